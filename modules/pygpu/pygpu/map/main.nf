@@ -1,0 +1,70 @@
+process PYGPU_MAP {
+    tag "${meta.id}"
+    label 'process_high'
+    label 'process_gpu'
+
+    conda "${moduleDir}/environment.yml"
+
+    input:
+    // Each FASTQ file gets its own folder, because files of different lanes may share a name.
+    tuple val(meta), path(reads, stageAs: 'reads?/*', arity: '1..*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    tuple val(meta3), path(index, stageAs: 'index')
+    val output_fmt
+
+    output:
+    tuple val(meta), path("*.bam"), emit: bam, optional: true
+    tuple val(meta), path("*.bai"), emit: bai, optional: true
+    tuple val(meta), path("*.csi"), emit: csi, optional: true
+    tuple val(meta), path("*.cram"), emit: cram, optional: true
+    tuple val(meta), path("*.crai"), emit: crai, optional: true
+    tuple val(meta), path("*.duplicate_metrics.txt"), emit: duplicate_metrics, optional: true
+    tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    def read_groups = (meta.lanes ?: []).collect { lane -> '--read-group ' + shellWord("@RG\\tID:${meta.id}.${lane}") }
+    // On a GPU the sort buffer is device memory, which task.memory does not describe.
+    def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    """
+    pygpu map \\
+        ${shellWord(fasta)} \\
+        ${reads.collect { fastq -> shellWord(fastq) }.join(' ')} \\
+        -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
+        --sample ${shellWord(meta.id)} \\
+        ${read_groups.join(' ')} \\
+        ${meta.single_end ? '--single-end' : ''} \\
+        ${index ? '--index index' : ''} \\
+        --device ${task.accelerator ? 'cuda' : 'cpu'} \\
+        --threads ${task.cpus} \\
+        ${sort_buffer} \\
+        ${args}
+    """
+
+    stub:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
+    def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
+    def metrics = args.contains('--no-mark-duplicates') ? [] : ['duplicate_metrics.txt']
+    """
+    touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
+    """
+}
+
+// Every output is optional, so another format would finish without an error and emit nothing.
+def checkFormat(output_fmt) {
+    if (!(output_fmt.toString() in ['bam', 'cram'])) {
+        error("PYGPU_MAP: output_fmt must be 'bam' or 'cram', found '${output_fmt}'.")
+    }
+    return output_fmt
+}
+
+// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+def shellWord(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,131 @@
+name: pygpu_map
+description: Map short reads to a sorted, duplicate-marked, indexed BAM or CRAM file, on a GPU or a CPU
+keywords:
+  - map
+  - align
+  - fastq
+  - bam
+  - cram
+  - duplicates
+  - gpu
+tools:
+  - pygpu:
+      description: GPU genomics that also runs on a CPU, with the same records from both.
+      licence: ["MIT"]
+      identifier: ""
+input:
+  - - meta:
+        type: map
+        description: |
+          Sample information, e.g. `[ id:'liver', single_end:false, lanes:['L001', 'L002'] ]`.
+          `id` becomes SM and LB. The optional `lanes` names the read groups `<id>.<lane>`.
+    - reads:
+        type: file
+        description: |
+          FASTQ files, plain or gzipped, lane after lane: R1, R2, R1, R2, ... for paired reads,
+          or one file per lane when `meta.single_end` is true.
+        pattern: "*.{fq,fastq}{,.gz}"
+        ontologies:
+          - edam: "http://edamontology.org/format_1930" # FASTQ
+  - - meta2:
+        type: map
+        description: Reference information, e.g. `[ id:'genome' ]`
+    - fasta:
+        type: file
+        description: Reference genome, plain or gzipped
+        pattern: "*.{fa,fasta,fna}{,.gz}"
+        ontologies:
+          - edam: "http://edamontology.org/format_1929" # FASTA
+  - - meta3:
+        type: map
+        description: Reference information, e.g. `[ id:'genome' ]`
+    - index:
+        type: directory
+        description: The index from pygpu/index, or `[]` to build one in the task
+  - output_fmt:
+      type: string
+      description: The output format
+      enum: ["bam", "cram"]
+output:
+  bam:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.bam":
+          type: file
+          description: Sorted BAM file
+          pattern: "*.bam"
+          ontologies:
+            - edam: "http://edamontology.org/format_2572" # BAM
+  bai:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.bai":
+          type: file
+          description: BAM index
+          pattern: "*.bai"
+          ontologies:
+            - edam: "http://edamontology.org/format_3327" # BAI
+  csi:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.csi":
+          type: file
+          description: BAM index in place of the BAI, with `--csi` or a contig over 512 Mb
+          pattern: "*.csi"
+          ontologies: []
+  cram:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.cram":
+          type: file
+          description: Sorted CRAM file
+          pattern: "*.cram"
+          ontologies:
+            - edam: "http://edamontology.org/format_3462" # CRAM
+  crai:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.crai":
+          type: file
+          description: CRAM index
+          pattern: "*.crai"
+          ontologies: []
+  duplicate_metrics:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.duplicate_metrics.txt":
+          type: file
+          description: Duplicate metrics in Picard's format; absent with `--no-mark-duplicates`
+          pattern: "*.duplicate_metrics.txt"
+          ontologies: []
+  versions_pygpu:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - pygpu:
+          type: string
+          description: The name of the tool
+      - "pygpu --version | sed 's/^pygpu //'":
+          type: eval
+          description: The expression to obtain the version of the tool
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - pygpu:
+          type: string
+          description: The name of the tool
+      - "pygpu --version | sed 's/^pygpu //'":
+          type: eval
+          description: The expression to obtain the version of the tool
+authors:
+  - "The pygpu contributors"
+maintainers:
+  - "The pygpu contributors"

@@ -1,0 +1,25 @@
+// What the checks of the parameters and of the sample sheet share.
+
+// 'FASTQ 1', 'fastq-1' and 'fastq_1' are all 'fastq1'.
+def looseName(name) {
+    return name.toLowerCase().replaceAll('[^a-z0-9]', '')
+}
+
+// Why a task could not read `path` as a 'file' or a 'folder'; null if it can.
+def pathProblem(path, kind) {
+    // Nextflow links inputs into a task with a shell command, in which it leaves these characters unescaped.
+    def special = path.toString().find('[$*?\\[\\]{}\\p{Cntrl}]')
+    if (special) {
+        return "${path.toUriString()} has '${special}' in its path, which Nextflow cannot pass to a task; rename it or link to it"
+    }
+    if (!path.exists()) {
+        return "${path.toUriString()} does not exist"
+    }
+    return path.isDirectory() == (kind == 'folder') ? null : "${path.toUriString()} is not a ${kind}"
+}
+
+def stopOnProblems(subject, problems) {
+    if (problems) {
+        error("${subject}\n" + problems.collect { problem -> "  - ${problem}" }.join('\n'))
+    }
+}

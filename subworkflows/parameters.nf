@@ -1,0 +1,80 @@
+// The help text and the parameter checks, both made from nextflow_schema.json.
+// The nf-schema plugin does the same, but an air-gapped cluster cannot download it.
+
+include { looseName; pathProblem; stopOnProblems } from './checks'
+
+def helpText() {
+    def sections = parameterGroups().collect { group ->
+        def entries = group.properties.collect { name, spec ->
+            def note = name in group.required ? ' (required)' : ''
+            def fallback = spec['default'] ? " (default: ${spec['default']})" : ''
+            "  --${name} ${placeholder(spec)}".stripTrailing() + "${note}${fallback}\n      ${spec.description}"
+        }
+        "${group.title}:\n${entries.join('\n')}"
+    }
+    return """\
+${workflow.manifest.name} ${workflow.manifest.version}: ${workflow.manifest.description}
+
+Usage: nextflow run . --input samplesheet.csv --fasta ref.fa --outdir results [-profile gpu]
+
+${sections.join('\n\n')}
+
+Profiles:
+  -profile gpu     Compute on an NVIDIA GPU.
+  -profile test    Run on simulated data; needs only --outdir."""
+}
+
+// Stops the run with every problem at once. `supplied` names required parameters that the run makes itself.
+def checkParameters(given, positional, supplied) {
+    def groups = parameterGroups()
+    def specs = groups.collectEntries { group -> group.properties }
+    def required = groups.collectMany { group -> group.required ?: [] } - supplied
+
+    // nf-core's institutional configs set these for every pipeline.
+    def site_parameters = 'config_profile_.*|igenomes_.*|max_(cpus|memory|time)'
+    def unknown = given.keySet().findAll { name -> !specs.containsKey(name) && !name.matches(site_parameters) }
+
+    def problems = unknown.collect { name ->
+        def meant = specs.keySet().find { known -> looseName(known) == looseName(name) }
+        "--${name} is not a parameter" + (meant ? "; write --${meant}" : '')
+    }
+    // Nextflow itself adds a positional 'true' after -stub.
+    problems += (positional - 'true').collect { word -> "'${word}' belongs to no parameter; each parameter takes one value" }
+    problems += required.findAll { name -> given[name] == null }.collect { name -> "--${name} is required. ${specs[name].description}" }
+    problems += specs.findResults { name, spec ->
+        def problem = given[name] == null ? null : valueProblem(given[name].toString(), spec)
+        problem ? "--${name}: ${problem}" : null
+    }
+    stopOnProblems('The parameters cannot be used (--help lists them):', problems)
+}
+
+def parameterGroups() {
+    def schema = new groovy.json.JsonSlurper().parseText(projectDir.resolve('nextflow_schema.json').text)
+    return schema['$defs'].values()
+}
+
+def placeholder(spec) {
+    return spec['enum']?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR'][spec.format] ?: ''
+}
+
+// Takes the value as text, because Nextflow 26 leaves every command-line value a string.
+def valueProblem(text, spec) {
+    if (spec.type == 'boolean') {
+        return text.toLowerCase() in ['true', 'false'] ? null : "expected true or false, found '${text}'"
+    }
+    // Nextflow sets a parameter that has no value to true.
+    if (text in ['', 'true']) {
+        return "needs a value (${placeholder(spec)})"
+    }
+    if (spec['enum'] && !(text in spec['enum'])) {
+        return "expected one of ${spec['enum'].join(', ')}, found '${text}'"
+    }
+    if (!spec.format) {
+        return null
+    }
+    def path = file(text, glob: false)
+    if (spec.exists) {
+        return pathProblem(path, spec.format == 'file-path' ? 'file' : 'folder')
+    }
+    return path.isFile() ? "${path.toUriString()} is not a folder" : null
+}
