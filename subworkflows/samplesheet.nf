@@ -73,14 +73,19 @@ def describeRow(row, header, sheet) {
         sample: values.sample,
         lane: values.lane,
         patient: values.patient,
-        files: files.collectEntries { column, text -> [column, locate(text, sheet)] },
+        files: files.collectEntries { column, text -> [column, locate(text, sheet, row.number)] },
         unused: cells.findAll { cell -> !isUsed(cell.column) },
         surplus: row.cells.drop(header.size()).findAll(),
     ]
 }
 
-def locate(text, sheet) {
-    return text.startsWith('/') || text.contains('://') ? file(text, glob: false) : sheet.resolveSibling(text)
+def locate(text, sheet, number) {
+    try {
+        return text.startsWith('/') || text.contains('://') ? file(text, glob: false) : sheet.resolveSibling(text)
+    }
+    catch (java.nio.file.InvalidPathException cause) {
+        error("Row ${number} of ${sheet.toUriString()}: ${cause.message}. Paths beyond ASCII need a UTF-8 locale, such as LC_ALL=C.UTF-8.")
+    }
 }
 
 def rowProblems(row) {
@@ -92,8 +97,8 @@ def rowProblems(row) {
     }
     // These become file names and read group IDs.
     problems += [sample: row.sample, lane: row.lane]
-        .findAll { _column, name -> name && !name.matches('[A-Za-z0-9][A-Za-z0-9._+-]*') }
-        .collect { column, name -> "${column} '${name}' must start with a letter or digit, and hold only A-Z a-z 0-9 . _ + -" }
+        .findAll { _column, name -> name && !name.matches('[A-Za-z0-9][A-Za-z0-9._+-]*(?<![.])') }
+        .collect { column, name -> "${column} '${name}' must start with a letter or digit, hold only A-Z a-z 0-9 . _ + - and not end in a dot" }
     problems += row.files.findResults { column, path ->
         def problem = pathProblem(path, 'file')
         problem ? "${column} ${problem}" : null

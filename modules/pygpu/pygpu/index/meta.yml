@@ -8,6 +8,7 @@ keywords:
 tools:
   - pygpu:
       description: GPU genomics that also runs on a CPU, with the same records from both.
+      doi: "no DOI available"
       licence: ["MIT"]
       identifier: ""
 input:

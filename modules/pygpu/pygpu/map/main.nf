@@ -27,7 +27,6 @@ process PYGPU_MAP {
     script:
     def args = task.ext.args ?: ''
     def prefix = task.ext.prefix ?: "${meta.id}"
-    def read_groups = (meta.lanes ?: []).collect { lane -> '--read-group ' + shellWord("@RG\\tID:${meta.id}.${lane}") }
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
     """
@@ -36,7 +35,6 @@ process PYGPU_MAP {
         ${reads.collect { fastq -> shellWord(fastq) }.join(' ')} \\
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --sample ${shellWord(meta.id)} \\
-        ${read_groups.join(' ')} \\
         ${meta.single_end ? '--single-end' : ''} \\
         ${index ? '--index index' : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\

@@ -11,14 +11,15 @@ keywords:
 tools:
   - pygpu:
       description: GPU genomics that also runs on a CPU, with the same records from both.
+      doi: "no DOI available"
       licence: ["MIT"]
       identifier: ""
 input:
   - - meta:
         type: map
         description: |
-          Sample information, e.g. `[ id:'liver', single_end:false, lanes:['L001', 'L002'] ]`.
-          `id` becomes SM and LB. The optional `lanes` names the read groups `<id>.<lane>`.
+          Sample information, e.g. `[ id:'liver', single_end:false ]`.
+          `id` becomes SM and LB. Each lane is a read group: `<id>`, or `<id>.1`, `<id>.2`, ...
     - reads:
         type: file
         description: |
