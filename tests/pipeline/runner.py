@@ -1,0 +1,82 @@
+"""Runs real Nextflow in a scratch folder."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# Nextflow 26 leaves every command-line value a string; this makes older releases do the same.
+STRING_PARAMS = {"NXF_DISABLE_PARAMS_TYPE_DETECTION": "true"}
+
+TRACE_CONFIG = """
+trace.enabled = true
+trace.file = 'trace.tsv'
+trace.fields = 'process,tag,status,exit,memory,workdir'
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    returncode: int
+    output: str
+    tasks: list[dict[str, str]]
+    """The rows of Nextflow's trace."""
+
+    def published(self) -> set[str]:
+        results = self.folder / "results"
+        return {str(path.relative_to(results)) for path in results.rglob("*") if path.is_file()}
+
+    def commands(self, process: str) -> list[str]:
+        """The script of each task of a process, on one line."""
+        folders = [Path(task["workdir"]) for task in self.tasks if task["process"].endswith(process)]
+        return [" ".join((folder / ".command.sh").read_text().split()) for folder in folders]
+
+    def assert_passed(self) -> None:
+        assert self.returncode == 0, self.output
+
+    def assert_refused(self, *messages: str) -> None:
+        """The run stopped before any job, and gave each of the messages."""
+        assert self.returncode != 0, self.output
+        assert not list(self.folder.glob("work/??/*")), "a job started"
+        assert [message for message in messages if message not in self.output] == [], self.output
+
+
+def environment() -> dict[str, str]:
+    """Puts the `pygpu` under test first on PATH, and the project's Nextflow launcher last."""
+    path = [sysconfig.get_path("scripts"), os.environ["PATH"], str(ROOT / "tools" / "nextflow")]
+    return os.environ | {"PATH": os.pathsep.join(path), "NXF_ANSI_LOG": "false", "NXF_DISABLE_CHECK_LATEST": "true"}
+
+
+def pygpu(*args: str | Path) -> str:
+    done = subprocess.run(["pygpu", *args], env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def nextflow(
+    folder: Path, *args: str | Path, script: Path = ROOT, config: str = "", env: dict[str, str] | None = None
+) -> Run:
+    trace = folder / "trace.tsv"
+    trace.unlink(missing_ok=True)
+    (folder / "extra.config").write_text(TRACE_CONFIG + config)
+    variables = environment() | (env or {})
+    launcher = shutil.which("nextflow", path=variables["PATH"])
+    assert launcher, "there is no nextflow on PATH, and tools/nextflow/nextflow is not executable"
+    done = subprocess.run(
+        [launcher, "run", script, "-c", "extra.config", *args],
+        cwd=folder,
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        timeout=900,
+    )
+    tasks = list(csv.DictReader(trace.read_text().splitlines(), delimiter="\t")) if trace.exists() else []
+    return Run(folder, done.returncode, done.stdout, tasks)

@@ -1,0 +1,64 @@
+import json
+import re
+
+import pytest
+
+from .runner import ROOT, STRING_PARAMS, nextflow, pygpu
+
+pytestmark = pytest.mark.nextflow
+
+SCHEMA = json.loads((ROOT / "nextflow_schema.json").read_text())
+PARAMETERS = {name: spec for group in SCHEMA["$defs"].values() for name, spec in group["properties"].items()}
+CONFIG = (ROOT / "nextflow.config").read_text()
+
+
+def test_config_has_the_schemas_defaults():
+    block = CONFIG.partition("params {")[2].partition("}")[0]
+    defaults = {name: json.loads(value.replace("'", '"')) for name, value in re.findall(r"(\w+) += (.+)", block)}
+    assert defaults == {
+        name: spec.get("default", False if spec["type"] == "boolean" else None) for name, spec in PARAMETERS.items()
+    }
+
+
+def test_manifest_has_the_packages_version():
+    assert re.findall(r" version += '(.+)'", CONFIG) == [pygpu("--version").split()[1]]
+
+
+def test_manual_lists_every_parameter():
+    manual = (ROOT / "docs/pipeline.md").read_text()
+    assert re.findall(r"^\| `--(\w+)", manual, re.MULTILINE) == list(PARAMETERS)
+
+
+def test_help_lists_every_parameter(tmp_path):
+    run = nextflow(tmp_path, "--help")
+    run.assert_passed()
+    assert re.findall(r"^  --(\w+)", run.output, re.MULTILINE) == list(PARAMETERS)
+    assert "--output_format bam|cram (default: bam)" in run.output
+    assert run.tasks == []
+
+
+def test_missing_parameters_are_named(tmp_path):
+    run = nextflow(tmp_path, "--help", "false", env=STRING_PARAMS)
+    run.assert_refused("--input is required", "--fasta is required", "--outdir is required")
+
+
+@pytest.mark.parametrize("env", [{}, STRING_PARAMS], ids=["typed", "strings"])
+def test_every_wrong_parameter_is_named(tmp_path, env):
+    (tmp_path / "ref.fa").touch()
+    arguments = (
+        "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
+        "--multi-mappers all --genome hg38 --config_profile_name site --outdir"
+    )
+    run = nextflow(tmp_path, *arguments.split(), env=env)
+    run.assert_refused(
+        f"--input: {tmp_path}/absent.csv does not exist",
+        "'second.csv' belongs to no parameter",
+        f"--fasta: {tmp_path} is not a file",
+        f"--index: {tmp_path}/ref.fa is not a folder",
+        "--output_format: expected one of bam, cram, found 'sam'",
+        "--skip_markduplicates: expected true or false, found 'no'",
+        "is not a parameter; write --multi_mappers",
+        "--genome is not a parameter",
+        "--outdir: needs a value",
+    )
+    assert "config_profile_name" not in run.output
