@@ -1,0 +1,3 @@
+from pygpu.cli import main
+
+main(prog_name="pygpu")

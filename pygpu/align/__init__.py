@@ -1,0 +1,1 @@
+"""Banded alignment with affine gaps: many scores at once, and tracebacks. Private."""

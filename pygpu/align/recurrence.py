@@ -1,0 +1,78 @@
+"""The scoring rules that every schedule shares.
+
+An alignment is local, with a bonus for each end of the query that it reaches. Row i is the query's base i.
+A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query base i with target base
+`low + c + i`. A cell takes a match from (i - 1, c), a deletion from (i, c - 1), or an insertion from
+(i - 1, c + 1). Among equal scores, the alignment ends in the first row, and there in the last column.
+"""
+
+from typing import Any, NamedTuple
+
+from pygpu.runtime.kernels import Int32s, Int64s, portable
+from pygpu.runtime.lanes import add, add_max, in_every_lane, max_or_zero
+
+LONGEST_QUERY = 1000
+WIDEST_BAND = 256
+QUERY_MARGIN = 32  # positions that must be readable on either side of a query
+
+
+class Scoring(NamedTuple):
+    """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
+
+    A whole query must score under 4,096, and the bonus must not pay for a gap.
+    """
+
+    match: int
+    mismatch: int
+    gap_open: int
+    gap_extend: int
+    end_bonus: int
+
+
+class Sequences(NamedTuple):
+    """Packed bases. Equal codes match, so a query spells anything ambiguous as NO_BASE."""
+
+    queries: Int64s
+    targets: Int64s
+
+
+class Bands(NamedTuple):
+    query: Int64s  # the position of its first base
+    length: Int32s
+    low: Int64s
+
+
+class Ends(NamedTuple):
+    """The best score in each band, with its bonuses, and the cell in which it ends."""
+
+    score: Int32s
+    row: Int32s
+    column: Int32s
+
+
+class Steps(NamedTuple):
+    """What each move adds to a score."""
+
+    mismatch: Any
+    gap_first: Any
+    gap_next: Any
+
+
+@portable
+def steps_of(scoring: Scoring, like: Any, scale: int) -> Steps:
+    return Steps(
+        in_every_lane(like, -scale * scoring.mismatch),
+        in_every_lane(like, -scale * (scoring.gap_open + scoring.gap_extend)),
+        in_every_lane(like, -scale * scoring.gap_extend),
+    )
+
+
+@portable
+def advance(before: Any, reward: Any, deletion: Any, insertion: Any, steps: Steps) -> tuple[Any, Any, Any]:
+    """Return a cell's score, and the scores of a deletion and an insertion that leave it.
+
+    `reward` is match + mismatch where the bases match, and 0 elsewhere.
+    """
+    cell = max_or_zero(add_max(add(before, reward), steps.mismatch, insertion), deletion)
+    opened = add(cell, steps.gap_first)
+    return cell, add_max(deletion, steps.gap_next, opened), add_max(insertion, steps.gap_next, opened)

@@ -1,0 +1,65 @@
+"""The CPU's schedule for band scores: one band in each lane of the vector registers."""
+
+from pygpu.align.recurrence import LONGEST_QUERY, WIDEST_BAND, Bands, Ends, Scoring, Sequences, advance, steps_of
+from pygpu.formats.bases import NO_BASE, PER_WORD, word_at
+from pygpu.runtime.kernels import kernel
+from pygpu.runtime.lanes import CPU_LANES, Scores, add, get_lane, if_equal, if_greater, in_every_lane, set_lane
+from pygpu.runtime.spans import stack
+
+_TARGET_ROOM = LONGEST_QUERY + WIDEST_BAND + PER_WORD
+_BAND_ROOM = WIDEST_BAND + 1
+
+
+@kernel(grain=16, only="cpu")
+def score_vectors(
+    group: int, sequences: Sequences, bands: Bands, count: int, width: int, scoring: Scoring, zero: Scores, ends: Ends
+) -> None:
+    first = group * CPU_LANES
+    lanes = min(CPU_LANES, count - first)
+    queries, targets, last_row = stack(zero, LONGEST_QUERY), stack(zero, _TARGET_ROOM), stack(zero, 1)
+    rows = 0
+    for lane in range(lanes):
+        rows = max(rows, bands.length[first + lane])
+    for row in range(rows):
+        queries[row] = in_every_lane(zero, NO_BASE)
+    for place in range(rows + width):
+        targets[place] = zero
+    last_row[0] = zero
+    for lane in range(lanes):
+        query, length, low = bands.query[first + lane], bands.length[first + lane], bands.low[first + lane]
+        set_lane(last_row, 0, lane, length - 1)
+        for place in range(0, length + width, PER_WORD):
+            word = word_at(sequences.targets, low + place)
+            for base in range(PER_WORD):
+                set_lane(targets, place + base, lane, word >> 60 - 4 * base & 15)
+        for place in range(0, length, PER_WORD):
+            word = word_at(sequences.queries, query + place)
+            for base in range(min(PER_WORD, length - place)):
+                set_lane(queries, place + base, lane, word >> 60 - 4 * base & 15)
+
+    steps, one = steps_of(scoring, zero, 1), in_every_lane(zero, 1)
+    reward, bonus = in_every_lane(zero, scoring.match + scoring.mismatch), in_every_lane(zero, scoring.end_bonus)
+    cells, insertions = stack(zero, _BAND_ROOM), stack(zero, _BAND_ROOM)
+    for column in range(width + 1):
+        cells[column], insertions[column] = bonus, zero
+    best, best_row, best_column = in_every_lane(zero, -1), zero, zero
+    for row in range(rows):
+        letters = queries[row]
+        deletion = row_best = row_column = here = zero
+        for column in range(width):
+            gain = if_equal(letters, targets[row + column], reward, zero)
+            cell, deletion, insertions[column] = advance(cells[column], gain, deletion, insertions[column + 1], steps)
+            cells[column] = cell
+            row_column = if_greater(row_best, cell, row_column, here)
+            row_best = if_greater(row_best, cell, row_best, cell)
+            here = add(here, one)
+        this_row = in_every_lane(zero, row)
+        row_best = add(row_best, if_equal(this_row, last_row[0], bonus, zero))
+        best_row = if_greater(row_best, best, this_row, best_row)
+        best_column = if_greater(row_best, best, row_column, best_column)
+        best = if_greater(row_best, best, row_best, best)
+
+    for lane in range(lanes):
+        ends.score[first + lane] = get_lane(best, lane)
+        ends.row[first + lane] = get_lane(best_row, lane)
+        ends.column[first + lane] = get_lane(best_column, lane)

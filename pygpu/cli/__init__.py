@@ -1,0 +1,40 @@
+"""The command line. Commands import their work only when they run, so `--help` and `--version` are quick."""
+
+import signal
+import sys
+from typing import Any
+
+import click
+
+from pygpu import __version__
+from pygpu.cli.doctor import doctor
+from pygpu.cli.example import example
+from pygpu.cli.index import index
+from pygpu.cli.map import map_command
+from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # A scheduler ends a job with SIGTERM: unwind, so that partial files are removed.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except PygpuError as error:
+            click.echo(f"pygpu: error: {error}", err=True)
+            ctx.exit(error.exit_code)
+        except MemoryError as error:
+            click.echo(
+                f"pygpu: error: out of memory ({error}). Allow more, or lower --memory or --batch-size", err=True
+            )
+            ctx.exit(OUT_OF_MEMORY_EXIT_CODE)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[doctor, example, index, map_command],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="pygpu %(version)s")
+def main() -> None:
+    """GPU genomics, with the same results on the CPU."""

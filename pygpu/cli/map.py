@@ -1,0 +1,92 @@
+"""pygpu map"""
+
+import logging
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pygpu.cli.options import PATH, computing, size
+from pygpu.cli.terminal import progress_bars
+
+logger = logging.getLogger(__name__)
+
+
+@click.command("map")
+@click.argument("reference", type=PATH)
+@click.argument("reads", type=PATH, nargs=-1, required=True)
+@click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="A .bam, .cram or .sam file.")
+@click.option("--index", type=PATH, metavar="DIR", help="From `pygpu index`.  [default: build it now]")
+@click.option("--single-end", is_flag=True, help="Each file is a lane of single reads.")
+@click.option("-p", "--interleaved", is_flag=True, help="Each file is a lane of interleaved pairs.")
+@click.option("--sample", metavar="NAME", help="The sample's name.  [default: the output's, less its suffix]")
+@click.option(
+    "-R",
+    "--read-group",
+    "read_groups",
+    multiple=True,
+    metavar="LINE",
+    help=r"Such as '@RG\tID:a\tLB:b'; once for each lane.",
+)
+@click.option(
+    "--multi-mappers",
+    type=click.Choice(["best", "unique", "all"]),
+    default="best",
+    show_default=True,
+    help="A read with several best places gets one of them, none, or all as secondary records.",
+)
+@click.option("--mark-duplicates/--no-mark-duplicates", default=True, show_default=True, help="By Picard's rule.")
+@click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
+@click.option(
+    "--memory", type=size, help="For sorting, on the device.  [default: 4G; on a GPU a third of what is free]"
+)
+@click.option(
+    "--tmp-dir", type=PATH, metavar="DIR", help="For what --memory cannot hold.  [default: the output's folder]"
+)
+@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 64M]")
+@computing
+def map_command(
+    reference: Path,
+    reads: tuple[Path, ...],
+    output: Path,
+    single_end: bool,
+    interleaved: bool,
+    read_groups: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Map FASTQ reads to a sorted, duplicate-marked, indexed BAM.
+
+    READS is R1 alone, or R1 R2, or R1 R2 for one lane after another. Files may be plain, gzip or BGZF,
+    and - is standard input.
+    """
+    if single_end and interleaved:
+        raise click.UsageError("--single-end and --interleaved exclude each other")
+    per_lane = 1 if single_end or interleaved or len(reads) == 1 else 2
+    if len(reads) % per_lane:
+        raise click.UsageError(f"{len(reads)} files do not make pairs. Give R1 R2 for each lane, or use --single-end")
+    files = [reads[first : first + per_lane] for first in range(0, len(reads), per_lane)]
+    if read_groups and len(read_groups) != len(files):
+        raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")
+
+    started = time.monotonic()
+    from pygpu.mapping import Lane, map_reads
+
+    lanes = [
+        Lane(*paths, interleaved=interleaved, read_group=group)
+        for paths, group in zip(files, read_groups or [None] * len(files), strict=True)
+    ]
+    with progress_bars() as progress:
+        summary = map_reads(
+            reference, lanes, output, command=shlex.join(["pygpu", *sys.argv[1:]]), progress=progress, **options
+        )
+    mapped, proper, duplicates = (
+        f"{100 * count / max(summary.reads, 1):.2f} %"
+        for count in (summary.mapped, summary.properly_paired, summary.duplicates)
+    )
+    seconds = time.monotonic() - started
+    logger.info(
+        f"{summary.reads:,} reads in {seconds:.1f} s: {mapped} mapped, {proper} properly paired, {duplicates} duplicates"
+    )

@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pygpu.cli.terminal import show_log
+
+# Files are checked by the code that opens them, so that a missing one is bad input and not bad usage.
+PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
+
+
+def size(text: str) -> int:
+    """Read a number of bytes such as 500M or 1.5G."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)I?B?", text.upper())
+    if not match:
+        raise ValueError(f"expected a size such as 500M or 4G, found {text!r}")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+
+
+def computing(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of every command that runs kernels."""
+
+    def set_verbosity(context: click.Context, option: Any, verbose: bool) -> None:
+        show_log(logging.DEBUG if verbose else logging.INFO)
+
+    for option in (
+        click.option(
+            "-v",
+            "--verbose",
+            is_flag=True,
+            expose_value=False,
+            callback=set_verbosity,
+            help="Log the time of each stage.",
+        ),
+        click.option(
+            "-t",
+            "--threads",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Host threads.  [default: every usable core]",
+        ),
+        click.option(
+            "--device",
+            type=click.Choice(["auto", "cpu", "cuda"]),
+            default="auto",
+            show_default=True,
+            help="cuda never falls back to the CPU.",
+        ),
+    ):
+        command = option(command)
+    return command

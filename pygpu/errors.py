@@ -1,0 +1,41 @@
+"""The errors that pygpu raises. Each carries the exit code that the command line gives it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+OUT_OF_MEMORY_EXIT_CODE = 104  # nf-core pipelines retry it with more memory
+
+
+class PygpuError(Exception):
+    """The base of all pygpu's errors. Its text is a complete message for the user."""
+
+    exit_code = 1
+
+
+class InputError(PygpuError):
+    """An input file is missing, damaged or not what was expected."""
+
+
+class OutputError(PygpuError):
+    """An output or temporary file could not be written."""
+
+
+class UsageError(PygpuError):
+    """The arguments are wrong, whatever the files hold."""
+
+    exit_code = 2
+
+
+class DeviceError(PygpuError):
+    """A GPU was asked for and none is usable."""
+
+    exit_code = 3
+
+
+@contextmanager
+def writing(what: object) -> Iterator[None]:
+    """Turn the system's errors inside the block into one that names what was being written."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {what}: {error.strerror or error}") from error

@@ -1,0 +1,105 @@
+"""Write sorted BAM records as an indexed BAM or CRAM file, or as SAM."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pysam
+
+from pygpu.formats.bam import encode_header
+from pygpu.formats.bam_index import LONGEST_FOR_BAI, BamIndexer
+from pygpu.formats.bgzf import write_bgzf
+from pygpu.formats.fasta import Reference
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.external_sort import Records
+from pygpu.runtime.kernels import Bytes
+
+SUFFIXES = ".bam", ".cram", ".sam"
+INDEX_SUFFIXES = ".bai", ".csi", ".crai"
+
+
+def _write_bam(
+    backend: Backend, path: Path, header: bytes, records: Iterable[Records], contigs: int, csi: bool
+) -> None:
+    indexer = BamIndexer(backend, len(header))
+
+    def on_device(data: bytes) -> Bytes:
+        return backend.to_device(np.frombuffer(data, np.uint8))
+
+    def pieces() -> Iterator[Bytes]:
+        yield on_device(header)
+        for piece in records:
+            indexer.add(piece.data, piece.size)
+            yield piece.data
+
+    with path.open("wb") as file:
+        index = indexer.encode(write_bgzf(backend, file, pieces()), contigs, csi)
+    with Path(f"{path}.csi" if csi else f"{path}.bai").open("wb") as file:
+        if csi:
+            write_bgzf(backend, file, [on_device(index)])
+        else:
+            file.write(index)
+
+
+@contextmanager
+def _references_in(folder: Path) -> Iterator[None]:
+    """Make htslib find contigs by their MD5 in this folder, and look nowhere else."""
+    before = os.environ.get("REF_PATH")
+    os.environ["REF_PATH"] = f"{str(folder).replace(':', '::')}/%s"
+    try:
+        yield
+    finally:
+        del os.environ["REF_PATH"]
+        os.environ.update({} if before is None else {"REF_PATH": before})
+
+
+def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> Iterator[str]:
+    """Give htslib the contigs, and yield their checksums.
+
+    It cannot take the user's FASTA, which may be gzipped or a pipe, and beside which it would write an index.
+    """
+    for contig in range(len(reference.names)):
+        letters = reference.letters(backend, contig).data
+        checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
+        (folder / checksum).write_bytes(letters)
+        yield checksum
+
+
+def _convert(source: Path, target: Path, threads: int) -> None:
+    options = ["-O", "cram,version=3.0", "--write-index"] if target.suffix == ".cram" else ["-O", "sam", "-h"]
+    samtools: Any = pysam
+    try:
+        samtools.view(*options, "--no-PG", "-@", str(threads), "-o", str(target), str(source), catch_stdout=False)
+    except samtools.SamtoolsError as error:
+        raise OSError(error.value.partition("stderr=")[2].strip()) from error
+
+
+def write_alignments(
+    backend: Backend,
+    path: Path,
+    reference: Reference,
+    header_lines: Sequence[str],
+    records: Iterable[Records],
+    csi: bool,
+    scratch: Path,
+) -> None:
+    """Write the format that the suffix names. `header_lines` are those that follow @HD and @SQ."""
+    names, lengths = reference.names, reference.lengths
+    contigs = [f"@SQ\tSN:{name}\tLN:{length}" for name, length in zip(names, lengths, strict=True)]
+    with tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=scratch) as name:
+        folder = Path(name).absolute()
+        if path.suffix == ".cram":
+            checksums = _store_by_checksum(backend, reference, folder)
+            contigs = [f"{line}\tM5:{checksum}" for line, checksum in zip(contigs, checksums, strict=True)]
+        text = "".join(f"{line}\n" for line in ["@HD\tVN:1.6\tSO:coordinate", *contigs, *header_lines])
+        bam = path if path.suffix == ".bam" else folder / "records.bam"
+        csi = csi or max(lengths) > LONGEST_FOR_BAI
+        _write_bam(backend, bam, encode_header(text, names, lengths), records, len(names), csi)
+        if bam != path:
+            with _references_in(folder):
+                _convert(bam, path.absolute(), backend.threads)

@@ -1,0 +1,100 @@
+"""The layout of BAM records (SAM specification, section 4.2), and how kernels write their fields.
+
+Each `put_` function writes at `cursor` and returns the next cursor. A negative cursor writes nothing,
+so running an encoder from MEASURING gives the size of what it would write.
+"""
+
+import struct
+from collections.abc import Sequence
+
+from pygpu.runtime.kernels import Bytes, portable
+
+PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
+SECONDARY, DUPLICATE, SUPPLEMENTARY = 0x100, 0x400, 0x800
+MATCH, INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 0, 1, 2, 4, 5  # a CIGAR operation is length << 4 | kind
+CIGAR_LETTERS = int.from_bytes(b"MIDNSHP=", "little")
+REFERENCE_KINDS = 0b110001101  # a bit for each kind that consumes the reference
+CONTIG_AT, POSITION_AT, NAME_LENGTH_AT, CIGAR_COUNT_AT, FLAG_AT, NAME_AT = 4, 8, 12, 16, 18, 36
+MEASURING = -(1 << 40)
+
+
+def tag(name: str) -> int:
+    """Pack a tag's name and type, such as "NM:i", for `put_bytes(..., 3)`."""
+    return int.from_bytes(name.replace(":", "").encode(), "little")
+
+
+def encode_header(text: str, names: Sequence[str], lengths: Sequence[int]) -> bytes:
+    encoded = text.encode(errors="backslashreplace")
+    contigs = (
+        struct.pack(f"<I{len(name) + 1}sI", len(name) + 1, name.encode(), length)
+        for name, length in zip(names, lengths, strict=True)
+    )
+    return b"".join([b"BAM\1", struct.pack("<I", len(encoded)), encoded, struct.pack("<I", len(names)), *contigs])
+
+
+@portable
+def get_bytes(data: Bytes, cursor: int, count: int) -> int:
+    """Read an unsigned little-endian number."""
+    value = 0
+    for byte in range(count):
+        value |= data[cursor + byte] << 8 * byte
+    return value
+
+
+@portable
+def put_byte(data: Bytes, cursor: int, value: int) -> int:
+    if cursor >= 0:
+        data[cursor] = value
+    return cursor + 1
+
+
+@portable
+def put_bytes(data: Bytes, cursor: int, value: int, count: int) -> int:
+    """Write the low `count` bytes of a number, little-endian."""
+    if cursor >= 0:
+        for byte in range(count):
+            data[cursor + byte] = value >> 8 * byte
+    return cursor + count
+
+
+@portable
+def put_text(data: Bytes, cursor: int, text: Bytes, start: int, length: int) -> int:
+    if cursor >= 0:
+        for byte in range(length):
+            data[cursor + byte] = text[start + byte]
+    return cursor + length
+
+
+@portable
+def put_decimal(data: Bytes, cursor: int, value: int) -> int:
+    """Write a number that is not negative as text."""
+    digits, power = 1, 10
+    while power <= value:
+        digits, power = digits + 1, power * 10
+    if cursor >= 0:
+        for place in range(digits):
+            data[cursor + digits - 1 - place] = 48 + value % 10
+            value //= 10
+    return cursor + digits
+
+
+@portable
+def put_operation_text(data: Bytes, cursor: int, operation: int) -> int:
+    return put_byte(data, put_decimal(data, cursor, operation >> 4), CIGAR_LETTERS >> 8 * (operation & 15))
+
+
+@portable
+def put_number_tag(data: Bytes, cursor: int, name: int, value: int) -> int:
+    """Write a value of 0 to 65,535 in the smaller type that holds it. `name` is a two-letter `tag`."""
+    if value < 256:
+        return put_bytes(data, cursor, name | 67 << 16 | value << 24, 4)
+    return put_bytes(data, cursor, name | 83 << 16 | value << 24, 5)
+
+
+@portable
+def bin_of(start: int, end: int) -> int:
+    """Return the BAI bin of a 0-based, half-open span. Past 512 Mb it has no meaning, and readers ignore it."""
+    shift, first = 14, 4681
+    while first and start >> shift != end - 1 >> shift:
+        shift, first = shift + 3, first >> 3
+    return first + (start >> shift) if first else 0

@@ -1,0 +1,91 @@
+"""Bases as 4-bit codes, sixteen to a 64-bit word with the first in the highest bits.
+
+Codes 0 to 3 are A, C, G and T, so a code's complement is 3 - code. 4 to 14 are N and the other IUPAC
+letters. NO_BASE is no letter at all.
+"""
+
+from collections.abc import Iterable
+
+from pygpu.runtime.bits import leading_zeros, shift_right
+from pygpu.runtime.kernels import Int64s, portable
+
+LETTERS = "ACGTNRYKMSWBDHV"
+N = LETTERS.index("N")
+NO_BASE = 15
+PER_WORD = 16
+EACH_BASE = 0x1111111111111111  # the lowest bit of every code
+
+
+def _table(values: Iterable[int], bits: int = 4) -> int:
+    """Pack a look-up table into one signed word, which a GPU keeps in a register."""
+    word = sum(value << bits * place for place, value in enumerate(values))
+    return word - (word >> 63 << 64)
+
+
+_A_TO_P, _Q_TO_Z = (
+    _table(LETTERS.find(letter) % 16 for letter in letters)
+    for letters in ("ABCDEFGHIJKLMNOP", "QRSTTVWXYZ??????")  # U reads as T
+)
+_FIRST_LETTERS, _LAST_LETTERS = (_table(letters.encode(), 8) for letters in (LETTERS[:8], LETTERS[8:]))
+_COMPLEMENTS = _table(map(LETTERS.index, "TGCANYRMKSWVHDB"))
+_BAM_CODES = _table(map("=ACMGRSVTWYHKDBN".index, LETTERS))
+
+
+@portable
+def code_of(letter: int) -> int:
+    """Return the code of an ASCII letter in either case, or NO_BASE. A full stop is an old spelling of N."""
+    place = (letter | 32) - 97
+    if place >> 5:
+        return N if letter == 46 else NO_BASE
+    return (_Q_TO_Z if place & 16 else _A_TO_P) >> 4 * (place & 15) & 15
+
+
+@portable
+def letter_of(code: int) -> int:
+    return (_LAST_LETTERS if code & 8 else _FIRST_LETTERS) >> 8 * (code & 7) & 255
+
+
+@portable
+def complement(code: int) -> int:
+    return _COMPLEMENTS >> 4 * code & 15
+
+
+@portable
+def bam_code(code: int) -> int:
+    return _BAM_CODES >> 4 * code & 15
+
+
+@portable
+def base_at(words: Int64s, position: int) -> int:
+    return words[position >> 4] >> 60 - 4 * (position & 15) & 15
+
+
+@portable
+def word_at(words: Int64s, position: int) -> int:
+    """Return the sixteen bases from `position` on. This always reads two words."""
+    shift = 4 * (position & 15)
+    return words[position >> 4] << shift | shift_right(shift_right(words[(position >> 4) + 1], 1), 63 - shift)
+
+
+@portable
+def differences(word: int, other: int) -> int:
+    """Set the lowest bit of each base in which two words differ."""
+    changed = word ^ other
+    changed |= changed >> 2
+    return (changed | changed >> 1) & EACH_BASE
+
+
+@portable
+def plain_bases(word: int) -> int:
+    """Count the word's bases before the first that is not A, C, G or T."""
+    return leading_zeros((word >> 2 | word >> 3) & EACH_BASE) >> 2
+
+
+@portable
+def two_bit(word: int) -> int:
+    """Squeeze a word into 32 bits, two to a base. Only A, C, G and T keep their meaning."""
+    word &= 0x3333333333333333
+    word = (word | word >> 2) & 0x0F0F0F0F0F0F0F0F
+    word = (word | word >> 4) & 0x00FF00FF00FF00FF
+    word = (word | word >> 8) & 0x0000FFFF0000FFFF
+    return (word | word >> 16) & 0xFFFFFFFF

@@ -1,0 +1,196 @@
+"""Read a FASTA reference into one packed sequence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.formats.bases import LETTERS, NO_BASE, PER_WORD, N, base_at, code_of, letter_of
+from pygpu.formats.inputs import open_input, shown
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.ordered import first_above
+
+# N stands before, between and after the contigs. There is more of it than a read and its band can span,
+# so kernels may read past a contig's end, and no alignment gains by reaching the next contig.
+PADDING = 2048
+MOST_POSITIONS = 1 << 34  # bases and padding
+LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
+CHUNK_BYTES = 32 << 20
+_TILE_BYTES = 1024
+_NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
+
+
+class Genome(NamedTuple):
+    """On the device. Contig c has the positions starts[c] to ends[c], 0-based and half-open, in `words`."""
+
+    words: Int64s
+    starts: Int64s
+    ends: Int64s
+    contigs: int
+
+
+@dataclass(frozen=True)
+class Reference:
+    path: Path
+    names: list[str]
+    lengths: list[int]
+    genome: Genome
+
+    def letters(self, backend: Backend, contig: int) -> Bytes:
+        """Return a contig in upper case, on the host."""
+        letters = backend.empty(self.lengths[contig], np.uint8)
+        _spell(backend, len(letters), self.genome, contig, letters)
+        return backend.to_host(letters)
+
+
+@portable
+def contig_at(genome: Genome, position: int) -> int:
+    """Return the last contig that starts at or before the position."""
+    return first_above(genome.starts, 1, genome.contigs, position) - 1
+
+
+@kernel(grain=1 << 20)
+def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
+    letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
+
+
+@portable
+def _is_blank(byte: int) -> bool:
+    return byte == 10 or byte == 13 or byte == 32 or byte == 9
+
+
+@kernel(grain=256)
+def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
+    """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
+    count = 0
+    for place in range(starts[tile], ends[tile]):
+        if not _is_blank(text[place]):
+            count += 1 if code_of(text[place]) != NO_BASE else -_TILE_BYTES
+    counts[tile] = count
+
+
+@kernel(grain=256)
+def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
+    target = targets[tile]
+    for place in range(starts[tile], ends[tile]):
+        if not _is_blank(text[place]):
+            codes[target] = code_of(text[place])
+            target += 1
+
+
+@kernel(grain=1 << 16)
+def _pack(word: int, codes: Bytes, words: Int64s) -> None:
+    packed = 0
+    for base in range(PER_WORD):
+        packed = packed << 4 | codes[word * PER_WORD + base]
+    words[word] = packed
+
+
+def _headers(chunk: bytes) -> Iterator[tuple[int, int]]:
+    """Yield where each header line starts and ends, in a chunk of whole lines."""
+    start = chunk.find(b">")
+    while start >= 0:
+        end = chunk.find(b"\n", start) + 1 or len(chunk)
+        if start == 0 or chunk[start - 1] == 10:
+            yield start, end
+        start = chunk.find(b">", end)
+
+
+class _Reader:
+    """Takes the file in chunks of whole lines."""
+
+    def __init__(self, backend: Backend, path: Path) -> None:
+        self.backend, self.path = backend, path
+        self.starts: dict[str, int] = {}
+        self.size = 0  # positions so far
+        self.words: list[Int64s] = []
+        self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
+
+    def refuse(self, problem: str) -> NoReturn:
+        raise InputError(f"{shown(self.path)}: {problem}")
+
+    def add(self, chunk: bytes) -> None:
+        backend = self.backend
+        headers = list(_headers(chunk))
+        names = [self._name(chunk[start:end]) for start, end in headers]
+        edges = np.array([0, *(edge for header in headers for edge in header), len(chunk)]).reshape(-1, 2)
+        if not self.starts and (stray := chunk[: edges[0, 1]].strip()):
+            self.refuse(f"expected a FASTA header that starts with '>', found {stray[:30]!r}")
+
+        # Each stretch of sequence between two headers is cut into tiles: at least one, which may be empty.
+        tiles = (edges[:, 1] - edges[:, 0]) // _TILE_BYTES + 1
+        first_tiles = tiles.cumsum() - tiles
+        stretch = np.repeat(np.arange(len(edges)), tiles)
+        starts = edges[stretch, 0] + _TILE_BYTES * (np.arange(len(stretch)) - first_tiles[stretch])
+        ends = np.minimum(starts + _TILE_BYTES, edges[stretch, 1])
+        text = backend.to_device(np.frombuffer(chunk, np.uint8))
+        bounds = backend.to_device(starts), backend.to_device(ends)
+        device_counts = backend.empty(len(starts), np.int32)
+        _count_bases(backend, len(starts), text, *bounds, device_counts)
+        counts = backend.to_host(device_counts)
+        if len(bad := np.flatnonzero(counts < 0)):
+            found = chunk[starts[bad[0]] : ends[bad[0]]].upper().translate(None, f"{LETTERS}U. \t\r\n".encode())[:1]
+            contig = [next(reversed(self.starts), ""), *names][stretch[bad[0]]]
+            self.refuse(f"contig {contig}: expected A, C, G, T, N or another IUPAC base, found {found!r}")
+
+        positions = self.size + counts.cumsum() - counts + PADDING * stretch
+        for name, start in zip(names, positions[first_tiles[1:]].tolist(), strict=True):
+            if name in self.starts:
+                self.refuse(f"two contigs are named {name}. A name ends at the first space; make them unique")
+            self.starts[name] = start
+        targets = backend.to_device(positions - self.size + len(self.unpacked))
+        codes = self._extend(int(positions[-1] + counts[-1]) - self.size)
+        _write_codes(backend, len(starts), text, *bounds, targets, codes)
+        self._keep(codes)
+
+    def _name(self, header: bytes) -> str:
+        name = b"".join(header[1:].split()[:1]).decode(errors="replace")
+        if not _NAME.fullmatch(name):
+            self.refuse(
+                f"SAM does not allow the contig name {name[:80]!r}: it must be printable ASCII, hold none of "
+                "\\ , \" ' ` ( ) [ ] { } < > and not start with * or =. Rename the contig"
+            )
+        return name
+
+    def _extend(self, positions: int) -> Bytes:
+        self.size += positions
+        if self.size > MOST_POSITIONS:
+            self.refuse(f"the reference is too large: the limit is {MOST_POSITIONS:,} bases, less {PADDING} a contig")
+        codes = self.backend.xp.full(len(self.unpacked) + positions, N, np.uint8)
+        codes[: len(self.unpacked)] = self.unpacked
+        return codes
+
+    def _keep(self, codes: Bytes) -> None:
+        words = self.backend.empty(len(codes) // PER_WORD, np.int64)
+        _pack(self.backend, len(words), codes, words)
+        self.words.append(words)
+        self.unpacked = codes[len(words) * PER_WORD :]
+
+    def finish(self) -> Reference:
+        if not self.starts:
+            self.refuse("expected a FASTA reference, found no sequence")
+        starts = np.array(list(self.starts.values()))
+        ends = np.append(starts[1:] - PADDING, self.size)
+        lengths = (ends - starts).tolist()
+        for name, length in zip(self.starts, lengths, strict=True):
+            if not 0 < length <= LONGEST_CONTIG:
+                self.refuse(f"contig {name} has {length:,} bases; SAM allows 1 to {LONGEST_CONTIG:,}")
+        self._keep(self._extend(PADDING + -self.size % PER_WORD))
+        backend = self.backend
+        genome = Genome(
+            backend.xp.concatenate(self.words), backend.to_device(starts), backend.to_device(ends), len(ends)
+        )
+        return Reference(self.path, list(self.starts), lengths, genome)
+
+
+def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
+    reader = _Reader(backend, path)
+    with open_input(path) as stream:
+        while chunk := stream.read(chunk_bytes) + stream.readline():
+            reader.add(chunk)
+    return reader.finish()

@@ -1,0 +1,57 @@
+"""Open input files: plain, gzip or BGZF, on disk or from a pipe."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from isal import igzip, isal_zlib
+
+from pygpu.errors import InputError
+from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
+
+STANDARD_INPUT = Path("-")
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class _Watched(io.RawIOBase):
+    """Report how much of a file is read, and remember how it ends."""
+
+    def __init__(self, file: io.BufferedReader, advance: Callable[[int], None]) -> None:
+        self._file, self._advance, self.tail = file, advance, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._file.readinto(buffer)
+        self.tail = (self.tail + bytes(buffer[max(0, size - len(END_OF_FILE)) : size]))[-len(END_OF_FILE) :]
+        self._advance(size)
+        return size
+
+
+def shown(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+@contextmanager
+def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -> Iterator[Any]:
+    """Open a file for reading to its end as uncompressed bytes. `advance` hears of the stored bytes read."""
+    try:
+        with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
+            head = file.peek()
+            watched = _Watched(file, advance)
+            with igzip.open(watched) if head[:1] == b"\x1f" else io.BufferedReader(watched) as stream:
+                if stream.peek(3).startswith(BYTE_ORDER_MARK):
+                    stream.read(3)
+                yield stream
+            if is_bgzf(head) and watched.tail != END_OF_FILE:
+                raise EOFError
+    except EOFError as error:
+        raise InputError(f"{shown(path)}: the gzip data is truncated. Copy or download the file again") from error
+    except (igzip.BadGzipFile, isal_zlib.error) as error:
+        raise InputError(f"{shown(path)}: the gzip data is corrupt ({error}). Copy or download it again") from error
+    except OSError as error:
+        raise InputError(f"cannot read {shown(path)}: {error.strerror or error}") from error

@@ -1,0 +1,24 @@
+"""Outputs that appear whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pygpu.errors import writing
+
+
+@contextmanager
+def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[Path]:
+    """Yield a hidden folder to write in. On success its files move to `folder`, the one named `last` last.
+
+    `companions` go with an older `last`, and are removed with it: a stale index is worse than none.
+    """
+    with writing(folder / last):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=folder) as name:
+            yield Path(name)
+            for old in last, *companions:
+                (folder / old).unlink(missing_ok=True)
+            for path in sorted(Path(name).iterdir(), key=lambda path: path.name == last):
+                path.replace(folder / path.name)

@@ -1,0 +1,7 @@
+"""Map short reads to a reference. Only the names here are public."""
+
+from pygpu.mapping.api import build_index, map_reads
+from pygpu.mapping.lanes import Lane
+from pygpu.mapping.metrics import MappingSummary
+
+__all__ = ["Lane", "MappingSummary", "build_index", "map_reads"]

@@ -1,0 +1,124 @@
+"""The functions behind `pygpu index` and `pygpu map`."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from pygpu import __version__
+from pygpu.errors import InputError, UsageError, writing
+from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
+from pygpu.formats.fasta import read_reference
+from pygpu.formats.inputs import STANDARD_INPUT
+from pygpu.formats.outputs import staged
+from pygpu.mapping.index import index_reference
+from pygpu.mapping.index_files import load_index, save_index
+from pygpu.mapping.lanes import Lane, files_of, read_groups
+from pygpu.mapping.metrics import MappingSummary, duplication_metrics, summarise
+from pygpu.mapping.placements import MULTI_MAPPERS
+from pygpu.mapping.run import Run, Settings
+from pygpu.runtime.devices import Device, open_backend
+
+logger = logging.getLogger(__name__)
+Progress = Callable[[str, int, int | None], None]
+LEAST_MEMORY, LARGEST_BATCH = 1 << 16, 1 << 29
+
+
+def build_index(
+    reference: str | PathLike[str], folder: str | PathLike[str], *, device: Device = "auto", threads: int | None = None
+) -> None:
+    """Index a FASTA reference, and store the index in a folder for `map_reads`."""
+    with open_backend(device, threads) as backend:
+        genome = read_reference(backend, Path(reference))
+        save_index(backend, genome, index_reference(backend, genome), Path(folder))
+        logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
+
+
+def _stored_size(paths: Sequence[Path]) -> int | None:
+    """Refuse a missing file now, not after the lanes before it. The size of a pipe is not known."""
+    for path in paths:
+        if path != STANDARD_INPUT and not path.exists():
+            raise InputError(f"cannot read {path}: No such file or directory")
+    return sum(path.stat().st_size for path in paths) if all(path.is_file() for path in paths) else None
+
+
+def _counter(progress: Progress | None, stage: str, total: int | None) -> Callable[[int], None]:
+    steps = {"done": 0}
+
+    def advance(step: int) -> None:
+        steps["done"] += step
+        if progress:
+            progress(stage, steps["done"], total)
+
+    return advance
+
+
+def _header_lines(groups: Sequence[dict[str, str]], command: str | None) -> list[str]:
+    lines = ["\t".join(["@RG", *(f"{name}:{value}" for name, value in group.items())]) for group in groups]
+    program = f"@PG\tID:pygpu\tPN:pygpu\tVN:{__version__}"
+    return [*lines, f"{program}\tCL:{command.encode('unicode_escape').decode()}" if command else program]
+
+
+def map_reads(
+    reference: str | PathLike[str],
+    lanes: Sequence[Lane],
+    output: str | PathLike[str],
+    *,
+    index: str | PathLike[str] | None = None,
+    sample: str | None = None,
+    multi_mappers: Literal["best", "unique", "all"] = "best",
+    mark_duplicates: bool = True,
+    csi: bool = False,
+    memory: int | None = None,
+    tmp_dir: str | PathLike[str] | None = None,
+    batch_size: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    command: str | None = None,
+    progress: Progress | None = None,
+) -> MappingSummary:
+    """Map lanes of FASTQ to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
+
+    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes. `command` is recorded in the
+    header. `progress(stage, done, total)` is called from any thread; the total is None when it is not known.
+    """
+    output = Path(output)
+    if output.suffix not in SUFFIXES:
+        raise UsageError(f"the output's name must end in .bam, .cram or .sam, not {output.name!r}")
+    if csi and output.suffix != ".bam":
+        raise UsageError("only a BAM file has a CSI index")
+    if multi_mappers not in MULTI_MAPPERS:
+        raise UsageError(f"multi_mappers must be best, unique or all, not {multi_mappers!r}")
+    if memory is not None and memory < LEAST_MEMORY:
+        raise UsageError(f"the memory for sorting must be at least 64K, not {memory} bytes")
+    if batch_size is not None and not 0 < batch_size <= LARGEST_BATCH:
+        raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_size} bytes")
+    groups = read_groups(lanes, output.stem if sample is None else sample)
+    stored_size = _stored_size([path for lane in lanes for path in files_of(lane)])
+    companions = [*(output.name + suffix for suffix in INDEX_SUFFIXES), f"{output.stem}.duplicate_metrics.txt"]
+
+    with open_backend(device, threads) as backend, staged(output.parent, output.name, companions) as stage:
+        scratch = output.parent if tmp_dir is None else Path(tmp_dir)
+        with writing(f"temporary files in {scratch}"):
+            tempfile.TemporaryFile(dir=scratch).close()
+        with backend.timed("reading and indexing the reference"):
+            genome = read_reference(backend, Path(reference))
+            seeds = index_reference(backend, genome) if index is None else load_index(backend, genome, Path(index))
+        rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
+        settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch)
+        with closing(Run(backend, genome, groups, settings)) as run:
+            with backend.timed("mapping, in all"):
+                run.map_lanes(seeds, lanes, _counter(progress, "mapping", stored_size))
+            del seeds
+            with backend.timed("writing, in all"):
+                records = run.sorted_records(_counter(progress, "writing", int(run.by_flag.sum())))
+                write_alignments(
+                    backend, stage / output.name, genome, _header_lines(groups, command), records, csi, scratch
+                )
+        if mark_duplicates:
+            metrics = duplication_metrics(ascii(output.name)[1:-1], run.libraries, run.by_flag, run.verdicts)
+            (stage / companions[-1]).write_text(metrics)
+    return summarise(run.by_flag, run.verdicts)

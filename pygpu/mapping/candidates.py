@@ -1,0 +1,146 @@
+"""Turn hits into candidate placements: one for each diagonal, scored without gaps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.bases import PER_WORD, differences, word_at
+from pygpu.formats.fasta import Genome, contig_at
+from pygpu.mapping.hits import COMMONNESS_BITS, diagonal_of, hit_key, strand_of
+from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
+from pygpu.mapping.strands import Strands
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import leading_zeros
+from pygpu.runtime.kernels import Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.ordered import first_above
+from pygpu.runtime.spans import prefetch
+
+LONGEST_GAP = 100  # between two diagonals that one alignment may join
+NEIGHBOURS = 16  # looked at on each side of a candidate
+_AHEAD = 8
+
+
+class Candidates(NamedTuple):
+    """Rows sort as their hits do. Spans are 0-based and half-open in the strand; scores include end bonuses."""
+
+    hit: Int64s  # the one from the rarest seed
+    contig: Int32s
+    score: Int16s
+    start: Int16s
+    end: Int16s
+    # What the candidate may score once gaps join it to its neighbours, and how far below and above their
+    # diagonals lie. A candidate that is such a piece of a better one has the estimate 0, and is passed over.
+    estimate: Int16s
+    below: Int16s
+    above: Int16s
+
+
+class Search(NamedTuple):
+    """All that is known about a batch. Strand s has the candidates first[s] to first[s + 1]."""
+
+    genome: Genome
+    strands: Strands
+    candidates: Candidates
+    first: Int64s
+
+
+@portable
+def candidates_of(search: Search, read: int) -> tuple[int, int]:
+    return search.first[2 * read], search.first[2 * read + 2]
+
+
+@kernel()
+def _flag_new_diagonals(row: int, hits: Int64s, flags: Int16s) -> None:
+    flags[row] = row == 0 or (hits[row] ^ hits[row - 1]) >> COMMONNESS_BITS != 0
+
+
+@kernel()
+def _find_first(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
+    first[strand] = first_above(hits, 0, count, hit_key(strand, 0, 1) - 1)
+
+
+@kernel()
+def _score_ungapped(row: int, genome: Genome, strands: Strands, candidates: Candidates, count: int) -> None:
+    """Find the best stretch of the diagonal. Among equals it is the first, and the shortest."""
+    if row + _AHEAD < count:
+        prefetch(genome.words, diagonal_of(candidates.hit[row + _AHEAD]) >> 4)
+        prefetch(genome.words, (diagonal_of(candidates.hit[row + _AHEAD]) >> 4) + 8)
+    strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
+    length, first_word = strands.length[strand >> 1], strands.first_word[strand]
+    best = best_start = best_end = start = offset = 0
+    base = END_BONUS  # the stretch from `start` to x scores base + x
+    while offset < length:
+        changed = differences(strands.words[first_word + (offset >> 4)], word_at(genome.words, diagonal + offset))
+        if length - offset < PER_WORD:
+            changed &= -1 << 4 * (PER_WORD - (length - offset))
+        while changed:
+            zeros = leading_zeros(changed)
+            changed ^= 1 << 63 - zeros
+            place = offset + (zeros >> 2)
+            if base + place > best:
+                best, best_start, best_end = base + place, start, place
+            base -= 1 + MISMATCH
+            if base + place + 1 <= 0:
+                start, base = place + 1, -place - 1
+        offset += PER_WORD
+    if base + length + END_BONUS > best:
+        best, best_start, best_end = base + length + END_BONUS, start, length
+    candidates.score[row], candidates.start[row], candidates.end[row] = best, best_start, best_end
+    candidates.contig[row] = contig_at(genome, diagonal + (best_start + best_end >> 1))
+
+
+@portable
+def _joined_score(candidates: Candidates, left: int, right: int) -> int:
+    """Estimate the score of two stretches and the gap between them; 0 if they are not in that order."""
+    if candidates.start[left] >= candidates.start[right] or candidates.end[left] >= candidates.end[right]:
+        return 0
+    shift = diagonal_of(candidates.hit[right]) - diagonal_of(candidates.hit[left])
+    overlap = candidates.end[left] - candidates.start[right] + max(0, -shift)
+    return candidates.score[left] + candidates.score[right] - abs(overlap) - GAP_OPEN - GAP_EXTEND * abs(shift)
+
+
+@portable
+def neighbours_of(search: Search, row: int) -> tuple[int, int]:
+    """Return the rows around this one that one alignment could join to it."""
+    hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row])
+    low, high, diagonal = row, row + 1, diagonal_of(hits[row])
+    while low > max(search.first[strand], row - NEIGHBOURS) and diagonal - diagonal_of(hits[low - 1]) <= LONGEST_GAP:
+        low -= 1
+    while (
+        high < min(search.first[strand + 1], row + 1 + NEIGHBOURS) and diagonal_of(hits[high]) - diagonal <= LONGEST_GAP
+    ):
+        high += 1
+    return low, high
+
+
+@kernel()
+def _chain(row: int, search: Search) -> None:
+    candidates = search.candidates
+    score, diagonal = candidates.score[row], diagonal_of(candidates.hit[row])
+    left_gain = right_gain = below = above = 0
+    is_piece = False
+    low, high = neighbours_of(search, row)
+    for other in range(low, high):
+        on_left, on_right = _joined_score(candidates, other, row), _joined_score(candidates, row, other)
+        if max(on_left, on_right) > max(score, candidates.score[other]):
+            is_piece |= candidates.score[other] > score or (candidates.score[other] == score and other < row)
+            left_gain, right_gain = max(left_gain, on_left - score), max(right_gain, on_right - score)
+            shift = diagonal_of(candidates.hit[other]) - diagonal
+            below, above = max(below, -shift), max(above, shift)
+    candidates.estimate[row] = 0 if is_piece else score + left_gain + right_gain
+    candidates.below[row], candidates.above[row] = below, above
+
+
+def evaluate_hits(backend: Backend, genome: Genome, strands: Strands, hits: Int64s) -> Search:
+    """This sorts `hits` in place."""
+    with backend.timed("sorting hits"):
+        hits.sort()
+    flags = backend.empty(len(hits), np.int16)
+    _flag_new_diagonals(backend, len(hits), hits, flags)
+    hits = hits[backend.where(flags)]
+    candidates = backend.table(Candidates, len(hits))._replace(hit=hits)
+    search = Search(genome, strands, candidates, backend.empty(len(strands.first_word), np.int64))
+    _find_first(backend, len(search.first), hits, len(hits), search.first)
+    _score_ungapped(backend, len(hits), genome, strands, candidates, len(hits))
+    _chain(backend, len(hits), search)
+    return search

@@ -1,0 +1,134 @@
+"""Gapped extension: score a read's most promising candidates in a band around their diagonals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.align.banded import score_bands
+from pygpu.align.recurrence import WIDEST_BAND, Bands, Ends, Sequences
+from pygpu.mapping.candidates import Candidates, Search, candidates_of, neighbours_of
+from pygpu.mapping.hits import commonness_of, diagonal_of, strand_of
+from pygpu.mapping.pairing import ranked
+from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, SCORING, perfect_score
+from pygpu.mapping.strands import start_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
+from pygpu.runtime.ordered import keep_best
+from pygpu.runtime.spans import stack
+
+NARROW_BAND = 64
+MARGIN = 20  # diagonals beyond those of the seeds, at the least
+BEST_EXTENDED = 8  # candidates of a read, by their estimates
+RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
+_ROW_BITS = 22
+
+
+class Extended(NamedTuple):
+    """By candidate: its best alignment, gapped or not. A score of 0 means that it is part of another's."""
+
+    score: Int16s
+    start: Int16s  # of a gapped alignment, only an estimate until its traceback
+    end: Int16s
+    width: Int16s  # of the band; 0 where the ungapped alignment stands
+    column: Int16s  # in which the gapped alignment ends
+
+
+@portable
+def band_low(candidates: Candidates, row: int, width: int) -> int:
+    return diagonal_of(candidates.hit[row]) + (candidates.above[row] - candidates.below[row] - width >> 1)
+
+
+@portable
+def _width(search: Search, row: int) -> int:
+    candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
+    if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
+        return 0  # no gap can improve it
+    return NARROW_BAND if candidates.below[row] + candidates.above[row] + 2 * MARGIN <= NARROW_BAND else WIDEST_BAND
+
+
+@kernel()
+def _select(read: int, search: Search, widths: Int16s) -> None:
+    candidates = search.candidates
+    first, last = candidates_of(search, read)
+    best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
+    best_size = rare_size = 0
+    for row in range(first, last):
+        if candidates.estimate[row]:
+            value = ranked(search, row, candidates.estimate[row]) << _ROW_BITS | row - first
+            if commonness_of(candidates.hit[row]) <= 1:
+                rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
+            else:
+                best_size = keep_best(best, best_size, BEST_EXTENDED, value)
+    for place in range(best_size + rare_size):
+        row = first + ((best[place] if place < best_size else rare[place - best_size]) & (1 << _ROW_BITS) - 1)
+        widths[row] = _width(search, row)
+
+
+@kernel()
+def _list_bands(band: int, search: Search, rows: Int64s, width: int, bands: Bands) -> None:
+    strand = strand_of(search.candidates.hit[rows[band]])
+    bands.query[band], bands.length[band] = start_of(search.strands, strand), search.strands.length[strand >> 1]
+    bands.low[band] = band_low(search.candidates, rows[band], width)
+
+
+@kernel()
+def _adopt(band: int, rows: Int64s, ends: Ends, width: int, extended: Extended) -> None:
+    row, score, end = rows[band], ends.score[band], ends.row[band] + 1
+    if score > extended.score[row]:
+        extended.score[row], extended.end[row] = score, end
+        extended.start[row] = max(0, min(extended.start[row], end - score))
+        extended.width[row], extended.column[row] = width, ends.column[band]
+
+
+@portable
+def _last_diagonal(candidates: Candidates, extended: Extended, row: int) -> int:
+    if extended.width[row]:
+        return band_low(candidates, row, extended.width[row]) + extended.column[row]
+    return diagonal_of(candidates.hit[row])
+
+
+@portable
+def _outranks(candidates: Candidates, extended: Extended, row: int, other: int) -> bool:
+    """Order by score, then by ungapped score, then by position."""
+    own = extended.score[row] << 16 | candidates.score[row]
+    theirs = extended.score[other] << 16 | candidates.score[other]
+    return own > theirs or (own == theirs and row < other)
+
+
+@kernel()
+def _settle(row: int, search: Search, extended: Extended, settled: Extended) -> None:
+    """Bands overlap, so two candidates may find one alignment. The lesser goes back to its ungapped one."""
+    candidates, gapped = search.candidates, extended.width[row] != 0
+    if gapped:
+        low, high = neighbours_of(search, row)
+        last = _last_diagonal(candidates, extended, row)
+        for other in range(low, high):
+            shared = last == diagonal_of(candidates.hit[other]) or last == _last_diagonal(candidates, extended, other)
+            if shared and candidates.estimate[other] and _outranks(candidates, extended, other, row):
+                gapped = False
+    if gapped:
+        settled.score[row], settled.start[row], settled.end[row] = (
+            extended.score[row],
+            extended.start[row],
+            extended.end[row],
+        )
+    else:
+        settled.score[row] = candidates.score[row] if candidates.estimate[row] else 0
+        settled.start[row], settled.end[row] = candidates.start[row], candidates.end[row]
+    settled.width[row], settled.column[row] = extended.width[row] * gapped, extended.column[row]
+
+
+def extend(backend: Backend, search: Search) -> Extended:
+    candidates, count = search.candidates, len(search.candidates.hit)
+    widths, gapped_width, column = (backend.zeros(count, np.int16) for _ in range(3))
+    _select(backend, len(search.strands.length), search, widths)
+    extended = Extended(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), gapped_width, column)
+    for width in NARROW_BAND, WIDEST_BAND:
+        rows = backend.where(widths == width)
+        bands = backend.table(Bands, len(rows))
+        _list_bands(backend, len(rows), search, rows, width, bands)
+        ends = score_bands(backend, Sequences(search.strands.words, search.genome.words), bands, width, SCORING)
+        _adopt(backend, len(rows), rows, ends, width, extended)
+    settled = backend.table(Extended, count)
+    _settle(backend, count, search, extended, settled)
+    return settled

@@ -1,0 +1,100 @@
+"""Store a seed index in a folder, and load it again. docs/index.md gives the format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.errors import InputError
+from pygpu.formats.bases import PER_WORD
+from pygpu.formats.fasta import Reference
+from pygpu.formats.outputs import staged
+from pygpu.mapping.index import SeedIndex, prefix_for
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import scramble
+from pygpu.runtime.kernels import Int64s, kernel
+
+FORMAT, VERSION = "pygpu seed index", 1
+MANIFEST = "index.json"
+_TILE_WORDS = 512
+_COPY_BYTES = 64 << 20
+
+
+@kernel(grain=1024)
+def _sum_tile(tile: int, words: Int64s, size: int, sums: Int64s) -> None:
+    total = 0
+    for word in range(tile * _TILE_WORDS, min((tile + 1) * _TILE_WORDS, size)):
+        total += scramble(words[word] ^ scramble(word + 1))
+    sums[tile] = total
+
+
+def _checksum(backend: Backend, array: NDArray[Any]) -> str:
+    words = array.view(np.int64)
+    sums = backend.empty(-(-len(words) // _TILE_WORDS), np.int64)
+    _sum_tile(backend, len(sums), words, len(words), sums)
+    return f"{backend.to_host(sums).view(np.uint64).sum():016x}"
+
+
+def _stored(index: SeedIndex) -> dict[str, NDArray[Any]]:
+    return {"buckets.bin": index.buckets[:-1], "entries.bin": index.entries}
+
+
+def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "reference": {
+            "file": reference.path.name,
+            "contigs": len(reference.names),
+            "bases": sum(reference.lengths),
+            "checksum": _checksum(backend, reference.genome.words),
+        },
+        "checksums": {name: _checksum(backend, array) for name, array in _stored(index).items()},
+    }
+    buffer = backend.host_buffer(_COPY_BYTES)
+    with staged(folder, MANIFEST) as stage:
+        for name, array in _stored(index).items():
+            with (stage / name).open("wb") as file:
+                for start in range(0, array.nbytes, _COPY_BYTES):
+                    part = array.view(np.uint8)[start : start + _COPY_BYTES]
+                    backend.copy_out(buffer[: len(part)], part)
+                    file.write(buffer.data[: len(part)])
+        (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def _load(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    if manifest["format"] != FORMAT:
+        raise ValueError(f"{MANIFEST} is not pygpu's")
+    if manifest["version"] != VERSION:
+        raise InputError(
+            f"{folder}: the index has format {manifest['version']}, and this pygpu reads {VERSION}. Upgrade pygpu"
+        )
+    source, words = manifest["reference"], reference.genome.words
+    if source["checksum"] != _checksum(backend, words):
+        raise InputError(
+            f"{folder} is the index of another reference: {source['file']} ({source['contigs']:,} contigs, "
+            f"{source['bases']:,} bases), whose sequence differs from {reference.path} ({len(reference.names):,} "
+            f"contigs, {sum(reference.lengths):,} bases). Run `pygpu index` on this reference, or give no index"
+        )
+    prefix, anchors = prefix_for(len(words) * PER_WORD), (folder / "entries.bin").stat().st_size // 8
+    index = SeedIndex(backend.xp.full(4**prefix + 1, anchors, np.uint32), backend.empty(anchors, np.int64), prefix)
+    buffer = backend.host_buffer(_COPY_BYTES)
+    for name, array in _stored(index).items():
+        with (folder / name).open("rb") as file:
+            for start in range(0, array.nbytes, _COPY_BYTES):
+                size = file.readinto(buffer.data[: array.nbytes - start])
+                backend.copy_in(array.view(np.uint8)[start : start + size], buffer[:size])
+            if file.tell() != array.nbytes or _checksum(backend, array) != manifest["checksums"][name]:
+                raise ValueError(f"{name} is truncated or corrupt")
+    return index
+
+
+def load_index(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
+    """Check that the index is whole and belongs to this reference: kernels trust it."""
+    try:
+        return _load(backend, reference, folder)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a whole pygpu index ({error}). Make it with `pygpu index`") from error

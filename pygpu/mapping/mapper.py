@@ -1,0 +1,104 @@
+"""Map one batch: the stages, in order."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pygpu.formats.fasta import Genome
+from pygpu.formats.fastq import Batch
+from pygpu.mapping.alignments import align, correct_starts
+from pygpu.mapping.candidates import Candidates, evaluate_hits
+from pygpu.mapping.extension import extend
+from pygpu.mapping.hits import strand_of
+from pygpu.mapping.index import SeedIndex
+from pygpu.mapping.insert_size import InsertModel
+from pygpu.mapping.mapped import Mapped, mapped_mate, unclipped_end
+from pygpu.mapping.pairing import Partners, find_partners
+from pygpu.mapping.placements import BEST, list_placements
+from pygpu.mapping.primaries import choose_primaries
+from pygpu.mapping.quality import Evidence
+from pygpu.mapping.rescue import rescue_mates
+from pygpu.mapping.seeds import find_hits
+from pygpu.mapping.strands import pack_strands
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+
+CONFIDENT = 20  # MAPQ
+
+
+@kernel()
+def _locate(record: int, candidates: Candidates, rows: Int32s, contigs: Int32s, reverse: Bytes) -> None:
+    row = rows[record]
+    contigs[record] = candidates.contig[row] if row >= 0 else -1
+    reverse[record] = strand_of(candidates.hit[row]) & 1 if row >= 0 else 0
+
+
+@kernel()
+def _measure_insert(pair: int, mapped: Mapped, inserts: Int64s) -> None:
+    own, mate = mapped.first_record[2 * pair], mapped_mate(mapped, 2 * pair)
+    inserts[pair] = -1
+    if mate >= 0 and min(mapped.placements.quality[own], mapped.placements.quality[mate]) >= CONFIDENT:
+        forward, reverse = (mate, own) if mapped.reverse[own] else (own, mate)
+        facing = mapped.contig[own] == mapped.contig[mate] and mapped.reverse[own] != mapped.reverse[mate]
+        inserts[pair] = max(0, unclipped_end(mapped, reverse) + 1 - unclipped_end(mapped, forward)) if facing else 0
+
+
+@dataclass(frozen=True)
+class Mapper:
+    backend: Backend
+    genome: Genome
+    index: SeedIndex
+    most_hits: int  # in one go, which bounds the memory that repetitive reads take
+
+    def map(self, batch: Batch, model: InsertModel | None, rule: int) -> Iterator[Mapped]:
+        """Yield the batch, or its parts in order. With no model, mates are placed each on its own."""
+        backend = self.backend
+        strands = pack_strands(backend, batch)
+        found = find_hits(backend, self.index, strands, self.most_hits if batch.templates > 1 else sys.maxsize)
+        if found is None:
+            yield from self.map(batch.part(0, batch.templates // 2), model, rule)
+            yield from self.map(batch.part(batch.templates // 2, batch.templates), model, rule)
+            return
+        hits, coverage = found
+        search = evaluate_hits(backend, self.genome, strands, hits)
+        if model and len(rescued := rescue_mates(backend, search, coverage, model)):
+            search = evaluate_hits(
+                backend, self.genome, strands, backend.xp.concatenate([search.candidates.hit, rescued])
+            )
+        extended = extend(backend, search)
+        if model:
+            partners = find_partners(backend, search, extended.score, model)
+        else:
+            partners = backend.table(Partners, 0)  # read only for proper pairs
+        primaries = choose_primaries(backend, search, extended, partners, model is not None)
+        correct_starts(backend, search, extended, primaries.row)
+        placements, first_record = list_placements(
+            backend, search, Evidence(extended, partners, primaries, coverage), rule
+        )
+        alignments, cigar = align(backend, search, extended, placements.row)
+        contigs, reverse = backend.empty(len(placements.row), np.int32), backend.empty(len(placements.row), np.uint8)
+        _locate(backend, len(contigs), search.candidates, placements.row, contigs, reverse)
+        yield Mapped(
+            self.genome,
+            batch.text,
+            batch.reads,
+            batch.paired,
+            first_record,
+            placements,
+            alignments,
+            cigar,
+            contigs,
+            reverse,
+        )
+
+    def inserts(self, batch: Batch) -> Int64s:
+        """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""
+        parts = []
+        for mapped in self.map(batch, None, BEST):
+            inserts = self.backend.empty(len(mapped.reads.length) // 2, np.int64)
+            _measure_insert(self.backend, len(inserts), mapped, inserts)
+            parts.append(self.backend.to_host(inserts))
+        inserts = np.concatenate(parts)
+        return inserts[inserts >= 0]

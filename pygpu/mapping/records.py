@@ -1,0 +1,254 @@
+"""Encode a mapped batch as BAM records, each with the key that sorts it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats import bam
+from pygpu.formats.bam import put_byte, put_bytes, put_decimal, put_number_tag, put_operation_text, put_text, tag
+from pygpu.formats.bases import N, bam_code, base_at, code_of, complement, letter_of
+from pygpu.formats.fasta import MOST_POSITIONS, Reference
+from pygpu.mapping.mapped import Mapped, mapped_mate
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.external_sort import Records
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+
+NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
+COMMA, SEMICOLON, CARET, PLUS, MINUS = b",;^+-"
+# A sort key ends in the top bits of the template's number. That keeps the input's order, and keeps the
+# records that share a key few, however many share a position.
+_SERIAL_BITS, _SERIAL_SHIFT = 27, 12
+NOT_MARKABLE = -1
+
+
+class Names(NamedTuple):
+    """Contig c's name is text[starts[c]:starts[c + 1]], and the read group's ID comes after the last."""
+
+    text: Bytes
+    starts: Int64s
+
+
+def names_for(backend: Backend, reference: Reference, read_group: str) -> Names:
+    names = [name.encode() for name in (*reference.names, read_group)]
+    text = np.frombuffer(b"".join(names), np.uint8)
+    return Names(backend.to_device(text), backend.to_device(np.cumsum([0, *map(len, names)])))
+
+
+@portable
+def _put_name(data: Bytes, cursor: int, names: Names, number: int) -> int:
+    return put_text(data, cursor, names.text, names.starts[number], names.starts[number + 1] - names.starts[number])
+
+
+@portable
+def _read_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -> int:
+    """Return a base of the read as it lies on the reference's forward strand."""
+    return complement(code_of(text[bases + length - 1 - place])) if reverse else code_of(text[bases + place])
+
+
+@portable
+def _put_differences(data: Bytes, cursor: int, mapped: Mapped, record: int) -> tuple[int, int]:
+    """Write the MD tag's text; return the cursor and NM. As in samtools, equal letters match unless they are N."""
+    read, alignments = mapped.placements.read[record], mapped.alignments
+    bases, length, reverse = mapped.reads.bases[read], mapped.reads.length[read], mapped.reverse[record]
+    position, place = alignments.position[record], alignments.start[record]
+    matched = edits = 0
+    for number in range(alignments.first_operation[record], alignments.last_operation[record]):
+        size, kind = mapped.cigar[number] >> 4, mapped.cigar[number] & 15
+        if kind == bam.MATCH:
+            end = place + size
+            while place < end:
+                base = base_at(mapped.genome.words, position)
+                if base == _read_base(mapped.text, bases, length, reverse, place) and base != N:
+                    matched += 1
+                else:
+                    cursor = put_byte(data, put_decimal(data, cursor, matched), letter_of(base))
+                    matched, edits = 0, edits + 1
+                position, place = position + 1, place + 1
+        elif kind == bam.DELETION:
+            cursor = put_byte(data, put_decimal(data, cursor, matched), CARET)
+            for deleted in range(position, position + size):
+                cursor = put_byte(data, cursor, letter_of(base_at(mapped.genome.words, deleted)))
+            position, matched, edits = position + size, 0, edits + size
+        else:
+            place, edits = place + size, edits + size
+    return put_decimal(data, cursor, matched), edits
+
+
+@portable
+def _put_cigar(data: Bytes, cursor: int, mapped: Mapped, record: int, clip: int, as_text: bool) -> int:
+    alignments = mapped.alignments
+    first, last = alignments.first_operation[record], alignments.last_operation[record]
+    for number in range(first - 1, last + 1):
+        if number < first:
+            operation = alignments.start[record] << 4 | clip
+        elif number == last:
+            operation = mapped.reads.length[mapped.placements.read[record]] - alignments.end[record] << 4 | clip
+        else:
+            operation = mapped.cigar[number]
+        if operation >> 4:
+            cursor = put_operation_text(data, cursor, operation) if as_text else put_bytes(data, cursor, operation, 4)
+    return cursor
+
+
+@portable
+def _put_sequence(data: Bytes, cursor: int, mapped: Mapped, record: int, start: int, end: int) -> int:
+    qualities = cursor + (end - start + 1 >> 1)
+    if cursor >= 0:
+        read, reverse, text = mapped.placements.read[record], mapped.reverse[record], mapped.text
+        bases, length, source = mapped.reads.bases[read], mapped.reads.length[read], mapped.reads.qualities[read]
+        place, pair = start, 0
+        while place < end:
+            code = bam_code(_read_base(text, bases, length, reverse, place))
+            pair = pair | code if place - start & 1 else code << 4
+            data[cursor + (place - start >> 1)] = pair
+            data[qualities + place - start] = text[source + (length - 1 - place if reverse else place)] - 33
+            place += 1
+    return qualities + end - start
+
+
+@portable
+def _in_contig(mapped: Mapped, record: int) -> tuple[int, int]:
+    """Return a mapped record's contig and 0-based position; for -1, what BAM writes for none."""
+    if record < 0:
+        return -1, -1
+    return mapped.contig[record], mapped.alignments.position[record] - mapped.genome.starts[mapped.contig[record]]
+
+
+@portable
+def _put_other_parts(data: Bytes, cursor: int, mapped: Mapped, record: int, names: Names, edits: Int16s) -> int:
+    """Write the SA tag, if the read is chimeric."""
+    read, start = mapped.placements.read[record], cursor
+    for part in range(mapped.first_record[read], mapped.first_record[read + 1]):
+        if part != record and not (mapped.placements.flag[part] | mapped.placements.flag[record]) & bam.SECONDARY:
+            if cursor == start:
+                cursor = put_bytes(data, cursor, SA, 3)
+            contig, position = _in_contig(mapped, part)
+            cursor = put_byte(data, _put_name(data, cursor, names, contig), COMMA)
+            cursor = put_byte(data, put_decimal(data, cursor, position + 1), COMMA)
+            cursor = put_byte(data, put_byte(data, cursor, MINUS if mapped.reverse[part] else PLUS), COMMA)
+            cursor = put_byte(data, _put_cigar(data, cursor, mapped, part, bam.SOFT_CLIP, True), COMMA)
+            cursor = put_byte(data, put_decimal(data, cursor, mapped.placements.quality[part]), COMMA)
+            cursor = put_byte(data, put_decimal(data, cursor, edits[part]), SEMICOLON)
+    return cursor if cursor == start else put_byte(data, cursor, 0)
+
+
+@portable
+def _flag(mapped: Mapped, record: int) -> int:
+    read = mapped.placements.read[record]
+    flag = (
+        mapped.placements.flag[record]
+        | bam.UNMAPPED * (mapped.contig[record] < 0)
+        | bam.REVERSE * mapped.reverse[record]
+    )
+    if mapped.paired:
+        mate = mapped_mate(mapped, read)
+        flag |= bam.PAIRED | (bam.SECOND if read & 1 else bam.FIRST)
+        flag |= bam.MATE_UNMAPPED if mate < 0 else bam.MATE_REVERSE * mapped.reverse[mate]
+    return flag
+
+
+@portable
+def _stands_at(mapped: Mapped, record: int) -> int:
+    """Return the record whose position this one has: itself, or if unmapped its mate; else -1."""
+    return record if mapped.contig[record] >= 0 else mapped_mate(mapped, mapped.placements.read[record])
+
+
+@portable
+def _template_length(mapped: Mapped, record: int, mate: int) -> int:
+    """Measure from 5' end to 5' end, as samtools and Picard do."""
+    if mate < 0 or mapped.contig[record] != mapped.contig[mate]:
+        return 0
+    position, stop = mapped.alignments.position, mapped.alignments.stop
+    return (stop[mate] if mapped.reverse[mate] else position[mate]) - (
+        stop[record] if mapped.reverse[record] else position[record]
+    )
+
+
+class _Sizes(NamedTuple):
+    """By record."""
+
+    edits: Int16s
+    differences: Int16s  # the length of the MD tag's text
+
+
+@portable
+def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, sizes: _Sizes) -> int:
+    placements, alignments, reads = mapped.placements, mapped.alignments, mapped.reads
+    read, flag = placements.read[record], _flag(mapped, record)
+    is_mapped, mate = not flag & bam.UNMAPPED, mapped_mate(mapped, read)
+    start, end, clip = 0, reads.length[read], bam.SOFT_CLIP
+    if flag & bam.SUPPLEMENTARY:
+        start, end, clip = alignments.start[record], alignments.end[record], bam.HARD_CLIP
+
+    cigar = put_byte(
+        data, put_text(data, first + bam.NAME_AT, mapped.text, reads.name[read], reads.name_length[read]), 0
+    )
+    sequence = _put_cigar(data, cigar, mapped, record, clip, False) if is_mapped else cigar
+    cursor = _put_sequence(data, sequence, mapped, record, start, end)
+    if is_mapped:
+        cursor = put_bytes(data, put_number_tag(data, cursor, NM, sizes.edits[record]), MD, 3)
+        if cursor >= 0:
+            _put_differences(data, cursor, mapped, record)
+        cursor = put_byte(data, cursor + sizes.differences[record], 0)
+        cursor = put_number_tag(data, cursor, AS, alignments.score[record])
+        cursor = put_number_tag(data, cursor, XS, placements.rival_score[record])
+        if placements.copies[record]:
+            cursor = put_number_tag(data, cursor, NH, placements.copies[record])
+        cursor = _put_other_parts(data, cursor, mapped, record, names, sizes.edits)
+    if mate >= 0:
+        cursor = put_byte(data, _put_cigar(data, put_bytes(data, cursor, MC, 3), mapped, mate, bam.SOFT_CLIP, True), 0)
+        cursor = put_number_tag(data, cursor, MQ, placements.quality[mate])
+    last = put_byte(data, _put_name(data, put_bytes(data, cursor, RG, 3), names, mapped.genome.contigs), 0)
+
+    contig, position = _in_contig(mapped, _stands_at(mapped, record))
+    mate_contig, mate_position = _in_contig(
+        mapped, _stands_at(mapped, mapped.first_record[read ^ 1]) if mapped.paired else -1
+    )
+    span = alignments.stop[record] - alignments.position[record] if is_mapped else 1
+    cursor = put_bytes(data, first, last - first - 4 | contig << 32, 8)
+    cursor = put_byte(data, put_bytes(data, cursor, position, 4), reads.name_length[read] + 1)
+    cursor = put_bytes(
+        data, put_byte(data, cursor, placements.quality[record]), bam.bin_of(position, position + span), 2
+    )
+    cursor = put_bytes(data, cursor, sequence - cigar >> 2 | flag << 16 | end - start << 32, 8)
+    cursor = put_bytes(data, put_bytes(data, cursor, mate_contig, 4), mate_position, 4)
+    put_bytes(data, cursor, _template_length(mapped, record, mate), 4)
+    return last
+
+
+@kernel()
+def _compare(record: int, mapped: Mapped, sizes: _Sizes) -> None:
+    if mapped.contig[record] >= 0:
+        cursor, sizes.edits[record] = _put_differences(mapped.text, bam.MEASURING, mapped, record)
+        sizes.differences[record] = cursor - bam.MEASURING
+
+
+@kernel()
+def _write(
+    record: int, mapped: Mapped, names: Names, sizes: _Sizes, measuring: bool, starts: Int64s, records: Records
+) -> None:
+    first = bam.MEASURING if measuring else starts[record]
+    records.size[record] = _encode(records.data, first, mapped, record, names, sizes) - first
+
+
+@kernel()
+def _label(record: int, mapped: Mapped, first_template: int, records: Records, flags: Int32s) -> None:
+    template = first_template + (mapped.placements.read[record] >> mapped.paired)
+    place, flag = _stands_at(mapped, record), _flag(mapped, record)
+    position = mapped.alignments.position[place] if place >= 0 else MOST_POSITIONS
+    records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> _SERIAL_SHIFT
+    records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY) else template
+    flags[record] = flag
+
+
+def encode_records(backend: Backend, mapped: Mapped, names: Names, first_template: int) -> tuple[Records, Int32s]:
+    """Return the records and their flags. The label of a mapped primary is its template's number in the run."""
+    count = len(mapped.contig)
+    sizes, records, flags = backend.table(_Sizes, count), backend.table(Records, count), backend.empty(count, np.int32)
+    _compare(backend, count, mapped, sizes)
+    _write(backend, count, mapped, names, sizes, True, records.key, records)
+    starts, size = backend.offsets(records.size)
+    records = records._replace(data=backend.empty(size, np.uint8))
+    _write(backend, count, mapped, names, sizes, False, starts, records)
+    _label(backend, count, mapped, first_template, records, flags)
+    return records, flags

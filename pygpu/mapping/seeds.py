@@ -1,0 +1,151 @@
+"""Look a read's anchors up in the index, and choose which of their hits to follow.
+
+A seed grows while it has many hits. Every rare seed is followed. A strand with too few of those also
+follows some commoner ones, spread along it, so the work for any read is bounded.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.bases import PER_WORD
+from pygpu.mapping.anchors import LONGEST_SEED, SHORTEST_SEED, key_at, mark_anchors, plain_length
+from pygpu.mapping.hits import hit_key
+from pygpu.mapping.index import SeedIndex, bucket_of, entry_of, position_bits
+from pygpu.mapping.strands import Strands, start_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import leading_zeros, shift_right
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
+from pygpu.runtime.ordered import first_above
+from pygpu.runtime.spans import prefetch
+
+RARE = 16  # hits
+MOST_HITS = 1024  # of one seed
+SAMPLED_HITS = 128
+WANTED_SEEDS = 4  # that have hits and do not overlap
+_GROWTH = 5
+_AHEAD = 12
+
+
+class Seeds(NamedTuple):
+    key: Int64s
+    strand: Int32s
+    offset: Int16s  # in the strand
+    length: Bytes
+    first: UInt32s  # of its entries in the index
+    count: UInt32s
+    followed: Int32s  # how many of them
+
+
+class Coverage(NamedTuple):
+    """By strand: how well the search covered it."""
+
+    differences: Bytes  # a placement that no hit found differs from the strand in this many places or more
+    skipped: Bytes  # whether any hits were not followed
+
+
+@kernel()
+def _list_seeds(strand: int, strands: Strands, marks: Int16s, first_seed: Int64s, seeds: Seeds) -> None:
+    for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
+        seed, mark = first_seed[word], marks[word] & 0xFFFF
+        while mark:
+            base = leading_zeros(mark) - 48
+            mark ^= 1 << 15 - base
+            position = word * PER_WORD + base
+            seeds.key[seed] = key_at(strands.words, position)
+            seeds.strand[seed], seeds.offset[seed] = strand, position - start_of(strands, strand)
+            seeds.length[seed] = min(plain_length(strands.words, position), LONGEST_SEED)
+            seed += 1
+
+
+@portable
+def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
+    """Return the entries, of those from low to high, that match the key's first `length` bases."""
+    free = (1 << position_bits(index.prefix) + 2 * (LONGEST_SEED - length)) - 1
+    entry = entry_of(key, index.prefix)
+    low = first_above(index.entries, low, high, (entry & ~free) - 1)
+    return low, first_above(index.entries, low, high, entry | free)
+
+
+@kernel()
+def _look_up(seed: int, index: SeedIndex, seeds: Seeds, total: int) -> None:
+    if seed + 2 * _AHEAD < total:
+        prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _AHEAD], index.prefix))
+        prefetch(index.entries, index.buckets[bucket_of(seeds.key[seed + _AHEAD], index.prefix)] + 2)
+    key, length = seeds.key[seed], SHORTEST_SEED
+    bucket = bucket_of(key, index.prefix)
+    low, high = _narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
+    while high - low > RARE and length < seeds.length[seed]:
+        longer = min(length + _GROWTH, seeds.length[seed])
+        inner_low, inner_high = _narrow(index, low, high, key, longer)
+        if inner_low == inner_high:
+            break
+        low, high, length = inner_low, inner_high, longer
+    seeds.first[seed], seeds.count[seed], seeds.length[seed] = low, high - low, length
+
+
+@portable
+def _follow_spread(seeds: Seeds, first: int, last: int, limit: int, follow: bool) -> int:
+    """Count, up to WANTED_SEEDS, the seeds with 1 to `limit` hits that fit side by side; follow them if asked."""
+    found = free_from = 0
+    for seed in range(first, last):
+        if 0 < seeds.count[seed] <= limit and seeds.offset[seed] >= free_from and found < WANTED_SEEDS:
+            found, free_from = found + 1, seeds.offset[seed] + seeds.length[seed]
+            if follow:
+                seeds.followed[seed] = seeds.count[seed]
+    return found
+
+
+@kernel()
+def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, coverage: Coverage) -> None:
+    first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
+    common = False
+    for seed in range(first, last):
+        common |= seeds.count[seed] > RARE
+        seeds.followed[seed] = seeds.count[seed] if seeds.count[seed] <= RARE else 0
+    found = WANTED_SEEDS
+    if common:
+        limit = RARE
+        while limit < MOST_HITS and _follow_spread(seeds, first, last, limit, False) < WANTED_SEEDS:
+            limit *= 2
+        found = _follow_spread(seeds, first, last, limit, True)
+
+    rarest, complete, free_from = -1, 0, 0
+    for seed in range(first, last):
+        if seeds.followed[seed] < seeds.count[seed]:
+            if rarest < 0 or seeds.count[seed] < seeds.count[rarest]:
+                rarest = seed
+        elif seeds.offset[seed] >= free_from:
+            complete, free_from = complete + 1, seeds.offset[seed] + seeds.length[seed]
+    if rarest >= 0 and found < WANTED_SEEDS:
+        seeds.followed[rarest] = min(seeds.count[rarest], SAMPLED_HITS)
+    coverage.differences[strand], coverage.skipped[strand] = complete, rarest >= 0
+
+
+@kernel()
+def _list_hits(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, hits: Int64s) -> None:
+    count, followed, strand = seeds.count[seed], seeds.followed[seed], seeds.strand[seed]
+    entry, stride = seeds.first[seed], 1
+    if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
+        stride = count // followed
+        entry += shift_right(strands.name_hash[strand >> 1], 1) % (count - stride * (followed - 1))
+    for hit in range(followed):
+        position = index.entries[entry + hit * stride] & (1 << position_bits(index.prefix)) - 1
+        hits[first_hit[seed] + hit] = hit_key(strand, position - seeds.offset[seed], count)
+
+
+def find_hits(backend: Backend, index: SeedIndex, strands: Strands, most: int) -> tuple[Int64s, Coverage] | None:
+    """Return the hits, unsorted, or None if there are more than `most`."""
+    count = len(strands.first_word) - 1
+    marks, anchors = mark_anchors(backend, strands.words)
+    first_seed, total = backend.offsets(anchors)
+    seeds, coverage = backend.table(Seeds, total), backend.table(Coverage, count)
+    _list_seeds(backend, count, strands, marks, first_seed, seeds)
+    _look_up(backend, total, index, seeds, total)
+    _choose(backend, count, strands, first_seed, seeds, coverage)
+    first_hit, size = backend.offsets(seeds.followed)
+    if size > most:
+        return None
+    hits = backend.empty(size, np.int64)
+    _list_hits(backend, total, index, strands, seeds, first_hit, hits)
+    return hits, coverage

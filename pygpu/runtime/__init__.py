@@ -1,0 +1,1 @@
+"""Back ends, kernels and the batch pipeline. Private."""

@@ -1,0 +1,104 @@
+"""What both back ends offer: arrays, launches, and a way to work through batches."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pygpu.runtime.kernels import Bytes, Int64s, Kernel, element_type, fields
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Table = TypeVar("Table", bound=tuple[Any, ...])
+
+
+class Backend(ABC):
+    """Arrays live on the device, which for the CPU back end is the host. `xp` is NumPy or CuPy."""
+
+    name: str
+    description: str
+    xp: Any
+    batch_bytes: int  # how much input text makes a good batch
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self.seconds: defaultdict[str, float] | None = None  # set it to collect the time of each stage
+
+    @abstractmethod
+    def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None: ...
+
+    @abstractmethod
+    def address(self, array: NDArray[Any]) -> int: ...
+
+    @abstractmethod
+    def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        """Apply a function that launches kernels to each batch, and yield the results in order."""
+
+    @abstractmethod
+    def host_buffer(self, size: int) -> Bytes:
+        """Return host memory that copies quickly to and from the device. It is costly: reuse it."""
+
+    @abstractmethod
+    def copy_in(self, target: NDArray[Any], source: NDArray[Any]) -> None:
+        """Copy a host array into a device array."""
+
+    @abstractmethod
+    def copy_out(self, target: NDArray[Any], source: NDArray[Any]) -> None:
+        """Copy a device array into a host array."""
+
+    @abstractmethod
+    def to_host(self, array: NDArray[Any]) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def buffer_bytes(self, wanted: int | None) -> int:
+        """Return how much device memory one long-lived buffer may take."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Wait for all launches to end."""
+
+    def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
+        return self.xp.asarray(array)
+
+    def empty(self, count: int, element: DTypeLike) -> NDArray[Any]:
+        return self.xp.empty(count, element)
+
+    def zeros(self, count: int, element: DTypeLike) -> NDArray[Any]:
+        return self.xp.zeros(count, element)
+
+    def table(self, kind: type[Table], rows: int) -> Table:
+        """Allocate a named tuple of columns, uninitialised."""
+        return kind(*(self.empty(rows, element_type(column) or np.int64) for column in fields(kind).values()))
+
+    def offsets(self, sizes: NDArray[Any]) -> tuple[Int64s, int]:
+        """Lay items end to end. Return where each starts, followed by the total, and that total."""
+        starts = self.zeros(len(sizes) + 1, np.int64)
+        if len(sizes):
+            self.xp.cumsum(sizes, dtype=np.int64, out=starts[1:])
+        return starts, int(starts[-1])
+
+    def order(self, keys: Int64s) -> Int64s:
+        """Return the indices that sort the keys, with equal keys in their given order."""
+        return self.xp.argsort(keys, kind="stable")
+
+    def where(self, flags: NDArray[Any]) -> Int64s:
+        """Return the indices of the elements that are not zero."""
+        return self.xp.flatnonzero(flags)
+
+    def tally(self, values: NDArray[Any], kinds: int) -> Int64s:
+        """Count, on the host, how often each of 0 to kinds - 1 occurs."""
+        return self.to_host(self.xp.bincount(values, minlength=kinds)) if len(values) else np.zeros(kinds, np.int64)
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        """Add the block's time to `seconds`, if that is being collected. Time on several threads adds up."""
+        started = time.perf_counter()
+        yield
+        if self.seconds is not None:
+            self.wait()
+            self.seconds[stage] += time.perf_counter() - started

@@ -1,0 +1,85 @@
+"""The CPU back end: kernels are loops that release the GIL."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.runtime.backend import Backend, Item, Result
+from pygpu.runtime.cache import direct_compilers
+from pygpu.runtime.kernels import Bytes, Kernel
+from pygpu.runtime.lanes import CPU_LANES, Lanes
+from pygpu.runtime.overlap import map_in_order
+
+DEFAULT_BUFFER_BYTES = 4 << 30
+TASKS_PER_THREAD = 4
+
+item_function: Any  # bound by Kernel.entry
+unpack: Any
+_compiling = threading.Lock()
+
+
+def _loop(first: int, last: int, words: tuple[int, ...]) -> None:
+    arguments = unpack(words)  # noqa: F821
+    for item in range(first, last):
+        item_function(item, *arguments)  # noqa: F821
+
+
+@functools.cache
+def _compiled(kernel: Kernel[Any]) -> Callable[..., None]:
+    cache = direct_compilers()
+    numba.config.reload_config()
+    entry, words = kernel.entry(_loop, Lanes(CPU_LANES))
+    return numba.njit((numba.int64, numba.int64, words), nogil=True, cache=cache, no_cfunc_wrapper=True)(entry)
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    xp = np
+    batch_bytes = 2 << 20
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self.description = f"CPU, {threads} thread{'s' * (threads > 1)}"
+        self._pool = ThreadPoolExecutor(threads)
+        self._thread = threading.local()
+
+    def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
+        with _compiling:
+            loop = _compiled(kernel)
+        step = max(kernel.grain, -(-count // (self.threads * TASKS_PER_THREAD)))
+        with self.timed(kernel.name):
+            if count <= step or hasattr(self._thread, "has_a_batch"):
+                loop(0, count, words)
+            else:
+                list(self._pool.map(lambda first: loop(first, min(first + step, count), words), range(0, count, step)))
+
+    def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        """Give each thread whole batches, so that the array steps between kernels run in parallel too."""
+        with ThreadPoolExecutor(self.threads, initializer=lambda: setattr(self._thread, "has_a_batch", True)) as pool:
+            yield from map_in_order(pool, function, batches, 2 * self.threads)
+
+    def address(self, array: NDArray[Any]) -> int:
+        return array.ctypes.data
+
+    def host_buffer(self, size: int) -> Bytes:
+        return np.empty(size, np.uint8)
+
+    def copy_in(self, target: NDArray[Any], source: NDArray[Any]) -> None:
+        np.copyto(target, source)
+
+    copy_out = copy_in
+
+    def to_host(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
+
+    def buffer_bytes(self, wanted: int | None) -> int:
+        return wanted or DEFAULT_BUFFER_BYTES
+
+    def wait(self) -> None:
+        """A launch returns only when it has ended."""

@@ -1,0 +1,98 @@
+"""The GPU back end. CuPy owns the memory, and one host thread launches everything on the default stream."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.errors import DeviceError
+from pygpu.runtime.backend import Backend, Item, Result
+from pygpu.runtime.cuda_compiler import DPX_CAPABILITY, compile_for_device
+from pygpu.runtime.kernels import Bytes, Kernel
+
+THREADS_PER_BLOCK = 128
+OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
+DEVICE_BYTES_PER_BATCH_BYTE = 256  # room for a batch of repetitive reads, beside the index and the sort buffer
+
+
+def _version(number: int) -> str:
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def _cards() -> list[dict[str, Any]]:
+    try:
+        return [cupy.cuda.runtime.getDeviceProperties(card) for card in range(cupy.cuda.runtime.getDeviceCount())]
+    except RuntimeError as error:
+        raise DeviceError(f"CUDA finds no card, or no driver that is new enough ({error})") from error
+
+
+def _describe(card: dict[str, Any]) -> str:
+    memory = card["totalGlobalMem"] / 2**30
+    return f"{card['name'].decode()}, {memory:.0f} GiB, compute capability {card['major']}.{card['minor']}"
+
+
+def describe() -> list[tuple[str, str]]:
+    cards = [(f"GPU {number}", _describe(card)) for number, card in enumerate(_cards())]
+    driver, runtime = map(_version, (cupy.cuda.runtime.driverGetVersion(), cupy.cuda.runtime.runtimeGetVersion()))
+    return [("driver", f"supports CUDA {driver}; the runtime is {runtime}"), *cards]
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+    xp = cupy
+
+    def __init__(self, threads: int, dpx: bool = True) -> None:
+        """Use the first visible card. `dpx=False` takes the path of older cards on any card."""
+        super().__init__(threads)
+        card = _cards()[0]
+        try:
+            free = cupy.cuda.runtime.memGetInfo()[0]
+        except RuntimeError as error:
+            raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
+        capability = card["major"], card["minor"]
+        if capability < OLDEST_CAPABILITY[cupy.cuda.runtime.runtimeGetVersion() // 1000]:
+            raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
+        self.dpx = dpx and capability >= DPX_CAPABILITY
+        self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
+        self.batch_bytes = min(64 << 20, max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE))
+        warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
+
+    def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
+        compiled = compile_for_device(kernel, self.dpx)
+        with self.timed(kernel.name):
+            compiled[-(-count // THREADS_PER_BLOCK), THREADS_PER_BLOCK](count, words)
+
+    def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        return (function(batch) for batch in batches)
+
+    def address(self, array: Any) -> int:
+        return array.data.ptr
+
+    def host_buffer(self, size: int) -> Bytes:
+        return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+
+    def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
+        copy = self.empty(len(array), array.dtype)  # cupy.asarray would first pin as much host memory
+        self.copy_in(copy, array)
+        return copy
+
+    def copy_in(self, target: Any, source: NDArray[Any]) -> None:
+        if len(source):
+            target.set(source)
+
+    def copy_out(self, target: NDArray[Any], source: Any) -> None:
+        source.get(out=target)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return array.get()
+
+    def buffer_bytes(self, wanted: int | None) -> int:
+        cupy.get_default_memory_pool().free_all_blocks()
+        free = cupy.cuda.runtime.memGetInfo()[0]
+        return min(wanted, free // 2) if wanted else free // 3
+
+    def wait(self) -> None:
+        cupy.cuda.runtime.deviceSynchronize()

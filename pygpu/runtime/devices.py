@@ -1,0 +1,68 @@
+"""Choose a back end."""
+
+import importlib
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Literal, get_args
+
+from pygpu.errors import DeviceError, UsageError
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.cache import direct_compilers
+from pygpu.runtime.cpu import CpuBackend
+
+Device = Literal["auto", "cpu", "cuda"]
+logger = logging.getLogger(__name__)
+
+
+def default_threads() -> int:
+    """Count the cores that this process may use, which under SLURM are not all the node's."""
+    return len(os.sched_getaffinity(0))
+
+
+def _cuda() -> ModuleType:
+    direct_compilers()
+    try:
+        return importlib.import_module("pygpu.runtime.cuda")
+    except ImportError as error:
+        raise DeviceError(
+            f"the GPU packages do not load ({error}); install pygpu-bio with the extra cuda12 or cuda13"
+        ) from error
+
+
+def describe_gpus() -> list[tuple[str, str]]:
+    """Return (subject, finding) for the driver and for each card."""
+    try:
+        return _cuda().describe()
+    except DeviceError as error:
+        return [("driver", "not reached"), ("GPUs", f"none usable: {error}")]
+
+
+def _choose(device: Device, threads: int) -> Backend:
+    if device != "cpu":
+        try:
+            return _cuda().CudaBackend(threads)
+        except DeviceError as error:
+            if device == "cuda":
+                raise DeviceError(f"no usable GPU: {error}. Run `pygpu doctor`, or use --device cpu") from error
+            logger.info("no usable GPU: %s", error)
+    return CpuBackend(threads)
+
+
+@contextmanager
+def open_backend(device: Device, threads: int | None) -> Iterator[Backend]:
+    """Log the choice and, when debugging, where the time went."""
+    if device not in get_args(Device):
+        raise UsageError(f"device must be auto, cpu or cuda, not {device!r}")
+    if threads is not None and threads < 1:
+        raise UsageError(f"threads must be 1 or more, not {threads}")
+    backend = _choose(device, threads or default_threads())
+    logger.info("device: %s", backend.description)
+    if logger.isEnabledFor(logging.DEBUG):
+        backend.seconds = defaultdict(float)
+    yield backend
+    for stage, seconds in sorted((backend.seconds or {}).items(), key=lambda entry: -entry[1]):
+        logger.debug("%8.3f s  %s", seconds, stage)

@@ -1,0 +1,132 @@
+"""Declare kernels: per-item functions that either back end can run.
+
+A kernel's annotations are its binary interface. After the item's number come integers, flat arrays
+(`Bytes`, `Int32s`, ...) and named tuples of those. So every kernel can be compiled without being run,
+and a launch refuses an array of the wrong type.
+"""
+
+from __future__ import annotations
+
+import functools
+import types as python_types
+import typing
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
+
+from pygpu.runtime.cache import source_digest
+from pygpu.runtime.spans import CHECKED, Span, make_span
+
+if TYPE_CHECKING:
+    from pygpu.runtime.backend import Backend
+
+# On the GPU these are CuPy's arrays, which have the same interface.
+Bytes = NDArray[np.uint8]
+Int16s = NDArray[np.int16]
+Int32s = NDArray[np.int32]
+UInt32s = NDArray[np.uint32]
+Int64s = NDArray[np.int64]
+
+P = ParamSpec("P")
+Function = TypeVar("Function", bound=Callable[..., Any])
+KERNELS: list[Kernel[Any]] = []
+
+
+def portable(function: Function) -> Function:
+    """Let kernels of both back ends call this function."""
+    return register_jitable(function)
+
+
+@functools.cache
+def element_type(annotation: Any) -> np.dtype[Any] | None:
+    """Return the element type of an array annotation, or None for anything else."""
+    arguments = typing.get_args(annotation)
+    return np.dtype((typing.get_args(arguments[-1]) or arguments)[0]) if arguments else None
+
+
+@functools.cache
+def fields(annotation: Any) -> dict[str, Any]:
+    """Return a named tuple's annotations; anything else has none."""
+    return typing.get_type_hints(annotation) if hasattr(annotation, "_fields") else {}
+
+
+def _compiled_type(annotation: Any, lanes: Any) -> Any:
+    if members := fields(annotation):
+        return types.BaseTuple.from_types([_compiled_type(member, lanes) for member in members.values()], annotation)
+    if (element := element_type(annotation)) is not None:
+        return Span(numba.from_dtype(element))
+    return types.int64 if annotation in (int, bool) else lanes
+
+
+def _word_count(kind: Any) -> int:
+    if isinstance(kind, types.BaseTuple):
+        return sum(map(_word_count, kind))
+    return 1 + (CHECKED and isinstance(kind, Span))
+
+
+def _rebuild(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, [_rebuild(context, builder, member, words) for member in kind])
+    word = next(words)
+    if isinstance(kind, Span):
+        pointer = context.get_value_type(types.CPointer(kind.element))
+        return make_span(context, builder, kind, builder.inttoptr(word, pointer), next(words) if CHECKED else None)
+    return word if kind == types.int64 else context.get_constant_null(kind)
+
+
+class Kernel(Generic[P]):
+    """Call it as `kernel(backend, count, *arguments)` to run items 0 to count - 1, in any order."""
+
+    def __init__(self, function: Callable[Concatenate[int, P], None], grain: int, only: str | None) -> None:
+        self.function = portable(function)
+        self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
+        self.parameters = list(typing.get_type_hints(function).values())[1:-1]
+        self.grain, self.only = grain, only
+        KERNELS.append(self)
+
+    def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        words: list[int] = []
+        for annotation, value in zip(self.parameters, args, strict=True):
+            self._flatten(backend, annotation, value, words)
+        if count:
+            backend.launch(self, count, tuple(words))
+
+    def _flatten(self, backend: Backend, annotation: Any, value: Any, words: list[int]) -> None:
+        if members := fields(annotation):
+            for member, item in zip(members.values(), value, strict=True):
+                self._flatten(backend, member, item, words)
+        elif (element := element_type(annotation)) is None:
+            words.append(int(value))
+        elif isinstance(value, backend.xp.ndarray) and value.dtype == element and value.flags.c_contiguous:
+            words += [backend.address(value), value.size][: 1 + CHECKED]
+        else:
+            raise TypeError(f"{self.name} takes a contiguous {element} array on the {backend.name}, not {value!r}")
+
+    def entry(self, template: Callable[..., None], lanes: Any) -> tuple[Callable[..., None], Any]:
+        """Copy a back end's entry point, binding its globals `item_function` and `unpack` to this kernel.
+
+        Return it with the type of the words that `unpack` takes. Each copy has a name of its own, and
+        so a cache file of its own: processes that fill one cache together cannot mix up their kernels.
+        """
+        arguments = types.Tuple([_compiled_type(annotation, lanes) for annotation in self.parameters])
+        words = types.UniTuple(types.int64, _word_count(arguments))
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _rebuild(context, builder, arguments, (builder.extract_value(args[0], i) for i in range(len(words))))
+
+        unpack = intrinsic(lambda typing_context, packed: (arguments(words), emit))
+        scope = {**template.__globals__, "item_function": self.function, "unpack": unpack}
+        entry = python_types.FunctionType(template.__code__, scope)
+        variant = f"{lanes.count}{'d' * lanes.dpx}{'c' * CHECKED}"
+        entry.__name__ = entry.__qualname__ = f"{self.name.replace('.', '_')}_{variant}_{source_digest()}"
+        return entry, words
+
+
+def kernel(grain: int = 8192, only: str | None = None) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
+    """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits."""
+    return lambda function: Kernel(function, grain, only)
