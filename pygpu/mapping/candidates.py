@@ -11,13 +11,15 @@ from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
 from pygpu.mapping.strands import Strands
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros
-from pygpu.runtime.kernels import Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 from pygpu.runtime.spans import prefetch
 
 LONGEST_GAP = 100  # between two diagonals that one alignment may join
 NEIGHBOURS = 16  # looked at on each side of a candidate
 _AHEAD = 8
+_PLACE_BITS = 12
+_PLACE = (1 << _PLACE_BITS) - 1
 
 
 class Candidates(NamedTuple):
@@ -50,7 +52,7 @@ def candidates_of(search: Search, read: int) -> tuple[int, int]:
 
 
 @kernel()
-def _flag_new_diagonals(row: int, hits: Int64s, flags: Int16s) -> None:
+def _flag_new_diagonals(row: int, hits: Int64s, flags: Bytes) -> None:
     flags[row] = row == 0 or (hits[row] ^ hits[row - 1]) >> COMMONNESS_BITS != 0
 
 
@@ -59,15 +61,18 @@ def _find_first(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
     first[strand] = first_above(hits, 0, count, hit_key(strand, 0, 1) - 1)
 
 
-@kernel()
-def _score_ungapped(row: int, genome: Genome, strands: Strands, candidates: Candidates, count: int) -> None:
+@portable
+def _stretch(score: int, start: int, end: int) -> int:
+    """Pack a stretch so that the best is the largest."""
+    return (score << _PLACE_BITS | _PLACE - end) << _PLACE_BITS | start
+
+
+@portable
+def _score_ungapped(genome: Genome, strands: Strands, candidates: Candidates, row: int) -> None:
     """Find the best stretch of the diagonal. Among equals it is the first, and the shortest."""
-    if row + _AHEAD < count:
-        prefetch(genome.words, diagonal_of(candidates.hit[row + _AHEAD]) >> 4)
-        prefetch(genome.words, (diagonal_of(candidates.hit[row + _AHEAD]) >> 4) + 8)
     strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
-    best = best_start = best_end = start = offset = 0
+    best = start = offset = 0
     base = END_BONUS  # the stretch from `start` to x scores base + x
     while offset < length:
         changed = differences(strands.words[first_word + (offset >> 4)], word_at(genome.words, diagonal + offset))
@@ -77,16 +82,29 @@ def _score_ungapped(row: int, genome: Genome, strands: Strands, candidates: Cand
             zeros = leading_zeros(changed)
             changed ^= 1 << 63 - zeros
             place = offset + (zeros >> 2)
-            if base + place > best:
-                best, best_start, best_end = base + place, start, place
-            base -= 1 + MISMATCH
-            if base + place + 1 <= 0:
-                start, base = place + 1, -place - 1
+            best = max(best, _stretch(base + place, start, place))
+            start = place + 1 if base + place <= MISMATCH else start
+            base = max(base - 1 - MISMATCH, -place - 1)
         offset += PER_WORD
-    if base + length + END_BONUS > best:
-        best, best_start, best_end = base + length + END_BONUS, start, length
-    candidates.score[row], candidates.start[row], candidates.end[row] = best, best_start, best_end
-    candidates.contig[row] = contig_at(genome, diagonal + (best_start + best_end >> 1))
+    best = max(best, _stretch(base + length + END_BONUS, start, length))
+    start, end = best & _PLACE, _PLACE - (best >> _PLACE_BITS & _PLACE)
+    candidates.score[row], candidates.start[row], candidates.end[row] = best >> 2 * _PLACE_BITS, start, end
+    candidates.contig[row] = contig_at(genome, diagonal + (start + end >> 1))
+
+
+@kernel()
+def _score(row: int, search: Search, count: int, earlier: Candidates, earlier_first: Int64s) -> None:
+    """A strand that has gained no diagonal keeps its earlier scores."""
+    candidates, strand = search.candidates, strand_of(search.candidates.hit[row])
+    if search.first[strand + 1] - search.first[strand] == earlier_first[strand + 1] - earlier_first[strand]:
+        old = earlier_first[strand] + row - search.first[strand]
+        candidates.score[row], candidates.contig[row] = earlier.score[old], earlier.contig[old]
+        candidates.start[row], candidates.end[row] = earlier.start[old], earlier.end[old]
+        return
+    if row + _AHEAD < count:
+        prefetch(search.genome.words, diagonal_of(candidates.hit[row + _AHEAD]) >> 4)
+        prefetch(search.genome.words, (diagonal_of(candidates.hit[row + _AHEAD]) >> 4) + 8)
+    _score_ungapped(search.genome, search.strands, candidates, row)
 
 
 @portable
@@ -131,16 +149,21 @@ def _chain(row: int, search: Search) -> None:
     candidates.below[row], candidates.above[row] = below, above
 
 
-def evaluate_hits(backend: Backend, genome: Genome, strands: Strands, hits: Int64s) -> Search:
-    """This sorts `hits` in place."""
+def empty_search(backend: Backend, genome: Genome, strands: Strands) -> Search:
+    return Search(genome, strands, backend.table(Candidates, 0), backend.zeros(len(strands.first_word), np.int64))
+
+
+def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
+    """Return a search that has these hits' diagonals too."""
     with backend.timed("sorting hits"):
+        hits = backend.xp.concatenate([earlier.candidates.hit, hits])
         hits.sort()
-    flags = backend.empty(len(hits), np.int16)
-    _flag_new_diagonals(backend, len(hits), hits, flags)
+    flags = backend.empty(len(hits), np.bool_)
+    _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
     hits = hits[backend.where(flags)]
     candidates = backend.table(Candidates, len(hits))._replace(hit=hits)
-    search = Search(genome, strands, candidates, backend.empty(len(strands.first_word), np.int64))
+    search = earlier._replace(candidates=candidates, first=backend.empty(len(earlier.first), np.int64))
     _find_first(backend, len(search.first), hits, len(hits), search.first)
-    _score_ungapped(backend, len(hits), genome, strands, candidates, len(hits))
+    _score(backend, len(hits), search, len(hits), earlier.candidates, earlier.first)
     _chain(backend, len(hits), search)
     return search

@@ -9,7 +9,7 @@ import numpy as np
 from pygpu.formats.fasta import Genome
 from pygpu.formats.fastq import Batch
 from pygpu.mapping.alignments import align, correct_starts
-from pygpu.mapping.candidates import Candidates, evaluate_hits
+from pygpu.mapping.candidates import Candidates, add_hits, empty_search
 from pygpu.mapping.extension import extend
 from pygpu.mapping.hits import strand_of
 from pygpu.mapping.index import SeedIndex
@@ -62,11 +62,9 @@ class Mapper:
             yield from self.map(batch.part(batch.templates // 2, batch.templates), model, rule)
             return
         hits, coverage = found
-        search = evaluate_hits(backend, self.genome, strands, hits)
+        search = add_hits(backend, empty_search(backend, self.genome, strands), hits)
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
-            search = evaluate_hits(
-                backend, self.genome, strands, backend.xp.concatenate([search.candidates.hit, rescued])
-            )
+            search = add_hits(backend, search, rescued)
         extended = extend(backend, search)
         if model:
             partners = find_partners(backend, search, extended.score, model)

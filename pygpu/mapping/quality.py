@@ -15,6 +15,8 @@ HIGHEST = 60
 TIE = 3  # Phred: a rival this close is as good
 MOST_FROM_MATE = 40  # chimeric fragments make a mate's word no better than this
 CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
+# Against an unseen copy: each seed that was followed in full, less each difference of the read itself.
+PHRED_PER_SEED, PHRED_PER_DIFFERENCE = 30, 20
 _CERTAIN = 1 << 40  # the weight of the placement itself
 
 
@@ -80,15 +82,11 @@ def _unseen_deficit(search: Search, evidence: Evidence, read: int, row: int) -> 
     deficit = PHRED_PER_POINT * max(0, extended.score[row] - CHANCE_SCORE)
     for strand in range(2 * read, 2 * read + 2):
         if coverage.skipped[strand]:
-            # The bound holds only for a copy that differs once in every seed followed, and nowhere else.
             start, end = extended.start[row], extended.end[row]
             lost = (end - start + bonuses(start, end, search.strands.length[read]) - extended.score[row]) // DIFFERENCE
             complete = coverage.differences[strand]
-            deficit = min(deficit, max(0, UNSEEN_A * complete - UNSEEN_B * min(lost, complete)))
+            deficit = min(deficit, max(0, PHRED_PER_SEED * complete - PHRED_PER_DIFFERENCE * min(lost, complete)))
     return deficit
-
-
-UNSEEN_A, UNSEEN_B = 30, 20
 
 
 @portable

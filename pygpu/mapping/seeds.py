@@ -64,6 +64,8 @@ def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tup
     free = (1 << position_bits(index.prefix) + 2 * (LONGEST_SEED - length)) - 1
     entry = entry_of(key, index.prefix)
     low = first_above(index.entries, low, high, (entry & ~free) - 1)
+    if low + 1 < high and index.entries[low + 1] > entry | free:  # most seeds have one hit or none
+        high = low + 1
     return low, first_above(index.entries, low, high, entry | free)
 
 
@@ -71,7 +73,9 @@ def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tup
 def _look_up(seed: int, index: SeedIndex, seeds: Seeds, total: int) -> None:
     if seed + 2 * _AHEAD < total:
         prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _AHEAD], index.prefix))
-        prefetch(index.entries, index.buckets[bucket_of(seeds.key[seed + _AHEAD], index.prefix)] + 2)
+        soon = bucket_of(seeds.key[seed + _AHEAD], index.prefix)
+        for entry in range(index.buckets[soon], min(index.buckets[soon + 1], index.buckets[soon] + 64) + 7, 8):
+            prefetch(index.entries, entry)
     key, length = seeds.key[seed], SHORTEST_SEED
     bucket = bucket_of(key, index.prefix)
     low, high = _narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
@@ -123,7 +127,9 @@ def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, cov
 
 
 @kernel()
-def _list_hits(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, hits: Int64s) -> None:
+def _list_hits(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, total: int, hits: Int64s) -> None:
+    if seed + _AHEAD < total and seeds.followed[seed + _AHEAD]:
+        prefetch(index.entries, seeds.first[seed + _AHEAD])
     count, followed, strand = seeds.count[seed], seeds.followed[seed], seeds.strand[seed]
     entry, stride = seeds.first[seed], 1
     if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
@@ -147,5 +153,5 @@ def find_hits(backend: Backend, index: SeedIndex, strands: Strands, most: int) -
     if size > most:
         return None
     hits = backend.empty(size, np.int64)
-    _list_hits(backend, total, index, strands, seeds, first_hit, hits)
+    _list_hits(backend, total, index, strands, seeds, first_hit, total, hits)
     return hits, coverage
