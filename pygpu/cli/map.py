@@ -87,6 +87,5 @@ def map_command(
         for count in (summary.mapped, summary.properly_paired, summary.duplicates)
     )
     seconds = time.monotonic() - started
-    logger.info(
-        f"{summary.reads:,} reads in {seconds:.1f} s: {mapped} mapped, {proper} properly paired, {duplicates} duplicates"
-    )
+    shares = f"{mapped} mapped, {proper} properly paired, {duplicates} duplicates"
+    logger.info("%s reads in %.1f s: %s", f"{summary.reads:,}", seconds, shares)

@@ -149,6 +149,8 @@ class _Reader:
         self._keep(codes)
 
     def _name(self, header: bytes) -> str:
+        if b"\r" in header.rstrip():
+            self.refuse("lines end in a carriage return alone. Save the file with Unix or Windows line ends")
         name = b"".join(header[1:].split()[:1]).decode(errors="replace")
         if not _NAME.fullmatch(name):
             self.refuse(

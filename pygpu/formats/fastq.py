@@ -1,5 +1,6 @@
 """Read FASTQ files in batches. The host only inflates them; records are found and checked on the device."""
 
+import logging
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from itertools import count as count_from
@@ -9,31 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.bases import LETTERS, NO_BASE, code_of
+from pygpu.formats.fastq_records import NO_AT, Reads, compare_names, explain, parse_records
 from pygpu.formats.inputs import open_input, shown
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead
 
-LONGEST_READ = 1000
-LONGEST_NAME = 254  # BAM's limit
+logger = logging.getLogger(__name__)
 LONGEST_RECORD = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 MOST_RECORDS = 1 << 20  # from one file in one batch
 CHUNKS_AHEAD = 2
 TRAILING_LINES = 64  # blank ones that may end a file
-FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
-
-
-class Reads(NamedTuple):
-    """One row a read; mates are rows 2i and 2i + 1. `name`, `bases` and `qualities` are offsets in the text."""
-
-    name: Int64s
-    name_length: Int32s  # up to the first blank, less a final /1 or /2
-    name_hash: Int64s
-    bases: Int64s
-    qualities: Int64s
-    length: Int32s
+SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
 
 
 class Batch(NamedTuple):
@@ -49,104 +37,8 @@ class Batch(NamedTuple):
 
     def part(self, first: int, last: int) -> "Batch":
         """Return the templates from `first` up to `last`."""
-        reads = Reads(*(column[first << self.paired : last << self.paired] for column in self.reads))
+        reads = Reads._make(column[first << self.paired : last << self.paired] for column in self.reads)
         return Batch(self.text, reads, len(reads.name), self.paired)
-
-
-@portable
-def _line_end(text: Bytes, start: int, newline: int) -> int:
-    return newline - (newline > start and text[newline - 1] == 13)
-
-
-@portable
-def _same_text(text: Bytes, first: int, second: int, length: int) -> bool:
-    changed = 0
-    for place in range(length):
-        changed |= text[first + place] ^ text[second + place]
-    return changed == 0
-
-
-@portable
-def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int) -> int:
-    if text[title] != 64:
-        return NO_AT
-    start = end = title + 1
-    while end < title_end and 32 < text[end] < 127:
-        end += 1
-    if end < title_end and text[end] != 32 and text[end] != 9:
-        return BAD_NAME
-    if end - start > 2 and text[end - 2] == 47 and 49 <= text[end - 1] <= 50:
-        end -= 2
-    if not 0 < end - start <= LONGEST_NAME or text[start] == 64:
-        return BAD_NAME
-    hashed = 0
-    for place in range(start, end):
-        hashed = (hashed ^ text[place]) * 0x100000001B3
-    reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
-    return FINE
-
-
-@portable
-def _parse_record(text: Bytes, title: int, newlines: Int64s, line: int, base: int, reads: Reads, row: int) -> int:
-    bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
-    title_end, plus_end = _line_end(text, title, bases - 1), _line_end(text, plus, qualities - 1)
-    length = _line_end(text, bases, plus - 1) - bases
-    problem = _parse_name(text, title, title_end, reads, row)
-    if problem:
-        return problem
-    if text[plus] != 43:
-        return NO_PLUS
-    repeated = plus_end - plus - 1
-    if repeated and (repeated >= title_end - title or not _same_text(text, title + 1, plus + 1, repeated)):
-        return OTHER_TITLE
-    if _line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
-        return UNEQUAL_LENGTHS
-    if length > LONGEST_READ:
-        return TOO_LONG
-    bad_base = bad_quality = False
-    for place in range(length):
-        bad_base |= code_of(text[bases + place]) == NO_BASE
-        bad_quality |= (text[qualities + place] < 33) | (text[qualities + place] > 126)
-    reads.bases[row], reads.qualities[row], reads.length[row] = bases, qualities, length
-    return BAD_BASE if bad_base else BAD_QUALITY if bad_quality else FINE
-
-
-@kernel()
-def _parse(
-    record: int, text: Bytes, base: int, newlines: Int64s, file: int, files: int, reads: Reads, problems: Bytes
-) -> None:
-    """Parse one of `files` files, whose text starts at `base`; its `newlines` count from there."""
-    title = base + (newlines[4 * record - 1] + 1 if record else 0)
-    row = record * files + file
-    problems[row] = _parse_record(text, title, newlines, 4 * record, base, reads, row)
-
-
-@kernel()
-def _compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
-    length = reads.name_length[2 * pair]
-    differ[pair] = length != reads.name_length[2 * pair + 1] or not _same_text(
-        text, reads.name[2 * pair], reads.name[2 * pair + 1], length
-    )
-
-
-def _explain(problem: int, lines: list[bytes]) -> tuple[int, str]:
-    """Return which of a record's four lines is at fault, and why."""
-    title, bases, plus, qualities = lines
-    not_a_base = bases.upper().translate(None, f"{LETTERS}U.".encode())[:1]
-    not_a_quality = qualities.translate(None, bytes(range(33, 127)))[:1]
-    return {
-        NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
-        BAD_NAME: (
-            0,
-            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters, found {title[:40]!r}",
-        ),
-        BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
-        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a long-read mapper"),
-        NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. A record must be four lines, with none wrapped or missing"),
-        OTHER_TITLE: (2, f"expected '+' alone or with the record's title, found {plus[:40]!r}"),
-        UNEQUAL_LENGTHS: (3, f"expected {len(bases)} qualities, one for each base, found {len(qualities)}"),
-        BAD_QUALITY: (3, f"expected qualities from '!' to '~', found {not_a_quality!r}"),
-    }[problem]
 
 
 def _chunks(backend: Backend, path: Path, size: int, advance: Callable[[int], None]) -> Generator[Bytes]:
@@ -169,6 +61,7 @@ class _File:
         self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
         self.ended = False
         self.parsed = 0  # records
+        self.sample: list[bytes] = []  # the lines of the first of them
 
     @property
     def records(self) -> int:
@@ -202,6 +95,9 @@ class _File:
         return int(self.newlines[4 * records - 1]) + 1 if records else 0
 
     def drop(self, records: int) -> None:
+        if self.parsed < SAMPLED_RECORDS:
+            head = self.text[: self.size_of(min(records, SAMPLED_RECORDS - self.parsed))]
+            self.sample += self.backend.to_host(head).tobytes().replace(b"\r", b"").splitlines()
         size = self.size_of(records)
         self.text, self.newlines = self.text[size:], self.newlines[4 * records :] - size
         self.parsed += records
@@ -222,12 +118,14 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> B
     text, size = backend.xp.concatenate(texts), records * len(files)
     reads, problems = backend.table(Reads, size), backend.empty(size, np.uint8)
     for number, file in enumerate(files):
-        _parse(backend, records, text, number * len(texts[0]), file.newlines, number, len(files), reads, problems)
+        parse_records(
+            backend, records, text, number * len(texts[0]), file.newlines, number, len(files), reads, problems
+        )
     if len(bad := backend.where(problems)):
         record, number = divmod(int(bad[0]), len(files))
-        raise files[number].error(record, *_explain(int(problems[int(bad[0])]), files[number].lines(record)))
+        raise files[number].error(record, *explain(int(problems[int(bad[0])]), files[number].lines(record)))
     if paired:
-        _compare_names(backend, size // 2, text, reads, problems)
+        compare_names(backend, size // 2, text, reads, problems)
         if len(bad := backend.where(problems[: size // 2])):
             first, second = (2 * int(bad[0]) + mate for mate in (0, 1))
             title = files[0].lines(first // len(files))[0].split()[0].decode()
@@ -239,12 +137,25 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> B
     return Batch(text, reads, size, paired)
 
 
+def _check_kind(file: _File, paired: bool) -> None:
+    """Look at the first records for two mistakes that every single record survives."""
+    qualities = b"".join(file.sample[3::4])
+    if qualities and min(qualities) >= ord(";") and ord("a") <= max(qualities) <= ord("j"):
+        raise InputError(
+            f"{file.name}: expected Phred+33 qualities, found only {chr(min(qualities))!r} to {chr(max(qualities))!r}, "
+            "which is Phred+64. Convert the file, for example with `seqtk seq -Q64 -V`"
+        )
+    names = [title.split()[0].removesuffix(b"/1").removesuffix(b"/2") for title in file.sample[:8:4]]
+    if not paired and len(set(names)) < len(names):
+        logger.warning("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
+
+
 def _check_ends(backend: Backend, files: list[_File]) -> None:
     """Explain whatever text is left over when no more templates can be made."""
     for file in files:
         if len(file.text) and not file.records:
             if not file.lines(0)[0].startswith(b"@"):
-                raise file.error(0, *_explain(NO_AT, file.lines(0)))
+                raise file.error(0, *explain(NO_AT, file.lines(0)))
             raise file.error(0, len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
@@ -274,5 +185,12 @@ def read_fastq(
             records = min(MOST_RECORDS, *(file.records for file in files)) // together * together
             if not records:
                 break
-            yield _take(backend, files, records, paired)
+            batch = _take(backend, files, records, paired)
+            for file in files:
+                if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
+                    _check_kind(file, paired)
+            yield batch
         _check_ends(backend, files)
+        for file in files:
+            if file.parsed < SAMPLED_RECORDS:
+                _check_kind(file, paired)

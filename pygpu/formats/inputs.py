@@ -1,8 +1,11 @@
 """Open input files: plain, gzip or BGZF, on disk or from a pipe."""
 
+import gzip
 import io
+import os
+import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,6 +39,22 @@ def shown(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"cannot read {shown(path)}: {error.strerror or error}")
+
+
+def stored_size(paths: Sequence[Path]) -> int | None:
+    """Refuse a missing file now, not after the work before it. Return the total, or None if one is a pipe."""
+    sizes = []
+    for path in paths:
+        try:
+            status = os.stat(sys.stdin.fileno() if path == STANDARD_INPUT else path)  # noqa: PTH116
+        except OSError as error:
+            raise _unreadable(path, error) from error
+        sizes += [status.st_size] * stat.S_ISREG(status.st_mode)
+    return sum(sizes) if len(sizes) == len(paths) else None
+
+
 @contextmanager
 def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -> Iterator[Any]:
     """Open a file for reading to its end as uncompressed bytes. `advance` hears of the stored bytes read."""
@@ -51,7 +70,7 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -
                 raise EOFError
     except EOFError as error:
         raise InputError(f"{shown(path)}: the gzip data is truncated. Copy or download the file again") from error
-    except (igzip.BadGzipFile, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, isal_zlib.error) as error:
         raise InputError(f"{shown(path)}: the gzip data is corrupt ({error}). Copy or download it again") from error
     except OSError as error:
-        raise InputError(f"cannot read {shown(path)}: {error.strerror or error}") from error
+        raise _unreadable(path, error) from error

@@ -1,6 +1,7 @@
 """The functions behind `pygpu index` and `pygpu map`."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -9,10 +10,10 @@ from pathlib import Path
 from typing import Literal
 
 from pygpu import __version__
-from pygpu.errors import InputError, UsageError, writing
+from pygpu.errors import UsageError, writing
 from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
 from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import STANDARD_INPUT
+from pygpu.formats.inputs import stored_size
 from pygpu.formats.outputs import staged
 from pygpu.mapping.index import index_reference
 from pygpu.mapping.index_files import load_index, save_index
@@ -35,14 +36,6 @@ def build_index(
         genome = read_reference(backend, Path(reference))
         save_index(backend, genome, index_reference(backend, genome), Path(folder))
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
-
-
-def _stored_size(paths: Sequence[Path]) -> int | None:
-    """Refuse a missing file now, not after the lanes before it. The size of a pipe is not known."""
-    for path in paths:
-        if path != STANDARD_INPUT and not path.exists():
-            raise InputError(f"cannot read {path}: No such file or directory")
-    return sum(path.stat().st_size for path in paths) if all(path.is_file() for path in paths) else None
 
 
 def _counter(progress: Progress | None, stage: str, total: int | None) -> Callable[[int], None]:
@@ -88,6 +81,8 @@ def map_reads(
     output = Path(output)
     if output.suffix not in SUFFIXES:
         raise UsageError(f"the output's name must end in .bam, .cram or .sam, not {output.name!r}")
+    if os.path.isdir(output):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        raise UsageError(f"the output {output} is a folder")
     if csi and output.suffix != ".bam":
         raise UsageError("only a BAM file has a CSI index")
     if multi_mappers not in MULTI_MAPPERS:
@@ -97,7 +92,7 @@ def map_reads(
     if batch_size is not None and not 0 < batch_size <= LARGEST_BATCH:
         raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_size} bytes")
     groups = read_groups(lanes, output.stem if sample is None else sample)
-    stored_size = _stored_size([path for lane in lanes for path in files_of(lane)])
+    input_bytes = stored_size([path for lane in lanes for path in files_of(lane)])
     companions = [*(output.name + suffix for suffix in INDEX_SUFFIXES), f"{output.stem}.duplicate_metrics.txt"]
 
     with open_backend(device, threads) as backend, staged(output.parent, output.name, companions) as stage:
@@ -111,7 +106,7 @@ def map_reads(
         settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch)
         with closing(Run(backend, genome, groups, settings)) as run:
             with backend.timed("mapping, in all"):
-                run.map_lanes(seeds, lanes, _counter(progress, "mapping", stored_size))
+                run.map_lanes(seeds, lanes, _counter(progress, "mapping", input_bytes))
             del seeds
             with backend.timed("writing, in all"):
                 records = run.sorted_records(_counter(progress, "writing", int(run.by_flag.sum())))

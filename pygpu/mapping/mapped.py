@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pygpu.formats.fasta import Genome
-from pygpu.formats.fastq import Reads
+from pygpu.formats.fastq_records import Reads
 from pygpu.mapping.alignments import Alignments
 from pygpu.mapping.placements import Placements
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, portable

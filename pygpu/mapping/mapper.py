@@ -66,10 +66,7 @@ class Mapper:
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
             search = add_hits(backend, search, rescued)
         extended = extend(backend, search)
-        if model:
-            partners = find_partners(backend, search, extended.score, model)
-        else:
-            partners = backend.table(Partners, 0)  # read only for proper pairs
+        partners = find_partners(backend, search, extended.score, model) if model else backend.table(Partners, 0)
         primaries = choose_primaries(backend, search, extended, partners, model is not None)
         correct_starts(backend, search, extended, primaries.row)
         placements, first_record = list_placements(

@@ -33,7 +33,7 @@ class Seeds(NamedTuple):
     offset: Int16s  # in the strand
     length: Bytes
     first: UInt32s  # of its entries in the index
-    count: UInt32s
+    hits: UInt32s
     followed: Int32s  # how many of them
 
 
@@ -85,7 +85,7 @@ def _look_up(seed: int, index: SeedIndex, seeds: Seeds, total: int) -> None:
         if inner_low == inner_high:
             break
         low, high, length = inner_low, inner_high, longer
-    seeds.first[seed], seeds.count[seed], seeds.length[seed] = low, high - low, length
+    seeds.first[seed], seeds.hits[seed], seeds.length[seed] = low, high - low, length
 
 
 @portable
@@ -93,10 +93,10 @@ def _follow_spread(seeds: Seeds, first: int, last: int, limit: int, follow: bool
     """Count, up to WANTED_SEEDS, the seeds with 1 to `limit` hits that fit side by side; follow them if asked."""
     found = free_from = 0
     for seed in range(first, last):
-        if 0 < seeds.count[seed] <= limit and seeds.offset[seed] >= free_from and found < WANTED_SEEDS:
+        if 0 < seeds.hits[seed] <= limit and seeds.offset[seed] >= free_from and found < WANTED_SEEDS:
             found, free_from = found + 1, seeds.offset[seed] + seeds.length[seed]
             if follow:
-                seeds.followed[seed] = seeds.count[seed]
+                seeds.followed[seed] = seeds.hits[seed]
     return found
 
 
@@ -105,8 +105,8 @@ def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, cov
     first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
     common = False
     for seed in range(first, last):
-        common |= seeds.count[seed] > RARE
-        seeds.followed[seed] = seeds.count[seed] if seeds.count[seed] <= RARE else 0
+        common |= seeds.hits[seed] > RARE
+        seeds.followed[seed] = seeds.hits[seed] if seeds.hits[seed] <= RARE else 0
     found = WANTED_SEEDS
     if common:
         limit = RARE
@@ -116,21 +116,23 @@ def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, cov
 
     rarest, complete, free_from = -1, 0, 0
     for seed in range(first, last):
-        if seeds.followed[seed] < seeds.count[seed]:
-            if rarest < 0 or seeds.count[seed] < seeds.count[rarest]:
+        if seeds.followed[seed] < seeds.hits[seed]:
+            if rarest < 0 or seeds.hits[seed] < seeds.hits[rarest]:
                 rarest = seed
         elif seeds.offset[seed] >= free_from:
             complete, free_from = complete + 1, seeds.offset[seed] + seeds.length[seed]
     if rarest >= 0 and found < WANTED_SEEDS:
-        seeds.followed[rarest] = min(seeds.count[rarest], SAMPLED_HITS)
+        seeds.followed[rarest] = min(seeds.hits[rarest], SAMPLED_HITS)
     coverage.differences[strand], coverage.skipped[strand] = complete, rarest >= 0
 
 
 @kernel()
-def _list_hits(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, total: int, hits: Int64s) -> None:
+def _list_hits(
+    seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, total: int, hits: Int64s
+) -> None:
     if seed + _AHEAD < total and seeds.followed[seed + _AHEAD]:
         prefetch(index.entries, seeds.first[seed + _AHEAD])
-    count, followed, strand = seeds.count[seed], seeds.followed[seed], seeds.strand[seed]
+    count, followed, strand = seeds.hits[seed], seeds.followed[seed], seeds.strand[seed]
     entry, stride = seeds.first[seed], 1
     if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
         stride = count // followed

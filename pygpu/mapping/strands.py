@@ -6,7 +6,8 @@ import numpy as np
 
 from pygpu.align.recurrence import QUERY_MARGIN
 from pygpu.formats.bases import NO_BASE, PER_WORD, code_of
-from pygpu.formats.fastq import Batch, Reads
+from pygpu.formats.fastq import Batch
+from pygpu.formats.fastq_records import Reads
 from pygpu.mapping.scoring import SHORTEST_READ
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable

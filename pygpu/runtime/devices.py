@@ -29,7 +29,7 @@ def _cuda() -> ModuleType:
         return importlib.import_module("pygpu.runtime.cuda")
     except ImportError as error:
         raise DeviceError(
-            f"the GPU packages do not load ({error}); install pygpu-bio with the extra cuda12 or cuda13"
+            f"the GPU packages do not load ({error}); in pygpu's clone, run pip install '.[cuda13]' (or cuda12)"
         ) from error
 
 

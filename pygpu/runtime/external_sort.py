@@ -145,7 +145,7 @@ class ExternalSorter:
     def _sorted_blocks(self) -> Iterator[Records]:
         block_bytes = max(self._memory // BLOCKS_PER_RUN, 4096)
         for piece in self._drain():
-            rest = Records(*map(self._backend.to_host, piece))
+            rest = Records._make(self._backend.to_host(column) for column in piece)
             count = max(1, len(rest.key) * block_bytes // _weight(rest))
             while len(rest.key):
                 block, rest = _split(rest, count)

@@ -1,0 +1,36 @@
+"""Time whole `pygpu map` commands on simulated 2x150 reads, beside `bwa mem` on as many or fewer."""
+
+import os
+import statistics
+
+from benchmarks.timing import bwa_mem, parser_for, pygpu_map, simulated
+
+
+def main() -> None:
+    parser = parser_for(__doc__, pairs=10_000_000)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--bwa-pairs", type=int, default=500_000)
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    output, device = args.work / "speed.bam", ("--device", args.device)
+
+    tiny = simulated(args, 1000)
+    first, second = (pygpu_map(args, tiny, output, *device) for _ in range(2))
+    print(f"2,000 reads: {first:.1f} s, which includes any compiling; then {second:.1f} s")
+
+    reads = simulated(args, args.pairs)
+    os.sync()
+    seconds = [pygpu_map(args, reads, output, *device) for _ in range(args.runs)]
+    ours = 2 * args.pairs / statistics.median(seconds) / 1e6
+    print(f"pygpu map, {args.device}, {args.threads} threads, {2 * args.pairs:,} reads: ", end="")
+    print(f"{', '.join(f'{s:.1f}' for s in seconds)} s; median {ours:.3f} M reads/s; {output.stat().st_size:,} bytes")
+
+    if args.bwa_pairs:
+        peer = bwa_mem(args, simulated(args, args.bwa_pairs), args.work / "speed.sam")
+        theirs = 2 * args.bwa_pairs / peer / 1e6
+        print(f"bwa mem, {args.threads} threads, {2 * args.bwa_pairs:,} reads: {peer:.1f} s; {theirs:.3f} M reads/s")
+        print(f"ratio: {ours / theirs:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""Parse and check FASTQ records on the device."""
+
+from typing import NamedTuple
+
+from pygpu.formats.bases import LETTERS, NO_BASE, code_of
+from pygpu.runtime.bits import scramble
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+
+LONGEST_READ = 1000
+LONGEST_NAME = 254  # BAM's limit
+FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
+
+
+class Reads(NamedTuple):
+    """One row a read; mates are rows 2i and 2i + 1. `name`, `bases` and `qualities` are offsets in the text."""
+
+    name: Int64s
+    name_length: Int32s  # up to the first blank, less a final /1 or /2
+    name_hash: Int64s
+    bases: Int64s
+    qualities: Int64s
+    length: Int32s
+
+
+@portable
+def _line_end(text: Bytes, start: int, newline: int) -> int:
+    return newline - (newline > start and text[newline - 1] == 13)
+
+
+@portable
+def _same_text(text: Bytes, first: int, second: int, length: int) -> bool:
+    changed = 0
+    for place in range(length):
+        changed |= text[first + place] ^ text[second + place]
+    return changed == 0
+
+
+@portable
+def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int) -> int:
+    if text[title] != 64:
+        return NO_AT
+    start = end = title + 1
+    while end < title_end and 32 < text[end] < 127:
+        end += 1
+    if end < title_end and text[end] != 32 and text[end] != 9:
+        return BAD_NAME
+    if end - start > 2 and text[end - 2] == 47 and 49 <= text[end - 1] <= 50:
+        end -= 2
+    if not 0 < end - start <= LONGEST_NAME or text[start] == 64:
+        return BAD_NAME
+    hashed = 0
+    for place in range(start, end):
+        hashed = (hashed ^ text[place]) * 0x100000001B3
+    reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
+    return FINE
+
+
+@portable
+def _parse_record(text: Bytes, title: int, newlines: Int64s, line: int, base: int, reads: Reads, row: int) -> int:
+    bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
+    title_end, plus_end = _line_end(text, title, bases - 1), _line_end(text, plus, qualities - 1)
+    length = _line_end(text, bases, plus - 1) - bases
+    problem = _parse_name(text, title, title_end, reads, row)
+    if problem:
+        return problem
+    if text[plus] != 43:
+        return NO_PLUS
+    repeated = plus_end - plus - 1
+    if repeated and (repeated >= title_end - title or not _same_text(text, title + 1, plus + 1, repeated)):
+        return OTHER_TITLE
+    if _line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
+        return UNEQUAL_LENGTHS
+    if length > LONGEST_READ:
+        return TOO_LONG
+    bad_base = bad_quality = False
+    for place in range(length):
+        bad_base |= code_of(text[bases + place]) == NO_BASE
+        bad_quality |= (text[qualities + place] < 33) | (text[qualities + place] > 126)
+    reads.bases[row], reads.qualities[row], reads.length[row] = bases, qualities, length
+    return BAD_BASE if bad_base else BAD_QUALITY if bad_quality else FINE
+
+
+@kernel()
+def parse_records(
+    record: int, text: Bytes, base: int, newlines: Int64s, file: int, files: int, reads: Reads, problems: Bytes
+) -> None:
+    """Parse one of `files` files, whose text starts at `base`; its `newlines` count from there."""
+    title = base + (newlines[4 * record - 1] + 1 if record else 0)
+    row = record * files + file
+    problems[row] = _parse_record(text, title, newlines, 4 * record, base, reads, row)
+
+
+@kernel()
+def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
+    length = reads.name_length[2 * pair]
+    differ[pair] = length != reads.name_length[2 * pair + 1] or not _same_text(
+        text, reads.name[2 * pair], reads.name[2 * pair + 1], length
+    )
+
+
+def explain(problem: int, lines: list[bytes]) -> tuple[int, str]:
+    """Return which of a record's four lines is at fault, and why."""
+    title, bases, plus, qualities = lines
+    not_a_base = bases.upper().translate(None, f"{LETTERS}U.".encode())[:1]
+    not_a_quality = qualities.translate(None, bytes(range(33, 127)))[:1]
+    return {
+        NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
+        BAD_NAME: (
+            0,
+            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters, found {title[:40]!r}",
+        ),
+        BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
+        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a long-read mapper"),
+        NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. A record must be four lines, with none wrapped or missing"),
+        OTHER_TITLE: (2, f"expected '+' alone or with the record's title, found {plus[:40]!r}"),
+        UNEQUAL_LENGTHS: (3, f"expected {len(bases)} qualities, one for each base, found {len(qualities)}"),
+        BAD_QUALITY: (3, f"expected qualities from '!' to '~', found {not_a_quality!r}"),
+    }[problem]

@@ -1,0 +1,41 @@
+"""Run pygpu and outside tools."""
+
+import os
+import subprocess
+import sys
+
+import pysam
+from click.testing import CliRunner
+
+from pygpu.cli import main
+
+PYGPU = [sys.executable, "-m", "pygpu"]
+
+
+def pygpu(*arguments, status=0):
+    """Run a command in this process, which has its kernels loaded."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def run(*command, env=None, status=0, **options):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, **options
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def records(path, **options):
+    with pysam.AlignmentFile(str(path), **options) as file:
+        return list(file)
+
+
+def lines(path, **options):
+    return [record.to_string() for record in records(path, **options)]
+
+
+def mapped_lines(output, *arguments):
+    pygpu("map", *arguments, "-o", output, "--sample", "s")
+    return lines(output)

@@ -1,0 +1,58 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pygpu.errors import DeviceError
+from pygpu.example import write_example
+from pygpu.runtime.devices import open_backend
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    """Without a card, GPU tests skip, unless they were asked for."""
+    if item.get_closest_marker("gpu") and item.config.getoption("markexpr") != "gpu":
+        try:
+            with open_backend("cuda", 1):
+                return
+        except DeviceError:
+            pytest.skip("no usable GPU")
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def backend(device):
+    with open_backend(device, 3) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    write_example(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def outside_tools():
+    for tool in "samtools", "bcftools", "PicardCommandLine":
+        if not shutil.which(tool):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+
+
+@pytest.fixture(scope="session")
+def real_reads():
+    folder = Path(os.environ.get("PYGPU_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"), "reads")
+    if not folder.is_dir():
+        pytest.skip(f"no real reads in {folder}: set PYGPU_TEST_DATA")
+    return folder

@@ -1,0 +1,62 @@
+import gzip
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sequences import fasta_text
+
+from pygpu.errors import InputError
+from pygpu.formats.fasta import read_reference
+
+
+def contigs_of(backend, path, **options):
+    reference = read_reference(backend, path, **options)
+    return {name: reference.letters(backend, number).tobytes().decode() for number, name in enumerate(reference.names)}
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.text("ACGTNRYKMSWBDHVacgtn", min_size=1, max_size=80), min_size=1, max_size=5),
+    st.sampled_from([1, 40]),
+    st.sampled_from([1, 17, 60, 10**4]),
+    st.sampled_from([1, 50, 10**6]),
+)
+def test_any_wrapping_and_chunking_gives_the_contigs(backend, tmp_path, sequences, repeats, width, chunk_bytes):
+    contigs = {f"c{number}": bases * (repeats if width > 50 else 1) for number, bases in enumerate(sequences)}
+    (tmp_path / "r.fa").write_text(fasta_text(contigs, width))
+    assert contigs_of(backend, tmp_path / "r.fa", chunk_bytes=chunk_bytes) == {n: b.upper() for n, b in contigs.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b">a\r\nACGT\r\nAC\r\n>b\r\nTT\r\n",
+        b"\xef\xbb\xbf>a\nACGTAC\n>b\nTT",
+        b"\n>a first > contig\nACGT \n\nAC\n\n>b\tsecond\nuu\n\n",
+        gzip.compress(b">a\nACG") + gzip.compress(b"TAC\n>b\nTT\n"),
+    ],
+)
+def test_files_as_people_save_them(backend, tmp_path, text):
+    (tmp_path / "r.fa").write_bytes(text)
+    assert contigs_of(backend, tmp_path / "r.fa") == {"a": "ACGTAC", "b": "TT"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"", "found no sequence"),
+        (b"@read\nACGT\n+\nFFFF\n", "expected a FASTA header"),
+        (b">a x\nAC\n>b\nAC\n>a y\nGT\n", "two contigs are named a"),
+        (b">a\n>b\nACGT\n", "contig a has 0 bases"),
+        (b">a\nACGT\n>b", "contig b has 0 bases"),
+        (b">a\nACGT\n>b\nAC-GT\n", "contig b: .* found b'-'"),
+        (b">a\nACGT>b\nACGT\n", "contig a: .* found b'>'"),
+        (b">\nACGT\n", "does not allow the contig name ''"),
+        (b">a,b\nACGT\n", "does not allow the contig name 'a,b'"),
+        (b">a\rACGT\r", "carriage return"),
+    ],
+)
+def test_bad_references_are_refused(backend, tmp_path, text, message):
+    (tmp_path / "r.fa").write_bytes(text)
+    with pytest.raises(InputError, match=f"r.fa: .*{message}"):
+        read_reference(backend, tmp_path / "r.fa")

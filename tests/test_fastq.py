@@ -1,0 +1,126 @@
+import gzip
+
+import pysam
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sequences import fastq_text, random_bases
+
+from pygpu.errors import InputError
+from pygpu.formats.fastq import read_fastq
+
+GOOD = b"@a\nACGT\n+\nFFFF\n"
+
+
+def parsed(backend, paths, paired=False, batch_bytes=1 << 16):
+    found = []
+    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None):
+        text = backend.to_host(batch.text).tobytes().decode()
+        for name, size, _, bases, qualities, length in zip(*map(backend.to_host, batch.reads), strict=True):
+            found.append((text[name : name + size], text[bases : bases + length], text[qualities : qualities + length]))
+    return found
+
+
+def written(folder, *texts):
+    paths = [folder / f"R{number}.fq" for number in range(1, len(texts) + 1)]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text)
+    return paths
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(st.text("ACGTNacgtRy", max_size=30), st.text("ACGT", max_size=90)), max_size=60),
+    st.sampled_from([7, 300, 10**5]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([0, 1, 2, 11]),
+)
+def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes, newline, final_newlines):
+    reads = [(f"r{n}", bases, ("@+!" * 30)[: len(bases)]) for n, pair in enumerate(pairs) for bases in pair]
+
+    def saved(reads, suffix):
+        text = fastq_text((name + suffix, *rest) for name, *rest in reads).removesuffix("\n") + "\n" * final_newlines
+        return text.replace("\n", newline).encode()
+
+    first, second, both = written(tmp_path, saved(reads[::2], "/1"), saved(reads[1::2], "/2 x"), saved(reads, "\t1:N"))
+    assert parsed(backend, [first, second], True, batch_bytes) == reads
+    assert parsed(backend, [both], True, batch_bytes) == reads
+
+
+def test_every_compression_gives_the_same_reads(backend, tmp_path):
+    reads = [(f"r{number}", random_bases(100, number), "F" * 100) for number in range(2000)]
+    text = fastq_text(reads).encode()
+    paths = written(
+        tmp_path, b"\xef\xbb\xbf" + text, gzip.compress(text), gzip.compress(text[:999]) + gzip.compress(text[999:])
+    )
+    pysam.tabix_compress(str(paths[0]), str(tmp_path / "R.bgz"))
+    for path in *paths, tmp_path / "R.bgz":
+        assert parsed(backend, [path]) == reads
+    (tmp_path / "R.bgz").write_bytes((tmp_path / "R.bgz").read_bytes()[:-28])
+    with pytest.raises(InputError, match="truncated"):
+        parsed(backend, [tmp_path / "R.bgz"])
+
+
+@pytest.mark.parametrize("batch_bytes", [64, 1 << 16])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b">b\nACGT\n+\nFFFF\n", "line 401: expected a FASTQ title"),
+        (b"\n" + GOOD, "line 401: expected a FASTQ title"),
+        (b"@\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name"),
+        (b"@" + b"n" * 255 + b"\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name of 1 to 254"),
+        (b"@caf\xc3\xa9\nACGT\n+\nFFFF\n", "line 401: .*printable ASCII"),
+        (b"@b\nAC-T\n+\nFFFF\n", "line 402: .*found b'-'"),
+        (b"@b\n" + b"A" * 1001 + b"\n+\n" + b"F" * 1001 + b"\n", "line 402: expected at most 1,000 bases, found 1,001"),
+        (b"@b\nAC\nGT\n+\nFF\nFF\n", "line 403: expected '\\+'.*wrapped"),
+        (b"@b\nACGT\n+c\nFFFF\n", "line 403: expected '\\+' alone"),
+        (b"@b\nACGT\n+\nFFF\n", "line 404: expected 4 qualities, one for each base, found 3"),
+        (b"@b\nACGT\n+\nFF F\n", "line 404: .*found b' '"),
+        (b"@b\nACGT\n", "line 403: the file ends inside this record"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_record_is_named(backend, tmp_path, text, message, batch_bytes):
+    with pytest.raises(InputError, match=f"R1.fq: record 101, {message}"):
+        parsed(backend, written(tmp_path, GOOD * 100 + text), batch_bytes=batch_bytes)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ((GOOD * 2, GOOD * 3), "R1.fq ends after 2 reads, but .*R2.fq has more"),
+        ((GOOD * 300, b""), "R2.fq ends after 0 reads, but .*R1.fq has more"),
+        (
+            (GOOD * 2, GOOD + GOOD.replace(b"@a", b"@ab")),
+            "R2.fq: record 2, line 5: expected the mate of @a .*found @ab",
+        ),
+        ((GOOD * 3,), "record 3, line 9: the last read of an interleaved file has no mate"),
+        ((GOOD * 3 + GOOD.replace(b"@a", b"@b"),), "record 4, line 13: expected the mate of @a"),
+        ((GOOD.replace(b"FFFF", b"Bhhh") * 2,), "Phred\\+64"),
+        ((b"@" * (5 << 20),), "lines of a megabyte"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_pairs_are_named(backend, tmp_path, texts, message):
+    with pytest.raises(InputError, match=message):
+        parsed(backend, written(tmp_path, *texts), paired=True)
+
+
+def test_a_gzip_cut_anywhere_is_refused(backend, tmp_path):
+    packed = gzip.compress(GOOD * 3) * 2
+    for size in set(range(1, len(packed))) - {len(packed) // 2}:
+        with pytest.raises(InputError, match="the gzip data is"):
+            parsed(backend, written(tmp_path, packed[:size]))
+
+
+def test_interleaved_pairs_read_as_single_get_a_warning(backend, tmp_path, caplog):
+    assert len(parsed(backend, written(tmp_path, b"@a/1\nA\n+\nF\n@a/2\nC\n+\nF\n"))) == 2
+    assert "use --interleaved" in caplog.text
+
+
+def test_the_invalid_files_of_the_open_bio_suite_are_refused(backend, real_reads):
+    paths = sorted((real_reads / "fastq_obf").glob("error_*"))
+    assert len(paths) == 22
+    for path in paths:
+        with pytest.raises(InputError, match=r"record \d+, line \d+"):
+            parsed(backend, [path])

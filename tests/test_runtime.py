@@ -1,0 +1,66 @@
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pygpu.runtime.external_sort import ExternalSorter, Records
+from pygpu.runtime.kernels import Int32s, kernel
+from pygpu.runtime.overlap import ReadAhead
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 999), st.sampled_from([1, 7, 10**12]), st.sampled_from([5000, 60000, 10**7]))
+def test_external_sort_is_stable_and_keeps_equal_keys_together(backend, tmp_path, seed, distinct, memory):
+    rng, added = np.random.default_rng(seed), []
+    with closing(ExternalSorter(backend, memory, tmp_path)) as sorter:
+        for count in rng.integers(0, 200, 12):
+            keys, labels = rng.integers(0, distinct, count), len(added) + np.arange(count)
+            texts = [rng.bytes(size) for size in rng.integers(1, 90, count)]
+            columns = keys, labels, np.array(list(map(len, texts)), np.int32), np.frombuffer(b"".join(texts), np.uint8)
+            sorter.add(Records(*map(backend.to_device, columns)))
+            added += zip(keys, labels, texts, strict=True)
+        found = []
+        for piece in sorter.sorted():
+            keys, labels, sizes, data = map(backend.to_host, piece)
+            assert not found or found[-1][0] < keys[0]
+            found += zip(keys, labels, map(bytes, np.split(data, sizes.cumsum()[:-1])), strict=True)
+    assert found == sorted(added)
+    assert not list(tmp_path.iterdir())
+
+
+@kernel(grain=1)
+def square(item: int, squares: Int32s) -> None:
+    squares[item] = item * item
+
+
+def test_a_kernel_runs_each_item_and_no_more(backend):
+    squares = backend.zeros(1002, np.int32)
+    square(backend, 1001, squares)
+    assert backend.to_host(squares).tolist() == [*(item**2 for item in range(1001)), 0]
+
+
+def test_a_kernel_refuses_an_array_that_it_would_misread(backend):
+    for array in backend.zeros(4, np.int64), backend.zeros(8, np.int32)[::2]:
+        with pytest.raises(TypeError, match="contiguous int32"):
+            square(backend, 4, array)
+
+
+def test_reading_ahead_is_bounded_and_stops():
+    made = []
+
+    def endless():
+        try:
+            while True:
+                made.append(len(made))
+                yield made[-1]
+        finally:
+            made.append("closed")
+
+    with closing(ReadAhead(endless(), 2)) as items:
+        assert next(items) == 0
+        time.sleep(0.2)
+        assert len(made) <= 4
+    assert made[-1] == "closed"
