@@ -18,8 +18,7 @@ ROOT = Path(__file__).parents[1]
 def test_help_and_version_do_not_import_numba(arguments):
     done = run(sys.executable, "-X", "importtime", "-m", "pygpu", *arguments)
     assert "pygpu" in done.stdout
-    assert "click" in done.stderr
-    assert "numba" not in done.stderr
+    assert {"click", "numba", "numpy"} & set(done.stderr.split()) == {"click"}
 
 
 @pytest.mark.parametrize("name", main.commands)

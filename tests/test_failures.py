@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import signal
 import subprocess
 import time
@@ -105,7 +106,7 @@ def test_a_full_disk(inputs, tmp_path, command):
     script = 'mount -t tmpfs -o size=100k none disk && cd disk && { "$@"; status=$?; ls -A; exit $status; }'
     files = inputs if command.startswith("map") else inputs[:1]
     done = run("unshare", "-rm", "sh", "-c", script, "-", *PYGPU, *command.split(), *files, cwd=tmp_path, status=1)
-    assert "No space left on device" in only_error(done.stderr)
+    assert re.search("cannot write .*(No space left on device|Is the disk full)", only_error(done.stderr))
     assert done.stdout == ""
 
 
@@ -118,7 +119,7 @@ def test_cuda_never_falls_back(inputs, tmp_path):
 
 def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path):
     # The buffer takes its full size once there are 32 MB of records.
-    (tmp_path / "many.gz").write_bytes(inputs[1].read_bytes() * 60)
+    (tmp_path / "many.gz").write_bytes(inputs[1].read_bytes() * 100)
     result = pygpu(
         "map",
         inputs[0],

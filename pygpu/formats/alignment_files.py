@@ -76,7 +76,8 @@ def _convert(source: Path, target: Path, threads: int) -> None:
     try:
         samtools.view(*options, "--no-PG", "-@", str(threads), "-o", str(target), str(source), catch_stdout=False)
     except samtools.SamtoolsError as error:
-        raise OSError(error.value.partition("stderr=")[2].strip()) from error
+        reason = error.value.partition("stderr=")[2].partition("\n")[0]  # which does not always give the system's
+        raise OSError(f"{reason}. Is the disk full?") from error
 
 
 def write_alignments(

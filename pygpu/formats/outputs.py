@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pygpu.errors import writing
@@ -14,11 +14,18 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
 
     `companions` go with an older `last`, and are removed with it: a stale index is worse than none.
     """
-    with writing(folder / last):
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=folder) as name:
-            yield Path(name)
-            for old in last, *companions:
-                (folder / old).unlink(missing_ok=True)
-            for path in sorted(Path(name).iterdir(), key=lambda path: path.name == last):
-                path.replace(folder / path.name)
+    with writing(folder / last), ExitStack() as cleanup:
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            cleanup.callback(_remove_if_empty, folder)
+        stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=folder)))
+        yield stage
+        for old in last, *companions:
+            (folder / old).unlink(missing_ok=True)
+        for path in sorted(stage.iterdir(), key=lambda path: path.name == last):
+            path.replace(folder / path.name)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
