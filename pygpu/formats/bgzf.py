@@ -59,10 +59,12 @@ def write_bgzf(backend: Backend, file: IO[bytes], pieces: Iterable[Bytes]) -> Bl
             backend.copy_out(buffer, part)
             yield buffer
 
-    sizes = [np.zeros((1, 2), np.int64)]
-    with ThreadPoolExecutor(backend.threads) as pool:
-        for blocks, block_sizes in map_in_order(pool, _compress, tasks(), ahead):
-            file.write(blocks)
-            sizes.append(block_sizes)
+    def store(compressed: tuple[bytes, Int64s]) -> Int64s:
+        file.write(compressed[0])
+        return compressed[1]
+
+    with ThreadPoolExecutor(backend.threads) as pool, ThreadPoolExecutor(1) as writer:
+        compressed = map_in_order(pool, _compress, tasks(), ahead)
+        sizes = [np.zeros((1, 2), np.int64), *map_in_order(writer, store, compressed, ahead)]
     file.write(END_OF_FILE)
     return Blocks(*np.concatenate(sizes).cumsum(axis=0).T.copy())

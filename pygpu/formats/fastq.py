@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 LONGEST_RECORD = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 MOST_RECORDS = 1 << 20  # from one file in one batch
 CHUNKS_AHEAD = 2
+_READ_BYTES = 1 << 18
 TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
 
@@ -47,7 +48,10 @@ def _chunks(backend: Backend, path: Path, size: int, advance: Callable[[int], No
         for number in count_from():
             if (slot := number % (CHUNKS_AHEAD + 2)) not in buffers:
                 buffers[slot] = backend.host_buffer(size)
-            filled = stream.readinto(buffers[slot].data)
+            # The gzip reader inflates into a new object and copies that, which is quick only if it is small.
+            filled = sum(
+                stream.readinto(buffers[slot].data[at : at + _READ_BYTES]) for at in range(0, size, _READ_BYTES)
+            )
             if not filled:
                 return
             yield buffers[slot][:filled]
