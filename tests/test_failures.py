@@ -118,8 +118,8 @@ def test_cuda_never_falls_back(inputs, tmp_path):
 
 
 def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path):
-    # The buffer takes its full size once there are 32 MB of records.
-    (tmp_path / "many.gz").write_bytes(inputs[1].read_bytes() * 100)
+    # The buffer takes its full size once there are 64 MB of records.
+    (tmp_path / "many.gz").write_bytes(inputs[1].read_bytes() * 160)
     result = pygpu(
         "map",
         inputs[0],
@@ -136,11 +136,14 @@ def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["many.gz"]
 
 
-def test_sigterm_leaves_nothing(inputs, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_nothing(inputs, tmp_path, ending):
     command = [*PYGPU, "map", inputs[0], "-", "-o", tmp_path / "o.bam"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)
+    ) as process:
         process.stdin.write(gzip.decompress(inputs[1].read_bytes()))  # returns once pygpu is reading
         time.sleep(0.5)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 128 + signal.SIGTERM
+        process.send_signal(ending)
+        assert process.wait(60) == 128 + ending
     assert not list(tmp_path.iterdir())

@@ -1,4 +1,6 @@
 import gzip
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pysam
 import pytest
@@ -47,7 +49,7 @@ def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes
     assert parsed(backend, [both], True, batch_bytes) == reads
 
 
-def test_every_compression_gives_the_same_reads(backend, tmp_path):
+def test_every_compression_gives_the_same_reads(backend, tmp_path, caplog):
     reads = [(f"r{number}", random_bases(100, number), "F" * 100) for number in range(2000)]
     text = fastq_text(reads).encode()
     paths = written(
@@ -56,9 +58,26 @@ def test_every_compression_gives_the_same_reads(backend, tmp_path):
     pysam.tabix_compress(str(paths[0]), str(tmp_path / "R.bgz"))
     for path in *paths, tmp_path / "R.bgz":
         assert parsed(backend, [path]) == reads
+    assert not caplog.text.count("WARNING")
     (tmp_path / "R.bgz").write_bytes((tmp_path / "R.bgz").read_bytes()[:-28])
-    with pytest.raises(InputError, match="truncated"):
-        parsed(backend, [tmp_path / "R.bgz"])
+    assert parsed(backend, [tmp_path / "R.bgz"]) == reads
+    assert "no BGZF end-of-file block" in caplog.text
+
+
+def test_one_writer_can_feed_two_pipes_with_unequal_reads(backend, tmp_path):
+    paths = [tmp_path / "1", tmp_path / "2"]
+    for path in paths:
+        os.mkfifo(path)
+
+    def write():
+        with paths[0].open("w") as short, paths[1].open("w") as long:
+            for number in range(2500):
+                short.write(fastq_text([(number, "A" * 28)]))
+                long.write(fastq_text([(number, "C" * 500)]))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(write)
+        assert [len(bases) for _, bases, _ in parsed(backend, paths, True, 200_000)] == [28, 500] * 2500
 
 
 @pytest.mark.parametrize("batch_bytes", [64, 1 << 16])
@@ -70,6 +89,8 @@ def test_every_compression_gives_the_same_reads(backend, tmp_path):
         (b"@\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name"),
         (b"@" + b"n" * 255 + b"\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name of 1 to 254"),
         (b"@caf\xc3\xa9\nACGT\n+\nFFFF\n", "line 401: .*printable ASCII"),
+        (b"@a@b\nACGT\n+\nFFFF\n", "line 401: .*but '@'"),
+        (b"@b\rACGT\r+\rFFFF\r", "line 401: lines end in a carriage return alone"),
         (b"@b\nAC-T\n+\nFFFF\n", "line 402: .*found b'-'"),
         (b"@b\n" + b"A" * 1001 + b"\n+\n" + b"F" * 1001 + b"\n", "line 402: expected at most 1,000 bases, found 1,001"),
         (b"@b\nAC\nGT\n+\nFF\nFF\n", "line 403: expected '\\+'.*wrapped"),

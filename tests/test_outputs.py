@@ -2,13 +2,14 @@
 
 import random
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import combinations
 
 import numpy as np
 import pysam
 import pytest
 from commands import lines, pygpu, records, run
-from sequences import fastq_text, hard_sample, random_bases
+from sequences import fastq_text, hard_sample, random_bases, reverse_complement
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,41 @@ def test_picard_calmd_and_fixmate_agree(hard, tmp_path, rule):
     run("samtools", "sort", "-n", "-o", tmp_path / "n.bam", output)
     run("samtools", "fixmate", "-p", tmp_path / "n.bam", tmp_path / "f.bam")
     assert mate_fields(output) == mate_fields(tmp_path / "f.bam")
+
+
+def span_in_read(record):
+    start = record.cigartuples[0][1] if record.cigartuples[0][0] in (pysam.CSOFT_CLIP, pysam.CHARD_CLIP) else 0
+    end, length = start + record.query_alignment_length, record.infer_read_length()
+    return range(length - end, length - start) if record.is_reverse else range(start, end)
+
+
+def test_records_keep_the_manuals_rules(device, hard, tmp_path):
+    pygpu("map", *hard, "-o", tmp_path / "o.bam", "--device", device, "--multi-mappers", "all")
+    by_read = defaultdict(list)
+    for record in records(tmp_path / "o.bam"):
+        if not record.is_unmapped:
+            by_read[record.query_name, record.is_read2].append(record)
+            helped = record.is_secondary or (record.is_proper_pair and not record.is_supplementary)
+            assert record.get_tag("AS") >= (20 if helped else 30)
+            if record.is_proper_pair and not record.is_supplementary:
+                assert (record.template_length < 0) == record.is_reverse
+    for found in by_read.values():
+        assert len({(r.reference_id, r.reference_start, r.is_reverse, r.cigarstring) for r in found}) == len(found)
+        for one, other in combinations([set(span_in_read(r)) for r in found if not r.is_secondary], 2):
+            assert 2 * len(one & other) < min(len(one), len(other))
+
+
+@pytest.mark.parametrize(
+    ("name", "optical"), [("a:b:c:d:e{}", "0"), ("a:b:1101:100:{}", "9"), ("a:b:1101:{}:5", "9"), ("a:b:{}:5:5", "0")]
+)
+def test_only_copies_close_on_one_tile_are_optical(tmp_path, name, optical):
+    bases = random_bases(1000, 1)
+    (tmp_path / "r.fa").write_text(f">c\n{bases}\n")
+    mates = reverse_complement(bases[300:400]), bases[:100]
+    (tmp_path / "r.fq").write_text(fastq_text((name.format(100 * copy), mate) for copy in range(10) for mate in mates))
+    pygpu("map", tmp_path / "r.fa", tmp_path / "r.fq", "-p", "-o", tmp_path / "o.bam")
+    row = metrics(tmp_path / "o.duplicate_metrics.txt")["o"]
+    assert (row["READ_PAIR_DUPLICATES"], row["READ_PAIR_OPTICAL_DUPLICATES"]) == ("9", optical)
 
 
 def test_every_read_comes_out_once_and_whole(device, hard, tmp_path):
@@ -143,7 +179,7 @@ def test_a_contig_beyond_512_mb_gets_a_csi(device, tmp_path):
 
 
 def test_cram_and_sam_hold_the_bams_records(device, example, tmp_path):
-    inputs = sorted(example.iterdir())
+    inputs, tmp_path = sorted(example.iterdir()), tmp_path / "a:b%s"
     for suffix in "bam", "cram", "sam":
         pygpu(
             "map",
@@ -198,6 +234,8 @@ def test_duplicates_can_be_left_unmarked(example, tmp_path):
     reads = example / "reference.fa", example / "single_L001_R1.fastq.gz"
     pygpu("map", *reads, "-o", tmp_path / "o.bam")
     assert any(record.is_duplicate for record in records(tmp_path / "o.bam"))
+    pygpu("map", *reads, "-o", tmp_path / "o.sam", "--no-mark-duplicates")
+    assert (tmp_path / "o.duplicate_metrics.txt").exists()
     pygpu("map", *reads, "-o", tmp_path / "o.bam", "--no-mark-duplicates")
     assert not any(record.is_duplicate for record in records(tmp_path / "o.bam"))
     assert not (tmp_path / "o.duplicate_metrics.txt").exists()

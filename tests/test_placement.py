@@ -9,10 +9,13 @@ from sequences import fasta_text, fastq_text, random_bases, reverse_complement, 
 from pygpu.mapping import Lane, map_reads
 
 ONE, TWO, COPY = random_bases(20000, "one"), random_bases(3000, "two"), random_bases(1000, "copy")
+FAMILY = random_bases(300, "family")
 CONTIGS = {
     "one": ONE,
     "two": TWO,
     "copies": COPY + random_bases(2000, "a") + COPY + random_bases(2000, "b") + reverse_complement(COPY),
+    "family": "".join(random_bases(500, copy) + FAMILY for copy in range(40)),
+    "tandem": random_bases(500, "e") + random_bases(20, "unit") * 13 + random_bases(500, "f"),
     "near": substituted(ONE[15000:15150], 70),
     "odd": random_bases(100, "c").lower() + "RN" + random_bases(100, "d"),
 }
@@ -166,3 +169,28 @@ def test_a_mate_with_no_seed_is_rescued(place):
     assert place(mate)[0].is_unmapped
     _, second = place(TWO[500:600], mate, pair=True)
     assert (where(second), second.is_proper_pair, second.get_tag("NM")) == (("two", 800, "100M"), True, 8)
+
+
+@pytest.mark.parametrize("copy", [0, 13, 27, 39])
+def test_a_unique_mate_places_a_repeat_that_has_an_indel(place, copy):
+    start = 800 * copy + 510
+    read = reverse_complement(FAMILY[10:90] + FAMILY[92:162])
+    _, second = place(CONTIGS["family"][start - 250 : start - 100], read, pair=True)
+    assert (second.reference_start, second.is_proper_pair, second.get_tag("AS")) == (start, True, 142)
+
+
+def test_an_indel_does_not_hide_the_ties_in_a_tandem_repeat(place):
+    tandem = CONTIGS["tandem"]
+    found = place(*(tandem[530 : 530 + cut] + tandem[531 + cut : 681] for cut in range(35, 120, 7)))
+    assert {(record.get_tag("AS"), record.mapping_quality) for record in found} == {(143, 0)}
+
+
+def test_a_long_read_with_many_indels_stays_whole(place):
+    (record,) = place("".join(ONE[start : start + 160] for start in range(3000, 4050, 175)))
+    assert (record.reference_start, record.reference_length, record.get_tag("NM")) == (3000, 1035, 75)
+
+
+def test_mates_that_face_outwards_once_clipped_are_not_proper(place):
+    forward = random_bases(100, "junk") + TWO[1000:1050]
+    reverse = reverse_complement(TWO[900:950] + random_bases(100, "more junk"))
+    assert [(r.is_unmapped, r.is_proper_pair) for r in place(forward, reverse, pair=True)] == [(False, False)] * 2

@@ -16,8 +16,9 @@ from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # A scheduler ends a job with SIGTERM: unwind, so that partial files are removed.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+        for ending in signal.SIGTERM, signal.SIGHUP:  # unwind, so that partial files are removed
+            if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+                signal.signal(ending, lambda number, frame: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except PygpuError as error:

@@ -50,10 +50,12 @@ def _write_bam(
 def _references_in(folder: Path) -> Iterator[None]:
     """Make htslib find contigs by their MD5 in this folder, and look nowhere else."""
     before = os.environ.get("REF_PATH")
-    os.environ["REF_PATH"] = f"{str(folder).replace(':', '::')}/%s"
+    handle = os.open(folder, os.O_RDONLY)
+    os.environ["REF_PATH"] = f"/proc/self/fd/{handle}/%s"  # the folder's own name may hold a ':' or a '%'
     try:
         yield
     finally:
+        os.close(handle)
         del os.environ["REF_PATH"]
         os.environ.update({} if before is None else {"REF_PATH": before})
 

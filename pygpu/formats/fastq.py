@@ -11,7 +11,7 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats.fastq_records import NO_AT, Reads, compare_names, explain, parse_records
-from pygpu.formats.inputs import open_input, shown
+from pygpu.formats.inputs import open_input, shown, stored_size
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 LONGEST_RECORD = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 MOST_RECORDS = 1 << 20  # from one file in one batch
 CHUNKS_AHEAD = 2
+_STALLED_SECONDS = 0.2
+_MOST_CHUNKS = 64  # that one pipe may be ahead of the other
 _READ_BYTES = 1 << 18
 TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
@@ -72,19 +74,32 @@ class _File:
         """Count the whole records. Until the file ends, the last lines wait: they may be trailing blanks."""
         return max(0, len(self.newlines) - (0 if self.ended else TRAILING_LINES)) // 4
 
-    def fill(self, fewest: int) -> None:
+    def _make_room_in(self, other: "_File") -> None:
+        """One program may be writing both pipes. If this one has stalled, that may be because the other is full."""
+        patience = _STALLED_SECONDS
+        while not self.chunks.wait(patience) and not other.ended and len(other.text) < _MOST_CHUNKS * self.chunk_bytes:
+            patience = _STALLED_SECONDS / 20
+            if other.chunks.wait(0):
+                other.read()
+
+    def read(self) -> None:
+        with self.backend.timed("waiting for input"):
+            chunk = next(self.chunks, None)
+        self._append(self._ending() if chunk is None else chunk)
+
+    def fill(self, fewest: int, other_pipe: "_File | None") -> None:
         while not self.ended and (len(self.text) < self.chunk_bytes // 2 or self.records < fewest):
             if self.records < fewest and len(self.text) > 4 * LONGEST_RECORD:
                 raise self.error(0, 0, "expected FASTQ, found lines of a megabyte or more")
-            with self.backend.timed("waiting for input"):
-                chunk = next(self.chunks, None)
-            self._append(self._ending() if chunk is None else chunk)
+            if other_pipe:
+                self._make_room_in(other_pipe)
+            self.read()
 
     def _ending(self) -> Bytes:
         """Drop the file's trailing blank lines, and return the line ends that complete its last record."""
         self.ended = True
         tail = self.backend.to_host(self.text[-LONGEST_RECORD:]).tobytes()
-        content = tail.rstrip(b"\r\n")
+        content = tail.rstrip()
         self.text = self.text[: len(self.text) - len(tail) + len(content)]
         empty_read = content.rpartition(b"\n")[0].endswith((b"\n", b"\n\r"))  # whose qualities are a blank line
         return np.frombuffer(b"\n" * (bool(content) + empty_read), np.uint8)
@@ -160,6 +175,8 @@ def _check_ends(backend: Backend, files: list[_File]) -> None:
         if len(file.text) and not file.records:
             if not file.lines(0)[0].startswith(b"@"):
                 raise file.error(0, *explain(NO_AT, file.lines(0)))
+            if b"\r" in file.lines(0)[0]:
+                raise file.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
             raise file.error(0, len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
@@ -178,14 +195,15 @@ def read_fastq(
     """Yield the reads of one file, or the pairs of two files or of one interleaved file."""
     together = 2 if paired and len(paths) == 1 else 1
     chunk_bytes = max(1, batch_bytes // len(paths))
+    two_pipes = len(paths) == 2 and all(stored_size([path]) is None for path in paths)
     with ExitStack() as stack:
         files = []
         for path in paths:
             chunks = ReadAhead(_chunks(backend, path, chunk_bytes, advance), CHUNKS_AHEAD)
             files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes))
         while True:
-            for file in files:
-                file.fill(together)
+            for file, other in zip(files, reversed(files), strict=True):
+                file.fill(together, other if two_pipes else None)
             records = min(MOST_RECORDS, *(file.records for file in files)) // together * together
             if not records:
                 break

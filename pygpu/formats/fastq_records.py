@@ -40,13 +40,13 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
     if text[title] != 64:
         return NO_AT
     start = end = title + 1
-    while end < title_end and 32 < text[end] < 127:
+    while end < title_end and 32 < text[end] < 127 and text[end] != 64:
         end += 1
     if end < title_end and text[end] != 32 and text[end] != 9:
         return BAD_NAME
     if end - start > 2 and text[end - 2] == 47 and 49 <= text[end - 1] <= 50:
         end -= 2
-    if not 0 < end - start <= LONGEST_NAME or text[start] == 64:
+    if not 0 < end - start <= LONGEST_NAME:
         return BAD_NAME
     hashed = 0
     for place in range(start, end):
@@ -107,7 +107,7 @@ def explain(problem: int, lines: list[bytes]) -> tuple[int, str]:
         NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
         BAD_NAME: (
             0,
-            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters, found {title[:40]!r}",
+            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters but '@', found {title[:40]!r}",
         ),
         BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
         TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a long-read mapper"),

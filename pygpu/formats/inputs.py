@@ -2,9 +2,9 @@
 
 import gzip
 import io
+import logging
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +15,7 @@ from isal import igzip, isal_zlib
 from pygpu.errors import InputError
 from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
 
+logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -48,7 +49,7 @@ def stored_size(paths: Sequence[Path]) -> int | None:
     sizes = []
     for path in paths:
         try:
-            status = os.stat(sys.stdin.fileno() if path == STANDARD_INPUT else path)  # noqa: PTH116
+            status = os.stat(0 if path == STANDARD_INPUT else path)  # noqa: PTH116
         except OSError as error:
             raise _unreadable(path, error) from error
         sizes += [status.st_size] * stat.S_ISREG(status.st_mode)
@@ -59,7 +60,7 @@ def stored_size(paths: Sequence[Path]) -> int | None:
 def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -> Iterator[Any]:
     """Open a file for reading to its end as uncompressed bytes. `advance` hears of the stored bytes read."""
     try:
-        with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
+        with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
             head = file.peek()
             watched = _Watched(file, advance)
             with igzip.open(watched) if head[:1] == b"\x1f" else io.BufferedReader(watched) as stream:
@@ -67,7 +68,8 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -
                     stream.read(3)
                 yield stream
             if is_bgzf(head) and watched.tail != END_OF_FILE:
-                raise EOFError
+                # Some sequencers' software never writes one, so this cannot be an error.
+                logger.warning("%s has no BGZF end-of-file block, so it may be truncated", shown(path))
     except EOFError as error:
         raise InputError(f"{shown(path)}: the gzip data is truncated. Copy or download the file again") from error
     except (gzip.BadGzipFile, isal_zlib.error) as error:

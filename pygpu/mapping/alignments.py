@@ -134,22 +134,3 @@ def align(backend: Backend, search: Search, extended: Extended, rows: Int32s) ->
         tasks = _Tracebacks(items[first:], first_move[first:], backend.empty(on_host[last] - on_host[first], np.uint8))
         _trace(backend, last - first, search, extended, rows, slots, tasks, alignments, cigar)
     return alignments, cigar
-
-
-@kernel()
-def _flag_uncertain(read: int, extended: Extended, rows: Int32s, uncertain: Int32s) -> None:
-    row = rows[read]
-    uncertain[read] = row if row >= 0 and extended.width[row] and extended.start[row] else -1
-
-
-@kernel()
-def _correct_start(read: int, uncertain: Int32s, alignments: Alignments, extended: Extended) -> None:
-    if uncertain[read] >= 0:
-        extended.start[uncertain[read]] = alignments.start[read]
-
-
-def correct_starts(backend: Backend, search: Search, extended: Extended, rows: Int32s) -> None:
-    """Replace these candidates' estimated starts, so that the bases which they leave unplaced are known."""
-    uncertain = backend.empty(len(rows), np.int32)
-    _flag_uncertain(backend, len(rows), extended, rows, uncertain)
-    _correct_start(backend, len(rows), uncertain, align(backend, search, extended, uncertain)[0], extended)

@@ -93,7 +93,10 @@ def map_reads(
         raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_size} bytes")
     groups = read_groups(lanes, output.stem if sample is None else sample)
     input_bytes = stored_size([path for lane in lanes for path in files_of(lane)])
-    companions = [*(output.name + suffix for suffix in INDEX_SUFFIXES), f"{output.stem}.duplicate_metrics.txt"]
+    metrics_name = f"{output.stem}.duplicate_metrics.txt"
+    companions = [output.name + suffix for suffix in INDEX_SUFFIXES]
+    if os.path.exists(output):  # noqa: PTH110 (if it does not, these go with a file of another format)
+        companions += [metrics_name, *[f"{output.stem}.bai"] * (output.suffix == ".bam")]
 
     with open_backend(device, threads) as backend, staged(output.parent, output.name, companions) as stage:
         scratch = output.parent if tmp_dir is None else Path(tmp_dir)
@@ -115,5 +118,5 @@ def map_reads(
                 )
         if mark_duplicates:
             metrics = duplication_metrics(ascii(output.name)[1:-1], run.libraries, run.by_flag, run.verdicts)
-            (stage / companions[-1]).write_text(metrics)
+            (stage / metrics_name).write_text(metrics)
     return summarise(run.by_flag, run.verdicts)

@@ -35,6 +35,7 @@ class Candidates(NamedTuple):
     estimate: Int16s
     below: Int16s
     above: Int16s
+    joined: Int16s  # how far above lies the diagonal of the neighbour that adds most
 
 
 class Search(NamedTuple):
@@ -118,15 +119,13 @@ def _joined_score(candidates: Candidates, left: int, right: int) -> int:
 
 
 @portable
-def neighbours_of(search: Search, row: int) -> tuple[int, int]:
-    """Return the rows around this one that one alignment could join to it."""
+def neighbours_of(search: Search, row: int, reach: int, most: int) -> tuple[int, int]:
+    """Return the rows within `reach` diagonals of this one, up to `most` on each side."""
     hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row])
     low, high, diagonal = row, row + 1, diagonal_of(hits[row])
-    while low > max(search.first[strand], row - NEIGHBOURS) and diagonal - diagonal_of(hits[low - 1]) <= LONGEST_GAP:
+    while low > max(search.first[strand], row - most) and diagonal - diagonal_of(hits[low - 1]) <= reach:
         low -= 1
-    while (
-        high < min(search.first[strand + 1], row + 1 + NEIGHBOURS) and diagonal_of(hits[high]) - diagonal <= LONGEST_GAP
-    ):
+    while high < min(search.first[strand + 1], row + 1 + most) and diagonal_of(hits[high]) - diagonal <= reach:
         high += 1
     return low, high
 
@@ -135,18 +134,19 @@ def neighbours_of(search: Search, row: int) -> tuple[int, int]:
 def _chain(row: int, search: Search) -> None:
     candidates = search.candidates
     score, diagonal = candidates.score[row], diagonal_of(candidates.hit[row])
-    left_gain = right_gain = below = above = 0
+    left_gain = right_gain = below = above = joined = 0
     is_piece = False
-    low, high = neighbours_of(search, row)
+    low, high = neighbours_of(search, row, LONGEST_GAP, NEIGHBOURS)
     for other in range(low, high):
         on_left, on_right = _joined_score(candidates, other, row), _joined_score(candidates, row, other)
         if max(on_left, on_right) > max(score, candidates.score[other]):
             is_piece |= candidates.score[other] > score or (candidates.score[other] == score and other < row)
-            left_gain, right_gain = max(left_gain, on_left - score), max(right_gain, on_right - score)
             shift = diagonal_of(candidates.hit[other]) - diagonal
+            joined = shift if max(on_left, on_right) - score > max(left_gain, right_gain) else joined
+            left_gain, right_gain = max(left_gain, on_left - score), max(right_gain, on_right - score)
             below, above = max(below, -shift), max(above, shift)
     candidates.estimate[row] = 0 if is_piece else score + left_gain + right_gain
-    candidates.below[row], candidates.above[row] = below, above
+    candidates.below[row], candidates.above[row], candidates.joined[row] = below, above, joined
 
 
 def empty_search(backend: Backend, genome: Genome, strands: Strands) -> Search:

@@ -6,10 +6,10 @@ import numpy as np
 
 from pygpu.align.banded import score_bands
 from pygpu.align.recurrence import WIDEST_BAND, Bands, Ends, Sequences
-from pygpu.mapping.candidates import Candidates, Search, candidates_of, neighbours_of
+from pygpu.mapping.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of
 from pygpu.mapping.hits import commonness_of, diagonal_of, strand_of
-from pygpu.mapping.pairing import ranked
-from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, SCORING, perfect_score
+from pygpu.mapping.pairing import UNPAIRED_PENALTY, Partners, ranked
+from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
@@ -18,9 +18,11 @@ from pygpu.runtime.spans import stack
 
 NARROW_BAND = 64
 MARGIN = 20  # diagonals beyond those of the seeds, at the least
-BEST_EXTENDED = 8  # candidates of a read, by their estimates
+LONG_READ = 300  # beyond it, one indel makes more of them likely
+BEST_EXTENDED = 8  # candidates of a read, by their estimates and their mates'
 RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
 _ROW_BITS = 22
+_REACH = WIDEST_BAND + LONGEST_GAP  # between two candidates whose bands overlap
 
 
 class Extended(NamedTuple):
@@ -31,6 +33,7 @@ class Extended(NamedTuple):
     end: Int16s
     width: Int16s  # of the band; 0 where the ungapped alignment stands
     column: Int16s  # in which the gapped alignment ends
+    hidden: Int16s  # what gaps would add to it, were a better alignment not in its band; it counts against MAPQ
 
 
 @portable
@@ -43,18 +46,22 @@ def _width(search: Search, row: int) -> int:
     candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
     if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
         return 0  # no gap can improve it
-    return NARROW_BAND if candidates.below[row] + candidates.above[row] + 2 * MARGIN <= NARROW_BAND else WIDEST_BAND
+    spread = candidates.below[row] + candidates.above[row]
+    return WIDEST_BAND if spread + 2 * MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
 
 
 @kernel()
-def _select(read: int, search: Search, widths: Int16s) -> None:
+def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
     candidates = search.candidates
     first, last = candidates_of(search, read)
     best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
-    best_size = rare_size = 0
+    best_size = rare_size = alone = 0
+    for row in range(first, last):
+        alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
     for row in range(first, last):
         if candidates.estimate[row]:
-            value = ranked(search, row, candidates.estimate[row]) << _ROW_BITS | row - first
+            promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
+            value = ranked(search, row, promise) << _ROW_BITS | row - first
             if commonness_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
             else:
@@ -95,17 +102,28 @@ def _outranks(candidates: Candidates, extended: Extended, row: int, other: int) 
     return own > theirs or (own == theirs and row < other)
 
 
+@portable
+def _share_a_piece(candidates: Candidates, row: int, other: int) -> bool:
+    apart = diagonal_of(candidates.hit[other]) - diagonal_of(candidates.hit[row])
+    own, theirs = candidates.joined[row], apart + candidates.joined[other]
+    return own in (apart, theirs) or theirs == 0
+
+
 @kernel()
 def _settle(row: int, search: Search, extended: Extended, settled: Extended) -> None:
-    """Bands overlap, so two candidates may find one alignment. The lesser goes back to its ungapped one."""
+    """Bands overlap, so two candidates may find one alignment. The lesser goes back to its ungapped one.
+
+    In a tandem repeat it may have a gapped alignment of its own, some periods away, which that one hid.
+    """
     candidates, gapped = search.candidates, extended.width[row] != 0
+    hidden = min(candidates.estimate[row], extended.score[row]) - candidates.score[row] if gapped else 0
     if gapped:
-        low, high = neighbours_of(search, row)
+        low, high = neighbours_of(search, row, _REACH, _REACH)
         last = _last_diagonal(candidates, extended, row)
         for other in range(low, high):
             shared = last == diagonal_of(candidates.hit[other]) or last == _last_diagonal(candidates, extended, other)
             if shared and candidates.estimate[other] and _outranks(candidates, extended, other, row):
-                gapped = False
+                gapped, hidden = False, 0 if _share_a_piece(candidates, row, other) else hidden
     if gapped:
         settled.score[row], settled.start[row], settled.end[row] = (
             extended.score[row],
@@ -116,13 +134,15 @@ def _settle(row: int, search: Search, extended: Extended, settled: Extended) -> 
         settled.score[row] = candidates.score[row] if candidates.estimate[row] else 0
         settled.start[row], settled.end[row] = candidates.start[row], candidates.end[row]
     settled.width[row], settled.column[row] = extended.width[row] * gapped, extended.column[row]
+    settled.hidden[row] = 0 if gapped else hidden
 
 
-def extend(backend: Backend, search: Search) -> Extended:
+def extend(backend: Backend, search: Search, partners: Partners) -> Extended:
+    """`partners` are those found from the estimates."""
     candidates, count = search.candidates, len(search.candidates.hit)
-    widths, gapped_width, column = (backend.zeros(count, np.int16) for _ in range(3))
-    _select(backend, len(search.strands.length), search, widths)
-    extended = Extended(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), gapped_width, column)
+    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
+    _select(backend, len(search.strands.length), search, partners, widths)
+    extended = Extended(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
     for width in NARROW_BAND, WIDEST_BAND:
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))

@@ -8,19 +8,20 @@ import numpy as np
 
 from pygpu.formats.fasta import Genome
 from pygpu.formats.fastq import Batch
-from pygpu.mapping.alignments import align, correct_starts
+from pygpu.mapping.alignments import align
 from pygpu.mapping.candidates import Candidates, add_hits, empty_search
 from pygpu.mapping.extension import extend
 from pygpu.mapping.hits import strand_of
 from pygpu.mapping.index import SeedIndex
 from pygpu.mapping.insert_size import InsertModel
 from pygpu.mapping.mapped import Mapped, mapped_mate, unclipped_end
-from pygpu.mapping.pairing import Partners, find_partners
+from pygpu.mapping.pairing import find_partners
 from pygpu.mapping.placements import BEST, list_placements
 from pygpu.mapping.primaries import choose_primaries
 from pygpu.mapping.quality import Evidence
 from pygpu.mapping.rescue import rescue_mates
 from pygpu.mapping.seeds import find_hits
+from pygpu.mapping.starts import correct_starts
 from pygpu.mapping.strands import pack_strands
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -65,10 +66,11 @@ class Mapper:
         search = add_hits(backend, empty_search(backend, self.genome, strands), hits)
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
             search = add_hits(backend, search, rescued)
-        extended = extend(backend, search)
-        partners = find_partners(backend, search, extended.score, model) if model else backend.table(Partners, 0)
+        extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, model))
+        correct_starts(backend, search, extended, None)
+        partners = find_partners(backend, search, extended.score, model)
         primaries = choose_primaries(backend, search, extended, partners, model is not None)
-        correct_starts(backend, search, extended, primaries.row)
+        correct_starts(backend, search, extended, primaries)
         placements, first_record = list_placements(
             backend, search, Evidence(extended, partners, primaries, coverage), rule
         )

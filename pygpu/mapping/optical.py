@@ -15,15 +15,15 @@ _COLON, _ZERO = b":0"
 @portable
 def location_of(text: Bytes, name: int, length: int, group: int) -> int:
     """Pack the group with the tile, x and y that end an Illumina name of five or seven fields; else 0."""
-    colons = tile = x = y = 0
+    colons, tile, x, y = 0, -1, -1, -1  # until a field starts with a digit
     in_number = True
     for place in range(name, name + length):
         if text[place] == _COLON:
-            colons, tile, x, y, in_number = colons + 1, x, y, 0, True
+            colons, tile, x, y, in_number = colons + 1, x, y, -1, True
         else:
             in_number &= 0 <= text[place] - _ZERO <= 9
-            y = 10 * y + text[place] - _ZERO if in_number else y
-    if colons != 4 and colons != 6:
+            y = 10 * max(y, 0) + text[place] - _ZERO if in_number else y
+    if (colons != 4 and colons != 6) or min(tile, x, y) < 0:
         return 0
     return ((group << _TILE_BITS | tile & (1 << _TILE_BITS) - 1) << _AXIS_BITS | x & _AXIS) << _AXIS_BITS | y & _AXIS
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pygpu.mapping.candidates import Search
 from pygpu.mapping.hits import diagonal_of, hit_key, strand_of
 from pygpu.mapping.insert_size import InsertModel
@@ -68,8 +70,9 @@ def _find_partner(row: int, search: Search, scores: Int16s, model: InsertModel, 
     partners.row[row], partners.support[row] = partner, support
 
 
-def find_partners(backend: Backend, search: Search, scores: Int16s, model: InsertModel) -> Partners:
-    """Candidates that score 0 take no part."""
-    partners = backend.table(Partners, len(scores))
-    _find_partner(backend, len(scores), search, scores, model, partners)
+def find_partners(backend: Backend, search: Search, scores: Int16s, model: InsertModel | None) -> Partners:
+    """Candidates that score 0 take no part. With no model, none has a partner."""
+    partners = Partners(backend.xp.full(len(scores), -1, np.int32), backend.zeros(len(scores), np.int16))
+    if model:
+        _find_partner(backend, len(scores), search, scores, model, partners)
     return partners

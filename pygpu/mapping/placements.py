@@ -6,10 +6,11 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.mapping.candidates import Search, candidates_of
+from pygpu.mapping.extension import Extended
 from pygpu.mapping.pairing import ranked
 from pygpu.mapping.primaries import plain_score
 from pygpu.mapping.quality import TIE, Evidence, are_rivals, deficit_of, mapping_quality
-from pygpu.mapping.scoring import LOWEST_SCORE, PHRED_PER_POINT
+from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.spans import stack
@@ -42,6 +43,12 @@ class _Verdicts(NamedTuple):
 
 
 @portable
+def may_have_parts(search: Search, extended: Extended, read: int, primary: int) -> bool:
+    """Say whether the primary leaves out over half of the shortest alignment that could be reported."""
+    return 2 * (search.strands.length[read] - (extended.end[primary] - extended.start[primary])) > LOWEST_SCORE
+
+
+@portable
 def _next_part(search: Search, evidence: Evidence, read: int, parts: Int64s, count: int) -> int:
     """Return the best candidate that places other bases than the parts so far, or -1."""
     extended = evidence.extended
@@ -62,6 +69,8 @@ def _is_copy(search: Search, evidence: Evidence, read: int, row: int, other: int
     extended = evidence.extended
     if other == row or not extended.score[other] or not are_rivals(search, extended, row, other):
         return False
+    if plain_score(extended, other, search.strands.length[read]) < LOWEST_PAIRED_SCORE:
+        return False
     if evidence.primaries.proper[read]:
         return deficit_of(evidence, read, row, other) < TIE
     return PHRED_PER_POINT * (extended.score[row] - extended.score[other]) < TIE
@@ -75,8 +84,7 @@ def _judge(read: int, search: Search, evidence: Evidence, rule: int, verdicts: _
     parts, count, copies = stack(0, MOST_PARTS), 1, 1
     if row >= 0 and (quality or rule != UNIQUE):
         parts[0] = row
-        unplaced = search.strands.length[read] - (extended.end[row] - extended.start[row])
-        while 2 * unplaced > LOWEST_SCORE and count < MOST_PARTS:
+        while may_have_parts(search, extended, read, row) and count < MOST_PARTS:
             part = _next_part(search, evidence, read, parts, count)
             if part < 0 or (rule == UNIQUE and not mapping_quality(search, evidence, read, part)[0]):
                 break

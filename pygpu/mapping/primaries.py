@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pygpu.mapping.candidates import Search, candidates_of
 from pygpu.mapping.extension import Extended
+from pygpu.mapping.hits import diagonal_of, strand_of
 from pygpu.mapping.pairing import UNPAIRED_PENALTY, Partners, ranked
 from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, bonuses
 from pygpu.runtime.backend import Backend
@@ -51,6 +52,17 @@ def _choose_single(read: int, search: Search, extended: Extended, primaries: Pri
     primaries.proper[read] = primaries.alone[read] = 0
 
 
+@portable
+def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bool:
+    """Say whether both mates score enough, and whether they still face each other once clipped."""
+    hits = search.candidates.hit
+    forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
+    one = plain_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
+    other = plain_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
+    facing = diagonal_of(hits[forward]) + extended.start[forward] < diagonal_of(hits[reverse]) + extended.end[reverse]
+    return facing and min(one, other) >= LOWEST_PAIRED_SCORE and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
+
+
 @kernel()
 def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partners, primaries: Primaries) -> None:
     """Replace the mates' own choices with a proper pair, if that is at least as likely."""
@@ -63,11 +75,13 @@ def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partne
     best, best_rank = -1, 0
     for row in range(first, last):
         partner, together = partners.row[row], PHRED_PER_POINT * extended.score[row] + partners.support[row]
-        if partner >= 0 and together >= apart and ranked(search, row, together) > best_rank:
-            own = plain_score(extended, row, search.strands.length[read])
-            theirs = plain_score(extended, partner, search.strands.length[read + 1])
-            if min(own, theirs) >= LOWEST_PAIRED_SCORE and own + theirs >= LOWEST_SCORE + LOWEST_PAIRED_SCORE:
-                best, best_rank = row, ranked(search, row, together)
+        if (
+            partner >= 0
+            and together >= apart
+            and ranked(search, row, together) > best_rank
+            and _is_proper(search, extended, row, partner)
+        ):
+            best, best_rank = row, ranked(search, row, together)
     if best >= 0:
         primaries.row[read], primaries.row[read + 1] = best, partners.row[best]
         primaries.proper[read] = primaries.proper[read + 1] = 1

@@ -113,6 +113,10 @@ def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> 
                 runner_up = other
             own = PHRED_PER_POINT * (extended.score[row] - extended.score[other])
             deficit = deficit_of(evidence, read, row, other) if with_mate else own
+            own, deficit = (
+                own - PHRED_PER_POINT * extended.hidden[other],
+                deficit - PHRED_PER_POINT * extended.hidden[other],
+            )
             own_rivals += _weight(max(0, own) * trust >> 8)
             pair_rivals += _weight(deficit * trust >> 8)
             tied |= deficit < TIE

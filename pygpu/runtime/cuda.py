@@ -72,7 +72,10 @@ class CudaBackend(Backend):
         return array.data.ptr
 
     def host_buffer(self, size: int) -> Bytes:
-        return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+        try:
+            return np.frombuffer(cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+        except cupy.cuda.runtime.CUDARuntimeError as error:
+            raise MemoryError(f"cannot pin {size:,} bytes of host memory: {error}") from error
 
     def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
         copy = self.empty(len(array), array.dtype)  # cupy.asarray would first pin as much host memory

@@ -62,6 +62,11 @@ class ReadAhead(Generic[Item]):
             raise item
         return item
 
+    def wait(self, seconds: float) -> bool:
+        """Say whether the next item, or the end, is ready within this time."""
+        with self._ready.not_empty:
+            return bool(self._ready.not_empty.wait_for(lambda: self._ready.queue, seconds))
+
     def close(self) -> None:
         self._stop.set()
         with suppress(queue.Empty):
