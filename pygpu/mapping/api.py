@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from os import PathLike
@@ -39,12 +40,14 @@ def build_index(
 
 
 def _counter(progress: Progress | None, stage: str, total: int | None) -> Callable[[int], None]:
-    steps = {"done": 0}
+    done, lock = 0, threading.Lock()  # each input file is read on a thread of its own
 
     def advance(step: int) -> None:
-        steps["done"] += step
-        if progress:
-            progress(stage, steps["done"], total)
+        nonlocal done
+        with lock:
+            done += step
+            if progress:
+                progress(stage, done, total)
 
     return advance
 
@@ -76,7 +79,8 @@ def map_reads(
     """Map lanes of FASTQ to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
 
     The options are those of `pygpu map`; `memory` and `batch_size` are in bytes. `command` is recorded in the
-    header. `progress(stage, done, total)` is called from any thread; the total is None when it is not known.
+    header. `progress(stage, done, total)` is called from any thread, one call at a time;
+    the total is None when it is not known.
     """
     output = Path(output)
     if output.suffix not in SUFFIXES:

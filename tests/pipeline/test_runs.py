@@ -6,6 +6,8 @@ from pathlib import Path
 import pysam
 import pytest
 
+from benchmarks.real_reads import agreement_with_bwa
+
 from .runner import ROOT, STRING_PARAMS, Run, nextflow, pygpu
 
 pytestmark = pytest.mark.nextflow
@@ -70,6 +72,17 @@ def test_records_equal_the_command_lines(default_run, example_folder, tmp_path, 
     reads = sorted(example_folder.glob(f"{sample}_*.fastq.gz"))
     pygpu("map", example_folder / "reference.fa", *reads, "-o", bam, "--device", "cpu", *options)
     assert records(default_run.folder / "results/mapping" / bam.name) == records(bam) != []
+
+
+def test_real_human_reads(real_reads, tmp_path):
+    folder = real_reads / "dna_na12878_chr20"
+    (tmp_path / "sheet.csv").write_text(f"sample,fastq_1,fastq_2\nNA12878,{folder}/R1.fastq.gz,{folder}/R2.fastq.gz\n")
+    nextflow(tmp_path, "--input", "sheet.csv", "--fasta", folder / "ref.fa.gz", "--outdir", "results").assert_passed()
+    bam = tmp_path / "results" / "mapping" / "NA12878.bam"
+    same, confident = agreement_with_bwa(folder, bam)
+    assert same >= 0.995 * confident > 0
+    with pysam.AlignmentFile(str(bam)) as alignments:
+        assert sum(record.is_duplicate for record in alignments.fetch("chr20_9995001_11095000")) > 200
 
 
 def test_resume_runs_nothing_again(default_run, example_inputs):
