@@ -3,8 +3,7 @@
 import logging
 import os
 import tempfile
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -23,9 +22,9 @@ from pygpu.mapping.metrics import MappingSummary, duplication_metrics, summarise
 from pygpu.mapping.placements import MULTI_MAPPERS
 from pygpu.mapping.run import Run, Settings
 from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
-Progress = Callable[[str, int, int | None], None]
 LEAST_MEMORY, LARGEST_BATCH = 1 << 16, 1 << 29
 
 
@@ -37,19 +36,6 @@ def build_index(
         genome = read_reference(backend, Path(reference))
         save_index(backend, genome, index_reference(backend, genome), Path(folder))
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
-
-
-def _counter(progress: Progress | None, stage: str, total: int | None) -> Callable[[int], None]:
-    done, lock = 0, threading.Lock()  # each input file is read on a thread of its own
-
-    def advance(step: int) -> None:
-        nonlocal done
-        with lock:
-            done += step
-            if progress:
-                progress(stage, done, total)
-
-    return advance
 
 
 def _header_lines(groups: Sequence[dict[str, str]], command: str | None) -> list[str]:
@@ -113,10 +99,10 @@ def map_reads(
         settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch)
         with closing(Run(backend, genome, groups, settings)) as run:
             with backend.timed("mapping, in all"):
-                run.map_lanes(seeds, lanes, _counter(progress, "mapping", input_bytes))
+                run.map_lanes(seeds, lanes, counter(progress, "mapping", input_bytes))
             del seeds
             with backend.timed("writing, in all"):
-                records = run.sorted_records(_counter(progress, "writing", int(run.by_flag.sum())))
+                records = run.sorted_records(counter(progress, "writing", int(run.by_flag.sum())))
                 write_alignments(
                     backend, stage / output.name, genome, _header_lines(groups, command), records, csi, scratch
                 )
