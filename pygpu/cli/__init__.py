@@ -11,6 +11,7 @@ from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
 from pygpu.cli.index import index
 from pygpu.cli.map import map_command
+from pygpu.cli.report import report
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
 
 
@@ -33,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[doctor, example, index, map_command],
+    commands=[doctor, example, index, map_command, report],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")

@@ -1,0 +1,30 @@
+"""Histograms, which are lists of counts indexed by value, made ready to draw."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
+
+from pygpu.report.parts import Axis
+
+
+def quantile(counts: Sequence[float], level: float) -> int:
+    return bisect_left(list(accumulate(counts)), level * sum(counts))
+
+
+def shares(counts: Sequence[float], first: int = 0) -> tuple[list[float], list[float]]:
+    """Return each value, counted from `first`, and its share. An empty histogram has no points."""
+    total = sum(counts)
+    return (list(range(first, first + len(counts))), [count / total for count in counts]) if total else ([], [])
+
+
+def density(counts: Sequence[float], bins: int = 100) -> tuple[list[float], list[float]]:
+    """Return the middles of at most `bins` bins and the share for each value in them, without the last 0.1 %."""
+    total, end = sum(counts), quantile(counts, 0.999) + 1
+    width = -(-end // bins)
+    starts = range(0, end if total else 0, width)
+    heights = [sum(counts[start : start + width]) / width / total for start in starts]
+    return [start + (width - 1) / 2 for start in starts], heights
+
+
+def percent_of(what: str, high: float | None = None) -> Axis:
+    return Axis(f"% of {what}", 0, high, scale=100)

@@ -1,0 +1,65 @@
+"""The section on `pygpu map`."""
+
+from pygpu.report.histograms import density, percent_of, shares
+from pygpu.report.numbers import bases, count, percent, share, short
+from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Section, Series
+
+_CONFIDENT = 30
+
+
+def section(metrics: Json) -> Section:
+    summary = metrics["summary"]
+    panels: list[Panel] = [
+        _counts(summary),
+        Plot(
+            "Mapping quality",
+            "MAPQ 30 claims one wrong place in 1,000. Reads at 0 fit several places equally well.",
+            Axis("MAPQ", whole=True),
+            percent_of("mapped reads"),
+            [Series("Reads", *shares(metrics["mapq"]), mark="columns")],
+        ),
+    ]
+    if "insert_size" in metrics:
+        panels.append(
+            Plot(
+                "Insert size",
+                "The fragments' lengths, from proper pairs. One peak is expected, at the size that was selected.",
+                Axis("Insert size (bp)", 0, whole=True),
+                percent_of("proper pairs, per bp"),
+                [Series("Pairs", *density(metrics["insert_size"]["histogram"]), mark="columns")],
+                comparison="From proper pairs. Libraries made together should peak at one size.",
+            )
+        )
+    return Section("Mapping", "paired reads" if summary["paired"] else "single reads", _figures(metrics), [panels])
+
+
+def _figures(metrics: Json) -> list[Figure]:
+    summary = metrics["summary"]
+    reads, mapped, paired, duplicates = (summary[key] for key in ("reads", "mapped", "paired", "duplicates"))
+    marked = "not marked" if duplicates is None else "of mapped reads"
+    figures = [
+        Figure("Mapped", share(mapped, reads), percent, f"of {short(reads)} reads", overview=True),
+        Figure(f"MAPQ ≥ {_CONFIDENT}", share(sum(metrics["mapq"][_CONFIDENT:]), mapped), percent, "of mapped reads"),
+        Figure("Duplicates", share(duplicates, mapped), percent, marked, overview=True),
+    ]
+    if "insert_size" in metrics:
+        proper = summary["properly_paired"]
+        figures += [
+            Figure("Properly paired", share(proper, paired), percent, f"{count(proper)} reads"),
+            Figure("Insert size", metrics["insert_size"]["median"], bases, "median", overview=True),
+        ]
+    return figures
+
+
+def _counts(summary: Json) -> Bars:
+    rows = [
+        ("Mapped", summary["mapped"]),
+        ("Properly paired", summary["properly_paired"] if summary["paired"] else None),
+        ("Unmapped", summary["reads"] - summary["mapped"]),
+        ("Duplicates", summary["duplicates"]),
+        ("Optical duplicates", summary["optical_duplicates"]),
+        ("Supplementary", summary["supplementary"]),
+        ("Secondary", summary["secondary"]),
+    ]
+    hint = "As shares of all reads. Supplementary records are the other parts of split reads; secondary, other places."
+    return Bars("Reads and records", hint, summary["reads"], [(label, n) for label, n in rows if n is not None])

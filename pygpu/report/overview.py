@@ -1,0 +1,52 @@
+"""Several samples side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+from pygpu.report.numbers import percent
+from pygpu.report.parts import Figure, Plot, Series
+from pygpu.report.samples import KINDS, Sample
+
+_COLOURS = "blue", "orange", "green", "red", "sky", "purple"
+
+
+@dataclass(frozen=True)
+class Column:
+    section: str
+    summary: Figure
+    cells: Sequence[Figure | None]
+    """One for each sample."""
+    full: float
+    """The value that fills a cell's bar."""
+
+
+def columns(samples: Sequence[Sample]) -> list[Column]:
+    found: dict[tuple[str, str, str], list[Figure | None]] = {}
+    for row, sample in enumerate(samples):
+        for one in sample.metrics:
+            for figure in one.section.figures:
+                if figure.overview:
+                    key = one.kind, one.section.title, figure.label
+                    found.setdefault(key, [None] * len(samples))[row] = figure
+    result = []
+    for (_, section, label), cells in sorted(found.items(), key=lambda item: list(KINDS).index(item[0][0])):
+        if values := [cell.value for cell in cells if cell and cell.value is not None]:
+            style = next(cell.style for cell in cells if cell)
+            summary = Figure(label, median(values), style, f"{style(min(values))} to {style(max(values))}")
+            result.append(Column(section, summary, cells, 1 if style is percent else max(values)))
+    return result
+
+
+def comparisons(samples: Sequence[Sample]) -> list[Plot]:
+    """One line a sample. Past the colours that can be told apart, all are alike and named by the pointer."""
+    found: dict[tuple[str, str], tuple[Plot, list[Series]]] = {}
+    for number, sample in enumerate(samples):
+        colour = _COLOURS[number] if len(samples) <= len(_COLOURS) else "crowd"
+        for one in sample.metrics:
+            for plot in (panel for row in one.section.rows for panel in row if isinstance(panel, Plot)):
+                if plot.comparison:
+                    line = replace(plot.series[-1], name=sample.name, colour=colour, mark="line")
+                    found.setdefault((one.kind, plot.title), (plot, []))[1].append(line)
+    ordered = (found[key] for key in sorted(found, key=lambda key: list(KINDS).index(key[0])))
+    return [replace(plot, hint=plot.comparison, series=lines) for plot, lines in ordered]

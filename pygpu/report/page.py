@@ -1,0 +1,58 @@
+"""Render samples as one page."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pygpu import __version__
+from pygpu.errors import UsageError
+from pygpu.formats.outputs import staged
+from pygpu.report import numbers, overview
+from pygpu.report.drawing import SIDE, draw
+from pygpu.report.parts import Bars, Plot
+from pygpu.report.samples import Sample, blaming, read_samples
+
+# A page of many samples stays small by sharing these points between them, for each curve.
+_POINTS, _LEAST_POINTS = 80_000, 400
+
+
+def write_report(metrics: Sequence[str | PathLike[str]], output: str | PathLike[str]) -> None:
+    """Write one self-contained HTML page from the JSON metrics of any samples and commands."""
+    path = Path(output)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path}: expected a report's name to end in .html")
+    if not metrics:
+        raise UsageError("a report needs at least one metrics file")
+    page = _render(read_samples([Path(file) for file in metrics]))
+    with staged(path.parent, path.name) as stage:
+        (stage / path.name).write_bytes(page.encode(errors="replace"))  # a file's name need not be Unicode
+
+
+def _render(samples: Sequence[Sample]) -> str:
+    templates = Environment(
+        loader=PackageLoader("pygpu.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests |= {"plot": lambda panel: isinstance(panel, Plot), "bars": lambda panel: isinstance(panel, Bars)}
+    templates.filters["css"] = lambda part: f"{100 * part:.2f}%"
+    points = max(_POINTS // len(samples), _LEAST_POINTS)
+    templates.globals |= {"draw": partial(draw, most_points=points), "side": SIDE, "numbers": numbers}
+
+    section, bodies = templates.get_template("section.html"), {}
+    for one in (one for sample in samples for one in sample.metrics):
+        with blaming(one.path):
+            bodies[one.path] = section.render(section=one.section)
+    several = samples if len(samples) > 1 else []
+    return templates.get_template("page.html").render(
+        samples=samples,
+        bodies=bodies,
+        columns=overview.columns(several),
+        comparisons=overview.comparisons(several),
+        version=__version__,
+    )

@@ -1,0 +1,197 @@
+"""The section on `pygpu qc` and `pygpu map --qc`."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, zip_longest
+
+from pygpu.report.histograms import density, percent_of, shares
+from pygpu.report.numbers import Format, bases, count, percent, share, short, shown
+from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Section, Series, Table
+
+_FILTERS = {
+    "passed_filter_reads": "Kept",
+    "low_quality_reads": "Too many poor bases",
+    "too_many_N_reads": "Too many N",
+    "low_complexity_reads": "Low complexity",
+    "too_short_reads": "Too short",
+    "too_long_reads": "Too long",
+    "duplicate_reads": "Duplicate",
+}
+_BASE_COLOURS = {"A": "green", "C": "blue", "G": "orange", "T": "red", "N": "grey"}
+_STAGES = "before", "after"
+_CYCLE = Axis("Cycle", 1, whole=True)
+
+
+def section(metrics: Json) -> Section:
+    mates = [1, 2] if "read2_before_filtering" in metrics else [1]
+    rows: list[Sequence[Panel]] = [[_filters(metrics), _trimming(metrics), _totals(metrics)]]
+    rows += [_cycles(metrics, mate, f", read {mate}" if len(mates) > 1 else "") for mate in mates]
+    rows += [_distributions(metrics, mates), _library(metrics), _adapters(metrics)]
+    return Section("Reads", metrics["summary"]["sequencing"], _figures(metrics), rows)
+
+
+def _summaries(metrics: Json) -> list[Json]:
+    return [metrics["summary"][f"{stage}_filtering"] for stage in _STAGES]
+
+
+def _figures(metrics: Json) -> list[Figure]:
+    before, after = _summaries(metrics)
+    reads, duplication = before["total_reads"], metrics["duplication"]
+    q30_before, q30 = (share(stage["q30_bases"], stage["total_bases"]) for stage in (before, after))
+    cut = metrics.get("adapter_cutting", {}).get("adapter_trimmed_reads")
+    how = "estimated from sequences" if duplication["estimated"] else "counted from sequences"
+    return [
+        Figure("Raw reads", reads, short, f"{short(before['total_bases'])} bases", overview=True),
+        Figure("Kept", share(after["total_reads"], reads), percent, f"{count(after['total_reads'])} reads", True),
+        Figure("Q30 bases", q30, percent, f"{shown(q30_before, percent)} before", overview=True),
+        Figure(
+            "With adapter", share(cut, reads), percent, "not sought" if cut is None else f"{count(cut)} reads", True
+        ),
+        Figure("Duplication", duplication["rate"] if reads else None, percent, how),
+    ]
+
+
+def _filters(metrics: Json) -> Bars:
+    rows = [(label, metrics["filtering_result"][key]) for key, label in _FILTERS.items()]
+    hint = "Each read is counted once, so the rows add up to the input."
+    return Bars("What became of the reads", hint, sum(reads for _, reads in rows), rows)
+
+
+def _trimming(metrics: Json) -> Bars:
+    trimming, adapters = metrics["trimming"], metrics.get("adapter_cutting")
+    rows = [
+        ("Adapters", adapters["adapter_trimmed_bases"]) if adapters else ("Adapters (off)", 0),
+        ("Poly-G tails" if trimming["poly_g"] else "Poly-G tails (off)", trimming["poly_g_bases"]),
+        ("Poor ends", trimming["quality_bases"]),
+        ("Fixed clipping", trimming["clipped_bases"]),
+        ("Masked as N", trimming["masked_bases"]),
+    ]
+    hint = "As shares of all bases read. Poly-G is what a two-colour instrument reads when the signal is lost."
+    return Bars("Bases trimmed or masked", hint, _summaries(metrics)[0]["total_bases"], rows)
+
+
+def _totals(metrics: Json) -> Table:
+    stages = _summaries(metrics)
+
+    def row(label: str, key: str, style: Format) -> list[str]:
+        return [
+            label,
+            *(shown(stage[key] if stage["total_reads"] or style is count else None, style) for stage in stages),
+        ]
+
+    rows = [row("Reads", "total_reads", count), row("Bases", "total_bases", count)]
+    rows += [row("Q20", "q20_rate", percent), row("Q30", "q30_rate", percent), row("GC", "gc_content", percent)]
+    rows += [
+        row(f"Read {mate} length", key, bases) for mate in (1, 2) if (key := f"read{mate}_mean_length") in stages[0]
+    ]
+    hint = "Q20 and Q30 are the shares of bases with an error rate of at most 1 % and 0.1 %. Lengths are means."
+    return Table("Before and after", hint, rows, ["", "Before", "After"])
+
+
+def _pair(points: Callable[[str], tuple[Sequence[float], Sequence[float | None]]]) -> list[Series]:
+    return [Series("Before", *points("before"), "grey", "dashes"), Series("After", *points("after"))]
+
+
+def _by_cycle(values: Sequence[float | None]) -> tuple[Sequence[float], Sequence[float | None]]:
+    return range(1, len(values) + 1), values
+
+
+def _cycles(metrics: Json, mate: int, of_mate: str) -> list[Plot]:
+    stages = {stage: metrics[f"read{mate}_{stage}_filtering"] for stage in _STAGES}
+    content = {stage: read["content_curves"] for stage, read in stages.items()}
+    highest = max((y or 0 for curves in content.values() for base in _BASE_COLOURS for y in curves[base]), default=0)
+    hints = {
+        "before": "Level lines are expected. Lines that part at the end point to adapters or poly-G.",
+        "after": "Trimming should level the end. A pattern in the first cycles comes from the library's preparation.",
+    }
+    quality = Plot(
+        f"Quality by cycle{of_mate}",
+        "Higher is better, and a slow fall along the read is normal. A sharp dip is a failed cycle.",
+        _CYCLE,
+        Axis("Mean Phred quality", 0),
+        _pair(lambda stage: _by_cycle(stages[stage]["quality_curves"]["mean"])),
+        comparison="After filtering. A line below the others is a poorer run or lane.",
+    )
+    return [quality] + [
+        Plot(
+            f"Bases {stage}{of_mate}",
+            hints[stage],
+            _CYCLE,
+            percent_of("bases", max(0.5, highest)),  # one scale for both, so that they can be compared
+            [Series(base, *_by_cycle(content[stage][base]), colour) for base, colour in _BASE_COLOURS.items()],
+        )
+        for stage in _STAGES
+    ]
+
+
+def _distributions(metrics: Json, mates: Sequence[int]) -> list[Plot]:
+    def both_mates(key: str) -> list[Series]:
+        def points(stage: str) -> tuple[Sequence[float], Sequence[float]]:
+            histograms = [metrics[f"read{mate}_{stage}_filtering"][key] for mate in mates]
+            return shares([sum(counts) for counts in zip_longest(*histograms, fillvalue=0)])
+
+        return _pair(points)
+
+    reads = percent_of("reads")
+    return [
+        Plot(
+            "Quality of whole reads",
+            "Most reads should lie to the right. The filters remove the tail on the left.",
+            Axis("Mean Phred quality", 0, whole=True),
+            reads,
+            both_mates("mean_quality_histogram"),
+        ),
+        Plot(
+            "GC content of reads",
+            "One genome gives one broad peak. A second peak suggests contamination or adapter dimers.",
+            Axis("GC (%)", 0, 100),
+            reads,
+            both_mates("gc_histogram"),
+            comparison="After filtering. Samples of one species and protocol should coincide.",
+        ),
+        Plot(
+            "Read length",
+            "Trimming moves reads from the full length to the left.",
+            Axis("Length (bp)", 0, whole=True),
+            reads,
+            both_mates("length_histogram"),
+        ),
+    ]
+
+
+def _library(metrics: Json) -> list[Plot]:
+    copies = metrics["duplication"]["histogram"]
+    plots = [
+        Plot(
+            "Copies of each sequence",
+            "Reads with no duplicate are at 1. A long tail means too much PCR, or amplicons.",
+            Axis(f"Copies ({len(copies)} or more at the right end)", whole=True),
+            percent_of("reads"),
+            [Series("Reads", *shares(copies, first=1), mark="columns")],
+        )
+    ]
+    if inserts := metrics.get("insert_size"):
+        apart = shown(share(inserts["unknown"], inserts["unknown"] + sum(inserts["histogram"])), percent)
+        hint = f"Inserts shorter than a read run into the adapter. Not shown: the pairs that do not overlap, {apart}."
+        series = Series("Pairs", *density(inserts["histogram"]), mark="columns")
+        axes = Axis("Insert size (bp)", 0, whole=True), percent_of("overlapping pairs, per bp")
+        plots.append(Plot("Insert size from overlaps", hint, *axes, [series]))
+    if adapters := metrics.get("adapter_cutting"):
+        reads = _summaries(metrics)[0]["total_reads"]
+        cut = [share(so_far, reads) for so_far in accumulate(adapters["positions"])]
+        plots.append(
+            Plot(
+                "Adapter content",
+                "Reads whose adapter has begun by each cycle. A step at the start means adapter dimers.",
+                _CYCLE,
+                percent_of("reads"),
+                [Series("Reads", *_by_cycle(cut))],
+                comparison="Reads whose adapter has begun by each cycle. Higher lines have shorter inserts.",
+            )
+        )
+    return plots
+
+
+def _adapters(metrics: Json) -> list[Table]:
+    found = metrics.get("adapter_cutting", {}).get("adapters", [])
+    rows = [[f"{one['name']} (read {one['mate']}, {one['source']})", one["sequence"]] for one in found]
+    return [Table("Adapters", "The sequences that were sought in the reads.", rows)] if rows else []

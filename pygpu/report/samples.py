@@ -1,0 +1,79 @@
+"""Read metrics files, and gather them by sample."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pygpu import __version__
+from pygpu.errors import InputError
+from pygpu.report import depth, mapping, qc
+from pygpu.report.parts import Json, Section
+
+KINDS = {"qc": qc.section, "mapping": mapping.section, "depth": depth.section}
+"""Each kind of metrics, in the order of the page."""
+
+
+@dataclass(frozen=True)
+class Metrics:
+    path: Path
+    sample: str
+    kind: str
+    version: str
+    section: Section
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    metrics: Sequence[Metrics]
+
+
+def read_samples(paths: Sequence[Path]) -> list[Sample]:
+    """Samples come in natural order. Files that share a sample and a kind, as lanes do, are samples of their own."""
+    found = sorted(map(_read, {path.resolve(): path for path in paths}.values()), key=_order)
+    uses = Counter((one.sample, one.kind) for one in found)
+    groups: dict[tuple[str, Path | None], list[Metrics]] = {}
+    for one in found:
+        groups.setdefault((one.sample, one.path if uses[one.sample, one.kind] > 1 else None), []).append(one)
+    return [Sample(f"{name} ({path.name})" if path else name, group) for (name, path), group in groups.items()]
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn what a damaged file causes inside the block into an error that names it."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(
+            f"{path}: the metrics are damaged ({problem}). Run the command that wrote them again"
+        ) from error
+
+
+def _order(metrics: Metrics) -> tuple[str, str, int, Path]:
+    padded = re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), metrics.sample.casefold())
+    return padded, metrics.sample, list(KINDS).index(metrics.kind), metrics.path
+
+
+def _read(path: Path) -> Metrics:
+    with blaming(path):
+        content = _load(path)
+        if "pygpu" not in content:
+            raise InputError(f"{path}: expected the JSON metrics of pygpu qc, map or depth, found another kind of file")
+        sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
+        if kind not in KINDS:
+            raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")
+        return Metrics(path, sample, kind, version, KINDS[kind](content))
+
+
+def _load(path: Path) -> Json:
+    """A BAM given by mistake is not read to its end."""
+    try:
+        with path.open("rb") as file:
+            return json.load(file, parse_constant=lambda _: None) if file.peek().lstrip()[:1] == b"{" else {}
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
