@@ -55,14 +55,14 @@ def _tracks(track: Json, control: str | None) -> list[Plot]:
             "Each point is a window, or a run of them, before normalisation. Points beyond the scale lie on its edge.",
             genome,
             Axis("Mean depth", 0, ceiling if max(depths, default=0) > ceiling else None),
-            [Series("Depth", x, track["depth"], "grey", "dots")],
+            [Series(x, track["depth"], colour="grey", mark="dots")],
         ),
         Plot(
             "Normalised depth",
             f"0 is as deep as {against}. In a diploid genome, a run of points on a dashed line is a gain or loss.",
             genome,
             Axis("log2 ratio", -2, 2),
-            [Series("log2 ratio", x, track["log2"], mark="dots")],
+            [Series(x, track["log2"], mark="dots")],
             guides=[(math.log2(3 / 2), "3 copies"), (-1, "1 copy")],
         ),
     ]
@@ -77,7 +77,7 @@ def _coverage(covered: list[float]) -> Plot:
         "The share of bases that reach each depth. The steeper the fall, the more even the coverage.",
         Axis("Depth at least", 0, whole=True),
         percent_of("bases", 1),
-        [Series("Bases", range(len(points)), points)],
+        [Series(range(len(points)), points)],
         comparison="The share of bases that reach each depth. Lines further right are deeper samples.",
     )
 
@@ -89,13 +89,12 @@ def _gc_bias(bias: Json) -> Plot:
     kept = [index for index, number in enumerate(windows) if number > least]
     x = [gc[index] for index in kept]
     before, after = ([bias[stage][index] for index in kept] for stage in ("before", "after"))
-    highest = max((value or 0 for value in before + after), default=0)
     return Plot(
         "GC bias",
         "Depth by the windows' GC content, where that is not rare. Normalisation should bring the curve to 1.",
         Axis("GC (%)", whole=True),
-        Axis("Relative depth", 0, min(max(2, highest), 4)),
-        [Series("After", x, after), Series("Before", x, before, "grey", "dashes")],
+        Axis("Relative depth", 0, reach=2),
+        [Series(x, after, "After"), Series(x, before, "Before", "grey", "dashes")],
         comparison="Before normalisation. A sample and its control should bend alike.",
     )
 

@@ -69,7 +69,7 @@ def _half_column(series: Series) -> float:
 def _scale(axis: Axis, values: Sequence[float], most_steps: int, widen: bool) -> Scale:
     """Step by 1, 2 or 5 times a power of ten. With `widen`, an end that follows the data moves out to a tick."""
     low = (min(values) if axis.low is None else axis.low) * axis.scale
-    high = (max(values) if axis.high is None else axis.high) * axis.scale
+    high = (max(axis.reach, *values) if axis.high is None else axis.high) * axis.scale
     if high <= low:
         high = low + 1
     least = max((high - low) / most_steps, 1 if axis.whole else 0)

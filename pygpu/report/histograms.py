@@ -4,22 +4,25 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 
-from pygpu.report.parts import Axis
+from pygpu.report.parts import Axis, Points
 
 
-def quantile(counts: Sequence[float], level: float) -> int:
-    return bisect_left(list(accumulate(counts)), level * sum(counts))
-
-
-def shares(counts: Sequence[float], first: int = 0) -> tuple[list[float], list[float]]:
+def shares(counts: Sequence[float], first: int = 0) -> Points:
     """Return each value, counted from `first`, and its share. An empty histogram has no points."""
     total = sum(counts)
     return (list(range(first, first + len(counts))), [count / total for count in counts]) if total else ([], [])
 
 
-def density(counts: Sequence[float], bins: int = 100) -> tuple[list[float], list[float]]:
+def at_least(counts: Sequence[float]) -> Points:
+    """Return each value, and the share that reaches it."""
+    tails = list(accumulate(reversed(counts)))[::-1] if any(counts) else []
+    return range(len(tails)), [tail / tails[0] for tail in tails]
+
+
+def density(counts: Sequence[float], bins: int = 100) -> Points:
     """Return the middles of at most `bins` bins and the share for each value in them, without the last 0.1 %."""
-    total, end = sum(counts), quantile(counts, 0.999) + 1
+    total = sum(counts)
+    end = bisect_left(list(accumulate(counts)), 0.999 * total) + 1
     width = -(-end // bins)
     starts = range(0, end if total else 0, width)
     heights = [sum(counts[start : start + width]) / width / total for start in starts]

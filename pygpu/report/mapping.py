@@ -16,7 +16,7 @@ def section(metrics: Json) -> Section:
             "MAPQ 30 claims one wrong place in 1,000. Reads at 0 fit several places equally well.",
             Axis("MAPQ", whole=True),
             percent_of("mapped reads"),
-            [Series("Reads", *shares(metrics["mapq"]), mark="columns")],
+            [Series(*shares(metrics["mapq"]), mark="columns")],
         ),
     ]
     if "insert_size" in metrics:
@@ -26,7 +26,7 @@ def section(metrics: Json) -> Section:
                 "The fragments' lengths, from proper pairs. One peak is expected, at the size that was selected.",
                 Axis("Insert size (bp)", 0, whole=True),
                 percent_of("proper pairs, per bp"),
-                [Series("Pairs", *density(metrics["insert_size"]["histogram"]), mark="columns")],
+                [Series(*density(metrics["insert_size"]["histogram"]), mark="columns")],
                 comparison="From proper pairs. Libraries made together should peak at one size.",
             )
         )

@@ -15,6 +15,7 @@ _COLOURS = "blue", "orange", "green", "red", "sky", "purple"
 class Column:
     section: str
     summary: Figure
+    """The median, with the range as its note."""
     cells: Sequence[Figure | None]
     """One for each sample."""
     full: float
@@ -26,15 +27,15 @@ def columns(samples: Sequence[Sample]) -> list[Column]:
     for row, sample in enumerate(samples):
         for one in sample.metrics:
             for figure in one.section.figures:
-                if figure.overview:
-                    key = one.kind, one.section.title, figure.label
-                    found.setdefault(key, [None] * len(samples))[row] = figure
+                found.setdefault((one.kind, one.section.title, figure.label), [None] * len(samples))[row] = figure
     result = []
-    for (_, section, label), cells in sorted(found.items(), key=lambda item: list(KINDS).index(item[0][0])):
+    for (_, section, _), cells in sorted(found.items(), key=lambda item: list(KINDS).index(item[0][0])):
         if values := [cell.value for cell in cells if cell and cell.value is not None]:
-            style = next(cell.style for cell in cells if cell)
-            summary = Figure(label, median(values), style, f"{style(min(values))} to {style(max(values))}")
-            result.append(Column(section, summary, cells, 1 if style is percent else max(values)))
+            first = next(filter(None, cells))
+            low, high = first.style(min(values)), first.style(max(values))
+            note = f"{low} to {high}" if low != high else "in one sample" if len(values) == 1 else "in each"
+            summary = replace(first, value=median(values), note=note)
+            result.append(Column(section, summary, cells, 1 if first.style is percent else max(values)))
     return result
 
 

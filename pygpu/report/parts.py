@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pygpu.report.numbers import Format, shown
 
 Json = dict[str, Any]
+Points = tuple[Sequence[float], Sequence[float | None]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Axis:
     label: str
     low: float | None = None
     high: float | None = None
+    reach: float = 0
+    """The least that `high` becomes when it follows the data."""
     scale: float = 1
     whole: bool = False
     """Ticks only at whole numbers."""
@@ -40,11 +43,11 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """Points in order of x; None is a gap. `colour` is a class in style.css."""
+    """Points in order of x; None is a gap. One with a name is in the legend. `colour` is a class in style.css."""
 
-    name: str
     x: Sequence[float]
     y: Sequence[float | None]
+    name: str = ""
     colour: str = "blue"
     mark: Literal["line", "dashes", "dots", "columns"] = "line"
 

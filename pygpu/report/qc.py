@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import accumulate, zip_longest
 
-from pygpu.report.histograms import density, percent_of, shares
+from pygpu.report.histograms import at_least, density, percent_of, shares
 from pygpu.report.numbers import Format, bases, count, percent, share, short, shown
-from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Section, Series, Table
+from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Points, Section, Series, Table
 
 _FILTERS = {
     "passed_filter_reads": "Kept",
@@ -24,7 +24,7 @@ _CYCLE = Axis("Cycle", 1, whole=True)
 def section(metrics: Json) -> Section:
     mates = [1, 2] if "read2_before_filtering" in metrics else [1]
     rows: list[Sequence[Panel]] = [[_filters(metrics), _trimming(metrics), _totals(metrics)]]
-    rows += [_cycles(metrics, mate, f", read {mate}" if len(mates) > 1 else "") for mate in mates]
+    rows += [_cycles(metrics, mate) for mate in mates]
     rows += [_distributions(metrics, mates), _library(metrics), _adapters(metrics)]
     return Section("Reads", metrics["summary"]["sequencing"], _figures(metrics), rows)
 
@@ -38,7 +38,7 @@ def _figures(metrics: Json) -> list[Figure]:
     reads, duplication = before["total_reads"], metrics["duplication"]
     q30_before, q30 = (share(stage["q30_bases"], stage["total_bases"]) for stage in (before, after))
     cut = metrics.get("adapter_cutting", {}).get("adapter_trimmed_reads")
-    how = "estimated from sequences" if duplication["estimated"] else "counted from sequences"
+    how = "of reads, estimated" if duplication["estimated"] else "of reads"
     return [
         Figure("Raw reads", reads, short, f"{short(before['total_bases'])} bases", overview=True),
         Figure("Kept", share(after["total_reads"], reads), percent, f"{count(after['total_reads'])} reads", True),
@@ -46,7 +46,7 @@ def _figures(metrics: Json) -> list[Figure]:
         Figure(
             "With adapter", share(cut, reads), percent, "not sought" if cut is None else f"{count(cut)} reads", True
         ),
-        Figure("Duplication", duplication["rate"] if reads else None, percent, how),
+        Figure("Duplicate sequences", duplication["rate"] if reads else None, percent, how),
     ]
 
 
@@ -87,15 +87,15 @@ def _totals(metrics: Json) -> Table:
     return Table("Before and after", hint, rows, ["", "Before", "After"])
 
 
-def _pair(points: Callable[[str], tuple[Sequence[float], Sequence[float | None]]]) -> list[Series]:
-    return [Series("Before", *points("before"), "grey", "dashes"), Series("After", *points("after"))]
+def _pair(points: Callable[[str], Points]) -> list[Series]:
+    return [Series(*points("before"), "Before", "grey", "dashes"), Series(*points("after"), "After")]
 
 
-def _by_cycle(values: Sequence[float | None]) -> tuple[Sequence[float], Sequence[float | None]]:
+def _by_cycle(values: Sequence[float | None]) -> Points:
     return range(1, len(values) + 1), values
 
 
-def _cycles(metrics: Json, mate: int, of_mate: str) -> list[Plot]:
+def _cycles(metrics: Json, mate: int) -> list[Plot]:
     stages = {stage: metrics[f"read{mate}_{stage}_filtering"] for stage in _STAGES}
     content = {stage: read["content_curves"] for stage, read in stages.items()}
     highest = max((y or 0 for curves in content.values() for base in _BASE_COLOURS for y in curves[base]), default=0)
@@ -104,30 +104,30 @@ def _cycles(metrics: Json, mate: int, of_mate: str) -> list[Plot]:
         "after": "Trimming should level the end. A pattern in the first cycles comes from the library's preparation.",
     }
     quality = Plot(
-        f"Quality by cycle{of_mate}",
+        f"Quality by cycle, read {mate}",
         "Higher is better, and a slow fall along the read is normal. A sharp dip is a failed cycle.",
         _CYCLE,
-        Axis("Mean Phred quality", 0),
+        Axis("Mean Phred quality", 0, reach=40),
         _pair(lambda stage: _by_cycle(stages[stage]["quality_curves"]["mean"])),
         comparison="After filtering. A line below the others is a poorer run or lane.",
     )
     return [quality] + [
         Plot(
-            f"Bases {stage}{of_mate}",
+            f"Bases {stage}, read {mate}",
             hints[stage],
             _CYCLE,
             percent_of("bases", max(0.5, highest)),  # one scale for both, so that they can be compared
-            [Series(base, *_by_cycle(content[stage][base]), colour) for base, colour in _BASE_COLOURS.items()],
+            [Series(*_by_cycle(content[stage][base]), base, colour) for base, colour in _BASE_COLOURS.items()],
         )
         for stage in _STAGES
     ]
 
 
 def _distributions(metrics: Json, mates: Sequence[int]) -> list[Plot]:
-    def both_mates(key: str) -> list[Series]:
-        def points(stage: str) -> tuple[Sequence[float], Sequence[float]]:
+    def both_mates(key: str, spread: Callable[[list[float]], Points] = shares) -> list[Series]:
+        def points(stage: str) -> Points:
             histograms = [metrics[f"read{mate}_{stage}_filtering"][key] for mate in mates]
-            return shares([sum(counts) for counts in zip_longest(*histograms, fillvalue=0)])
+            return spread([sum(counts) for counts in zip_longest(*histograms, fillvalue=0)])
 
         return _pair(points)
 
@@ -150,10 +150,10 @@ def _distributions(metrics: Json, mates: Sequence[int]) -> list[Plot]:
         ),
         Plot(
             "Read length",
-            "Trimming moves reads from the full length to the left.",
-            Axis("Length (bp)", 0, whole=True),
-            reads,
-            both_mates("length_histogram"),
+            "The share of reads that reach each length. Where the lines part, trimming has shortened reads.",
+            Axis("Length at least (bp)", 0, whole=True),
+            percent_of("reads", 1),
+            both_mates("length_histogram", at_least),
         ),
     ]
 
@@ -166,13 +166,13 @@ def _library(metrics: Json) -> list[Plot]:
             "Reads with no duplicate are at 1. A long tail means too much PCR, or amplicons.",
             Axis(f"Copies ({len(copies)} or more at the right end)", whole=True),
             percent_of("reads"),
-            [Series("Reads", *shares(copies, first=1), mark="columns")],
+            [Series(*shares(copies, first=1), mark="columns")],
         )
     ]
     if inserts := metrics.get("insert_size"):
         apart = shown(share(inserts["unknown"], inserts["unknown"] + sum(inserts["histogram"])), percent)
         hint = f"Inserts shorter than a read run into the adapter. Not shown: the pairs that do not overlap, {apart}."
-        series = Series("Pairs", *density(inserts["histogram"]), mark="columns")
+        series = Series(*density(inserts["histogram"]), mark="columns")
         axes = Axis("Insert size (bp)", 0, whole=True), percent_of("overlapping pairs, per bp")
         plots.append(Plot("Insert size from overlaps", hint, *axes, [series]))
     if adapters := metrics.get("adapter_cutting"):
@@ -184,7 +184,7 @@ def _library(metrics: Json) -> list[Plot]:
                 "Reads whose adapter has begun by each cycle. A step at the start means adapter dimers.",
                 _CYCLE,
                 percent_of("reads"),
-                [Series("Reads", *_by_cycle(cut))],
+                [Series(*_by_cycle(cut))],
                 comparison="Reads whose adapter has begun by each cycle. Higher lines have shorter inserts.",
             )
         )

@@ -22,7 +22,6 @@ class Metrics:
     path: Path
     sample: str
     kind: str
-    version: str
     section: Section
 
 
@@ -67,7 +66,7 @@ def _read(path: Path) -> Metrics:
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
             raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")
-        return Metrics(path, sample, kind, version, KINDS[kind](content))
+        return Metrics(path, sample, kind, KINDS[kind](content))
 
 
 def _load(path: Path) -> Json:
