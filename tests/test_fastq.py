@@ -1,5 +1,6 @@
 import gzip
 import os
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pysam
@@ -9,14 +10,15 @@ from hypothesis import strategies as st
 from sequences import fastq_text, random_bases
 
 from pygpu.errors import InputError
+from pygpu.formats import inputs
 from pygpu.formats.fastq import read_fastq
 
 GOOD = b"@a\nACGT\n+\nFFFF\n"
 
 
-def parsed(backend, paths, paired=False, batch_bytes=1 << 16):
+def parsed(backend, paths, paired=False, batch_bytes=1 << 16, phred=None):
     found = []
-    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None):
+    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None, phred):
         text = backend.to_host(batch.text).tobytes().decode()
         for name, size, _, bases, qualities, length in zip(*map(backend.to_host, batch.reads), strict=True):
             found.append((text[name : name + size], text[bases : bases + length], text[qualities : qualities + length]))
@@ -30,18 +32,24 @@ def written(folder, *texts):
     return paths
 
 
-@settings(max_examples=40)
+def wrapped(line, width):
+    return "\n".join(line[start : start + width] for start in range(0, len(line), width))
+
+
+@settings(max_examples=60)
 @given(
     st.lists(st.tuples(st.text("ACGTNacgtRy", max_size=30), st.text("ACGT", max_size=90)), max_size=60),
     st.sampled_from([7, 300, 10**5]),
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from([0, 1, 2, 11]),
+    st.sampled_from([1000, 1000, 25, 2]),
 )
-def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes, newline, final_newlines):
+def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes, newline, final_newlines, width):
     reads = [(f"r{n}", bases, ("@+!" * 30)[: len(bases)]) for n, pair in enumerate(pairs) for bases in pair]
 
     def saved(reads, suffix):
-        text = fastq_text((name + suffix, *rest) for name, *rest in reads).removesuffix("\n") + "\n" * final_newlines
+        text = fastq_text((name + suffix, *(wrapped(line, width) for line in rest)) for name, *rest in reads)
+        text = text.removesuffix("\n") + "\n" * final_newlines
         return text.replace("\n", newline).encode()
 
     first, second, both = written(tmp_path, saved(reads[::2], "/1"), saved(reads[1::2], "/2 x"), saved(reads, "\t1:N"))
@@ -93,7 +101,8 @@ def test_one_writer_can_feed_two_pipes_with_unequal_reads(backend, tmp_path):
         (b"@b\rACGT\r+\rFFFF\r", "line 401: lines end in a carriage return alone"),
         (b"@b\nAC-T\n+\nFFFF\n", "line 402: .*found b'-'"),
         (b"@b\n" + b"A" * 1001 + b"\n+\n" + b"F" * 1001 + b"\n", "line 402: expected at most 1,000 bases, found 1,001"),
-        (b"@b\nAC\nGT\n+\nFF\nFF\n", "line 403: expected '\\+'.*wrapped"),
+        (b"@b\nACGT\nFFFF\n" + GOOD, "line 403: expected '\\+'.*missing"),
+        (b"@b\nACGT\n+\nF\n" + GOOD * 30, "line 404: expected 4 qualities, one for each base, found 1"),
         (b"@b\nACGT\n+c\nFFFF\n", "line 403: expected '\\+' alone"),
         (b"@b\nACGT\n+\nFFF\n", "line 404: expected 4 qualities, one for each base, found 3"),
         (b"@b\nACGT\n+\nFF F\n", "line 404: .*found b' '"),
@@ -132,6 +141,37 @@ def test_a_gzip_cut_anywhere_is_refused(backend, tmp_path):
     for size in set(range(1, len(packed))) - {len(packed) // 2}:
         with pytest.raises(InputError, match="the gzip data is"):
             parsed(backend, written(tmp_path, packed[:size]))
+
+
+def test_inflating_on_several_threads_misses_no_damage(backend, tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "BYTES_WORTH_IT", 100)
+    monkeypatch.setattr(backend, "spare_threads", 4)
+    reads = [(f"r{number}", random_bases(100, number), "F" * 100) for number in range(3000)]
+    text = fastq_text(reads).encode()
+    packed, unfinished, heard = gzip.compress(text), zlib.compressobj(wbits=31), []
+    assert parsed(backend, written(tmp_path, packed * 2)) == reads * 2
+    list(read_fastq(backend, written(tmp_path, packed), False, 1 << 16, heard.append))
+    assert sum(heard) == len(packed)
+    flushed = unfinished.compress(text) + unfinished.flush(zlib.Z_SYNC_FLUSH)  # as a killed pigz leaves it
+    cuts = [packed[:-size] for size in (*range(1, 12), 500, 40000)]
+    for damaged in *cuts, flushed, packed + flushed, packed[:-8] + bytes(4) + packed[-4:]:
+        with pytest.raises(InputError, match="the gzip data is"):
+            parsed(backend, written(tmp_path, damaged))
+
+
+def test_an_error_after_wrapped_records_names_no_wrong_line(backend, tmp_path):
+    with pytest.raises(InputError, match="record 3: expected 4 qualities"):
+        parsed(backend, written(tmp_path, b"@a\nAC\nGT\n+\n@F\n+F\n" * 2 + b"@b\nACGT\n+\nFFFFF\n"))
+
+
+def test_phred_64_is_converted_or_refused(backend, tmp_path):
+    paths = written(tmp_path, b"@a\nACGT\n+\nBBBB\n" * 2000 + b"@b\nACGT\n+\n@JYh\n")
+    with pytest.raises(InputError, match=r"looks like Phred\+64. Use --phred64"):
+        parsed(backend, paths)
+    assert parsed(backend, paths, phred=64)[-1] == ("b", "ACGT", "!+:I")
+    assert parsed(backend, paths, phred=33)[-1] == ("b", "ACGT", "@JYh")
+    with pytest.raises(InputError, match=r"record 1, line 4: expected Phred\+64 qualities, .* found b'5'"):
+        parsed(backend, written(tmp_path, b"@a\nACGT\n+\nF5FF\n"), phred=64)
 
 
 def test_interleaved_pairs_read_as_single_get_a_warning(backend, tmp_path, caplog):

@@ -1,8 +1,10 @@
 """Write BGZF, the blocked gzip of BAM files (SAM specification, section 4.1)."""
 
 import struct
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -10,13 +12,13 @@ from isal import igzip_lib
 
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
-from pygpu.runtime.overlap import map_in_order
 
 BLOCK_BYTES = 0xFF00
 _HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
 _LEVEL = 1
-_TASK_BYTES = 32 * BLOCK_BYTES
+_TASK_BYTES, _TASKS_PER_SEGMENT = 16 * BLOCK_BYTES, 8
+_SEGMENT_BYTES = _TASKS_PER_SEGMENT * _TASK_BYTES
 
 
 def is_bgzf(head: bytes) -> bool:
@@ -47,24 +49,69 @@ def _compress(data: Bytes) -> tuple[bytes, Int64s]:
     return b"".join(parts), np.array(sizes)
 
 
+class BgzfWriter:
+    """Compresses device arrays on a pool's threads. Its bytes do not depend on how the data is cut into pieces.
+
+    The data comes to the host in a ring of segments. Each is compressed by several tasks, and then stored.
+    """
+
+    def __init__(self, backend: Backend, file: IO[bytes], pool: Executor) -> None:
+        self._backend, self._file, self._pool = backend, file, pool
+        self._storer = ThreadPoolExecutor(1)
+        self._segment, self._filled = backend.host_buffer(_SEGMENT_BYTES), 0
+        self._busy: deque[tuple[Bytes, Future[None]]] = deque()
+        self._sizes = [np.zeros((1, 2), np.int64)]
+
+    def write(self, piece: Bytes) -> None:
+        while len(piece):
+            size = min(len(piece), _SEGMENT_BYTES - self._filled)
+            self._backend.copy_out(self._segment[self._filled : self._filled + size], piece[:size])
+            self._filled, piece = self._filled + size, piece[size:]
+            if self._filled == _SEGMENT_BYTES:
+                self.end_block()
+
+    def end_block(self) -> None:
+        self._send()
+        if len(self._busy) * _TASKS_PER_SEGMENT > 3 * self._backend.threads + _TASKS_PER_SEGMENT:
+            self._segment, stored = self._busy.popleft()
+            with self._backend.timed("waiting for output"):
+                stored.result()
+        else:
+            self._segment = self._backend.host_buffer(_SEGMENT_BYTES)
+
+    def _send(self) -> None:
+        data, self._filled = self._segment[: self._filled], 0
+        tasks = [self._pool.submit(_compress, data[at : at + _TASK_BYTES]) for at in range(0, len(data), _TASK_BYTES)]
+        self._busy.append((self._segment, self._storer.submit(self._store, tasks)))
+
+    def _store(self, tasks: list[Future[tuple[bytes, Int64s]]]) -> None:
+        for blocks, sizes in (task.result() for task in tasks):
+            self._file.write(blocks)
+            self._sizes.append(sizes)
+
+    def finish(self) -> Blocks:
+        self._send()
+        for _, stored in self._busy:
+            stored.result()
+        self._file.write(END_OF_FILE)
+        return Blocks(*np.concatenate(self._sizes).cumsum(axis=0).T.copy())
+
+    def close(self) -> None:
+        self._storer.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def bgzf_writers(backend: Backend, files: Sequence[IO[bytes]]) -> Iterator[list[BgzfWriter]]:
+    """Yield writers that share the host's threads. A file is whole only after its writer's `finish`."""
+    with ThreadPoolExecutor(backend.threads) as pool, ExitStack() as stack:
+        yield [stack.enter_context(closing(BgzfWriter(backend, file, pool))) for file in files]
+
+
 def write_bgzf(backend: Backend, file: IO[bytes], pieces: Iterable[Bytes]) -> Blocks:
-    """Compress device arrays on the host's threads. Each piece starts a new block."""
-    ahead = 3 * backend.threads
-    ring = backend.host_buffer((ahead + 1) * _TASK_BYTES).reshape(ahead + 1, -1)
-
-    def tasks() -> Iterator[Bytes]:
-        parts = (piece[start : start + _TASK_BYTES] for piece in pieces for start in range(0, len(piece), _TASK_BYTES))
-        for number, part in enumerate(parts):
-            buffer = ring[number % len(ring), : len(part)]
-            backend.copy_out(buffer, part)
-            yield buffer
-
-    def store(compressed: tuple[bytes, Int64s]) -> Int64s:
-        file.write(compressed[0])
-        return compressed[1]
-
-    with ThreadPoolExecutor(backend.threads) as pool, ThreadPoolExecutor(1) as writer:
-        compressed = map_in_order(pool, _compress, tasks(), ahead)
-        sizes = [np.zeros((1, 2), np.int64), *map_in_order(writer, store, compressed, ahead)]
-    file.write(END_OF_FILE)
-    return Blocks(*np.concatenate(sizes).cumsum(axis=0).T.copy())
+    """Write a whole file. The first piece, such as a BAM header, gets blocks of its own."""
+    with bgzf_writers(backend, [file]) as (writer,):
+        for number, piece in enumerate(pieces):
+            writer.write(piece)
+            if not number:
+                writer.end_block()
+        return writer.finish()

@@ -1,19 +1,22 @@
 """Read FASTQ files in batches. The host only inflates them; records are found and checked on the device."""
 
 import logging
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import chain
 from itertools import count as count_from
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.errors import InputError
-from pygpu.formats.fastq_records import NO_AT, Reads, compare_names, explain, parse_records
+from pygpu.errors import InputError, UsageError
+from pygpu.formats import fastq_records
+from pygpu.formats.fastq_records import PHRED, Reads, Source, compare_names, explain, parse_records, quality_range
+from pygpu.formats.fastq_wrapping import unwrap
 from pygpu.formats.inputs import open_input, shown, stored_size
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.runtime.overlap import ReadAhead
 
 logger = logging.getLogger(__name__)
@@ -25,6 +28,8 @@ _MOST_CHUNKS = 64  # that one pipe may be ahead of the other
 _READ_BYTES = 1 << 18
 TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
+LARGEST_BATCH = 1 << 29
+LOWEST_PHRED_64, HIGHEST_USUAL = b";K"  # Solexa's -5, and 42 in Phred+33
 
 
 class Batch(NamedTuple):
@@ -43,10 +48,31 @@ class Batch(NamedTuple):
         reads = Reads._make(column[first << self.paired : last << self.paired] for column in self.reads)
         return Batch(self.text, reads, len(reads.name), self.paired)
 
+    def rows(self, rows: Int64s) -> "Batch":
+        """Return these reads, which in a batch of pairs must be whole pairs."""
+        return Batch(self.text, Reads._make(column[rows] for column in self.reads), len(rows), self.paired)
 
-def _chunks(backend: Backend, path: Path, size: int, advance: Callable[[int], None]) -> Generator[Bytes]:
+
+def peek(batches: Iterator[Batch], wanted: int) -> tuple[list[Batch], Iterator[Batch]]:
+    """Return the first templates, the same ones whatever the size of a batch; and then all the batches."""
+    read, sample = [], []
+    while wanted and (batch := next(batches, None)):
+        read.append(batch)
+        sample.append(batch.part(0, wanted))
+        wanted -= sample[-1].templates
+    return sample, chain(read, batches)
+
+
+def check_reading(batch_bytes: int | None, phred: int | None) -> None:
+    if batch_bytes is not None and not 0 < batch_bytes <= LARGEST_BATCH:
+        raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_bytes} bytes")
+    if phred not in (None, 33, 64):
+        raise UsageError(f"phred must be 33, 64 or None, not {phred!r}")
+
+
+def _chunks(backend: Backend, path: Path, files: int, size: int, advance: Callable[[int], None]) -> Generator[Bytes]:
     buffers: dict[int, Bytes] = {}
-    with open_input(path, advance) as stream:
+    with open_input(path, advance, backend.spare_threads // files) as stream:
         for number in count_from():
             if (slot := number % (CHUNKS_AHEAD + 2)) not in buffers:
                 buffers[slot] = backend.host_buffer(size)
@@ -62,17 +88,23 @@ def _chunks(backend: Backend, path: Path, size: int, advance: Callable[[int], No
 class _File:
     """The part of one file that is on the device and not yet parsed."""
 
-    def __init__(self, backend: Backend, path: Path, chunks: ReadAhead[Bytes], chunk_bytes: int) -> None:
+    def __init__(
+        self, backend: Backend, path: Path, chunks: ReadAhead[Bytes], chunk_bytes: int, phred: int | None
+    ) -> None:
         self.backend, self.name, self.chunks, self.chunk_bytes = backend, shown(path), chunks, chunk_bytes
         self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
         self.ended = False
         self.parsed = 0  # records
         self.sample: list[bytes] = []  # the lines of the first of them
+        self.usable = MOST_RECORDS  # records; fewer when a wrapped one has only begun
+        self.wrapped = False
+        self.phred = phred or PHRED
+        self.lowest, self.highest = 0 if phred else 255, 0  # of the qualities, for as long as they may be Phred+64
 
     @property
     def records(self) -> int:
         """Count the whole records. Until the file ends, the last lines wait: they may be trailing blanks."""
-        return max(0, len(self.newlines) - (0 if self.ended else TRAILING_LINES)) // 4
+        return min(self.usable, max(0, len(self.newlines) - (0 if self.ended else TRAILING_LINES)) // 4)
 
     def _make_room_in(self, other: "_File") -> None:
         """One program may be writing both pipes. If this one has stalled, that may be because the other is full."""
@@ -108,7 +140,14 @@ class _File:
         text = self.backend.empty(len(self.text) + len(chunk), np.uint8)
         text[: len(self.text)] = self.text
         self.backend.copy_in(text[len(self.text) :], chunk)
-        self.text, self.newlines = text, self.backend.where(text == 10)
+        self.text, self.newlines, self.usable = text, self.backend.where(text == 10), MOST_RECORDS
+
+    def unwrap(self, record: int) -> bool:
+        """Say whether a record may have failed only for being wrapped, so that parsing should be tried again."""
+        size, (self.text, usable) = len(self.text), unwrap(self.backend, self.text, self.newlines)
+        self.newlines, self.usable = self.backend.where(self.text == 10), MOST_RECORDS if self.ended else usable
+        self.wrapped |= len(self.text) < size
+        return len(self.text) < size or record >= self.usable
 
     def size_of(self, records: int) -> int:
         return int(self.newlines[4 * records - 1]) + 1 if records else 0
@@ -120,6 +159,7 @@ class _File:
         size = self.size_of(records)
         self.text, self.newlines = self.text[size:], self.newlines[4 * records :] - size
         self.parsed += records
+        self.usable -= records * (self.usable < MOST_RECORDS)
 
     def lines(self, record: int) -> list[bytes]:
         start = self.size_of(record)
@@ -128,21 +168,24 @@ class _File:
 
     def error(self, record: int, line: int, problem: str) -> InputError:
         record += self.parsed
-        return InputError(f"{self.name}: record {record + 1}, line {4 * record + line + 1}: {problem}")
+        line_number = "" if self.wrapped else f", line {4 * record + line + 1}"
+        return InputError(f"{self.name}: record {record + 1}{line_number}: {problem}")
 
 
-def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> Batch:
-    """Parse and check the next records of each file."""
+def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> Batch | None:
+    """Parse and check the next records of each file. None means that they had to be unwrapped first."""
     texts = [file.text[: file.size_of(records)] for file in files]
     text, size = backend.xp.concatenate(texts), records * len(files)
     reads, problems = backend.table(Reads, size), backend.empty(size, np.uint8)
-    for number, file in enumerate(files):
-        parse_records(
-            backend, records, text, number * len(texts[0]), file.newlines, number, len(files), reads, problems
-        )
+    sources = [Source(n * len(texts[0]), file.newlines, n, len(files), file.phred) for n, file in enumerate(files)]
+    for source in sources:
+        parse_records(backend, records, text, source, reads, problems)
     if len(bad := backend.where(problems)):
         record, number = divmod(int(bad[0]), len(files))
-        raise files[number].error(record, *explain(int(problems[int(bad[0])]), files[number].lines(record)))
+        file, cause = files[number], int(problems[int(bad[0])])
+        if cause in (fastq_records.NO_PLUS, fastq_records.UNEQUAL_LENGTHS) and file.unwrap(record):
+            return None
+        raise file.error(record, *explain(cause, file.lines(record), file.phred))
     if paired:
         compare_names(backend, size // 2, text, reads, problems)
         if len(bad := backend.where(problems[: size // 2])):
@@ -151,19 +194,29 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> B
             other = files[-1].lines(second // len(files))[0].split()[0].decode()
             problem = f"expected the mate of {title} in {files[0].name}, found {other}"
             raise files[-1].error(second // len(files), 0, f"{problem}. Mates must have one name and be in step")
-    for file in files:
+    for file, source in zip(files, sources, strict=True):
+        if file.lowest >= LOWEST_PHRED_64:
+            lowest, highest = backend.empty(records, np.uint8), backend.empty(records, np.uint8)
+            quality_range(backend, records, text, source, reads, lowest, highest)
+            file.lowest = min(file.lowest, int(backend.to_host(lowest).min()))
+            file.highest = max(file.highest, int(backend.to_host(highest).max()))
         file.drop(records)
     return Batch(text, reads, size, paired)
 
 
-def _check_kind(file: _File, paired: bool) -> None:
-    """Look at the first records for two mistakes that every single record survives."""
-    qualities = b"".join(file.sample[3::4])
-    if qualities and min(qualities) >= ord(";") and ord("a") <= max(qualities) <= ord("j"):
+def _check_scale(file: _File, lowest: int, highest: int) -> None:
+    """Qualities that are all '~' stand for none, as in reads made from FASTA."""
+    if LOWEST_PHRED_64 <= lowest < ord("~") and highest > HIGHEST_USUAL:
         raise InputError(
-            f"{file.name}: expected Phred+33 qualities, found only {chr(min(qualities))!r} to {chr(max(qualities))!r}, "
-            "which is Phred+64. Convert the file, for example with `seqtk seq -Q64 -V`"
+            f"{file.name}: expected Phred+33 qualities, found only {chr(lowest)!r} to {chr(highest)!r}, which looks "
+            "like Phred+64. Use --phred64 to convert them, or --phred33 if they really are that high"
         )
+
+
+def _check_kind(file: _File, paired: bool, phred: int | None) -> None:
+    """Look at the first records for two mistakes that every single record survives."""
+    if not phred and (qualities := b"".join(file.sample[3::4])):
+        _check_scale(file, min(qualities), max(qualities))
     names = [title.split()[0].removesuffix(b"/1").removesuffix(b"/2") for title in file.sample[:8:4]]
     if not paired and len(set(names)) < len(names):
         logger.warning("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
@@ -174,13 +227,14 @@ def _check_ends(backend: Backend, files: list[_File]) -> None:
     for file in files:
         if len(file.text) and not file.records:
             if not file.lines(0)[0].startswith(b"@"):
-                raise file.error(0, *explain(NO_AT, file.lines(0)))
+                raise file.error(0, *explain(fastq_records.NO_AT, file.lines(0), file.phred))
             if b"\r" in file.lines(0)[0]:
                 raise file.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
             raise file.error(0, len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
-            _take(backend, [file], 1, paired=False)
+            while file.records and not _take(backend, [file], 1, paired=False):
+                pass
             if file is other:
                 raise file.error(-1, 0, "the last read of an interleaved file has no mate")
             raise InputError(
@@ -190,29 +244,39 @@ def _check_ends(backend: Backend, files: list[_File]) -> None:
 
 
 def read_fastq(
-    backend: Backend, paths: Sequence[Path], paired: bool, batch_bytes: int, advance: Callable[[int], None]
+    backend: Backend,
+    paths: Sequence[Path],
+    paired: bool,
+    batch_bytes: int,
+    advance: Callable[[int], None],
+    phred: int | None = None,
 ) -> Generator[Batch]:
-    """Yield the reads of one file, or the pairs of two files or of one interleaved file."""
+    """Yield the reads of one file, or the pairs of two files or of one interleaved file.
+
+    The qualities come out as Phred+33. With no `phred` they must look like it.
+    """
     together = 2 if paired and len(paths) == 1 else 1
     chunk_bytes = max(1, batch_bytes // len(paths))
     two_pipes = len(paths) == 2 and all(stored_size([path]) is None for path in paths)
     with ExitStack() as stack:
         files = []
         for path in paths:
-            chunks = ReadAhead(_chunks(backend, path, chunk_bytes, advance), CHUNKS_AHEAD)
-            files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes))
+            chunks = ReadAhead(_chunks(backend, path, len(paths), chunk_bytes, advance), CHUNKS_AHEAD)
+            files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes, phred))
         while True:
             for file, other in zip(files, reversed(files), strict=True):
                 file.fill(together, other if two_pipes else None)
-            records = min(MOST_RECORDS, *(file.records for file in files)) // together * together
+            records = min(file.records for file in files) // together * together
             if not records:
                 break
-            batch = _take(backend, files, records, paired)
+            if not (batch := _take(backend, files, records, paired)):
+                continue
             for file in files:
                 if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
-                    _check_kind(file, paired)
+                    _check_kind(file, paired, phred)
             yield batch
         _check_ends(backend, files)
         for file in files:
             if file.parsed < SAMPLED_RECORDS:
-                _check_kind(file, paired)
+                _check_kind(file, paired, phred)
+            _check_scale(file, file.lowest, file.highest)

@@ -6,6 +6,7 @@ from pygpu.formats.bases import LETTERS, NO_BASE, code_of
 from pygpu.runtime.bits import scramble
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
+PHRED = 33
 LONGEST_READ = 1000
 LONGEST_NAME = 254  # BAM's limit
 FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
@@ -20,6 +21,16 @@ class Reads(NamedTuple):
     bases: Int64s
     qualities: Int64s
     length: Int32s
+
+
+class Source(NamedTuple):
+    """One of the files whose records make up a batch's text."""
+
+    start: int  # in that text
+    newlines: Int64s  # counted from there
+    number: int
+    files: int
+    phred: int  # the letter of quality 0
 
 
 @portable
@@ -56,7 +67,8 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
 
 
 @portable
-def _parse_record(text: Bytes, title: int, newlines: Int64s, line: int, base: int, reads: Reads, row: int) -> int:
+def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Reads, row: int) -> int:
+    base, newlines = source.start, source.newlines
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
     title_end, plus_end = _line_end(text, title, bases - 1), _line_end(text, plus, qualities - 1)
     length = _line_end(text, bases, plus - 1) - bases
@@ -75,19 +87,28 @@ def _parse_record(text: Bytes, title: int, newlines: Int64s, line: int, base: in
     bad_base = bad_quality = False
     for place in range(length):
         bad_base |= code_of(text[bases + place]) == NO_BASE
-        bad_quality |= (text[qualities + place] < 33) | (text[qualities + place] > 126)
+        bad_quality |= (text[qualities + place] < source.phred) | (text[qualities + place] > 126)
+    if source.phred != PHRED:
+        for place in range(qualities, qualities + length):
+            text[place] += PHRED - source.phred
     reads.bases[row], reads.qualities[row], reads.length[row] = bases, qualities, length
     return BAD_BASE if bad_base else BAD_QUALITY if bad_quality else FINE
 
 
+@kernel(grain=1024)
+def parse_records(record: int, text: Bytes, source: Source, reads: Reads, problems: Bytes) -> None:
+    """This also rewrites the qualities as Phred+33."""
+    title = source.start + (source.newlines[4 * record - 1] + 1 if record else 0)
+    row = record * source.files + source.number
+    problems[row] = _parse_record(text, title, source, 4 * record, reads, row)
+
+
 @kernel()
-def parse_records(
-    record: int, text: Bytes, base: int, newlines: Int64s, file: int, files: int, reads: Reads, problems: Bytes
-) -> None:
-    """Parse one of `files` files, whose text starts at `base`; its `newlines` count from there."""
-    title = base + (newlines[4 * record - 1] + 1 if record else 0)
-    row = record * files + file
-    problems[row] = _parse_record(text, title, newlines, 4 * record, base, reads, row)
+def quality_range(record: int, text: Bytes, source: Source, reads: Reads, lowest: Bytes, highest: Bytes) -> None:
+    row, low, high = record * source.files + source.number, 255, 0
+    for place in range(reads.qualities[row], reads.qualities[row] + reads.length[row]):
+        low, high = min(low, text[place]), max(high, text[place])
+    lowest[record], highest[record] = low, high
 
 
 @kernel()
@@ -98,11 +119,11 @@ def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
     )
 
 
-def explain(problem: int, lines: list[bytes]) -> tuple[int, str]:
+def explain(problem: int, lines: list[bytes], phred: int) -> tuple[int, str]:
     """Return which of a record's four lines is at fault, and why."""
     title, bases, plus, qualities = lines
     not_a_base = bases.upper().translate(None, f"{LETTERS}U.".encode())[:1]
-    not_a_quality = qualities.translate(None, bytes(range(33, 127)))[:1]
+    not_a_quality = qualities.translate(None, bytes(range(phred, 127)))[:1]
     return {
         NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
         BAD_NAME: (
@@ -110,9 +131,9 @@ def explain(problem: int, lines: list[bytes]) -> tuple[int, str]:
             f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters but '@', found {title[:40]!r}",
         ),
         BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
-        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a long-read mapper"),
-        NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. A record must be four lines, with none wrapped or missing"),
+        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a tool for long reads"),
+        NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. Is a line missing?"),
         OTHER_TITLE: (2, f"expected '+' alone or with the record's title, found {plus[:40]!r}"),
         UNEQUAL_LENGTHS: (3, f"expected {len(bases)} qualities, one for each base, found {len(qualities)}"),
-        BAD_QUALITY: (3, f"expected qualities from '!' to '~', found {not_a_quality!r}"),
+        BAD_QUALITY: (3, f"expected Phred+{phred} qualities, from {chr(phred)!r} to '~', found {not_a_quality!r}"),
     }[problem]

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import rapidgzip
 from isal import igzip, isal_zlib
 
 from pygpu.errors import InputError
@@ -18,6 +19,7 @@ from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
 logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
 
 
 class _Watched(io.RawIOBase):
@@ -34,6 +36,33 @@ class _Watched(io.RawIOBase):
         self.tail = (self.tail + bytes(buffer[max(0, size - len(END_OF_FILE)) : size]))[-len(END_OF_FILE) :]
         self._advance(size)
         return size
+
+
+class _Inflating(io.RawIOBase):
+    """Inflate a gzip file on several threads."""
+
+    def __init__(self, file: io.BufferedReader, threads: int, advance: Callable[[int], None]) -> None:
+        self._size, self._done, self._advance = os.fstat(file.fileno()).st_size, 0, advance
+        self._stream = rapidgzip.open(file.fileno(), parallelization=threads)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = self._stream.readinto(buffer)
+        except (RuntimeError, ValueError) as error:
+            raise gzip.BadGzipFile("or cut short") from error
+        done = self._stream.tell_compressed() // 8
+        if not size and done < self._size:  # which rapidgzip itself takes for the end
+            raise EOFError
+        self._advance(done - self._done)
+        self._done = done
+        return size
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
 
 
 def shown(path: Path) -> str:
@@ -57,13 +86,23 @@ def stored_size(paths: Sequence[Path]) -> int | None:
 
 
 @contextmanager
-def open_input(path: Path, advance: Callable[[int], None] = lambda size: None) -> Iterator[Any]:
-    """Open a file for reading to its end as uncompressed bytes. `advance` hears of the stored bytes read."""
+def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, threads: int = 0) -> Iterator[Any]:
+    """Open a file for reading to its end as uncompressed bytes.
+
+    `advance` hears of the stored bytes read. `threads` is how many are idle, and so free to inflate.
+    """
     try:
         with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
             head = file.peek()
             watched = _Watched(file, advance)
-            with igzip.open(watched) if head[:1] == b"\x1f" else io.BufferedReader(watched) as stream:
+            if head[:1] != b"\x1f":
+                stream: Any = io.BufferedReader(watched)
+            elif threads >= THREADS_WORTH_IT and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT:
+                watched.tail = os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE))
+                stream = io.BufferedReader(_Inflating(file, threads, advance))
+            else:
+                stream = igzip.open(watched)
+            with stream:
                 if stream.peek(3).startswith(BYTE_ORDER_MARK):
                     stream.read(3)
                 yield stream

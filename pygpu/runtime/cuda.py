@@ -47,6 +47,7 @@ class CudaBackend(Backend):
     def __init__(self, threads: int, dpx: bool = True) -> None:
         """Use the first visible card. `dpx=False` takes the path of older cards on any card."""
         super().__init__(threads)
+        self.spare_threads = threads
         card = _cards()[0]
         try:
             free = cupy.cuda.runtime.memGetInfo()[0]
