@@ -16,10 +16,13 @@ demo: nextflow .venv/.base
 	cd demo && nextflow run "$(CURDIR)" --input data/samplesheet.csv --fasta data/reference.fa --outdir results
 	@echo
 	@echo "The results are in $(CURDIR)/demo/results:"
-	@cd demo/results && find . -type f | sort | sed 's|^\./|  |'
+	@cd demo/results && find . -name multiqc_data -prune -o -type f -print | sort | sed 's|^\./|  |'
+	@echo
+	@echo "Open the report in a browser: $(CURDIR)/demo/results/report.html"
 
+# A file's tests share their runs, so each file stays with one worker. In order, the slow pipeline tests start first.
 test: nextflow .venv/.dev
-	.venv/bin/pytest tests
+	.venv/bin/pytest tests --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	.venv/bin/ruff check
@@ -39,9 +42,9 @@ nextflow:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable .
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[multiqc]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev,multiqc]'
 	@touch $@ .venv/.base

@@ -45,7 +45,28 @@ def checkParameters(given, positional, supplied) {
         def problem = given[name] == null ? null : valueProblem(given[name].toString(), spec)
         problem ? "--${name}: ${problem}" : null
     }
+    problems += ['save_trimmed', 'dedup_reads'].findAll { name -> isOn(given[name]) && isOn(given.skip_qc) }
+        .collect { name -> "--${name} and --skip_qc exclude each other" }
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
+}
+
+// Nextflow 26 leaves `--flag false` a string, which is true.
+def isOn(value) {
+    return value.toString().toBoolean()
+}
+
+// Returns the name of the sample that --control means, or '' if there is no control, or stops the run.
+def findControl(samples, control) {
+    if (control == null) {
+        return ''
+    }
+    def names = samples.collect { meta, _reads -> meta.id }
+    // Before release 26, Nextflow turns `--control 007` into the number 7.
+    def meant = names.findAll { name -> control instanceof Number && name.isNumber() ? name.toBigDecimal() == control : name == control.toString() }
+    if (meant.size() != 1) {
+        error("--control: expected one of the sheet's samples (${names.join(', ')}), found '${control}'" + (meant ? '; give it in quotes in a -params-file' : ''))
+    }
+    return meant[0]
 }
 
 def parameterGroups() {
@@ -54,7 +75,7 @@ def parameterGroups() {
 }
 
 def placeholder(spec) {
-    return spec['enum']?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR'][spec.format] ?: ''
+    return spec['enum']?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
 }
 
 // Takes the value as text, because Nextflow 26 leaves every command-line value a string.
@@ -68,6 +89,9 @@ def valueProblem(text, spec) {
     }
     if (spec['enum'] && !(text in spec['enum'])) {
         return "expected one of ${spec['enum'].join(', ')}, found '${text}'"
+    }
+    if (spec.type == 'integer') {
+        return text.isInteger() && text.toInteger() >= spec.minimum ? null : "expected a whole number from ${spec.minimum} up, found '${text}'"
     }
     if (!spec.format) {
         return null

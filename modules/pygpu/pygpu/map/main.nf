@@ -19,6 +19,10 @@ process PYGPU_MAP {
     tuple val(meta), path("*.cram"), emit: cram, optional: true
     tuple val(meta), path("*.crai"), emit: crai, optional: true
     tuple val(meta), path("*.duplicate_metrics.txt"), emit: duplicate_metrics, optional: true
+    tuple val(meta), path("*.flagstat"), emit: flagstat
+    tuple val(meta), path("*.mapping.json"), emit: json
+    tuple val(meta), path("*.qc.json"), emit: qc_json, optional: true
+    tuple val(meta), path("*.html"), emit: html
     tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
 
     when:
@@ -48,13 +52,14 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: "${meta.id}"
     def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
-    def metrics = args.contains('--no-mark-duplicates') ? [] : ['duplicate_metrics.txt']
+    def duplicates = args.contains('--no-mark-duplicates') ? [] : ['duplicate_metrics.txt']
+    def metrics = ['flagstat', 'mapping.json', 'html'] + duplicates + (args.tokenize().contains('--qc') ? ['qc.json'] : [])
     """
     touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
     """
 }
 
-// Every output is optional, so another format would finish without an error and emit nothing.
+// Both formats' outputs are optional, so another format would finish without an error and emit no alignments.
 def checkFormat(output_fmt) {
     if (!(output_fmt.toString() in ['bam', 'cram'])) {
         error("PYGPU_MAP: output_fmt must be 'bam' or 'cram', found '${output_fmt}'.")

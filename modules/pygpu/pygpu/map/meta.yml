@@ -105,6 +105,45 @@ output:
           description: Duplicate metrics in Picard's format; absent with `--no-mark-duplicates`
           pattern: "*.duplicate_metrics.txt"
           ontologies: []
+  flagstat:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.flagstat":
+          type: file
+          description: Counts of records in the format of samtools flagstat
+          pattern: "*.flagstat"
+          ontologies: []
+  json:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mapping.json":
+          type: file
+          description: Mapping metrics, for pygpu/report
+          pattern: "*.mapping.json"
+          ontologies:
+            - edam: "http://edamontology.org/format_3464" # JSON
+  qc_json:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.qc.json":
+          type: file
+          description: Read metrics in fastp's layout; only with `--qc`
+          pattern: "*.qc.json"
+          ontologies:
+            - edam: "http://edamontology.org/format_3464" # JSON
+  html:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.html":
+          type: file
+          description: Report
+          pattern: "*.html"
+          ontologies:
+            - edam: "http://edamontology.org/format_2331" # HTML
   versions_pygpu:
     - - ${task.process}:
           type: string
