@@ -45,8 +45,9 @@ def checkParameters(given, positional, supplied) {
         def problem = given[name] == null ? null : valueProblem(given[name].toString(), spec)
         problem ? "--${name}: ${problem}" : null
     }
-    problems += ['save_trimmed', 'dedup_reads'].findAll { name -> isOn(given[name]) && isOn(given.skip_qc) }
-        .collect { name -> "--${name} and --skip_qc exclude each other" }
+    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions']]
+        .findAll { pair -> pair.every { name -> specs[name].type == 'boolean' ? isOn(given[name]) : given[name] != null } }
+        .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
 }
 

@@ -26,10 +26,13 @@ def _figures(metrics: Json) -> list[Figure]:
     summary, covered = metrics["summary"], metrics["covered"]
     once, enough = (covered[depth] if depth < len(covered) else 0 for depth in (1, _ENOUGH))
     masked, windows = summary["masked_windows"], summary["windows"]
+    scope = "of the regions' bases" if metrics["settings"]["regions"] else "of bases"
     return [
-        Figure("Mean depth", summary["mean_depth"], fold, f"median {shown(summary['median_depth'], fold)}", True),
-        Figure("Covered", once, percent, "of bases, at least once"),
-        Figure(f"Covered ≥ {fold(_ENOUGH)}", enough, percent, "of bases", overview=True),
+        Figure(
+            "Mean depth", summary["mean_depth"], fold, f"median window {shown(summary['median_depth'], fold)}", True
+        ),
+        Figure(f"Covered ≥ {fold(1)}", once, percent, scope),
+        Figure(f"Covered ≥ {fold(_ENOUGH)}", enough, percent, scope, overview=True),
         Figure("Masked windows", share(masked, windows), percent, f"{count(masked)} of {count(windows)}"),
         Figure("Noise", summary["noise_after"], rounded, f"{shown(summary['noise_before'], rounded)} before", True),
     ]
@@ -71,7 +74,7 @@ def _tracks(track: Json, control: str | None) -> list[Plot]:
 def _coverage(covered: list[float]) -> Plot:
     # To where a hundredth of the covered bases is left: the tail can run to a depth of many thousands.
     least = covered[1] / 100 if len(covered) > 1 else 0
-    points = [*covered, 0][: max(bisect_left(covered, -least, key=lambda part: -part), _ENOUGH) + 1] if covered else []
+    points = covered[: max(bisect_left(covered, -least, key=lambda part: -part), _ENOUGH) + 1]
     return Plot(
         "Coverage",
         "The share of bases that reach each depth. The steeper the fall, the more even the coverage.",

@@ -29,8 +29,10 @@ class Run:
     """The rows of Nextflow's trace."""
 
     def published(self) -> set[str]:
+        """Without MultiQC's data files, which are its own affair."""
         results = self.folder / "results"
-        return {str(path.relative_to(results)) for path in results.rglob("*") if path.is_file()}
+        paths = (path.relative_to(results) for path in results.rglob("*") if path.is_file())
+        return {str(path) for path in paths if "multiqc_data" not in path.parts}
 
     def commands(self, process: str) -> list[str]:
         """The script of each task of a process, on one line."""
@@ -51,6 +53,18 @@ def environment() -> dict[str, str]:
     """Puts the `pygpu` under test first on PATH, and the project's Nextflow launcher last."""
     path = [sysconfig.get_path("scripts"), os.environ["PATH"], str(ROOT / "tools" / "nextflow")]
     return os.environ | {"PATH": os.pathsep.join(path), "NXF_ANSI_LOG": "false", "NXF_DISABLE_CHECK_LATEST": "true"}
+
+
+def without(program: str, folder: Path) -> dict[str, str]:
+    """A PATH on which each folder that has the program is replaced by links to all else in it."""
+    path = [Path(entry) for entry in environment()["PATH"].split(os.pathsep)]
+    for number, entry in enumerate(path):
+        if (entry / program).exists():
+            path[number] = folder / f"bin{number}"
+            path[number].mkdir()
+            for other in set(entry.iterdir()) - {entry / program}:
+                (path[number] / other.name).symlink_to(other)
+    return {"PATH": os.pathsep.join(map(str, path))}
 
 
 def pygpu(*args: str | Path) -> str:

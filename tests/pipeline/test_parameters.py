@@ -47,6 +47,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
     (tmp_path / "ref.fa").touch()
     arguments = (
         "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
+        "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
         "--multi-mappers all --genome hg38 --config_profile_name site --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
@@ -60,5 +61,16 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "is not a parameter; write --multi_mappers",
         "--genome is not a parameter",
         "--outdir: needs a value",
+        "--window: expected a whole number from 1 up, found '1.5'",
+        f"--regions: {tmp_path}/absent.bed does not exist",
+        "--window and --regions exclude each other",
+        "--dedup_reads and --skip_qc exclude each other",
+        "--control: needs a value (NAME)",
     )
+    assert "--save_trimmed" not in run.output
     assert "config_profile_name" not in run.output
+
+
+def test_the_control_must_be_in_the_sheet(tmp_path, example_inputs):
+    run = nextflow(tmp_path, *example_inputs, "--control", "normal")
+    run.assert_refused("--control: expected one of the sheet's samples (paired, single), found 'normal'")

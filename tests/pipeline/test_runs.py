@@ -1,6 +1,9 @@
-"""Whole runs on the example data."""
+"""Whole runs on the example data. A run that computes takes about a minute, so each one serves several purposes."""
 
+import html
+import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pysam
@@ -8,16 +11,35 @@ import pytest
 
 from benchmarks.real_reads import agreement_with_bwa
 
-from .runner import ROOT, STRING_PARAMS, Run, nextflow, pygpu
+from .runner import ROOT, STRING_PARAMS, Run, nextflow, pygpu, without
 
 pytestmark = pytest.mark.nextflow
 
 SAMPLES = ["paired", "single"]
-BAM_FILES = ["bam", "bam.bai", "duplicate_metrics.txt"]
+MAPPING = ["flagstat", "mapping.json", "html"]
+BAM = ["bam", "bam.bai", "duplicate_metrics.txt", *MAPPING]
+DEPTH = ["windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.global.dist.txt", "depth.json", "depth.html"]
+MULTIQC = {"multiqc/multiqc_report.html"}
+ONLY_MAP = ["--skip_qc", "--skip_depth", "--skip_multiqc"]
 
 
-def results(suffixes: list[str]) -> set[str]:
-    return {f"mapping/{sample}.{suffix}" for sample in SAMPLES for suffix in suffixes} | {"pipeline_info/versions.yml"}
+def results(**suffixes: list[str]) -> set[str]:
+    """Take each folder's suffixes."""
+    files = {f"{folder}/{sample}.{end}" for folder, ends in suffixes.items() for end in ends for sample in SAMPLES}
+    return files | {"report.html", "pipeline_info/versions.yml"}
+
+
+def lane_results(fastq: bool) -> set[str]:
+    lanes = {"paired/paired.L001": ["_1", "_2"], "paired/paired.L002": ["_1", "_2"], "single/single": [""]}
+    reports = {f"qc/{lane}.{suffix}" for lane in lanes for suffix in ("json", "html")}
+    return reports | {f"qc/{lane}{mate}.fastq.gz" for lane, mates in lanes.items() for mate in mates if fastq}
+
+
+DEFAULT_RESULTS = results(mapping=[*BAM, "qc.json"], depth=DEPTH) | MULTIQC
+
+
+def metrics(run: Run, path: str) -> dict:
+    return json.loads((run.folder / "results" / path).read_text())
 
 
 def records(path: Path, reference: Path | None = None) -> list[str]:
@@ -43,11 +65,25 @@ def default_run(tmp_path_factory, example_inputs) -> Run:
 
 
 def test_publishes_each_sample_and_the_versions(default_run):
-    assert default_run.published() == results(BAM_FILES)
-    version = pygpu("--version").split()[1]
+    assert default_run.published() == DEFAULT_RESULTS
+    assert "WARN" not in default_run.output
+    ours = [f'PYGPU_{name}:\n  pygpu: "{version("pygpu-bio")}"\n' for name in ("DEPTH", "INDEX", "MAP", "REPORT")]
     assert (default_run.folder / "results/pipeline_info/versions.yml").read_text() == (
-        f'PYGPU_INDEX:\n  pygpu: "{version}"\nPYGPU_MAP:\n  pygpu: "{version}"\n'
+        f'MULTIQC:\n  multiqc: "{version("multiqc")}"\n' + "".join(ours)
     )
+
+
+def test_the_report_is_that_of_all_the_metrics(default_run, tmp_path):
+    folder = default_run.folder / "results"
+    files = [*folder.glob("mapping/*.json"), *folder.glob("depth/*.json")]
+    pygpu("report", *files, "-o", tmp_path / "report.html")
+    assert len(files) == 6
+    assert (folder / "report.html").read_bytes() == (tmp_path / "report.html").read_bytes()
+
+
+def test_multiqc_has_one_row_for_each_sample(default_run):
+    tables = metrics(default_run, "multiqc/multiqc_data/multiqc_data.json")["report_general_stats_data"]
+    assert [sorted(table) for table in tables.values()] == [SAMPLES] * 4
 
 
 def test_merges_lanes_with_one_read_group_each(default_run, example_folder):
@@ -57,7 +93,9 @@ def test_merges_lanes_with_one_read_group_each(default_run, example_folder):
         assert alignments.check_index()
         groups = [read.get_tag("RG") for read in alignments if not (read.is_secondary or read.is_supplementary)]
     for lane in ["L001", "L002"]:
-        assert groups.count(f"paired.{lane}") == 2 * count_reads(example_folder / f"paired_{lane}_R1.fastq.gz")
+        reads = 2 * count_reads(example_folder / f"paired_{lane}_R1.fastq.gz")
+        assert 0.95 * reads < groups.count(f"paired.{lane}") <= reads
+    assert len(groups) == metrics(default_run, "mapping/paired.qc.json")["filtering_result"]["passed_filter_reads"]
 
 
 @pytest.mark.parametrize(
@@ -67,17 +105,20 @@ def test_merges_lanes_with_one_read_group_each(default_run, example_folder):
         ("single", ["-R", r"@RG\tID:single.L001", "--single-end"]),
     ],
 )
-def test_records_equal_the_command_lines(default_run, example_folder, tmp_path, sample, options):
+def test_records_and_depth_equal_the_command_lines(default_run, example_folder, tmp_path, sample, options):
     bam = tmp_path / f"{sample}.bam"
     reads = sorted(example_folder.glob(f"{sample}_*.fastq.gz"))
-    pygpu("map", example_folder / "reference.fa", *reads, "-o", bam, "--device", "cpu", *options)
+    pygpu("map", example_folder / "reference.fa", *reads, "-o", bam, "--qc", "--device", "cpu", *options)
+    pygpu("depth", example_folder / "reference.fa", bam, "-o", tmp_path / sample, "--device", "cpu")
     assert records(default_run.folder / "results/mapping" / bam.name) == records(bam) != []
+    assert (default_run.folder / f"results/depth/{sample}.cnr").read_text() == (tmp_path / f"{sample}.cnr").read_text()
 
 
 def test_real_human_reads(real_reads, tmp_path):
     folder = real_reads / "dna_na12878_chr20"
     (tmp_path / "sheet.csv").write_text(f"sample,fastq_1,fastq_2\nNA12878,{folder}/R1.fastq.gz,{folder}/R2.fastq.gz\n")
-    nextflow(tmp_path, "--input", "sheet.csv", "--fasta", folder / "ref.fa.gz", "--outdir", "results").assert_passed()
+    inputs = ["--input", "sheet.csv", "--fasta", folder / "ref.fa.gz", "--outdir", "results"]
+    nextflow(tmp_path, *inputs, "--skip_qc", "--skip_multiqc").assert_passed()
     bam = tmp_path / "results" / "mapping" / "NA12878.bam"
     same, confident = agreement_with_bwa(folder, bam)
     assert same >= 0.995 * confident > 0
@@ -88,33 +129,48 @@ def test_real_human_reads(real_reads, tmp_path):
 def test_resume_runs_nothing_again(default_run, example_inputs):
     run = nextflow(default_run.folder, "-resume", *example_inputs)
     run.assert_passed()
-    assert [task["status"] for task in run.tasks] == ["CACHED"] * 3
-    assert run.published() == results(BAM_FILES)
+    assert [task["status"] for task in run.tasks] == ["CACHED"] * 7
+    assert run.published() == DEFAULT_RESULTS
 
 
-def test_test_profile_makes_its_own_data(default_run, tmp_path):
-    arguments = ["-profile", "test", "--outdir", "results", "--skip_markduplicates", "false"]
-    run = nextflow(tmp_path, *arguments, env=STRING_PARAMS)
+def test_saved_trimmed_reads_map_alike_and_multiqc_can_follow_later(default_run, tmp_path):
+    arguments = ["-profile", "test", "--outdir", "results", "--save_trimmed", "--skip_depth", "--skip_qc", "false"]
+    arguments += ["--skip_markduplicates", "false"]
+    run = nextflow(tmp_path, *arguments, env=STRING_PARAMS | without("multiqc", tmp_path))
     run.assert_passed()
-    assert run.published() == results(BAM_FILES)
-    bam = "results/mapping/paired.bam"
-    assert records(tmp_path / bam) == records(default_run.folder / bam)
+    assert "There is no MultiQC report" in run.output
+    assert "multiqc" not in (tmp_path / "results/pipeline_info/versions.yml").read_text()
+    assert run.published() == results(mapping=BAM) | lane_results(fastq=True)
+    for bam in "results/mapping/paired.bam", "results/mapping/single.bam":
+        assert records(tmp_path / bam) == records(default_run.folder / bam)
+
+    run = nextflow(tmp_path, "-resume", *arguments, env=STRING_PARAMS)
+    run.assert_passed()
+    assert [task["process"] for task in run.tasks if task["status"] != "CACHED"] == ["REPORTS:MULTIQC"]
+    assert run.published() >= MULTIQC
 
 
-def test_every_option_reaches_the_mapper(example_folder, example_inputs, tmp_path):
+def test_every_option_reaches_its_command(example_folder, example_inputs, tmp_path):
     reference = shutil.copy(example_folder / "reference.fa", tmp_path)
     pygpu("index", reference, "-o", tmp_path / "my index", "--device", "cpu")
+    (tmp_path / "Ann's.bed").write_text("chr1\t0\t20000\tleft\nchr2\t5000\t30000\tright\n")
     options = ["--index", "my index", "--output_format", "cram", "--multi_mappers", "all", "--skip_markduplicates"]
+    options += ["--dedup_reads", "--regions", "Ann's.bed", "--control", "paired", "--skip_multiqc"]
     run = nextflow(tmp_path, *example_inputs, *options, env=STRING_PARAMS)
     run.assert_passed()
-    assert run.published() == results(["cram", "cram.crai"])
+    expected = results(mapping=["cram", "cram.crai", *MAPPING], depth=[*DEPTH, "mosdepth.region.dist.txt"])
+    assert run.published() == expected | lane_results(fastq=False)
     assert run.commands("PYGPU_INDEX") == []
     assert ["--index index" in command for command in run.commands("PYGPU_MAP")] == [True, True]
+    for sample, control in ("paired", None), ("single", "paired.cram"):
+        settings = metrics(run, f"depth/{sample}.depth.json")["settings"]
+        assert [settings[key] for key in ("regions", "multi_mappers", "control")] == ["Ann's.bed", "all", control]
 
-    expected = tmp_path / "single.cram"
+    pygpu("qc", example_folder / "single_L001_R1.fastq.gz", "-o", tmp_path / "kept", "--dedup", "--device", "cpu")
     options = ["-R", r"@RG\tID:single.L001", "--multi-mappers", "all", "--no-mark-duplicates", "--device", "cpu"]
-    pygpu("map", reference, example_folder / "single_L001_R1.fastq.gz", "-o", expected, *options)
-    assert records(tmp_path / "results/mapping/single.cram", reference) == records(expected, reference)
+    pygpu("map", reference, tmp_path / "kept.fastq.gz", "-o", tmp_path / "single.cram", *options)
+    assert metrics(run, "qc/single/single.json")["filtering_result"]["duplicate_reads"] > 0
+    assert records(tmp_path / "results/mapping/single.cram", reference) == records(tmp_path / "single.cram", reference)
 
 
 def test_lanes_may_share_an_awkward_file_name(example_folder, tmp_path):
@@ -124,7 +180,10 @@ def test_lanes_may_share_an_awkward_file_name(example_folder, tmp_path):
         shutil.copy(example_folder / f"paired_L001_{read}.fastq.gz", tmp_path / lane / name)
     fasta = shutil.copy(example_folder / "reference.fa", tmp_path / "Ann's genome.fa")
     (tmp_path / "sheet.csv").write_text(f"sample,fastq_1\n007,run 1/{name}\n007,run 2/{name}\n")
-    nextflow(tmp_path, "--input", "sheet.csv", "--fasta", fasta, "--outdir", "my results").assert_passed()
+    options = ["--skip_qc", "--window", "5000", "--control", "007", "--skip_multiqc"]
+    nextflow(tmp_path, "--input", "sheet.csv", "--fasta", fasta, "--outdir", "my results", *options).assert_passed()
+    assert not list(tmp_path.glob("my results/*/*qc.json"))
+    assert json.loads((tmp_path / "my results/depth/007.depth.json").read_text())["settings"]["window"] == 5000
 
     bam = tmp_path / "my results/mapping/007.bam"
     assert read_groups(bam) == [("007.1", "007", "007"), ("007.2", "007", "007")]
@@ -132,26 +191,46 @@ def test_lanes_may_share_an_awkward_file_name(example_folder, tmp_path):
         assert not any(read.is_paired for read in alignments)
 
 
-def test_map_module_runs_alone_without_an_index_and_keeps_text_as_text(example_folder, tmp_path):
-    shutil.copytree(ROOT / "modules/pygpu/pygpu/map", tmp_path / "map")
+def test_modules_run_alone_without_an_index_and_keep_text_as_text(example_folder, tmp_path):
+    for module in "qc", "map", "depth", "report":
+        shutil.copytree(ROOT / "modules/pygpu/pygpu" / module, tmp_path / module)
     sample = """a b'c"d$(echo e)"""
-    (tmp_path / "main.nf").write_text(
-        "include { PYGPU_MAP } from './map/main'\n"
-        "workflow {\n"
-        "    def meta = [id: params.id, single_end: true]\n"
-        "    PYGPU_MAP([meta, file(params.reads)], [[:], file(params.fasta)], [[], []], 'bam')\n"
-        "}\n"
-    )
+    (tmp_path / "main.nf").write_text("""
+        include { PYGPU_QC } from './qc/main'
+        include { PYGPU_MAP } from './map/main'
+        include { PYGPU_DEPTH } from './depth/main'
+        include { PYGPU_REPORT } from './report/main'
+        workflow {
+            def fasta = [[:], file(params.fasta)]
+            PYGPU_QC([[id: params.id, single_end: true], file(params.reads)])
+            PYGPU_MAP(PYGPU_QC.out.reads, fasta, [[], []], 'bam')
+            PYGPU_DEPTH(PYGPU_MAP.out.bam.map { meta, bam -> [meta, bam, []] }, fasta, [[], []])
+            PYGPU_REPORT(PYGPU_QC.out.json.mix(PYGPU_MAP.out.json, PYGPU_DEPTH.out.json).groupTuple())
+        }
+    """)
     inputs = ["--reads", example_folder / "single_L001_R1.fastq.gz", "--fasta", example_folder / "reference.fa"]
-    run = nextflow(tmp_path, "--id", sample, *inputs, script=tmp_path / "main.nf")
+    # Nextflow does not escape a $ in the name of a file that it passes on.
+    run = nextflow(
+        tmp_path, "--id", sample, *inputs, script=tmp_path / "main.nf", config='process.ext.prefix = "it\'s"'
+    )
     run.assert_passed()
-    assert read_groups(Path(run.tasks[0]["workdir"]) / f"{sample}.bam") == [(sample, sample, sample)]
+    _, mapping, _, report = (Path(task["workdir"]) for task in run.tasks)
+    assert read_groups(mapping / "it's.bam") == [(sample, sample, sample)]
+    assert f"<h1>{sample}</h1>" in html.unescape((report / "it's.html").read_text())
 
 
-def test_stub_run_makes_the_same_files(example_inputs, tmp_path):
-    run = nextflow(tmp_path, "-stub", *example_inputs)
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], DEFAULT_RESULTS),
+        (["--save_trimmed", "--skip_depth", "--skip_multiqc"], results(mapping=BAM) | lane_results(fastq=True)),
+    ],
+    ids=["default", "save_trimmed"],
+)
+def test_stub_run_makes_the_same_files(example_inputs, tmp_path, options, expected):
+    run = nextflow(tmp_path, "-stub", *example_inputs, *options)
     run.assert_passed()
-    assert run.published() == results(BAM_FILES)
+    assert run.published() == expected
     assert (tmp_path / "results/mapping/paired.bam").read_bytes() == b""
 
 
@@ -161,18 +240,31 @@ def test_out_of_memory_is_retried_with_more(example_inputs, tmp_path):
         process.resourceLimits = [cpus: 1]
         executor.memory = 64.GB
     """
-    run = nextflow(tmp_path, "-stub", *example_inputs, config=config)
+    run = nextflow(tmp_path, "-stub", *example_inputs, *ONLY_MAP, config=config)
     run.assert_passed()
     attempts = [(task["exit"], task["memory"]) for task in run.tasks if task["tag"] == "paired"]
     assert attempts == [("104", "16 GB"), ("0", "32 GB")]
 
 
-@pytest.mark.parametrize(("process", "options"), [("PYGPU_INDEX", []), ("PYGPU_MAP", ["--index", "index"])])
-def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, example_inputs, tmp_path, process, options):
-    pygpu("index", example_folder / "reference.fa", "-o", tmp_path / "index", "--device", "cpu")
-    run = nextflow(tmp_path, "-profile", "gpu", *example_inputs, *options, config="env.CUDA_VISIBLE_DEVICES = '-1'")
-    assert run.returncode != 0
-    assert run.tasks[0]["exit"] == "3", run.output
-    command = run.commands(process)[0]
-    assert "--device cuda" in command
-    assert "--memory" not in command
+def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path):
+    """Each process gets its input directly, since none can finish."""
+    (tmp_path / "main.nf").write_text(f"""
+        include {{ PYGPU_QC }} from '{ROOT}/modules/pygpu/pygpu/qc/main'
+        include {{ PYGPU_INDEX }} from '{ROOT}/modules/pygpu/pygpu/index/main'
+        include {{ PYGPU_MAP }} from '{ROOT}/modules/pygpu/pygpu/map/main'
+        include {{ PYGPU_DEPTH }} from '{ROOT}/modules/pygpu/pygpu/depth/main'
+        workflow {{
+            def fasta = [[id: 'ref'], file('{example_folder}/reference.fa')]
+            def reads = [[id: 's'], file('{example_folder}/single_L001_R1.fastq.gz')]
+            PYGPU_QC(reads)
+            PYGPU_INDEX(fasta)
+            PYGPU_MAP(reads, fasta, [[], []], 'bam')
+            PYGPU_DEPTH(reads + [[]], fasta, [[], []])
+        }}
+    """)
+    shutil.copy(ROOT / "nextflow.config", tmp_path)
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
+    config = "env.CUDA_VISIBLE_DEVICES = '-1'\nprocess.errorStrategy = 'ignore'"
+    run = nextflow(tmp_path, "-profile", "gpu", script=tmp_path / "main.nf", config=config)
+    assert [task["exit"] for task in run.tasks] == ["3"] * 4, run.output
+    assert all("--device cuda" in command and "--memory" not in command for command in run.commands(""))
