@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pygpu import __version__
+from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
 from pygpu.cli.index import index
@@ -34,7 +35,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[doctor, example, index, map_command, report],
+    commands=[depth, doctor, example, index, map_command, report],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")

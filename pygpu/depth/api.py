@@ -1,0 +1,166 @@
+"""The function behind `pygpu depth`."""
+
+import json
+import logging
+import os
+from contextlib import ExitStack
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pygpu import __version__
+from pygpu.depth import figures
+from pygpu.depth.figures import DepthSummary
+from pygpu.depth.mosdepth_files import write_mosdepth_files
+from pygpu.depth.normalisation import LEVELS, make_signal
+from pygpu.depth.sweep import Sample, sweep
+from pygpu.depth.tracks import write_ratios, write_track, write_windows
+from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
+from pygpu.depth.windows import count_bases, fixed_windows
+from pygpu.errors import InputError, UsageError
+from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
+from pygpu.formats.bed import Intervals, read_bed
+from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
+from pygpu.formats.inputs import STANDARD_INPUT, stored_size
+from pygpu.formats.outputs import staged
+from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.progress import Progress, counter
+
+logger = logging.getLogger(__name__)
+DEFAULT_WINDOW, LARGEST_BATCH = 1000, 1 << 30
+
+
+def _check(
+    limits: dict[str, tuple[float | None, float, float]], choices: dict[str, tuple[str, tuple[str, ...]]]
+) -> None:
+    for name, (value, low, high) in limits.items():
+        if value is not None and not low <= value <= high:
+            raise UsageError(f"{name} must be {low:,} to {high:,}, not {value:,}")
+    for name, (choice, allowed) in choices.items():
+        if choice not in allowed:
+            raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {choice!r}")
+
+
+def _windows(
+    reference: Reference, samples: list[Sample], size: int | None, regions: Path | None
+) -> tuple[Intervals, list[str]]:
+    """Return the windows, on contigs that every sample lists, and their names if they are regions."""
+    names: list[str] = []
+    if regions:
+        windows, names = read_bed(regions, reference)
+    else:
+        windows = fixed_windows(reference, samples[0].contigs, size or DEFAULT_WINDOW)
+    for sample in samples:
+        if len(missing := windows.contig[~np.isin(windows.contig, sample.contigs)]):
+            raise InputError(
+                f"{sample.name} was made against another reference than {regions or samples[0].name}: "
+                f"it lacks the contig {reference.names[missing[0]]}"
+            )
+    if not regions and (unlisted := len(reference.names) - len(samples[0].contigs)):
+        logger.warning("%s does not list %s of the reference's contigs, which are left out", samples[0].name, unlisted)
+    return windows, names
+
+
+def measure_depth(
+    reference: str | PathLike[str],
+    alignments: str | PathLike[str],
+    prefix: str | PathLike[str],
+    *,
+    window: int | None = None,
+    regions: str | PathLike[str] | None = None,
+    min_mapq: int = 0,
+    exclude_flags: int = 1796,
+    include_flags: int = 0,
+    mate_overlaps: Literal["once", "twice"] = "once",
+    multi_mappers: Literal["unique", "best", "all"] = "best",
+    gc_normalisation: Literal["median", "mean", "none"] = "median",
+    max_n: float = 0.1,
+    control: str | PathLike[str] | None = None,
+    sample: str | None = None,
+    batch_size: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> DepthSummary:
+    """Measure the depth of a coordinate-sorted BAM or CRAM file, and write files whose names start with `prefix`.
+
+    The options are those of `pygpu depth`; `batch_size` is in bytes. With neither `window` nor `regions`, windows
+    have 1,000 bases. `progress(stage, done, total)` is called from any thread, one call at a time; the total is None
+    when it is not known.
+    """
+    _check(
+        {
+            "the window": (window, 1, LONGEST_CONTIG),
+            "the least MAPQ": (min_mapq, 0, 255),
+            "the flags to exclude": (exclude_flags, 0, 0xFFFF),
+            "the flags to include": (include_flags, 0, 0xFFFF),
+            "the greatest share of N": (max_n, 0, 1),
+            "the batch size in bytes": (batch_size, 1, LARGEST_BATCH),
+        },
+        {
+            "mate_overlaps": (mate_overlaps, ("once", "twice")),
+            "multi_mappers": (multi_mappers, MULTI_MAPPERS),
+            "gc_normalisation": (gc_normalisation, tuple(LEVELS)),
+        },
+    )
+    if window is not None and regions is not None:
+        raise UsageError("give a window or regions, not both")
+    if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
+        raise UsageError(f"the prefix must end in the start of a file's name, such as {Path(prefix, 'sample')}")
+    prefix, bed = Path(prefix), None if regions is None else Path(regions)
+    paths = [Path(path) for path in (alignments, control) if path is not None]
+    if [Path(reference), bed, *paths].count(STANDARD_INPUT) > 1:
+        raise UsageError("only one file can come from standard input")
+    rules = Rules(min_mapq, exclude_flags, include_flags, MULTI_MAPPERS.index(multi_mappers), mate_overlaps == "once")
+    stored_size([Path(reference), *filter(None, [bed])])
+    advance = counter(progress, "reading", stored_size(paths))
+
+    last, stale = (
+        f"{prefix.name}.windows.bed.gz",
+        [".mosdepth.region.dist.txt", ".windows.bed.gz.tbi", ".windows.bed.gz.csi"],
+    )
+    with (
+        open_backend(device, threads) as backend,
+        staged(prefix.parent, last, [prefix.name + suffix for suffix in stale]) as stage,
+    ):
+        with ExitStack() as stack:
+            batch_bytes = batch_size or default_batch_bytes(backend)
+            files = [stack.enter_context(open_alignments(backend, path, batch_bytes, advance)) for path in paths]
+            with backend.timed("reading the reference"):
+                genome = read_reference(backend, Path(reference))
+            samples = [Sample(file.name, *file.read(genome, stage)) for file in files]
+            windows, names = _windows(genome, samples, window, bed)
+            with backend.timed("measuring, in all"):
+                coverage, *controls = (sweep(backend, genome, each, rules, windows, bool(bed)) for each in samples)
+
+        with backend.timed("normalising and writing, in all"):
+            areas = [each.windows.area for each in (coverage, *controls)]
+            signal = make_signal(windows, *count_bases(backend, genome, windows), areas, gc_normalisation, max_n)
+            summary, stem = figures.summarise(coverage, signal), stage / prefix.name
+            if summary.masked_windows == summary.windows:
+                logger.warning("every window is masked, for its share of N or for having no depth in the control")
+            reads = coverage.windows.reads / WHOLE
+            write_windows(backend, stage / last, genome, windows, reads, rules.multi_mappers == ALL, signal)
+            write_ratios(backend, Path(f"{stem}.cnr"), genome, windows, names, signal)
+            write_track(Path(f"{stem}.bw"), genome, windows, signal)
+            write_mosdepth_files(backend, stem, genome.names, coverage)
+            report = {
+                "pygpu": {"version": __version__, "kind": "depth", "sample": prefix.name if sample is None else sample},
+                "settings": {
+                    "window": None if bed else window or DEFAULT_WINDOW,
+                    "regions": bed and bed.name,
+                    "min_mapq": min_mapq,
+                    "multi_mappers": multi_mappers,
+                    "gc_normalisation": gc_normalisation,
+                    "control": paths[1].name if controls else None,
+                },
+                "summary": asdict(summary),
+                "covered": figures.covered(coverage.regions or coverage.genome),
+                "gc_bias": figures.gc_bias(signal, gc_normalisation),
+                "track": figures.track(genome, windows, signal),
+            }
+            Path(f"{stem}.depth.json").write_text(json.dumps(report, allow_nan=False) + "\n")
+    return summary

@@ -1,0 +1,60 @@
+"""Write the files that have an entry for each window."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pygpu.depth.normalisation import Floats, Signal
+from pygpu.formats.bed import Intervals
+from pygpu.formats.bgzf import write_bgzf
+from pygpu.formats.bigwig import write_bigwig
+from pygpu.formats.fasta import Reference
+from pygpu.formats.tables import Labels, Numbers, format_table, write_table
+from pygpu.runtime.backend import Backend
+
+DECIMALS = 4
+_NO_GENE = "-"
+
+
+def _places(reference: Reference, windows: Intervals) -> list[Labels | Numbers]:
+    return [Labels(windows.contig, reference.names), Numbers(windows.start), Numbers(windows.end)]
+
+
+def write_windows(
+    backend: Backend,
+    path: Path,
+    reference: Reference,
+    windows: Intervals,
+    reads: Floats,
+    fractional: bool,
+    signal: Signal,
+) -> None:
+    depth, gc, normalised = (Numbers(column, DECIMALS) for column in (signal.depth, signal.gc, signal.normalised))
+    columns = [*_places(reference, windows), depth, Numbers(reads, DECIMALS * fractional), gc, normalised]
+    with path.open("wb") as file:
+        write_bgzf(backend, file, format_table(backend, columns))
+
+
+def _as_text(name: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula, and any reader from taking its quotes for the table's."""
+    if name in ("", _NO_GENE):
+        return _NO_GENE
+    name = "'" * name.startswith(("=", "+", "-", "@")) + name
+    return '"' + name.replace('"', '""') + '"' if '"' in name else name
+
+
+def write_ratios(
+    backend: Backend, path: Path, reference: Reference, windows: Intervals, names: list[str], signal: Signal
+) -> None:
+    """Write CNVkit's table. `names` are those of the regions, and none for fixed windows."""
+    rows = np.flatnonzero(~np.isnan(signal.log2))
+    genes = Labels(rows, list(map(_as_text, names))) if names else Labels(0 * rows, [_NO_GENE])
+    figures = (Numbers(column[rows], DECIMALS) for column in (signal.depth, signal.log2, signal.weight))
+    titles = "chromosome", "start", "end", "gene", "depth", "log2", "weight"
+    write_table(backend, path, [*_places(reference, windows.take(rows)), genes, *figures], titles)
+
+
+def write_track(path: Path, reference: Reference, windows: Intervals, signal: Signal) -> None:
+    unmasked = np.flatnonzero(~np.isnan(signal.normalised))
+    intervals, rows = windows.take(unmasked).disjoint()
+    write_bigwig(path, reference.names, reference.lengths, intervals, signal.normalised[unmasked[rows]])

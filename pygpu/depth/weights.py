@@ -1,0 +1,65 @@
+"""Decide how much each record counts: the filters, and the rules for multi-mappers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats import bam
+from pygpu.formats.bam_boundaries import QUALITY_AT
+from pygpu.formats.bam_records import Alignments
+from pygpu.formats.bam_tags import integer_tag
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
+
+WHOLE = 720720  # the weight of one read. Every number up to 16 divides it
+MULTI_MAPPERS = "unique", "best", "all"
+UNIQUE, BEST, ALL = range(3)
+# What the rule `all` makes of a record.
+KINDS = PLAIN, SHARED_PRIMARY, SHARED_SECONDARY, UNTAGGED_PRIMARY, UNTAGGED_SECONDARY = range(5)
+_NH = bam.tag("NH")
+
+
+class Rules(NamedTuple):
+    min_mapq: int
+    exclude_flags: int
+    include_flags: int
+    multi_mappers: int
+    overlaps_once: bool
+
+
+@kernel(grain=2048)
+def _weigh(record: int, batch: Alignments, rules: Rules, weights: Int64s, kinds: Bytes) -> None:
+    at, flag, rule = batch.offsets[record], batch.fields.flag[record], rules.multi_mappers
+    quality, secondary = batch.data[at + QUALITY_AT], flag & bam.SECONDARY != 0
+    excluded = rules.exclude_flags & ~(bam.SECONDARY if rule == ALL else 0) | bam.UNMAPPED
+    weight, kind = WHOLE, PLAIN
+    if flag & excluded or (rules.include_flags and not flag & rules.include_flags) or quality < rules.min_mapq:
+        weight = 0
+    elif rule != BEST:
+        places = integer_tag(batch.data, at, _NH, 0)
+        if rule == UNIQUE:
+            weight *= quality > 0 and places <= 1
+        elif places > 1 and not flag & bam.SUPPLEMENTARY:  # which is written once, however many places its read has
+            weight, kind = (WHOLE + (places >> 1)) // places, SHARED_PRIMARY + secondary
+        elif secondary:
+            weight, kind = 0, UNTAGGED_SECONDARY
+        elif places < 1 and quality == 0:
+            kind = UNTAGGED_PRIMARY
+    weights[record], kinds[record] = weight, kind
+
+
+def weigh(backend: Backend, batch: Alignments, rules: Rules) -> tuple[Int64s, Bytes]:
+    """Return each record's weight, of which WHOLE is one read, and its kind."""
+    weights, kinds = backend.empty(batch.size, np.int64), backend.empty(batch.size, np.uint8)
+    _weigh(backend, batch.size, batch, rules, weights, kinds)
+    return weights, kinds
+
+
+def shortcomings(kinds: Int64s) -> list[str]:
+    """Take how many records were of each kind, and say where the file could not support the rule `all`."""
+    findings = (
+        (kinds[UNTAGGED_PRIMARY], "records of MAPQ 0 have no NH tag, and count whole"),
+        (kinds[UNTAGGED_SECONDARY], "secondary records have no NH tag above 1, and are left out"),
+        (kinds[SHARED_PRIMARY] * (kinds[SHARED_SECONDARY] == 0), "records count in part, with no secondary records"),
+    )
+    return [f"{records:,} {finding}" for records, finding in findings if records]

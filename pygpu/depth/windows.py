@@ -1,0 +1,46 @@
+"""Lay windows over the reference, and count their bases."""
+
+import numpy as np
+
+from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
+from pygpu.formats.bed import Intervals
+from pygpu.formats.fasta import Reference
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import count_ones, shift_right
+from pygpu.runtime.kernels import Int64s, kernel
+
+
+def ranges(sizes: Int64s) -> tuple[Int64s, Int64s]:
+    """Give item i the rows 0 to sizes[i] - 1, one item after another. Return each row's item and its number there."""
+    items = np.repeat(np.arange(len(sizes)), sizes)
+    return items, np.arange(len(items)) - (sizes.cumsum() - sizes)[items]
+
+
+def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals:
+    """Tile these contigs, in the reference's order. The last window of each may be short."""
+    lengths = np.zeros(len(reference.names), np.int64)
+    lengths[contigs] = np.array(reference.lengths)[contigs]
+    contig, number = ranges(-(-lengths // size))
+    return Intervals(contig, number * size, np.minimum((number + 1) * size, lengths[contig]))
+
+
+@kernel(grain=256)
+def _count(window: int, words: Int64s, starts: Int64s, ends: Int64s, known: Int64s, strong: Int64s) -> None:
+    position, end, plain_count, strong_count = starts[window], ends[window], 0, 0
+    while position < end:
+        beyond = 4 * max(position + PER_WORD - end, 0)
+        word = shift_right(word_at(words, position), beyond)
+        plain = ~(word >> 2 | word >> 3) & EACH_BASE >> beyond
+        plain_count += count_ones(plain)
+        strong_count += count_ones((word ^ word >> 1) & plain)
+        position += PER_WORD
+    known[window], strong[window] = plain_count, strong_count
+
+
+def count_bases(backend: Backend, reference: Reference, windows: Intervals) -> tuple[Int64s, Int64s]:
+    """Return how many of each window's bases are A, C, G or T, and how many are C or G."""
+    origins, size = backend.to_host(reference.genome.starts)[windows.contig], len(windows.contig)
+    starts, ends = backend.to_device(origins + windows.start), backend.to_device(origins + windows.end)
+    known, strong = backend.empty(size, np.int64), backend.empty(size, np.int64)
+    _count(backend, size, reference.genome.words, starts, ends, known, strong)
+    return backend.to_host(known), backend.to_host(strong)

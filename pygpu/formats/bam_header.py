@@ -1,0 +1,97 @@
+"""Read the header of a BAM file, and check it against a reference."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.formats.fasta import Reference
+from pygpu.formats.inputs import shown
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int64s
+
+CHECKSUM_CONTIGS, CHECKSUM_BASES = 100, 64 << 20  # MD5 is slow, so only the shortest contigs are compared by it
+
+
+class Header(NamedTuple):
+    text: str
+    names: list[str]
+    lengths: list[int]
+
+
+def read_header(name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
+    """Take the header from a file's inflated pieces. Return it, and the pieces that follow it."""
+    piece = np.empty(0, np.uint8)
+
+    def take(size: int) -> bytes:
+        nonlocal piece
+        parts = []
+        while size > len(piece):
+            parts.append(piece.tobytes())
+            size -= len(piece)
+            if (following := next(pieces, None)) is None:
+                raise InputError(f"{name}: expected a BAM header, found the end of the file")
+            piece = following
+        last, piece = piece[:size], piece[size:]
+        return b"".join([*parts, last.tobytes()])
+
+    def number() -> int:
+        return int.from_bytes(take(4), "little")
+
+    def text() -> str:
+        return take(number()).rstrip(b"\0").decode(errors="replace")
+
+    if (magic := take(4)) != b"BAM\1":
+        raise InputError(f"{name}: expected BAM or CRAM, found compressed data that starts with {magic!r}")
+    lines = text()
+    contigs = [(text(), number()) for _ in range(number())]
+    return Header(lines, [name for name, _ in contigs], [length for _, length in contigs]), chain([piece], pieces)
+
+
+def other_spelling(name: str, known: dict[str, int]) -> str:
+    """Return a sentence on the known name that differs from this one only as UCSC's and Ensembl's do, if any."""
+    others = "chrM" if name == "MT" else f"chr{name}", "MT" if name == "chrM" else name.removeprefix("chr")
+    return "".join(
+        f" It has {other}: the two files name their contigs differently." for other in others if other in known
+    )
+
+
+def _checksums(header: Header) -> dict[str, str]:
+    lines = (line for line in header.text.splitlines() if line.startswith("@SQ") and "\tM5:" in line)
+    tags = (dict(re.findall(r"\t(SN|M5):([^\t]*)", line)) for line in lines)
+    return {line.get("SN", ""): line["M5"].lower() for line in tags}
+
+
+def match_contigs(backend: Backend, name: str, header: Header, reference: Reference) -> Int64s:
+    """Return the reference's number for each of the header's contigs, which may be fewer and in another order."""
+
+    def mismatch(problem: str) -> InputError:
+        return InputError(f"{name} was made against another reference: {problem} Give the FASTA that it was mapped to")
+
+    if not header.names:
+        raise InputError(f"{name}: the header lists no contigs, so the reads are not mapped. Map them first")
+    if len(set(header.names)) < len(header.names):
+        raise InputError(f"{name}: the header lists the contig {Counter(header.names).most_common(1)[0][0]} twice")
+    fasta, numbers = shown(reference.path), {contig: number for number, contig in enumerate(reference.names)}
+    for contig, length in zip(header.names, header.lengths, strict=True):
+        if contig not in numbers:
+            raise mismatch(f"{fasta} lacks its contig {contig}.{other_spelling(contig, numbers)}")
+        if length != (expected := reference.lengths[numbers[contig]]):
+            raise mismatch(f"its contig {contig} has {length:,} bases, and that of {fasta} has {expected:,}.")
+
+    checksums, bases = _checksums(header), 0
+    stated = [
+        (length, contig) for contig, length in zip(header.names, header.lengths, strict=True) if contig in checksums
+    ]
+    for length, contig in sorted(stated)[:CHECKSUM_CONTIGS]:
+        if (bases := bases + length) > CHECKSUM_BASES:
+            break
+        found = hashlib.md5(reference.letters(backend, numbers[contig]).data, usedforsecurity=False).hexdigest()
+        if found != checksums[contig]:
+            raise mismatch(f"its contig {contig} has the MD5 {checksums[contig]}, and that of {fasta} has {found}.")
+    return np.array([numbers[contig] for contig in header.names])

@@ -1,0 +1,81 @@
+"""Read regions from a BED file."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.formats.bam_header import other_spelling
+from pygpu.formats.fasta import Reference
+from pygpu.formats.inputs import open_input, shown
+from pygpu.runtime.kernels import Int64s
+
+_POSITION = re.compile(r"[0-9]{1,18}")
+
+
+class Intervals(NamedTuple):
+    """On the host: 0-based and half-open, with the reference's numbers for contigs."""
+
+    contig: Int64s
+    start: Int64s
+    end: Int64s
+
+    def take(self, rows: Int64s) -> "Intervals":
+        return Intervals._make(column[rows] for column in self)
+
+    def disjoint(self) -> tuple["Intervals", Int64s]:
+        """Cut from each sorted interval what earlier ones cover. Return what is left, and from which rows."""
+        base = self.contig << 32
+        start = np.maximum(self.start, np.maximum.accumulate(np.append(0, base + self.end))[:-1] - base)
+        rows = np.flatnonzero(start < self.end)
+        return self._replace(start=start).take(rows), rows
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the fields of each line of data."""
+    with open_input(path) as stream:
+        content = stream.read()
+    if b"\0" in content:
+        raise InputError(f"{shown(path)}: expected BED, found binary data or UTF-16. Save it as UTF-8 text")
+    for number, encoded in enumerate(content.splitlines(), 1):
+        try:
+            line = encoded.decode().strip()
+        except UnicodeDecodeError as error:
+            raise InputError(f"{shown(path)}: line {number}: not UTF-8. Save the file as UTF-8 text") from error
+        if line and not line.startswith("#") and line.split()[0] not in ("track", "browser"):
+            fields = [field.strip() for field in line.split("\t")]
+            yield number, fields if len(fields) >= 3 and " " not in "".join(fields[:3]) else line.split()
+
+
+def read_bed(path: Path, reference: Reference) -> tuple[Intervals, list[str]]:
+    """Return the regions sorted by contig, start and end, and their names, which may be empty."""
+    contigs = {name: number for number, name in enumerate(reference.names)}
+    places, names = [], []
+    for row, (number, fields) in enumerate(_rows(path)):
+        if row == 0 and len(fields) >= 3 and fields[0] not in contigs and not any(map(_POSITION.match, fields[1:3])):
+            continue  # the columns' titles
+        where = f"{shown(path)}: line {number}"
+        if len(fields) < 3 or not all(map(_POSITION.fullmatch, fields[1:3])):
+            found = " ".join(fields)[:80]
+            raise InputError(
+                f"{where}: expected a contig and two whole numbers, between tabs or spaces; found {found!r}"
+            )
+        name, start, end = fields[0], int(fields[1]), int(fields[2])
+        if name not in contigs:
+            raise InputError(
+                f"{where}: {shown(reference.path)} lacks the contig {name!r}.{other_spelling(name, contigs)}"
+            )
+        if start >= end:
+            raise InputError(f"{where}: expected a start below the end, found {start} and {end}. BED counts from 0")
+        if end > (length := reference.lengths[contigs[name]]):
+            raise InputError(f"{where}: the region ends at {end:,}, past the {length:,} bases of {name}")
+        places.append((contigs[name], start, end))
+        names.append(fields[3] if len(fields) > 3 else "")
+    if not places:
+        raise InputError(f"{shown(path)}: expected BED regions, found none")
+    regions = Intervals(*np.array(places).T)
+    order = np.lexsort(regions[::-1])
+    return regions.take(order), [names[row] for row in order]
