@@ -1,8 +1,6 @@
 """The function behind `pygpu depth`."""
 
-import json
 import logging
-import os
 from contextlib import ExitStack
 from dataclasses import asdict
 from os import PathLike
@@ -11,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 
-from pygpu import __version__
 from pygpu.depth import figures
 from pygpu.depth.figures import DepthSummary
 from pygpu.depth.mosdepth_files import write_mosdepth_files
@@ -25,7 +22,9 @@ from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
 from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
 from pygpu.formats.inputs import STANDARD_INPUT, stored_size
-from pygpu.formats.outputs import staged
+from pygpu.formats.outputs import as_prefix, staged
+from pygpu.report import write_report
+from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
@@ -108,9 +107,7 @@ def measure_depth(
     )
     if window is not None and regions is not None:
         raise UsageError("give a window or regions, not both")
-    if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
-        raise UsageError(f"the prefix must end in the start of a file's name, such as {Path(prefix, 'sample')}")
-    prefix, bed = Path(prefix), None if regions is None else Path(regions)
+    prefix, bed = as_prefix(prefix), None if regions is None else Path(regions)
     paths = [Path(path) for path in (alignments, control) if path is not None]
     if [Path(reference), bed, *paths].count(STANDARD_INPUT) > 1:
         raise UsageError("only one file can come from standard input")
@@ -148,7 +145,6 @@ def measure_depth(
             write_track(Path(f"{stem}.bw"), genome, windows, signal)
             write_mosdepth_files(backend, stem, genome.names, coverage)
             report = {
-                "pygpu": {"version": __version__, "kind": "depth", "sample": prefix.name if sample is None else sample},
                 "settings": {
                     "window": None if bed else window or DEFAULT_WINDOW,
                     "regions": bed and bed.name,
@@ -162,5 +158,6 @@ def measure_depth(
                 "gc_bias": figures.gc_bias(signal, gc_normalisation),
                 "track": figures.track(genome, windows, signal),
             }
-            Path(f"{stem}.depth.json").write_text(json.dumps(report, allow_nan=False) + "\n")
+            name = prefix.name if sample is None else sample
+            write_report([write_metrics(Path(f"{stem}.depth.json"), "depth", name, report)], f"{stem}.depth.html")
     return summary

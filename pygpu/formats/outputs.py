@@ -1,11 +1,19 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 
-from pygpu.errors import writing
+from pygpu.errors import UsageError, writing
+
+
+def as_prefix(prefix: str | PathLike[str]) -> Path:
+    if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
+        raise UsageError(f"the prefix must end in the start of a file's name, such as {Path(prefix, 'sample')}")
+    return Path(prefix)
 
 
 @contextmanager
