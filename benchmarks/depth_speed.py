@@ -1,0 +1,118 @@
+"""Time whole `pygpu depth` commands beside mosdepth, on a BAM file that is grown to copies of its reference."""
+
+import filecmp
+import gzip
+import os
+import re
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import parser_for, pygpu_map, simulated, timed
+from pygpu.formats.alignment_files import write_alignments
+from pygpu.formats.alignment_inputs import open_alignments
+from pygpu.formats.bam import CONTIG_AT
+from pygpu.formats.bam_boundaries import MATE_CONTIG_AT
+from pygpu.formats.fasta import read_reference
+from pygpu.runtime.devices import open_backend
+from pygpu.runtime.external_sort import Records
+
+ROUNDING = 0.0051  # mosdepth prints two decimals, and pygpu four
+
+
+def grow(reference: Path, bam: Path, copies: int, stem: Path, threads: int) -> int:
+    """Write STEM.fa and an indexed STEM.bam, with every contig and its records `copies` times. Return their number.
+
+    The file is held in memory, inflated. Records with no position are left out, since they could only come once.
+    """
+    text = reference.read_bytes().rstrip()
+    with Path(f"{stem}.fa").open("wb") as fasta:
+        fasta.writelines(re.sub(rb">", b">copy%d_" % copy, text) + b"\n" for copy in range(copies))
+
+    with open_backend("cpu", threads) as backend, open_alignments(backend, bam, 64 << 20) as file:
+        contigs, batches = file.read(original := read_reference(backend, reference), stem.parent)
+        if contigs.tolist() != list(range(len(original.names))):
+            sys.exit(f"{bam} must list all the contigs of {reference}, in its order")
+        held = []
+        for batch in batches:
+            words = np.ndarray(len(batch.data) - 3, "<i4", batch.data, strides=1)  # one at every byte
+            if len(offsets := batch.offsets[words[batch.offsets + CONTIG_AT] >= 0]):
+                sizes, fields = words[offsets] + 4, np.append(offsets + CONTIG_AT, offsets + MATE_CONTIG_AT)
+                held.append((batch.data[: sizes.sum()], sizes, words, fields[words[fields] >= 0]))
+
+        def records() -> Iterator[Records]:
+            unused = np.empty(0, np.int64)
+            for copy in range(copies):
+                for data, sizes, words, fields in held:
+                    if copy:
+                        words[fields] += len(contigs)
+                    yield Records(unused, unused, sizes, data)
+
+        grown = read_reference(backend, Path(f"{stem}.fa"))
+        write_alignments(backend, Path(f"{stem}.bam"), grown, [], records(), False, stem.parent)
+    return copies * sum(len(sizes) for _, sizes, _, _ in held)
+
+
+def window_depths(path: str) -> dict[tuple[bytes, ...], float]:
+    with gzip.open(path) as file:
+        return {tuple(fields[:3]): float(fields[3]) for fields in map(bytes.split, file.read().splitlines())}
+
+
+def main() -> None:
+    parser = parser_for(__doc__, pairs=7_000_000)
+    parser.add_argument("--bam", type=Path, help="sorted; by default, --pairs are simulated and mapped")
+    parser.add_argument("--copies", type=int, default=8)
+    parser.add_argument("--devices", nargs="+", default=["cuda", "cpu"])
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--mosdepth", default="mosdepth", help="the program; an empty name skips it")
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    if not args.bam:
+        args.bam = args.work / f"{args.reference.stem}-{args.pairs}.bam"
+        if not args.bam.exists():
+            pygpu_map(args, simulated(args, args.pairs), args.bam)
+
+    stem = args.work / f"{args.bam.stem}-x{args.copies}"
+    fasta, bam, done = (Path(f"{stem}.{suffix}") for suffix in ("fa", "bam", "done"))
+    if not done.exists():
+        started = time.perf_counter()
+        done.write_text(str(grow(args.reference, args.bam, args.copies, stem, args.threads)))
+        print(f"made {bam} in {time.perf_counter() - started:.1f} s")
+    reads = int(done.read_text())
+    print(f"{reads:,} records, {bam.stat().st_size:,} bytes; {args.threads} threads", flush=True)
+
+    medians = {}
+    for device in args.devices:
+        options = "-o", args.work / device / "depth", "--device", device, "-t", args.threads
+        first, *seconds = (
+            timed(sys.executable, "-m", "pygpu", "depth", fasta, bam, *options) for _ in range(1 + args.runs)
+        )
+        medians[device] = statistics.median(seconds or [first])
+        print(f"pygpu depth, {device}: {first:.1f} s, which includes any compiling; ", end="")
+        print(f"then {', '.join(f'{s:.1f}' for s in seconds)} s; {reads / medians[device] / 1e6:.2f} M/s", flush=True)
+
+    folder, *others = (args.work / device for device in args.devices)
+    for other in others:
+        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
+        if any(differing):
+            sys.exit(f"{folder} and {other} differ: {differing}")
+        print(f"{folder.name} and {other.name}: all {len(same)} files are identical", flush=True)
+
+    if args.mosdepth:
+        peer = timed(args.mosdepth, "-n", "--by", 1000, "-t", 4, args.work / "mosdepth", bam)
+        ratios = ", ".join(f"{device} {peer / seconds:.1f}" for device, seconds in medians.items())
+        print(f"mosdepth -n --by 1000 -t 4: {peer:.1f} s; {reads / peer / 1e6:.2f} M/s; ratio: {ratios}", flush=True)
+        ours, theirs = map(window_depths, (f"{folder}/depth.windows.bed.gz", f"{args.work}/mosdepth.regions.bed.gz"))
+        if ours.keys() != theirs.keys():
+            sys.exit("the windows differ")
+        gaps = np.array([abs(depth - theirs[window]) for window, depth in ours.items()])
+        print(f"{(gaps <= ROUNDING).sum():,} of {len(gaps):,} mean depths agree; the widest gap is {gaps.max():.4f}")
+        sys.exit(int(gaps.max() > ROUNDING))
+
+
+if __name__ == "__main__":
+    main()
