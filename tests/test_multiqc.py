@@ -28,9 +28,9 @@ def shown(folder):
 
 def test_each_sample_has_one_name_in_every_module(shown):
     tables = shown["report_general_stats_data"]
-    assert {module: sorted(rows) for module, rows in tables.items()} == dict.fromkeys(
-        ["fastp", "samtools", "picard", "mosdepth"], ["blood", "liver"]
-    )
+    assert {module: sorted(rows) for module, rows in tables.items()} == {
+        module: ["blood", "liver"] for module in ("fastp", "samtools", "picard", "mosdepth")
+    }
 
 
 def test_the_plots_are_drawn(shown):

@@ -60,7 +60,7 @@ def visit(browser, path, width=1280, **options):
 def analyse(reference, reads, prefix, *depth_options):
     pygpu("map", reference, *reads, "-o", f"{prefix}.bam", "--qc", "--device", "cpu")
     pygpu("depth", reference, f"{prefix}.bam", "-o", prefix, "--device", "cpu", *depth_options)
-    return [prefix.with_name(f"{prefix.name}.{kind}.json") for kind in ("qc", "mapping", "depth")]
+    return [prefix.with_name(f"{prefix.name}.{kind}.json") for kind in ("mapping.qc", "mapping", "depth")]
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +132,7 @@ def test_each_command_writes_its_own_page(browser, example, paired, tmp_path):
     pygpu("qc", example / "single_L001_R1.fastq.gz", "-o", tmp_path / "trimmed", "--device", "cpu")
     for path, sections in [
         (tmp_path / "trimmed.html", ["Reads"]),
-        (paired[0].with_name("paired.html"), ["Reads", "Mapping"]),
+        (paired[0].with_name("paired.mapping.html"), ["Reads", "Mapping"]),
         (paired[0].with_name("paired.depth.html"), ["Depth"]),
     ]:
         with visit(browser, path) as page:

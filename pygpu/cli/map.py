@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
-from pygpu.cli.options import PATH, computing, size
-from pygpu.cli.terminal import progress_bars
+from pygpu.cli.cleaning import cleaning, take_rules
+from pygpu.cli.options import PATH, computing, quality_scale, size, spilling
+from pygpu.cli.terminal import percent, progress_bars
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 @click.option("--index", type=PATH, metavar="DIR", help="From `pygpu index`.  [default: build it now]")
 @click.option("--single-end", is_flag=True, help="Each file is a lane of single reads.")
 @click.option("-p", "--interleaved", is_flag=True, help="Each file is a lane of interleaved pairs.")
+@quality_scale
 @click.option("--sample", metavar="NAME", help="The sample's name.  [default: the output's, less its suffix]")
 @click.option(
     "-R",
@@ -40,14 +42,11 @@ logger = logging.getLogger(__name__)
 )
 @click.option("--mark-duplicates/--no-mark-duplicates", default=True, show_default=True, help="By Picard's rule.")
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
-@click.option(
-    "--memory", type=size, help="For sorting, on the device.  [default: 4G; on a GPU a third of what is free]"
-)
-@click.option(
-    "--tmp-dir", type=PATH, metavar="DIR", help="For what --memory cannot hold.  [default: the output's folder]"
-)
+@spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 64M]")
 @computing
+@click.option("--qc", is_flag=True, help="Trim and filter the reads as `pygpu qc` does, by the options below.")
+@cleaning
 def map_command(
     reference: Path,
     reads: tuple[Path, ...],
@@ -55,6 +54,7 @@ def map_command(
     single_end: bool,
     interleaved: bool,
     read_groups: tuple[str, ...],
+    qc: bool,
     **options: Any,
 ) -> None:
     """Map FASTQ reads to a sorted, duplicate-marked, indexed BAM.
@@ -70,10 +70,14 @@ def map_command(
     files = [reads[first : first + per_lane] for first in range(0, len(reads), per_lane)]
     if read_groups and len(read_groups) != len(files):
         raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")
+    if (rules := take_rules(options)) and not qc:
+        raise click.UsageError(f"--{next(iter(rules)).replace('_', '-')} needs --qc")
 
     started = time.monotonic()
     from pygpu.mapping import Lane, map_reads
+    from pygpu.qc import QcRules
 
+    options["qc"] = QcRules(**rules) if qc else None
     lanes = [
         Lane(*paths, interleaved=interleaved, read_group=group)
         for paths, group in zip(files, read_groups or [None] * len(files), strict=True)
@@ -83,8 +87,7 @@ def map_command(
             reference, lanes, output, command=shlex.join(["pygpu", *sys.argv[1:]]), progress=progress, **options
         )
     mapped, proper, duplicates = (
-        f"{100 * count / max(summary.reads, 1):.2f} %"
-        for count in (summary.mapped, summary.properly_paired, summary.duplicates)
+        percent(count, summary.reads) for count in (summary.mapped, summary.properly_paired, summary.duplicates)
     )
     seconds = time.monotonic() - started
     shares = f"{mapped} mapped, {proper} properly paired, {duplicates} duplicates"

@@ -22,6 +22,21 @@ def size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
+def quality_scale(command: Callable[..., None]) -> Callable[..., None]:
+    meanings = {64: "Convert qualities from Phred+64.", 33: "Qualities are Phred+33, even if they look like Phred+64."}
+    for offset, meaning in meanings.items():
+        command = click.option(f"--phred{offset}", "phred", flag_value=offset, type=int, help=meaning)(command)
+    return command
+
+
+def spilling(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of a command that sorts."""
+    folder = "For what --memory cannot hold.  [default: the output's folder]"
+    memory = "For sorting, on the device.  [default: 4G; on a GPU a third of what is free]"
+    command = click.option("--tmp-dir", type=PATH, metavar="DIR", help=folder)(command)
+    return click.option("--memory", type=size, help=memory)(command)
+
+
 def computing(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of every command that runs kernels."""
 

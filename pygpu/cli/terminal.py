@@ -18,6 +18,10 @@ def show_log(level: int) -> None:
     logger.setLevel(level)
 
 
+def percent(count: int, total: int) -> str:
+    return f"{100 * count / max(total, 1):.2f} %"
+
+
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int | None], None] | None]:
     """Yield a function that draws a bar for each stage, or None when standard error is not a terminal."""

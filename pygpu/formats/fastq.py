@@ -1,7 +1,7 @@
 """Read FASTQ files in batches. The host only inflates them; records are found and checked on the device."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from itertools import count as count_from
@@ -61,6 +61,13 @@ def peek(batches: Iterator[Batch], wanted: int) -> tuple[list[Batch], Iterator[B
         sample.append(batch.part(0, wanted))
         wanted -= sample[-1].templates
     return sample, chain(read, batches)
+
+
+def numbered(batches: Iterable[Batch], first: int = 0) -> Iterator[tuple[int, Batch]]:
+    """Give each batch the number of its first template."""
+    for batch in batches:
+        yield first, batch
+        first += batch.templates
 
 
 def check_reading(batch_bytes: int | None, phred: int | None) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from pygpu.errors import UsageError, writing
 
+PARTIAL = ".pygpu-partial-"
+
 
 def as_prefix(prefix: str | PathLike[str]) -> Path:
     if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
@@ -26,7 +28,7 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
             cleanup.callback(_remove_if_empty, folder)
-        stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=folder)))
+        stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder)))
         yield stage
         for old in last, *companions:
             (folder / old).unlink(missing_ok=True)

@@ -13,19 +13,32 @@ from pygpu import __version__
 from pygpu.errors import UsageError, writing
 from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
 from pygpu.formats.fasta import read_reference
+from pygpu.formats.fastq import check_reading
 from pygpu.formats.inputs import stored_size
 from pygpu.formats.outputs import staged
 from pygpu.mapping.index import index_reference
 from pygpu.mapping.index_files import load_index, save_index
 from pygpu.mapping.lanes import Lane, files_of, read_groups
-from pygpu.mapping.metrics import MappingSummary, duplication_metrics, summarise
+from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.mapping.placements import MULTI_MAPPERS
 from pygpu.mapping.run import Run, Settings
+from pygpu.qc import QcRules
+from pygpu.qc.cleaner import Cleaner
+from pygpu.qc.metrics import write_qc_metrics
+from pygpu.report import write_report
+from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.external_sort import check_memory
 from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
-LEAST_MEMORY, LARGEST_BATCH = 1 << 16, 1 << 29
+_DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = _FIGURES = (
+    ".duplicate_metrics.txt",
+    ".flagstat",
+    ".mapping.json",
+    ".mapping.qc.json",
+    ".mapping.html",
+)
 
 
 def build_index(
@@ -44,6 +57,18 @@ def _header_lines(groups: Sequence[dict[str, str]], command: str | None) -> list
     return [*lines, f"{program}\tCL:{command.encode('unicode_escape').decode()}" if command else program]
 
 
+def _write_figures(output: Path, run: Run, settings: Settings, sample: str) -> None:
+    counts, stem = (run.by_flag, run.verdicts), str(output.with_suffix(""))
+    if settings.mark_duplicates:
+        Path(stem + _DUPLICATES).write_text(duplication_metrics(ascii(output.name)[1:-1], run.libraries, *counts))
+    Path(stem + _FLAGSTAT).write_text(flagstat(*counts, run.tallies))
+    metrics = mapping_metrics(*counts, run.tallies, settings.mark_duplicates)
+    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample, metrics)]
+    if settings.cleaner:
+        files.append(write_qc_metrics(Path(stem + _QC), settings.cleaner, sample))
+    write_report(files, stem + _REPORT)
+
+
 def map_reads(
     reference: str | PathLike[str],
     lanes: Sequence[Lane],
@@ -51,6 +76,8 @@ def map_reads(
     *,
     index: str | PathLike[str] | None = None,
     sample: str | None = None,
+    qc: QcRules | None = None,
+    phred: Literal[33, 64] | None = None,
     multi_mappers: Literal["best", "unique", "all"] = "best",
     mark_duplicates: bool = True,
     csi: bool = False,
@@ -64,8 +91,8 @@ def map_reads(
 ) -> MappingSummary:
     """Map lanes of FASTQ to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
 
-    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes. `command` is recorded in the
-    header. `progress(stage, done, total)` is called from any thread, one call at a time;
+    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes, and `qc=QcRules()` is `--qc`.
+    `command` is recorded in the header. `progress(stage, done, total)` is called from any thread, one call at a time;
     the total is None when it is not known.
     """
     output = Path(output)
@@ -77,16 +104,13 @@ def map_reads(
         raise UsageError("only a BAM file has a CSI index")
     if multi_mappers not in MULTI_MAPPERS:
         raise UsageError(f"multi_mappers must be best, unique or all, not {multi_mappers!r}")
-    if memory is not None and memory < LEAST_MEMORY:
-        raise UsageError(f"the memory for sorting must be at least 64K, not {memory} bytes")
-    if batch_size is not None and not 0 < batch_size <= LARGEST_BATCH:
-        raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_size} bytes")
+    check_memory(memory)
+    check_reading(batch_size, phred)
     groups = read_groups(lanes, output.stem if sample is None else sample)
     input_bytes = stored_size([path for lane in lanes for path in files_of(lane)])
-    metrics_name = f"{output.stem}.duplicate_metrics.txt"
     companions = [output.name + suffix for suffix in INDEX_SUFFIXES]
     if os.path.exists(output):  # noqa: PTH110 (if it does not, these go with a file of another format)
-        companions += [metrics_name, *[f"{output.stem}.bai"] * (output.suffix == ".bam")]
+        companions += [output.stem + suffix for suffix in (*_FIGURES, *[".bai"] * (output.suffix == ".bam"))]
 
     with open_backend(device, threads) as backend, staged(output.parent, output.name, companions) as stage:
         scratch = output.parent if tmp_dir is None else Path(tmp_dir)
@@ -96,7 +120,8 @@ def map_reads(
             genome = read_reference(backend, Path(reference))
             seeds = index_reference(backend, genome) if index is None else load_index(backend, genome, Path(index))
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
-        settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch)
+        cleaner = None if qc is None else Cleaner(backend, qc)
+        settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch, phred, cleaner)
         with closing(Run(backend, genome, groups, settings)) as run:
             with backend.timed("mapping, in all"):
                 run.map_lanes(seeds, lanes, counter(progress, "mapping", input_bytes))
@@ -106,7 +131,5 @@ def map_reads(
                 write_alignments(
                     backend, stage / output.name, genome, _header_lines(groups, command), records, csi, scratch
                 )
-        if mark_duplicates:
-            metrics = duplication_metrics(ascii(output.name)[1:-1], run.libraries, run.by_flag, run.verdicts)
-            (stage / metrics_name).write_text(metrics)
+        _write_figures(stage / output.name, run, settings, groups[0]["SM"] if sample is None else sample)
     return summarise(run.by_flag, run.verdicts)

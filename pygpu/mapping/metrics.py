@@ -1,14 +1,17 @@
-"""Counts of a run's records, and Picard's duplication metrics file."""
+"""Counts of a run's records: as data for the report, and in the formats of Picard and samtools."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from pygpu import __version__
 from pygpu.formats import bam
 from pygpu.mapping.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
+from pygpu.mapping.quality import HIGHEST
+from pygpu.mapping.tallies import INSERT, MAPQ, SPLIT_MAPQ
 from pygpu.runtime.kernels import Int64s
 
 FLAGS = 1 << 12
@@ -71,3 +74,53 @@ def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, ve
         row += [f"{(singles + 2 * doubles) / max(mapped, 1):.6f}", _library_size(pairs - optical, pairs - doubles)]
         lines.append("\t".join(map(str, row)))
     return "\n".join(lines) + "\n\n"
+
+
+def flagstat(by_flag: Int64s, verdicts: Int64s, tallies: Int64s) -> str:
+    """Return what `samtools flagstat` would print."""
+    summary, total, paired = summarise(by_flag, verdicts), int(by_flag.sum()), _count(by_flag, bam.PAIRED, _EXTRA)
+    singletons = _count(by_flag, bam.PAIRED | bam.MATE_UNMAPPED, _EXTRA | bam.UNMAPPED)
+
+    def with_share(part: int, label: str, whole: int) -> tuple[int, str]:
+        return (
+            part,
+            f"{label} ({f'{100 * float(np.float32(part) / np.float32(whole)):.2f}%' if whole else 'N/A'} : N/A)",
+        )
+
+    lines = [
+        (total, "in total (QC-passed reads + QC-failed reads)"),
+        (summary.reads, "primary"),
+        (_count(by_flag, bam.SECONDARY, 0), "secondary"),
+        (_count(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY), "supplementary"),
+        (summary.duplicates, "duplicates"),
+        (summary.duplicates, "primary duplicates"),
+        with_share(_count(by_flag, 0, bam.UNMAPPED), "mapped", total),
+        with_share(summary.mapped, "primary mapped", summary.reads),
+        (paired, "paired in sequencing"),
+        (paired // 2, "read1"),
+        (paired // 2, "read2"),
+        with_share(summary.properly_paired, "properly paired", paired),
+        (_count(by_flag, bam.PAIRED, _EXTRA | bam.UNMAPPED | bam.MATE_UNMAPPED), "with itself and mate mapped"),
+        with_share(singletons, "singletons", paired),
+        (tallies[SPLIT_MAPQ].sum(), "with mate mapped to a different chr"),
+        (tallies[SPLIT_MAPQ, 5:].sum(), "with mate mapped to a different chr (mapQ>=5)"),
+    ]
+    return "".join(f"{count} + 0 {label}\n" for count, label in lines)
+
+
+def mapping_metrics(by_flag: Int64s, verdicts: Int64s, tallies: Int64s, marked: bool) -> dict[str, Any]:
+    summary, paired = summarise(by_flag, verdicts), _count(by_flag, bam.PAIRED, _EXTRA)
+    inserts = np.trim_zeros(tallies[INSERT], "b")
+    median = int(inserts.cumsum().searchsorted(inserts.sum() / 2)) if len(inserts) else None
+    return {
+        "summary": {
+            **asdict(summary),
+            "paired": paired,
+            "duplicates": summary.duplicates if marked else None,
+            "optical_duplicates": 2 * int(verdicts[:, OPTICAL_DUPLICATE].sum()) if marked else None,
+            "secondary": _count(by_flag, bam.SECONDARY, 0),
+            "supplementary": _count(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY),
+        },
+        "mapq": tallies[MAPQ, : HIGHEST + 1].tolist(),
+        **({"insert_size": {"median": median, "histogram": inserts.tolist()}} if paired else {}),
+    }

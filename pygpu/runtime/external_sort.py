@@ -17,7 +17,7 @@ from typing import IO, NamedTuple
 import numpy as np
 from isal import isal_zlib
 
-from pygpu.errors import writing
+from pygpu.errors import UsageError, writing
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 from pygpu.runtime.overlap import map_in_order
@@ -25,7 +25,13 @@ from pygpu.runtime.overlap import map_in_order
 logger = logging.getLogger(__name__)
 BYTES_TO_SORT_A_RECORD = 80  # its three columns, their joined and sorted copies, and the sort's own space
 BLOCKS_PER_RUN = 2048  # the merge holds a block of each run, so this many runs fit in one buffer
+LEAST_MEMORY = 1 << 16
 LAST_KEY = np.iinfo(np.int64).max
+
+
+def check_memory(memory: int | None) -> None:
+    if memory is not None and memory < LEAST_MEMORY:
+        raise UsageError(f"the memory for sorting must be at least 64K, not {memory} bytes")
 
 
 class Records(NamedTuple):

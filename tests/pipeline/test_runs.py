@@ -16,7 +16,7 @@ from .runner import ROOT, STRING_PARAMS, Run, nextflow, pygpu, without
 pytestmark = pytest.mark.nextflow
 
 SAMPLES = ["paired", "single"]
-MAPPING = ["flagstat", "mapping.json", "html"]
+MAPPING = ["flagstat", "mapping.json", "mapping.html"]
 BAM = ["bam", "bam.bai", "duplicate_metrics.txt", *MAPPING]
 DEPTH = ["windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.global.dist.txt", "depth.json", "depth.html"]
 MULTIQC = {"multiqc/multiqc_report.html"}
@@ -35,7 +35,7 @@ def lane_results(fastq: bool) -> set[str]:
     return reports | {f"qc/{lane}{mate}.fastq.gz" for lane, mates in lanes.items() for mate in mates if fastq}
 
 
-DEFAULT_RESULTS = results(mapping=[*BAM, "qc.json"], depth=DEPTH) | MULTIQC
+DEFAULT_RESULTS = results(mapping=[*BAM, "mapping.qc.json"], depth=DEPTH) | MULTIQC
 
 
 def metrics(run: Run, path: str) -> dict:
@@ -95,7 +95,9 @@ def test_merges_lanes_with_one_read_group_each(default_run, example_folder):
     for lane in ["L001", "L002"]:
         reads = 2 * count_reads(example_folder / f"paired_{lane}_R1.fastq.gz")
         assert 0.95 * reads < groups.count(f"paired.{lane}") <= reads
-    assert len(groups) == metrics(default_run, "mapping/paired.qc.json")["filtering_result"]["passed_filter_reads"]
+    assert (
+        len(groups) == metrics(default_run, "mapping/paired.mapping.qc.json")["filtering_result"]["passed_filter_reads"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ process PYGPU_MAP {
     def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
     def duplicates = args.contains('--no-mark-duplicates') ? [] : ['duplicate_metrics.txt']
-    def metrics = ['flagstat', 'mapping.json', 'html'] + duplicates + (args.tokenize().contains('--qc') ? ['qc.json'] : [])
+    def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
     """
     touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
     """

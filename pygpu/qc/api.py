@@ -1,0 +1,99 @@
+"""The function behind `pygpu qc`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from pygpu.errors import UsageError
+from pygpu.formats.fastq import check_reading, read_fastq
+from pygpu.formats.fastq_records import LONGEST_READ
+from pygpu.formats.inputs import shown, stored_size
+from pygpu.formats.outputs import as_prefix, staged
+from pygpu.qc.cleaner import Cleaner
+from pygpu.qc.duplicates import Likeness
+from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
+from pygpu.qc.metrics import QcSummary, summarise, write_qc_metrics
+from pygpu.qc.rules import QcRules, check_range
+from pygpu.report import write_report
+from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.external_sort import check_memory
+from pygpu.runtime.progress import Progress, counter
+
+DEFAULT_LIKENESS = Likeness(prefix=20, mismatches=2)
+CPU_BATCH_BYTES = 4 << 20
+_PAIRED, _SINGLE, _UNPAIRED = ["_1.fastq.gz", "_2.fastq.gz"], [".fastq.gz"], ["_unpaired.fastq.gz"]
+
+
+def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> None:
+    if not 0 < len(paths) <= 2 - interleaved:
+        expected = "one file of interleaved pairs" if interleaved else "R1, or R1 and R2"
+        raise UsageError(f"expected {expected}, found {len(paths)} files. Give one lane at a time")
+    inputs = {os.path.realpath(path): path for path in paths}
+    if len(inputs) < len(paths):
+        raise UsageError(f"{paths[0]} is given twice. For interleaved pairs, give it once with --interleaved")
+    for output in outputs:
+        if path := inputs.get(os.path.realpath(output)):
+            raise UsageError(f"the output {output} would replace the input {path}. Choose another prefix")
+
+
+def clean_reads(
+    reads: Sequence[str | PathLike[str]],
+    prefix: str | PathLike[str],
+    rules: QcRules | None = None,
+    *,
+    interleaved: bool = False,
+    phred: Literal[33, 64] | None = None,
+    keep_unpaired: bool = False,
+    dedup: bool = False,
+    dedup_prefix: int = DEFAULT_LIKENESS.prefix,
+    dedup_mismatches: int = DEFAULT_LIKENESS.mismatches,
+    sample: str | None = None,
+    memory: int | None = None,
+    tmp_dir: str | PathLike[str] | None = None,
+    batch_size: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> QcSummary:
+    """Trim and filter one lane, `[R1]` or `[R1, R2]`, and write files whose names start with `prefix`.
+
+    The options are those of `pygpu qc`; `memory` and `batch_size` are in bytes. `progress` is as in `map_reads`.
+    """
+    if isinstance(reads, str | PathLike):
+        raise UsageError(f"expected a list of FASTQ files, such as [{os.fspath(reads)!r}]")
+    paths, prefix, likeness = (
+        [Path(path) for path in reads],
+        as_prefix(prefix),
+        Likeness(dedup_prefix, dedup_mismatches),
+    )
+    paired, rules = interleaved or len(paths) == 2, rules or QcRules()
+    check_reading(batch_size, phred)
+    check_memory(memory)
+    check_range("dedup_prefix", dedup_prefix, 0, LONGEST_READ)
+    check_range("dedup_mismatches", dedup_mismatches, 0, LONGEST_READ)
+    if likeness != DEFAULT_LIKENESS and not dedup:
+        raise UsageError("--dedup-prefix and --dedup-mismatches need --dedup")
+    if keep_unpaired and not paired:
+        raise UsageError("--keep-unpaired needs paired reads")
+    mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
+    last = f"{prefix.name}.json"
+    _check_files(paths, interleaved, [prefix.with_name(name) for name in mates + unpaired * paired])
+    advance = counter(progress, "cleaning", stored_size(paths))
+
+    with open_backend(device, threads) as backend, staged(prefix.parent, last, unpaired * paired) as stage:
+        targets = Targets([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
+        cleaner, lane = Cleaner(backend, rules), shown(paths[0])
+        batch_bytes = batch_size or max(backend.batch_bytes, CPU_BATCH_BYTES)
+        with closing(read_fastq(backend, paths, paired, batch_bytes, advance, phred)) as batches:
+            if dedup:
+                scratch = prefix.parent if tmp_dir is None else Path(tmp_dir)
+                settings = Deduplication(likeness, backend.buffer_bytes(memory), scratch, batch_bytes, progress)
+                write_distinct(backend, cleaner, batches, lane, targets, settings)
+            else:
+                write_cleaned(backend, cleaner, batches, lane, targets)
+        metrics = write_qc_metrics(stage / last, cleaner, prefix.name if sample is None else sample)
+        write_report([metrics], stage / f"{prefix.name}.html")
+    return summarise(cleaner)

@@ -1,0 +1,153 @@
+"""Clean lanes batch by batch, and keep count of what was done."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pygpu.formats.fastq import Batch, peek
+from pygpu.formats.fastq_records import LONGEST_READ, Reads
+from pygpu.qc import detection
+from pygpu.qc.profile import Counts, Profile, count
+from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pack_adapters
+from pygpu.qc.rules import QcRules
+from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+# Histograms of reads. The first four are of bases removed; the last two are of 1 + a value that may be missing.
+POLY_G, ADAPTER, CLIPPED, POOR_ENDS, VERDICT, ADAPTER_CYCLE, INSERT, EVENTS = range(8)
+VALUES = 2 * LONGEST_READ + 2
+
+
+class Adapter(NamedTuple):
+    name: str
+    sequence: str
+    mate: int  # 1 or 2
+    source: str
+
+
+class Cleaned(NamedTuple):
+    passed: Batch
+    clipped: Batch  # the same reads, before quality trimming and masking
+    unpaired: Batch  # reads that passed, though their mates did not
+
+
+@kernel()
+def _log(read: int, lengths: Int32s, paired: bool, cuts: Cuts, inserts: Int32s, bins: Int32s, fates: Bytes) -> None:
+    """A read's fate is 0 if it fails, 1 if only its mate does, and 2 if it is kept."""
+    verdict, at = max(cuts.verdict[read], cuts.verdict[read ^ paired]), read * EVENTS
+    fates[read] = int(cuts.verdict[read] == PASSED) + int(verdict == PASSED)
+    tail, adapter, clipped = (
+        cuts.before_tail[read],
+        cuts.before_adapter[read],
+        cuts.clip_end[read] - cuts.clip_start[read],
+    )
+    bins[at + POLY_G], bins[at + ADAPTER] = lengths[read] - tail, tail - adapter
+    bins[at + CLIPPED], bins[at + POOR_ENDS] = adapter - clipped, clipped - cuts.end[read] + cuts.start[read]
+    bins[at + VERDICT], bins[at + ADAPTER_CYCLE] = verdict, adapter + 1 if adapter < tail else 0
+    bins[at + INSERT] = inserts[read >> 1] - UNKNOWN if read & paired else 0
+    for event in range(EVENTS):
+        bins[at + event] += event * VALUES
+
+
+@kernel()
+def _select(number: int, reads: Reads, rows: Int64s, starts: Int32s, ends: Int32s, kept: Reads) -> None:
+    row = rows[number]
+    kept.name[number], kept.name_length[number] = reads.name[row], reads.name_length[row]
+    kept.name_hash[number], kept.length[number] = reads.name_hash[row], ends[row] - starts[row]
+    kept.bases[number], kept.qualities[number] = reads.bases[row] + starts[row], reads.qualities[row] + starts[row]
+
+
+def select(backend: Backend, batch: Batch, rows: Int64s, starts: Int32s, ends: Int32s) -> Batch:
+    kept = backend.table(Reads, len(rows))
+    _select(backend, len(rows), batch.reads, rows, starts, ends, kept)
+    return Batch(batch.text, kept, len(rows), batch.paired)
+
+
+class Cleaner:
+    def __init__(self, backend: Backend, rules: QcRules) -> None:
+        self._backend, self.rules, self._limits = backend, rules, limits_of(rules)
+        self.before, self.after = Profile(), Profile()
+        self.events = np.zeros((EVENTS, VALUES), np.int64)
+        self.masked_bases = 0
+        self.adapters: list[Adapter] = []
+        self.poly_g = False  # in any lane
+
+    def clean_lane(self, batches: Iterator[Batch], lane: str, finish: Callable[[Cleaned], Result]) -> Generator[Result]:
+        """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch."""
+        backend = self._backend
+        sample, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
+        if not sample:
+            logger.warning("%s holds no reads", lane)
+            return
+        with backend.timed("detecting adapters"):
+            adapters, poly_g = self._learn(sample, lane)
+
+        def process(batch: Batch) -> tuple[Result, Counts, Counts, Int64s, int]:
+            before = count(backend, batch)
+            cleaned, events, masked = self._clean(batch, adapters, poly_g)
+            return finish(cleaned), before, count(backend, cleaned.passed), events, masked
+
+        verdicts = self.events[VERDICT].copy()
+        for result, before, after, events, masked in backend.map(process, batches):
+            self.before.add(before)
+            self.after.add(after)
+            self.events += events
+            self.masked_bases += masked
+            yield result
+        verdicts = self.events[VERDICT] - verdicts
+        if 2 * verdicts[PASSED] < verdicts.sum():
+            counts = f"{verdicts[PASSED]:,} of {verdicts.sum():,}"
+            logger.warning("%s: only %s reads passed the filters. The report says why", lane, counts)
+
+    def _learn(self, sample: Sequence[Batch], lane: str) -> tuple[Adapters, bool]:
+        rules, paired = self.rules, sample[0].paired
+        mates = [detection.take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
+        poly_g = any(map(detection.has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
+        if poly_g and not rules.trim_poly_g:
+            logger.info("%s: reads have poly-G tails, which will be cut", lane)
+        self.poly_g |= poly_g
+
+        by_mate: list[list[str]] = [[], []]
+        options = rules.adapter_sequence, rules.adapter_sequence_r2 or rules.adapter_sequence
+        for mate, reads in enumerate([] if rules.disable_adapter_trimming else mates):
+            source = "given" if options[mate] else "detected"
+            found = [sequence.upper() for sequence in options[mate]] or detection.known_adapters(reads)
+            by_mate[mate] = found if found or paired else detection.novel_adapter(reads)  # pairs have their overlap
+            for sequence in by_mate[mate]:
+                adapter = Adapter(detection.KNOWN_ADAPTERS.get(sequence, "unnamed"), sequence, mate + 1, source)
+                logger.info("%s: adapter %s for read %d: %s (%s)", lane, source, mate + 1, sequence, adapter.name)
+                self.adapters += [adapter] * (adapter not in self.adapters)
+        if not (any(by_mate) or rules.disable_adapter_trimming):
+            logger.info("%s: no adapter detected%s", lane, "; pairs are still cut by their overlap" * paired)
+        return pack_adapters(self._backend, by_mate), poly_g
+
+    def _clean(self, batch: Batch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
+        backend, rules, (text, reads, size, paired) = self._backend, self.rules, batch
+        cuts, inserts = backend.table(Cuts, size), backend.empty(batch.templates, np.int32)
+        cut_poly_g(backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_READ + 1, cuts.before_tail)
+        if paired:
+            cut_pairs(backend, batch.templates, text, reads, cuts.before_tail, adapters, cuts.before_adapter, inserts)
+        else:
+            cut_singles(backend, size, text, reads, cuts.before_tail, adapters, cuts.before_adapter)
+        if rules.disable_adapter_trimming:  # the overlaps still give the insert sizes
+            cuts = cuts._replace(before_adapter=cuts.before_tail)
+        trim(backend, size, text, reads, paired, self._limits, cuts)
+
+        bins, fates = backend.empty(size * EVENTS, np.int32), backend.empty(size, np.uint8)
+        _log(backend, size, reads.length, paired, cuts, inserts, bins, fates)
+        rows, masked = backend.where(fates == 2), 0
+        clipped = select(backend, batch, rows, cuts.clip_start, cuts.clip_end)
+        if rules.mask_quality:
+            batch = batch._replace(text=text.copy())
+        passed = select(backend, batch, rows, cuts.start, cuts.end)
+        unpaired = select(backend, batch, backend.where(fates == 1), cuts.start, cuts.end)._replace(paired=False)
+        for part in (unpaired, passed) if rules.mask_quality else ():
+            counts = backend.empty(part.size, np.int32)
+            mask(backend, part.size, part.text, part.reads, rules.mask_quality, counts)
+            masked = int(backend.to_host(counts).sum())  # in the end, of those that passed
+        return Cleaned(passed, clipped, unpaired), backend.tally(bins, EVENTS * VALUES).reshape(EVENTS, VALUES), masked

@@ -1,0 +1,105 @@
+"""Write cleaned reads to gzipped FASTQ files: in one pass, or in two if duplicates are removed."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from pygpu.errors import writing
+from pygpu.formats.bgzf import bgzf_writers
+from pygpu.formats.fastq import Batch, numbered, read_fastq
+from pygpu.formats.fastq_records import PHRED
+from pygpu.formats.fastq_writing import encode_fastq
+from pygpu.formats.inputs import stored_size
+from pygpu.formats.outputs import PARTIAL
+from pygpu.qc.cleaner import Cleaned, Cleaner
+from pygpu.qc.duplicates import Likeness, find_copies, renumber, sign
+from pygpu.qc.profile import Counts, Profile, count
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.external_sort import ExternalSorter, Records
+from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.progress import Progress, counter
+
+
+class Targets(NamedTuple):
+    mates: list[Path]
+    unpaired: list[Path]  # one file, or none
+
+
+class Deduplication(NamedTuple):
+    likeness: Likeness
+    memory: int
+    scratch: Path
+    batch_bytes: int
+    progress: Progress | None
+
+
+def _write(backend: Backend, paths: Sequence[Path], batches: Iterable[list[Bytes]]) -> None:
+    """Each batch has a text for each file."""
+    with ExitStack() as stack:
+        writers = stack.enter_context(bgzf_writers(backend, [stack.enter_context(path.open("wb")) for path in paths]))
+        for texts in batches:
+            for writer, text in zip(writers, texts, strict=True):
+                writer.write(text)
+        for writer in writers:
+            writer.finish()
+
+
+def _encoder(backend: Backend, targets: Targets) -> Callable[[Cleaned], list[Bytes]]:
+    return lambda cleaned: [
+        text
+        for batch in (cleaned.passed, cleaned.unpaired)[: 1 + len(targets.unpaired)]
+        for text in encode_fastq(backend, batch)
+    ]
+
+
+def write_cleaned(backend: Backend, cleaner: Cleaner, batches: Iterator[Batch], lane: str, targets: Targets) -> None:
+    with closing(cleaner.clean_lane(batches, lane, _encoder(backend, targets))) as texts:
+        _write(backend, [*targets.mates, *targets.unpaired], texts)
+
+
+def write_distinct(
+    backend: Backend, cleaner: Cleaner, batches: Iterator[Batch], lane: str, targets: Targets, settings: Deduplication
+) -> None:
+    """The best copy may be the last read, so the cleaned reads wait in temporary files until all are known."""
+    encode, templates = _encoder(backend, targets), 0
+
+    def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records]:
+        return encode(cleaned), sign(backend, cleaned.clipped, settings.likeness.prefix)
+
+    def sorting(results: Iterator[tuple[list[Bytes], Records]]) -> Iterator[list[Bytes]]:
+        nonlocal templates
+        for texts, signatures in results:
+            sorter.add(renumber(signatures, templates))
+            templates += len(signatures.key)
+            yield texts
+
+    with ExitStack() as stack:
+        with writing(f"temporary files in {settings.scratch}"):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=settings.scratch))
+            waiting = [Path(folder, path.name) for path in targets.mates]
+            sorter = stack.enter_context(closing(ExternalSorter(backend, settings.memory, settings.scratch)))
+            results = stack.enter_context(closing(cleaner.clean_lane(batches, lane, finish)))
+            _write(backend, [*waiting, *targets.unpaired], sorting(results))
+        with backend.timed("finding duplicates"):
+            is_copy = find_copies(backend, sorter.sorted(), templates, settings.likeness)
+        advance = counter(settings.progress, "removing duplicates", stored_size(waiting))
+        again = read_fastq(backend, waiting, len(waiting) == 2, settings.batch_bytes, advance, PHRED)
+        cleaner.after = Profile()
+        texts = _without_copies(backend, stack.enter_context(closing(again)), is_copy, cleaner.after)
+        _write(backend, targets.mates, texts)
+
+
+def _without_copies(
+    backend: Backend, batches: Iterator[Batch], is_copy: Bytes, profile: Profile
+) -> Iterator[list[Bytes]]:
+    def process(work: tuple[int, Batch]) -> tuple[list[Bytes], Counts]:
+        first, batch = work
+        flags = is_copy[first : first + batch.templates].repeat(1 + batch.paired)
+        kept = batch.rows(backend.where(backend.to_device(flags) == 0))
+        return encode_fastq(backend, kept), count(backend, kept)
+
+    for texts, counts in backend.map(process, numbered(batches)):
+        profile.add(counts)
+        yield texts

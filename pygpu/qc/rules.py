@@ -1,0 +1,69 @@
+"""What is cut from reads, and which reads are kept."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pygpu.errors import UsageError
+from pygpu.formats.fastq_records import LONGEST_READ
+
+HIGHEST_QUALITY = 93
+MOST_ADAPTERS = 32
+_RANGES = {
+    **dict.fromkeys(["trim_front1", "trim_tail1", "trim_front2", "trim_tail2"], (0, LONGEST_READ)),
+    **dict.fromkeys(["n_base_limit", "length_required", "length_limit"], (0, LONGEST_READ)),
+    **dict.fromkeys(["poly_g_min_len", "cut_window_size"], (1, LONGEST_READ)),
+    **dict.fromkeys(["cut_mean_quality", "mask_quality", "qualified_quality_phred"], (0, HIGHEST_QUALITY)),
+    **dict.fromkeys(["unqualified_percent_limit", "complexity_threshold"], (0, 100)),
+}
+
+
+def check_range(name: str, value: int | None, low: int, high: int) -> None:
+    if value is not None and not (isinstance(value, int) and low <= value <= high):
+        raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class QcRules:
+    """The trimming and filter options of `pygpu qc`, by the same names. None means the manual's default."""
+
+    adapter_sequence: Sequence[str] = ()
+    adapter_sequence_r2: Sequence[str] = ()
+    disable_adapter_trimming: bool = False
+    trim_poly_g: bool | None = None
+    poly_g_min_len: int = 10
+    trim_front1: int = 0
+    trim_tail1: int = 0
+    trim_front2: int | None = None
+    trim_tail2: int | None = None
+    cut_front: bool = False
+    cut_tail: bool = False
+    cut_right: bool = False
+    cut_window_size: int = 4
+    cut_mean_quality: int = 20
+    qualified_quality_phred: int = 15
+    unqualified_percent_limit: int = 40
+    n_base_limit: int = 5
+    length_required: int = 15
+    length_limit: int = 0
+    complexity_threshold: int = 0
+    mask_quality: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            check_range(name, getattr(self, name), low, high)
+        if 0 < self.length_limit < self.length_required:
+            raise UsageError("--length-limit is below --length-required, so no read could pass")
+        window = self.cut_window_size, self.cut_mean_quality
+        if window != (QcRules.cut_window_size, QcRules.cut_mean_quality) and not (
+            self.cut_front or self.cut_tail or self.cut_right
+        ):
+            raise UsageError("--cut-window-size and --cut-mean-quality need --cut-front, --cut-tail or --cut-right")
+        for sequences in self.adapter_sequence, self.adapter_sequence_r2:
+            if isinstance(sequences, str) or len(sequences) > MOST_ADAPTERS:
+                raise UsageError(f"expected a list of at most {MOST_ADAPTERS} adapters for each mate")
+            if sequences and self.disable_adapter_trimming:
+                raise UsageError("an adapter is given, but adapter trimming is disabled")
+            for sequence in sequences:
+                if not re.fullmatch("[ACGT]{5}[ACGTN]*", sequence.upper()):
+                    raise UsageError(f"expected an adapter of 5 or more A, C, G or T, then also N; found {sequence!r}")
