@@ -68,7 +68,7 @@ def has_poly_g(sample: Sample) -> bool:
     rows = np.flatnonzero(sample.lengths >= _TAIL)[:, None]
     tails = sample.codes[rows, sample.lengths[rows] - 1 - np.arange(_TAIL)]
     c, g = (int((tails == LETTERS.index(letter)).all(axis=1).sum()) for letter in "CG")
-    return g >= 3 + 3 * c
+    return g >= max(3, len(rows) // 2000) + 3 * c
 
 
 def known_adapters(sample: Sample) -> list[str]:

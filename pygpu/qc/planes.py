@@ -4,8 +4,8 @@ A strand takes STRAND_WORDS words: for each 64 bases a word of each plane, with 
 64 blank bases come before the read, and at least as many after it.
 """
 
-from pygpu.formats.bases import code_of
 from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.letters import as_bits, at_least, bases_in, eight_letters
 from pygpu.runtime.bits import count_ones, shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, portable
 
@@ -28,11 +28,16 @@ def pack(planes: Int64s, strand: int, text: Bytes, reads: Reads, row: int, lengt
     bases, qualities = reads.bases[row], reads.qualities[row]
     for word in range(-1, (length >> 6) + 3):
         low = high = known = sure = 0
-        for bit in range(min(64, length - 64 * word) if word >= 0 else 0):
-            place = length - 1 - 64 * word - bit if reverse else 64 * word + bit
-            code = code_of(text[bases + place]) ^ 3 * reverse
-            low, high, known = low | (code & 1) << bit, high | (code >> 1 & 1) << bit, known | (code < 4) << bit
-            sure |= (text[qualities + place] >= PHRED + SURE_QUALITY) << bit
+        for bit in range(0, min(64, length - 64 * word) if word >= 0 else 0, 8):
+            count = min(8, length - 64 * word - bit)
+            place, spare = (length - 64 * word - bit - count, 8 - count) if reverse else (64 * word + bit, 0)
+            a, c, g, t = bases_in(eight_letters(text, bases + place, count))
+            if reverse:
+                a, c, g, t = t, g, c, a
+            good = at_least(eight_letters(text, qualities + place, count), PHRED + SURE_QUALITY)
+            low, high = low | as_bits(c | t, reverse) >> spare << bit, high | as_bits(g | t, reverse) >> spare << bit
+            known |= as_bits(a | c | g | t, reverse) >> spare << bit
+            sure |= as_bits(good, reverse) >> spare << bit
         at = strand + PLANES * (word + 1)
         planes[at + LOW], planes[at + HIGH], planes[at + KNOWN], planes[at + SURE] = low, high, known, sure
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bases import N, code_of
+from pygpu.formats.bases import N
 from pygpu.formats.fastq import Batch
 from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -15,23 +16,32 @@ QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # after the counts of A,
 LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)
 VALUES = LONGEST_READ + 2  # the last is for an empty read's GC and quality
 SEQUENCES_KEPT = 1 << 18
-_GROUP, _COUNT_BITS = 256, 12  # templates that one item counts a cycle of; five such counts share a word
+_GROUP = 255  # templates, so that a count fits a byte
 
 
-@kernel(grain=512)
-def _count_cycle(item: int, text: Bytes, reads: Reads, size: int, mates: int, cycles: int, counts: Int32s) -> None:
-    """Items go by group, mate and cycle, so that neighbours read neighbouring bytes."""
-    cycle, mate, first = item % cycles, item // cycles % mates, item // cycles // mates * mates * _GROUP
-    letters = total = q20 = q30 = 0
+@kernel(grain=64)
+def _count_cycles(item: int, text: Bytes, reads: Reads, size: int, mates: int, eighths: int, counts: Int32s) -> None:
+    """Count eight cycles of one mate in a group. Items go by group, mate and cycle."""
+    cycle, mate, first = item % eighths * 8, item // eighths % mates, item // eighths // mates * mates * _GROUP
+    a = c = g = t = present = q20 = q30 = even = odd = 0
     for row in range(first + mate, min(size, first + mates * _GROUP), mates):
-        if cycle < reads.length[row]:
-            letters += 1 << _COUNT_BITS * min(N, code_of(text[reads.bases[row] + cycle]))
-            quality = text[reads.qualities[row] + cycle] - PHRED
-            total, q20, q30 = total + quality, q20 + (quality >= 20), q30 + (quality >= 30)
-    at = item * CYCLE_COLUMNS
-    for code in range(N + 1):
-        counts[at + code] = letters >> _COUNT_BITS * code & (1 << _COUNT_BITS) - 1
-    counts[at + QUALITY], counts[at + Q20], counts[at + Q30] = total, q20, q30
+        left = reads.length[row] - cycle
+        is_a, is_c, is_g, is_t = bases_in(eight_letters(text, reads.bases[row] + cycle, left))
+        a, c, g, t = a + is_a, c + is_c, g + is_g, t + is_t
+        word = eight_letters(text, reads.qualities[row] + cycle, left)
+        present, q20, q30 = (
+            present + at_least(word, 1),
+            q20 + at_least(word, PHRED + 20),
+            q30 + at_least(word, PHRED + 30),
+        )
+        even, odd = even + (word & EVEN_BYTES), odd + (word >> 8 & EVEN_BYTES)
+    for byte in range(8):
+        at, shift = (8 * item + byte) * CYCLE_COLUMNS, 8 * byte
+        for code, flags in enumerate((a, c, g, t, present - a - c - g - t)):
+            counts[at + code] = flags >> shift & 255
+        total = (odd if byte & 1 else even) >> 16 * (byte >> 1) & 0xFFFF
+        counts[at + QUALITY] = total - PHRED * (present >> shift & 255)
+        counts[at + Q20], counts[at + Q30] = q20 >> shift & 255, q30 >> shift & 255
 
 
 @kernel(grain=2048)
@@ -41,10 +51,12 @@ def _measure(template: int, text: Bytes, reads: Reads, mates: int, bins: Int32s,
         row = template * mates + mate
         bases, qualities, length = reads.bases[row], reads.qualities[row], reads.length[row]
         gc = total = 0
-        for place in range(length):
-            letter = text[bases + place] | 32
-            hashed = (hashed ^ letter) * 0x100000001B3
-            gc, total = gc + (letter | 4 == 103), total + text[qualities + place]  # c and g differ in one bit
+        for place in range(0, length, 8):
+            word = eight_letters(text, bases + place, length - place)
+            _, is_c, is_g, _ = bases_in(word)
+            hashed, gc = scramble(hashed ^ (word | LOWER_CASE)), gc + (is_c | is_g)
+            total += sum_of(eight_letters(text, qualities + place, length - place))
+        gc = sum_of(gc)
         hashed = scramble(hashed + length)
         at, first = row * MEASURES, mate * MEASURES * VALUES
         bins[at + LENGTH] = first + LENGTH * VALUES + length
@@ -68,11 +80,11 @@ def count(backend: Backend, batch: Batch) -> Counts:
     bins, hashes = backend.empty(batch.size * MEASURES, np.int32), backend.empty(batch.templates, np.int64)
     _measure(backend, batch.templates, batch.text, batch.reads, mates, bins, hashes)
     by_read = backend.tally(bins, mates * MEASURES * VALUES).reshape(mates, MEASURES, VALUES)
-    cycles = int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1))
-    items = -(-batch.templates // _GROUP) * mates * cycles
-    counts = backend.empty(items * CYCLE_COLUMNS, np.int32)
-    _count_cycle(backend, items, batch.text, batch.reads, batch.size, mates, cycles, counts)
-    by_cycle = backend.to_host(counts).reshape(-1, mates, cycles, CYCLE_COLUMNS).sum(axis=0)
+    eighths = -(-int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1)) // 8)
+    items = -(-batch.templates // _GROUP) * mates * eighths
+    counts = backend.empty(items * 8 * CYCLE_COLUMNS, np.int32)
+    _count_cycles(backend, items, batch.text, batch.reads, batch.size, mates, eighths, counts)
+    by_cycle = backend.to_host(counts).reshape(-1, mates, 8 * eighths, CYCLE_COLUMNS).sum(axis=0)
     return Counts(by_cycle, by_read, backend.to_host(hashes))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.fastq_records import Reads
-from pygpu.qc.planes import HIGH, KNOWN, LOW, STRAND_WORDS, SURE, evidence, first_bits, pack, unlike, window
+from pygpu.qc.planes import HIGH, KNOWN, LOW, MATCH, STRAND_WORDS, SURE, evidence, first_bits, pack, unlike, window
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -15,7 +15,7 @@ from pygpu.runtime.spans import stack
 COMPARED = 32  # of an adapter's bases; an index often follows
 STEM, STEM_PENALTY = 13, 10  # its first bases count alone too, for less: kits differ after them
 EARLIEST = -2  # adapter dimers often lack the first bases
-AT_THE_END, INSIDE = 8, 16  # what one read needs: four good bases where it ends, and eight before that
+AT_THE_END, INSIDE = 10, 16  # what one read needs: five good bases where it ends, and eight before that
 WITH_ADAPTER, OVERLAP_ALONE = 24, 50  # what a pair needs
 WORST_SUPPORT = -12  # a tail that is no known adapter may be an unknown one
 UNKNOWN = -1
@@ -95,11 +95,13 @@ def _find_insert(planes: Int64s, length1: int, length2: int, adapters: Adapters)
     needs a near-perfect overlap, and loses to any size that cuts nothing.
     """
     found, best, uncut = UNKNOWN, 0, False
-    for insert in range(length1 + length2, -1, -1):
+    low1, high1 = window(planes, _FIRST, LOW, 0), window(planes, _FIRST, HIGH, 0)
+    low2, high2 = window(planes, _REVERSED, LOW, 0), window(planes, _REVERSED, HIGH, 0)
+    for insert in range(max(length1, length2, length1 + length2 - OVERLAP_ALONE // MATCH), -1, -1):
         first, second = max(0, insert - length2), max(0, length2 - insert)
         size = min(length1 - first, length2 - second)
-        low, high = window(planes, _REVERSED, LOW, second), window(planes, _REVERSED, HIGH, second)
-        if 5 * count_ones(unlike(planes, _FIRST, first, low, high) & first_bits(size)) > 2 * min(size, 64) + 5:
+        wrong = unlike(planes, _FIRST, first, low2, high2) if first else unlike(planes, _REVERSED, second, low1, high1)
+        if 5 * count_ones(wrong & first_bits(size)) > 2 * min(size, 64) + 5:
             continue
         score, mismatches = _overlap(planes, first, second, size)
         if insert >= max(length1, length2):

@@ -81,6 +81,17 @@ def stack(typing_context: Any, like: Any, size: Any) -> Any:
 
 
 @intrinsic
+def load_word(typing_context: Any, span: Any, index: Any) -> Any:
+    """Read eight bytes, at any alignment, as a little-endian word."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _address(context, builder, signature, [args[0], builder.add(args[1], WORD(7))])  # for its bounds check
+        return builder.load(builder.bitcast(_address(context, builder, signature, args), WORD.as_pointer()), align=1)
+
+    return types.int64(span, types.int64), emit
+
+
+@intrinsic
 def prefetch(typing_context: Any, span: Any, index: Any) -> Any:
     """Tell a CPU that span[index] will soon be read. A GPU hides the wait with other threads."""
 

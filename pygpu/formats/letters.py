@@ -1,0 +1,50 @@
+"""Eight ASCII letters in one word, the first in the lowest byte. A test gives flags: 1 in each byte that passes."""
+
+from pygpu.runtime.bits import shift_right
+from pygpu.runtime.kernels import Bytes, portable
+from pygpu.runtime.spans import load_word
+
+EACH_BYTE, EVEN_BYTES = 0x0101010101010101, 0x00FF00FF00FF00FF
+LOWER_CASE = 32 * EACH_BYTE
+_A, _C, _G, _U = b"acgu"
+_IN_ORDER, _REVERSED = 0x0102040810204080, 0x8040201008040201 - (1 << 64)
+
+
+@portable
+def eight_letters(text: Bytes, at: int, count: int) -> int:
+    """Read up to eight of `count` letters. The other bytes are 0, and fail every test."""
+    if count >= 8:
+        return load_word(text, at)
+    word = 0
+    while count > 0:
+        count -= 1
+        word = word << 8 | text[at + count]
+    return word
+
+
+@portable
+def at_least(word: int, letter: int) -> int:
+    return word + (128 - letter) * EACH_BYTE >> 7 & EACH_BYTE
+
+
+@portable
+def _equal(word: int, letter: int) -> int:
+    return at_least(word ^ letter * EACH_BYTE, 1) ^ EACH_BYTE
+
+
+@portable
+def bases_in(word: int) -> tuple[int, int, int, int]:
+    """Flag A, C, G, and T or U, in either case."""
+    word |= LOWER_CASE
+    return _equal(word, _A), _equal(word, _C), _equal(word, _G), _equal(word | EACH_BYTE, _U)
+
+
+@portable
+def sum_of(word: int) -> int:
+    return shift_right(((word & EVEN_BYTES) + (word >> 8 & EVEN_BYTES)) * 0x0001000100010001, 48)
+
+
+@portable
+def as_bits(flags: int, reverse: bool) -> int:
+    """Gather the flags into one byte, the first in the lowest bit or else in the highest."""
+    return shift_right(flags * (_REVERSED if reverse else _IN_ORDER), 56)
