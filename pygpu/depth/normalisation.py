@@ -15,6 +15,7 @@ LEVELS: dict[str, Callable[[Floats], float]] = {"median": np.median, "mean": np.
 PERCENTS = 101
 FEWEST_WINDOWS = 30  # from which a level is taken
 NO_DEPTH_LOG2 = -20  # as CNVkit has it
+LEAST_WEIGHT = 0.0001  # it drops a window of weight 0
 
 
 class Signal(NamedTuple):
@@ -38,15 +39,23 @@ def by_percent(percent: Bytes, values: Floats) -> tuple[Floats, Int64s]:
     return values[np.argsort(percent, kind="stable")], np.append(0, np.bincount(percent, minlength=PERCENTS).cumsum())
 
 
-def _factors(percent: Bytes, depth: Floats, level: Callable[[Floats], float]) -> Floats:
-    """Return the overall level over that at each percent. A sparse one takes in its neighbours on both sides."""
+def _calibrate(percent: Bytes, depth: Floats, level: Callable[[Floats], float]) -> tuple[Floats, Floats]:
+    """Return, by percent, the overall level over its own, and how far a window there can be trusted, up to 1.
+
+    A sparse percent takes in its neighbours on both sides. Trust is the inverse of a ratio's variance, which grows as
+    fewer reads are expected, and as the level comes from another GC than the window's own. Without it, the few nearly
+    empty windows of extreme GC hide whole events from a segmenter.
+    """
     depth, edges = by_percent(percent, depth)
-    factors, overall, reach = np.ones(PERCENTS), level(depth), np.arange(PERCENTS)
-    for own in np.flatnonzero(np.diff(edges)):
-        lows, highs = edges[np.maximum(own - reach, 0)], edges[np.minimum(own + reach + 1, PERCENTS)]
-        enough = np.argmax(highs - lows >= min(FEWEST_WINDOWS, len(depth)))
-        factors[own] = overall / level(depth[lows[enough] : highs[enough]])
-    return factors
+    factors, distances, overall, reach = np.ones(PERCENTS), np.zeros(PERCENTS), level(depth), np.arange(PERCENTS)
+    percent_sums = np.append(0, np.cumsum(np.diff(edges) * reach))
+    for own in range(PERCENTS):
+        lows, highs = np.maximum(own - reach, 0), np.minimum(own + reach + 1, PERCENTS)
+        enough = np.argmax(edges[highs] - edges[lows] >= min(FEWEST_WINDOWS, len(depth)))
+        low, high = lows[enough], highs[enough]
+        factors[own] = overall / level(depth[edges[low] : edges[high]])
+        distances[own] = own - (percent_sums[high] - percent_sums[low]) / (edges[high] - edges[low])
+    return factors, 1 / (np.maximum(factors, 1) * (1 + distances**2))
 
 
 def centred_log2(values: Floats) -> Floats:
@@ -66,13 +75,15 @@ def make_signal(
     for control in depths[1:]:
         masked |= control == 0
 
-    def normalise(depth: Floats) -> Floats:
+    def normalise(depth: Floats) -> tuple[Floats, Floats]:
         depth = np.where(masked, np.nan, depth)
         if method == "none" or not (usable := depth > 0).any():
-            return depth
-        return depth * _factors(percent[usable], depth[usable], LEVELS[method])[percent]
+            return depth, np.ones(PERCENTS)
+        factors, trust = _calibrate(percent[usable], depth[usable], LEVELS[method])
+        return depth * factors[percent], trust
 
-    normalised, *controls = map(normalise, depths)
+    (normalised, *controls), trusts = zip(*map(normalise, depths), strict=True)
+    weight = np.minimum(known / np.median(sizes), 1) * np.min(trusts, axis=0)[percent]
     gc = np.where(known > 0, strong / np.maximum(known, 1), np.nan)
     log2 = centred_log2(normalised / controls[0] if controls else normalised)
-    return Signal(depths[0], gc, percent, normalised, log2, np.clip(known / np.median(sizes), 0.001, 1))
+    return Signal(depths[0], gc, percent, normalised, log2, np.maximum(weight, LEAST_WEIGHT))

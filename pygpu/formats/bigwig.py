@@ -26,7 +26,7 @@ def _rows(element: str, *columns: NDArray[Any]) -> Bytes:
 
 
 def _write_tree(file: IO[bytes], lows: Bytes, highs: Bytes, values: Bytes) -> None:
-    """Write sorted items as a tree, root first. A parent has its first child's low key and its last child's high key."""
+    """Write sorted items as a tree, root first. A parent's keys span those of its children."""
     levels = [(lows, highs)]
     while len(lows) > _NODE_ITEMS:
         firsts = np.arange(0, len(lows), _NODE_ITEMS)

@@ -68,7 +68,7 @@ def _store(backend: Backend, reference: Reference, path: Path) -> None:
 
 @contextmanager
 def decoding(backend: Backend, source: Source, reference: Reference, scratch: Path) -> Iterator[Source]:
-    """Give the file as BAM. The reference must have all its contigs, or htslib would seek them where the header says."""
+    """Give the file as BAM. The reference must have all its contigs, or htslib would follow the header to them."""
     with tempfile.TemporaryDirectory(dir=scratch) as name, tempfile.TemporaryFile(dir=scratch) as log:
         _store(backend, reference, Path(name, "reference"))
         options = f"-u --no-PG -@ {backend.threads} -T reference --input-fmt-option decode_md=0 -o /dev/stdout -"

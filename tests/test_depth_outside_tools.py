@@ -1,0 +1,63 @@
+"""`pygpu depth` beside mosdepth and `samtools depth`."""
+
+import shutil
+
+import numpy as np
+import pytest
+from commands import pygpu, run
+from depth_samples import depth, rows
+
+pytestmark = pytest.mark.usefixtures("outside_tools")
+
+
+@pytest.fixture(scope="module", params=["pygpu map", "bwa"])
+def sample(request, tmp_path_factory, example):
+    folder = tmp_path_factory.mktemp("sample")
+    bam = folder / "reads.bam"
+    if request.param == "bwa":
+        if not shutil.which("bwa"):
+            pytest.skip("bwa is not installed")
+        data = request.getfixturevalue("real_reads") / "dna_na12878_chr20"
+        run("bwa", "index", "-p", folder / "index", data / "ref.fa.gz")
+        run("bwa", "mem", "-o", folder / "reads.sam", folder / "index", data / "R1.fastq.gz", data / "R2.fastq.gz")
+        run("samtools", "sort", "--write-index", "-o", bam, folder / "reads.sam")
+        return data / "ref.fa.gz", bam
+    reference = example / "reference.fa"
+    pygpu("map", reference, *sorted(example.glob("paired_*")), "-o", bam, "--device", "cpu")
+    return reference, bam
+
+
+def assert_like_mosdepth(folder, found, *kinds):
+    theirs = rows(folder / "theirs.regions.bed.gz")
+    assert found.places == [(row[0], int(row[1]), int(row[2])) for row in theirs]
+    assert found.depth == pytest.approx([float(row[-1]) for row in theirs], abs=0.0051)
+    for kind in kinds:
+        assert rows(folder / f"ours.mosdepth.{kind}.txt") == rows(folder / f"theirs.mosdepth.{kind}.txt")
+
+
+@pytest.mark.parametrize("options", [(), ("-Q", 30, "-F", 3844), ("-i", 16)], ids=str)
+def test_windows_summary_and_distribution_equal_mosdepths(tmp_path, sample, options):
+    run("mosdepth", "-n", "--by", 500, *options, tmp_path / "theirs", sample[1])
+    assert_like_mosdepth(tmp_path, depth(*sample, tmp_path / "ours", "--window", 500, *options), "global.dist")
+    theirs = [row for row in rows(tmp_path / "theirs.mosdepth.summary.txt") if not row[0].endswith("_region")]
+    assert rows(tmp_path / "ours.mosdepth.summary.txt") == theirs
+
+
+def test_regions_equal_mosdepths(tmp_path, sample):
+    contig, bed = depth(*sample, tmp_path / "ours").places[0][0], tmp_path / "r.bed"
+    bed.write_text("".join(f"{contig}\t{start}\t{start + 333}\n" for start in range(3000, 20_000, 700)))
+    run("mosdepth", "-n", "--by", bed, tmp_path / "theirs", sample[1])
+    found = depth(*sample, tmp_path / "ours", "--regions", bed)
+    assert_like_mosdepth(tmp_path, found, "summary", "global.dist", "region.dist")
+
+
+def samtools_depth(bam, *options):
+    return np.array(
+        [line.split()[2] for line in run("samtools", "depth", "-aa", *options, bam).stdout.splitlines()], int
+    )
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(("--mate-overlaps", "twice"), ()), (("-Q", 1), ("-s", "-Q", 1))])
+def test_every_base_equals_samtools_depth(tmp_path, sample, ours, theirs):
+    found = depth(*sample, tmp_path / "s", "--window", 1, *ours)
+    np.testing.assert_array_equal(found.depth, samtools_depth(sample[1], *theirs))
