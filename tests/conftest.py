@@ -45,7 +45,7 @@ def example(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def outside_tools():
-    for tool in "samtools", "bcftools", "PicardCommandLine", "fastp", "mosdepth", "tabix":
+    for tool in "samtools", "bcftools", "bwa", "PicardCommandLine", "fastp", "mosdepth", "tabix":
         if not shutil.which(tool):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
 

@@ -24,6 +24,8 @@ def test_help_and_version_do_not_import_numba(arguments):
 @pytest.mark.parametrize("name", main.commands)
 def test_the_manual_names_every_option(name):
     page = (ROOT / "docs" / f"{name}.md").read_text() + (ROOT / "docs" / "running.md").read_text()
+    if "(qc.md#trimming-and-filters)" in page:
+        page += (ROOT / "docs" / "qc.md").read_text().partition("## Trimming and filters")[2].partition("\n#")[0]
     assert [
         flag for option in main.commands[name].params for flag in option.opts if flag[0] == "-" and flag not in page
     ] == []
