@@ -1,7 +1,5 @@
 """`pygpu depth` beside mosdepth and `samtools depth`."""
 
-import shutil
-
 import numpy as np
 import pytest
 from commands import pygpu, run
@@ -15,8 +13,6 @@ def sample(request, tmp_path_factory, example):
     folder = tmp_path_factory.mktemp("sample")
     bam = folder / "reads.bam"
     if request.param == "bwa":
-        if not shutil.which("bwa"):
-            pytest.skip("bwa is not installed")
         data = request.getfixturevalue("real_reads") / "dna_na12878_chr20"
         run("bwa", "index", "-p", folder / "index", data / "ref.fa.gz")
         run("bwa", "mem", "-o", folder / "reads.sam", folder / "index", data / "R1.fastq.gz", data / "R2.fastq.gz")

@@ -108,7 +108,14 @@ def test_each_error_file_of_the_fastq_suite_is_refused_with_its_record(device, t
     for path in (real_reads / "fastq_obf").glob("error_*"):
         message = pygpu("qc", path, "-o", tmp_path / "s", "--device", device, status=1).stderr
         found[path.name[6:-9]] = int(re.search(rf"{path.name}: record (\d+)", message)[1])
-    assert found == {}
+    faults = {
+        1: "no_qual qual_null qual_vtab spaces tabs",
+        3: "diff_ids qual_unit_sep short_qual",
+        4: "double_qual double_seq long_qual qual_del qual_space",
+        5: "qual_escape qual_tab trunc_at_plus trunc_at_qual trunc_at_seq trunc_in_plus trunc_in_qual trunc_in_seq "
+        "trunc_in_title",
+    }
+    assert found == {name: record for record, names in faults.items() for name in names.split()}
     assert not list(tmp_path.iterdir())
 
 
@@ -130,7 +137,7 @@ def test_each_sanger_file_of_the_fastq_suite_is_read_whole(device, tmp_path, rea
         for path in sorted((real_reads / "fastq_obf").iterdir())
         if re.match(r".*_sanger\.|sanger_[9f].[.k]|example|tricky|zero_length", path.name)
     ]
-    assert len(paths) == 19
+    assert len(paths) == 21
     for path in paths:
         found = cleaned_files(tmp_path, [path], *AS_THEY_ARE, "--phred33", "--device", device)
         assert found.mates == [naive_records(path)], path.name

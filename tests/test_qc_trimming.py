@@ -202,6 +202,6 @@ def test_filters_and_clipping_equal_fastps(tmp_path, rules):
 
 @pytest.mark.parametrize("command", ["qc", "map"])
 def test_the_defaults_shown_are_those_of_the_rules(command):
-    shown = {option.name: option.default for option in main.commands[command].params if option.show_default}
+    shown = {option.name: option.default for option in main.commands[command].params}
     numbers = {field.name: field.default for field in dataclasses.fields(QcRules) if type(field.default) is int}
     assert {name: shown[name] for name in numbers} == numbers

@@ -96,7 +96,7 @@ def _poor_end(text: Bytes, reads: Reads, read: int, first: int, step: int, size:
     """Count the bases of the poor windows at one end, and the N after them."""
     windows = _poor_windows(text, reads.qualities[read] + first, step, size, limits, True)
     count = min(size, windows + limits.window - 1) if windows else 0
-    while count < size and code_of(text[reads.bases[read] + first + step * count]) == N:
+    while count < size and code_of(text[reads.bases[read] + first + step * count]) >= N:
         count += 1
     return count
 
@@ -106,7 +106,7 @@ def _judge(text: Bytes, bases: int, qualities: int, length: int, limits: Limits)
     poor = unknown = changes = 0
     for place in range(length):
         poor += text[qualities + place] < limits.qualified
-        unknown += code_of(text[bases + place]) == N
+        unknown += code_of(text[bases + place]) >= N
     if 100 * poor > limits.unqualified_percent * length:
         return LOW_QUALITY
     if unknown > limits.most_n:
@@ -140,10 +140,10 @@ def trim(read: int, text: Bytes, reads: Reads, paired: bool, limits: Limits, cut
 
 @kernel()
 def mask(read: int, text: Bytes, reads: Reads, quality: int, masked: Int32s) -> None:
-    """Turn bases below a quality into N, and count those that were not."""
+    """Turn bases below a quality into N, and count them. Here and in the filters, IUPAC letters already are N."""
     count = 0
     for place in range(reads.length[read]):
-        if text[reads.qualities[read] + place] < PHRED + quality and code_of(text[reads.bases[read] + place]) != N:
+        if text[reads.qualities[read] + place] < PHRED + quality and code_of(text[reads.bases[read] + place]) < N:
             text[reads.bases[read] + place] = UPPER_N
             count += 1
     masked[read] = count
