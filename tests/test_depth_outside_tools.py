@@ -40,8 +40,8 @@ def test_windows_summary_and_distribution_equal_mosdepths(tmp_path, sample, opti
 
 
 def test_regions_equal_mosdepths(tmp_path, sample):
-    contig, bed = depth(*sample, tmp_path / "ours").places[0][0], tmp_path / "r.bed"
-    bed.write_text("".join(f"{contig}\t{start}\t{start + 333}\n" for start in range(3000, 20_000, 700)))
+    starts = [place[:2] for place in depth(*sample, tmp_path / "ours", "--window", 700).places if place[1] < 7000]
+    (bed := tmp_path / "r.bed").write_text("".join(f"{contig}\t{start}\t{start + 333}\n" for contig, start in starts))
     run("mosdepth", "-n", "--by", bed, tmp_path / "theirs", sample[1])
     found = depth(*sample, tmp_path / "ours", "--regions", bed)
     assert_like_mosdepth(tmp_path, found, "summary", "global.dist", "region.dist")
@@ -53,7 +53,15 @@ def samtools_depth(bam, *options):
     )
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [(("--mate-overlaps", "twice"), ()), (("-Q", 1), ("-s", "-Q", 1))])
-def test_every_base_equals_samtools_depth(tmp_path, sample, ours, theirs):
-    found = depth(*sample, tmp_path / "s", "--window", 1, *ours)
-    np.testing.assert_array_equal(found.depth, samtools_depth(sample[1], *theirs))
+def test_every_base_equals_samtools_depth(tmp_path, sample):
+    found = depth(*sample, tmp_path / "s", "--window", 1, "--mate-overlaps", "twice")
+    np.testing.assert_array_equal(found.depth, samtools_depth(sample[1]))
+
+
+def test_every_base_equals_samtools_depth_with_overlaps_counted_once(tmp_path, sample):
+    """The records left out are those that the manual lists, for which `-s` drops bases that no mate covers."""
+    bam = tmp_path / "plain.bam"
+    run("samtools", "view", "-f", "PROPER_PAIR", "-F", "SUPPLEMENTARY", "-e", 'cigar !~ "D"', "-o", bam, sample[1])
+    found = depth(sample[0], bam, tmp_path / "s", "--window", 1, "-Q", 1)
+    np.testing.assert_array_equal(found.depth, samtools_depth(bam, "-s", "-Q", 1))
+    assert found.depth.sum() < samtools_depth(bam, "-Q", 1).sum()

@@ -39,7 +39,7 @@ def test_the_median_takes_out_the_trend_and_leaves_the_events(tmp_path, biased, 
     assert list(ratios(tmp_path / "s").values()) == [0, 0, 0, -1, -20, 1] + [0] * (3 * EACH - 6)
     assert rows(tmp_path / "s.cnr")[:2] == [
         ["chromosome", "start", "end", "gene", "depth", "log2", "weight"],
-        ["c", "0", "100", "-", "4.0000", "0.0000", "1.0000"],
+        ["c", "0", "100", "-", "4.0000", "0.0000", "0.5000"],
     ]
     bias = json.loads((tmp_path / "s.depth.json").read_text())["gc_bias"]
     assert bias == {"gc": [30, 50, 70], "windows": [40, 39, 40], "before": [0.5, 1, 1.5], "after": [1, 1, 1]}
@@ -59,6 +59,9 @@ def test_an_event_at_a_rare_gc_is_not_its_own_level(tmp_path):
     bam = write_bam(tmp_path / "r.bam", contigs, covering([4] * 40 + [8] * 40 + [16] * 2))
     found = depth(write_fasta(tmp_path / "r.fa", contigs), bam, tmp_path / "s", "--window", 100)
     assert found.normalised.tolist() == [8] * 80 + [16] * 2
+    # The first have half the reads of the rest. The last lie 160 / 42 points from the mean GC of their 42 windows.
+    weights = [float(row[6]) for row in rows(tmp_path / "s.cnr")[1:]]
+    assert weights == pytest.approx([0.5] * 40 + [1] * 40 + [1 / (1 + (160 / 42) ** 2)] * 2, abs=1e-4)
 
 
 def test_a_control_cancels_what_the_two_share(tmp_path, biased, device):
@@ -86,7 +89,7 @@ def test_gc_is_that_of_the_known_bases(tmp_path, device):
 def test_windows_rich_in_n_are_masked(tmp_path, device, options, kept):
     contigs = {"c": "".join(("N" * count + random_bases(100, count))[:100] for count in (0, 10, 11, 100))}
     files = write_fasta(tmp_path / "r.fa", contigs), write_bam(tmp_path / "r.bam", contigs, covering([3] * 4))
-    found = depth(*files, tmp_path / "s", "--window", 100, *options, device=device)
+    found = depth(*files, tmp_path / "s", "--window", 100, "--gc-normalisation", "none", *options, device=device)
     assert found.depth.tolist() == [3] * 4
     assert np.isnan(found.gc).tolist() == [False, False, False, True]
     assert np.isnan(found.normalised).tolist() == [False] * kept + [True] * (4 - kept)

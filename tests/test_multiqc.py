@@ -16,7 +16,7 @@ def folder(example, tmp_path_factory):
     pygpu("qc", example / "single_L001_R1.fastq.gz", "-o", folder / "blood", "--device", "cpu")
     pygpu("map", reference, folder / "blood.fastq.gz", "-o", folder / "blood.bam", "--device", "cpu")
     for sample in "liver", "blood":
-        pygpu("depth", reference, folder / f"{sample}.bam", "-o", folder / sample, "--device", "cpu")
+        pygpu("depth", reference, folder / f"{sample}.bam", "-o", folder / sample, "-F", 3844, "--device", "cpu")
     run(sys.executable, "-m", "multiqc", "--strict", "--no-version-check", "--no-ai", ".", cwd=folder)
     return folder
 
@@ -39,7 +39,7 @@ def test_the_plots_are_drawn(shown):
         "fastp-insert-size-plot",
         "fastp-seq-quality-plot",
         "fastp-seq-content-gc-plot",
-        "samtools-flagstat-dp",
+        "samtools-flagstat-table",
         "picard_deduplication",
         "mosdepth-cumcoverage-dist-id",
         "mosdepth-coverage-per-contig-multi",
@@ -52,7 +52,7 @@ def test_the_figures_are_those_of_the_records(folder, shown, sample, raw_reads):
     reads = [record for record in records(bam) if not record.is_supplementary]
     mapped = [read for read in reads if not read.is_unmapped]
     bases = "".join(read.query_sequence for read in reads)
-    depths = [int(line.split()[2]) for line in pysam.depth("-aa", "-s", bam).splitlines()]
+    depths = [int(line.split()[2]) for line in pysam.depth("-aa", "-s", "-G", "SUPPLEMENTARY", bam).splitlines()]
     expected = {
         ("fastp", "before_filtering_total_reads"): raw_reads,
         ("fastp", "filtering_result_passed_filter_reads"): len(reads),

@@ -151,7 +151,8 @@ def assert_index_finds_every_overlap(path, spans):
 def test_the_index_answers_as_one_made_by_htslib(device, hard, tmp_path, kind):
     output = tmp_path / "o.bam"
     pygpu("map", *hard, "-o", output, "--device", device, "--memory", "300K", *["--csi"] * (kind == "csi"))
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["o.bam", f"o.bam.{kind}", "o.duplicate_metrics.txt"]
+    suffixes = "bam", f"bam.{kind}", "duplicate_metrics.txt", "flagstat", "mapping.html", "mapping.json"
+    assert sorted(path.name for path in tmp_path.iterdir()) == [f"o.{suffix}" for suffix in suffixes]
     edges = [0, 1, 5000, 16383, 16384, 16385, 20000, 32768, 49152, 53000]
     assert_index_finds_every_overlap(
         output, [(c, e, e + n) for c in ("repeats", "plain", "tiny") for e in edges for n in (1, 20000)]

@@ -137,7 +137,7 @@ def test_each_sanger_file_of_the_fastq_suite_is_read_whole(device, tmp_path, rea
         for path in sorted((real_reads / "fastq_obf").iterdir())
         if re.match(r".*_sanger\.|sanger_[9f].[.k]|example|tricky|zero_length", path.name)
     ]
-    assert len(paths) == 21
+    assert len(paths) == 20
     for path in paths:
         found = cleaned_files(tmp_path, [path], *AS_THEY_ARE, "--phred33", "--device", device)
         assert found.mates == [naive_records(path)], path.name

@@ -44,14 +44,15 @@ def _render(samples: Sequence[Sample]) -> str:
     points = max(_POINTS // len(samples), _LEAST_POINTS)
     templates.globals |= {"draw": partial(draw, most_points=points), "side": SIDE, "numbers": numbers}
 
-    section, bodies = templates.get_template("section.html"), {}
+    parts = {name: templates.get_template(f"{name}.html") for name in ("headlines", "section")}
+    rendered = {}
     for one in (one for sample in samples for one in sample.metrics):
         with blaming(one.path):
-            bodies[one.path] = section.render(section=one.section)
+            rendered[one.path] = {name: part.render(section=one.section) for name, part in parts.items()}
     several = samples if len(samples) > 1 else []
     return templates.get_template("page.html").render(
         samples=samples,
-        bodies=bodies,
+        rendered=rendered,
         columns=overview.columns(several),
         comparisons=overview.comparisons(several),
         version=__version__,
