@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import random
 from collections import Counter
 from itertools import pairwise
 
@@ -125,6 +126,10 @@ def histogram(values):
     return [counts[value] for value in range(max(counts) + 1)]
 
 
+def gc_percent(bases, more):
+    return int(100 * (bases.count("G") + bases.count("C") + more) / len(bases) + 0.5)
+
+
 def test_statistics_before_and_after_equal_a_naive_count(device, tmp_path):
     found = cleaned(tmp_path, MATES, "--cut-tail", "--batch-size", "100K", "--device", device)
     for stage, mates in ("before", MATES), ("after", found.mates):
@@ -142,8 +147,18 @@ def test_statistics_before_and_after_equal_a_naive_count(device, tmp_path):
                 assert curve == pytest.approx(shares, abs=1e-6)
             assert figures["length_histogram"] == histogram(lengths(reads))
             assert figures["mean_quality_histogram"] == histogram(sum(q) // len(q) for _, q in filled)
-            percents = histogram(int(100 * (b.count("G") + b.count("C")) / len(b) + 0.5) for b, _ in filled)
-            assert figures["gc_histogram"] == percents + [0] * (101 - len(percents))
+            percents = [percent for percent, count in enumerate(figures["gc_histogram"]) for _ in range(count)]
+            lowest, highest = (sorted(gc_percent(bases, half) for bases, _ in filled) for half in (-0.5, 0.5))
+            assert all(low <= found <= high for low, found, high in zip(lowest, percents, highest, strict=True))
+
+
+@pytest.mark.parametrize("length", [36, 100, 101, 150])
+def test_evenly_spread_gc_gives_a_level_histogram_at_any_length(tmp_path, length):
+    rng = random.Random(length)
+    draws = ([rng.choice("GC" if at < gc else "AT") for at in range(length)] for gc in [*range(length + 1)] * 300)
+    reads = [("r", "".join(rng.sample(bases, length)), "F" * length) for bases in draws]
+    inner = cleaned(tmp_path, [reads], *AS_THEY_ARE).metrics["read1_before_filtering"]["gc_histogram"][2:-2]
+    assert inner == pytest.approx([3 * length] * 97, rel=0.01 if length == 100 else 0.3)
 
 
 def test_duplication_is_counted_or_estimated(tmp_path, monkeypatch):

@@ -56,13 +56,14 @@ def _measure(template: int, text: Bytes, reads: Reads, mates: int, bins: Int32s,
             _, is_c, is_g, _ = bases_in(word)
             hashed, gc = scramble(hashed ^ (word | LOWER_CASE)), gc + (is_c | is_g)
             total += sum_of(eight_letters(text, qualities + place, length - place))
-        gc = sum_of(gc)
         hashed = scramble(hashed + length)
+        # Rounding would put two counts into some percentages and one into others, so the hash spreads a count
+        # over half a base either way.
+        hundredths = 100 * sum_of(gc) - 50 + (hashed >> 8 & 0xFFFFFF) % 100
+        percent = max(0, min(100, (hundredths + length // 2) // length)) if length else VALUES - 1
         at, first = row * MEASURES, mate * MEASURES * VALUES
         bins[at + LENGTH] = first + LENGTH * VALUES + length
-        bins[at + GC_PERCENT] = (
-            first + GC_PERCENT * VALUES + ((100 * gc + length // 2) // length if length else VALUES - 1)
-        )
+        bins[at + GC_PERCENT] = first + GC_PERCENT * VALUES + percent
         bins[at + MEAN_QUALITY] = first + MEAN_QUALITY * VALUES + (total // length - PHRED if length else VALUES - 1)
     hashes[template] = hashed
 

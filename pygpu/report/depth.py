@@ -88,7 +88,7 @@ def _coverage(covered: list[float]) -> Plot:
 def _gc_bias(bias: Json) -> Plot:
     gc, windows = bias["gc"], bias["windows"]
     # A GC content with very few windows gives a ratio that is mostly noise.
-    least = min(sum(windows) / 500, 20)
+    least = min(max(windows, default=0) / 5, 20)
     kept = [index for index, number in enumerate(windows) if number > least]
     x = [gc[index] for index in kept]
     before, after = ([bias[stage][index] for index in kept] for stage in ("before", "after"))

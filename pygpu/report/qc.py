@@ -23,7 +23,7 @@ _CYCLE = Axis("Cycle", 1, whole=True)
 
 def section(metrics: Json) -> Section:
     mates = [1, 2] if "read2_before_filtering" in metrics else [1]
-    rows: list[Sequence[Panel]] = [[_filters(metrics), _trimming(metrics), _totals(metrics)]]
+    rows: list[Sequence[Panel]] = [[_filters(metrics), _trimming(metrics), _totals(metrics, mates)]]
     rows += [_cycles(metrics, mate) for mate in mates]
     rows += [_distributions(metrics, mates), _library(metrics), _adapters(metrics)]
     return Section("Reads", metrics["summary"]["sequencing"], _figures(metrics), rows)
@@ -69,7 +69,7 @@ def _trimming(metrics: Json) -> Bars:
     return Bars("Bases trimmed or masked", hint, _summaries(metrics)[0]["total_bases"], rows)
 
 
-def _totals(metrics: Json) -> Table:
+def _totals(metrics: Json, mates: Sequence[int]) -> Table:
     stages = _summaries(metrics)
 
     def row(label: str, key: str, style: Format) -> list[str]:
@@ -80,9 +80,10 @@ def _totals(metrics: Json) -> Table:
 
     rows = [row("Reads", "total_reads", count), row("Bases", "total_bases", count)]
     rows += [row("Q20", "q20_rate", percent), row("Q30", "q30_rate", percent), row("GC", "gc_content", percent)]
-    rows += [
-        row(f"Read {mate} length", key, bases) for mate in (1, 2) if (key := f"read{mate}_mean_length") in stages[0]
-    ]
+    for mate in mates:
+        reads = (metrics[f"read{mate}_{stage}_filtering"] for stage in _STAGES)
+        means = (share(read["total_bases"], read["total_reads"]) for read in reads)
+        rows.append([f"Read {mate} length", *(shown(mean, bases) for mean in means)])
     hint = "Q20 and Q30 are the shares of bases with an error rate of at most 1 % and 0.1 %. Lengths are means."
     return Table("Before and after", hint, rows, ["", "Before", "After"])
 
