@@ -1,24 +1,24 @@
-"""Write BGZF, the blocked gzip of BAM files (SAM specification, section 4.1)."""
+"""Write BGZF, the blocked gzip of BAM files (SAM specification, section 4.1). The host only stores the bytes."""
 
-import struct
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, NamedTuple
 
 import numpy as np
-from isal import igzip_lib
 
+from pygpu.formats.bam import put_bytes
+from pygpu.formats.crc import CRC_TABLE, crc32
+from pygpu.formats.deflate import BLOCK_BYTES, deflate
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel
 
-BLOCK_BYTES = 0xFF00
 _HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
-_LEVEL = 1
-_TASK_BYTES, _TASKS_PER_SEGMENT = 16 * BLOCK_BYTES, 8
-_SEGMENT_BYTES = _TASKS_PER_SEGMENT * _TASK_BYTES
+_HEADER_WORDS = tuple(int.from_bytes(half, "little", signed=True) for half in (_HEADER[:8], _HEADER[8:]))
+_BEFORE, _AFTER = len(_HEADER) + 2, 8
+_SHORTEST_MATCH = 4
+_BUFFERS, _BUFFER_BYTES = 8, 8 << 20
 
 
 def is_bgzf(head: bytes) -> bool:
@@ -37,81 +37,88 @@ class Blocks(NamedTuple):
         return self.in_file[block] << 16 | offsets - self.in_data[block]
 
 
-def _compress(data: Bytes) -> tuple[bytes, Int64s]:
-    """Return the blocks, and a row of (data bytes, stored bytes) for each."""
-    parts, sizes = [], []
-    for start in range(0, len(data), BLOCK_BYTES):
-        block = data.data[start : start + BLOCK_BYTES]
-        body = igzip_lib.compress(block, _LEVEL, igzip_lib.COMP_GZIP_NO_HDR)
-        stored = len(_HEADER) + 2 + len(body)
-        parts += [_HEADER, struct.pack("<H", stored - 1), body]
-        sizes.append((len(block), stored))
-    return b"".join(parts), np.array(sizes)
+class _Segment(NamedTuple):
+    file: int
+    data: Bytes
 
 
-class BgzfWriter:
-    """Compresses device arrays on a pool's threads. Its bytes do not depend on how the data is cut into pieces.
+@kernel(grain=1)
+def _frame(block: int, data: Bytes, size: int, table: UInt32s, edges: Int64s, stored: Bytes) -> None:
+    start, end = block * BLOCK_BYTES, min(size, (block + 1) * BLOCK_BYTES)
+    cursor = put_bytes(stored, put_bytes(stored, edges[block], _HEADER_WORDS[0], 8), _HEADER_WORDS[1], 8)
+    put_bytes(stored, cursor, edges[block + 1] - edges[block] - 1, 2)
+    put_bytes(stored, edges[block + 1] - _AFTER, crc32(table, data, start, end) | end - start << 32, _AFTER)
 
-    The data comes to the host in a ring of segments. Each is compressed by several tasks, and then stored.
+
+def _segments(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool) -> Iterator[_Segment]:
+    """Regroup each file's pieces into whole blocks, enough of them to keep the device busy."""
+    size = max(1, backend.deflate_bytes // BLOCK_BYTES) * BLOCK_BYTES
+    waiting: dict[int, tuple[Bytes, int]] = {}
+    for number, pieces in enumerate(batches):
+        for file, piece in enumerate(pieces):
+            while len(piece):
+                data, filled = waiting.pop(file, None) or (backend.empty(size, np.uint8), 0)
+                taken = min(len(piece), size - filled)
+                data[filled : filled + taken], piece = piece[:taken], piece[taken:]
+                if filled + taken == size or (header and not number):
+                    yield _Segment(file, data[: filled + taken])
+                else:
+                    waiting[file] = data, filled + taken
+    for file, (data, filled) in waiting.items():
+        yield _Segment(file, data[:filled])
+
+
+def _store(backend: Backend, files: Sequence[IO[bytes]], segments: Iterable[_Segment]) -> None:
+    """Bring the bytes to the host through a ring of buffers, and write them on another thread."""
+    busy: deque[tuple[Bytes, Future[int]]] = deque()
+    with ThreadPoolExecutor(1) as writer:
+        for file, data in segments:
+            for at in range(0, len(data), _BUFFER_BYTES):
+                if len(busy) == _BUFFERS or (busy and busy[0][1].done()):
+                    buffer, written = busy.popleft()
+                    with backend.timed("waiting for output"):
+                        written.result()
+                else:
+                    buffer = backend.host_buffer(_BUFFER_BYTES)
+                piece = data[at : at + _BUFFER_BYTES]
+                backend.copy_out(buffer[: len(piece)], piece)
+                busy.append((buffer, writer.submit(files[file].write, buffer.data[: len(piece)])))
+        for _, written in busy:
+            written.result()
+
+
+def write_bgzf_files(
+    backend: Backend,
+    files: Sequence[IO[bytes]],
+    batches: Iterable[Sequence[Bytes]],
+    shortest_match: int,
+    header: bool = False,
+) -> list[Blocks]:
+    """Write whole files. Each batch has a piece for each; with `header`, the first gets blocks of its own.
+
+    The bytes depend neither on the device nor on how the data is cut into pieces.
     """
+    table = backend.to_device(CRC_TABLE)
+    sizes = [[np.zeros((2, 1), np.int64)] for _ in files]
 
-    def __init__(self, backend: Backend, file: IO[bytes], pool: Executor) -> None:
-        self._backend, self._file, self._pool = backend, file, pool
-        self._storer = ThreadPoolExecutor(1)
-        self._segment, self._filled = backend.host_buffer(_SEGMENT_BYTES), 0
-        self._busy: deque[tuple[Bytes, Future[None]]] = deque()
-        self._sizes = [np.zeros((1, 2), np.int64)]
+    def compress(segment: _Segment) -> tuple[_Segment, Int64s]:
+        file, data = segment
+        stored, edges = deflate(backend, data, shortest_match, _BEFORE, _AFTER)
+        _frame(backend, len(edges) - 1, data, len(data), table, edges, stored)
+        in_data = np.minimum(np.arange(len(edges)) * BLOCK_BYTES, len(data))
+        return _Segment(file, stored), np.diff([in_data, backend.to_host(edges)])
 
-    def write(self, piece: Bytes) -> None:
-        while len(piece):
-            size = min(len(piece), _SEGMENT_BYTES - self._filled)
-            self._backend.copy_out(self._segment[self._filled : self._filled + size], piece[:size])
-            self._filled, piece = self._filled + size, piece[size:]
-            if self._filled == _SEGMENT_BYTES:
-                self.end_block()
+    def compressed() -> Iterator[_Segment]:
+        for segment, blocks in backend.map(compress, _segments(backend, batches, header)):
+            sizes[segment.file].append(blocks)
+            yield segment
 
-    def end_block(self) -> None:
-        self._send()
-        if len(self._busy) * _TASKS_PER_SEGMENT > 3 * self._backend.threads + _TASKS_PER_SEGMENT:
-            self._segment, stored = self._busy.popleft()
-            with self._backend.timed("waiting for output"):
-                stored.result()
-        else:
-            self._segment = self._backend.host_buffer(_SEGMENT_BYTES)
-
-    def _send(self) -> None:
-        data, self._filled = self._segment[: self._filled], 0
-        tasks = [self._pool.submit(_compress, data[at : at + _TASK_BYTES]) for at in range(0, len(data), _TASK_BYTES)]
-        self._busy.append((self._segment, self._storer.submit(self._store, tasks)))
-
-    def _store(self, tasks: list[Future[tuple[bytes, Int64s]]]) -> None:
-        for blocks, sizes in (task.result() for task in tasks):
-            self._file.write(blocks)
-            self._sizes.append(sizes)
-
-    def finish(self) -> Blocks:
-        self._send()
-        for _, stored in self._busy:
-            stored.result()
-        self._file.write(END_OF_FILE)
-        return Blocks(*np.concatenate(self._sizes).cumsum(axis=0).T.copy())
-
-    def close(self) -> None:
-        self._storer.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def bgzf_writers(backend: Backend, files: Sequence[IO[bytes]]) -> Iterator[list[BgzfWriter]]:
-    """Yield writers that share the host's threads. A file is whole only after its writer's `finish`."""
-    with ThreadPoolExecutor(backend.threads) as pool, ExitStack() as stack:
-        yield [stack.enter_context(closing(BgzfWriter(backend, file, pool))) for file in files]
+    _store(backend, files, compressed())
+    for file in files:
+        file.write(END_OF_FILE)
+    return [Blocks(*np.concatenate(blocks, axis=1).cumsum(axis=1)) for blocks in sizes]
 
 
 def write_bgzf(backend: Backend, file: IO[bytes], pieces: Iterable[Bytes]) -> Blocks:
     """Write a whole file. The first piece, such as a BAM header, gets blocks of its own."""
-    with bgzf_writers(backend, [file]) as (writer,):
-        for number, piece in enumerate(pieces):
-            writer.write(piece)
-            if not number:
-                writer.end_block()
-        return writer.finish()
+    return write_bgzf_files(backend, [file], ([piece] for piece in pieces), _SHORTEST_MATCH, header=True)[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pygpu.errors import writing
-from pygpu.formats.bgzf import bgzf_writers
+from pygpu.formats.bgzf import write_bgzf_files
 from pygpu.formats.fastq import Batch, numbered, read_fastq
 from pygpu.formats.fastq_records import PHRED
 from pygpu.formats.fastq_writing import encode_fastq
@@ -20,6 +20,8 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.external_sort import ExternalSorter, Records
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
+
+_SHORTEST_MATCH = 8  # shorter ones come by chance among four letters, and cost more than the letters do
 
 
 class Targets(NamedTuple):
@@ -38,12 +40,7 @@ class Deduplication(NamedTuple):
 def _write(backend: Backend, paths: Sequence[Path], batches: Iterable[list[Bytes]]) -> None:
     """Each batch has a text for each file."""
     with ExitStack() as stack:
-        writers = stack.enter_context(bgzf_writers(backend, [stack.enter_context(path.open("wb")) for path in paths]))
-        for texts in batches:
-            for writer, text in zip(writers, texts, strict=True):
-                writer.write(text)
-        for writer in writers:
-            writer.finish()
+        write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths], batches, _SHORTEST_MATCH)
 
 
 def _encoder(backend: Backend, targets: Targets) -> Callable[[Cleaned], list[Bytes]]:

@@ -24,6 +24,7 @@ class Backend(ABC):
     description: str
     xp: Any
     batch_bytes: int  # how much input text makes a good batch
+    deflate_bytes: int  # how much output is best compressed at once
     spare_threads = 0  # host threads that the kernels leave idle
 
     def __init__(self, threads: int) -> None:

@@ -41,7 +41,7 @@ def _compiled(kernel: Kernel[Any]) -> Callable[..., None]:
 class CpuBackend(Backend):
     name = "cpu"
     xp = np
-    batch_bytes = 2 << 20
+    batch_bytes = deflate_bytes = 2 << 20
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)

@@ -1,0 +1,217 @@
+"""Deflate (RFC 1951) in kernels: each block of the data becomes a stream of its own, with its own Huffman codes.
+
+A block is cut into strips, which are parsed and written at once. A strip's matches reach a little into the one before.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.huffman import LENGTH_BITS, LONGEST_CODE, make_code
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import count_ones, leading_zeros, shift_right
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
+from pygpu.runtime.spans import load_word
+
+BLOCK_BYTES = 0xFF00  # so that even a stored block fits BGZF's 64 KiB
+_STRIPS = 8
+_STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 2048, 12
+_MULTIPLIER = 0x3C79AC492BA7B653
+_LONGEST_MATCH = 256
+# One table holds three alphabets: literals and lengths, distances, and the lengths of their codes.
+_END, _DISTANCES, _CODE_LENGTHS, _SYMBOLS = 256, 286, 316, 332
+_CODE_LENGTH_ORDER = 0xF1E2D3C4B5A69780 - (1 << 64)  # a digit each, from the right, after the three that repeat
+_LENGTH_MASK = (1 << LENGTH_BITS) - 1
+_PREAMBLE_BITS = 3 + 5 + 5 + 4 + 3 * 3
+_PREAMBLE = 0b101 | _DISTANCES - 257 << 3 | _CODE_LENGTHS - _DISTANCES - 1 << 8 | 15 << 13
+_STORED_BYTES = 5
+
+
+class _Work(NamedTuple):
+    tokens: Int16s  # in place of each strip's bytes: a literal, or 256 + a length followed by a distance
+    ends: Int64s  # of each strip's tokens
+    counts: Int16s  # [strip, symbol]
+    codes: Int32s  # [block, symbol]
+    bits: Int64s  # where each strip begins in its stream
+    sizes: Int32s  # of the streams, in bytes
+    tails: Int64s  # each strip's last bits, which fill no word
+
+
+@portable
+def _bounds(strip: int, size: int) -> tuple[int, int]:
+    return min(size, strip * _STRIP_BYTES), min(size, (strip + 1) * _STRIP_BYTES)
+
+
+@portable
+def _extra_bits(value: int, kept: int) -> int:
+    """A symbol stands for a value's leading one and the `kept` bits after it. The rest follow its code."""
+    return 63 - kept - leading_zeros(value | 1 << kept)
+
+
+@portable
+def _symbol(value: int, kept: int) -> int:
+    extra = _extra_bits(value, kept)
+    return (extra << kept) + (value >> extra)
+
+
+@portable
+def _match(data: Bytes, earlier: int, at: int, end: int) -> int:
+    length = 0
+    while length < _LONGEST_MATCH and at + length + 8 <= end:
+        unlike = load_word(data, earlier + length) ^ load_word(data, at + length)
+        if unlike:
+            return length + (count_ones(~unlike & unlike - 1) >> 3)
+        length += 8
+    return length
+
+
+@kernel(grain=_STRIPS)
+def _parse(strip: int, data: Bytes, size: int, shortest: int, latest: Int16s, work: _Work) -> None:
+    """Take each match that is found. `latest` holds where each hash of `shortest` bytes last came."""
+    at, end = _bounds(strip, size)
+    origin, token, counts = at - _REACH_BYTES * (strip % _STRIPS > 0), at, strip * _SYMBOLS
+    table, unused = strip << _HASH_BITS, 64 - 8 * shortest
+    for place in range(origin, at if at + 8 <= end else origin):
+        hashed = shift_right((load_word(data, place) << unused) * _MULTIPLIER, 64 - _HASH_BITS)
+        latest[table + hashed] = place - origin
+    while at < end:
+        length = earlier = 0
+        if origin < at <= end - 8:
+            word = load_word(data, at)
+            slot = table + shift_right((word << unused) * _MULTIPLIER, 64 - _HASH_BITS)
+            earlier, latest[slot] = origin + latest[slot], at - origin
+            if not (word ^ load_word(data, earlier)) << unused:
+                length = _match(data, earlier, at, end)
+        if length:
+            work.tokens[token], work.tokens[token + 1] = _END + length - 3, at - earlier - 1
+            work.counts[counts + _END + 1 + _symbol(length - 3, 2)] += 1
+            work.counts[counts + _DISTANCES + _symbol(at - earlier - 1, 1)] += 1
+            token, at = token + 2, at + length
+        else:
+            work.tokens[token] = literal = data[at]
+            work.counts[counts + literal] += 1
+            token, at = token + 1, at + 1
+    work.ends[strip] = token
+
+
+@kernel(grain=1)
+def _plan(block: int, size: int, work: _Work) -> None:
+    """Make a block's codes, and find where its strips will lie."""
+    first, strips = block * _SYMBOLS, range(block * _STRIPS, (block + 1) * _STRIPS)
+    for symbol in range(_SYMBOLS):
+        count = int(symbol == _END)
+        for strip in strips:
+            count += work.counts[strip * _SYMBOLS + symbol]
+        work.codes[first + symbol] = count
+    bits = _PREAMBLE_BITS + 3 * (_SYMBOLS - _CODE_LENGTHS)
+    for start, end in (0, _DISTANCES), (_DISTANCES, _CODE_LENGTHS), (_CODE_LENGTHS, _SYMBOLS):
+        make_code(work.codes, first + start, end - start, 7 if start == _CODE_LENGTHS else LONGEST_CODE)
+        for symbol in range(start, min(end, _CODE_LENGTHS)):
+            work.codes[first + _CODE_LENGTHS + (work.codes[first + symbol] & _LENGTH_MASK)] += 1
+    for symbol in range(_CODE_LENGTHS):
+        bits += work.codes[first + _CODE_LENGTHS + (work.codes[first + symbol] & _LENGTH_MASK)] & _LENGTH_MASK
+
+    for strip in strips:
+        work.bits[strip] = bits if strip % _STRIPS else 0
+        for symbol in range(_CODE_LENGTHS):
+            extra = (symbol - _END - 1 >> 2) - 1 if symbol < _DISTANCES else (symbol - _DISTANCES >> 1) - 1
+            each = (work.codes[first + symbol] & _LENGTH_MASK) + max(0, extra)
+            bits += work.counts[strip * _SYMBOLS + symbol] * each
+    bits += work.codes[first + _END] & _LENGTH_MASK
+    work.sizes[block] = min(bits + 7 >> 3, _stored_size(block, size))
+
+
+@portable
+def _stored_size(block: int, size: int) -> int:
+    return min(BLOCK_BYTES, size - block * BLOCK_BYTES) + _STORED_BYTES
+
+
+@portable
+def _put(words: UInt32s, bit: int, held: int, value: int, width: int) -> tuple[int, int]:
+    """Add up to 31 bits at `bit`. Those of a word that is not yet full are held."""
+    held |= value << (bit & 31)
+    if (bit & 31) + width < 32:
+        return bit + width, held
+    words[bit >> 5] = held
+    return bit + width, held >> 32
+
+
+@portable
+def _put_code(words: UInt32s, bit: int, held: int, entry: int, value: int, extra: int) -> tuple[int, int]:
+    length = entry & _LENGTH_MASK
+    return _put(words, bit, held, entry >> LENGTH_BITS | (value & (1 << extra) - 1) << length, length + extra)
+
+
+@portable
+def _put_codes(words: UInt32s, bit: int, codes: Int32s, first: int) -> tuple[int, int]:
+    bit, held = _put(words, bit, 0, _PREAMBLE, _PREAMBLE_BITS)
+    for place in range(_SYMBOLS - _CODE_LENGTHS):
+        entry = codes[first + _CODE_LENGTHS + (_CODE_LENGTH_ORDER >> 4 * place & 15)]
+        bit, held = _put(words, bit, held, entry & _LENGTH_MASK, 3)
+    for symbol in range(_CODE_LENGTHS):
+        entry = codes[first + _CODE_LENGTHS + (codes[first + symbol] & _LENGTH_MASK)]
+        bit, held = _put_code(words, bit, held, entry, 0, 0)
+    return bit, held
+
+
+@kernel(grain=_STRIPS)
+def _write(strip: int, size: int, work: _Work, starts: Int64s, words: UInt32s) -> None:
+    block, token = strip // _STRIPS, _bounds(strip, size)[0]
+    if work.sizes[block] == _stored_size(block, size):
+        return
+    first, bit, held, end = block * _SYMBOLS, 8 * starts[block] + work.bits[strip], 0, work.ends[strip]
+    if strip % _STRIPS == 0:
+        bit, held = _put_codes(words, bit, work.codes, first)
+    while token < end:
+        value, token = work.tokens[token], token + 1
+        if value < _END:
+            bit, held = _put_code(words, bit, held, work.codes[first + value], 0, 0)
+        else:
+            length, distance, token = value - _END, work.tokens[token], token + 1
+            entry = work.codes[first + _END + 1 + _symbol(length, 2)]
+            bit, held = _put_code(words, bit, held, entry, length, _extra_bits(length, 2))
+            entry = work.codes[first + _DISTANCES + _symbol(distance, 1)]
+            bit, held = _put_code(words, bit, held, entry, distance, _extra_bits(distance, 1))
+    if strip % _STRIPS == _STRIPS - 1:
+        bit, held = _put_code(words, bit, held, work.codes[first + _END], 0, 0)
+    work.tails[strip], work.bits[strip] = held, bit
+
+
+@kernel(grain=1)
+def _join(block: int, data: Bytes, size: int, work: _Work, starts: Int64s, output: Bytes) -> None:
+    """Add the strips' tails, or else store a block that would not shrink."""
+    if work.sizes[block] == _stored_size(block, size):
+        length = work.sizes[block] - _STORED_BYTES
+        header = 1 | length << 8 | ~length << 24
+        for at in range(-_STORED_BYTES, length):
+            byte = data[block * BLOCK_BYTES + at] if at >= 0 else header >> 8 * (at + _STORED_BYTES)
+            output[starts[block] + _STORED_BYTES + at] = byte
+    else:
+        for strip in range(block * _STRIPS, (block + 1) * _STRIPS):
+            for byte in range((work.bits[strip] & 31) + 7 >> 3):
+                output[(work.bits[strip] >> 5 << 2) + byte] |= work.tails[strip] >> 8 * byte
+
+
+def deflate(backend: Backend, data: Bytes, shortest_match: int, before: int, after: int) -> tuple[Bytes, Int64s]:
+    """Lay the blocks' streams end to end, each between two gaps of so many bytes. `shortest_match` is 3 to 8.
+
+    Return them, and where each block's first gap starts, followed by the total.
+    """
+    size, blocks = len(data), -(-len(data) // BLOCK_BYTES)
+    strips = blocks * _STRIPS
+    work = _Work(
+        tokens=backend.empty(size, np.int16),
+        ends=backend.empty(strips, np.int64),
+        counts=backend.zeros(strips * _SYMBOLS, np.int16),
+        codes=backend.empty(blocks * _SYMBOLS, np.int32),
+        bits=backend.empty(strips, np.int64),
+        sizes=backend.empty(blocks, np.int32),
+        tails=backend.empty(strips, np.int64),
+    )
+    _parse(backend, strips, data, size, shortest_match, backend.zeros(strips << _HASH_BITS, np.int16), work)
+    _plan(backend, blocks, size, work)
+    edges, total = backend.offsets(work.sizes + (before + after))
+    words, starts = backend.zeros(total + 3 >> 2, np.uint32), edges + before
+    _write(backend, strips, size, work, starts, words)
+    _join(backend, blocks, data, size, work, starts, words.view(np.uint8))
+    return words.view(np.uint8)[:total], edges
