@@ -17,7 +17,6 @@ _HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
 _HEADER_WORDS = tuple(int.from_bytes(half, "little", signed=True) for half in (_HEADER[:8], _HEADER[8:]))
 _BEFORE, _AFTER = len(_HEADER) + 2, 8
-_SHORTEST_MATCH = 4
 _BUFFERS, _BUFFER_BYTES = 8, 8 << 20
 
 
@@ -91,7 +90,6 @@ def write_bgzf_files(
     backend: Backend,
     files: Sequence[IO[bytes]],
     batches: Iterable[Sequence[Bytes]],
-    shortest_match: int,
     header: bool = False,
 ) -> list[Blocks]:
     """Write whole files. Each batch has a piece for each; with `header`, the first gets blocks of its own.
@@ -103,7 +101,7 @@ def write_bgzf_files(
 
     def compress(segment: _Segment) -> tuple[_Segment, Int64s]:
         file, data = segment
-        stored, edges = deflate(backend, data, shortest_match, _BEFORE, _AFTER)
+        stored, edges = deflate(backend, data, _BEFORE, _AFTER)
         _frame(backend, len(edges) - 1, data, len(data), table, edges, stored)
         in_data = np.minimum(np.arange(len(edges)) * BLOCK_BYTES, len(data))
         return _Segment(file, stored), np.diff([in_data, backend.to_host(edges)])
@@ -121,4 +119,4 @@ def write_bgzf_files(
 
 def write_bgzf(backend: Backend, file: IO[bytes], pieces: Iterable[Bytes]) -> Blocks:
     """Write a whole file. The first piece, such as a BAM header, gets blocks of its own."""
-    return write_bgzf_files(backend, [file], ([piece] for piece in pieces), _SHORTEST_MATCH, header=True)[0]
+    return write_bgzf_files(backend, [file], ([piece] for piece in pieces), header=True)[0]

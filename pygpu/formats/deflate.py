@@ -15,9 +15,9 @@ from pygpu.runtime.spans import load_word
 
 BLOCK_BYTES = 0xFF00  # so that even a stored block fits BGZF's 64 KiB
 _STRIPS = 8
-_STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 2048, 12
+_STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 4096, 12
 _MULTIPLIER = 0x3C79AC492BA7B653
-_LONGEST_MATCH = 256
+_SHORTEST_MATCH, _LONGEST_MATCH = 6, 256  # shorter ones come by chance among bases, and cost more than they save
 # One table holds three alphabets: literals and lengths, distances, and the lengths of their codes.
 _END, _DISTANCES, _CODE_LENGTHS, _SYMBOLS = 256, 286, 316, 332
 _CODE_LENGTH_ORDER = 0xF1E2D3C4B5A69780 - (1 << 64)  # a digit each, from the right, after the three that repeat
@@ -66,31 +66,30 @@ def _match(data: Bytes, earlier: int, at: int, end: int) -> int:
 
 
 @kernel(grain=_STRIPS)
-def _parse(strip: int, data: Bytes, size: int, shortest: int, latest: Int16s, work: _Work) -> None:
-    """Take each match that is found. `latest` holds where each hash of `shortest` bytes last came."""
+def _parse(strip: int, data: Bytes, size: int, latest: Int16s, work: _Work) -> None:
+    """Take each match that is found. `latest` holds where each hash last came.
+
+    Every turn of the loop moves on by one byte, in a match too, which keeps a GPU's threads in step.
+    """
     at, end = _bounds(strip, size)
-    origin, token, counts = at - _REACH_BYTES * (strip % _STRIPS > 0), at, strip * _SYMBOLS
-    table, unused = strip << _HASH_BITS, 64 - 8 * shortest
-    for place in range(origin, at if at + 8 <= end else origin):
-        hashed = shift_right((load_word(data, place) << unused) * _MULTIPLIER, 64 - _HASH_BITS)
-        latest[table + hashed] = place - origin
-    while at < end:
-        length = earlier = 0
-        if origin < at <= end - 8:
-            word = load_word(data, at)
-            slot = table + shift_right((word << unused) * _MULTIPLIER, 64 - _HASH_BITS)
-            earlier, latest[slot] = origin + latest[slot], at - origin
-            if not (word ^ load_word(data, earlier)) << unused:
-                length = _match(data, earlier, at, end)
-        if length:
-            work.tokens[token], work.tokens[token + 1] = _END + length - 3, at - earlier - 1
-            work.counts[counts + _END + 1 + _symbol(length - 3, 2)] += 1
-            work.counts[counts + _DISTANCES + _symbol(at - earlier - 1, 1)] += 1
-            token, at = token + 2, at + length
-        else:
-            work.tokens[token] = literal = data[at]
-            work.counts[counts + literal] += 1
-            token, at = token + 1, at + 1
+    origin, token, counts, word = at - _REACH_BYTES * (strip % _STRIPS > 0), at, strip * _SYMBOLS, 0
+    first = origin + 1 - _SHORTEST_MATCH if at < end else end
+    for place in range(first, end):
+        word = word >> 8 | data[min(end, place + _SHORTEST_MATCH) - 1] << 8 * (_SHORTEST_MATCH - 1)
+        slot = (strip << _HASH_BITS) + shift_right(word * _MULTIPLIER, 64 - _HASH_BITS)
+        if place == at:
+            earlier = origin + latest[slot]
+            length = _match(data, earlier, at, end) if earlier < at else 0
+            if length >= _SHORTEST_MATCH:
+                work.tokens[token], work.tokens[token + 1] = _END + length - 3, at - earlier - 1
+                work.counts[counts + _END + 1 + _symbol(length - 3, 2)] += 1
+                work.counts[counts + _DISTANCES + _symbol(at - earlier - 1, 1)] += 1
+                token, at = token + 2, at + length
+            else:
+                work.tokens[token] = word & 255
+                work.counts[counts + (word & 255)] += 1
+                token, at = token + 1, at + 1
+        latest[slot] = max(0, place - origin)
     work.ends[strip] = token
 
 
@@ -192,8 +191,8 @@ def _join(block: int, data: Bytes, size: int, work: _Work, starts: Int64s, outpu
                 output[(work.bits[strip] >> 5 << 2) + byte] |= work.tails[strip] >> 8 * byte
 
 
-def deflate(backend: Backend, data: Bytes, shortest_match: int, before: int, after: int) -> tuple[Bytes, Int64s]:
-    """Lay the blocks' streams end to end, each between two gaps of so many bytes. `shortest_match` is 3 to 8.
+def deflate(backend: Backend, data: Bytes, before: int, after: int) -> tuple[Bytes, Int64s]:
+    """Lay the blocks' streams end to end, each between two gaps of so many bytes.
 
     Return them, and where each block's first gap starts, followed by the total.
     """
@@ -208,7 +207,7 @@ def deflate(backend: Backend, data: Bytes, shortest_match: int, before: int, aft
         sizes=backend.empty(blocks, np.int32),
         tails=backend.empty(strips, np.int64),
     )
-    _parse(backend, strips, data, size, shortest_match, backend.zeros(strips << _HASH_BITS, np.int16), work)
+    _parse(backend, strips, data, size, backend.zeros(strips << _HASH_BITS, np.int16), work)
     _plan(backend, blocks, size, work)
     edges, total = backend.offsets(work.sizes + (before + after))
     words, starts = backend.zeros(total + 3 >> 2, np.uint32), edges + before

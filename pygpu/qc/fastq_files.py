@@ -21,8 +21,6 @@ from pygpu.runtime.external_sort import ExternalSorter, Records
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
 
-_SHORTEST_MATCH = 8  # shorter ones come by chance among four letters, and cost more than the letters do
-
 
 class Targets(NamedTuple):
     mates: list[Path]
@@ -40,7 +38,7 @@ class Deduplication(NamedTuple):
 def _write(backend: Backend, paths: Sequence[Path], batches: Iterable[list[Bytes]]) -> None:
     """Each batch has a text for each file."""
     with ExitStack() as stack:
-        write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths], batches, _SHORTEST_MATCH)
+        write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths], batches)
 
 
 def _encoder(backend: Backend, targets: Targets) -> Callable[[Cleaned], list[Bytes]]:

@@ -59,7 +59,7 @@ class CudaBackend(Backend):
         self.dpx = dpx and capability >= DPX_CAPABILITY
         self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
         self.batch_bytes = min(64 << 20, max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE))
-        self.deflate_bytes = 4 * self.batch_bytes
+        self.deflate_bytes = 2 * self.batch_bytes
         warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
