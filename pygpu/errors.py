@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 
 OUT_OF_MEMORY_EXIT_CODE = 104  # nf-core pipelines retry it with more memory
 
@@ -30,6 +31,11 @@ class DeviceError(PygpuError):
     """A GPU was asked for and none is usable."""
 
     exit_code = 3
+
+
+def check_range(name: str, value: int | None, low: int, high: int) -> None:
+    if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+        raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
 
 
 @contextmanager

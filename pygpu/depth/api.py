@@ -17,7 +17,7 @@ from pygpu.depth.sweep import Sample, sweep
 from pygpu.depth.tracks import write_ratios, write_track, write_windows
 from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
 from pygpu.depth.windows import count_bases, fixed_windows
-from pygpu.errors import InputError, UsageError
+from pygpu.errors import InputError, UsageError, check_range
 from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
 from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
@@ -32,15 +32,9 @@ logger = logging.getLogger(__name__)
 DEFAULT_WINDOW, LARGEST_BATCH = 1000, 1 << 30
 
 
-def _check(
-    limits: dict[str, tuple[float | None, float, float]], choices: dict[str, tuple[str, tuple[str, ...]]]
-) -> None:
-    for name, (value, low, high) in limits.items():
-        if value is not None and not low <= value <= high:
-            raise UsageError(f"{name} must be {low:,} to {high:,}, not {value:,}")
-    for name, (choice, allowed) in choices.items():
-        if choice not in allowed:
-            raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {choice!r}")
+def _check_choice(name: str, choice: str, allowed: tuple[str, ...]) -> None:
+    if choice not in allowed:
+        raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {choice!r}")
 
 
 def _windows(
@@ -90,21 +84,16 @@ def measure_depth(
     have 1,000 bases. `progress(stage, done, total)` is called from any thread, one call at a time; the total is None
     when it is not known.
     """
-    _check(
-        {
-            "the window": (window, 1, LONGEST_CONTIG),
-            "the least MAPQ": (min_mapq, 0, 255),
-            "the flags to exclude": (exclude_flags, 0, 0xFFFF),
-            "the flags to include": (include_flags, 0, 0xFFFF),
-            "the greatest share of N": (max_n, 0, 1),
-            "the batch size in bytes": (batch_size, 1, LARGEST_BATCH),
-        },
-        {
-            "mate_overlaps": (mate_overlaps, ("once", "twice")),
-            "multi_mappers": (multi_mappers, MULTI_MAPPERS),
-            "gc_normalisation": (gc_normalisation, tuple(LEVELS)),
-        },
-    )
+    check_range("window", window, 1, LONGEST_CONTIG)
+    check_range("min_mapq", min_mapq, 0, 255)
+    check_range("exclude_flags", exclude_flags, 0, 0xFFFF)
+    check_range("include_flags", include_flags, 0, 0xFFFF)
+    check_range("batch_size", batch_size, 1, LARGEST_BATCH)
+    _check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
+    _check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
+    _check_choice("gc_normalisation", gc_normalisation, tuple(LEVELS))
+    if not 0 <= max_n <= 1:
+        raise UsageError(f"--max-n must be a share from 0 to 1, not {max_n!r}")
     if window is not None and regions is not None:
         raise UsageError("give a window or regions, not both")
     prefix, bed = as_prefix(prefix), None if regions is None else Path(regions)

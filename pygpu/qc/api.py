@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from pygpu.errors import UsageError
+from pygpu.errors import UsageError, check_range
 from pygpu.formats.fastq import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import shown, stored_size
@@ -16,7 +16,7 @@ from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.duplicates import Likeness
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
 from pygpu.qc.metrics import QcSummary, summarise, write_qc_metrics
-from pygpu.qc.rules import QcRules, check_range
+from pygpu.qc.rules import QcRules
 from pygpu.report import write_report
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.external_sort import check_memory

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pygpu.errors import UsageError
+from pygpu.errors import UsageError, check_range
 from pygpu.formats.fastq_records import LONGEST_READ
 
 HIGHEST_QUALITY = 93
@@ -16,11 +16,6 @@ _RANGES = {
     **dict.fromkeys(["cut_mean_quality", "mask_quality", "qualified_quality_phred"], (0, HIGHEST_QUALITY)),
     **dict.fromkeys(["unqualified_percent_limit", "complexity_threshold"], (0, 100)),
 }
-
-
-def check_range(name: str, value: int | None, low: int, high: int) -> None:
-    if value is not None and not (isinstance(value, int) and low <= value <= high):
-        raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -178,13 +178,14 @@ def _library(metrics: Json) -> list[Plot]:
         plots.append(Plot("Insert size from overlaps", hint, *axes, [series]))
     if adapters := metrics.get("adapter_cutting"):
         reads = _summaries(metrics)[0]["total_reads"]
-        cut = [share(so_far, reads) for so_far in accumulate(adapters["positions"])]
+        after_the_last = [0] * (metrics["read1_before_filtering"]["total_cycles"] - len(adapters["positions"]))
+        cut = [share(so_far, reads) for so_far in accumulate(adapters["positions"] + after_the_last)]
         plots.append(
             Plot(
                 "Adapter content",
                 "Reads whose adapter has begun by each cycle. A step at the start means adapter dimers.",
                 _CYCLE,
-                percent_of("reads"),
+                percent_of("reads", None if any(cut) else 0.01),
                 [Series(*_by_cycle(cut))],
                 comparison="Reads whose adapter has begun by each cycle. Higher lines have shorter inserts.",
             )
