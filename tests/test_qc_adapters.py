@@ -72,6 +72,15 @@ def test_an_unknown_adapter_is_detected_in_single_reads(device, tmp_path):
     assert sum(cut) > 0.99 * len(cut)
 
 
+@pytest.mark.parametrize("common", [UNHEARD_OF[0][:32], "CTGTCTCTTATACACATCTCCGAGCCCACGAG"])
+def test_a_rare_and_a_common_adapter_are_both_detected(tmp_path, common):
+    inserts = [20 + number % 40 for number in range(1000)]
+    reads = read_through([40] * 2)[0] + read_through(inserts, (common, common), seed=1)[0]
+    found = cleaned(tmp_path, [reads])
+    assert adapters_of(found) == [(1, common), (1, TRUSEQ[0][:32])]
+    assert lengths(found.mates[0]) == [40, 40, *inserts]
+
+
 def test_repeats_and_primers_are_not_taken_for_adapters(tmp_path):
     _, first, _ = hard_sample(tmp_path, pairs=6000)
     assert adapters_of(cleaned_files(tmp_path, [first])) == []

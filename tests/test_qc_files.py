@@ -71,6 +71,7 @@ def test_a_lane_with_nothing_to_keep_gives_empty_files_and_a_warning(device, tmp
         (["R1.fq", "R2.fq", "R1.fq"], "Give one lane at a time"),
         (["R1.fq", "R1.fq"], "given twice"),
         (["s.fastq.gz"], "would replace the input"),
+        (["s.json"], "would replace the input"),
         (["R1.fq", "--keep-unpaired"], "needs paired reads"),
         (["R1.fq", "--dedup-prefix", 5], "need --dedup"),
         (["R1.fq", "--cut-mean-quality", 5], "need --cut-front"),
@@ -84,6 +85,25 @@ def test_wrong_usage(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     assert message in pygpu("qc", *arguments, "-o", "s", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_options_for_read_2_of_single_reads_get_a_warning(tmp_path):
+    log = pygpu("qc", *write_mates(tmp_path, MIXED[:1]), "-o", tmp_path / "s", "--trim-front2", 5).stderr
+    assert "the options for read 2 have no effect" in log
+
+
+def test_solexa_qualities_are_refused_by_name(tmp_path):
+    paths = write_mates(tmp_path, [[("r", "ACGT", ";@hh")]])
+    assert (
+        "like Solexa's scale, which pygpu cannot convert" in pygpu("qc", *paths, "-o", tmp_path / "s", status=1).stderr
+    )
+
+
+def test_an_output_that_cannot_be_replaced_is_named(tmp_path):
+    (tmp_path / "s.html").mkdir()
+    log = pygpu("qc", *write_mates(tmp_path, MIXED), "-o", tmp_path / "s", status=1).stderr
+    assert f"cannot write {tmp_path / 's.html'}: it is a folder" in log
+    assert not list(tmp_path.glob("*.gz"))
 
 
 @pytest.mark.parametrize("options", [(), ("--dedup",)])

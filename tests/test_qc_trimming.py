@@ -29,7 +29,7 @@ def is_n(base):
 
 def poor_start(read, rules):
     """Return how many (base, quality) go: the poor windows that the read starts with, and the N after them."""
-    size, window = 0, rules.cut_window_size
+    size, window = 0, min(len(read), rules.cut_window_size)
     good = (
         start
         for start in range(len(read) - window + 1)
@@ -43,13 +43,14 @@ def poor_start(read, rules):
 
 
 def naive_trim(title, bases, qualities, mate, rules):
-    read, window = list(zip(bases, phred(qualities), strict=True)), rules.cut_window_size
+    read = list(zip(bases, phred(qualities), strict=True))
     front, tail = rules.trim_front1, rules.trim_tail1
     if mate and rules.trim_front2 is not None:
         front, tail = rules.trim_front2, rules.trim_tail2
     read = read[: max(0, len(read) - tail)][front:]
     if rules.cut_front:
         read = read[poor_start(read, rules) :]
+    window = min(len(read), rules.cut_window_size)
     for start in range(len(read) - window + 1) if rules.cut_right else ():
         if sum(quality for _, quality in read[start : start + window]) < window * rules.cut_mean_quality:
             read = read[: next(at for at in range(start, len(read)) if read[at][1] < rules.cut_mean_quality)]
@@ -119,6 +120,12 @@ def test_every_base_is_accounted_for(device, tmp_path):
     before, after = (metrics["summary"][f"{stage}_filtering"]["total_bases"] for stage in ("before", "after"))
     assert min(removed) > 0
     assert before - after == sum(removed)
+
+
+@pytest.mark.parametrize("end", ["--cut-front", "--cut-tail", "--cut-right"])
+def test_a_read_shorter_than_the_window_is_one_window(device, tmp_path, end):
+    good, poor = (("r", random_bases(22, 1), quality * 22) for quality in "I3")
+    assert cleaned(tmp_path, [[good, poor]], end, "--cut-window-size", 25, "--device", device).mates == [[good]]
 
 
 def histogram(values):

@@ -221,6 +221,14 @@ def test_files_of_one_sample_and_kind_are_kept_apart(browser, paired, tmp_path):
         assert page.locator(".overview a").all_inner_texts() == ["x (lane1.json)", "x (lane2.json)", "x"]
 
 
+def test_files_of_one_name_are_told_apart_by_their_folders(browser, paired, tmp_path):
+    for folder in "AB":
+        (tmp_path / folder).mkdir()
+    runs = [copy_as("x", paired[0], tmp_path / folder / "x.json") for folder in "AB"]
+    with visit(browser, report(tmp_path, runs)) as page:
+        assert page.locator(".overview a").all_inner_texts() == [f"x ({path})" for path in runs]
+
+
 def test_the_same_bytes_from_any_order_and_folder_without_numba(paired, single, tmp_path):
     expected = report(tmp_path, [*paired, *single]).read_bytes()
     copies = [shutil.copy(path, tmp_path) for path in [*paired, *single][::-1]]

@@ -8,16 +8,19 @@ from pygpu.depth.blocks import next_block
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, MATE_POSITION_AT, get_int32
 from pygpu.formats.bam_records import Alignments
+from pygpu.formats.bam_tags import integer_tag
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble, shift_right
 from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 
+_HI = bam.tag("HI")
+
 
 class Claims(NamedTuple):
     """A record's blocks from its mate's start on. Sorted by pair, then in the order of the file."""
 
-    pair: Int64s  # a hash of the name and both positions
+    pair: Int64s  # a hash of the name and the placement
     owner: Int64s  # the record's number in the file
     start: Int64s
     end: Int64s
@@ -36,6 +39,8 @@ def _distance_to_mate(batch: Alignments, record: int) -> tuple[bool, int]:
 def _pair(batch: Alignments, record: int, distance: int) -> int:
     data, at = batch.data, batch.offsets[record]
     hashed = scramble(scramble(batch.fields.start[record] + min(distance, 0)) + abs(distance))
+    if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
+        hashed = scramble(hashed + integer_tag(data, at, _HI, 0))
     for place in range(at + bam.NAME_AT, at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT]):
         hashed = (hashed ^ data[place]) * 0x100000001B3
     return shift_right(scramble(hashed), 1)

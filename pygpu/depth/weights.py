@@ -16,7 +16,8 @@ MULTI_MAPPERS = "unique", "best", "all"
 UNIQUE, BEST, ALL = range(3)
 # What the rule `all` makes of a record.
 KINDS = PLAIN, SHARED_PRIMARY, SHARED_SECONDARY, UNTAGGED_PRIMARY, UNTAGGED_SECONDARY = range(5)
-_NH = bam.tag("NH")
+_NH, _AS, _XS = map(bam.tag, ("NH", "AS", "XS"))
+_NO_SCORE = 1 << 32
 
 
 class Rules(NamedTuple):
@@ -37,13 +38,16 @@ def _weigh(record: int, batch: Alignments, rules: Rules, weights: Int64s, kinds:
         weight = 0
     elif rule != BEST:
         places = integer_tag(batch.data, at, _NH, 0)
+        tied = quality == 0
+        if quality == 1:  # which Bowtie 2 gives to a tie
+            tied = integer_tag(batch.data, at, _XS, -_NO_SCORE) >= integer_tag(batch.data, at, _AS, _NO_SCORE)
         if rule == UNIQUE:
-            weight *= quality > 0 and places <= 1
+            weight *= not tied and places <= 1
         elif places > 1 and not flag & bam.SUPPLEMENTARY:  # which is written once, however many places its read has
             weight, kind = (WHOLE + (places >> 1)) // places, SHARED_PRIMARY + secondary
         elif secondary:
             weight, kind = 0, UNTAGGED_SECONDARY
-        elif places < 1 and quality == 0:
+        elif places < 1 and tied:
             kind = UNTAGGED_PRIMARY
     weights[record], kinds[record] = weight, kind
 
@@ -58,7 +62,7 @@ def weigh(backend: Backend, batch: Alignments, rules: Rules) -> tuple[Int64s, By
 def shortcomings(kinds: Int64s) -> list[str]:
     """Take how many records were of each kind, and say where the file could not support the rule `all`."""
     findings = (
-        (kinds[UNTAGGED_PRIMARY], "records of MAPQ 0 have no NH tag, and count whole"),
+        (kinds[UNTAGGED_PRIMARY], "records of multi-mappers have no NH tag, and count whole"),
         (kinds[UNTAGGED_SECONDARY], "secondary records have no NH tag above 1, and are left out"),
         (kinds[SHARED_PRIMARY] * (kinds[SHARED_SECONDARY] == 0), "records count in part, with no secondary records"),
     )

@@ -42,11 +42,14 @@ def read_cram_header(source: Source) -> Header:
     if os.pread(file.fileno(), len(ending), file.seek(0, os.SEEK_END) - len(ending)) != ending:
         raise InputError(f"{name} is truncated: it has no end-of-file container. Copy or download the file again")
     file.seek(0)
+    verbosity = pysam.set_verbosity(0)  # htslib calls a missing index an error
     try:
         with pysam.AlignmentFile(file, check_sq=False) as cram:
             return Header(str(cram.header), list(cram.references), list(cram.lengths))
     except (OSError, ValueError) as error:
         raise InputError(f"{name}: the CRAM header is corrupt ({error}). Copy or download the file again") from error
+    finally:
+        pysam.set_verbosity(verbosity)
 
 
 def _store(backend: Backend, reference: Reference, path: Path) -> None:

@@ -214,9 +214,12 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> B
 def _check_scale(file: _File, lowest: int, highest: int) -> None:
     """Qualities that are all '~' stand for none, as in reads made from FASTA."""
     if LOWEST_PHRED_64 <= lowest < ord("~") and highest > HIGHEST_USUAL:
+        scale = "Phred+64. Use --phred64 to convert them, or"
+        if lowest < ord("@"):
+            scale = "Solexa's scale, which pygpu cannot convert. Use"
         raise InputError(
             f"{file.name}: expected Phred+33 qualities, found only {chr(lowest)!r} to {chr(highest)!r}, which looks "
-            "like Phred+64. Use --phred64 to convert them, or --phred33 if they really are that high"
+            f"like {scale} --phred33 if they really are that high"
         )
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
-from pygpu.errors import UsageError, writing
+from pygpu.errors import OutputError, UsageError, writing
 
 PARTIAL = ".pygpu-partial-"
 
@@ -30,6 +30,9 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
             cleanup.callback(_remove_if_empty, folder)
         stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder)))
         yield stage
+        for target in (folder / path.name for path in stage.iterdir()):
+            if target.is_dir():
+                raise OutputError(f"cannot write {target}: it is a folder")
         for old in last, *companions:
             (folder / old).unlink(missing_ok=True)
         for path in sorted(stage.iterdir(), key=lambda path: path.name == last):

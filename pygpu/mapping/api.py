@@ -61,7 +61,7 @@ def _write_figures(output: Path, run: Run, settings: Settings, sample: str) -> N
     counts, stem = (run.by_flag, run.verdicts), str(output.with_suffix(""))
     if settings.mark_duplicates:
         Path(stem + _DUPLICATES).write_text(duplication_metrics(ascii(output.name)[1:-1], run.libraries, *counts))
-    Path(stem + _FLAGSTAT).write_text(flagstat(*counts, run.tallies))
+    Path(stem + _FLAGSTAT).write_text(flagstat(*counts, run.tallies, run.marked))
     metrics = mapping_metrics(*counts, run.tallies, settings.mark_duplicates)
     files = [write_metrics(Path(stem + _MAPPING), "mapping", sample, metrics)]
     if settings.cleaner:

@@ -68,7 +68,7 @@ def _sign(item: int, mapped: Mapped, primaries: Int64s, lane: int, library: int,
 
 
 def sign(backend: Backend, mapped: Mapped, records: Records, lane: int, library: int) -> Records:
-    primaries = backend.where(records.label != NOT_MARKABLE)
+    primaries = backend.where((records.label != NOT_MARKABLE) & (mapped.placements.flag & bam.SECONDARY == 0))
     ends, words = backend.empty(len(primaries), np.int64), backend.empty(_SIGNATURE_WORDS * len(primaries), np.int64)
     _sign(backend, len(primaries), mapped, primaries, lane, library, ends, words)
     sizes = backend.xp.full(len(primaries), 8 * _SIGNATURE_WORDS, np.int32)
@@ -114,11 +114,14 @@ def find_duplicates(
 
 
 @kernel()
-def _mark(record: int, records: Records, starts: Int64s, is_duplicate: Bytes) -> None:
-    if records.label[record] != NOT_MARKABLE and is_duplicate[records.label[record]]:
+def _mark(record: int, records: Records, starts: Int64s, is_duplicate: Bytes, marked: Bytes) -> None:
+    marked[record] = records.label[record] != NOT_MARKABLE and is_duplicate[records.label[record]] != 0
+    if marked[record]:
         records.data[starts[record] + bam.FLAG_AT + 1] |= bam.DUPLICATE >> 8
 
 
-def mark(backend: Backend, records: Records, is_duplicate: Bytes) -> Records:
-    _mark(backend, len(records.key), records, backend.offsets(records.size)[0], is_duplicate)
-    return records
+def mark(backend: Backend, records: Records, is_duplicate: Bytes) -> int:
+    """Flag the duplicates' primary and secondary records, and count them."""
+    marked = backend.empty(len(records.key), np.uint8)
+    _mark(backend, len(marked), records, backend.offsets(records.size)[0], is_duplicate, marked)
+    return len(backend.where(marked))

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from pygpu.formats import bam
 from pygpu.formats.fasta import Genome
 from pygpu.formats.fastq_records import Reads
 from pygpu.mapping.alignments import Alignments
 from pygpu.mapping.placements import Placements
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, portable
+
+_COPIES_DIFFER_BY = 100  # bases at most, in the insert of one pair at two places
 
 
 class Mapped(NamedTuple):
@@ -30,6 +33,34 @@ def mapped_mate(mapped: Mapped, read: int) -> int:
     if mapped.paired and mapped.contig[mapped.first_record[read ^ 1]] >= 0:
         return mapped.first_record[read ^ 1]
     return -1
+
+
+@portable
+def template_length(mapped: Mapped, record: int, mate: int) -> int:
+    """Measure from 5' end to 5' end, as samtools and Picard do."""
+    if mate < 0 or mapped.contig[record] != mapped.contig[mate]:
+        return 0
+    position, stop = mapped.alignments.position, mapped.alignments.stop
+    return (stop[mate] if mapped.reverse[mate] else position[mate]) - (
+        stop[record] if mapped.reverse[record] else position[record]
+    )
+
+
+@portable
+def partner_of(mapped: Mapped, record: int) -> int:
+    """Return the record that this one's mate fields describe, or -1.
+
+    That is the mate's primary, unless two secondary records lie to each other as their proper primaries do.
+    """
+    read, flags = mapped.placements.read[record], mapped.placements.flag
+    partner = mapped_mate(mapped, read)
+    if flags[record] & bam.SECONDARY and flags[mapped.first_record[read]] & bam.PROPER_PAIR:
+        insert, nearest = abs(template_length(mapped, mapped.first_record[read], partner)), _COPIES_DIFFER_BY + 1
+        for other in range(partner + 1, mapped.first_record[(read ^ 1) + 1]):
+            length = template_length(mapped, record, other) * (mapped.reverse[other] - mapped.reverse[record])
+            if flags[other] & bam.SECONDARY and length > 0 and abs(length - insert) < nearest:
+                partner, nearest = other, abs(length - insert)
+    return partner
 
 
 @portable

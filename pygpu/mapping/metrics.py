@@ -76,7 +76,7 @@ def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, ve
     return "\n".join(lines) + "\n\n"
 
 
-def flagstat(by_flag: Int64s, verdicts: Int64s, tallies: Int64s) -> str:
+def flagstat(by_flag: Int64s, verdicts: Int64s, tallies: Int64s, marked: int) -> str:
     """Return what `samtools flagstat` would print."""
     summary, total, paired = summarise(by_flag, verdicts), int(by_flag.sum()), _count(by_flag, bam.PAIRED, _EXTRA)
     singletons = _count(by_flag, bam.PAIRED | bam.MATE_UNMAPPED, _EXTRA | bam.UNMAPPED)
@@ -92,7 +92,7 @@ def flagstat(by_flag: Int64s, verdicts: Int64s, tallies: Int64s) -> str:
         (summary.reads, "primary"),
         (_count(by_flag, bam.SECONDARY, 0), "secondary"),
         (_count(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY), "supplementary"),
-        (summary.duplicates, "duplicates"),
+        (marked, "duplicates"),
         (summary.duplicates, "primary duplicates"),
         with_share(_count(by_flag, 0, bam.UNMAPPED), "mapped", total),
         with_share(summary.mapped, "primary mapped", summary.reads),

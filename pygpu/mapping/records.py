@@ -8,7 +8,7 @@ from pygpu.formats import bam
 from pygpu.formats.bam import put_byte, put_bytes, put_decimal, put_number_tag, put_operation_text, put_text, tag
 from pygpu.formats.bases import N, bam_code, base_at, code_of, complement, letter_of
 from pygpu.formats.fasta import MOST_POSITIONS, Reference
-from pygpu.mapping.mapped import Mapped, mapped_mate
+from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, template_length
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -141,7 +141,8 @@ def _flag(mapped: Mapped, record: int) -> int:
         | bam.REVERSE * mapped.reverse[record]
     )
     if mapped.paired:
-        mate = mapped_mate(mapped, read)
+        mate = partner_of(mapped, record)
+        flag |= bam.PROPER_PAIR * (mate > mapped.first_record[read ^ 1])
         flag |= bam.PAIRED | (bam.SECOND if read & 1 else bam.FIRST)
         flag |= bam.MATE_UNMAPPED if mate < 0 else bam.MATE_REVERSE * mapped.reverse[mate]
     return flag
@@ -151,17 +152,6 @@ def _flag(mapped: Mapped, record: int) -> int:
 def _stands_at(mapped: Mapped, record: int) -> int:
     """Return the record whose position this one has: itself, or if unmapped its mate; else -1."""
     return record if mapped.contig[record] >= 0 else mapped_mate(mapped, mapped.placements.read[record])
-
-
-@portable
-def _template_length(mapped: Mapped, record: int, mate: int) -> int:
-    """Measure from 5' end to 5' end, as samtools and Picard do."""
-    if mate < 0 or mapped.contig[record] != mapped.contig[mate]:
-        return 0
-    position, stop = mapped.alignments.position, mapped.alignments.stop
-    return (stop[mate] if mapped.reverse[mate] else position[mate]) - (
-        stop[record] if mapped.reverse[record] else position[record]
-    )
 
 
 class _Sizes(NamedTuple):
@@ -175,7 +165,7 @@ class _Sizes(NamedTuple):
 def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, sizes: _Sizes) -> int:
     placements, alignments, reads = mapped.placements, mapped.alignments, mapped.reads
     read, flag = placements.read[record], _flag(mapped, record)
-    is_mapped, mate = not flag & bam.UNMAPPED, mapped_mate(mapped, read)
+    is_mapped, mate = not flag & bam.UNMAPPED, partner_of(mapped, record)
     start, end, clip = 0, reads.length[read], bam.SOFT_CLIP
     if flag & bam.SUPPLEMENTARY:
         start, end, clip = alignments.start[record], alignments.end[record], bam.HARD_CLIP
@@ -202,7 +192,7 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
 
     contig, position = _in_contig(mapped, _stands_at(mapped, record))
     mate_contig, mate_position = _in_contig(
-        mapped, _stands_at(mapped, mapped.first_record[read ^ 1]) if mapped.paired else -1
+        mapped, _stands_at(mapped, max(mate, mapped.first_record[read ^ 1])) if mapped.paired else -1
     )
     span = alignments.stop[record] - alignments.position[record] if is_mapped else 1
     cursor = put_bytes(data, first, last - first - 4 | contig << 32, 8)
@@ -212,7 +202,7 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
     )
     cursor = put_bytes(data, cursor, sequence - cigar >> 2 | flag << 16 | end - start << 32, 8)
     cursor = put_bytes(data, put_bytes(data, cursor, mate_contig, 4), mate_position, 4)
-    put_bytes(data, cursor, _template_length(mapped, record, mate), 4)
+    put_bytes(data, cursor, template_length(mapped, record, mate), 4)
     return last
 
 
@@ -237,12 +227,12 @@ def _label(record: int, mapped: Mapped, first_template: int, records: Records, f
     place, flag = _stands_at(mapped, record), _flag(mapped, record)
     position = mapped.alignments.position[place] if place >= 0 else MOST_POSITIONS
     records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> _SERIAL_SHIFT
-    records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY) else template
+    records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SUPPLEMENTARY) else template
     flags[record] = flag
 
 
 def encode_records(backend: Backend, mapped: Mapped, names: Names, first_template: int) -> tuple[Records, Int32s]:
-    """Return the records and their flags. The label of a mapped primary is its template's number in the run."""
+    """Return the records and their flags. The label of one that can be marked is its template's number."""
     count = len(mapped.contig)
     sizes, records, flags = backend.table(_Sizes, count), backend.table(Records, count), backend.empty(count, np.int32)
     _compare(backend, count, mapped, sizes)

@@ -57,6 +57,7 @@ class Run:
         self.tallies, self._templates = no_tallies(), 0
         share = max(1, settings.memory // SIGNATURE_SHARE)
         self._signatures = ExternalSorter(backend, share, settings.scratch)
+        self.marked = 0  # records
         self._records = ExternalSorter(backend, settings.memory - share, settings.scratch)
 
     def map_lanes(self, index: SeedIndex, lanes: Sequence[Lane], advance: Callable[[int], None]) -> None:
@@ -102,14 +103,15 @@ class Run:
             self._templates = templates
 
     def sorted_records(self, advance: Callable[[int], None]) -> Iterator[Records]:
-        """Yield the records by coordinate, with duplicates marked. This fills `verdicts`."""
+        """Yield the records by coordinate, with duplicates marked. This fills `verdicts` and `marked`."""
         backend = self._backend
         with backend.timed("finding duplicates"):
             is_duplicate, self.verdicts = find_duplicates(
                 backend, self._signatures.sorted(), self._templates, len(self.libraries)
             )
         for records in self._records.sorted():
-            yield mark(backend, records, is_duplicate)
+            self.marked += mark(backend, records, is_duplicate)
+            yield records
             advance(len(records.key))
 
     def close(self) -> None:

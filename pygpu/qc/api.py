@@ -79,8 +79,8 @@ def clean_reads(
     if keep_unpaired and not paired:
         raise UsageError("--keep-unpaired needs paired reads")
     mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
-    last = f"{prefix.name}.json"
-    _check_files(paths, interleaved, [prefix.with_name(name) for name in mates + unpaired * paired])
+    last, page = f"{prefix.name}.json", f"{prefix.name}.html"
+    _check_files(paths, interleaved, [prefix.with_name(name) for name in [*mates, *unpaired * paired, last, page]])
     advance = counter(progress, "cleaning", stored_size(paths))
 
     with open_backend(device, threads) as backend, staged(prefix.parent, last, unpaired * paired) as stage:
@@ -95,5 +95,5 @@ def clean_reads(
             else:
                 write_cleaned(backend, cleaner, batches, lane, targets)
         metrics = write_qc_metrics(stage / last, cleaner, prefix.name if sample is None else sample)
-        write_report([metrics], stage / f"{prefix.name}.html")
+        write_report([metrics], stage / page)
     return summarise(cleaner)

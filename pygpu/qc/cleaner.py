@@ -106,6 +106,8 @@ class Cleaner:
 
     def _learn(self, sample: Sequence[Batch], lane: str) -> tuple[Adapters, bool]:
         rules, paired = self.rules, sample[0].paired
+        if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
+            logger.warning("%s holds single reads, so the options for read 2 have no effect", lane)
         mates = [detection.take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
         poly_g = any(map(detection.has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:
@@ -116,8 +118,7 @@ class Cleaner:
         options = rules.adapter_sequence, rules.adapter_sequence_r2 or rules.adapter_sequence
         for mate, reads in enumerate([] if rules.disable_adapter_trimming else mates):
             source = "given" if options[mate] else "detected"
-            found = [sequence.upper() for sequence in options[mate]] or detection.known_adapters(reads)
-            by_mate[mate] = found if found or paired else detection.novel_adapter(reads)  # pairs have their overlap
+            by_mate[mate] = [sequence.upper() for sequence in options[mate]] or detection.detect_adapters(reads, paired)
             for sequence in by_mate[mate]:
                 adapter = Adapter(detection.KNOWN_ADAPTERS.get(sequence, "unnamed"), sequence, mate + 1, source)
                 logger.info("%s: adapter %s for read %d: %s (%s)", lane, source, mate + 1, sequence, adapter.name)

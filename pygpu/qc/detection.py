@@ -72,7 +72,10 @@ def has_poly_g(sample: Sample) -> bool:
 
 
 def known_adapters(sample: Sample) -> list[str]:
-    """Return those that two reads hold, the commonest first. A read counts for the one that it fits best."""
+    """Return those that two reads hold, the commonest first.
+
+    A read counts for the one that it fits best. Errors turn some into another that starts alike, which so needs more.
+    """
     adapters = list(KNOWN_ADAPTERS)
     patterns = np.array(
         [[LETTERS.index(base) for base in adapter.ljust(COMPARED, "N")[:COMPARED]] for adapter in adapters]
@@ -81,7 +84,15 @@ def known_adapters(sample: Sample) -> list[str]:
     found = sample.around(np.flatnonzero(np.isin(sample.words, firsts, kind="table")), 0, COMPARED)[:, None]
     scores = (np.where(found == patterns, 1, -3) * ((found < N) & (patterns < N))).sum(axis=2)
     counts = np.bincount(scores.argmax(axis=1)[scores.max(axis=1) >= _WORD + 5], minlength=len(adapters))
-    return [adapters[row] for row in np.argsort(-counts, kind="stable") if counts[row] >= max(2, counts.max() / 5)]
+    needed = np.maximum(2, (counts * (firsts == firsts[:, None])).max(axis=1) / 5)
+    return [adapters[row] for row in np.argsort(-counts, kind="stable") if counts[row] >= needed[row]]
+
+
+def detect_adapters(sample: Sample, paired: bool) -> list[str]:
+    """Pairs have their overlap in place of an unknown adapter."""
+    known = known_adapters(sample)
+    novel = [] if paired else novel_adapter(sample)
+    return [new for new in novel if not any(new[:_WORD] in old or old[:_WORD] in new for old in known)] + known
 
 
 def _commonest(column: Bytes) -> tuple[int, float]:

@@ -130,7 +130,7 @@ def _metrics(cleaner: Cleaner, sample: str) -> dict[str, Any]:
     return {
         "command": f"pygpu qc --report_title {sample}",  # where MultiQC looks for the sample's name
         "summary": {
-            "sequencing": f"{'paired' if pairs else 'single'} end ({cycles})",
+            "sequencing": f"{'paired' if pairs else 'single'} end ({cycles})" if summary.reads else "no reads",
             **{f"{stage}_filtering": _overview(profile, mates) for stage, profile in stages.items()},
         },
         "filtering_result": {

@@ -81,13 +81,13 @@ def cut_poly_g(read: int, text: Bytes, reads: Reads, shortest: int, before_tail:
 @portable
 def _poor_windows(text: Bytes, first: int, step: int, size: int, limits: Limits, poor: bool) -> int:
     """Slide inwards from the quality at `first`, and count the windows that are poor, or good, before one is not."""
-    total, least = 0, limits.window * limits.window_quality
+    total, window = 0, min(limits.window, size)
     for place in range(size):
         total += text[first + step * place]
-        if place >= limits.window - 1:
-            if (total < least) != poor:
-                return place - limits.window + 1
-            total -= text[first + step * (place - limits.window + 1)]
+        if place >= window - 1:
+            if (total < window * limits.window_quality) != poor:
+                return place - window + 1
+            total -= text[first + step * (place - window + 1)]
     return size
 
 

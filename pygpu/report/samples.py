@@ -38,7 +38,11 @@ def read_samples(paths: Sequence[Path]) -> list[Sample]:
     groups: dict[tuple[str, Path | None], list[Metrics]] = {}
     for one in found:
         groups.setdefault((one.sample, one.path if uses[one.sample, one.kind] > 1 else None), []).append(one)
-    return [Sample(f"{name} ({path.name})" if path else name, group) for (name, path), group in groups.items()]
+    names = Counter((name, path.name) for name, path in groups if path)
+    return [
+        Sample(f"{name} ({path.name if names[name, path.name] == 1 else path})" if path else name, group)
+        for (name, path), group in groups.items()
+    ]
 
 
 @contextmanager
