@@ -1,6 +1,6 @@
 """The errors that pygpu raises. Each carries the exit code that the command line gives it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 
@@ -36,6 +36,11 @@ class DeviceError(PygpuError):
 def check_range(name: str, value: int | None, low: int, high: int) -> None:
     if value is not None and not (isinstance(value, Integral) and low <= value <= high):
         raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
+
+
+def check_choice(name: str, choice: object, allowed: Sequence[object]) -> None:
+    if choice not in allowed:
+        raise UsageError(f"{name} must be {', '.join(map(str, allowed[:-1]))} or {allowed[-1]}, not {choice!r}")
 
 
 @contextmanager

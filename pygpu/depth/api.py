@@ -17,7 +17,7 @@ from pygpu.depth.sweep import Sample, sweep
 from pygpu.depth.tracks import write_ratios, write_track, write_windows
 from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
 from pygpu.depth.windows import count_bases, fixed_windows
-from pygpu.errors import InputError, UsageError, check_range
+from pygpu.errors import InputError, UsageError, check_choice, check_range
 from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
 from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
@@ -30,11 +30,6 @@ from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
 DEFAULT_WINDOW, LARGEST_BATCH = 1000, 1 << 30
-
-
-def _check_choice(name: str, choice: str, allowed: tuple[str, ...]) -> None:
-    if choice not in allowed:
-        raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {choice!r}")
 
 
 def _windows(
@@ -89,9 +84,9 @@ def measure_depth(
     check_range("exclude_flags", exclude_flags, 0, 0xFFFF)
     check_range("include_flags", include_flags, 0, 0xFFFF)
     check_range("batch_size", batch_size, 1, LARGEST_BATCH)
-    _check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
-    _check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
-    _check_choice("gc_normalisation", gc_normalisation, tuple(LEVELS))
+    check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
+    check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
+    check_choice("gc_normalisation", gc_normalisation, tuple(LEVELS))
     if not 0 <= max_n <= 1:
         raise UsageError(f"--max-n must be a share from 0 to 1, not {max_n!r}")
     if window is not None and regions is not None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError
+from pygpu.errors import InputError, UsageError, check_choice
 from pygpu.formats import fastq_records
 from pygpu.formats.fastq_records import PHRED, Reads, Source, compare_names, explain, parse_records, quality_range
 from pygpu.formats.fastq_wrapping import unwrap
@@ -73,8 +73,7 @@ def numbered(batches: Iterable[Batch], first: int = 0) -> Iterator[tuple[int, Ba
 def check_reading(batch_bytes: int | None, phred: int | None) -> None:
     if batch_bytes is not None and not 0 < batch_bytes <= LARGEST_BATCH:
         raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_bytes} bytes")
-    if phred not in (None, 33, 64):
-        raise UsageError(f"phred must be 33, 64 or None, not {phred!r}")
+    check_choice("phred", phred, (33, 64, None))
 
 
 def _chunks(backend: Backend, path: Path, files: int, size: int, advance: Callable[[int], None]) -> Generator[Bytes]:

@@ -83,8 +83,10 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
         parts = [column.values[first : first + _PIECE_ROWS] for column in columns]
         values = np.empty((len(columns), rows := len(parts[0])), np.int64)
         for target, part, scale, first_label in zip(values, parts, scales, first_labels, strict=True):
-            rounded = np.floor(part * scale + 0.5)
-            target[:] = np.where(np.isnan(part), _MISSING, rounded) if scale else part + first_label
+            if scale:
+                target[:] = np.where(np.isnan(part), _MISSING, np.floor(part * scale + 0.5))
+            else:
+                target[:] = part + first_label
         cells = _Cells._make([backend.to_device(values.ravel()), *on_device, rows, len(columns)])
         sizes = backend.empty(rows, np.int64)
         _put_row(backend, rows, cells, True, sizes, cells.text)

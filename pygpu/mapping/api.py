@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from pygpu import __version__
-from pygpu.errors import UsageError, writing
+from pygpu.errors import UsageError, check_choice, writing
 from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
 from pygpu.formats.fasta import read_reference
 from pygpu.formats.fastq import check_reading
@@ -102,8 +102,7 @@ def map_reads(
         raise UsageError(f"the output {output} is a folder")
     if csi and output.suffix != ".bam":
         raise UsageError("only a BAM file has a CSI index")
-    if multi_mappers not in MULTI_MAPPERS:
-        raise UsageError(f"multi_mappers must be best, unique or all, not {multi_mappers!r}")
+    check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
     check_memory(memory)
     check_reading(batch_size, phred)
     groups = read_groups(lanes, output.stem if sample is None else sample)

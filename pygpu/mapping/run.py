@@ -54,10 +54,10 @@ class Run:
         self.libraries = list(dict.fromkeys(group["LB"] for group in groups))
         self.by_flag = np.zeros((len(self.libraries), FLAGS), np.int64)
         self.verdicts = np.zeros((len(self.libraries), 4), np.int64)
+        self.marked = 0  # records flagged as duplicates, secondary ones too
         self.tallies, self._templates = no_tallies(), 0
         share = max(1, settings.memory // SIGNATURE_SHARE)
         self._signatures = ExternalSorter(backend, share, settings.scratch)
-        self.marked = 0  # records
         self._records = ExternalSorter(backend, settings.memory - share, settings.scratch)
 
     def map_lanes(self, index: SeedIndex, lanes: Sequence[Lane], advance: Callable[[int], None]) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Literal, get_args
 
-from pygpu.errors import DeviceError, UsageError
+from pygpu.errors import DeviceError, UsageError, check_choice
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cache import direct_compilers
 from pygpu.runtime.cpu import CpuBackend
@@ -55,8 +55,7 @@ def _choose(device: Device, threads: int) -> Backend:
 @contextmanager
 def open_backend(device: Device, threads: int | None) -> Iterator[Backend]:
     """Log the choice and, when debugging, where the time went."""
-    if device not in get_args(Device):
-        raise UsageError(f"device must be auto, cpu or cuda, not {device!r}")
+    check_choice("device", device, get_args(Device))
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be 1 or more, not {threads}")
     backend = _choose(device, threads or default_threads())
