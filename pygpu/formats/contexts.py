@@ -1,0 +1,27 @@
+"""The sequence context of a reference cytosine, and its letter in Bismark's XM tag.
+
+On the bottom strand a cytosine is a G of the reference, and its context lies to the left.
+"""
+
+from pygpu.formats.bases import LETTERS, N, base_at
+from pygpu.runtime.kernels import Int64s, portable
+
+CONTEXTS = CPG, CHG, CHH, UNKNOWN = range(4)  # UNKNOWN: an ambiguous base or the contig's end hides it
+A, C, G, T = map(LETTERS.index, "ACGT")
+_CALL_LETTERS = int.from_bytes(b"zxhuZXHU", "little")
+
+
+@portable
+def context_at(words: Int64s, position: int, bottom: int) -> int:
+    step, guanine = (-1, C) if bottom else (1, G)
+    first, second = base_at(words, position + step), base_at(words, position + 2 * step)
+    if first == guanine:
+        return CPG
+    if first >= N or second >= N:
+        return UNKNOWN
+    return CHG if second == guanine else CHH
+
+
+@portable
+def call_letter(context: int, methylated: int) -> int:
+    return _CALL_LETTERS >> 8 * (4 * methylated + context) & 255
