@@ -1,0 +1,35 @@
+"""The section on `pygpu snpmap`."""
+
+from pygpu.report.numbers import count, percent, share
+from pygpu.report.parts import Bars, Figure, Json, Panel, Section, Table
+
+_STATUSES = "placed", "ambiguous", "uncertain", "unmapped", "malformed"
+_KINDS = {
+    "reverse": "Reverse strand",
+    "swapped": "Alleles swapped",
+    "neither_allele": "Neither allele",
+    "palindromic": "A/T or C/G",
+    "other_chromosome": "Other chromosome",
+}
+
+
+def section(metrics: Json) -> Section:
+    summary = metrics["summary"]
+    probes, placed = summary["probes"], summary["placed"]
+    figures = [
+        Figure("Placed", share(placed, probes), percent, f"of {count(probes)} probes", overview=True),
+        Figure("Ambiguous", share(summary["ambiguous"], probes), percent, "fit several places", overview=True),
+        Figure("Reverse strand", share(summary["reverse"], placed), percent, "of placed probes"),
+    ]
+    statuses = [(status.capitalize(), summary[status]) for status in _STATUSES]
+    kinds = [(label, summary[key]) for key, label in _KINDS.items()]
+    hint = "Swapped: the reference has an allele other than the first. A/T and C/G alleles do not show their strand."
+    rows: list[list[Panel]] = [
+        [
+            Bars("Probes", "Only placed probes are in the VCF.", probes, statuses),
+            Bars("Placed probes", hint, placed, kinds),
+        ]
+    ]
+    if reasons := [[one["reason"], one["status"], count(one["probes"])] for one in metrics["reasons"]]:
+        rows.append([Table("Reasons", "The .tsv file names these probes.", reasons, ["Reason", "Status", "Probes"])])
+    return Section("Markers", "placed by their flanks", figures, rows)

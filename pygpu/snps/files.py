@@ -1,0 +1,152 @@
+"""Write the VCF, the table and PLINK's lists. A kernel makes their lines."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pysam
+
+from pygpu import __version__
+from pygpu.formats.bam import MEASURING, put_byte, put_decimal, put_text
+from pygpu.formats.bam_index import LONGEST_FOR_BAI
+from pygpu.formats.bgzf import write_bgzf
+from pygpu.formats.fasta import Reference
+from pygpu.formats.tables import as_text
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
+from pygpu.snps.probes import Probes
+from pygpu.snps.texts import Texts, put_string, to_texts
+from pygpu.snps.variants import REFERENCE, Placed, Variants, put_allele, put_alternatives
+
+_TITLES = (
+    *("name", "status", "chrom", "pos", "ref", "alt", "strand", "alleles", "swapped", "palindromic", "penalty"),
+    *("second_chrom", "second_pos", "second_strand", "second_penalty", "stated_chrom", "line", "reason"),
+)
+_NAME, _STATUS, _CHROM, _POS, _REF, _ALT, _STRAND, _ALLELES, _SWAPPED, _PALINDROMIC, _PENALTY = range(11)
+_SECOND_CHROM, _SECOND_POS, _SECOND_STRAND, _SECOND_PENALTY, _STATED, _LINE, _REASON, _ID, _BLANK = range(11, 20)
+_WORDS = "no", "yes", "neither", *chain(*OUTCOMES)
+_FIRST_OUTCOME = 3
+_TAB, _NEWLINE, _POINT, _PLUS, _MINUS = b"\t\n.+-"
+_PIECE_ROWS = 1 << 18
+
+
+class _Cells(NamedTuple):
+    placed: Placed
+    variants: Variants
+    names: Texts
+    ids: Texts
+    contigs: Texts
+    chromosomes: Texts
+    words: Texts
+    stated: Int32s
+    line: Int64s
+
+
+@portable
+def _put_cell(data: Bytes, cursor: int, cells: _Cells, probe: int, column: int) -> int:
+    """Write nothing where the probe has no value."""
+    placed, variants, markers = cells.placed, cells.variants, cells.placed.markers
+    outcome, second = placed.verdicts.outcome[probe], _SECOND_CHROM <= column <= _SECOND_PENALTY
+    places = placed.verdicts.second if second else placed.verdicts.best
+    if column in (_NAME, _ID):
+        return put_string(data, cursor, cells.ids if column == _ID else cells.names, probe)
+    if column in (_STATUS, _REASON):
+        return put_string(data, cursor, cells.words, _FIRST_OUTCOME + 2 * outcome + (column == _REASON))
+    if column == _STATED:
+        return put_string(data, cursor, cells.chromosomes, cells.stated[probe])
+    if column == _LINE:
+        return put_decimal(data, cursor, cells.line[probe])
+    if markers.alleles[probe]:
+        if column == _ALLELES:
+            opening = markers.opening[probe]
+            return put_text(data, cursor, markers.text, opening, markers.closing[probe] + 1 - opening)
+        if column == _PALINDROMIC:
+            return put_string(data, cursor, cells.words, variants.palindromic[probe])
+    if places.contig[probe] >= 0:
+        if column in (_CHROM, _SECOND_CHROM):
+            return put_string(data, cursor, cells.contigs, places.contig[probe])
+        if column in (_POS, _SECOND_POS):
+            return put_decimal(data, cursor, places.position[probe] + 1 if second else variants.position[probe])
+        if column in (_STRAND, _SECOND_STRAND):
+            return put_byte(data, cursor, _MINUS if places.reverse[probe] else _PLUS)
+        if column in (_PENALTY, _SECOND_PENALTY):
+            return put_decimal(data, cursor, places.penalty[probe])
+    if outcome <= BY_CHROMOSOME:
+        if column == _REF:
+            return put_allele(data, cursor, placed, variants, probe, REFERENCE)
+        if column == _ALT:
+            return put_alternatives(data, cursor, placed, variants, probe)
+        if column == _SWAPPED:
+            return put_string(data, cursor, cells.words, variants.swapped[probe])
+    return cursor
+
+
+@kernel(grain=2048)
+def _put_line(
+    row: int, cells: _Cells, probes: Int64s, columns: Bytes, width: int, measuring: bool, places: Int64s, data: Bytes
+) -> None:
+    """Write a line at its place or, when measuring, set that to its size."""
+    cursor = MEASURING if measuring else places[row]
+    for column in range(width):
+        end = _put_cell(data, cursor, cells, probes[row], columns[column])
+        end = end if end > cursor else put_byte(data, cursor, _POINT)
+        cursor = put_byte(data, end, _TAB if column + 1 < width else _NEWLINE)
+    if measuring:
+        places[row] = cursor - MEASURING
+
+
+def _lines(backend: Backend, cells: _Cells, probes: Int64s, columns: Sequence[int]) -> Iterator[Bytes]:
+    layout = backend.to_device(np.array(columns, np.uint8))
+    for first in range(0, len(probes), _PIECE_ROWS):
+        rows = probes[first : first + _PIECE_ROWS]
+        sizes = backend.empty(len(rows), np.int64)
+        _put_line(backend, len(rows), cells, rows, layout, len(columns), True, sizes, layout)
+        places, size = backend.offsets(sizes)
+        data = backend.empty(size, np.uint8)
+        _put_line(backend, len(rows), cells, rows, layout, len(columns), False, places, data)
+        yield data
+
+
+def _write_vcf(backend: Backend, path: Path, reference: Reference, cells: _Cells, probes: Int64s) -> None:
+    """Records at one position keep the order of the input."""
+    contigs = zip(reference.names, reference.lengths, strict=True)
+    header = [
+        "##fileformat=VCFv4.2",
+        f"##source=pygpu snpmap {__version__}",
+        *(f"##contig=<ID={name},length={length}>" for name, length in contigs),
+        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n",
+    ]
+    keys = reference.genome.starts[cells.placed.verdicts.best.contig[probes]] + cells.variants.position[probes]
+    records = _lines(backend, cells, probes[backend.order(keys)], [_CHROM, _POS, _ID, _REF, _ALT, *[_BLANK] * 3])
+    with path.open("wb") as file:
+        write_bgzf(
+            backend, file, chain([backend.to_device(np.frombuffer("\n".join(header).encode(), np.uint8))], records)
+        )
+    with backend.timed("indexing the VCF"):
+        pysam.tabix_index(str(path), preset="vcf", csi=max(reference.lengths) > LONGEST_FOR_BAI)
+
+
+def write_files(
+    backend: Backend, stem: Path, reference: Reference, probes: Probes, placed: Placed, variants: Variants
+) -> None:
+    chromosomes = [as_text("" if name == "---" else name) for name in probes.chromosomes]
+    contigs, stated, words = (to_texts(backend, list(each)) for each in (reference.names, chromosomes, _WORDS))
+    numbers = backend.to_device(probes.stated), backend.to_device(probes.line)
+    cells = _Cells(placed, variants, probes.names, probes.ids, contigs, stated, words, *numbers)
+    is_placed = placed.verdicts.outcome <= BY_CHROMOSOME
+    _write_vcf(backend, Path(f"{stem}.vcf.gz"), reference, cells, backend.where(is_placed))
+
+    listed = is_placed & (backend.to_device(probes.repeated) == 0)  # PLINK knows a marker only by its name
+    for suffix, titles, rows, columns in (
+        (".tsv", "\t".join(_TITLES) + "\n", backend.xp.ones_like(listed), range(len(_TITLES))),
+        (".update-chr.txt", "", listed, [_ID, _CHROM]),
+        (".update-map.txt", "", listed, [_ID, _POS]),
+        (".flip.txt", "", listed & (placed.verdicts.best.reverse != 0), [_ID]),
+        (".exclude.txt", "", ~listed, [_ID]),
+    ):
+        with Path(f"{stem}{suffix}").open("wb") as file:
+            file.write(titles.encode())
+            file.writelines(backend.to_host(part).data for part in _lines(backend, cells, backend.where(rows), columns))

@@ -1,0 +1,91 @@
+"""Read tables of flanks: Illumina's manifests, Affymetrix's annotation, and plain ones."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from pygpu.errors import InputError
+from pygpu.snps.outcomes import PLACED, Row
+
+logger = logging.getLogger(__name__)
+# Titles in order of preference, as _title spells them.
+_NAMES = "name", "probesetid", "locusname", "snpname", "snpid", "id", "marker", "probe", "label", "rsid", "snp"
+_FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "sequence"
+_CHROMOSOMES = "chr", "chrom", "chromosome"
+_FLANK = re.compile(r"[A-Z]{4} *\[[A-Z/ -]+\]|\[[A-Z/ -]+\] *[A-Z]{4}", re.IGNORECASE)
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    skipped: int  # lines before the first row
+    name: int
+    flank: int
+    chromosome: int | None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    """Each line stands alone, so that a stray quote cannot swallow the probes after it."""
+    if '"' not in line:
+        return line.split() if delimiter == " " else line.split(delimiter)
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+
+
+def _title(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell).casefold()
+
+
+def _column(titles: Sequence[str], wanted: Sequence[str]) -> int | None:
+    return next((titles.index(title) for title in wanted if title in titles), None)
+
+
+def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout:
+    """Learn it from the first line that has flanks, and from the titles above that."""
+    first = next((number for number, line in enumerate(head) if _FLANK.search(line)), None)
+    if first is None:
+        raise InputError(
+            f"{file}: expected a manifest or table with flanks as LEFT[A/G]RIGHT, dbSNP's FASTA or a VCF, "
+            f"as UTF-8 text; found {''.join(head[:1]).strip()[:60]!r}"
+        )
+    delimiter = "\t" if "\t" in head[first] else max(" ,;", key=lambda mark: mark != " " and head[first].count(mark))
+    cells = _cells(head[first], delimiter)
+    flank = next((column for column, cell in enumerate(cells) if _FLANK.search(cell)), 1)
+    above = [list(map(_title, _cells(line, delimiter))) for line in head[:first]]
+    wide = [(number, titles) for number, titles in enumerate(above, 1) if any(titles[flank : flank + 1])]
+    known = [line for line in wide if {*_NAMES, *_FLANKS, *_CHROMOSOMES}.intersection(line[1])]
+    wordy = [line for line in wide if not re.search(r"\d|[acgt]{8}", "".join(line[1]))]
+    skipped, titles = (known[-1:] or wordy[:1] or [(0, [])])[0]
+
+    titled = _column(titles, _FLANKS if flank_column is None else [_title(flank_column)])
+    if titled is None and flank_column is not None:
+        raise InputError(f"{file}: expected a column with the title {flank_column!r}, found none")
+    flank = flank if titled is None else titled
+    if (name := _column(titles, _NAMES)) is None or name == flank:
+        name = next((column for column, cell in enumerate(cells) if cell.strip() and column != flank), int(not flank))
+    if titles:
+        logger.info("line %s has the titles: names are in column %s, and flanks in %s", skipped, name + 1, flank + 1)
+    if flank_column is None and {"sourceseq", "topgenomicseq"} <= set(titles):
+        logger.info("strands are those of SourceSeq. For genotypes called as TOP, give --flank-column TopGenomicSeq")
+    return _Layout(delimiter, skipped, name, flank, _column(titles, _CHROMOSOMES) if titles or flank != 1 else 2)
+
+
+def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_column: str | None) -> Iterator[Row]:
+    """`head` is a copy of the first lines."""
+    delimiter, skipped, name, flank, chromosome = _layout(file, head, flank_column)
+    width, count = max(name, flank, chromosome or 0) + 1, 0
+    for number, line in islice(enumerate(lines, 1), skipped, None):
+        cells = _cells(line, delimiter)
+        if len(cells) < width:
+            cells += [""] * width
+        if "/" not in cells[flank]:
+            if cells[0].strip() == "[Controls]":
+                break
+            if line.startswith("#") or not "".join(cells).strip():
+                continue
+        stated = "" if chromosome is None else cells[chromosome].strip()
+        yield number, cells[name].strip(), stated, cells[flank].strip().replace(" ", ""), PLACED
+        count += 1
+    if (promised := re.search(r"Loci Count\W+(\d+)", "".join(head[:skipped]))) and int(promised[1]) != count:
+        logger.warning("%s has %s rows, but its heading counts %s loci. Is it whole?", file, count, promised[1])

@@ -1,0 +1,127 @@
+"""Parse LEFT[A/G]RIGHT on the device, and make a read of each allele between the flanks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.bam import put_text
+from pygpu.formats.bases import NO_BASE, code_of
+from pygpu.formats.fastq import Batch
+from pygpu.formats.fastq_records import Reads
+from pygpu.mapping.scoring import SHORTEST_READ
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.snps import outcomes
+from pygpu.snps.outcomes import FLANK, LONGEST_ALLELE, MOST_ALLELES
+from pygpu.snps.texts import Texts
+
+_OPEN, _CLOSE, _SLASH, _DASH = b"[]/-"
+
+
+class Markers(NamedTuple):
+    """By probe, but for the text."""
+
+    opening: Int64s  # where its brackets stand in the text
+    closing: Int64s
+    left: Int16s  # the bases of each flank that are used
+    right: Int16s
+    known: Int16s  # how many of those are A, C, G or T
+    alleles: Bytes  # 0 if it is malformed
+    bases: Int32s  # in all its reads; 0 if it cannot be mapped
+    home: Int32s  # the contig of its stated chromosome, or -1
+    outcome: Bytes
+    text: Bytes
+
+
+class Alleles(NamedTuple):
+    """Some probes' reads. Those of the batch's probe p are first[p] to first[p + 1]."""
+
+    first: Int64s
+    probe: Int64s  # by read: its row in Markers
+
+
+@portable
+def allele_after(text: Bytes, mark: int) -> tuple[int, int]:
+    """Take the place of a `[` or `/`. Return the length of the allele that follows, and the next mark's place."""
+    end = mark + 1
+    while text[end] != _SLASH and text[end] != _CLOSE:
+        end += 1
+    return end - mark - 1 - (text[mark + 1] == _DASH), end
+
+
+@portable
+def _parse(markers: Markers, probe: int, start: int, end: int) -> int:
+    text, opening, closing, brackets, bad_base = markers.text, end, start, 0, False
+    for at in range(start, end):
+        if text[at] == _OPEN:
+            opening, brackets = at, brackets + 1
+        elif text[at] == _CLOSE:
+            closing, brackets = at, brackets + 1
+        else:
+            bad_base |= brackets != 1 and code_of(text[at]) == NO_BASE
+    if brackets != 2 or opening >= closing or closing == start or opening == end:
+        return outcomes.NO_MARKER
+    if bad_base:
+        return outcomes.BAD_BASE
+    mark, alleles, bases, longest = opening, 0, 0, 0
+    while mark < closing:
+        length, following = allele_after(text, mark)
+        for at in range(mark + 1, mark + 1 + length):
+            if code_of(text[at]) > 3:
+                return outcomes.BAD_ALLELE
+        if following == mark + 1:
+            return outcomes.BAD_ALLELE
+        mark, alleles, bases, longest = following, alleles + 1, bases + length, max(longest, length)
+    if alleles < 2 or not longest:
+        return outcomes.BAD_ALLELE
+    if alleles > MOST_ALLELES or longest > LONGEST_ALLELE:
+        return outcomes.TOO_LARGE
+    left, right, known = min(opening - start, FLANK), min(end - closing - 1, FLANK), 0
+    for base in range(-left, right):
+        known += code_of(text[opening + base if base < 0 else closing + 1 + base]) < 4
+    markers.opening[probe], markers.closing[probe], markers.alleles[probe] = opening, closing, alleles
+    markers.left[probe], markers.right[probe], markers.known[probe] = left, right, known
+    if known < SHORTEST_READ:
+        return outcomes.TOO_SHORT
+    markers.bases[probe] = alleles * (left + right) + bases
+    return outcomes.PLACED
+
+
+@kernel(grain=2048)
+def _parse_flanks(probe: int, breaks: Int64s, markers: Markers) -> None:
+    markers.alleles[probe] = markers.bases[probe] = 0
+    if markers.outcome[probe] == outcomes.PLACED:
+        markers.outcome[probe] = _parse(markers, probe, breaks[probe] + 1, breaks[probe + 1])
+
+
+def parse_markers(backend: Backend, flanks: Texts, outcome: Bytes, home: Int32s) -> Markers:
+    """The reader's outcomes and the contigs are on the host."""
+    markers = backend.table(Markers, len(home))
+    markers = markers._replace(text=flanks.text, outcome=backend.to_device(outcome), home=backend.to_device(home))
+    _parse_flanks(backend, len(home), flanks.breaks, markers)
+    return markers
+
+
+@kernel(grain=2048)
+def _write_reads(
+    item: int, markers: Markers, probes: Int64s, places: Int64s, alleles: Alleles, reads: Reads, text: Bytes
+) -> None:
+    probe, cursor = probes[item], places[item]
+    mark, left = markers.opening[probe], markers.left[probe]
+    for read in range(alleles.first[item], alleles.first[item + 1]):
+        length, following = allele_after(markers.text, mark)
+        alleles.probe[read], reads.bases[read], reads.name_hash[read] = probe, cursor, 0
+        reads.length[read] = left + length + markers.right[probe]
+        cursor = put_text(text, cursor, markers.text, markers.opening[probe] - left, left)
+        cursor = put_text(text, cursor, markers.text, mark + 1, length)
+        cursor = put_text(text, cursor, markers.text, markers.closing[probe] + 1, markers.right[probe])
+        mark = following
+
+
+def allele_reads(backend: Backend, markers: Markers, probes: Int64s) -> tuple[Batch, Alleles]:
+    """The reads have neither names nor qualities."""
+    (first, count), (places, size) = (backend.offsets(sizes[probes]) for sizes in (markers.alleles, markers.bases))
+    batch = Batch(backend.empty(size, np.uint8), backend.table(Reads, count), count, False)
+    alleles = Alleles(first, backend.empty(count, np.int64))
+    _write_reads(backend, len(probes), markers, probes, places, alleles, batch.reads, batch.text)
+    return batch, alleles

@@ -1,0 +1,59 @@
+"""The sensitive pass's own hits: seeds around the marker with one base changed.
+
+Flanks of 16 + 16 bases hold no exact seed once they differ from the genome in one place near the middle.
+"""
+
+import numpy as np
+
+from pygpu.mapping.anchors import LONGEST_SEED, SHORTEST_SEED, key_at, plain_length
+from pygpu.mapping.hits import hit_key
+from pygpu.mapping.index import SeedIndex, bucket_of, position_bits
+from pygpu.mapping.seeds import RARE, narrow
+from pygpu.mapping.strands import Strands, start_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int64s, kernel
+from pygpu.snps.markers import Alleles, Markers
+
+_STARTS = 32  # of seeds, in each strand
+
+
+@kernel(grain=256)
+def _look_up(
+    seed: int,
+    index: SeedIndex,
+    strands: Strands,
+    markers: Markers,
+    alleles: Alleles,
+    fill: bool,
+    places: Int64s,
+    hits: Int64s,
+) -> None:
+    """Write a seed's hits at its place or, if not `fill`, set that to their number."""
+    strand, cursor = seed // _STARTS, places[seed] if fill else 0
+    if fill and cursor == places[seed + 1]:
+        return
+    probe, last = alleles.probe[strand >> 1], strands.length[strand >> 1] - SHORTEST_SEED
+    centred = (markers.right[probe] if strand & 1 else markers.left[probe]) - (_STARTS + SHORTEST_SEED) // 2
+    offset = max(0, min(centred, last + 1 - _STARTS)) + seed % _STARTS
+    if offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
+        exact = key_at(strands.words, start_of(strands, strand) + offset)
+        for change in range(3 * SHORTEST_SEED):
+            key = exact ^ change % 3 + 1 << 2 * (LONGEST_SEED - 1 - change // 3)
+            bucket = bucket_of(key, index.prefix)
+            low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, SHORTEST_SEED)
+            for entry in range(low, high if high - low <= RARE else low):
+                if fill:
+                    position = index.entries[entry] & (1 << position_bits(index.prefix)) - 1
+                    hits[cursor] = hit_key(strand, position - offset, high - low)
+                cursor += 1
+    if not fill:
+        places[seed] = cursor
+
+
+def near_hits(backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: Alleles) -> Int64s:
+    counts = backend.empty(2 * len(alleles.probe) * _STARTS, np.int64)
+    _look_up(backend, len(counts), index, strands, markers, alleles, False, counts, counts)
+    places, size = backend.offsets(counts)
+    hits = backend.empty(size, np.int64)
+    _look_up(backend, len(counts), index, strands, markers, alleles, True, places, hits)
+    return hits

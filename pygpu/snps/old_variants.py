@@ -1,0 +1,38 @@
+"""Read a VCF, and cut each record's flanks from the reference that it was called on."""
+
+import functools
+from collections.abc import Iterable, Iterator
+
+from pygpu.errors import InputError
+from pygpu.formats.fasta import Reference
+from pygpu.formats.inputs import shown
+from pygpu.runtime.backend import Backend
+from pygpu.snps.contigs import contig_finder
+from pygpu.snps.outcomes import BAD_RECORD, FLANK, NO_CONTIG, OTHER_REF, PLACED, Row
+
+
+def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) -> Iterator[Row]:
+    find = contig_finder(old.names)
+    letters = functools.cache(lambda contig: str(old.letters(backend, contig).data, "ascii"))
+    compared = differing = 0
+    for number, line in enumerate(lines, 1):
+        if line.startswith("#") or line.isspace():
+            continue
+        chromosome, position, name, ref, alt, *_ = *map(str.strip, line.split("\t", 5)[:5]), "", "", "", ""
+        name = f"{chromosome[:80]}:{position}:{ref}:{alt}" if name in ("", ".") else name
+        if not (ref and alt and position.isdecimal() and len(position) < 19):
+            yield number, name, "", "", BAD_RECORD
+        elif (contig := find(chromosome)) < 0:
+            yield number, name, chromosome, "", NO_CONTIG
+        else:
+            bases, start = letters(contig), int(position) - 1
+            end, alleles = start + len(ref), ref if alt == "." else alt.replace(",", "/")
+            differs = start < 0 or bases[start:end] != ref.upper()
+            flanks = f"{bases[max(0, start - FLANK) : start]}[{ref}/{alleles}]{bases[end : end + FLANK]}"
+            yield number, name, chromosome, flanks, OTHER_REF if differs else PLACED
+            compared, differing = compared + 1, differing + differs
+    if 2 * differing > compared:  # on another build a quarter agree by chance, and would be placed wrongly
+        raise InputError(
+            f"{file}: REF differs from {shown(old.path)} in {differing:,} of {compared:,} records. "
+            "Give the FASTA that the VCF was made on as --old-reference"
+        )

@@ -1,0 +1,37 @@
+"""What can become of a probe, and the limits that decide it."""
+
+from pygpu.mapping.scoring import SHORTEST_READ
+
+FLANK = 150  # bases used on each side of the marker
+LONGEST_ALLELE, MOST_ALLELES = 500, 16
+OUTCOMES: list[tuple[str, str]] = []  # each one's status and reason
+
+
+def _outcome(status: str, reason: str) -> int:
+    OUTCOMES.append((status, reason))
+    return len(OUTCOMES) - 1
+
+
+PLACED = _outcome("placed", ".")
+BY_CHROMOSOME = _outcome("placed", "the stated chromosome broke a tie")
+TIED = _outcome("ambiguous", "another place fits about as well")
+REPETITIVE = _outcome("ambiguous", "the flanks have too many copies to compare")
+NO_SITE = _outcome("uncertain", "the flanks align, but the marker does not")
+GAP_NEARBY = _outcome("uncertain", "a gap beside the marker leaves its position or its length open")
+NO_HIT = _outcome("unmapped", "no place resembles the flanks")
+POOR_HIT = _outcome("unmapped", "the best place differs too much from the flanks")
+TOO_SHORT = _outcome("unmapped", f"the flanks have fewer than {SHORTEST_READ} known bases")
+FIRST_MALFORMED = len(OUTCOMES)
+NO_NAME = _outcome("malformed", "expected a name")
+NO_MARKER = _outcome("malformed", "expected flanks with one marker, as LEFT[A/G]RIGHT")
+BAD_BASE = _outcome("malformed", "expected flanks of A, C, G, T, N or other IUPAC bases")
+BAD_ALLELE = _outcome("malformed", "expected two alleles or more, each of A, C, G and T, or - for no base")
+TOO_LARGE = _outcome("malformed", f"expected at most {MOST_ALLELES} alleles, of at most {LONGEST_ALLELE} bases")
+BAD_HEADER = _outcome("malformed", "expected dbSNP's header, with alleles= and a pos= or allelePos= in the sequence")
+BAD_LENGTH = _outcome("malformed", "expected the marker's IUPAC letter at the header's position")
+BAD_RECORD = _outcome("malformed", "expected CHROM, POS, ID, REF and ALT between tabs, with POS a whole number")
+NO_CONTIG = _outcome("malformed", "the old reference lacks the contig")
+OTHER_REF = _outcome("malformed", "REF differs from the old reference")
+
+Row = tuple[int, str, str, str, int]
+"""What a reader gives for each probe: its line, name, stated chromosome, LEFT[A/G]RIGHT, and outcome so far."""

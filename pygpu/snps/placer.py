@@ -1,0 +1,64 @@
+"""Place probes with the mapper's stages: a fast pass, then a sensitive one for what it leaves in doubt."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from pygpu.formats.fasta import Genome
+from pygpu.mapping.candidates import add_hits, empty_search
+from pygpu.mapping.extension import extend
+from pygpu.mapping.index import SeedIndex
+from pygpu.mapping.pairing import find_partners
+from pygpu.mapping.seeds import MOST_HITS, RARE, find_hits
+from pygpu.mapping.strands import pack_strands
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int64s
+from pygpu.snps.markers import Markers, allele_reads
+from pygpu.snps.near_seeds import near_hits
+from pygpu.snps.sites import find_sites
+from pygpu.snps.verdicts import Verdicts, judge
+
+_SENSITIVE_COST = 16  # its batches are this much smaller, for their many hits
+
+
+@dataclass(frozen=True)
+class Placer:
+    backend: Backend
+    genome: Genome
+    circled: Genome  # see close_circle
+    index: SeedIndex
+    markers: Markers
+    verdicts: Verdicts
+    batch_bases: int
+
+    def run(self, probes: Int64s, sensitive: bool, advance: Callable[[int], None]) -> Int64s:
+        """Fill in the verdicts of some probes, at least one. Return those that stay in doubt."""
+        backend = self.backend
+        bases = backend.to_host(backend.offsets(self.markers.bases[probes])[0])[:-1]
+        batch = bases * (_SENSITIVE_COST if sensitive else 1) // self.batch_bases
+        edges = [*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(probes)]
+
+        def place(span: tuple[int, int]) -> Int64s:
+            unsure = self._place(probes[span[0] : span[1]], sensitive)
+            advance(span[1] - span[0])
+            return unsure
+
+        return backend.xp.concatenate(list(backend.map(place, pairwise(edges))))
+
+    def _place(self, probes: Int64s, sensitive: bool) -> Int64s:
+        backend, half = self.backend, len(probes) // 2
+        batch, alleles = allele_reads(backend, self.markers, probes)
+        strands, most = pack_strands(backend, batch), 2 * self.batch_bases if half else sys.maxsize
+        found = find_hits(backend, self.index, strands, most, rare=MOST_HITS if sensitive else RARE)
+        if found is None:
+            return backend.xp.concatenate([self._place(part, sensitive) for part in (probes[:half], probes[half:])])
+        hits, coverage = found
+        if sensitive:
+            hits = backend.xp.concatenate([hits, near_hits(backend, self.index, strands, self.markers, alleles)])
+        search = add_hits(backend, empty_search(backend, self.circled, strands), hits)
+        extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, None))
+        sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)
+        return probes[backend.where(judge(backend, self.markers, alleles, sites, coverage, self.verdicts))]

@@ -1,0 +1,165 @@
+"""Align each read's best few candidates, and walk along each alignment to the marker."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.bam import DELETION, INSERTION, MATCH
+from pygpu.formats.bases import NO_BASE, base_at
+from pygpu.formats.fasta import Genome
+from pygpu.mapping.alignments import Alignments, align
+from pygpu.mapping.candidates import Search, candidates_of
+from pygpu.mapping.extension import Extended
+from pygpu.mapping.hits import strand_of
+from pygpu.mapping.scoring import DIFFERENCE, perfect_score
+from pygpu.mapping.strands import start_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.ordered import keep_best
+from pygpu.runtime.spans import stack
+from pygpu.snps.markers import Alleles, Markers
+from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, PLACED, POOR_HIT
+
+_KEPT = 3  # of a read's candidates on the stated chromosome, and as many elsewhere
+PER_READ = 2 * _KEPT
+_SHORTEST_ALIGNMENT = 25  # less is found in a large genome by chance
+_ROW = (1 << 32) - 1
+
+
+class Sites(NamedTuple):
+    """PER_READ rows for each read: where one alignment puts the marker. Positions are 0-based, in the contig."""
+
+    contig: Int32s  # -1 in a row that is not used
+    position: Int64s
+    size: Int16s  # the allele's
+    reverse: Bytes
+    head: Int64s  # where the strand would start and end, were it not clipped
+    tail: Int64s
+    penalty: Int16s  # what the alignment lacks of a perfect score, ambiguous bases aside
+    hidden: Int16s  # see Extended
+    outcome: Bytes  # were this the only site
+
+
+@kernel()
+def _shortlist(read: int, search: Search, extended: Extended, markers: Markers, alleles: Alleles, rows: Int32s) -> None:
+    """Among equal scores, the first in the order of the hits is kept."""
+    probe, (first, last) = alleles.probe[read], candidates_of(search, read)
+    unknown = markers.left[probe] + markers.right[probe] - markers.known[probe]
+    lowest = max(1, perfect_score(search.strands.length[read]) - DIFFERENCE * unknown - 3 * markers.known[probe] // 4)
+    best = stack(0, _KEPT)
+    for at_home in range(2):
+        size = 0
+        for row in range(first, last):
+            if extended.score[row] >= lowest and (search.candidates.contig[row] == markers.home[probe]) == at_home:
+                size = keep_best(best, size, _KEPT, extended.score[row] + extended.hidden[row] << 32 | _ROW - row)
+        for place in range(_KEPT):
+            rows[read * PER_READ + at_home * _KEPT + place] = _ROW - (best[place] & _ROW) if place < size else -1
+
+
+@portable
+def _can_cross(search: Search, query: int, base: int, diagonal: int, gap: int, step: int, near: int, far: int) -> bool:
+    """Say whether a gap can move, at no loss, by `near` to `far` bases into the run of matches beside it.
+
+    `base` is that run's nearest, and `step` leads away from the gap.
+    """
+    inserted = gap >> 4 if gap & 15 == INSERTION else 0
+    deleted, loss = (gap >> 4) - inserted, 0
+    for moved in range(far + 1):
+        if moved >= near and loss <= 0:
+            return True
+        own, other = base + step * moved, base + step * (moved - inserted)
+        loss += base_at(search.strands.words, query + own) == base_at(search.genome.words, diagonal + own)
+        target = diagonal + own - step * deleted
+        loss -= base_at(search.strands.words, query + other) == base_at(search.genome.words, target)
+    return False
+
+
+@portable
+def _walk(
+    search: Search, query: int, alignments: Alignments, cigar: Int32s, item: int, marker: int, size: int
+) -> tuple[int, int]:
+    """Return the genome position of the strand's base `marker`, and whether its `size` bases surely lie there."""
+    first, last = alignments.first_operation[item], alignments.last_operation[item]
+    start = alignments.start[item]
+    diagonal = alignments.position[item] - start
+    for operation in range(first, last):
+        kind, length = cigar[operation] & 15, cigar[operation] >> 4
+        end = start + length * (kind != DELETION)
+        if kind == MATCH and start <= marker and marker + size <= end:
+            before, after, inside = marker - start, end - marker - size, min(size, 1)
+            if operation > first and _can_cross(
+                search, query, start, diagonal, cigar[operation - 1], 1, before + inside, length
+            ):
+                return diagonal + marker, GAP_NEARBY
+            if operation + 1 < last and _can_cross(
+                search, query, end - 1, diagonal, cigar[operation + 1], -1, after + inside, length
+            ):
+                return diagonal + marker, GAP_NEARBY
+            return diagonal + marker, PLACED
+        if marker < end:
+            return diagonal + marker, NO_SITE if marker < alignments.start[item] else GAP_NEARBY
+        diagonal += length * (int(kind == DELETION) - int(kind == INSERTION))
+        start = end
+    return diagonal + marker, NO_SITE
+
+
+@kernel(grain=2048)
+def _locate(
+    item: int,
+    search: Search,
+    extended: Extended,
+    genome: Genome,
+    markers: Markers,
+    alleles: Alleles,
+    rows: Int32s,
+    alignments: Alignments,
+    cigar: Int32s,
+    sites: Sites,
+) -> None:
+    row, read = rows[item], item // PER_READ
+    sites.contig[item] = contig = search.candidates.contig[row] if row >= 0 else -1
+    if row < 0:
+        return
+    probe, strand, length = alleles.probe[read], strand_of(search.candidates.hit[row]), search.strands.length[read]
+    query, flanks = start_of(search.strands, strand), markers.left[probe] + markers.right[probe]
+    marker, size = markers.right[probe] if strand & 1 else markers.left[probe], length - flanks
+    start, end, penalty = alignments.start[item], alignments.end[item], perfect_score(length) - extended.score[row]
+    for base in range(length if markers.known[probe] < flanks else 0):
+        if base_at(search.strands.words, query + base) == NO_BASE:
+            penalty -= DIFFERENCE if start <= base < end else 1
+
+    position, outcome = _walk(search, query, alignments, cigar, item, marker, size)
+    origin, contig_length = genome.starts[contig], genome.ends[contig] - genome.starts[contig]
+    if search.genome.starts[contig] < origin:  # a circle
+        origin += (position - origin) // contig_length * contig_length
+    if position < origin or position + size > origin + contig_length:
+        outcome = NO_SITE
+    if 2 * penalty > markers.known[probe] or end - start < _SHORTEST_ALIGNMENT:
+        outcome = POOR_HIT
+    sites.position[item], sites.size[item] = max(0, min(position - origin, contig_length - size)), size
+    sites.head[item] = alignments.position[item] - start - origin
+    sites.tail[item] = alignments.stop[item] + length - end - origin
+    sites.penalty[item], sites.hidden[item] = max(0, penalty), extended.hidden[row]
+    sites.reverse[item], sites.outcome[item] = strand & 1, outcome
+
+
+def find_sites(
+    backend: Backend, search: Search, extended: Extended, genome: Genome, markers: Markers, alleles: Alleles
+) -> Sites:
+    """`genome` has the contigs' true ends, which the search's has not for a circle."""
+    rows = backend.empty(len(alleles.probe) * PER_READ, np.int32)
+    _shortlist(backend, len(alleles.probe), search, extended, markers, alleles, rows)
+    sites = backend.table(Sites, len(rows))
+    _locate(
+        backend,
+        len(rows),
+        search,
+        extended,
+        genome,
+        markers,
+        alleles,
+        rows,
+        *align(backend, search, extended, rows),
+        sites,
+    )
+    return sites
