@@ -41,6 +41,13 @@ def _column(titles: Sequence[str], wanted: Sequence[str]) -> int | None:
     return next((titles.index(title) for title in wanted if title in titles), None)
 
 
+def _title_count(titles: Sequence[str], flank: int) -> float:
+    """Count the known titles. Other words may be titles too; a malformed probe has bases, or digits in its name."""
+    if not titles or re.search("[acgt]{8}", titles[flank]):
+        return 0
+    return sum(title in _NAMES + _FLANKS + _CHROMOSOMES for title in titles) or "".join(titles).isalpha() / 2
+
+
 def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout:
     """Learn it from the first line that has flanks, and from the titles above that."""
     first = next((number for number, line in enumerate(head) if _FLANK.search(line)), None)
@@ -54,9 +61,7 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
     flank = next((column for column, cell in enumerate(cells) if _FLANK.search(cell)), 1)
     above = [list(map(_title, _cells(line, delimiter))) for line in head[:first]]
     wide = [(number, titles) for number, titles in enumerate(above, 1) if any(titles[flank : flank + 1])]
-    known = [line for line in wide if {*_NAMES, *_FLANKS, *_CHROMOSOMES}.intersection(line[1])]
-    wordy = [line for line in wide if not re.search(r"\d|[acgt]{8}", "".join(line[1]))]
-    skipped, titles = (known[-1:] or wordy[:1] or [(0, [])])[0]
+    skipped, titles = max([(0, []), *wide], key=lambda line: _title_count(line[1], flank))
 
     titled = _column(titles, _FLANKS if flank_column is None else [_title(flank_column)])
     if titled is None and flank_column is not None:

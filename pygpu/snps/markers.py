@@ -59,7 +59,7 @@ def _parse(markers: Markers, probe: int, start: int, end: int) -> int:
             closing, brackets = at, brackets + 1
         else:
             bad_base |= brackets != 1 and code_of(text[at]) == NO_BASE
-    if brackets != 2 or opening >= closing or closing == start or opening == end:
+    if brackets != 2 or opening >= closing:
         return outcomes.NO_MARKER
     if bad_base:
         return outcomes.BAD_BASE

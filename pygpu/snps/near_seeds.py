@@ -11,10 +11,12 @@ from pygpu.mapping.index import SeedIndex, bucket_of, position_bits
 from pygpu.mapping.seeds import RARE, narrow
 from pygpu.mapping.strands import Strands, start_of
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Int64s, kernel
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
 from pygpu.snps.markers import Alleles, Markers
+from pygpu.snps.outcomes import NO_HIT
 
 _STARTS = 32  # of seeds, in each strand
+_ENOUGH_BASES = 80  # for three exact seeds side by side
 
 
 @kernel(grain=256)
@@ -24,6 +26,7 @@ def _look_up(
     strands: Strands,
     markers: Markers,
     alleles: Alleles,
+    outcomes: Bytes,
     fill: bool,
     places: Int64s,
     hits: Int64s,
@@ -35,7 +38,8 @@ def _look_up(
     probe, last = alleles.probe[strand >> 1], strands.length[strand >> 1] - SHORTEST_SEED
     centred = (markers.right[probe] if strand & 1 else markers.left[probe]) - (_STARTS + SHORTEST_SEED) // 2
     offset = max(0, min(centred, last + 1 - _STARTS)) + seed % _STARTS
-    if offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
+    wanted = outcomes[probe] >= NO_HIT or markers.known[probe] < _ENOUGH_BASES
+    if wanted and offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
         exact = key_at(strands.words, start_of(strands, strand) + offset)
         for change in range(3 * SHORTEST_SEED):
             key = exact ^ change % 3 + 1 << 2 * (LONGEST_SEED - 1 - change // 3)
@@ -50,10 +54,13 @@ def _look_up(
         places[seed] = cursor
 
 
-def near_hits(backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: Alleles) -> Int64s:
+def near_hits(
+    backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: Alleles, outcomes: Bytes
+) -> Int64s:
+    """Search for short flanks, and for those that the fast pass, whose outcomes these are, left unmapped."""
     counts = backend.empty(2 * len(alleles.probe) * _STARTS, np.int64)
-    _look_up(backend, len(counts), index, strands, markers, alleles, False, counts, counts)
+    _look_up(backend, len(counts), index, strands, markers, alleles, outcomes, False, counts, counts)
     places, size = backend.offsets(counts)
     hits = backend.empty(size, np.int64)
-    _look_up(backend, len(counts), index, strands, markers, alleles, True, places, hits)
+    _look_up(backend, len(counts), index, strands, markers, alleles, outcomes, True, places, hits)
     return hits

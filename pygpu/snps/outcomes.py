@@ -14,7 +14,7 @@ def _outcome(status: str, reason: str) -> int:
 
 PLACED = _outcome("placed", ".")
 BY_CHROMOSOME = _outcome("placed", "the stated chromosome broke a tie")
-TIED = _outcome("ambiguous", "another place fits about as well")
+TIED = _outcome("ambiguous", "other places fit about as well")
 REPETITIVE = _outcome("ambiguous", "the flanks have too many copies to compare")
 NO_SITE = _outcome("uncertain", "the flanks align, but the marker does not")
 GAP_NEARBY = _outcome("uncertain", "a gap beside the marker leaves its position or its length open")

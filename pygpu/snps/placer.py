@@ -57,7 +57,8 @@ class Placer:
             return backend.xp.concatenate([self._place(part, sensitive) for part in (probes[:half], probes[half:])])
         hits, coverage = found
         if sensitive:
-            hits = backend.xp.concatenate([hits, near_hits(backend, self.index, strands, self.markers, alleles)])
+            near = near_hits(backend, self.index, strands, self.markers, alleles, self.verdicts.outcome)
+            hits = backend.xp.concatenate([hits, near])
         search = add_hits(backend, empty_search(backend, self.circled, strands), hits)
         extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, None))
         sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)

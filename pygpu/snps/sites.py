@@ -11,6 +11,7 @@ from pygpu.mapping.alignments import Alignments, align
 from pygpu.mapping.candidates import Search, candidates_of
 from pygpu.mapping.extension import Extended
 from pygpu.mapping.hits import strand_of
+from pygpu.mapping.quality import CHANCE_SCORE
 from pygpu.mapping.scoring import DIFFERENCE, perfect_score
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
@@ -22,7 +23,6 @@ from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, PLACED, POOR_HIT
 
 _KEPT = 3  # of a read's candidates on the stated chromosome, and as many elsewhere
 PER_READ = 2 * _KEPT
-_SHORTEST_ALIGNMENT = 25  # less is found in a large genome by chance
 _ROW = (1 << 32) - 1
 
 
@@ -134,11 +134,12 @@ def _locate(
         origin += (position - origin) // contig_length * contig_length
     if position < origin or position + size > origin + contig_length:
         outcome = NO_SITE
-    if 2 * penalty > markers.known[probe] or end - start < _SHORTEST_ALIGNMENT:
+    head, tail = alignments.position[item] - start, alignments.stop[item] + length - end
+    overhang = max(0, search.genome.starts[contig] - head) + max(0, tail - search.genome.ends[contig])
+    if 2 * (penalty - overhang) > markers.known[probe] - overhang or end - start < CHANCE_SCORE:
         outcome = POOR_HIT
     sites.position[item], sites.size[item] = max(0, min(position - origin, contig_length - size)), size
-    sites.head[item] = alignments.position[item] - start - origin
-    sites.tail[item] = alignments.stop[item] + length - end - origin
+    sites.head[item], sites.tail[item] = head - origin, tail - origin
     sites.penalty[item], sites.hidden[item] = max(0, penalty), extended.hidden[row]
     sites.reverse[item], sites.outcome[item] = strand & 1, outcome
 

@@ -79,19 +79,22 @@ def _choose(sites: Sites, first: int, last: int, home: int) -> int:
 @portable
 def _compare(sites: Sites, first: int, last: int, home: int, best: int) -> tuple[int, int]:
     """Return the outcome, and the best site at another locus."""
-    second, tied, tied_abroad, shifts = -1, False, False, False
+    second, close, tied, tied_abroad, shifts = -1, -1, False, False, False
     for site in range(first, last):
         if sites.contig[site] < 0:
             continue
-        behind = sites.penalty[site] - sites.penalty[best]
+        behind, lead = sites.penalty[site] - sites.penalty[best], _lead(sites.penalty[best])
         if _same_locus(sites, site, best):
             differs = sites.position[site] != sites.position[best] or sites.size[site] != sites.size[best]
             shifts |= differs and behind < DIFFERENCE
-        else:
-            second = _better(sites, site, second)
-            if behind - sites.hidden[site] < _lead(sites.penalty[best]):
-                abroad = sites.contig[best] == home and sites.contig[site] != home
-                tied, tied_abroad = tied or not abroad, tied_abroad or abroad
+            continue
+        second, behind = _better(sites, site, second), behind - sites.hidden[site]
+        if sites.contig[best] == home and sites.contig[site] != home:
+            tied_abroad |= behind < lead
+        elif behind < lead + DIFFERENCE:
+            # Two close rivals mean a family of repeats, in which one changed base often leads to another member.
+            tied |= behind < lead or (close >= 0 and not _same_locus(sites, site, close))
+            close = site
     outcome = sites.outcome[best]
     if tied and outcome != POOR_HIT:
         return TIED, second

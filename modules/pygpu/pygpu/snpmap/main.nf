@@ -1,0 +1,54 @@
+process PYGPU_SNPMAP {
+    tag "${meta.id}"
+    label 'process_medium'
+    label 'process_gpu'
+
+    conda "${moduleDir}/environment.yml"
+
+    input:
+    tuple val(meta), path(flanks, stageAs: 'flanks/*'), path(old_fasta, stageAs: 'old_reference/*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    tuple val(meta3), path(index, stageAs: 'index/*')
+
+    output:
+    tuple val(meta), path("*.vcf.gz"), emit: vcf
+    tuple val(meta), path("*.vcf.gz.{tbi,csi}"), emit: index
+    tuple val(meta), path("*.tsv"), emit: tsv
+    tuple val(meta), path("*.{update-chr,update-map,flip,exclude}.txt"), emit: plink
+    tuple val(meta), path("*.snpmap.json"), emit: json
+    tuple val(meta), path("*.snpmap.html"), emit: html
+    tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    pygpu snpmap \\
+        ${shellWord(fasta)} \\
+        ${shellWord(flanks)} \\
+        -o ${shellWord(prefix)} \\
+        --sample ${shellWord(meta.id)} \\
+        ${index ? '--index ' + shellWord(index) : ''} \\
+        ${old_fasta ? '--old-reference ' + shellWord(old_fasta) : ''} \\
+        --device ${task.accelerator ? 'cuda' : 'cpu'} \\
+        --threads ${task.cpus} \\
+        ${args}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    def lists = ['update-chr.txt', 'update-map.txt', 'flip.txt', 'exclude.txt']
+    def suffixes = ['vcf.gz.tbi', 'tsv', 'snpmap.json', 'snpmap.html'] + lists
+    """
+    echo -n | gzip > ${shellWord(prefix + '.vcf.gz')}
+    touch -- ${suffixes.collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
+    """
+}
+
+// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+def shellWord(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}

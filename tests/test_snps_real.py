@@ -1,0 +1,69 @@
+"""Real chips' flanks, against Illumina's own VCF and an ungapped search of the mitochondrion."""
+
+import csv
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+from commands import pygpu
+from snp_samples import cells, table
+
+CHROMOSOME_X = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")  # Debian's smalt-examples
+OFFSET = 9_995_000  # of the piece of chromosome 20
+# The ungapped search of 50 + 50 bases misses these, whose flanks have an indel against rCRS.
+GAPPED = {
+    **{"rs2853817": 16172, "rs2857292": 750, "rs3021089": 8251, "rs28408321": 3126, "rs28416306": 3101},
+    **{"rs28509370": 16179, "rs28611051": 3125, "rs28693675": 16189, "rs41466049": 16162, "rs41479950": 16163},
+    **{"rs41528348": 295, "rs55749223": 16189, "rs72553851": 9449, "rs117394573": 340},
+    **{"SNP_A-8575135": 3101, "SNP_A-8575555": 16189},
+}
+
+
+def placed(tmp_path, device, reference, flanks):
+    pygpu("snpmap", reference, flanks, "-o", tmp_path / "out", "--device", device)
+    return {row["name"]: row for row in table(tmp_path / "out") if row["status"] == "placed"}
+
+
+@pytest.mark.parametrize(("chromosome", "loci"), [("MT", 23), ("20", 3), ("X", 12)])
+def test_illumina_loci(tmp_path, device, real_reads, chromosome, loci):
+    folder = real_reads / "snp_flanks"
+    reference, offset, length = {
+        "MT": (folder / "ref_chrM_rCRS.fa.gz", 0, 16_569),
+        "20": (real_reads / "dna_na12878_chr20" / "ref.fa.gz", OFFSET, 1_100_000),
+        "X": (CHROMOSOME_X, 0, 69_999_930),
+    }[chromosome]
+    if not reference.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("smalt-examples is not installed")
+    with gzip.open(folder / "illumina_expected_GRCh37.vcf.gz", "rt") as file:
+        records = [line.split()[1:5] for line in file if line.startswith(f"{chromosome}\t")]
+    expected = {
+        name: f"{int(at) - offset} {ref} {alt}" for at, name, ref, alt in records if 0 < int(at) - offset <= length
+    }
+    rows = placed(tmp_path, device, reference, folder / "illumina_small_manifest.csv.gz")
+    assert len(table(tmp_path / "out")) == 2000
+    assert len(expected) == loci
+    # The manifest gives no chromosome for five more mitochondrial probes, and Illumina's VCF leaves them out.
+    assert {name: cells(row, "pos ref alt") for name, row in rows.items() if row["stated_chrom"] != "0"} == expected
+    assert len(rows) == loci + 5 * (chromosome == "MT")
+
+
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        ("dbsnp", "dbsnp_rs_chMT.fas.gz"),
+        ("affy", "affy_snp6_MT.tsv.gz"),
+        ("illumina", "illumina_small_manifest.csv.gz"),
+    ],
+)
+def test_the_mitochondrial_table(tmp_path, device, real_reads, source, file):
+    folder = real_reads / "snp_flanks"
+    rows = placed(tmp_path, device, folder / "ref_chrM_rCRS.fa.gz", folder / file)
+    with gzip.open(folder / "derived_positions_chrM.tsv.gz", "rt") as text:
+        derived = {row["id"]: row for row in csv.DictReader(text, delimiter="\t") if row["source"] == source}
+    assert derived
+    for name, row in derived.items():
+        if row["pos"] != ".":
+            assert cells(rows[name], "pos strand ref") == cells(row, "pos strand ref_base"), name
+        else:
+            assert (int(rows[name]["pos"]) if name in rows else None) == GAPPED.get(name), name
