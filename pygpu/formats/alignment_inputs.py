@@ -20,8 +20,8 @@ _HEAD_BYTES = 18
 
 
 def default_batch_bytes(backend: Backend) -> int:
-    """A record takes little work, so batches are larger than those of FASTQ."""
-    return max(16 << 20, 2 * backend.batch_bytes)
+    """A record takes little work, and a GPU needs thousands of blocks to inflate, so batches are large."""
+    return 8 * backend.batch_bytes
 
 
 def _open(stack: ExitStack, path: Path, advance: Callable[[int], None]) -> Source:
@@ -47,7 +47,7 @@ class AlignmentInput:
         self.name = source.name
         if is_bgzf(source.head):
             self.header, self._pieces = read_header(
-                self.name, stack.enter_context(inflating(backend, source, batch_bytes))
+                backend, self.name, stack.enter_context(inflating(backend, source, batch_bytes))
             )
         else:
             self.header = read_cram_header(source)
@@ -68,7 +68,7 @@ class AlignmentInput:
             decoding(backend, self._source, reference, scratch) as source,
             inflating(backend, source, self._batch_bytes) as pieces,
         ):
-            yield from read_records(backend, self.name, *read_header(self.name, pieces))
+            yield from read_records(backend, self.name, *read_header(backend, self.name, pieces))
 
 
 @contextmanager

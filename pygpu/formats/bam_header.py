@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 
 CHECKSUM_CONTIGS, CHECKSUM_BASES = 100, 64 << 20  # MD5 is slow, so only the shortest contigs are compared by it
+_COPY_BYTES = 1 << 20
 
 
 class Header(NamedTuple):
@@ -24,21 +26,21 @@ class Header(NamedTuple):
     lengths: list[int]
 
 
-def read_header(name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
+def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
     """Take the header from a file's inflated pieces. Return it, and the pieces that follow it."""
-    piece = np.empty(0, np.uint8)
+    piece, copy = backend.empty(0, np.uint8), BytesIO()  # the copy is of the piece's start, on the host
 
     def take(size: int) -> bytes:
-        nonlocal piece
-        parts = []
-        while size > len(piece):
-            parts.append(piece.tobytes())
-            size -= len(piece)
-            if (following := next(pieces, None)) is None:
-                raise InputError(f"{name}: expected a BAM header, found the end of the file")
-            piece = following
-        last, piece = piece[:size], piece[size:]
-        return b"".join([*parts, last.tobytes()])
+        nonlocal piece, copy
+        parts = [copy.read(size)]
+        while size := size - len(parts[-1]):
+            if not len(piece := piece[copy.tell() :]):
+                if (following := next(pieces, None)) is None:
+                    raise InputError(f"{name}: expected a BAM header, found the end of the file")
+                piece = following
+            copy = BytesIO(backend.to_host(piece[:_COPY_BYTES]).tobytes())
+            parts.append(copy.read(size))
+        return b"".join(parts)
 
     def number() -> int:
         return int.from_bytes(take(4), "little")
@@ -50,7 +52,8 @@ def read_header(name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[By
         raise InputError(f"{name}: expected BAM or CRAM, found compressed data that starts with {magic!r}")
     lines = text()
     contigs = [(text(), number()) for _ in range(number())]
-    return Header(lines, [name for name, _ in contigs], [length for _, length in contigs]), chain([piece], pieces)
+    header = Header(lines, [name for name, _ in contigs], [length for _, length in contigs])
+    return header, chain([piece[copy.tell() :]], pieces)
 
 
 def other_spelling(name: str, known: dict[str, int]) -> str:

@@ -110,13 +110,12 @@ def _explain(backend: Backend, header: Header, batch: Alignments, record: int, p
 
 
 def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[Bytes]) -> Iterator[Alignments]:
-    """Take the host's pieces that follow the header, and yield the records that each completes."""
+    """Take the pieces that follow the header, and yield the records that each completes."""
     axis, contigs = backend.to_device(axis_of(header)), len(header.names)
     rest, before, reached = backend.empty(0, np.uint8), 0, 0
     for piece in filter(len, pieces):
         data = backend.empty(len(rest) + len(piece), np.uint8)
-        data[: len(rest)] = rest
-        backend.copy_in(data[len(rest) :], piece)
+        data[: len(rest)], data[len(rest) :] = rest, piece
         offsets, end, malformed = find_records(backend, data, contigs)
         rest, size = data[end:], len(offsets)
         if malformed:

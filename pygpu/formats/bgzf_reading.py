@@ -1,10 +1,9 @@
-"""Inflate BGZF on the host's threads, ahead of its use."""
+"""Read BGZF ahead of its use, and inflate it: on a GPU in a kernel, on the CPU with ISA-L, which is faster there."""
 
 import os
 import struct
-from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from gzip import BadGzipFile
 from io import FileIO
@@ -16,14 +15,15 @@ from isal import isal_zlib
 
 from pygpu.errors import InputError
 from pygpu.formats.bgzf import END_OF_FILE
+from pygpu.formats.inflate import Members, inflate
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.runtime.overlap import ReadAhead
 
 LARGEST_BLOCK = 1 << 16  # stored or inflated
-_AHEAD = 2
+_AHEAD = 1
 _SLOTS = _AHEAD + 2
-_READERS, _READ_BYTES = 4, 4 << 20
+_READERS, _READ_BYTES = 8, 4 << 20
 _USUAL_RATIO = 5  # few BAM files inflate by more
 _HEADER, _SIZE = struct.Struct("<4s6x6sH"), struct.Struct("<I")
 _MAGIC, _EXTRA_FIELD = END_OF_FILE[:4], END_OF_FILE[10:16]
@@ -36,117 +36,126 @@ class Source(NamedTuple):
     advance: Callable[[int], None]  # hears of the further bytes read
 
 
-class _Inflater:
-    def __init__(self, backend: Backend, name: str, piece_bytes: int, readers: Executor, workers: Executor) -> None:
-        self.backend, self.name, self.readers, self.workers = backend, name, readers, workers
-        self.room = max(piece_bytes, LARGEST_BLOCK)
-        self.offset = 0  # in the file, of the stored bytes at hand
+class _Blocks(NamedTuple):
+    """Whole blocks on the host, and where each starts and ends: as stored, and as inflated."""
 
-    def _corrupt(self, at: int, problem: object) -> InputError:
-        return InputError(
-            f"{self.name}: the BGZF data is corrupt at or after byte {at:,} ({problem}). Copy or download it again"
+    offset: int  # in the file
+    stored: Bytes
+    in_file: Int64s
+    in_data: Int64s
+
+    def part(self, first: int, last: int) -> "_Blocks":
+        in_file, in_data = self.in_file[first : last + 1], self.in_data[first : last + 1]
+        stored = self.stored[in_file[0] : in_file[-1]]
+        return _Blocks(self.offset + int(in_file[0]), stored, in_file - in_file[0], in_data - in_data[0])
+
+
+def _corrupt(name: str, at: int, problem: object) -> InputError:
+    return InputError(
+        f"{name}: the BGZF data is corrupt at or after byte {at:,} ({problem}). Copy or download it again"
+    )
+
+
+def _fill(file: FileIO, buffer: Bytes, readers: Executor) -> int:
+    """Fill the buffer, unless the file ends. One thread cannot copy a file as fast as it is inflated."""
+    if file.seekable():
+        start = file.tell()
+        sizes = readers.map(
+            lambda at: os.preadv(file.fileno(), [buffer.data[at : at + _READ_BYTES]], start + at),
+            range(0, len(buffer), _READ_BYTES),
         )
+        return file.seek(start + sum(sizes)) - start
+    filled = 0
+    while filled < len(buffer) and (size := file.readinto(buffer.data[filled:])):
+        filled += size
+    return filled
 
-    def _read(self, file: FileIO, buffer: Bytes) -> int:
-        """Fill the buffer, unless the file ends. One thread cannot copy a file as fast as many can inflate it."""
-        if file.seekable():
-            start = file.tell()
-            sizes = self.readers.map(
-                lambda at: os.preadv(file.fileno(), [buffer.data[at : at + _READ_BYTES]], start + at),
-                range(0, len(buffer), _READ_BYTES),
-            )
-            return file.seek(start + sum(sizes)) - start
-        filled = 0
-        while filled < len(buffer) and (size := file.readinto(buffer.data[filled:])):
-            filled += size
-        return filled
 
-    def _edges(self, stored: memoryview) -> tuple[list[int], list[int]]:
-        """Return where the whole blocks start and end, as stored and as inflated."""
-        in_file, in_data, at = [0], [0], 0
-        while at + _HEADER.size <= len(stored):
-            magic, extra_field, last_byte = _HEADER.unpack_from(stored, at)
-            if magic != _MAGIC or extra_field != _EXTRA_FIELD or last_byte + 1 < len(END_OF_FILE):
-                raise self._corrupt(self.offset + at, "no block starts there")
-            if (at := at + last_byte + 1) > len(stored):
-                break
-            (size,) = _SIZE.unpack_from(stored, at - _SIZE.size)
-            if size > LARGEST_BLOCK:
-                raise self._corrupt(self.offset + in_file[-1], f"a block claims {size:,} bytes")
-            in_file.append(at)
-            in_data.append(in_data[-1] + size)
-        return in_file, in_data
+def _whole_blocks(name: str, offset: int, stored: Bytes) -> _Blocks:
+    in_file, in_data, at, view = [0], [0], 0, stored.data
+    while at + _HEADER.size <= len(view):
+        magic, extra_field, last_byte = _HEADER.unpack_from(view, at)
+        if magic != _MAGIC or extra_field != _EXTRA_FIELD or last_byte + 1 < len(END_OF_FILE):
+            raise _corrupt(name, offset + at, "no block starts there")
+        if (at := at + last_byte + 1) > len(view):
+            break
+        (size,) = _SIZE.unpack_from(view, at - _SIZE.size)
+        if size > LARGEST_BLOCK:
+            raise _corrupt(name, offset + in_file[-1], f"a block claims {size:,} bytes")
+        in_file.append(at)
+        in_data.append(in_data[-1] + size)
+    return _Blocks(offset, stored[: in_file[-1]], np.array(in_file), np.array(in_data))
 
-    def _inflate(self, stored: Bytes, target: Bytes, offset: int) -> None:
+
+def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Generator[_Blocks]:
+    """Yield blocks that inflate to at most `room` bytes."""
+    ring: list[Bytes] = []
+    wanted = min(room // _USUAL_RATIO, os.fstat(source.file.fileno()).st_size or room) + LARGEST_BLOCK
+    rest, offset, ended_well = np.frombuffer(source.head, np.uint8), 0, False
+    for number in count():
+        if number < _SLOTS:
+            ring.append(backend.host_buffer(wanted))
+        stored = ring[number % _SLOTS]
+        stored[: len(rest)] = rest
+        if not (size := _fill(source.file, stored[len(rest) :], readers)):
+            break
+        source.advance(size)
+        blocks, first = _whole_blocks(source.name, offset, stored[: len(rest) + size]), 0
+        while first < len(blocks.in_data) - 1:
+            last = int(blocks.in_data.searchsorted(blocks.in_data[first] + room, "right")) - 1
+            yield blocks.part(first, last)
+            first, ended_well = last, blocks.in_data[-2] == blocks.in_data[-1]
+        rest, offset = stored[len(blocks.stored) : len(rest) + size], offset + len(blocks.stored)
+    if len(rest) or not ended_well:
+        problem = "it ends inside a block" if len(rest) else "it has no end-of-file block"
+        raise InputError(f"{source.name} is truncated: {problem}. Copy or download the file again")
+
+
+def _inflate_on_gpu(backend: Backend, name: str, blocks: _Blocks) -> Bytes:
+    data, broken = inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data, _HEADER.size))
+    if len(broken):
+        raise _corrupt(name, blocks.offset + blocks.in_file[broken[0]], "a block does not inflate to its checksum")
+    return data
+
+
+def _inflate_on_cpu(backend: Backend, name: str, blocks: _Blocks) -> Bytes:
+    data, size = np.empty(blocks.in_data[-1], np.uint8), len(blocks.in_data) - 1
+
+    def inflate_part(edges: tuple[int, int]) -> None:
+        part, target = blocks.part(*edges), data[blocks.in_data[edges[0]] : blocks.in_data[edges[1]]]
         # Of ISA-L's readers, only this one fills a given buffer from many blocks without taking the GIL.
-        reader = isal_zlib._GzipReader(stored)
+        reader = isal_zlib._GzipReader(part.stored)
         try:
             if reader.readinto(target) != len(target) or reader.read(1):
-                raise self._corrupt(offset, "a block is not of the size that it claims")
+                raise _corrupt(name, part.offset, "a block is not of the size that it claims")
         except (BadGzipFile, EOFError, isal_zlib.error) as error:
-            raise self._corrupt(offset, error) from error
+            raise _corrupt(name, part.offset, error) from error
 
-    def _chunks(self, source: Source) -> Iterator[tuple[Bytes, list[int], list[int]]]:
-        """Yield stored bytes with the edges of their blocks."""
-        ring = np.empty((_SLOTS, self.room // _USUAL_RATIO + LARGEST_BLOCK), np.uint8)
-        rest, ended_well = np.frombuffer(source.head, np.uint8), False
-        for number in count():
-            stored = ring[number % _SLOTS]
-            stored[: len(rest)] = rest
-            if not (size := self._read(source.file, stored[len(rest) :])):
-                break
-            source.advance(size)
-            stored = stored[: len(rest) + size]
-            in_file, in_data = self._edges(stored.data)
-            yield stored, in_file, in_data
-            rest, ended_well = stored[in_file[-1] :], in_data[-2:] == [in_data[-1]] * 2
-            self.offset += in_file[-1]
-        if len(rest) or not ended_well:
-            problem = "it ends inside a block" if len(rest) else "it has no end-of-file block"
-            raise InputError(f"{self.name} is truncated: {problem}. Copy or download the file again")
-
-    def pieces(self, source: Source) -> Generator[tuple[Bytes, list[Future[None]]]]:
-        """Yield each piece with the tasks that are filling it."""
-        ring, slot = [np.empty(0, np.uint8)] * _SLOTS, 0
-        for stored, in_file, in_data in self._chunks(source):
-            first = 0
-            while first < len(in_data) - 1:
-                last = bisect_right(in_data, in_data[first] + self.room) - 1
-                base, size = in_data[first], in_data[last] - in_data[first]
-                if len(ring[slot]) < size:
-                    ring[slot] = self.backend.host_buffer(min(self.room, 2 * size))
-                cuts = [*range(first, last, (last - first) // (2 * self.backend.threads) + 1), last]
-                tasks = [
-                    self.workers.submit(
-                        self._inflate,
-                        stored[in_file[low] : in_file[high]],
-                        ring[slot][in_data[low] - base : in_data[high] - base],
-                        self.offset + in_file[low],
-                    )
-                    for low, high in pairwise(cuts)
-                ]
-                yield ring[slot][:size], tasks
-                first, slot = last, (slot + 1) % _SLOTS
+    list(backend.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
+    return data
 
 
 @contextmanager
 def inflating(backend: Backend, source: Source, piece_bytes: int) -> Iterator[Iterator[Bytes]]:
-    """Start on a file or pipe now, and give its checked content in pieces of host memory, of at most `piece_bytes`.
+    """Start on a file or pipe now, and give its checked content on the device, in pieces of at most `piece_bytes`."""
 
-    A piece lasts until the next is taken.
-    """
-
-    def finished(started: ReadAhead[tuple[Bytes, list[Future[None]]]]) -> Iterator[Bytes]:
+    def pieces(contents: Iterator[Bytes]) -> Iterator[Bytes]:
         try:
-            for data, tasks in started:
-                with backend.timed("waiting for input"):
-                    for task in tasks:
-                        task.result()
+            while True:
+                with backend.timed("reading and inflating, in all"):
+                    data = next(contents, None)
+                if data is None:
+                    return
                 yield from (data[at : at + piece_bytes] for at in range(0, len(data), piece_bytes))
         except OSError as error:
             raise InputError(f"cannot read {source.name}: {error.strerror or error}") from error
 
-    with ThreadPoolExecutor(min(_READERS, backend.threads)) as readers, ThreadPoolExecutor(backend.threads) as workers:
-        inflater = _Inflater(backend, source.name, piece_bytes, readers, workers)
-        with closing(ReadAhead(inflater.pieces(source), _AHEAD)) as started:
-            yield finished(started)
+    with ThreadPoolExecutor(min(_READERS, backend.threads)) as readers:
+        reading = _read(backend, source, max(piece_bytes, LARGEST_BLOCK), readers)
+        if backend.name == "cuda":
+            with closing(ReadAhead(reading, _AHEAD)) as read:
+                yield pieces(_inflate_on_gpu(backend, source.name, blocks) for blocks in read)
+        else:
+            inflated = (_inflate_on_cpu(backend, source.name, blocks) for blocks in reading)
+            with closing(ReadAhead(inflated, _AHEAD)) as ready:
+                yield pieces(ready)

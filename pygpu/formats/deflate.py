@@ -7,20 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.huffman import LENGTH_BITS, LONGEST_CODE, make_code
+from pygpu.formats.huffman import CODE_LENGTH_ORDER, END_SYMBOL, LENGTH_BITS, LONGEST_CODE, extra_bits, make_code
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, leading_zeros, shift_right
+from pygpu.runtime.bits import HASH_MULTIPLIER, count_ones, leading_zeros, shift_right
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 from pygpu.runtime.spans import load_word
 
 BLOCK_BYTES = 0xFF00  # so that even a stored block fits BGZF's 64 KiB
 _STRIPS = 8
 _STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 4096, 12
-_MULTIPLIER = 0x3C79AC492BA7B653
 _SHORTEST_MATCH, _LONGEST_MATCH = 6, 256  # shorter ones come by chance among bases, and cost more than they save
 # One table holds three alphabets: literals and lengths, distances, and the lengths of their codes.
-_END, _DISTANCES, _CODE_LENGTHS, _SYMBOLS = 256, 286, 316, 332
-_CODE_LENGTH_ORDER = 0xF1E2D3C4B5A69780 - (1 << 64)  # a digit each, from the right, after the three that repeat
+_DISTANCES, _CODE_LENGTHS, _SYMBOLS = 286, 316, 332
 _LENGTH_MASK = (1 << LENGTH_BITS) - 1
 _PREAMBLE_BITS = 3 + 5 + 5 + 4 + 3 * 3
 _PREAMBLE = 0b101 | _DISTANCES - 257 << 3 | _CODE_LENGTHS - _DISTANCES - 1 << 8 | 15 << 13
@@ -32,7 +30,7 @@ class _Work(NamedTuple):
     ends: Int64s  # of each strip's tokens
     counts: Int16s  # [strip, symbol]
     codes: Int32s  # [block, symbol]
-    bits: Int64s  # where each strip begins in its stream
+    bits: Int64s  # by strip: where it begins in its stream; once written, where it ends in the output
     sizes: Int32s  # of the streams, in bytes
     tails: Int64s  # each strip's last bits, which fill no word
 
@@ -43,14 +41,8 @@ def _bounds(strip: int, size: int) -> tuple[int, int]:
 
 
 @portable
-def _extra_bits(value: int, kept: int) -> int:
-    """A symbol stands for a value's leading one and the `kept` bits after it. The rest follow its code."""
-    return 63 - kept - leading_zeros(value | 1 << kept)
-
-
-@portable
 def _symbol(value: int, kept: int) -> int:
-    extra = _extra_bits(value, kept)
+    extra = 63 - kept - leading_zeros(value | 1 << kept)
     return (extra << kept) + (value >> extra)
 
 
@@ -76,13 +68,13 @@ def _parse(strip: int, data: Bytes, size: int, latest: Int16s, work: _Work) -> N
     first = origin + 1 - _SHORTEST_MATCH if at < end else end
     for place in range(first, end):
         word = word >> 8 | data[min(end, place + _SHORTEST_MATCH) - 1] << 8 * (_SHORTEST_MATCH - 1)
-        slot = (strip << _HASH_BITS) + shift_right(word * _MULTIPLIER, 64 - _HASH_BITS)
+        slot = (strip << _HASH_BITS) + shift_right(word * HASH_MULTIPLIER, 64 - _HASH_BITS)
         if place == at:
             earlier = origin + latest[slot]
             length = _match(data, earlier, at, end) if earlier < at else 0
             if length >= _SHORTEST_MATCH:
-                work.tokens[token], work.tokens[token + 1] = _END + length - 3, at - earlier - 1
-                work.counts[counts + _END + 1 + _symbol(length - 3, 2)] += 1
+                work.tokens[token], work.tokens[token + 1] = END_SYMBOL + length - 3, at - earlier - 1
+                work.counts[counts + END_SYMBOL + 1 + _symbol(length - 3, 2)] += 1
                 work.counts[counts + _DISTANCES + _symbol(at - earlier - 1, 1)] += 1
                 token, at = token + 2, at + length
             else:
@@ -98,7 +90,7 @@ def _plan(block: int, size: int, work: _Work) -> None:
     """Make a block's codes, and find where its strips will lie."""
     first, strips = block * _SYMBOLS, range(block * _STRIPS, (block + 1) * _STRIPS)
     for symbol in range(_SYMBOLS):
-        count = int(symbol == _END)
+        count = int(symbol == END_SYMBOL)
         for strip in strips:
             count += work.counts[strip * _SYMBOLS + symbol]
         work.codes[first + symbol] = count
@@ -113,10 +105,12 @@ def _plan(block: int, size: int, work: _Work) -> None:
     for strip in strips:
         work.bits[strip] = bits if strip % _STRIPS else 0
         for symbol in range(_CODE_LENGTHS):
-            extra = (symbol - _END - 1 >> 2) - 1 if symbol < _DISTANCES else (symbol - _DISTANCES >> 1) - 1
-            each = (work.codes[first + symbol] & _LENGTH_MASK) + max(0, extra)
+            extra = (
+                extra_bits(symbol - END_SYMBOL - 1, 2) if symbol < _DISTANCES else extra_bits(symbol - _DISTANCES, 1)
+            )
+            each = (work.codes[first + symbol] & _LENGTH_MASK) + extra
             bits += work.counts[strip * _SYMBOLS + symbol] * each
-    bits += work.codes[first + _END] & _LENGTH_MASK
+    bits += work.codes[first + END_SYMBOL] & _LENGTH_MASK
     work.sizes[block] = min(bits + 7 >> 3, _stored_size(block, size))
 
 
@@ -145,7 +139,7 @@ def _put_code(words: UInt32s, bit: int, held: int, entry: int, value: int, extra
 def _put_codes(words: UInt32s, bit: int, codes: Int32s, first: int) -> tuple[int, int]:
     bit, held = _put(words, bit, 0, _PREAMBLE, _PREAMBLE_BITS)
     for place in range(_SYMBOLS - _CODE_LENGTHS):
-        entry = codes[first + _CODE_LENGTHS + (_CODE_LENGTH_ORDER >> 4 * place & 15)]
+        entry = codes[first + _CODE_LENGTHS + (CODE_LENGTH_ORDER >> 4 * place & 15)]
         bit, held = _put(words, bit, held, entry & _LENGTH_MASK, 3)
     for symbol in range(_CODE_LENGTHS):
         entry = codes[first + _CODE_LENGTHS + (codes[first + symbol] & _LENGTH_MASK)]
@@ -163,16 +157,18 @@ def _write(strip: int, size: int, work: _Work, starts: Int64s, words: UInt32s) -
         bit, held = _put_codes(words, bit, work.codes, first)
     while token < end:
         value, token = work.tokens[token], token + 1
-        if value < _END:
+        if value < END_SYMBOL:
             bit, held = _put_code(words, bit, held, work.codes[first + value], 0, 0)
         else:
-            length, distance, token = value - _END, work.tokens[token], token + 1
-            entry = work.codes[first + _END + 1 + _symbol(length, 2)]
-            bit, held = _put_code(words, bit, held, entry, length, _extra_bits(length, 2))
-            entry = work.codes[first + _DISTANCES + _symbol(distance, 1)]
-            bit, held = _put_code(words, bit, held, entry, distance, _extra_bits(distance, 1))
+            length, distance, token = value - END_SYMBOL, work.tokens[token], token + 1
+            symbol = _symbol(length, 2)
+            entry = work.codes[first + END_SYMBOL + 1 + symbol]
+            bit, held = _put_code(words, bit, held, entry, length, extra_bits(symbol, 2))
+            symbol = _symbol(distance, 1)
+            entry = work.codes[first + _DISTANCES + symbol]
+            bit, held = _put_code(words, bit, held, entry, distance, extra_bits(symbol, 1))
     if strip % _STRIPS == _STRIPS - 1:
-        bit, held = _put_code(words, bit, held, work.codes[first + _END], 0, 0)
+        bit, held = _put_code(words, bit, held, work.codes[first + END_SYMBOL], 0, 0)
     work.tails[strip], work.bits[strip] = held, bit
 
 

@@ -6,8 +6,16 @@ from pygpu.runtime.spans import stack
 
 MOST_SYMBOLS, LONGEST_CODE = 288, 15
 LENGTH_BITS = 4  # an entry is code << LENGTH_BITS | length
+END_SYMBOL = 256
+CODE_LENGTH_ORDER = 0xF1E2D3C4B5A69780 - (1 << 64)  # a digit each, from the right, after the three that repeat
 _SYMBOL_BITS = 9
 _NODES, _LENGTHS = 2 * MOST_SYMBOLS, LONGEST_CODE + 1
+
+
+@portable
+def extra_bits(symbol: int, kept: int) -> int:
+    """A symbol stands for a length's or distance's leading one and the `kept` bits after it. So many more follow."""
+    return max((symbol >> kept) - 1, 0)
 
 
 @portable

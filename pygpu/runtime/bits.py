@@ -10,6 +10,8 @@ from numba.extending import intrinsic
 
 from pygpu.runtime.kernels import portable
 
+HASH_MULTIPLIER = 0x3C79AC492BA7B653
+
 # Arithmetic widens to 64 bits, which takes a GPU two instructions: narrow it again in hot loops.
 int32: Callable[[int], int] = numba.int32
 uint32: Callable[[int], int] = numba.uint32
@@ -23,6 +25,7 @@ def _operation(build: Callable[..., Any]) -> Callable[[int], int]:
 
 
 count_ones = _operation(lambda builder, word: builder.ctpop(word))
+reverse_bits = _operation(lambda builder, word: builder.bitreverse(word))
 leading_zeros = _operation(lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
 
 
@@ -35,6 +38,6 @@ def shift_right(typing_context: Any, word: Any, places: Any) -> Any:
 @portable
 def scramble(word: int) -> int:
     """Hash one word, one to one."""
-    word = (word ^ shift_right(word, 27)) * 0x3C79AC492BA7B653
+    word = (word ^ shift_right(word, 27)) * HASH_MULTIPLIER
     word = (word ^ shift_right(word, 33)) * 0x1C69B3F74AC4AE35
     return word ^ shift_right(word, 27)
