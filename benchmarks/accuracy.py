@@ -31,11 +31,12 @@ def main() -> None:
     parser.add_argument("--single-end", action="store_true")
     parser.add_argument("--bwa", action="store_true")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate this kind of library, and map it with auto")
     args = parser.parse_args()
 
-    reads = simulated(args, args.pairs, args.length, args.seed)[: 1 if args.single_end else 2]
+    reads = simulated(args, args.pairs, args.length, args.seed, args.bisulfite)[: 1 if args.single_end else 2]
     results = {"pygpu": args.work / "accuracy.bam"}
-    pygpu_map(args, reads, results["pygpu"], "--device", args.device)
+    pygpu_map(args, reads, results["pygpu"], "--device", args.device, *["--bisulfite", "auto"] * bool(args.bisulfite))
     if args.bwa:
         results["bwa mem"] = args.work / "accuracy.sam"
         bwa_mem(args, reads, results["bwa mem"])

@@ -11,16 +11,20 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--bwa-pairs", type=int, default=500_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument(
+        "--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library; bwa's stay plain"
+    )
     args = parser.parse_args()
-    output, device = args.work / "speed.bam", ("--device", args.device)
+    output = args.work / "speed.bam"
+    options = "--device", args.device, *["--bisulfite", args.bisulfite] * bool(args.bisulfite)
 
-    tiny = simulated(args, 1000)
-    first, second = (pygpu_map(args, tiny, output, *device) for _ in range(2))
+    tiny = simulated(args, 1000, library=args.bisulfite)
+    first, second = (pygpu_map(args, tiny, output, *options) for _ in range(2))
     print(f"2,000 reads: {first:.1f} s, which includes any compiling; then {second:.1f} s")
 
-    reads = simulated(args, args.pairs)
+    reads = simulated(args, args.pairs, library=args.bisulfite)
     os.sync()
-    seconds = [pygpu_map(args, reads, output, *device) for _ in range(args.runs)]
+    seconds = [pygpu_map(args, reads, output, *options) for _ in range(args.runs)]
     ours = 2 * args.pairs / statistics.median(seconds) / 1e6
     print(f"pygpu map, {args.device}, {args.threads} threads, {2 * args.pairs:,} reads: ", end="")
     print(f"{', '.join(f'{s:.1f}' for s in seconds)} s; median {ours:.3f} M reads/s; {output.stat().st_size:,} bytes")

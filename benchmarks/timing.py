@@ -27,11 +27,13 @@ def timed(*command: Any) -> float:
     return time.perf_counter() - started
 
 
-def simulated(args: argparse.Namespace, pairs: int, length: int = 150, seed: int = 1) -> list[Path]:
+def simulated(
+    args: argparse.Namespace, pairs: int, length: int = 150, seed: int = 1, library: str | None = None
+) -> list[Path]:
     args.work.mkdir(parents=True, exist_ok=True)
-    prefix = args.work / f"{args.reference.stem}-{pairs}x{length}-{seed}"
+    prefix = args.work / f"{args.reference.stem}-{pairs}x{length}-{seed}{f'-{library}' if library else ''}"
     if not Path(f"{prefix}.done").exists():
-        options = "--pairs", pairs, "--length", length, "--seed", seed
+        options = "--pairs", pairs, "--length", length, "--seed", seed, *["--bisulfite", library] * bool(library)
         timed(sys.executable, Path(__file__).with_name("simulate_reads.py"), args.reference, prefix, *options)
         Path(f"{prefix}.done").touch()
     return [Path(f"{prefix}_{mate}.fq.gz") for mate in (1, 2)]

@@ -18,8 +18,8 @@ BWA = Scoring(1, 4, 6, 1, 5)
 GAP = 400  # between the sequences of a batch
 
 
-def oracle(query, target, width, scoring):
-    """Return (score, row, column). Target base j is on column j - i of row i."""
+def oracle(query, target, width, scoring, free=None):
+    """Return (score, row, column). Target base j is on column j - i of row i. `free` is a pair that matches too."""
     first, lowest = scoring.gap_open + scoring.gap_extend, -(10**6)
     best, deleting, inserting, ends = {}, {}, {}, []
     for i, base in enumerate(query):
@@ -31,7 +31,7 @@ def oracle(query, target, width, scoring):
                 best.get((i - 1, j), lowest) - first, inserting.get((i - 1, j), lowest) - scoring.gap_extend
             )
             before = best[i - 1, j - 1] if i else scoring.end_bonus
-            step = scoring.match if base == target[j] else -scoring.mismatch
+            step = scoring.match if base == target[j] or (base, target[j]) == free else -scoring.mismatch
             best[i, j] = max(0, before + step, deleting[i, j], inserting[i, j])
             ends.append((best[i, j] + scoring.end_bonus * (i == len(query) - 1), -i, j - i))
     score, row, column = max(ends)
@@ -80,6 +80,15 @@ scorings = st.sampled_from([BWA, Scoring(2, 3, 5, 2, 0), Scoring(1, 1, 0, 1, 0),
 def test_scores_equal_the_oracle(backend, seed, count, width, scoring):
     pairs = related_pairs(seed, count, width, 70)
     assert scored(backend, pairs, width, scoring) == [oracle(*pair, width, scoring) for pair in pairs]
+
+
+@pytest.mark.parametrize("width", [8, 64])
+def test_converted_bases_match_one_way_in_each_copy(backend, width):
+    pairs = related_pairs(width, 41, width, 70)
+    sequences, bands = lay_out(backend, pairs)
+    ends = score_bands(backend, sequences._replace(bottom=int(bands.low[21])), bands, width, BWA)
+    expected = [oracle(*pair, width, BWA, (3, 1) if number < 21 else (0, 2)) for number, pair in enumerate(pairs)]
+    assert list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True)) == expected
 
 
 @pytest.mark.parametrize("width", [128, 256])

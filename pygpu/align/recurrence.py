@@ -8,12 +8,14 @@ A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query bas
 
 from typing import Any, NamedTuple
 
+from pygpu.formats.contexts import A, C, T
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 from pygpu.runtime.lanes import add, add_max, in_every_lane, max_or_zero
 
 LONGEST_QUERY = 1000
 WIDEST_BAND = 256
 QUERY_MARGIN = 32  # positions that must be readable on either side of a query
+TRANSITION = C ^ T
 
 
 class Scoring(NamedTuple):
@@ -30,10 +32,14 @@ class Scoring(NamedTuple):
 
 
 class Sequences(NamedTuple):
-    """Packed bases. Equal codes match, so a query spells anything ambiguous as NO_BASE."""
+    """Packed bases. Equal codes match, so a query spells anything ambiguous as NO_BASE.
+
+    Unless `bottom` is 0, a query's T also matches a C before that position, and its A a G from there on.
+    """
 
     queries: Int64s
     targets: Int64s
+    bottom: int = 0
 
 
 class Bands(NamedTuple):
@@ -56,6 +62,12 @@ class Steps(NamedTuple):
     mismatch: Any
     gap_first: Any
     gap_next: Any
+
+
+@portable
+def converted_base(bottom: int, position: int) -> int:
+    """Return the query base that also matches the one that differs from it in the bit TRANSITION, or -1."""
+    return -1 if not bottom else A if position >= bottom else T
 
 
 @portable

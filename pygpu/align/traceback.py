@@ -1,6 +1,6 @@
 """Recover the alignment that ends in a known cell. Gaps move as far left as they can."""
 
-from pygpu.align.recurrence import WIDEST_BAND, Scoring, Sequences, advance, steps_of
+from pygpu.align.recurrence import TRANSITION, WIDEST_BAND, Scoring, Sequences, advance, converted_base, steps_of
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.bases import base_at
 from pygpu.runtime.bits import int32
@@ -23,10 +23,12 @@ def record_moves(
         cells[column], insertions[column] = scoring.end_bonus, 0
     for row in range(rows):
         letter = base_at(sequences.queries, query + row)
+        ignored = TRANSITION * (letter == converted_base(sequences.bottom, low))
         deletion = column = 0
         while column < width:
             before, insertion = cells[column], insertions[column + 1]
-            reward = (scoring.match + scoring.mismatch) * (letter == base_at(sequences.targets, low + row + column))
+            target = base_at(sequences.targets, low + row + column)
+            reward = (scoring.match + scoring.mismatch) * (letter | ignored == target | ignored)
             cell, next_deletion, next_insertion = advance(before, reward, deletion, insertion, steps)
             if cell == before + reward + steps.mismatch:
                 move = MATCH if row and before else _FIRST_MATCH

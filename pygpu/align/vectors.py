@@ -1,9 +1,20 @@
 """The CPU's schedule for band scores: one band in each lane of the vector registers."""
 
-from pygpu.align.recurrence import LONGEST_QUERY, WIDEST_BAND, Bands, Ends, Scoring, Sequences, advance, steps_of
+from pygpu.align.recurrence import (
+    LONGEST_QUERY,
+    TRANSITION,
+    WIDEST_BAND,
+    Bands,
+    Ends,
+    Scoring,
+    Sequences,
+    advance,
+    converted_base,
+    steps_of,
+)
 from pygpu.formats.bases import NO_BASE, PER_WORD, word_at
 from pygpu.runtime.kernels import kernel
-from pygpu.runtime.lanes import CPU_LANES, Scores, add, get_lane, if_equal, if_greater, in_every_lane, set_lane
+from pygpu.runtime.lanes import CPU_LANES, Scores, add, bit_or, get_lane, if_equal, if_greater, in_every_lane, set_lane
 from pygpu.runtime.spans import stack
 
 _TARGET_ROOM = LONGEST_QUERY + WIDEST_BAND + PER_WORD
@@ -16,7 +27,8 @@ def score_vectors(
 ) -> None:
     first = group * CPU_LANES
     lanes = min(CPU_LANES, count - first)
-    queries, targets, last_row = stack(zero, LONGEST_QUERY), stack(zero, _TARGET_ROOM), stack(zero, 1)
+    queries, targets = stack(zero, LONGEST_QUERY), stack(zero, _TARGET_ROOM)
+    last_row, converted = stack(zero, 1), stack(zero, 1)
     rows = 0
     for lane in range(lanes):
         rows = max(rows, bands.length[first + lane])
@@ -24,10 +36,11 @@ def score_vectors(
         queries[row] = in_every_lane(zero, NO_BASE)
     for place in range(rows + width):
         targets[place] = zero
-    last_row[0] = zero
+    last_row[0] = converted[0] = zero
     for lane in range(lanes):
         query, length, low = bands.query[first + lane], bands.length[first + lane], bands.low[first + lane]
         set_lane(last_row, 0, lane, length - 1)
+        set_lane(converted, 0, lane, converted_base(sequences.bottom, low))
         for place in range(0, length + width, PER_WORD):
             word = word_at(sequences.targets, low + place)
             for base in range(PER_WORD):
@@ -44,10 +57,11 @@ def score_vectors(
         cells[column], insertions[column] = bonus, zero
     best, best_row, best_column = in_every_lane(zero, -1), zero, zero
     for row in range(rows):
-        letters = queries[row]
+        ignored = if_equal(queries[row], converted[0], in_every_lane(zero, TRANSITION), zero)
+        letters = bit_or(queries[row], ignored)
         deletion = row_best = row_column = here = zero
         for column in range(width):
-            gain = if_equal(letters, targets[row + column], reward, zero)
+            gain = if_equal(letters, bit_or(targets[row + column], ignored), reward, zero)
             cell, deletion, insertions[column] = advance(cells[column], gain, deletion, insertions[column + 1], steps)
             cells[column] = cell
             row_column = if_greater(row_best, cell, row_column, here)

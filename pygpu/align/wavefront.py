@@ -6,7 +6,7 @@ that its left neighbour made in the step before, and the insertion that its righ
 thing in this step. Both come by shuffle. Scores are scaled by eight, to leave room for the column.
 """
 
-from pygpu.align.recurrence import Bands, Ends, Scoring, Sequences, advance, steps_of
+from pygpu.align.recurrence import TRANSITION, Bands, Ends, Scoring, Sequences, advance, converted_base, steps_of
 from pygpu.formats.bases import NO_BASE, word_at
 from pygpu.runtime.bits import int32, shift_right, uint32
 from pygpu.runtime.kernels import kernel, portable
@@ -26,13 +26,15 @@ from pygpu.runtime.spans import stack
 COLUMNS = 8
 _ROW_BITS, _COLUMN_BITS = 10, 8
 _LAST_ROW = (1 << _ROW_BITS) - 1
+_ALL_BUT_TRANSITIONS = (15 ^ TRANSITION) * 0x11111111
 
 
 @portable
-def _matches(query: int, target: int, row: int, length: int) -> int:
+def _matches(query: int, target: int, row: int, length: int, converted: int) -> int:
     """Compare the query word's first base with the target word's first eight: bit 28 - 4c is column c."""
     base = uint32(shift_right(query, 60)) if uint32(row) < uint32(length) else uint32(NO_BASE)
     changed = uint32(uint32(shift_right(target, 32)) ^ uint32(base * uint32(0x11111111)))
+    changed = uint32(changed & uint32(_ALL_BUT_TRANSITIONS)) if base == uint32(converted) else changed
     changed = uint32(changed | changed >> uint32(2))
     return uint32(~uint32(changed | changed >> uint32(1)) & uint32(0x11111111))
 
@@ -72,6 +74,8 @@ def score_wavefront(
     length_a, length_b = int32(bands.length[a]), int32(bands.length[b])
     query_a, query_b = bands.query[a], bands.query[b]
     target_a, target_b = bands.low[a] + COLUMNS * member, bands.low[b] + COLUMNS * member
+    converted_a = int32(converted_base(sequences.bottom, bands.low[a]))
+    converted_b = int32(converted_base(sequences.bottom, bands.low[b]))
     rows, distance = max(length_a, length_b), int32(1)
     while distance < WARP:  # the whole warp takes the same number of steps, since it shuffles together
         rows, distance = max(rows, from_xor_thread(rows, distance)), int32(distance << 1)
@@ -94,7 +98,8 @@ def score_wavefront(
             bases_b = word_at(sequences.queries, query_b + min(row, length_b))
             window_a = word_at(sequences.targets, target_a + min(row, length_a))
             window_b = word_at(sequences.targets, target_b + min(row, length_b))
-        matches_a, matches_b = _matches(bases_a, window_a, row, length_a), _matches(bases_b, window_b, row, length_b)
+        matches_a = _matches(bases_a, window_a, row, length_a, converted_a)
+        matches_b = _matches(bases_b, window_b, row, length_b, converted_b)
         bases_a, bases_b, window_a, window_b = bases_a << 4, bases_b << 4, window_a << 4, window_b << 4
         first_four = uint32(matches_a >> uint32(16) | matches_b & uint32(0xFFFF0000))
         last_four = uint32(matches_a & uint32(0xFFFF) | matches_b << uint32(16))

@@ -11,6 +11,7 @@ from pygpu.cli.options import PATH, computing
 @click.command()
 @click.argument("reference", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="DIR", required=True, help="The folder to store the index in.")
+@click.option("--bisulfite", is_flag=True, help="For `pygpu map --bisulfite`.")
 @computing
 def index(reference: Path, output: Path, **options: Any) -> None:
     """Index a FASTA reference for `pygpu map --index`.

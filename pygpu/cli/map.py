@@ -1,6 +1,7 @@
 """pygpu map"""
 
 import logging
+import re
 import shlex
 import sys
 import time
@@ -14,6 +15,12 @@ from pygpu.cli.options import PATH, computing, quality_scale, size, spilling
 from pygpu.cli.terminal import percent, progress_bars
 
 logger = logging.getLogger(__name__)
+
+
+def size_range(text: str) -> dict[str, int]:
+    if not (match := re.fullmatch(r"(\d+)-(\d+)", text)):
+        raise ValueError(f"expected a range such as 40-220, found {text!r}")
+    return {"shortest": int(match[1]), "longest": int(match[2])}
 
 
 @click.command("map")
@@ -33,6 +40,14 @@ logger = logging.getLogger(__name__)
     metavar="LINE",
     help=r"Such as '@RG\tID:a\tLB:b'; once for each lane.",
 )
+@click.option(
+    "--bisulfite",
+    type=click.Choice(["auto", "directional", "pbat", "non-directional"]),
+    help="The reads are bisulfite or EM-seq, from this kind of library; auto finds it.",
+)
+@click.option("--rrbs", is_flag=True, help="Clip the filled-in bases at cut sites, and leave duplicates unmarked.")
+@click.option("--rrbs-site", metavar="SITE", help="The enzyme's site, with a dash at the cut.  [default: C-CGG]")
+@click.option("--rrbs-sizes", type=size_range, metavar="MIN-MAX", help="The fragments kept.  [default: 40-220]")
 @click.option(
     "--multi-mappers",
     type=click.Choice(["best", "unique", "all"]),
@@ -55,6 +70,9 @@ def map_command(
     interleaved: bool,
     read_groups: tuple[str, ...],
     qc: bool,
+    rrbs: bool,
+    rrbs_site: str | None,
+    rrbs_sizes: dict[str, int] | None,
     **options: Any,
 ) -> None:
     """Map FASTQ reads to a sorted, duplicate-marked, indexed BAM.
@@ -72,12 +90,16 @@ def map_command(
         raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")
     if (rules := take_rules(options)) and not qc:
         raise click.UsageError(f"--{next(iter(rules)).replace('_', '-')} needs --qc")
+    digest: dict[str, Any] = ({} if rrbs_site is None else {"site": rrbs_site}) | (rrbs_sizes or {})
+    if digest and not rrbs:
+        raise click.UsageError("--rrbs-site and --rrbs-sizes need --rrbs")
 
     started = time.monotonic()
-    from pygpu.mapping import Lane, map_reads
+    from pygpu.mapping import Lane, Rrbs, map_reads
     from pygpu.qc import QcRules
 
     options["qc"] = QcRules(**rules) if qc else None
+    options["rrbs"] = Rrbs(**digest) if rrbs else None
     lanes = [
         Lane(*paths, interleaved=interleaved, read_group=group)
         for paths, group in zip(files, read_groups or [None] * len(files), strict=True)

@@ -76,6 +76,12 @@ def differences(word: int, other: int) -> int:
 
 
 @portable
+def where_base(word: int, code: int) -> int:
+    """Set the lowest bit of each base that has this code."""
+    return differences(word, code * EACH_BASE) ^ EACH_BASE
+
+
+@portable
 def plain_bases(word: int) -> int:
     """Count the word's bases before the first that is not A, C, G or T."""
     return leading_zeros((word >> 2 | word >> 3) & EACH_BASE) >> 2

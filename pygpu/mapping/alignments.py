@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.align.recurrence import Sequences
 from pygpu.align.traceback import record_moves, walk_back
 from pygpu.formats.bam import MATCH
-from pygpu.mapping.candidates import Search
+from pygpu.mapping.candidates import Search, sequences_of
 from pygpu.mapping.extension import Extended, band_low
 from pygpu.mapping.hits import diagonal_of, strand_of
 from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SCORING, bonuses
@@ -109,9 +108,7 @@ def _trace(
     (skipped, width), end = _columns(search, extended, row), extended.end[row]
     low, column = band_low(search.candidates, row, extended.width[row]) + skipped, extended.column[row] - skipped
     query = start_of(search.strands, strand_of(search.candidates.hit[row]))
-    record_moves(
-        Sequences(search.strands.words, search.genome.words), query, end, low, width, SCORING, tasks.moves, offset
-    )
+    record_moves(sequences_of(search), query, end, low, width, SCORING, tasks.moves, offset)
     first, start, first_column = walk_back(tasks.moves, offset, width, end - 1, column, cigar, slots[item + 1])
     alignments.position[item], alignments.stop[item] = low + first_column + start, low + column + end
     alignments.start[item], alignments.end[item] = start, end

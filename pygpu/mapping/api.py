@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from pygpu import __version__
 from pygpu.errors import UsageError, check_choice, writing
 from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
@@ -16,6 +18,9 @@ from pygpu.formats.fasta import read_reference
 from pygpu.formats.fastq import check_reading
 from pygpu.formats.inputs import stored_size
 from pygpu.formats.outputs import staged
+from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
+from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
+from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index import index_reference
 from pygpu.mapping.index_files import load_index, save_index
 from pygpu.mapping.lanes import Lane, files_of, read_groups
@@ -42,12 +47,17 @@ _DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = _FIGURES = (
 
 
 def build_index(
-    reference: str | PathLike[str], folder: str | PathLike[str], *, device: Device = "auto", threads: int | None = None
+    reference: str | PathLike[str],
+    folder: str | PathLike[str],
+    *,
+    bisulfite: bool = False,
+    device: Device = "auto",
+    threads: int | None = None,
 ) -> None:
     """Index a FASTA reference, and store the index in a folder for `map_reads`."""
     with open_backend(device, threads) as backend:
         genome = read_reference(backend, Path(reference))
-        save_index(backend, genome, index_reference(backend, genome), Path(folder))
+        save_index(backend, genome, index_reference(backend, genome, bisulfite), Path(folder))
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
 
 
@@ -58,11 +68,16 @@ def _header_lines(groups: Sequence[dict[str, str]], command: str | None) -> list
 
 
 def _write_figures(output: Path, run: Run, settings: Settings, sample: str) -> None:
-    counts, stem = (run.by_flag, run.verdicts), str(output.with_suffix(""))
+    counts, stem, name = (run.by_flag, run.verdicts), str(output.with_suffix("")), ascii(output.name)[1:-1]
     if settings.mark_duplicates:
-        Path(stem + _DUPLICATES).write_text(duplication_metrics(ascii(output.name)[1:-1], run.libraries, *counts))
+        Path(stem + _DUPLICATES).write_text(duplication_metrics(name, run.libraries, *counts))
     Path(stem + _FLAGSTAT).write_text(flagstat(*counts, run.tallies, run.marked))
     metrics = mapping_metrics(*counts, run.tallies, settings.mark_duplicates)
+    for paired, conversions in run.conversions.items():
+        report = alignment_report(name, paired, conversions, run.bisulfite_libraries)
+        Path(stem + REPORT_SUFFIXES[paired]).write_text(report)
+    if run.conversions:
+        metrics["bisulfite"] = bisulfite_metrics(np.sum([*run.conversions.values()], axis=0), run.bisulfite_libraries)
     files = [write_metrics(Path(stem + _MAPPING), "mapping", sample, metrics)]
     if settings.cleaner:
         files.append(write_qc_metrics(Path(stem + _QC), settings.cleaner, sample))
@@ -77,6 +92,8 @@ def map_reads(
     index: str | PathLike[str] | None = None,
     sample: str | None = None,
     qc: QcRules | None = None,
+    bisulfite: Literal["auto", "directional", "pbat", "non-directional"] | None = None,
+    rrbs: Rrbs | None = None,
     phred: Literal[33, 64] | None = None,
     multi_mappers: Literal["best", "unique", "all"] = "best",
     mark_duplicates: bool = True,
@@ -91,9 +108,9 @@ def map_reads(
 ) -> MappingSummary:
     """Map lanes of FASTQ to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
 
-    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes, and `qc=QcRules()` is `--qc`.
-    `command` is recorded in the header. `progress(stage, done, total)` is called from any thread, one call at a time;
-    the total is None when it is not known.
+    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes, `qc=QcRules()` is `--qc`, and
+    `rrbs=Rrbs()` is `--rrbs`. `command` is recorded in the header. `progress(stage, done, total)` is called from any
+    thread, one call at a time; the total is None when it is not known.
     """
     output = Path(output)
     if output.suffix not in SUFFIXES:
@@ -103,13 +120,18 @@ def map_reads(
     if csi and output.suffix != ".bam":
         raise UsageError("only a BAM file has a CSI index")
     check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
+    check_choice("bisulfite", bisulfite, (AUTO, *LIBRARIES, None))
+    if rrbs and not bisulfite:
+        raise UsageError("--rrbs needs --bisulfite")
     check_memory(memory)
     check_reading(batch_size, phred)
     groups = read_groups(lanes, output.stem if sample is None else sample)
     input_bytes = stored_size([path for lane in lanes for path in files_of(lane)])
     companions = [output.name + suffix for suffix in INDEX_SUFFIXES]
     if os.path.exists(output):  # noqa: PTH110 (if it does not, these go with a file of another format)
-        companions += [output.stem + suffix for suffix in (*_FIGURES, *[".bai"] * (output.suffix == ".bam"))]
+        companions += [
+            output.stem + suffix for suffix in (*_FIGURES, *REPORT_SUFFIXES, *[".bai"] * (output.suffix == ".bam"))
+        ]
 
     with open_backend(device, threads) as backend, staged(output.parent, output.name, companions) as stage:
         scratch = output.parent if tmp_dir is None else Path(tmp_dir)
@@ -117,10 +139,14 @@ def map_reads(
             tempfile.TemporaryFile(dir=scratch).close()
         with backend.timed("reading and indexing the reference"):
             genome = read_reference(backend, Path(reference))
-            seeds = index_reference(backend, genome) if index is None else load_index(backend, genome, Path(index))
+            if index is None:
+                seeds = index_reference(backend, genome, bool(bisulfite))
+            else:
+                seeds = load_index(backend, genome, Path(index), bool(bisulfite))
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
         cleaner = None if qc is None else Cleaner(backend, qc)
-        settings = Settings(rule, mark_duplicates, batch_bytes, backend.buffer_bytes(memory), scratch, phred, cleaner)
+        marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)
+        settings = Settings(rule, marking, batch_bytes, memory, scratch, phred, cleaner, bisulfite, rrbs)
         with closing(Run(backend, genome, groups, settings)) as run:
             with backend.timed("mapping, in all"):
                 run.map_lanes(seeds, lanes, counter(progress, "mapping", input_bytes))

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bases import PER_WORD, differences, word_at
+from pygpu.align.recurrence import TRANSITION, Sequences, converted_base
+from pygpu.formats.bases import PER_WORD, differences, where_base, word_at
 from pygpu.formats.fasta import Genome, contig_at
 from pygpu.mapping.hits import COMMONNESS_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
@@ -45,6 +46,13 @@ class Search(NamedTuple):
     strands: Strands
     candidates: Candidates
     first: Int64s
+    bottom: int  # see copies.py
+    favoured: Bytes  # by candidate: whether the library's preparation makes it likelier
+
+
+@portable
+def sequences_of(search: Search) -> Sequences:
+    return Sequences(search.strands.words, search.genome.words, search.bottom)
 
 
 @portable
@@ -69,14 +77,17 @@ def _stretch(score: int, start: int, end: int) -> int:
 
 
 @portable
-def _score_ungapped(genome: Genome, strands: Strands, candidates: Candidates, row: int) -> None:
+def _score_ungapped(search: Search, row: int) -> None:
     """Find the best stretch of the diagonal. Among equals it is the first, and the shortest."""
+    genome, strands, candidates = search.genome, search.strands, search.candidates
     strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
     best = start = offset = 0
     base = END_BONUS  # the stretch from `start` to x scores base + x
     while offset < length:
-        changed = differences(strands.words[first_word + (offset >> 4)], word_at(genome.words, diagonal + offset))
+        word = strands.words[first_word + (offset >> 4)]
+        ignored = TRANSITION * where_base(word, converted_base(search.bottom, diagonal)) if search.bottom else 0
+        changed = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored)
         if length - offset < PER_WORD:
             changed &= -1 << 4 * (PER_WORD - (length - offset))
         while changed:
@@ -105,7 +116,7 @@ def _score(row: int, search: Search, count: int, earlier: Candidates, earlier_fi
     if row + _AHEAD < count:
         prefetch(search.genome.words, diagonal_of(candidates.hit[row + _AHEAD]) >> 4)
         prefetch(search.genome.words, (diagonal_of(candidates.hit[row + _AHEAD]) >> 4) + 8)
-    _score_ungapped(search.genome, search.strands, candidates, row)
+    _score_ungapped(search, row)
 
 
 @portable
@@ -149,8 +160,9 @@ def _chain(row: int, search: Search) -> None:
     candidates.below[row], candidates.above[row], candidates.joined[row] = below, above, joined
 
 
-def empty_search(backend: Backend, genome: Genome, strands: Strands) -> Search:
-    return Search(genome, strands, backend.table(Candidates, 0), backend.zeros(len(strands.first_word), np.int64))
+def empty_search(backend: Backend, genome: Genome, strands: Strands, bottom: int = 0) -> Search:
+    first = backend.zeros(len(strands.first_word), np.int64)
+    return Search(genome, strands, backend.table(Candidates, 0), first, bottom, backend.empty(0, np.uint8))
 
 
 def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
@@ -162,7 +174,8 @@ def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
     _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
     hits = hits[backend.where(flags)]
     candidates = backend.table(Candidates, len(hits))._replace(hit=hits)
-    search = earlier._replace(candidates=candidates, first=backend.empty(len(earlier.first), np.int64))
+    first, favoured = backend.empty(len(earlier.first), np.int64), backend.zeros(len(hits), np.uint8)
+    search = earlier._replace(candidates=candidates, first=first, favoured=favoured)
     _find_first(backend, len(search.first), hits, len(hits), search.first)
     _score(backend, len(hits), search, len(hits), earlier.candidates, earlier.first)
     _chain(backend, len(hits), search)

@@ -2,7 +2,8 @@
 
 Pairs of one library are duplicates if both their unclipped 5' ends and strands agree. Reads with no mapped
 mate are duplicates if that one end agrees, and lose to any pair that has the end. The copy with the highest
-sum of qualities of 15 or more is kept, and among equals the first in the input.
+sum of qualities of 15 or more is kept, and among equals the first in the input. Bisulfite reads must also
+come from the same original strand.
 
 Each mapped primary record leaves a small signature, and these are sorted by end apart from the records.
 """
@@ -38,7 +39,7 @@ class _Copies(NamedTuple):
 
 @portable
 def _end(mapped: Mapped, record: int) -> int:
-    return unclipped_end(mapped, record) << 1 | mapped.reverse[record]
+    return (unclipped_end(mapped, record) << 1 | mapped.reverse[record]) << 1 | mapped.bottom[record]
 
 
 @portable

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.align.banded import score_bands
-from pygpu.align.recurrence import WIDEST_BAND, Bands, Ends, Sequences
-from pygpu.mapping.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of
+from pygpu.align.recurrence import WIDEST_BAND, Bands, Ends
+from pygpu.mapping.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of, sequences_of
 from pygpu.mapping.hits import commonness_of, diagonal_of, strand_of
-from pygpu.mapping.pairing import UNPAIRED_PENALTY, Partners, ranked
+from pygpu.mapping.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, ranked
 from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
@@ -21,7 +21,6 @@ MARGIN = 20  # diagonals beyond those of the seeds, at the least
 LONG_READ = 300  # beyond it, one indel makes more of them likely
 BEST_EXTENDED = 8  # candidates of a read, by their estimates and their mates'
 RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
-_ROW_BITS = 22
 _REACH = WIDEST_BAND + LONGEST_GAP  # between two candidates whose bands overlap
 
 
@@ -61,13 +60,13 @@ def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> No
     for row in range(first, last):
         if candidates.estimate[row]:
             promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
-            value = ranked(search, row, promise) << _ROW_BITS | row - first
+            value = ranked(search, row, promise) << ROW_BITS | row - first
             if commonness_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
             else:
                 best_size = keep_best(best, best_size, BEST_EXTENDED, value)
     for place in range(best_size + rare_size):
-        row = first + ((best[place] if place < best_size else rare[place - best_size]) & (1 << _ROW_BITS) - 1)
+        row = first + ((best[place] if place < best_size else rare[place - best_size]) & (1 << ROW_BITS) - 1)
         widths[row] = _width(search, row)
 
 
@@ -147,7 +146,7 @@ def extend(backend: Backend, search: Search, partners: Partners) -> Extended:
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
-        ends = score_bands(backend, Sequences(search.strands.words, search.genome.words), bands, width, SCORING)
+        ends = score_bands(backend, sequences_of(search), bands, width, SCORING)
         _adopt(backend, len(rows), rows, ends, width, extended)
     settled = backend.table(Extended, count)
     _settle(backend, count, search, extended, settled)

@@ -6,8 +6,9 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats.bases import PER_WORD, two_bit, word_at
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta import Genome, Reference
 from pygpu.mapping.anchors import LONGEST_SEED, key_at, mark_anchors
+from pygpu.mapping.copies import bottom_of, converted_twice
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros
 from pygpu.runtime.kernels import Int16s, Int64s, UInt32s, kernel, portable
@@ -22,11 +23,18 @@ class SeedIndex(NamedTuple):
     """Anchors whose first `prefix` bases spell p are entries[buckets[p]:buckets[p + 1]], in rising order.
 
     An entry holds the rest of its anchor's LONGEST_SEED bases, above its position in the genome.
+    A bisulfite index is of both copies of the genome, and the buckets of the second follow those of the first.
     """
 
     buckets: UInt32s
     entries: Int64s
     prefix: int
+    bottom: int  # see copies.py
+
+
+@portable
+def key_in_copy(words: Int64s, position: int, is_bottom: int) -> int:
+    return is_bottom << 2 * LONGEST_SEED | key_at(words, position)
 
 
 @portable
@@ -45,30 +53,39 @@ def entry_of(key: int, prefix: int) -> int:
     return (key & (1 << 2 * (LONGEST_SEED - prefix)) - 1) << position_bits(prefix)
 
 
-def prefix_for(positions: int) -> int:
-    """Return the shortest prefix that leaves an entry enough bits for a position: 14 for a human."""
-    return next(prefix for prefix in range(_GROUP_BASES, 16) if positions <= 1 << position_bits(prefix))
+def blank_index(backend: Backend, genome: Genome, bisulfite: bool, anchors: int) -> SeedIndex:
+    """It has the shortest prefix that leaves an entry enough bits for a position: 14 for a human."""
+    copies, size = 1 + bisulfite, bottom_of(genome)
+    prefix = next(prefix for prefix in range(_GROUP_BASES, 16) if copies * size <= 1 << position_bits(prefix))
+    buckets = backend.xp.full(copies * 4**prefix + 1, anchors, np.uint32)
+    return SeedIndex(buckets, backend.empty(anchors, np.int64), prefix, size * bisulfite)
+
+
+class _Anchors(NamedTuple):
+    words: Int64s
+    marks: Int16s
+    size: int  # in words
+    copy_size: int
 
 
 @kernel(grain=4)
-def _deal(
-    tile: int, words: Int64s, marks: Int16s, size: int, tiles: int, cursors: Int64s, fill: bool, positions: Int64s
-) -> None:
+def _deal(tile: int, anchors: _Anchors, tiles: int, cursors: Int64s, fill: bool, positions: Int64s) -> None:
     """Move cursors[group, tile] on by one for each anchor, leaving its position there if `fill`."""
-    for word in range(tile * _TILE_WORDS, min((tile + 1) * _TILE_WORDS, size)):
-        mark = marks[word] & 0xFFFF
+    for word in range(tile * _TILE_WORDS, min((tile + 1) * _TILE_WORDS, anchors.size)):
+        mark = anchors.marks[word] & 0xFFFF
         while mark:
             base = leading_zeros(mark) - 48
             mark ^= 1 << 15 - base
-            cursor = (two_bit(word_at(words, word * PER_WORD + base)) >> 32 - 2 * _GROUP_BASES) * tiles + tile
+            group = two_bit(word_at(anchors.words, word * PER_WORD + base)) >> 32 - 2 * _GROUP_BASES
+            cursor = (group + _GROUPS * (word >= anchors.copy_size)) * tiles + tile
             if fill:
                 positions[cursors[cursor]] = word * PER_WORD + base
             cursors[cursor] += 1
 
 
 @kernel()
-def _read_keys(row: int, words: Int64s, positions: Int64s, keys: Int64s) -> None:
-    keys[row] = key_at(words, positions[row])
+def _read_keys(row: int, words: Int64s, positions: Int64s, copy: int, keys: Int64s) -> None:
+    keys[row] = key_in_copy(words, positions[row], copy)
 
 
 @kernel()
@@ -83,26 +100,26 @@ def _enter(row: int, keys: Int64s, positions: Int64s, rows: int, group: int, fir
         index.entries[first + row] = entry_of(keys[row], index.prefix) | positions[row]
 
 
-def index_reference(backend: Backend, reference: Reference) -> SeedIndex:
-    words = reference.genome.words
-    marks, _ = mark_anchors(backend, words)
-    tiles = -(-len(words) // _TILE_WORDS)
-    counts = backend.zeros(_GROUPS * tiles, np.int64)
-    _deal(backend, tiles, words, marks, len(words), tiles, counts, False, counts)
+def index_reference(backend: Backend, reference: Reference, bisulfite: bool = False) -> SeedIndex:
+    genome = reference.genome
+    words = converted_twice(backend, genome) if bisulfite else genome.words
+    marked = _Anchors(words, mark_anchors(backend, words)[0], len(words), len(genome.words))
+    groups, tiles = _GROUPS << bisulfite, -(-len(words) // _TILE_WORDS)
+    counts = backend.zeros(groups * tiles, np.int64)
+    _deal(backend, tiles, marked, tiles, counts, False, counts)
     cursors, anchors = backend.offsets(counts)
     if anchors > MOST_ANCHORS:
         raise InputError(f"{reference.path}: the reference has {anchors:,} seeds, and the limit is {MOST_ANCHORS:,}")
     edges = backend.to_host(cursors)[::tiles].tolist()
-    prefix = prefix_for(len(words) * PER_WORD)
-    index = SeedIndex(backend.xp.full(4**prefix + 1, anchors, np.uint32), backend.empty(anchors, np.int64), prefix)
-    _deal(backend, tiles, words, marks, len(words), tiles, cursors, True, index.entries)
+    index = blank_index(backend, genome, bisulfite, anchors)
+    _deal(backend, tiles, marked, tiles, cursors, True, index.entries)
 
     def sort_group(group: int) -> None:
         positions = index.entries[edges[group] : edges[group + 1]]
         keys = backend.empty(len(positions), np.int64)
-        _read_keys(backend, len(keys), words, positions, keys)
+        _read_keys(backend, len(keys), words, positions, group // _GROUPS, keys)
         order = backend.order(keys)
         _enter(backend, len(keys) + 1, keys[order], positions[order], len(keys), group, edges[group], index)
 
-    list(backend.map(sort_group, range(_GROUPS)))
+    list(backend.map(sort_group, range(groups)))
     return index

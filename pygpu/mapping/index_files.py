@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.bases import PER_WORD
 from pygpu.formats.fasta import Reference
 from pygpu.formats.outputs import staged
-from pygpu.mapping.index import SeedIndex, prefix_for
+from pygpu.mapping.index import SeedIndex, blank_index
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble
 from pygpu.runtime.kernels import Int64s, kernel
 
-FORMAT, VERSION = "pygpu seed index", 1
+FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
 MANIFEST = "index.json"
 _TILE_WORDS = 512
 _COPY_BYTES = 64 << 20
@@ -43,7 +42,7 @@ def _stored(index: SeedIndex) -> dict[str, NDArray[Any]]:
 
 def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:
     manifest = {
-        "format": FORMAT,
+        "format": FORMATS[index.bottom > 0],
         "version": VERSION,
         "reference": {
             "file": reference.path.name,
@@ -64,10 +63,13 @@ def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder:
         (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
-def _load(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
+def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool) -> SeedIndex:
     manifest = json.loads((folder / MANIFEST).read_bytes())
-    if manifest["format"] != FORMAT:
+    if manifest["format"] not in FORMATS:
         raise ValueError(f"{MANIFEST} is not pygpu's")
+    if manifest["format"] != FORMATS[bisulfite]:
+        kind, option = ("untreated", " --bisulfite") if bisulfite else ("bisulfite", "")
+        raise InputError(f"{folder} is an index for {kind} reads. Run `pygpu index{option}`, or give no index")
     if manifest["version"] != VERSION:
         raise InputError(
             f"{folder}: the index has format {manifest['version']}, and this pygpu reads {VERSION}. Upgrade pygpu"
@@ -79,8 +81,7 @@ def _load(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
             f"{source['bases']:,} bases), whose sequence differs from {reference.path} ({len(reference.names):,} "
             f"contigs, {sum(reference.lengths):,} bases). Run `pygpu index` on this reference, or give no index"
         )
-    prefix, anchors = prefix_for(len(words) * PER_WORD), (folder / "entries.bin").stat().st_size // 8
-    index = SeedIndex(backend.xp.full(4**prefix + 1, anchors, np.uint32), backend.empty(anchors, np.int64), prefix)
+    index = blank_index(backend, reference.genome, bisulfite, (folder / "entries.bin").stat().st_size // 8)
     buffer = backend.host_buffer(_COPY_BYTES)
     for name, array in _stored(index).items():
         with (folder / name).open("rb") as file:
@@ -92,9 +93,9 @@ def _load(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
     return index
 
 
-def load_index(backend: Backend, reference: Reference, folder: Path) -> SeedIndex:
+def load_index(backend: Backend, reference: Reference, folder: Path, bisulfite: bool = False) -> SeedIndex:
     """Check that the index is whole and belongs to this reference: kernels trust it."""
     try:
-        return _load(backend, reference, folder)
+        return _load(backend, reference, folder, bisulfite)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a whole pygpu index ({error}). Make it with `pygpu index`") from error

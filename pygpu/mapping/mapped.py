@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pygpu.formats import bam
+from pygpu.formats.bases import code_of, complement
 from pygpu.formats.fasta import Genome
 from pygpu.formats.fastq_records import Reads
 from pygpu.mapping.alignments import Alignments
@@ -25,6 +26,14 @@ class Mapped(NamedTuple):
     cigar: Int32s
     contig: Int32s  # by record; -1 where unmapped
     reverse: Bytes  # by record
+    bottom: Bytes  # by record: whether the bisulfite-converted strand was the reference's bottom one
+    bisulfite: bool
+
+
+@portable
+def read_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -> int:
+    """Return a base of the read as it lies on the reference's forward strand."""
+    return complement(code_of(text[bases + length - 1 - place])) if reverse else code_of(text[bases + place])
 
 
 @portable

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pygpu.formats.fasta import Genome
 from pygpu.formats.fastq import Batch
 from pygpu.mapping.alignments import align
+from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
+from pygpu.mapping.bisulfite.seeding import find_converted_hits
 from pygpu.mapping.candidates import Candidates, add_hits, empty_search
 from pygpu.mapping.extension import extend
 from pygpu.mapping.hits import strand_of
@@ -24,16 +27,22 @@ from pygpu.mapping.seeds import find_hits
 from pygpu.mapping.starts import correct_starts
 from pygpu.mapping.strands import pack_strands
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.kernels import Int64s, kernel
 
 CONFIDENT = 20  # MAPQ
 
 
 @kernel()
-def _locate(record: int, candidates: Candidates, rows: Int32s, contigs: Int32s, reverse: Bytes) -> None:
-    row = rows[record]
-    contigs[record] = candidates.contig[row] if row >= 0 else -1
-    reverse[record] = strand_of(candidates.hit[row]) & 1 if row >= 0 else 0
+def _locate(record: int, candidates: Candidates, bottom: int, mapped: Mapped) -> None:
+    """Fill in a record's contig and strands, and bring it from the genome's second copy to the first."""
+    row, contigs = mapped.placements.row[record], mapped.genome.contigs
+    is_bottom = row >= 0 and candidates.contig[row] >= contigs
+    mapped.contig[record] = candidates.contig[row] - contigs * is_bottom if row >= 0 else -1
+    mapped.reverse[record] = strand_of(candidates.hit[row]) & 1 if row >= 0 else 0
+    mapped.bottom[record] = is_bottom
+    if is_bottom:
+        mapped.alignments.position[record] -= bottom
+        mapped.alignments.stop[record] -= bottom
 
 
 @kernel()
@@ -46,26 +55,39 @@ def _measure_insert(pair: int, mapped: Mapped, inserts: Int64s) -> None:
         inserts[pair] = max(0, unclipped_end(mapped, reverse) + 1 - unclipped_end(mapped, forward)) if facing else 0
 
 
+class Bisulfite(NamedTuple):
+    copies: Genome  # see copies.py
+    library: int
+    rrbs: Rrbs | None
+
+
 @dataclass(frozen=True)
 class Mapper:
     backend: Backend
     genome: Genome
     index: SeedIndex
     most_hits: int  # in one go, which bounds the memory that repetitive reads take
+    bisulfite: Bisulfite | None = None
 
     def map(self, batch: Batch, model: InsertModel | None, rule: int) -> Iterator[Mapped]:
         """Yield the batch, or its parts in order. With no model, mates are placed each on its own."""
-        backend = self.backend
-        strands = pack_strands(backend, batch)
-        found = find_hits(backend, self.index, strands, self.most_hits if batch.templates > 1 else sys.maxsize)
+        backend, index = self.backend, self.index
+        strands, most = pack_strands(backend, batch), self.most_hits if batch.templates > 1 else sys.maxsize
+        if self.bisulfite:
+            genome, library, rrbs = self.bisulfite
+            found = find_converted_hits(backend, index, strands, batch.paired, library, most)
+        else:
+            genome, rrbs, found = self.genome, None, find_hits(backend, index, strands, most)
         if found is None:
             yield from self.map(batch.part(0, batch.templates // 2), model, rule)
             yield from self.map(batch.part(batch.templates // 2, batch.templates), model, rule)
             return
         hits, coverage = found
-        search = add_hits(backend, empty_search(backend, self.genome, strands), hits)
+        search = add_hits(backend, empty_search(backend, genome, strands, index.bottom), hits)
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
             search = add_hits(backend, search, rescued)
+        if rrbs:
+            search = favour_fragments(backend, search, rrbs)
         extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, model))
         correct_starts(backend, search, extended, None)
         partners = find_partners(backend, search, extended.score, model)
@@ -75,9 +97,8 @@ class Mapper:
             backend, search, Evidence(extended, partners, primaries, coverage), rule
         )
         alignments, cigar = align(backend, search, extended, placements.row)
-        contigs, reverse = backend.empty(len(placements.row), np.int32), backend.empty(len(placements.row), np.uint8)
-        _locate(backend, len(contigs), search.candidates, placements.row, contigs, reverse)
-        yield Mapped(
+        records = len(placements.row)
+        mapped = Mapped(
             self.genome,
             batch.text,
             batch.reads,
@@ -86,9 +107,15 @@ class Mapper:
             placements,
             alignments,
             cigar,
-            contigs,
-            reverse,
+            contig=backend.empty(records, np.int32),
+            reverse=backend.empty(records, np.uint8),
+            bottom=backend.empty(records, np.uint8),
+            bisulfite=bool(self.bisulfite),
         )
+        _locate(backend, records, search.candidates, index.bottom, mapped)
+        if rrbs:
+            clip_filled_in(backend, mapped, rrbs)
+        yield mapped
 
     def inserts(self, batch: Batch) -> Int64s:
         """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""

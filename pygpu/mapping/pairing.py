@@ -15,6 +15,7 @@ from pygpu.runtime.ordered import first_above
 
 UNPAIRED_PENALTY = 17 * PHRED_PER_POINT
 MOST_PARTNERS = 256  # looked at for one candidate: satellites offer thousands
+ROW_BITS = 22  # which fit below a rank
 _HASH_BITS = 24
 
 
@@ -27,12 +28,11 @@ class Partners(NamedTuple):
 
 @portable
 def ranked(search: Search, row: int, value: int) -> int:
-    """Extend a value so that equals are ordered by a hash of the read's name and the place."""
+    """Extend a value so that equals are ordered by favour, then by a hash of the read's name and the place."""
     hit = search.candidates.hit[row]
     place = diagonal_of(hit) << 1 | strand_of(hit) & 1
-    return value << _HASH_BITS | shift_right(
-        scramble(search.strands.name_hash[strand_of(hit) >> 1] + place), 64 - _HASH_BITS
-    )
+    hashed = shift_right(scramble(search.strands.name_hash[strand_of(hit) >> 1] + place), 64 - _HASH_BITS)
+    return (value << 1 | search.favoured[row]) << _HASH_BITS | hashed
 
 
 @portable

@@ -9,8 +9,8 @@ from pygpu.mapping.candidates import Search, candidates_of
 from pygpu.mapping.extension import Extended
 from pygpu.mapping.pairing import ranked
 from pygpu.mapping.primaries import plain_score
-from pygpu.mapping.quality import TIE, Evidence, are_rivals, deficit_of, mapping_quality
-from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT
+from pygpu.mapping.quality import TIE, Evidence, are_rivals, deficit_of, is_elsewhere, mapping_quality
+from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.spans import stack
@@ -67,13 +67,11 @@ def _next_part(search: Search, evidence: Evidence, read: int, parts: Int64s, cou
 @portable
 def _is_copy(search: Search, evidence: Evidence, read: int, row: int, other: int) -> bool:
     extended = evidence.extended
-    if other == row or not extended.score[other] or not are_rivals(search, extended, row, other):
-        return False
-    if plain_score(extended, other, search.strands.length[read]) < LOWEST_PAIRED_SCORE:
-        return False
-    if evidence.primaries.proper[read]:
-        return deficit_of(evidence, read, row, other) < TIE
-    return PHRED_PER_POINT * (extended.score[row] - extended.score[other]) < TIE
+    return (
+        is_elsewhere(search, extended, row, other)
+        and plain_score(extended, other, search.strands.length[read]) >= LOWEST_PAIRED_SCORE
+        and deficit_of(search, evidence, read, row, other, evidence.primaries.proper[read] != 0) < TIE
+    )
 
 
 @kernel()

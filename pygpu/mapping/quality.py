@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from pygpu.mapping.candidates import Search, candidates_of
+from pygpu.mapping.candidates import LONGEST_GAP, Search, candidates_of
 from pygpu.mapping.extension import Extended
-from pygpu.mapping.hits import strand_of
+from pygpu.mapping.hits import diagonal_of, strand_of
 from pygpu.mapping.pairing import Partners
 from pygpu.mapping.primaries import Primaries, likelihood
 from pygpu.mapping.scoring import DIFFERENCE, PHRED_PER_POINT, bonuses
@@ -17,6 +17,7 @@ MOST_FROM_MATE = 40  # chimeric fragments make a mate's word no better than this
 CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
 # Against an unseen copy: each seed that was followed in full, less each difference of the read itself.
 PHRED_PER_SEED, PHRED_PER_DIFFERENCE = 30, 20
+PHRED_FOR_FAVOUR = 10
 _CERTAIN = 1 << 40  # the weight of the placement itself
 
 
@@ -67,12 +68,22 @@ def are_rivals(search: Search, extended: Extended, row: int, other: int) -> bool
 
 
 @portable
-def deficit_of(evidence: Evidence, read: int, row: int, other: int) -> int:
-    """Return how much less likely `other` is than the read's primary `row`, with its mate's support."""
-    alone = evidence.primaries.alone[read]
-    return likelihood(evidence.extended, evidence.partners, alone, row) - likelihood(
-        evidence.extended, evidence.partners, alone, other
-    )
+def is_elsewhere(search: Search, extended: Extended, row: int, other: int) -> bool:
+    """Say whether `other` is a rival at another place. The same place in the other copy of the genome is not one."""
+    hit, other_hit = search.candidates.hit[row], search.candidates.hit[other]
+    apart = abs(abs(diagonal_of(hit) - diagonal_of(other_hit)) - search.bottom)
+    is_twin = search.bottom != 0 and strand_of(hit) == strand_of(other_hit) and apart <= LONGEST_GAP
+    return other != row and extended.score[other] != 0 and not is_twin and are_rivals(search, extended, row, other)
+
+
+@portable
+def deficit_of(search: Search, evidence: Evidence, read: int, row: int, other: int, with_mate: bool) -> int:
+    """Return how much less likely `other` is than `row`: on its own or, for a primary, with its mate's support."""
+    extended, partners, alone = evidence.extended, evidence.partners, evidence.primaries.alone[read]
+    favour = PHRED_FOR_FAVOUR * (search.favoured[row] - search.favoured[other])
+    if with_mate:
+        return favour + likelihood(extended, partners, alone, row) - likelihood(extended, partners, alone, other)
+    return favour + PHRED_PER_POINT * (extended.score[row] - extended.score[other])
 
 
 @portable
@@ -108,15 +119,12 @@ def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> 
     runner_up, tied = -1, False
     first, last = candidates_of(search, read)
     for other in range(first, last):
-        if other != row and extended.score[other] and are_rivals(search, extended, row, other):
+        if is_elsewhere(search, extended, row, other):
             if runner_up < 0 or extended.score[other] > extended.score[runner_up]:
                 runner_up = other
-            own = PHRED_PER_POINT * (extended.score[row] - extended.score[other])
-            deficit = deficit_of(evidence, read, row, other) if with_mate else own
-            own, deficit = (
-                own - PHRED_PER_POINT * extended.hidden[other],
-                deficit - PHRED_PER_POINT * extended.hidden[other],
-            )
+            hidden = PHRED_PER_POINT * extended.hidden[other]
+            own = deficit_of(search, evidence, read, row, other, False) - hidden
+            deficit = deficit_of(search, evidence, read, row, other, with_mate) - hidden
             own_rivals += _weight(max(0, own) * trust >> 8)
             pair_rivals += _weight(deficit * trust >> 8)
             tied |= deficit < TIE

@@ -6,14 +6,17 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.formats.bam import put_byte, put_bytes, put_decimal, put_number_tag, put_operation_text, put_text, tag
-from pygpu.formats.bases import N, bam_code, base_at, code_of, complement, letter_of
+from pygpu.formats.bases import N, bam_code, base_at, letter_of
 from pygpu.formats.fasta import MOST_POSITIONS, Reference
-from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, template_length
+from pygpu.mapping.bisulfite.calls import Calls
+from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, read_base, template_length
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
+XM, XR, XG = map(tag, ("XM:Z", "XR:Z", "XG:Z"))
+C_TO_T, G_TO_A = map(tag, ("CT", "GA"))
 COMMA, SEMICOLON, CARET, PLUS, MINUS = b",;^+-"
 # A sort key ends in the top bits of the template's number. That keeps the input's order, and keeps the
 # records that share a key few, however many share a position.
@@ -40,12 +43,6 @@ def _put_name(data: Bytes, cursor: int, names: Names, number: int) -> int:
 
 
 @portable
-def _read_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -> int:
-    """Return a base of the read as it lies on the reference's forward strand."""
-    return complement(code_of(text[bases + length - 1 - place])) if reverse else code_of(text[bases + place])
-
-
-@portable
 def _put_differences(data: Bytes, cursor: int, mapped: Mapped, record: int) -> tuple[int, int]:
     """Write the MD tag's text; return the cursor and NM. As in samtools, equal letters match unless they are N."""
     read, alignments = mapped.placements.read[record], mapped.alignments
@@ -58,7 +55,7 @@ def _put_differences(data: Bytes, cursor: int, mapped: Mapped, record: int) -> t
             end = place + size
             while place < end:
                 base = base_at(mapped.genome.words, position)
-                if base == _read_base(mapped.text, bases, length, reverse, place) and base != N:
+                if base == read_base(mapped.text, bases, length, reverse, place) and base != N:
                     matched += 1
                 else:
                     cursor = put_byte(data, put_decimal(data, cursor, matched), letter_of(base))
@@ -98,7 +95,7 @@ def _put_sequence(data: Bytes, cursor: int, mapped: Mapped, record: int, start: 
         bases, length, source = mapped.reads.bases[read], mapped.reads.length[read], mapped.reads.qualities[read]
         place, pair = start, 0
         while place < end:
-            code = bam_code(_read_base(text, bases, length, reverse, place))
+            code = bam_code(read_base(text, bases, length, reverse, place))
             pair = pair | code if place - start & 1 else code << 4
             data[cursor + (place - start >> 1)] = pair
             data[qualities + place - start] = text[source + (length - 1 - place if reverse else place)] - 33
@@ -133,7 +130,16 @@ def _put_other_parts(data: Bytes, cursor: int, mapped: Mapped, record: int, name
 
 
 @portable
-def _flag(mapped: Mapped, record: int) -> int:
+def _put_conversions(data: Bytes, cursor: int, mapped: Mapped, record: int, calls: Calls, start: int, end: int) -> int:
+    """Write Bismark's tags. methylKit wants them straight after NM and MD."""
+    cursor = put_text(data, put_bytes(data, cursor, XM, 3), calls.letters, calls.starts[record] + start, end - start)
+    in_read = G_TO_A if mapped.bottom[record] != mapped.reverse[record] else C_TO_T
+    cursor = put_bytes(data, put_byte(data, cursor, 0), XR | in_read << 24, 6)
+    return put_bytes(data, cursor, XG | (G_TO_A if mapped.bottom[record] else C_TO_T) << 24, 6)
+
+
+@portable
+def _flag(mapped: Mapped, record: int, mate: int) -> int:
     read = mapped.placements.read[record]
     flag = (
         mapped.placements.flag[record]
@@ -141,7 +147,6 @@ def _flag(mapped: Mapped, record: int) -> int:
         | bam.REVERSE * mapped.reverse[record]
     )
     if mapped.paired:
-        mate = partner_of(mapped, record)
         flag |= bam.PROPER_PAIR * (mate > mapped.first_record[read ^ 1])
         flag |= bam.PAIRED | (bam.SECOND if read & 1 else bam.FIRST)
         flag |= bam.MATE_UNMAPPED if mate < 0 else bam.MATE_REVERSE * mapped.reverse[mate]
@@ -154,18 +159,17 @@ def _stands_at(mapped: Mapped, record: int) -> int:
     return record if mapped.contig[record] >= 0 else mapped_mate(mapped, mapped.placements.read[record])
 
 
-class _Sizes(NamedTuple):
-    """By record."""
-
-    edits: Int16s
-    differences: Int16s  # the length of the MD tag's text
+class _Tags(NamedTuple):
+    edits: Int16s  # by record
+    differences: Int16s  # by record: the length of the MD tag's text
+    calls: Calls
 
 
 @portable
-def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, sizes: _Sizes) -> int:
+def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, tags: _Tags) -> int:
     placements, alignments, reads = mapped.placements, mapped.alignments, mapped.reads
-    read, flag = placements.read[record], _flag(mapped, record)
-    is_mapped, mate = not flag & bam.UNMAPPED, partner_of(mapped, record)
+    read, mate, is_mapped = placements.read[record], partner_of(mapped, record), mapped.contig[record] >= 0
+    flag = _flag(mapped, record, mate)
     start, end, clip = 0, reads.length[read], bam.SOFT_CLIP
     if flag & bam.SUPPLEMENTARY:
         start, end, clip = alignments.start[record], alignments.end[record], bam.HARD_CLIP
@@ -176,15 +180,17 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
     sequence = _put_cigar(data, cigar, mapped, record, clip, False) if is_mapped else cigar
     cursor = _put_sequence(data, sequence, mapped, record, start, end)
     if is_mapped:
-        cursor = put_bytes(data, put_number_tag(data, cursor, NM, sizes.edits[record]), MD, 3)
+        cursor = put_bytes(data, put_number_tag(data, cursor, NM, tags.edits[record]), MD, 3)
         if cursor >= 0:
             _put_differences(data, cursor, mapped, record)
-        cursor = put_byte(data, cursor + sizes.differences[record], 0)
+        cursor = put_byte(data, cursor + tags.differences[record], 0)
+        if mapped.bisulfite:
+            cursor = _put_conversions(data, cursor, mapped, record, tags.calls, start, end)
         cursor = put_number_tag(data, cursor, AS, alignments.score[record])
         cursor = put_number_tag(data, cursor, XS, placements.rival_score[record])
         if placements.copies[record]:
             cursor = put_number_tag(data, cursor, NH, placements.copies[record])
-        cursor = _put_other_parts(data, cursor, mapped, record, names, sizes.edits)
+        cursor = _put_other_parts(data, cursor, mapped, record, names, tags.edits)
     if mate >= 0:
         cursor = put_byte(data, _put_cigar(data, put_bytes(data, cursor, MC, 3), mapped, mate, bam.SOFT_CLIP, True), 0)
         cursor = put_number_tag(data, cursor, MQ, placements.quality[mate])
@@ -207,38 +213,41 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
 
 
 @kernel()
-def _compare(record: int, mapped: Mapped, sizes: _Sizes) -> None:
+def _compare(record: int, mapped: Mapped, tags: _Tags) -> None:
     if mapped.contig[record] >= 0:
-        cursor, sizes.edits[record] = _put_differences(mapped.text, bam.MEASURING, mapped, record)
-        sizes.differences[record] = cursor - bam.MEASURING
+        cursor, tags.edits[record] = _put_differences(mapped.text, bam.MEASURING, mapped, record)
+        tags.differences[record] = cursor - bam.MEASURING
 
 
 @kernel()
 def _write(
-    record: int, mapped: Mapped, names: Names, sizes: _Sizes, measuring: bool, starts: Int64s, records: Records
+    record: int, mapped: Mapped, names: Names, tags: _Tags, measuring: bool, starts: Int64s, records: Records
 ) -> None:
     first = bam.MEASURING if measuring else starts[record]
-    records.size[record] = _encode(records.data, first, mapped, record, names, sizes) - first
+    records.size[record] = _encode(records.data, first, mapped, record, names, tags) - first
 
 
 @kernel()
 def _label(record: int, mapped: Mapped, first_template: int, records: Records, flags: Int32s) -> None:
     template = first_template + (mapped.placements.read[record] >> mapped.paired)
-    place, flag = _stands_at(mapped, record), _flag(mapped, record)
+    place, flag = _stands_at(mapped, record), _flag(mapped, record, partner_of(mapped, record))
     position = mapped.alignments.position[place] if place >= 0 else MOST_POSITIONS
     records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> _SERIAL_SHIFT
     records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SUPPLEMENTARY) else template
     flags[record] = flag
 
 
-def encode_records(backend: Backend, mapped: Mapped, names: Names, first_template: int) -> tuple[Records, Int32s]:
+def encode_records(
+    backend: Backend, mapped: Mapped, names: Names, calls: Calls, first_template: int
+) -> tuple[Records, Int32s]:
     """Return the records and their flags. The label of one that can be marked is its template's number."""
     count = len(mapped.contig)
-    sizes, records, flags = backend.table(_Sizes, count), backend.table(Records, count), backend.empty(count, np.int32)
-    _compare(backend, count, mapped, sizes)
-    _write(backend, count, mapped, names, sizes, True, records.key, records)
+    tags = _Tags(backend.empty(count, np.int16), backend.empty(count, np.int16), calls)
+    records, flags = backend.table(Records, count), backend.empty(count, np.int32)
+    _compare(backend, count, mapped, tags)
+    _write(backend, count, mapped, names, tags, True, records.key, records)
     starts, size = backend.offsets(records.size)
     records = records._replace(data=backend.empty(size, np.uint8))
-    _write(backend, count, mapped, names, sizes, False, starts, records)
+    _write(backend, count, mapped, names, tags, False, starts, records)
     _label(backend, count, mapped, first_template, records, flags)
     return records, flags

@@ -3,11 +3,11 @@
 import numpy as np
 
 from pygpu.align.banded import score_bands
-from pygpu.align.recurrence import Bands, Ends, Sequences
-from pygpu.mapping.candidates import Search, candidates_of
+from pygpu.align.recurrence import Bands, Ends
+from pygpu.mapping.candidates import Search, candidates_of, sequences_of
 from pygpu.mapping.hits import hit_key, strand_of
 from pygpu.mapping.insert_size import InsertModel
-from pygpu.mapping.pairing import Partners, find_partners, mate_window, ranked
+from pygpu.mapping.pairing import ROW_BITS, Partners, find_partners, mate_window, ranked
 from pygpu.mapping.scoring import DIFFERENCE, LOWEST_PAIRED_SCORE, LOWEST_SCORE, SCORING, SHORTEST_READ, perfect_score
 from pygpu.mapping.seeds import Coverage
 from pygpu.mapping.strands import start_of
@@ -20,7 +20,6 @@ TRIES = 10  # for one read
 WIDTH = 128  # a window is tiled with bands
 NEAR_BEST = 25  # a candidate further below its read's best is not worth a try
 MARGIN = 10  # nor is one whose pair cannot come this close to the best pair
-_ROW_BITS = 22
 
 
 @portable
@@ -46,9 +45,9 @@ def _plan(read: int, search: Search, coverage: Coverage, partners: Partners, mod
             mate_strand = strand_of(search.candidates.hit[row]) ^ 3
             hope = perfect_score(mate_length) - DIFFERENCE * coverage.differences[mate_strand]
             if 3 * found < 2 * mate_length and estimate[row] + hope >= best_pair - MARGIN:
-                size = keep_best(chosen, size, TRIES, ranked(search, row, estimate[row]) << _ROW_BITS | row - first)
+                size = keep_best(chosen, size, TRIES, ranked(search, row, estimate[row]) << ROW_BITS | row - first)
     for place in range(size):
-        row = first + (chosen[place] & (1 << _ROW_BITS) - 1)
+        row = first + (chosen[place] & (1 << ROW_BITS) - 1)
         tiles[row] = _tiles(search, row, model)
 
 
@@ -77,6 +76,6 @@ def rescue_mates(backend: Backend, search: Search, coverage: Coverage, model: In
     first_band, count = backend.offsets(tiles)
     bands, owners, hits = backend.table(Bands, count), backend.empty(count, np.int32), backend.empty(count, np.int64)
     _list_bands(backend, len(tiles), search, model, first_band, bands, owners)
-    ends = score_bands(backend, Sequences(search.strands.words, search.genome.words), bands, WIDTH, SCORING)
+    ends = score_bands(backend, sequences_of(search), bands, WIDTH, SCORING)
     _to_hit(backend, count, search, bands, ends, owners, hits)
     return hits[backend.where(hits)]

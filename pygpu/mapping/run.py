@@ -12,11 +12,15 @@ import numpy as np
 from pygpu.formats.fasta import Reference
 from pygpu.formats.fastq import Batch, numbered, peek, read_fastq
 from pygpu.formats.inputs import shown
+from pygpu.mapping.bisulfite.calls import COUNTS, call_cytosines
+from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
+from pygpu.mapping.bisulfite.rrbs import Rrbs
+from pygpu.mapping.copies import laid_twice
 from pygpu.mapping.duplicates import find_duplicates, mark, sign
 from pygpu.mapping.index import SeedIndex
 from pygpu.mapping.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
 from pygpu.mapping.lanes import Lane, files_of
-from pygpu.mapping.mapper import Mapper
+from pygpu.mapping.mapper import Bisulfite, Mapper
 from pygpu.mapping.metrics import FLAGS
 from pygpu.mapping.records import encode_records, names_for
 from pygpu.mapping.tallies import no_tallies, tally_records
@@ -37,6 +41,19 @@ class Settings(NamedTuple):
     scratch: Path
     phred: int | None
     cleaner: Cleaner | None
+    bisulfite: str | None
+    rrbs: Rrbs | None
+
+
+class _Part(NamedTuple):
+    """What some templates add to a run."""
+
+    records: Records
+    signatures: Records | None
+    by_flag: Int64s
+    tallies: Int64s
+    conversions: Int64s
+    templates: int  # in the run so far
 
 
 def _learn_inserts(mapper: Mapper, batches: Iterator[Batch], lane: str) -> tuple[InsertModel, Iterator[Batch]]:
@@ -56,13 +73,16 @@ class Run:
         self.verdicts = np.zeros((len(self.libraries), 4), np.int64)
         self.marked = 0  # records flagged as duplicates, secondary ones too
         self.tallies, self._templates = no_tallies(), 0
+        self.conversions: dict[bool, Int64s] = {}  # the counts of bisulfite/calls.py, by whether they are of pairs
+        self.bisulfite_libraries: set[int] = set()
         share = max(1, settings.memory // SIGNATURE_SHARE)
         self._signatures = ExternalSorter(backend, share, settings.scratch)
         self._records = ExternalSorter(backend, settings.memory - share, settings.scratch)
 
     def map_lanes(self, index: SeedIndex, lanes: Sequence[Lane], advance: Callable[[int], None]) -> None:
         backend, settings = self._backend, self._settings
-        mapper = Mapper(backend, self._reference.genome, index, most_hits=settings.batch_bytes)
+        genome = self._reference.genome
+        copies = laid_twice(backend, genome) if settings.bisulfite else genome
         for number, lane in enumerate(lanes):
             paths, before = files_of(lane), self._templates
             paired, name = lane.interleaved or len(paths) == 2, shown(paths[0])
@@ -72,6 +92,13 @@ class Run:
                 if settings.cleaner:
                     cleaning = settings.cleaner.clean_lane(batches, name, lambda cleaned: cleaned.passed)
                     batches = (batch for batch in stack.enter_context(closing(cleaning)) if batch.size)
+                sample, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
+                bisulfite = None
+                if (library := choose_library(backend, sample, settings.bisulfite, name)) is not None:
+                    bisulfite = Bisulfite(copies, library, settings.rrbs)
+                    self.bisulfite_libraries.add(library)
+                    self.conversions.setdefault(paired, np.zeros(COUNTS, np.int64))
+                mapper = Mapper(backend, genome, index, settings.batch_bytes, bisulfite)
                 model, batches = _learn_inserts(mapper, batches, name) if paired else (None, batches)
                 self._map_lane(mapper, number, model, batches)
             if self._templates == before and not settings.cleaner:
@@ -82,25 +109,26 @@ class Run:
         names = names_for(backend, self._reference, self._groups[lane]["ID"])
         library = self.libraries.index(self._groups[lane]["LB"])
 
-        def process(work: tuple[int, Batch]) -> list[tuple[Records, Records | None, Int64s, Int64s, int]]:
+        def process(work: tuple[int, Batch]) -> list[_Part]:
             (first, batch), results = work, []
             for mapped in mapper.map(batch, model, settings.rule):
-                records, flags = encode_records(backend, mapped, names, first)
+                calls, conversions = call_cytosines(backend, mapped)
+                records, flags = encode_records(backend, mapped, names, calls, first)
                 signatures = sign(backend, mapped, records, lane, library) if settings.mark_duplicates else None
                 first += len(mapped.reads.length) >> batch.paired
-                results.append(
-                    (records, signatures, backend.tally(flags, FLAGS), tally_records(backend, records), first)
-                )
+                by_flag, tallies = backend.tally(flags, FLAGS), tally_records(backend, records)
+                results.append(_Part(records, signatures, by_flag, tallies, conversions, first))
             return results
 
-        parts = chain.from_iterable(backend.map(process, numbered(batches, self._templates)))
-        for records, signatures, by_flag, tallies, templates in parts:
-            self._records.add(records)
-            if signatures:
-                self._signatures.add(signatures)
-            self.by_flag[library] += by_flag
-            self.tallies += tallies
-            self._templates = templates
+        for part in chain.from_iterable(backend.map(process, numbered(batches, self._templates))):
+            self._records.add(part.records)
+            if part.signatures:
+                self._signatures.add(part.signatures)
+            self.by_flag[library] += part.by_flag
+            self.tallies += part.tallies
+            if mapper.bisulfite:
+                self.conversions[model is not None] += part.conversions
+            self._templates = part.templates
 
     def sorted_records(self, advance: Callable[[int], None]) -> Iterator[Records]:
         """Yield the records by coordinate, with duplicates marked. This fills `verdicts` and `marked`."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import PER_WORD
-from pygpu.mapping.anchors import LONGEST_SEED, SHORTEST_SEED, key_at, mark_anchors, plain_length
+from pygpu.mapping.anchors import LONGEST_SEED, SHORTEST_SEED, mark_anchors, plain_length
 from pygpu.mapping.hits import hit_key
-from pygpu.mapping.index import SeedIndex, bucket_of, entry_of, position_bits
+from pygpu.mapping.index import SeedIndex, bucket_of, entry_of, key_in_copy, position_bits
 from pygpu.mapping.strands import Strands, start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros, shift_right
@@ -45,14 +45,14 @@ class Coverage(NamedTuple):
 
 
 @kernel()
-def _list_seeds(strand: int, strands: Strands, marks: Int16s, first_seed: Int64s, seeds: Seeds) -> None:
+def _list_seeds(strand: int, strands: Strands, bottom: Bytes, marks: Int16s, first_seed: Int64s, seeds: Seeds) -> None:
     for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
         seed, mark = first_seed[word], marks[word] & 0xFFFF
         while mark:
             base = leading_zeros(mark) - 48
             mark ^= 1 << 15 - base
             position = word * PER_WORD + base
-            seeds.key[seed] = key_at(strands.words, position)
+            seeds.key[seed] = key_in_copy(strands.words, position, bottom[strand])
             seeds.strand[seed], seeds.offset[seed] = strand, position - start_of(strands, strand)
             seeds.length[seed] = min(plain_length(strands.words, position), LONGEST_SEED)
             seed += 1
@@ -142,13 +142,17 @@ def _list_hits(
         hits[first_hit[seed] + hit] = hit_key(strand, position - seeds.offset[seed], count)
 
 
-def find_hits(backend: Backend, index: SeedIndex, strands: Strands, most: int) -> tuple[Int64s, Coverage] | None:
-    """Return the hits, unsorted, or None if there are more than `most`."""
+def find_hits(
+    backend: Backend, index: SeedIndex, strands: Strands, most: int, bottom: Bytes | None = None
+) -> tuple[Int64s, Coverage] | None:
+    """Return the hits, unsorted, or None if there are more than `most`. `bottom` says which strands go to that copy."""
     count = len(strands.first_word) - 1
     marks, anchors = mark_anchors(backend, strands.words)
     first_seed, total = backend.offsets(anchors)
     seeds, coverage = backend.table(Seeds, total), backend.table(Coverage, count)
-    _list_seeds(backend, count, strands, marks, first_seed, seeds)
+    _list_seeds(
+        backend, count, strands, backend.zeros(count, np.uint8) if bottom is None else bottom, marks, first_seed, seeds
+    )
     _look_up(backend, total, index, seeds, total)
     _choose(backend, count, strands, first_seed, seeds, coverage)
     first_hit, size = backend.offsets(seeds.followed)

@@ -30,6 +30,14 @@ def section(metrics: Json) -> Section:
                 comparison="From proper pairs. Libraries made together should peak at one size.",
             )
         )
+    if bisulfite := metrics.get("bisulfite"):
+        hint = (
+            f"Mapped as {' and '.join(bisulfite['libraries'])}. OT and OB are the converted top and bottom strands, "
+            "and should be alike; CTOT and CTOB are their complements."
+        )
+        panels.append(
+            Bars("Bisulfite strands", hint, sum(bisulfite["strands"].values()), [*bisulfite["strands"].items()])
+        )
     return Section("Mapping", "paired reads" if summary["paired"] else "single reads", _figures(metrics), [panels])
 
 

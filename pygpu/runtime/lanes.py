@@ -99,6 +99,11 @@ def _choice(relation: str) -> Any:
     return intrinsic(lambda typing_context, a, b, then, otherwise: (a(a, a, a, a), emit))
 
 
+@intrinsic
+def bit_or(typing_context: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda context, builder, signature, args: builder.or_(*args)
+
+
 if_equal = _choice("==")
 if_greater = _choice(">")
 

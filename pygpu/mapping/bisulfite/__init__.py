@@ -1,0 +1,1 @@
+"""What the mapper does besides for bisulfite reads."""

@@ -1,0 +1,44 @@
+"""Seed in three letters: each strand of a read is looked up in the copy of the genome that its library allows."""
+
+import numpy as np
+
+from pygpu.mapping.bisulfite.libraries import COMPLEMENTARY, EITHER, ORIGINAL, origins_of
+from pygpu.mapping.copies import in_three_letters
+from pygpu.mapping.index import SeedIndex
+from pygpu.mapping.seeds import Coverage, find_hits
+from pygpu.mapping.strands import Strands
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
+
+
+@kernel()
+def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words: Int64s, bottom: Bytes) -> None:
+    """Read 1 of an original strand lies forward on the top copy, and reversed on the bottom. EITHER leaves a blank."""
+    origin = origins[strand >> 1 + paired]
+    bottom[strand] = (strand ^ (strand >> 1) * paired ^ origin) & 1
+    if origin != EITHER:
+        for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
+            words[word] = in_three_letters(strands.words[word], bottom[strand])
+
+
+def find_converted_hits(
+    backend: Backend, index: SeedIndex, strands: Strands, paired: bool, library: int, most: int
+) -> tuple[Int64s, Coverage] | None:
+    """As `find_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways."""
+
+    def search(origins: Bytes) -> tuple[Int64s, Coverage] | None:
+        words, bottom = backend.xp.full_like(strands.words, -1), backend.empty(2 * len(strands.length), np.uint8)
+        _convert(backend, len(bottom), strands, paired, origins.astype(np.uint8), words, bottom)
+        return find_hits(backend, index, strands._replace(words=words), most, bottom)
+
+    xp = backend.xp
+    if library != EITHER:
+        return search(xp.full(len(strands.length) >> paired, library))
+    origins = origins_of(backend, strands, paired)
+    doubtful = origins == EITHER
+    first, second = search(xp.where(doubtful, ORIGINAL, origins)), search(xp.where(doubtful, COMPLEMENTARY, EITHER))
+    if first is None or second is None:
+        return None
+    (hits, one), (more, other) = first, second
+    fewest = xp.where(doubtful.repeat(2 << paired), xp.minimum(one.differences, other.differences), one.differences)
+    return xp.concatenate([hits, more]), Coverage(fewest, one.skipped | other.skipped)
