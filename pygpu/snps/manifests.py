@@ -79,7 +79,7 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
 def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_column: str | None) -> Iterator[Row]:
     """`head` is a copy of the first lines."""
     delimiter, skipped, name, flank, chromosome = _layout(file, head, flank_column)
-    width, count = max(name, flank, chromosome or 0) + 1, 0
+    width, count = max(name, flank) + 1, 0
     for number, line in islice(enumerate(lines, 1), skipped, None):
         cells = _cells(line, delimiter)
         if len(cells) < width:
@@ -89,7 +89,7 @@ def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_colum
                 break
             if line.startswith("#") or not "".join(cells).strip():
                 continue
-        stated = "" if chromosome is None else cells[chromosome].strip()
+        stated = cells[chromosome].strip() if chromosome is not None and chromosome < len(cells) else ""
         yield number, cells[name].strip(), stated, cells[flank].strip().replace(" ", ""), PLACED
         count += 1
     if (promised := re.search(r"Loci Count\W+(\d+)", "".join(head[:skipped]))) and int(promised[1]) != count:

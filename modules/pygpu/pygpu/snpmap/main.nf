@@ -8,7 +8,7 @@ process PYGPU_SNPMAP {
     input:
     tuple val(meta), path(flanks, stageAs: 'flanks/*'), path(old_fasta, stageAs: 'old_reference/*')
     tuple val(meta2), path(fasta, stageAs: 'reference/*')
-    tuple val(meta3), path(index, stageAs: 'index/*')
+    tuple val(meta3), path(index, stageAs: 'index')
 
     output:
     tuple val(meta), path("*.vcf.gz"), emit: vcf
@@ -31,7 +31,7 @@ process PYGPU_SNPMAP {
         ${shellWord(flanks)} \\
         -o ${shellWord(prefix)} \\
         --sample ${shellWord(meta.id)} \\
-        ${index ? '--index ' + shellWord(index) : ''} \\
+        ${index ? '--index index' : ''} \\
         ${old_fasta ? '--old-reference ' + shellWord(old_fasta) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
