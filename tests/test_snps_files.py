@@ -66,6 +66,11 @@ def test_tables(tmp_path, text):
     assert text.splitlines()[int(rows["two"]["line"]) - 1].count("two")
 
 
+def test_joined_manifests_lose_no_probe(tmp_path):
+    rows = snpmap(tmp_path, GENOME, ILLUMINA + ILLUMINA.replace("one", "three").replace(TWO.lower(), "ACGT"))
+    assert [rows[name]["status"] for name in ("one", "three", "two")] == ["placed", "placed", "malformed"]
+
+
 def test_the_flank_column_decides_the_strand(tmp_path):
     assert snpmap(tmp_path, GENOME, ILLUMINA, "--flank-column", "TopGenomicSeq")["one"]["strand"] == "-"
 

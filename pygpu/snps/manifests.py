@@ -12,7 +12,20 @@ from pygpu.snps.outcomes import PLACED, Row
 
 logger = logging.getLogger(__name__)
 # Titles in order of preference, as _title spells them.
-_NAMES = "name", "probesetid", "locusname", "snpname", "snpid", "id", "marker", "probe", "label", "rsid", "snp"
+_NAMES = (
+    "name",
+    "probesetid",
+    "locusname",
+    "snpname",
+    "snpid",
+    "id",
+    "marker",
+    "probe",
+    "label",
+    "ilmnid",
+    "rsid",
+    "snp",
+)
 _FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "sequence"
 _CHROMOSOMES = "chr", "chrom", "chromosome"
 _FLANK = re.compile(r"[A-Z]{4} *\[[A-Z/ -]+\]|\[[A-Z/ -]+\] *[A-Z]{4}", re.IGNORECASE)
@@ -56,7 +69,8 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
             f"{file}: expected a manifest or table with flanks as LEFT[A/G]RIGHT, dbSNP's FASTA or a VCF, "
             f"as UTF-8 text; found {''.join(head[:1]).strip()[:60]!r}"
         )
-    delimiter = "\t" if "\t" in head[first] else max(" ,;", key=lambda mark: mark != " " and head[first].count(mark))
+    bare = re.sub(r'"[^"]*"', "", head[first])
+    delimiter = "\t" if "\t" in bare else max(" ,;", key=lambda mark: mark != " " and bare.count(mark))
     cells = _cells(head[first], delimiter)
     flank = next((column for column, cell in enumerate(cells) if _FLANK.search(cell)), 1)
     above = [list(map(_title, _cells(line, delimiter))) for line in head[:first]]
@@ -68,7 +82,7 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
         raise InputError(f"{file}: expected a column with the title {flank_column!r}, found none")
     flank = flank if titled is None else titled
     if (name := _column(titles, _NAMES)) is None or name == flank:
-        name = next((column for column, cell in enumerate(cells) if cell.strip() and column != flank), int(not flank))
+        name = next((column for column, cell in enumerate(cells[:flank]) if cell.strip()), int(not flank))
     if titles:
         logger.info("line %s has the titles: names are in column %s, and flanks in %s", skipped, name + 1, flank + 1)
     if flank_column is None and {"sourceseq", "topgenomicseq"} <= set(titles):
@@ -79,15 +93,14 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
 def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_column: str | None) -> Iterator[Row]:
     """`head` is a copy of the first lines."""
     delimiter, skipped, name, flank, chromosome = _layout(file, head, flank_column)
-    width, count = max(name, flank) + 1, 0
+    width, count, in_controls = max(name, flank) + 1, 0, False
     for number, line in islice(enumerate(lines, 1), skipped, None):
         cells = _cells(line, delimiter)
         if len(cells) < width:
             cells += [""] * width
         if "/" not in cells[flank]:
-            if cells[0].strip() == "[Controls]":
-                break
-            if line.startswith("#") or not "".join(cells).strip():
+            in_controls = "[Controls]" in line or (in_controls and "[Assay]" not in line)  # manifests get joined
+            if in_controls or line.startswith("#") or not "".join(cells).strip():
                 continue
         stated = cells[chromosome].strip() if chromosome is not None and chromosome < len(cells) else ""
         yield number, cells[name].strip(), stated, cells[flank].strip().replace(" ", ""), PLACED
