@@ -136,6 +136,13 @@ def test_short_flanks_with_no_exact_seed(place):
     assert [cells(rows[str(site)], "status pos") for site in sites] == [f"placed {site + 1}" for site in sites]
 
 
+def test_the_rival_of_short_flanks_is_found(place):
+    sites = range(100, 2000, 100)
+    genome = {"c": PLAIN, "d": substituted(PLAIN, *(site + 1 for site in sites))}
+    rows = place(genome, {str(site): flanked(PLAIN, site, side=16) for site in sites})
+    assert {cells(row, "status chrom second_chrom second_penalty") for row in rows.values()} == {"placed c d 5"}
+
+
 def test_ambiguous_bases_cost_nothing(place):
     donor = "".join("R" if place % 9 == 0 and place != 1000 else base for place, base in enumerate(PLAIN))
     masked = donor[:970] + PLAIN[970:1040] + "N" * 100

@@ -133,7 +133,7 @@ def write_files(
     backend: Backend, stem: Path, reference: Reference, probes: Probes, placed: Placed, variants: Variants
 ) -> None:
     chromosomes = [as_text("" if name == "---" else name) for name in probes.chromosomes]
-    contigs, stated, words = (to_texts(backend, list(each)) for each in (reference.names, chromosomes, _WORDS))
+    contigs, stated, words = (to_texts(backend, each) for each in (reference.names, chromosomes, _WORDS))
     numbers = backend.to_device(probes.stated), backend.to_device(probes.line)
     cells = _Cells(placed, variants, probes.names, probes.ids, contigs, stated, words, *numbers)
     is_placed = placed.verdicts.outcome <= BY_CHROMOSOME

@@ -103,7 +103,7 @@ def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_colum
             if in_controls or line.startswith("#") or not "".join(cells).strip():
                 continue
         stated = cells[chromosome].strip() if chromosome is not None and chromosome < len(cells) else ""
-        yield number, cells[name].strip(), stated, cells[flank].strip().replace(" ", ""), PLACED
+        yield number, cells[name].strip(), stated, cells[flank].strip(), PLACED
         count += 1
     if (promised := re.search(r"Loci Count\W+(\d+)", "".join(head[:skipped]))) and int(promised[1]) != count:
         logger.warning("%s has %s rows, but its heading counts %s loci. Is it whole?", file, count, promised[1])

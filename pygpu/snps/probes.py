@@ -21,10 +21,10 @@ from pygpu.snps.dbsnp import dbsnp_rows
 from pygpu.snps.manifests import table_rows
 from pygpu.snps.old_variants import vcf_rows
 from pygpu.snps.outcomes import NO_NAME, Row
-from pygpu.snps.texts import Texts, to_texts
+from pygpu.snps.texts import Texts, from_lines, to_texts
 
 _HEAD = 1 << 20  # characters from which the format is judged
-_CHUNK_ROWS = 512  # few enough to stay in the cache
+_CHUNK_ROWS = 256  # few enough to stay in the cache
 _NOT_IN_AN_ID = re.compile(r"[\x00-\t\x0b- ;\x7f]")
 
 
@@ -75,7 +75,7 @@ def read_probes(
     lines: list[int] = []
     names: list[str] = []
     stated: list[str] = []
-    flanks, outcomes = [], bytearray()
+    flanks, outcomes = bytearray(b"\n"), bytearray()
     with open_input(path, advance) as stream:
         text = io.TextIOWrapper(stream, "utf-8", "backslashreplace")
         rows = _rows(backend, shown(path), text, old_reference, flank_column)
@@ -83,7 +83,7 @@ def read_probes(
             lines += columns[0]
             names += columns[1]
             stated += columns[2]
-            flanks.append("\n".join(columns[3]))
+            flanks += "\n".join(columns[3]).replace(" ", "").encode() + b"\n"
             outcomes += bytes(columns[4])
     if not names:
         raise InputError(f"{shown(path)}: expected probes, found none")
@@ -91,10 +91,12 @@ def read_probes(
         for probe in (probe for probe, name in enumerate(names) if name in ("", ".")):
             names[probe], outcomes[probe] = ".", NO_NAME
     chromosomes = {name: number for number, name in enumerate(dict.fromkeys(stated))}
+    joined = "\n".join(names)
+    plain = not ('"' in joined or "\t" in joined or re.search(r"\n\W", f"\n{joined}"))  # saves a call for each name
     return Probes(
-        to_texts(backend, flanks),
-        to_texts(backend, list(map(as_text, names))),
-        to_texts(backend, [_NOT_IN_AN_ID.sub(lambda found: quote(found[0]), "\n".join(names))]),
+        from_lines(backend, flanks),
+        to_texts(backend, [joined] if plain else map(as_text, names)),
+        to_texts(backend, [_NOT_IN_AN_ID.sub(lambda found: quote(found[0]), joined)]),
         np.array(lines, np.int64),
         np.frombuffer(outcomes, np.uint8),
         _repeated(names),

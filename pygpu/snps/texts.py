@@ -1,5 +1,6 @@
 """A list of strings on the device."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,15 @@ class Texts(NamedTuple):
     breaks: Int64s
 
 
-def to_texts(backend: Backend, lines: list[str]) -> Texts:
-    """Each line of these is one string."""
-    text = backend.to_device(np.frombuffer("\n".join(["", *lines, ""]).encode(), np.uint8))
+def from_lines(backend: Backend, lines: bytes | bytearray) -> Texts:
+    """The text starts and ends with a line end."""
+    text = backend.to_device(np.frombuffer(lines, np.uint8))
     return Texts(text, backend.where(text == ord("\n")))
+
+
+def to_texts(backend: Backend, strings: Iterable[str]) -> Texts:
+    """One with line ends in it counts as several."""
+    return from_lines(backend, "\n".join(["", *strings, ""]).encode())
 
 
 @portable

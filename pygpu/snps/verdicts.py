@@ -115,7 +115,7 @@ def _judge(
     penalty, doubt = sites.penalty[best] if best >= 0 else 0, outcome != PLACED
     for strand in range(2 * first, 2 * last):
         unseen = DIFFERENCE * coverage.differences[strand]  # the least penalty of a site that the seeds missed
-        doubt |= unseen < penalty + _lead(penalty)
+        doubt |= unseen < max(penalty + _lead(penalty), 2 * DIFFERENCE)
         if coverage.skipped[strand] and unseen <= penalty and outcome <= BY_CHROMOSOME:
             outcome = REPETITIVE
     verdicts.outcome[probe], unsure[item] = outcome, doubt
