@@ -33,7 +33,11 @@ def grow(reference: Path, bam: Path, copies: int, stem: Path, threads: int) -> i
     with Path(f"{stem}.fa").open("wb") as fasta:
         fasta.writelines(re.sub(rb">", b">copy%d_" % copy, text) + b"\n" for copy in range(copies))
 
-    with open_backend("cpu", threads) as backend, open_alignments(backend, bam, 64 << 20) as file:
+    with (
+        open_backend("cpu", threads) as backend,
+        open_alignments(backend, bam, 64 << 20) as file,
+        open_backend("auto", threads) as writer,
+    ):
         contigs, batches = file.read(original := read_reference(backend, reference), stem.parent)
         if contigs.tolist() != list(range(len(original.names))):
             sys.exit(f"{bam} must list all the contigs of {reference}, in its order")
@@ -45,15 +49,15 @@ def grow(reference: Path, bam: Path, copies: int, stem: Path, threads: int) -> i
                 held.append((batch.data[: sizes.sum()], sizes, words, fields[words[fields] >= 0]))
 
         def records() -> Iterator[Records]:
-            unused = np.empty(0, np.int64)
+            unused = writer.empty(0, np.int64)
             for copy in range(copies):
                 for data, sizes, words, fields in held:
                     if copy:
                         words[fields] += len(contigs)
-                    yield Records(unused, unused, sizes, data)
+                    yield Records(unused, unused, writer.to_device(sizes), writer.to_device(data))
 
-        grown = read_reference(backend, Path(f"{stem}.fa"))
-        write_alignments(backend, Path(f"{stem}.bam"), grown, [], records(), False, stem.parent)
+        grown = read_reference(writer, Path(f"{stem}.fa"))
+        write_alignments(writer, Path(f"{stem}.bam"), grown, [], records(), False, stem.parent)
     return copies * sum(len(sizes) for _, sizes, _, _ in held)
 
 

@@ -33,7 +33,7 @@ def test_any_wrapping_and_chunking_gives_the_contigs(backend, tmp_path, sequence
         b">a\r\nACGT\r\nAC\r\n>b\r\nTT\r\n",
         b"\xef\xbb\xbf>a\nACGTAC\n>b\nTT",
         b"\n>a first > contig\nACGT \n\nAC\n\n>b\tsecond\nuu\n\n",
-        gzip.compress(b">a\nACG") + gzip.compress(b"TAC\n>b\nTT\n"),
+        gzip.compress(b">a\nACG", mtime=0) + gzip.compress(b"TAC\n>b\nTT\n", mtime=0),
     ],
 )
 def test_files_as_people_save_them(backend, tmp_path, text):

@@ -41,7 +41,7 @@ class _Segment(NamedTuple):
     data: Bytes
 
 
-@kernel(grain=1)
+@kernel(grain=1, width=8)
 def _frame(block: int, data: Bytes, size: int, table: UInt32s, edges: Int64s, stored: Bytes) -> None:
     start, end = block * BLOCK_BYTES, min(size, (block + 1) * BLOCK_BYTES)
     cursor = put_bytes(stored, put_bytes(stored, edges[block], _HEADER_WORDS[0], 8), _HEADER_WORDS[1], 8)

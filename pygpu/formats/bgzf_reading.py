@@ -24,7 +24,7 @@ LARGEST_BLOCK = 1 << 16  # stored or inflated
 _AHEAD = 1
 _SLOTS = _AHEAD + 2
 _READERS, _READ_BYTES = 8, 4 << 20
-_USUAL_RATIO = 5  # few BAM files inflate by more
+_USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
 _HEADER, _SIZE = struct.Struct("<4s6x6sH"), struct.Struct("<I")
 _MAGIC, _EXTRA_FIELD = END_OF_FILE[:4], END_OF_FILE[10:16]
 
@@ -71,7 +71,8 @@ def _fill(file: FileIO, buffer: Bytes, readers: Executor) -> int:
     return filled
 
 
-def _whole_blocks(name: str, offset: int, stored: Bytes) -> _Blocks:
+def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> _Blocks:
+    """Return the first blocks, as many as inflate to at most `room` bytes."""
     in_file, in_data, at, view = [0], [0], 0, stored.data
     while at + _HEADER.size <= len(view):
         magic, extra_field, last_byte = _HEADER.unpack_from(view, at)
@@ -82,13 +83,14 @@ def _whole_blocks(name: str, offset: int, stored: Bytes) -> _Blocks:
         (size,) = _SIZE.unpack_from(view, at - _SIZE.size)
         if size > LARGEST_BLOCK:
             raise _corrupt(name, offset + in_file[-1], f"a block claims {size:,} bytes")
+        if in_data[-1] + size > room:
+            break
         in_file.append(at)
         in_data.append(in_data[-1] + size)
     return _Blocks(offset, stored[: in_file[-1]], np.array(in_file), np.array(in_data))
 
 
 def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Generator[_Blocks]:
-    """Yield blocks that inflate to at most `room` bytes."""
     ring: list[Bytes] = []
     wanted = min(room // _USUAL_RATIO, os.fstat(source.file.fileno()).st_size or room) + LARGEST_BLOCK
     rest, offset, ended_well = np.frombuffer(source.head, np.uint8), 0, False
@@ -97,15 +99,13 @@ def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Gen
             ring.append(backend.host_buffer(wanted))
         stored = ring[number % _SLOTS]
         stored[: len(rest)] = rest
-        if not (size := _fill(source.file, stored[len(rest) :], readers)):
-            break
-        source.advance(size)
-        blocks, first = _whole_blocks(source.name, offset, stored[: len(rest) + size]), 0
-        while first < len(blocks.in_data) - 1:
-            last = int(blocks.in_data.searchsorted(blocks.in_data[first] + room, "right")) - 1
-            yield blocks.part(first, last)
-            first, ended_well = last, blocks.in_data[-2] == blocks.in_data[-1]
+        source.advance(size := _fill(source.file, stored[len(rest) :], readers))
+        blocks = _whole_blocks(source.name, offset, stored[: len(rest) + size], room)
         rest, offset = stored[len(blocks.stored) : len(rest) + size], offset + len(blocks.stored)
+        if not len(blocks.stored):
+            break
+        ended_well = blocks.in_data[-2] == blocks.in_data[-1]
+        yield blocks
     if len(rest) or not ended_well:
         problem = "it ends inside a block" if len(rest) else "it has no end-of-file block"
         raise InputError(f"{source.name} is truncated: {problem}. Copy or download the file again")

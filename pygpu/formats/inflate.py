@@ -149,7 +149,7 @@ def _inflate_block(
     return _BROKEN, at
 
 
-@kernel(grain=1)
+@kernel(grain=1, width=8)
 def _inflate(member: int, words: Int64s, members: Members, table: UInt32s, data: Bytes, broken: Bytes) -> None:
     literals, distances = stack(int32(0), _LARGE_CODE), stack(int32(0), _SMALL_CODE)
     bit, end = 8 * (members.in_file[member] + members.header_bytes), 8 * (members.in_file[member + 1] - _TRAILER_BYTES)

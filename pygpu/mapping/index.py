@@ -12,11 +12,12 @@ from pygpu.mapping.copies import bottom_of, converted_twice
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros
 from pygpu.runtime.kernels import Int16s, Int64s, UInt32s, kernel, portable
+from pygpu.runtime.ordered import first_above
 
 MOST_ANCHORS = (1 << 32) - 1
 _GROUP_BASES = 4  # anchors are dealt into groups by their first bases, so that each sort is small
 _GROUPS = 4**_GROUP_BASES
-_TILE_WORDS = 4096
+_TILE_WORDS, _TILE_BUCKETS = 4096, 16
 
 
 class SeedIndex(NamedTuple):
@@ -89,15 +90,18 @@ def _read_keys(row: int, words: Int64s, positions: Int64s, copy: int, keys: Int6
 
 
 @kernel()
-def _enter(row: int, keys: Int64s, positions: Int64s, rows: int, group: int, first: int, index: SeedIndex) -> None:
-    """Write one of a group's sorted anchors, and the buckets that start at it. Row `rows` closes the group."""
-    per_group = 1 << 2 * (index.prefix - _GROUP_BASES)
-    low = bucket_of(keys[row - 1], index.prefix) + 1 if row else group * per_group
-    high = bucket_of(keys[row], index.prefix) + 1 if row < rows else (group + 1) * per_group
-    for bucket in range(low, high):
-        index.buckets[bucket] = first + row
-    if row < rows:
-        index.entries[first + row] = entry_of(keys[row], index.prefix) | positions[row]
+def _enter(item: int, keys: Int64s, positions: Int64s, rows: int, group: int, first: int, index: SeedIndex) -> None:
+    """Take a group's sorted anchors. An item writes the entry of that number, and finds that tile of buckets."""
+    if item < rows:
+        index.entries[first + item] = entry_of(keys[item], index.prefix) | positions[item]
+    per_group, shift = 1 << 2 * (index.prefix - _GROUP_BASES), 2 * (LONGEST_SEED - index.prefix)
+    start, end = group * per_group + item * _TILE_BUCKETS, (group + 1) * per_group
+    if start < end:
+        low = first_above(keys, 0, rows, (start << shift) - 1)
+        high = first_above(keys, low, rows, (start + _TILE_BUCKETS << shift) - 1)
+        for bucket in range(start, min(start + _TILE_BUCKETS, end)):
+            low = first_above(keys, low, high, (bucket << shift) - 1)
+            index.buckets[bucket] = first + low
 
 
 def index_reference(backend: Backend, reference: Reference, bisulfite: bool = False) -> SeedIndex:
@@ -119,7 +123,8 @@ def index_reference(backend: Backend, reference: Reference, bisulfite: bool = Fa
         keys = backend.empty(len(positions), np.int64)
         _read_keys(backend, len(keys), words, positions, group // _GROUPS, keys)
         order = backend.order(keys)
-        _enter(backend, len(keys) + 1, keys[order], positions[order], len(keys), group, edges[group], index)
+        items = max(len(keys), len(index.buckets) // groups // _TILE_BUCKETS + 1)
+        _enter(backend, items, keys[order], positions[order], len(keys), group, edges[group], index)
 
     list(backend.map(sort_group, range(groups)))
     return index

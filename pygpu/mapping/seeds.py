@@ -23,6 +23,7 @@ RARE = 16  # hits
 MOST_HITS = 1024  # of one seed
 SAMPLED_HITS = 128
 WANTED_SEEDS = 4  # that have hits and do not overlap
+THREE_LETTER_SEED = 24  # which is about as rare as SHORTEST_SEED in four; short reads have no room for it
 _GROWTH = 5
 _AHEAD = 12
 
@@ -70,13 +71,15 @@ def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tup
 
 
 @kernel()
-def _look_up(seed: int, index: SeedIndex, seeds: Seeds, total: int) -> None:
+def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total: int) -> None:
     if seed + 2 * _AHEAD < total:
         prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _AHEAD], index.prefix))
         soon = bucket_of(seeds.key[seed + _AHEAD], index.prefix)
         for entry in range(index.buckets[soon], min(index.buckets[soon + 1], index.buckets[soon] + 64) + 7, 8):
             prefetch(index.entries, entry)
     key, length = seeds.key[seed], SHORTEST_SEED
+    if index.bottom and strands.length[seeds.strand[seed] >> 1] >= 3 * THREE_LETTER_SEED:
+        length = min(THREE_LETTER_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
     low, high = _narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
     while high - low > RARE and length < seeds.length[seed]:
@@ -153,7 +156,7 @@ def find_hits(
     _list_seeds(
         backend, count, strands, backend.zeros(count, np.uint8) if bottom is None else bottom, marks, first_seed, seeds
     )
-    _look_up(backend, total, index, seeds, total)
+    _look_up(backend, total, index, strands, seeds, total)
     _choose(backend, count, strands, first_seed, seeds, coverage)
     first_hit, size = backend.offsets(seeds.followed)
     if size > most:

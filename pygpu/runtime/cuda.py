@@ -13,7 +13,6 @@ from pygpu.runtime.backend import Backend, Item, Result
 from pygpu.runtime.cuda_compiler import DPX_CAPABILITY, compile_for_device
 from pygpu.runtime.kernels import Bytes, Kernel
 
-THREADS_PER_BLOCK = 128
 OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
 DEVICE_BYTES_PER_BATCH_BYTE = 256  # room for a batch of repetitive reads, beside the index and the sort buffer
 
@@ -58,14 +57,15 @@ class CudaBackend(Backend):
             raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
         self.dpx = dpx and capability >= DPX_CAPABILITY
         self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
-        self.batch_bytes = min(64 << 20, max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE))
-        self.deflate_bytes = 2 * self.batch_bytes
+        share = max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE)
+        self.batch_bytes = min(64 << 20, share)
+        self.deflate_bytes = min(512 << 20, 2 * share)
         warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
         compiled = compile_for_device(kernel, self.dpx)
         with self.timed(kernel.name):
-            compiled[-(-count // THREADS_PER_BLOCK), THREADS_PER_BLOCK](count, words)
+            compiled[-(-count // kernel.width), kernel.width](count, words)
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         return (function(batch) for batch in batches)

@@ -82,11 +82,11 @@ def _rebuild(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any
 class Kernel(Generic[P]):
     """Call it as `kernel(backend, count, *arguments)` to run items 0 to count - 1, in any order."""
 
-    def __init__(self, function: Callable[Concatenate[int, P], None], grain: int, only: str | None) -> None:
+    def __init__(self, function: Callable[Concatenate[int, P], None], grain: int, width: int, only: str | None) -> None:
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
-        self.grain, self.only = grain, only
+        self.grain, self.width, self.only = grain, width, only
         KERNELS.append(self)
 
     def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -127,6 +127,11 @@ class Kernel(Generic[P]):
         return entry, words
 
 
-def kernel(grain: int = 8192, only: str | None = None) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
-    """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits."""
-    return lambda function: Kernel(function, grain, only)
+def kernel(
+    grain: int = 8192, width: int = 128, only: str | None = None
+) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
+    """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits.
+
+    `width` is the threads in a GPU's block. Few long items that go their own ways are quicker with less than a warp.
+    """
+    return lambda function: Kernel(function, grain, width, only)
