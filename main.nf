@@ -4,7 +4,9 @@ include { PYGPU_EXAMPLE                                } from './modules/local/e
 include { checkParameters; findControl; helpText; isOn } from './subworkflows/parameters'
 include { REPORTS                                      } from './subworkflows/reports'
 include { readSamplesheet                              } from './subworkflows/samplesheet'
+include { BISULFITE                                    } from './workflows/bisulfite'
 include { DNA                                          } from './workflows/dna'
+include { SNPS                                         } from './workflows/snps'
 
 workflow {
     if (isOn(params.help)) {
@@ -15,29 +17,36 @@ workflow {
     def use_example = workflow.profile.tokenize(',').contains('test') && !params.input && !params.fasta
     checkParameters(params, args, use_example ? ['input', 'fasta'] : [])
 
+    def of_reads = params.analysis != 'snps'
     if (use_example) {
-        PYGPU_EXAMPLE()
-        ch_reads = PYGPU_EXAMPLE.out.samplesheet.flatMap { sheet -> readSamplesheet(sheet) }
-        ch_fasta = PYGPU_EXAMPLE.out.fasta
-        ch_control = ch_reads.toList().map { samples -> findControl(samples, params.control) }
+        PYGPU_EXAMPLE(params.analysis)
+        ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
+        ch_reference = PYGPU_EXAMPLE.out.fasta
+        ch_control = ch_input.toList().map { samples -> findControl(samples, params.control) }
     }
     else {
         // Read here and not in an operator, so that a bad sheet stops the run before any job starts.
-        def samples = readSamplesheet(file(params.input.toString()))
-        ch_reads = channel.fromList(samples)
-        ch_fasta = channel.value(file(params.fasta.toString()))
-        ch_control = channel.value(findControl(samples, params.control))
+        def input = file(params.input.toString())
+        def items = of_reads ? readSamplesheet(input) : [input]
+        ch_input = channel.fromList(items)
+        ch_reference = channel.value(file(params.fasta.toString()))
+        ch_control = channel.value(findControl(items, params.control))
     }
 
-    def options = [
-        index: params.index ? file(params.index.toString()) : null,
-        regions: params.regions ? file(params.regions.toString()) : null,
+    ch_fasta = ch_reference.map { fasta -> [[id: fasta.simpleName], fasta] }
+    def options = ['index', 'regions', 'old_fasta'].collectEntries { name -> [name, params[name] ? file(params[name].toString()) : null] } + [
         output_format: params.output_format,
         trim_first: isOn(params.save_trimmed) || isOn(params.dedup_reads),
         depth: !isOn(params.skip_depth),
     ]
-    DNA(ch_reads, ch_fasta.map { fasta -> [[id: fasta.simpleName], fasta] }, ch_control, options)
-    REPORTS(DNA.out.metrics, DNA.out.multiqc, !isOn(params.skip_multiqc))
+    if (of_reads) {
+        def results = params.analysis == 'dna' ? DNA(ch_input, ch_fasta, ch_control, options) : BISULFITE(ch_input, ch_fasta, options)
+        REPORTS(results.metrics, results.multiqc, !isOn(params.skip_multiqc))
+    }
+    else {
+        SNPS(ch_input, ch_fasta, options)
+        REPORTS(SNPS.out.metrics, channel.empty(), false)
+    }
 
     channel.topic('versions')
         .filter { _name, _tool, version -> version }

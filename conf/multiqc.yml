@@ -1,4 +1,4 @@
-report_comment: pygpu wrote all of these figures, in the formats of fastp, samtools, Picard and mosdepth.
+report_comment: pygpu wrote all of these figures, in the formats of fastp, samtools, Picard, mosdepth and Bismark.
 show_analysis_paths: false
 
 module_order:
@@ -6,8 +6,10 @@ module_order:
   - samtools: { name: Mapping }
   - picard: { name: Duplicates }
   - mosdepth: { name: Depth }
+  - bismark: { name: Methylation }
 
 # MultiQC's own lists would make one sample of two such as x_val_1 and x_val_2.
 fn_clean_exts:
   - { type: regex, pattern: '\.(bam|cram|flagstat|mosdepth\.[a-z.]+\.txt)$' }
+  - { type: regex, pattern: '_([PS]E_report|bismark_splitting_report|bismark\.M-bias)\.txt$' }
 fn_clean_trim: []

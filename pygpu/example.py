@@ -2,7 +2,7 @@
 
 import gzip
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -10,13 +10,18 @@ from pygpu.formats.outputs import staged
 
 __all__ = ["write_example"]
 
-_LENGTH, _PAIRS_PER_LANE, _SINGLE_READS = 150, 2000, 1000
+_LENGTH, _PAIRS_PER_LANE, _SINGLE_READS, _BISULFITE_PAIRS = 150, 2000, 1000, 3000
+_FLANK, _MARKER_SPACING = 50, 900
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _ERROR_RATES = {"F": 0.0002, ":": 0.003, ",": 0.08}  # by quality
 
 
 def _bases(rng: random.Random, count: int) -> str:
     return "".join(rng.choices("ACGT", [3, 2, 2, 3], k=count))
+
+
+def _reverse_complement(bases: str) -> str:
+    return bases.translate(_COMPLEMENT)[::-1]
 
 
 def _mutated(rng: random.Random, bases: str, substitutions: float, indels: float) -> str:
@@ -61,7 +66,7 @@ def _fragments(rng: random.Random, donor: dict[str, str], count: int) -> Iterato
                 start = rng.randrange(len(donor["chrM"]))
                 fragment = donor["chrM"][start : start + 50] + fragment
             if rng.random() < 0.5:
-                fragment = fragment.translate(_COMPLEMENT)[::-1]
+                fragment = _reverse_complement(fragment)
         yield contig, fragment
 
 
@@ -74,8 +79,39 @@ def _record(rng: random.Random, name: str, bases: str) -> str:
     return f"@{name}\n{''.join(read)}\n+\n{''.join(qualities)}\n"
 
 
+def _treated(rng: random.Random, strand: str) -> str:
+    """Convert the cytosines, but for 70 % of those in CpGs and 0.5 % of the rest."""
+    return "".join(
+        "T" if base == "C" and rng.random() > (0.7 if following == "G" else 0.005) else base
+        for base, following in zip(strand, strand[1:] + "N", strict=True)
+    )
+
+
+def _write_reads(rng: random.Random, fragments: Iterable[tuple[str, str]], run: str, paths: list[Path]) -> None:
+    records: list[list[str]] = [[] for _ in paths]
+    for number, (contig, fragment) in enumerate(fragments):
+        name = f"{contig}:{number}:{run}:1101:{rng.randrange(30000)}:{rng.randrange(30000)}"
+        for mate, bases in zip(records, (fragment, _reverse_complement(fragment)), strict=False):
+            mate.append(_record(rng, name, bases))
+    for path, text in zip(paths, records, strict=True):
+        path.write_bytes(gzip.compress("".join(text).encode(), 6, mtime=0))
+
+
+def _markers(rng: random.Random, reference: dict[str, str]) -> Iterator[str]:
+    """Yield lines of flanks from both strands. One marker in ten is a deletion."""
+    yield "name\tflank\n"
+    for contig, bases in reference.items():
+        for start in range(_FLANK, len(bases) - 2 * _FLANK, _MARKER_SPACING):
+            end = start + (3 if rng.random() < 0.1 else 1)
+            other = "-" if end - start > 1 else rng.choice("ACGT".replace(bases[start], ""))
+            parts = [bases[start - _FLANK : start], bases[start:end], other, bases[end : end + _FLANK]]
+            if "N" not in "".join(parts):
+                left, one, other, right = map(_reverse_complement, parts[::-1]) if rng.random() < 0.5 else parts
+                yield f"{contig}_{start + 1}\t{left}[{one}/{other}]{right}\n"
+
+
 def write_example(folder: str | PathLike[str]) -> None:
-    """Write reference.fa, gzipped reads of two samples, and samplesheet.csv. A read's name starts with its contig."""
+    """Write reference.fa, reads with their sample sheets, and markers.tsv. Every name starts with its contig."""
     rng = random.Random(1)
     reference = _reference(rng)
     donor = {name: _mutated(rng, bases, 0.001, 0.0002) for name, bases in reference.items()}
@@ -87,15 +123,14 @@ def write_example(folder: str | PathLike[str]) -> None:
                     [f">{name}\n", *(f"{bases[start : start + 60]}\n" for start in range(0, len(bases), 60))]
                 )
         for sample, lane, mates in ("paired", 1, 2), ("paired", 2, 2), ("single", 1, 1):
-            records: list[list[str]] = [[] for _ in range(mates)]
-            for number, (contig, fragment) in enumerate(
-                _fragments(rng, donor, _PAIRS_PER_LANE if mates == 2 else _SINGLE_READS)
-            ):
-                name = f"{contig}:{number}:{sample}:{lane}:1101:{rng.randrange(30000)}:{rng.randrange(30000)}"
-                for mate, bases in zip(records, (fragment, fragment.translate(_COMPLEMENT)[::-1]), strict=False):
-                    mate.append(_record(rng, name, bases))
+            fragments = _fragments(rng, donor, _PAIRS_PER_LANE if mates == 2 else _SINGLE_READS)
             files = [f"{sample}_L00{lane}_R{mate + 1}.fastq.gz" for mate in range(mates)]
-            for file, text in zip(files, records, strict=True):
-                (stage / file).write_bytes(gzip.compress("".join(text).encode(), 6, mtime=0))
+            _write_reads(rng, fragments, f"{sample}:{lane}", [stage / file for file in files])
             sheet.append(",".join([sample, f"L00{lane}", *files, ""][:4]))
         (stage / "samplesheet.csv").write_text("\n".join(sheet) + "\n")
+
+        files = [f"bisulfite_R{mate}.fastq.gz" for mate in (1, 2)]
+        fragments = ((contig, _treated(rng, bases)) for contig, bases in _fragments(rng, donor, _BISULFITE_PAIRS))
+        _write_reads(rng, fragments, "bisulfite:1", [stage / file for file in files])
+        (stage / "bisulfite.csv").write_text(f"sample,fastq_1,fastq_2,genome\nbisulfite,{','.join(files)},\n")
+        (stage / "markers.tsv").write_text("".join(_markers(rng, reference)))

@@ -10,7 +10,7 @@ def helpText() {
             def fallback = spec['default'] ? " (default: ${spec['default']})" : ''
             "  --${name} ${placeholder(spec)}".stripTrailing() + "${note}${fallback}\n      ${spec.description}"
         }
-        "${group.title}:\n${entries.join('\n')}"
+        "${group.title}${group.analyses ? " (--analysis ${group.analyses.join(' or ')})" : ''}:\n${entries.join('\n')}"
     }
     return """\
 ${workflow.manifest.name} ${workflow.manifest.version}: ${workflow.manifest.description}
@@ -45,9 +45,14 @@ def checkParameters(given, positional, supplied) {
         def problem = given[name] == null ? null : valueProblem(given[name].toString(), spec)
         problem ? "--${name}: ${problem}" : null
     }
-    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions']]
-        .findAll { pair -> pair.every { name -> specs[name].type == 'boolean' ? isOn(given[name]) : given[name] != null } }
+    def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name] != spec['default'] }.keySet()
+    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs']]
+        .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
+    problems += ['rrbs_site', 'rrbs_sizes'].findAll { name -> name in chosen && !('rrbs' in chosen) }.collect { name -> "--${name} needs --rrbs" }
+    problems += groups.findAll { group -> group.analyses && !(given.analysis in group.analyses) }.collectMany { group ->
+        group.properties.keySet().intersect(chosen).collect { name -> "--${name} needs --analysis ${group.analyses.join(' or ')}" }
+    }
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
 }
 
@@ -76,7 +81,7 @@ def parameterGroups() {
 }
 
 def placeholder(spec) {
-    return spec['enum']?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
+    return (spec['enum'] ?: spec.examples)?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
 }
 
 // Takes the value as text, because Nextflow 26 leaves every command-line value a string.
@@ -90,6 +95,9 @@ def valueProblem(text, spec) {
     }
     if (spec['enum'] && !(text in spec['enum'])) {
         return "expected one of ${spec['enum'].join(', ')}, found '${text}'"
+    }
+    if (spec.pattern && !text.matches(spec.pattern)) {
+        return "expected a value such as ${spec.examples[0]}, found '${text}'"
     }
     if (spec.type == 'integer') {
         return text.isInteger() && text.toInteger() >= spec.minimum ? null : "expected a whole number from ${spec.minimum} up, found '${text}'"

@@ -7,7 +7,7 @@ def readSamplesheet(sheet) {
     def rows = table.rows.collect { row -> describeRow(row, table.header, sheet) }
     stopOnProblems(subject, rows.collectMany { row -> rowProblems(row) } + repeatedFiles(rows) + conflicts(rows))
 
-    def ignored = table.header.findAll { column -> column && !isUsed(column) }
+    def ignored = table.header.findAll { column -> column && rows.any { row -> column in row.unused*.column } }
     if (ignored) {
         log.warn("These columns of the sample sheet are not used: ${ignored.join(', ')}")
     }

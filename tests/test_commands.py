@@ -47,7 +47,7 @@ def test_the_example_is_the_same_every_time(example, tmp_path):
 
 
 def test_the_function_reports_its_counts_and_progress(example, tmp_path):
-    paths, heard = sorted(example.glob("*.gz")), {}
+    paths, heard = sorted(example.glob("*_L00*.gz")), {}
     lanes = [Lane(*paths[:2]), Lane(paths[4])]
     summary = map_reads(
         example / "reference.fa", lanes, tmp_path / "o.bam", progress=lambda stage, *state: heard.update({stage: state})

@@ -1,39 +1,22 @@
 include { PYGPU_DEPTH } from '../modules/pygpu/pygpu/depth/main'
-include { PYGPU_INDEX } from '../modules/pygpu/pygpu/index/main'
-include { PYGPU_MAP   } from '../modules/pygpu/pygpu/map/main'
-include { TRIM_LANES  } from '../subworkflows/trim_lanes'
+include { MAP_READS   } from '../subworkflows/map_reads'
 
 workflow DNA {
     take:
     ch_reads   // channel: [meta, [fastq, ...]], one item per sample
     ch_fasta   // value channel: [meta, fasta]
     ch_control // value channel: the id of the control sample, or ''
-    options    // map: index and regions (paths or null), output_format, trim_first and depth (booleans)
+    options    // map: as for MAP_READS, with regions (a path or null) and depth (a boolean)
 
     main:
+    MAP_READS(ch_reads, ch_fasta, options)
     // channel: [meta, file], for pygpu's report and for MultiQC
-    ch_metrics = channel.empty()
-    ch_multiqc = channel.empty()
-
-    // Otherwise PYGPU_MAP trims as it maps.
-    ch_to_map = ch_reads
-    if (options.trim_first) {
-        TRIM_LANES(ch_reads)
-        ch_to_map = TRIM_LANES.out.reads
-        ch_metrics = ch_metrics.mix(TRIM_LANES.out.json)
-        ch_multiqc = ch_multiqc.mix(TRIM_LANES.out.json)
-    }
-
-    // value channel: [meta, index]
-    ch_index = options.index ? channel.value([[id: options.index.name], options.index]) : PYGPU_INDEX(ch_fasta).index
-
-    PYGPU_MAP(ch_to_map, ch_fasta, ch_index, options.output_format)
-    ch_metrics = ch_metrics.mix(PYGPU_MAP.out.qc_json, PYGPU_MAP.out.json)
-    ch_multiqc = ch_multiqc.mix(PYGPU_MAP.out.qc_json, PYGPU_MAP.out.flagstat, PYGPU_MAP.out.duplicate_metrics)
+    ch_metrics = MAP_READS.out.metrics
+    ch_multiqc = MAP_READS.out.multiqc
 
     if (options.depth) {
         // channel: [meta, alignments]
-        ch_mapped = PYGPU_MAP.out.bam.mix(PYGPU_MAP.out.cram)
+        ch_mapped = MAP_READS.out.alignments
         // channel: [meta, alignments, the control's alignments or []]; only samples that have a control wait for it
         ch_roles = ch_mapped.combine(ch_control).branch { meta, alignments, control ->
             alone: !control || meta.id == control

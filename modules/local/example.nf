@@ -2,8 +2,11 @@
 process PYGPU_EXAMPLE {
     label 'process_single'
 
+    input:
+    val analysis
+
     output:
-    path 'example/samplesheet.csv', emit: samplesheet
+    path "example/${[dna: 'samplesheet.csv', bisulfite: 'bisulfite.csv', snps: 'markers.tsv'][analysis]}", emit: input
     path 'example/reference.fa', emit: fasta
     path 'example/*.fastq.gz', emit: reads
 

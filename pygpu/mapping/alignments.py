@@ -92,7 +92,7 @@ class _Tracebacks(NamedTuple):
     moves: Bytes
 
 
-@kernel(grain=64)
+@kernel(grain=64, width=32)
 def _trace(
     task: int,
     search: Search,

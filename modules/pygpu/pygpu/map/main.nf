@@ -24,6 +24,7 @@ process PYGPU_MAP {
     tuple val(meta), path("*.qc.json"), emit: qc_json, optional: true
     tuple val(meta), path("*.html"), emit: html
     tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+    tuple val(meta), path("*_{PE,SE}_report.txt"), emit: bismark_report, optional: true
 
     when:
     task.ext.when == null || task.ext.when
@@ -52,10 +53,11 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: "${meta.id}"
     def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
-    def duplicates = args.contains('--no-mark-duplicates') ? [] : ['duplicate_metrics.txt']
+    def duplicates = args.tokenize().any { word -> word in ['--no-mark-duplicates', '--rrbs'] } ? [] : ['duplicate_metrics.txt']
     def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
+    def bismark = args.contains('--bisulfite') ? shellWord(prefix + (meta.single_end ? '_SE' : '_PE') + '_report.txt') : ''
     """
-    touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
+    touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${bismark}
     """
 }
 

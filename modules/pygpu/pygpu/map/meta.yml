@@ -144,6 +144,15 @@ output:
           pattern: "*.html"
           ontologies:
             - edam: "http://edamontology.org/format_2331" # HTML
+  bismark_report:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*_{PE,SE}_report.txt":
+          type: file
+          description: Alignment report in Bismark's format; only with `--bisulfite`
+          pattern: "*_{PE,SE}_report.txt"
+          ontologies: []
   versions_pygpu:
     - - ${task.process}:
           type: string
