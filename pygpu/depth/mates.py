@@ -6,15 +6,11 @@ import numpy as np
 
 from pygpu.depth.blocks import next_block
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, MATE_POSITION_AT, get_int32
+from pygpu.formats.bam_mates import distance_to_mate, pair_key
 from pygpu.formats.bam_records import Alignments
-from pygpu.formats.bam_tags import integer_tag
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble, shift_right
 from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
-
-_HI = bam.tag("HI")
 
 
 class Claims(NamedTuple):
@@ -29,21 +25,8 @@ class Claims(NamedTuple):
 @portable
 def _distance_to_mate(batch: Alignments, record: int) -> tuple[bool, int]:
     """Say whether a record is half of a proper pair on one contig, and how much later its mate starts."""
-    data, at = batch.data, batch.offsets[record]
-    proper = batch.fields.flag[record] & (bam.PROPER_PAIR | bam.SUPPLEMENTARY) == bam.PROPER_PAIR
-    together = get_int32(data, at + bam.CONTIG_AT) == get_int32(data, at + MATE_CONTIG_AT)
-    return proper and together, get_int32(data, at + MATE_POSITION_AT) - get_int32(data, at + bam.POSITION_AT)
-
-
-@portable
-def _pair(batch: Alignments, record: int, distance: int) -> int:
-    data, at = batch.data, batch.offsets[record]
-    hashed = scramble(scramble(batch.fields.start[record] + min(distance, 0)) + abs(distance))
-    if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
-        hashed = scramble(hashed + integer_tag(data, at, _HI, 0))
-    for place in range(at + bam.NAME_AT, at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT]):
-        hashed = (hashed ^ data[place]) * 0x100000001B3
-    return shift_right(scramble(hashed), 1)
+    together, distance = distance_to_mate(batch, record)
+    return together and batch.fields.flag[record] & (bam.PROPER_PAIR | bam.SUPPLEMENTARY) == bam.PROPER_PAIR, distance
 
 
 @kernel(grain=2048)
@@ -52,7 +35,7 @@ def _claim(record: int, batch: Alignments, weights: Int64s, counting: bool, rows
     row = 0 if counting else rows[record]
     is_mate, distance = _distance_to_mate(batch, record)
     if is_mate and distance >= 0 and weights[record] and (counting or row < rows[record + 1]):
-        mate, pair = batch.fields.start[record] + distance, 0 if counting else _pair(batch, record, distance)
+        mate, pair = batch.fields.start[record] + distance, 0 if counting else pair_key(batch, record, distance)
         number, start, end = next_block(batch, record, 0, batch.fields.start[record])
         while start < end:
             if end > mate:
@@ -71,7 +54,7 @@ def claims_on(batch: Alignments, record: int, claims: Claims, size: int) -> tupl
     is_mate, distance = _distance_to_mate(batch, record)
     if not size or not is_mate or distance > 0:
         return 0, 0
-    pair = _pair(batch, record, distance)
+    pair = pair_key(batch, record, distance)
     first = last = first_above(claims.pair, 0, size, pair - 1)
     if first < size and claims.pair[first] == pair and claims.owner[first] < batch.before + record:
         while last < size and claims.owner[last] == claims.owner[first]:
