@@ -53,3 +53,10 @@ def integer_tag(data: Bytes, record: int, name: int, missing: int) -> int:
         return missing
     value = get_bytes(data, at + 1, size)
     return value - (value >> 8 * size - 1 << 8 * size) if data[at] & _LOWER_CASE else value
+
+
+@portable
+def letter_tag(data: Bytes, record: int, name: int) -> int:
+    """Return the first letter of a text or character tag, or 0."""
+    at = find_tag(data, record, name)
+    return data[at + 1] if at and (data[at] == TEXT or data[at] == CHARACTER) else 0

@@ -39,7 +39,8 @@ class _Cells(NamedTuple):
 
 
 @portable
-def _put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
+def put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
+    """Write value / scale, which is a power of ten, with all its decimals."""
     if value == _MISSING:
         return put_bytes(data, cursor, _NAN, 3)
     if value < 0:
@@ -60,7 +61,7 @@ def _put_row(row: int, cells: _Cells, measuring: bool, places: Int64s, data: Byt
     for column in range(cells.columns):
         value = cells.values[column * cells.rows + row]
         if cells.scales[column]:
-            cursor = _put_number(data, cursor, value, cells.scales[column])
+            cursor = put_number(data, cursor, value, cells.scales[column])
         else:
             start = cells.label_edges[value]
             cursor = put_text(data, cursor, cells.text, start, cells.label_edges[value + 1] - start)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import InputError
-from pygpu.report import depth, mapping, qc
+from pygpu.report import depth, mapping, methylation, qc
 from pygpu.report.parts import Json, Section
 
-KINDS = {"qc": qc.section, "mapping": mapping.section, "depth": depth.section}
+KINDS = {"qc": qc.section, "mapping": mapping.section, "depth": depth.section, "methylation": methylation.section}
 """Each kind of metrics, in the order of the page."""
 
 
@@ -66,7 +66,7 @@ def _read(path: Path) -> Metrics:
     with blaming(path):
         content = _load(path)
         if "pygpu" not in content:
-            raise InputError(f"{path}: expected the JSON metrics of pygpu qc, map or depth, found another kind of file")
+            raise InputError(f"{path}: expected the JSON metrics of a pygpu command, found another kind of file")
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
             raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")

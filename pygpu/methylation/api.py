@@ -1,0 +1,151 @@
+"""The function behind `pygpu methylation`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pygpu.errors import InputError, UsageError, check_choice, check_range
+from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
+from pygpu.formats.bam_header import Header
+from pygpu.formats.bam_records import axis_of
+from pygpu.formats.contexts import CHG, CHH, CPG
+from pygpu.formats.fasta import Genome, read_reference
+from pygpu.formats.inputs import STANDARD_INPUT, stored_size
+from pygpu.formats.outputs import as_prefix, staged
+from pygpu.methylation import figures
+from pygpu.methylation.bismark_reports import write_bismark_reports
+from pygpu.methylation.calls import Axis, Caller
+from pygpu.methylation.figures import MethylationSummary
+from pygpu.methylation.findings import log_findings
+from pygpu.methylation.mates import meet_mates
+from pygpu.methylation.reads import FATES, Rules, describe, mate_swapping
+from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, METHYLKIT, write_sites
+from pygpu.methylation.sites import MILLION, Selection
+from pygpu.methylation.sweep import sweep
+from pygpu.report import write_report
+from pygpu.report.metrics_files import write_metrics
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.progress import Progress, counter
+
+_CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
+_COVERAGE, _METHYLKIT, _CPG_REPORT, _CX_REPORT = (
+    ".bismark.cov.gz",
+    ".methylKit.txt.gz",
+    ".CpG_report.txt.gz",
+    ".CX_report.txt.gz",
+)
+_LARGEST, _LARGEST_BATCH = (1 << 31) - 1, 1 << 30
+_LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
+
+
+def _axis(backend: Backend, header: Header, genome: Genome, contigs: Int64s) -> Axis:
+    starts = axis_of(header)
+    shifts = backend.to_host(genome.starts)[contigs] - starts[:-1]
+    return Axis(genome.words, backend.to_device(starts), backend.to_device(shifts), len(contigs))
+
+
+def call_methylation(
+    reference: str | PathLike[str],
+    alignments: str | PathLike[str],
+    prefix: str | PathLike[str],
+    *,
+    context: Literal["CpG", "CHG", "CHH", "all"] = "CpG",
+    merge_cpg: bool = False,
+    cytosine_report: bool = False,
+    methylkit: bool = False,
+    min_mapq: int = 10,
+    min_base_quality: int = 5,
+    exclude_flags: int = 3840,
+    mate_overlaps: Literal["once", "twice"] = "once",
+    ignore: int = 0,
+    ignore_r2: int = 0,
+    ignore_3prime: int = 0,
+    ignore_3prime_r2: int = 0,
+    min_depth: int = 1,
+    min_opposite_depth: int = 0,
+    max_variant_fraction: float | None = None,
+    control_contig: str | None = None,
+    sample: str | None = None,
+    batch_size: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> MethylationSummary:
+    """Call methylation from a coordinate-sorted BAM or CRAM file, and write files whose names start with `prefix`.
+
+    The options are those of `pygpu methylation`; `batch_size` is in bytes. `progress(stage, done, total)` is called
+    from any thread, one call at a time; the total is None when it is not known.
+    """
+    ends = {
+        "ignore": ignore,
+        "ignore_r2": ignore_r2,
+        "ignore_3prime": ignore_3prime,
+        "ignore_3prime_r2": ignore_3prime_r2,
+    }
+    for option, value in (*ends.items(), ("min_opposite_depth", min_opposite_depth)):
+        check_range(option, value, 0, _LARGEST)
+    check_range("min_mapq", min_mapq, 0, 255)
+    check_range("min_base_quality", min_base_quality, 0, 93)
+    check_range("exclude_flags", exclude_flags, 0, 0xFFFF)
+    check_range("min_depth", min_depth, 1, _LARGEST)
+    check_range("batch_size", batch_size, 1, _LARGEST_BATCH)
+    check_choice("context", context, tuple(_CONTEXT_BITS))
+    check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
+    if max_variant_fraction is None:
+        max_variant_fraction = 0.2
+    elif not min_opposite_depth:
+        raise UsageError("--max-variant-fraction needs --min-opposite-depth, which turns the search for variants on")
+    if not 0 <= max_variant_fraction <= 1:
+        raise UsageError(f"--max-variant-fraction must be a share from 0 to 1, not {max_variant_fraction!r}")
+    if merge_cpg and not _CONTEXT_BITS[context] >> CPG & 1:
+        raise UsageError(f"--merge-cpg has nothing to merge with --context {context}")
+    prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
+    if fasta == path == STANDARD_INPUT:
+        raise UsageError("only one file can come from standard input")
+    rules = Rules(min_mapq, min_base_quality, exclude_flags, **ends, overlaps_once=mate_overlaps == "once")
+    millionths = round(max_variant_fraction * MILLION)
+    selection = Selection(_CONTEXT_BITS[context], min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
+    suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: ".bedGraph.gz"}
+    suffixes |= {METHYLKIT: _METHYLKIT} if methylkit else {}
+    suffixes |= {CYTOSINE_REPORT: _CPG_REPORT if context == "CpG" else _CX_REPORT} if cytosine_report else {}
+    stale = [prefix.name + suffix for suffix in (_METHYLKIT, _CPG_REPORT, _CX_REPORT, f"{_COVERAGE}.tbi")]
+    stored_size([fasta])
+    advance = counter(progress, "reading", stored_size([path]))
+
+    with open_backend(device, threads) as backend, staged(prefix.parent, prefix.name + _COVERAGE, stale) as stage:
+        stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
+        with open_alignments(backend, path, batch_bytes, advance) as file:
+            names, swapping = file.header.names, mate_swapping(file.name, file.header.text)
+            if control_contig is not None and control_contig not in names:
+                raise InputError(
+                    f"{file.name} lacks the control contig {control_contig}. Map the reads to a reference that has it"
+                )
+            with backend.timed("reading the reference"):
+                genome = read_reference(backend, fasta)
+            contigs, batches = file.read(genome, stage)
+            axis, fates = _axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
+            caller = Caller(backend, axis, rules, -1 if control_contig is None else names.index(control_contig))
+            groups = meet_mates(backend, describe(backend, file.name, batches, rules, swapping, fates), rules)
+            window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes
+            piles = sweep(backend, groups, caller, selection, sum(file.header.lengths), window)
+            paths = {form: Path(f"{stem}{suffix}") for form, suffix in suffixes.items()}
+            with backend.timed("calling and writing, in all"):
+                sites = write_sites(backend, paths, piles, axis, names, selection)
+
+        calls = caller.total()
+        summary = figures.summarise(fates, calls, sites)
+        settings = {"context": context, "merge_cpg": merge_cpg, **rules._asdict(), "min_depth": min_depth}
+        settings |= {"min_opposite_depth": min_opposite_depth, "max_variant_fraction": max_variant_fraction}
+        metrics = {"settings": {**settings, "control_contig": control_contig}}
+        metrics |= figures.metrics(summary, fates, calls, sites, names)
+        log_findings(file.name, metrics)
+        write_bismark_reports(stem, metrics)
+        name = prefix.name if sample is None else sample
+        write_report(
+            [write_metrics(Path(f"{stem}.methylation.json"), "methylation", name, metrics)], f"{stem}.methylation.html"
+        )
+    return summary
