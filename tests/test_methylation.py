@@ -25,7 +25,7 @@ EVERY_FILE = {"cytosine_report": True, "methylkit": True}
 
 
 def percent(part, rest):
-    return (Decimal(100 * part) / (part + rest)).quantize(Decimal("0.01"), ROUND_HALF_UP)
+    return (Decimal(100 * part) / (part + rest)).quantize(Decimal("0.0001"), ROUND_HALF_UP)
 
 
 def as_text(table):
@@ -138,6 +138,14 @@ def test_bismark_flags_read_1_of_a_complementary_strand_as_read_2(tmp_path, devi
     mates = (99, "ACGT"), (147, "ATGT")
     lines = [sam_line("r", flag, "a", 0, "4M", bases, f"XG:Z:CT\t{tag}", mate=0) for flag, bases in mates]
     assert called(tmp_path, device, "ACGT", lines, header=f"@PG\t{program}\n") == {2: calls}
+
+
+@pytest.mark.parametrize(
+    ("program", "conversion", "site"), [("Bismark", "CT", 6), ("Bismark", "GA", 2), ("b", "GA", 6)]
+)
+def test_bismark_flags_a_single_read_of_a_complementary_strand_as_forward(tmp_path, device, program, conversion, site):
+    lines = [sam_line("r", 0, "a", 0, "8M", "ACGTACGT", f"XR:Z:{conversion}\tXG:Z:CT")]
+    assert called(tmp_path, device, "ACGTACGT", lines, "--ignore", 3, header=f"@PG\tID:{program}\n") == {site: (1, 0)}
 
 
 def test_read_2_counts_whole_without_its_read_1(tmp_path, device):

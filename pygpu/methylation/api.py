@@ -20,7 +20,7 @@ from pygpu.methylation.calls import Axis, Caller
 from pygpu.methylation.figures import MethylationSummary
 from pygpu.methylation.findings import log_findings
 from pygpu.methylation.mates import meet_mates
-from pygpu.methylation.reads import FATES, Rules, describe, mate_swapping
+from pygpu.methylation.reads import FATES, Rules, describe, flag_dialect
 from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, METHYLKIT, write_sites
 from pygpu.methylation.sites import MILLION, Selection
 from pygpu.methylation.sweep import sweep
@@ -119,7 +119,7 @@ def call_methylation(
     with open_backend(device, threads) as backend, staged(prefix.parent, prefix.name + _COVERAGE, stale) as stage:
         stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
         with open_alignments(backend, path, batch_bytes, advance) as file:
-            names, swapping = file.header.names, mate_swapping(file.name, file.header.text)
+            names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
             if control_contig is not None and control_contig not in names:
                 raise InputError(
                     f"{file.name} lacks the control contig {control_contig}. Map the reads to a reference that has it"
@@ -129,7 +129,7 @@ def call_methylation(
             contigs, batches = file.read(genome, stage)
             axis, fates = _axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
             caller = Caller(backend, axis, rules, -1 if control_contig is None else names.index(control_contig))
-            groups = meet_mates(backend, describe(backend, file.name, batches, rules, swapping, fates), rules)
+            groups = meet_mates(backend, describe(backend, file.name, batches, rules, dialect, fates), rules)
             window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes
             piles = sweep(backend, groups, caller, selection, sum(file.header.lengths), window)
             paths = {form: Path(f"{stem}{suffix}") for form, suffix in suffixes.items()}

@@ -88,7 +88,7 @@ def _call(
     if reads.fate[record] != COUNTED or overlaps.role[record] == WAITING:
         return
     data, at, tally = batch.data, batch.offsets[record], record // _RECORDS_A_COPY % _COPIES * _TALLY
-    bottom, second, reverse = reads.bottom[record], reads.second[record], batch.fields.flag[record] & bam.REVERSE
+    bottom, second, reverse = reads.bottom[record], reads.second[record], reads.reverse[record]
     contig, size = get_int32(data, at + bam.CONTIG_AT), get_int32(data, at + LENGTH_AT)
     qualities = at + tags_offset(data, at) - size
     sequence, shift, cycles = qualities - (size + 1 >> 1), axis.shifts[contig], extent(batch, record, CYCLE_KINDS)

@@ -16,9 +16,9 @@ from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 FATES = "counted", "unmapped", "duplicate", "other_flags", "low_mapq", "no_sequence"
 COUNTED, _UNMAPPED, _DUPLICATE, _OTHER_FLAGS, _LOW_MAPQ, _NO_SEQUENCE, _NO_STRAND = range(len(FATES) + 1)
 CYCLE_KINDS = QUERY_KINDS | 1 << bam.HARD_CLIP  # the kinds of CIGAR operation whose bases were sequenced
-# Bismark flags read 1 of a complementary strand as read 2, and the reverse.
-_NEVER_SWAPPED, _ALWAYS_SWAPPED, _SWAPPED_BY_TAG = range(3)
-_XG, _YD, _YS = map(bam.tag, ("XG", "YD", "YS"))
+# On a complementary strand, Bismark flags each mate as the other, and a single read as if it ran the other way.
+_STANDARD, _BISMARK, _BISMARK_PBAT = range(3)
+_XG, _XR, _YD, _YS = map(bam.tag, ("XG", "XR", "YD", "YS"))
 _CT, _GA, _FORWARD, _REVERSE, _COMPLEMENTARY = b"CGfrC"  # the first letters of their values
 
 
@@ -40,19 +40,20 @@ class Reads(NamedTuple):
     end: Int64s  # on the axis, and perhaps beyond the contig's; the start, if it does not count
     bottom: Bytes  # it tells of the cytosines that are G in the reference
     second: Bytes  # it is read 2
+    reverse: Bytes  # its first cycle is on the right
 
 
-def mate_swapping(name: str, header: str) -> int:
-    """Refuse a file as Bismark wrote it, and learn from its command line which mates it flags as each other."""
+def flag_dialect(name: str, header: str) -> int:
+    """Refuse a file as Bismark wrote it, and learn from the header how to read the flags."""
     bismark = re.search(r"^@PG\t(?:.*\t)?ID:Bismark.*", header, re.MULTILINE)
     if not bismark:
-        return _NEVER_SWAPPED
+        return _STANDARD
     if re.search(r"^@HD.*\tSO:(unsorted|queryname)", header, re.MULTILINE):
         raise InputError(
             f"{name} is not sorted by coordinate: Bismark writes its records in the order of the reads. "
             "Sort it with `samtools sort -o sorted.bam`, after deduplicate_bismark if you use that"
         )
-    return _ALWAYS_SWAPPED if re.search(r"\s--?pbat\b", bismark[0]) else _SWAPPED_BY_TAG
+    return _BISMARK_PBAT if re.search(r"\s--?pbat\b", bismark[0]) else _BISMARK
 
 
 @portable
@@ -84,7 +85,7 @@ def _fate(batch: Alignments, record: int, rules: Rules) -> int:
 
 
 @kernel(grain=2048)
-def _describe(record: int, batch: Alignments, rules: Rules, swapping: int, reads: Reads) -> None:
+def _describe(record: int, batch: Alignments, rules: Rules, dialect: int, reads: Reads) -> None:
     data, at, flag = batch.data, batch.offsets[record], batch.fields.flag[record]
     reads.fate[record], reads.end[record] = _fate(batch, record, rules), batch.fields.start[record]
     if reads.fate[record] == COUNTED:
@@ -92,20 +93,22 @@ def _describe(record: int, batch: Alignments, rules: Rules, swapping: int, reads
         bottom = (strand == _GA) | (strand == _REVERSE)
         if not bottom and strand != _CT and strand != _FORWARD:
             reads.fate[record] = _NO_STRAND
-        swapped = swapping == _ALWAYS_SWAPPED
-        if swapping == _SWAPPED_BY_TAG:
-            swapped = letter_tag(data, at, _YS) == _COMPLEMENTARY
-        reads.bottom[record], reads.second[record] = bottom, flag & (bam.FIRST if swapped else bam.SECOND) != 0
+        if dialect != _STANDARD and not flag & bam.PAIRED:
+            flag ^= bam.REVERSE * (letter_tag(data, at, _XR) == _GA)
+        elif dialect == _BISMARK_PBAT or (dialect == _BISMARK and letter_tag(data, at, _YS) == _COMPLEMENTARY):
+            flag ^= bam.SECOND
+        reads.second[record], reads.reverse[record] = flag & bam.SECOND != 0, flag & bam.REVERSE != 0
+        reads.bottom[record] = bottom
         reads.end[record] += extent(batch, record, bam.REFERENCE_KINDS)
 
 
 def describe(
-    backend: Backend, name: str, batches: Iterable[Alignments], rules: Rules, swapping: int, fates: Int64s
+    backend: Backend, name: str, batches: Iterable[Alignments], rules: Rules, dialect: int, fates: Int64s
 ) -> Iterator[tuple[Alignments, Reads]]:
     """Add to the host's `fates` on the way."""
     for batch in batches:
         reads = backend.table(Reads, batch.size)
-        _describe(backend, batch.size, batch, rules, swapping, reads)
+        _describe(backend, batch.size, batch, rules, dialect, reads)
         tally = backend.tally(reads.fate, _NO_STRAND + 1)
         if tally[_NO_STRAND]:
             record = batch.before + int(backend.where(reads.fate == _NO_STRAND)[0])

@@ -33,7 +33,7 @@ COVERAGE, BEDGRAPH, METHYLKIT, CYTOSINE_REPORT = range(4)
 _HEADERS = {BEDGRAPH: b"track type=bedGraph\n", METHYLKIT: b"chrBase\tchr\tbase\tstrand\tcoverage\tfreqC\tfreqT\n"}
 _TAB, _NEWLINE, _POINT, _PLUS, _MINUS, _FORWARD, _REVERSE = b"\t\n.+-FR"
 _CG, _CHG, _CHH = (int.from_bytes(text, "little") for text in (b"\tCG\t", b"\tCHG\t", b"\tCHH\t"))
-_HUNDRED = 100
+_PERCENT = 10_000  # methylKit takes the counts back from the percentage, exactly so below a depth of a million
 
 
 class _Rows(NamedTuple):
@@ -49,8 +49,8 @@ def _put_count(data: Bytes, cursor: int, value: int) -> int:
 
 
 @portable
-def _put_percent(data: Bytes, cursor: int, hundredths: int) -> int:
-    return put_number(data, put_byte(data, cursor, _TAB), hundredths, _HUNDRED)
+def _put_percent(data: Bytes, cursor: int, level: int) -> int:
+    return put_number(data, put_byte(data, cursor, _TAB), level, _PERCENT)
 
 
 @portable
@@ -84,7 +84,7 @@ def _put_row(
         bottom = base_at(axis.words, position) == G
         methylated, converted = unpacked(0 if is_variant(pile, item, selection) else site_count(pile, item, merged))
         depth = methylated + converted
-        level = (100 * _HUNDRED * methylated + (depth >> 1)) // max(depth, 1)
+        level = (100 * _PERCENT * methylated + (depth >> 1)) // max(depth, 1)
 
         cursor = put_text(data, cursor, rows.names, name, name_length)
         if form == METHYLKIT:
@@ -94,7 +94,7 @@ def _put_row(
         if form == METHYLKIT:
             cursor = put_bytes(data, cursor, _TAB | (_REVERSE if bottom else _FORWARD) << 8, 2)
             cursor = _put_percent(data, _put_count(data, cursor, depth), level)
-            cursor = _put_percent(data, cursor, 100 * _HUNDRED - level)
+            cursor = _put_percent(data, cursor, 100 * _PERCENT - level)
         elif form == CYTOSINE_REPORT:
             cursor = put_bytes(data, cursor, _TAB | (_MINUS if bottom else _PLUS) << 8, 2)
             cursor = _put_count(data, _put_count(data, cursor, methylated), converted)
