@@ -7,6 +7,7 @@ import sys
 import pysam
 import pytest
 from commands import pygpu, records, run
+from methylation_samples import awkward_sample, naive_calls
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +68,26 @@ def test_the_figures_are_those_of_the_records(folder, shown, sample, raw_reads):
     # mosdepth's formats have two decimals.
     assert row["mosdepth"]["mean_coverage"] == pytest.approx(statistics.fmean(depths), abs=0.0051)
     assert row["mosdepth"]["5_x_pc"] == pytest.approx(100 * statistics.fmean(d >= 5 for d in depths), abs=0.51)
+
+
+def test_methylation_is_read_as_bismarks(tmp_path):
+    contigs, *inputs = awkward_sample(tmp_path, 1)
+    pygpu("methylation", *inputs, "-o", tmp_path / "liver", "--device", "cpu")
+    run(sys.executable, "-m", "multiqc", "--strict", "--no-version-check", "--no-ai", ".", cwd=tmp_path)
+    shown = json.loads((tmp_path / "multiqc_data" / "multiqc_data.json").read_text())
+    _, cycles, _ = naive_calls(contigs, inputs[1])
+
+    def level(context, place=None):
+        calls = [
+            kept for mate, name, kept, cycle in cycles.elements() if name == context and place in (None, (mate, cycle))
+        ]
+        return pytest.approx(100 * statistics.fmean(calls), abs=0.051)
+
+    [rows] = shown["report_general_stats_data"].values()
+    assert list(rows) == ["liver"]
+    for context in "CpG", "CHG", "CHH":
+        assert rows["liver"][f"percent_{context.lower()}_meth"] == level(context)
+    curves = {each["label"]: each["lines"] for each in shown["report_plot_data"]["bismark_mbias"]["datasets"]}
+    for mate in 0, 1:
+        [line] = curves[f"CHH R{mate + 1}"]
+        assert (line["name"], dict(line["pairs"])[3]) == ("liver", level("CHH", (mate, 2)))

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from commands import pygpu, run
+from methylation_samples import sam_line, write_sample
 from playwright.sync_api import sync_playwright
 
 from pygpu.errors import UsageError
@@ -126,6 +127,24 @@ def test_curves_lie_where_their_axes_say(browser, paired, tmp_path, width):
     assert [*first, *last] == pytest.approx([1, quality[0], len(quality), quality[-1]], abs=0.2)
     for at_least, percent in coverage:
         assert 100 * depth["covered"][int(at_least) + 1] - 0.5 < percent < 100 * depth["covered"][int(at_least)] + 0.5
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_methylation_page_shows_the_calls(browser, tmp_path, width):
+    """Of four reads, one keeps the first CpG, one the CHH, and three the last CpG."""
+    bases = "CGTTATG", "TGTTACG", "TGTTACG", "TGCTACG"
+    inputs = write_sample(
+        tmp_path, {"a&lt;b": "CGCTACG"}, [sam_line("r", 0, "a&lt;b", 0, "7M", each) for each in bases]
+    )
+    for name, options in ("calls", []), ("none", ["-Q", 61, "--control-contig", "a&lt;b"]):
+        pygpu("methylation", *inputs, "-o", tmp_path / name, "--device", "cpu", *options)
+    with visit(browser, tmp_path / "calls.methylation.html", width) as page:
+        assert list(headlines(page).values()) == ["50.0 %", "\N{EN DASH}", "25.0 %", "75.0 %", "2"]
+        [first] = panel(page, "M-bias, read 1").locator("path.blue").evaluate(READ_POINTS, [0])
+        assert first == pytest.approx([1, 25], abs=0.5)
+        assert panel(page, "By contig").locator("tbody th").all_inner_texts() == ["a&lt;b"]
+    with visit(browser, report(tmp_path, tmp_path.glob("*.json")), width) as page:
+        assert page.locator(".empty").count() == 5  # three of no calls, and two for want of depth
 
 
 def test_each_command_writes_its_own_page(browser, example, paired, tmp_path):
