@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import parser_for, pygpu_map, timed
+from benchmarks.timing import parser_for, pygpu_map, simulated, timed
 
 BLOCK, LEVELS, TOLERANCE = 10_000, (80, 10), 1  # as in simulate_reads.py; in percent
 
@@ -32,12 +32,9 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     if not args.bam:
-        stem = args.work / f"{args.reference.stem}-{args.pairs}-directional"
-        args.bam, library = Path(f"{stem}.bam"), ("--bisulfite", "directional")
+        args.bam = args.work / f"{args.reference.stem}-{args.pairs}-directional.bam"
         if not args.bam.exists():
-            simulator = Path(__file__).with_name("simulate_reads.py")
-            timed(sys.executable, simulator, args.reference, stem, "--pairs", args.pairs, *library)
-            pygpu_map(args, [Path(f"{stem}_{mate}.fq.gz") for mate in (1, 2)], args.bam, *library)
+            pygpu_map(args, simulated(args, args.pairs, library="directional"), args.bam, "--bisulfite", "directional")
 
     folders = [args.work / f"methylation-{device}" for device in args.devices]
     for device, folder in zip(args.devices, folders, strict=True):
@@ -59,8 +56,8 @@ def main() -> None:
             sys.exit(f"{folder} and {other} differ: {differing}")
         print(f"{folder.name} and {other.name}: all {len(same)} files are identical")
     levels = list(zip(LEVELS, block_levels(folder / "s.bismark.cov.gz"), strict=True))
-    print("; ".join(f"blocks of {simulated} %: {found:.2f} %" for simulated, found in levels))
-    if not all(abs(found - simulated) <= TOLERANCE for simulated, found in levels):
+    print("; ".join(f"blocks of {true} %: {found:.2f} %" for true, found in levels))
+    if not all(abs(found - true) <= TOLERANCE for true, found in levels):
         sys.exit(f"a level is off by more than {TOLERANCE} point")
 
 

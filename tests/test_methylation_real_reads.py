@@ -2,9 +2,11 @@
 
 import gzip
 import re
+import statistics
 
 import pysam
 import pytest
+from commands import pygpu
 from methylation_samples import counts, rows, sam_line, write_sample
 from sequences import reverse_complement
 
@@ -46,3 +48,18 @@ def test_bismarks_alignments_give_bismarks_counts(real_reads, tmp_path, device, 
     ours = figures.findall((tmp_path / "s_bismark_splitting_report.txt").read_text())
     assert ours == figures.findall(theirs.partition("Bismark Extractor Version")[2])
     assert len(ours) == 11
+
+
+def test_our_own_alignments_give_bismarks_levels(real_reads, tmp_path, device):
+    source = real_reads / "bs_bwameth_capture"
+    reference, bam, reads = source / "ref.fa.gz", tmp_path / "s.bam", sorted(source.glob("R?.fastq.gz"))
+    pygpu("map", reference, *reads, "-o", bam, "--bisulfite", "directional", "--qc", "--device", device)
+    theirs = counts(source / "bismark_pe.cov.gz")
+    for flags in 0xF00, 0xB00:  # Bismark's counts include duplicates
+        summary = call_methylation(reference, bam, tmp_path / "s", exclude_flags=flags, device=device)
+        ours = counts(tmp_path / "s.bismark.cov.gz")
+        deep = [site for site in ours.keys() & theirs.keys() if min(sum(ours[site]), sum(theirs[site])) >= 10]
+        levels = ([table[site][0] / sum(table[site]) for site in deep] for table in (ours, theirs))
+        assert len(deep) > 1000
+        assert statistics.correlation(*levels) >= 0.98
+        assert summary.cpg_methylation == pytest.approx(0.604, abs=0.015)

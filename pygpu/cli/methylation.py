@@ -54,7 +54,7 @@ logger = logging.getLogger(__name__)
     "--control-contig", metavar="NAME", help="An unmethylated contig, such as lambda, to measure conversion on."
 )
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
-@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; more on a GPU]")
+@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")
 @computing
 def methylation(reference: Path, alignments: Path, output: str, **options: Any) -> None:
     """Call cytosine methylation from bisulfite or enzymatic alignments.

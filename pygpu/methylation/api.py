@@ -32,12 +32,8 @@ from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 
 _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
-_COVERAGE, _METHYLKIT, _CPG_REPORT, _CX_REPORT = (
-    ".bismark.cov.gz",
-    ".methylKit.txt.gz",
-    ".CpG_report.txt.gz",
-    ".CX_report.txt.gz",
-)
+_COVERAGE, _METHYLKIT = ".bismark.cov.gz", ".methylKit.txt.gz"
+_CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
 _LARGEST, _LARGEST_BATCH = (1 << 31) - 1, 1 << 30
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
@@ -80,18 +76,19 @@ def call_methylation(
     The options are those of `pygpu methylation`; `batch_size` is in bytes. `progress(stage, done, total)` is called
     from any thread, one call at a time; the total is None when it is not known.
     """
-    ends = {
-        "ignore": ignore,
-        "ignore_r2": ignore_r2,
-        "ignore_3prime": ignore_3prime,
-        "ignore_3prime_r2": ignore_3prime_r2,
+    numbers = {
+        "min_mapq": (min_mapq, 0, 255),
+        "min_base_quality": (min_base_quality, 0, 93),
+        "exclude_flags": (exclude_flags, 0, 0xFFFF),
+        "ignore": (ignore, 0, _LARGEST),
+        "ignore_r2": (ignore_r2, 0, _LARGEST),
+        "ignore_3prime": (ignore_3prime, 0, _LARGEST),
+        "ignore_3prime_r2": (ignore_3prime_r2, 0, _LARGEST),
+        "min_depth": (min_depth, 1, _LARGEST),
+        "min_opposite_depth": (min_opposite_depth, 0, _LARGEST),
     }
-    for option, value in (*ends.items(), ("min_opposite_depth", min_opposite_depth)):
-        check_range(option, value, 0, _LARGEST)
-    check_range("min_mapq", min_mapq, 0, 255)
-    check_range("min_base_quality", min_base_quality, 0, 93)
-    check_range("exclude_flags", exclude_flags, 0, 0xFFFF)
-    check_range("min_depth", min_depth, 1, _LARGEST)
+    for option, limits in numbers.items():
+        check_range(option, *limits)
     check_range("batch_size", batch_size, 1, _LARGEST_BATCH)
     check_choice("context", context, tuple(_CONTEXT_BITS))
     check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
@@ -106,7 +103,8 @@ def call_methylation(
     prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
     if fasta == path == STANDARD_INPUT:
         raise UsageError("only one file can come from standard input")
-    rules = Rules(min_mapq, min_base_quality, exclude_flags, **ends, overlaps_once=mate_overlaps == "once")
+    ends = ignore, ignore_r2, ignore_3prime, ignore_3prime_r2
+    rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once")
     millionths = round(max_variant_fraction * MILLION)
     selection = Selection(_CONTEXT_BITS[context], min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
     suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: ".bedGraph.gz"}
@@ -138,10 +136,15 @@ def call_methylation(
 
         calls = caller.total()
         summary = figures.summarise(fates, calls, sites)
-        settings = {"context": context, "merge_cpg": merge_cpg, **rules._asdict(), "min_depth": min_depth}
-        settings |= {"min_opposite_depth": min_opposite_depth, "max_variant_fraction": max_variant_fraction}
-        metrics = {"settings": {**settings, "control_contig": control_contig}}
-        metrics |= figures.metrics(summary, fates, calls, sites, names)
+        settings = {
+            "context": context,
+            "merge_cpg": merge_cpg,
+            "mate_overlaps": mate_overlaps,
+            "control_contig": control_contig,
+            "max_variant_fraction": float(max_variant_fraction),
+            **{option: int(value) for option, (value, *_) in numbers.items()},
+        }
+        metrics = {"settings": settings, **figures.metrics(summary, fates, calls, sites, names)}
         log_findings(file.name, metrics)
         write_bismark_reports(stem, metrics)
         name = prefix.name if sample is None else sample
