@@ -76,14 +76,14 @@ def _cast(record: int, group: Group, rules: Rules) -> None:
     paired = together and flag & (bam.PAIRED | _NOT_A_MATE) == bam.PAIRED and reverse != (flag & bam.MATE_REVERSE != 0)
     role = _WHOLE
     if rules.overlaps_once and paired and reads.fate[record] == COUNTED and mate < reads.end[record]:
-        # Then the edge is read 1's start. Without this, half of a deep amplicon would wait in memory.
+        # A reversed read 1 ends at its start, which read 2 states. Else half of a deep amplicon would wait in memory.
         in_order = distance <= 0 if reverse else distance >= 0
         stated = in_order and reverse != reads.second[record] and not rules.ignore_3prime
-        if reads.second[record]:
-            if integer_tag(batch.data, batch.offsets[record], _MQ, 255) >= rules.min_mapq:
-                role, overlaps.edge[record] = CUT if stated else _SEEKING, mate
-        elif not stated:
-            role, overlaps.edge[record] = _CLAIMING, _edge(batch, record, reads.end[record], rules.ignore_3prime)
+        if not stated:
+            role = _SEEKING if reads.second[record] else _CLAIMING
+        elif reads.second[record] and integer_tag(batch.data, batch.offsets[record], _MQ, 255) >= rules.min_mapq:
+            role = CUT
+    overlaps.edge[record] = _edge(batch, record, reads.end[record], rules.ignore_3prime) if role == _CLAIMING else mate
     if role >= _CLAIMING:
         overlaps.pair[record] = pair_key(batch, record, distance)
     overlaps.role[record] = role
