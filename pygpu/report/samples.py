@@ -66,7 +66,7 @@ def _read(path: Path) -> Metrics:
     with blaming(path):
         content = _load(path)
         if "pygpu" not in content:
-            raise InputError(f"{path}: expected the JSON metrics of a pygpu command, found another kind of file")
+            raise InputError(f"{path}: expected the JSON metrics of pygpu, found another kind of file")
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
             raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")
