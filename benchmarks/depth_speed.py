@@ -1,8 +1,6 @@
 """Time whole `pygpu depth` commands beside mosdepth, on a BAM file that is grown to copies of its reference."""
 
-import filecmp
 import gzip
-import os
 import re
 import statistics
 import sys
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import parser_for, pygpu_map, simulated, timed
+from benchmarks.timing import check_identical, parser_for, pygpu_map, simulated, timed
 from pygpu.formats.alignment_files import write_alignments
 from pygpu.formats.alignment_inputs import open_alignments
 from pygpu.formats.bam import CONTIG_AT
@@ -100,11 +98,7 @@ def main() -> None:
         print(f"then {', '.join(f'{s:.1f}' for s in seconds)} s; {reads / medians[device] / 1e6:.2f} M/s", flush=True)
 
     folder, *others = (args.work / device for device in args.devices)
-    for other in others:
-        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
-        if any(differing):
-            sys.exit(f"{folder} and {other} differ: {differing}")
-        print(f"{folder.name} and {other.name}: all {len(same)} files are identical", flush=True)
+    check_identical(folder, others)
 
     if args.mosdepth:
         peer = timed(args.mosdepth, "-n", "--by", 1000, "-t", 4, args.work / "mosdepth", bam)

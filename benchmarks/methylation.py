@@ -1,15 +1,13 @@
 """Time whole `pygpu methylation` commands. Check the simulated levels, and that the back ends write the same files."""
 
-import filecmp
 import json
-import os
 import statistics
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import parser_for, pygpu_map, simulated, timed
+from benchmarks.timing import check_identical, parser_for, pygpu_map, simulated, timed
 
 BLOCK, LEVELS, TOLERANCE = 10_000, (80, 10), 1  # as in simulate_reads.py; in percent
 
@@ -50,11 +48,7 @@ def main() -> None:
         print(f"then {', '.join(f'{s:.1f}' for s in seconds)} s; {speed:.2f} M/s", flush=True)
 
     folder, *others = folders
-    for other in others:
-        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
-        if any(differing):
-            sys.exit(f"{folder} and {other} differ: {differing}")
-        print(f"{folder.name} and {other.name}: all {len(same)} files are identical")
+    check_identical(folder, others)
     levels = list(zip(LEVELS, block_levels(folder / "s.bismark.cov.gz"), strict=True))
     print("; ".join(f"blocks of {true} %: {found:.2f} %" for true, found in levels))
     if not all(abs(found - true) <= TOLERANCE for true, found in levels):

@@ -1,6 +1,7 @@
-"""What the mapping benchmarks share: simulated reads, the two mappers' commands, and a clock."""
+"""What the benchmarks share: simulated reads, the two mappers' commands, and a clock."""
 
 import argparse
+import filecmp
 import os
 import subprocess
 import sys
@@ -25,6 +26,14 @@ def timed(*command: Any) -> float:
     if done.returncode:
         sys.exit(done.stderr)
     return time.perf_counter() - started
+
+
+def check_identical(folder: Path, others: list[Path]) -> None:
+    for other in others:
+        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
+        if any(differing):
+            sys.exit(f"{folder} and {other} differ: {differing}")
+        print(f"{folder.name} and {other.name}: all {len(same)} files are identical", flush=True)
 
 
 def simulated(

@@ -11,5 +11,5 @@ module_order:
 # MultiQC's own lists would make one sample of two such as x_val_1 and x_val_2.
 fn_clean_exts:
   - { type: regex, pattern: '\.(bam|cram|flagstat|mosdepth\.[a-z.]+\.txt)$' }
-  - { type: regex, pattern: '_([PS]E_report|bismark_splitting_report|bismark\.M-bias)\.txt$' }
+  - { type: regex, pattern: '_bismark(_[PS]E_report|_splitting_report|\.M-bias)\.txt$' }
 fn_clean_trim: []

@@ -158,7 +158,7 @@ def test_tags_and_report_equal_a_naive_count(hard, device, tmp_path, extra):
                 letters.update(record.get_tag("XM"))
                 unique.add(record.query_name)
     report = dict(
-        line.split("\t")[:2] for line in (tmp_path / "o_PE_report.txt").read_text().split("\n") if "\t" in line
+        line.split("\t")[:2] for line in (tmp_path / "o_bismark_PE_report.txt").read_text().split("\n") if "\t" in line
     )
     assert all(letters[letter] for letter in "zZxh")
     for letter, context in zip("zxhu", ("CpG", "CHG", "CHH", "Unknown"), strict=True):

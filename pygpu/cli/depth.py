@@ -7,18 +7,10 @@ from typing import Any
 
 import click
 
-from pygpu.cli.options import PATH, computing, size
+from pygpu.cli.options import PATH, computing, flags, size
 from pygpu.cli.terminal import progress_bars
 
 logger = logging.getLogger(__name__)
-
-
-def flags(text: str) -> int:
-    """Read SAM flags as a decimal number, or a hexadecimal one such as 0x704."""
-    try:
-        return int(str(text), 0)
-    except ValueError:
-        raise ValueError(f"expected a number such as 1796 or 0x704, found {text!r}") from None
 
 
 @click.command()

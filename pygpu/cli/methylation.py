@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from pygpu.cli.depth import flags
-from pygpu.cli.options import PATH, computing, size
+from pygpu.cli.options import PATH, computing, flags, size
 from pygpu.cli.terminal import progress_bars
 
 logger = logging.getLogger(__name__)

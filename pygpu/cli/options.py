@@ -22,6 +22,14 @@ def size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
+def flags(text: str) -> int:
+    """Read SAM flags as a decimal number, or a hexadecimal one such as 0x704."""
+    try:
+        return int(str(text), 0)
+    except ValueError:
+        raise ValueError(f"expected a number such as 1796 or 0x704, found {text!r}") from None
+
+
 def quality_scale(command: Callable[..., None]) -> Callable[..., None]:
     meanings = {64: "Convert qualities from Phred+64.", 33: "Qualities are Phred+33, even if they look like Phred+64."}
     for offset, meaning in meanings.items():

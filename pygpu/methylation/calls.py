@@ -7,7 +7,7 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import LENGTH_AT, get_int32, tags_offset
 from pygpu.formats.bam_records import QUERY_KINDS, Alignments
-from pygpu.formats.bases import EACH_BASE, PER_WORD, N, bam_code, base_at, differences, word_at
+from pygpu.formats.bases import PER_WORD, N, bam_code, base_at, where_base, word_at
 from pygpu.formats.contexts import CONTEXTS, A, C, G, T, context_at
 from pygpu.methylation.mates import CUT, WAITING, Group
 from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent, operation_of
@@ -75,11 +75,6 @@ def _context_past_gap(
     return context_at(around, 2, bottom)
 
 
-@portable
-def _matching(word: int, base: int) -> int:
-    return differences(word, base * EACH_BASE) ^ EACH_BASE
-
-
 @kernel(grain=512)
 def _call(
     item: int, first: int, group: Group, rules: Rules, axis: Axis, control: int, pile: Pile, tallies: Int64s
@@ -106,9 +101,9 @@ def _call(
         end = min(start + length * on_reference * in_read, batch.fields.limit[record])
         for stretch in range(start, end, PER_WORD):
             word = word_at(axis.words, stretch + shift)
-            cytosines = _matching(word, G if bottom else C)
+            cytosines = where_base(word, G if bottom else C)
             if pile.strands == 2:
-                cytosines |= _matching(word, C if bottom else G)
+                cytosines |= where_base(word, C if bottom else G)
             while cytosines:
                 bit = 63 - leading_zeros(cytosines)
                 cytosines, place, base = cytosines ^ 1 << bit, stretch + (60 - bit >> 2), word >> bit & 15

@@ -12,11 +12,8 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 
-REPORTED, MERGED, CYTOSINE = (
-    1,
-    2,
-    4,
-)  # a place's marks: a site starts here; it has two bases; it is in the cytosine report
+# A place's marks: a site starts here; it has two bases; it is in the cytosine report.
+REPORTED, MERGED, CYTOSINE = 1, 2, 4
 MILLION = 1_000_000
 MOST_DEPTH, LEVELS, LEVEL_DEPTH = 1000, 10, 5
 _CONVERTED = (1 << KEPT_SHIFT) - 1

@@ -7,12 +7,12 @@ from numba import types
 from numba.extending import intrinsic
 
 from pygpu.runtime.kernels import Int64s
-from pygpu.runtime.spans import Span, _address
+from pygpu.runtime.spans import Span, element_address
 
 
 def _add(typing_context: Any, span: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.atomic_rmw("add", _address(context, builder, signature, args), args[2], "monotonic")
+        builder.atomic_rmw("add", element_address(context, builder, signature, args), args[2], "monotonic")
 
     return types.void(Span(types.int64), types.int64, types.int64), emit
 

@@ -34,7 +34,7 @@ def make_span(context: Any, builder: Any, span: Span, data: Any, size: Any) -> A
     return context.make_tuple(builder, span, [data, size][: 1 + CHECKED])
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def element_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.int64)
     if CHECKED and context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, index, builder.extract_value(args[0], 1))
@@ -49,7 +49,9 @@ def _type_load(context: Any) -> Any:
 @lower_builtin(operator.getitem, Span, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     span = signature.args[0]
-    return context.cast(builder, builder.load(_address(context, builder, signature, args)), span.element, span.value)
+    return context.cast(
+        builder, builder.load(element_address(context, builder, signature, args)), span.element, span.value
+    )
 
 
 @type_callable(operator.setitem)
@@ -64,7 +66,7 @@ def _type_store(context: Any) -> Any:
 @lower_builtin(operator.setitem, Span, types.Integer, types.Any)
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = context.cast(builder, args[2], signature.args[2], signature.args[0].element)
-    builder.store(value, _address(context, builder, signature, args))
+    builder.store(value, element_address(context, builder, signature, args))
     return context.get_dummy_value()
 
 
@@ -85,8 +87,10 @@ def load_word(typing_context: Any, span: Any, index: Any) -> Any:
     """Read eight bytes, at any alignment, as a little-endian word."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _address(context, builder, signature, [args[0], builder.add(args[1], WORD(7))])  # for its bounds check
-        return builder.load(builder.bitcast(_address(context, builder, signature, args), WORD.as_pointer()), align=1)
+        element_address(context, builder, signature, [args[0], builder.add(args[1], WORD(7))])  # for its bounds check
+        return builder.load(
+            builder.bitcast(element_address(context, builder, signature, args), WORD.as_pointer()), align=1
+        )
 
     return types.int64(span, types.int64), emit
 

@@ -16,7 +16,7 @@ METHYLATION += ["_bismark_splitting_report.txt", "_bismark.M-bias.txt"]
 BISULFITE_RESULTS = {
     *EVERY_RUN,
     "multiqc/multiqc_report.html",
-    "mapping/bisulfite_PE_report.txt",
+    "mapping/bisulfite_bismark_PE_report.txt",
     *(f"mapping/bisulfite.{suffix}" for suffix in [*BAM, "mapping.qc.json"]),
     *(f"methylation/bisulfite{suffix}" for suffix in METHYLATION),
 }
@@ -53,7 +53,7 @@ def test_every_bisulfite_option_reaches_its_command(example_folder, tmp_path):
     inputs = "--analysis", "bisulfite", "--input", "sheet.csv", "--fasta", reference, "--outdir", "results"
     run = nextflow(tmp_path, *inputs, *parameters, env=STRING_PARAMS)
     run.assert_passed()
-    assert run.published() >= {"mapping/s_SE_report.txt", "methylation/s.CX_report.txt.gz"}
+    assert run.published() >= {"mapping/s_bismark_SE_report.txt", "methylation/s.CX_report.txt.gz"}
     assert "--ignore-r2 2 --ignore-3prime 3 --ignore-3prime-r2 4" in run.commands("PYGPU_METHYLATION")[0]
 
     pygpu("map", reference, reads, "-o", tmp_path / "s.bam", "--bisulfite", "pbat", *mapping.split())

@@ -9,7 +9,7 @@ from pygpu.mapping.bisulfite import calls
 from pygpu.mapping.bisulfite.libraries import LIBRARIES, ORIGINAL
 from pygpu.runtime.kernels import Int64s
 
-REPORT_SUFFIXES = "_SE_report.txt", "_PE_report.txt"
+REPORT_SUFFIXES = "_bismark_SE_report.txt", "_bismark_PE_report.txt"  # MultiQC ends the sample's name at _bismark
 _CONTEXTS = dict(zip(CONTEXTS, ("CpG", "CHG", "CHH", "Unknown"), strict=True))
 _STRANDS = {  # its name; the conversions of read 1, read 2 and the genome; what it is
     calls.TOP: ("OT", ("CT", "GA", "CT"), "(converted) top strand"),

@@ -55,7 +55,7 @@ process PYGPU_MAP {
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
     def duplicates = args.tokenize().any { word -> word in ['--no-mark-duplicates', '--rrbs'] } ? [] : ['duplicate_metrics.txt']
     def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
-    def bismark = args.contains('--bisulfite') ? shellWord(prefix + (meta.single_end ? '_SE' : '_PE') + '_report.txt') : ''
+    def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (meta.single_end ? '_SE' : '_PE') + '_report.txt') : ''
     """
     touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${bismark}
     """
