@@ -1,8 +1,6 @@
 """Time whole `pygpu depth` commands beside mosdepth, on a BAM file that is grown to copies of its reference."""
 
-import filecmp
 import gzip
-import os
 import re
 import statistics
 import sys
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import parser_for, pygpu_map, simulated, timed
+from benchmarks.timing import check_identical, parser_for, pygpu_map, simulated, timed
 from pygpu.formats.alignment_files import write_alignments
 from pygpu.formats.alignment_inputs import open_alignments
 from pygpu.formats.bam import CONTIG_AT
@@ -33,7 +31,11 @@ def grow(reference: Path, bam: Path, copies: int, stem: Path, threads: int) -> i
     with Path(f"{stem}.fa").open("wb") as fasta:
         fasta.writelines(re.sub(rb">", b">copy%d_" % copy, text) + b"\n" for copy in range(copies))
 
-    with open_backend("cpu", threads) as backend, open_alignments(backend, bam, 64 << 20) as file:
+    with (
+        open_backend("cpu", threads) as backend,
+        open_alignments(backend, bam, 64 << 20) as file,
+        open_backend("auto", threads) as writer,
+    ):
         contigs, batches = file.read(original := read_reference(backend, reference), stem.parent)
         if contigs.tolist() != list(range(len(original.names))):
             sys.exit(f"{bam} must list all the contigs of {reference}, in its order")
@@ -45,15 +47,15 @@ def grow(reference: Path, bam: Path, copies: int, stem: Path, threads: int) -> i
                 held.append((batch.data[: sizes.sum()], sizes, words, fields[words[fields] >= 0]))
 
         def records() -> Iterator[Records]:
-            unused = np.empty(0, np.int64)
+            unused = writer.empty(0, np.int64)
             for copy in range(copies):
                 for data, sizes, words, fields in held:
                     if copy:
                         words[fields] += len(contigs)
-                    yield Records(unused, unused, sizes, data)
+                    yield Records(unused, unused, writer.to_device(sizes), writer.to_device(data))
 
-        grown = read_reference(backend, Path(f"{stem}.fa"))
-        write_alignments(backend, Path(f"{stem}.bam"), grown, [], records(), False, stem.parent)
+        grown = read_reference(writer, Path(f"{stem}.fa"))
+        write_alignments(writer, Path(f"{stem}.bam"), grown, [], records(), False, stem.parent)
     return copies * sum(len(sizes) for _, sizes, _, _ in held)
 
 
@@ -96,11 +98,7 @@ def main() -> None:
         print(f"then {', '.join(f'{s:.1f}' for s in seconds)} s; {reads / medians[device] / 1e6:.2f} M/s", flush=True)
 
     folder, *others = (args.work / device for device in args.devices)
-    for other in others:
-        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
-        if any(differing):
-            sys.exit(f"{folder} and {other} differ: {differing}")
-        print(f"{folder.name} and {other.name}: all {len(same)} files are identical", flush=True)
+    check_identical(folder, others)
 
     if args.mosdepth:
         peer = timed(args.mosdepth, "-n", "--by", 1000, "-t", 4, args.work / "mosdepth", bam)
