@@ -85,12 +85,13 @@ def test_dbsnp_fasta(tmp_path):
         f">gnl|dbSNP|rs2|allelePos=201|totalLen=400|alleles='-/{BASES[500]}'|mol=Genomic\n{left}n{right.lower()}\n"
         f'>gnl|dbSNP|rs3 rs=3|pos=201|alleles="A/G"\n{left[80:]}\nR\n{right}\n'
         f'>gnl|dbSNP|rs4 rs=4|pos=201|alleles="(CA)11/12"\n{left}\nN\n{right}\n'
-        f">rs5\n{left}\n# the end\n",
+        f">rs5\n{left}\n"
+        f'>rs6 pos=201|len=400|alleles="A/G"\n{left}R{right[:80]}\n# the end\n',
     )
     assert cells(rows["rs1"], "status pos") == "placed 501"
     assert (len(rows["rs2"]["ref"]), len(rows["rs2"]["alt"])) == (2, 1)
-    assert [cells(rows[name], "status line") for name in ("rs3", "rs4", "rs5")] == [
-        f"malformed {line}" for line in (8, 12, 16)
+    assert [cells(rows[name], "status line") for name in ("rs3", "rs4", "rs5", "rs6")] == [
+        f"malformed {line}" for line in (8, 12, 16, 18)
     ]
 
 

@@ -7,16 +7,16 @@ from pygpu.snps.outcomes import BAD_HEADER, BAD_LENGTH, PLACED, Row
 
 _NAME = re.compile(r">\s*(?:gnl\|dbSNP\|)?([^\s|]*)", re.IGNORECASE)
 _POSITION = re.compile(r"\b(?:allele)?pos=(\d{1,9})\b", re.IGNORECASE)
+_LENGTH = re.compile(r"\b(?:total)?len=(\d{1,9})\b", re.IGNORECASE)
 _ALLELES = re.compile(r"""\balleles=["']?([^"'|\s]*)""", re.IGNORECASE)
 
 
 def _row(number: int, header: str, lines: list[str]) -> Row:
-    name, position, alleles = (pattern.search(header) for pattern in (_NAME, _POSITION, _ALLELES))
+    name, position, length, alleles = (pattern.search(header) for pattern in (_NAME, _POSITION, _LENGTH, _ALLELES))
     bases, label = "".join("".join(lines).split()), name[1] if name else ""
     if not (position and alleles and 0 < (at := int(position[1])) <= len(bases)):
         return number, label, "", "", BAD_HEADER
-    # The header's length is often wrong in dbSNP's own files, so only this shows that no line is missing.
-    outcome = BAD_LENGTH if bases[at - 1] in "ACGTacgt" else PLACED
+    outcome = BAD_LENGTH if bases[at - 1] in "ACGTacgt" or (length and int(length[1]) != len(bases)) else PLACED
     return number, label, "", f"{bases[: at - 1]}[{alleles[1]}]{bases[at:]}", outcome
 
 

@@ -28,7 +28,7 @@ BAD_BASE = _outcome("malformed", "expected flanks of A, C, G, T, N or other IUPA
 BAD_ALLELE = _outcome("malformed", "expected two alleles or more, each of A, C, G and T, or - for no base")
 TOO_LARGE = _outcome("malformed", f"expected at most {MOST_ALLELES} alleles, of at most {LONGEST_ALLELE} bases")
 BAD_HEADER = _outcome("malformed", "expected dbSNP's header, with alleles= and a pos= or allelePos= in the sequence")
-BAD_LENGTH = _outcome("malformed", "expected the marker's IUPAC letter at the header's position")
+BAD_LENGTH = _outcome("malformed", "expected the header's length, and the marker's IUPAC letter at its position")
 BAD_RECORD = _outcome("malformed", "expected CHROM, POS, ID, REF and ALT between tabs, with POS a whole number")
 NO_CONTIG = _outcome("malformed", "the old reference lacks the contig")
 OTHER_REF = _outcome("malformed", "REF differs from the old reference")
