@@ -9,7 +9,6 @@ A probe is placed rightly if its contig, POS, REF and ALT are the truth's, left-
 """
 
 import argparse
-import filecmp
 import gzip
 import os
 import sys
@@ -20,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.simulate_reads import LETTERS, N, read_contigs
-from benchmarks.timing import timed
+from benchmarks.timing import check_identical, timed
 
 FLANK, SUBSTITUTED, GAPPED, INDEL_MARKERS, LONGEST_GAP, LONGEST_MARKER = 50, 0.01, 0.1, 0.1, 5, 10
 _SIDE, _CHUNK = FLANK + LONGEST_GAP, 100_000
@@ -127,13 +126,8 @@ def main() -> None:
             f"{device}: {', '.join(f'{each:.1f} s' for each in seconds)}; {100 * placed / args.probes:.3f} % placed, "
             f"{100 - 100 * wrong / max(placed, 1):.4f} % of those rightly ({wrong} wrong); not placed: {dict(counts)}"
         )
-    if len(args.devices) > 1:
-        one, other = (args.work / device for device in args.devices[:2])
-        files = sorted({path.name for folder in (one, other) for path in folder.iterdir()})
-        same = filecmp.cmpfiles(one, other, files, shallow=False)[0]
-        if same != files:
-            sys.exit(f"the devices differ in {sorted(set(files) - set(same))}")
-        print(f"all {len(files)} files are identical")
+    folder, *others = (args.work / device for device in args.devices)
+    check_identical(folder, others)
 
 
 if __name__ == "__main__":

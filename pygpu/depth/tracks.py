@@ -9,7 +9,7 @@ from pygpu.formats.bed import Intervals
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.bigwig import write_bigwig
 from pygpu.formats.fasta import Reference
-from pygpu.formats.tables import Labels, Numbers, format_table, write_table
+from pygpu.formats.tables import Labels, Numbers, as_text, format_table, write_table
 from pygpu.runtime.backend import Backend
 
 DECIMALS = 4
@@ -36,11 +36,7 @@ def write_windows(
 
 
 def _as_text(name: str) -> str:
-    """Keep a spreadsheet from taking a name for a formula, and any reader from taking its quotes for the table's."""
-    if name in ("", _NO_GENE):
-        return _NO_GENE
-    name = "'" * name.startswith(("=", "+", "-", "@")) + name
-    return '"' + name.replace('"', '""') + '"' if '"' in name else name
+    return _NO_GENE if name in ("", _NO_GENE) else as_text(name)
 
 
 def write_ratios(

@@ -38,6 +38,12 @@ class _Cells(NamedTuple):
     columns: int
 
 
+def as_text(name: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula, and any reader from taking its quotes for the table's."""
+    name = "'" + name if name.startswith(("=", "+", "-", "@")) else name
+    return '"' + name.replace('"', '""') + '"' if '"' in name or "\t" in name else name
+
+
 @portable
 def put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
     """Write value / scale, which is a power of ten, with all its decimals."""

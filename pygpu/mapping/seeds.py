@@ -60,7 +60,7 @@ def _list_seeds(strand: int, strands: Strands, bottom: Bytes, marks: Int16s, fir
 
 
 @portable
-def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
+def narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
     """Return the entries, of those from low to high, that match the key's first `length` bases."""
     free = (1 << position_bits(index.prefix) + 2 * (LONGEST_SEED - length)) - 1
     entry = entry_of(key, index.prefix)
@@ -71,7 +71,7 @@ def _narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tup
 
 
 @kernel()
-def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total: int) -> None:
+def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total: int, rare: int) -> None:
     if seed + 2 * _AHEAD < total:
         prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _AHEAD], index.prefix))
         soon = bucket_of(seeds.key[seed + _AHEAD], index.prefix)
@@ -81,10 +81,10 @@ def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total:
     if index.bottom and strands.length[seeds.strand[seed] >> 1] >= 3 * THREE_LETTER_SEED:
         length = min(THREE_LETTER_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
-    low, high = _narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
-    while high - low > RARE and length < seeds.length[seed]:
+    low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
+    while high - low > rare and length < seeds.length[seed]:
         longer = min(length + _GROWTH, seeds.length[seed])
-        inner_low, inner_high = _narrow(index, low, high, key, longer)
+        inner_low, inner_high = narrow(index, low, high, key, longer)
         if inner_low == inner_high:
             break
         low, high, length = inner_low, inner_high, longer
@@ -104,15 +104,15 @@ def _follow_spread(seeds: Seeds, first: int, last: int, limit: int, follow: bool
 
 
 @kernel()
-def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, coverage: Coverage) -> None:
+def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, coverage: Coverage, rare: int) -> None:
     first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
     common = False
     for seed in range(first, last):
-        common |= seeds.hits[seed] > RARE
-        seeds.followed[seed] = seeds.hits[seed] if seeds.hits[seed] <= RARE else 0
+        common |= seeds.hits[seed] > rare
+        seeds.followed[seed] = seeds.hits[seed] if seeds.hits[seed] <= rare else 0
     found = WANTED_SEEDS
     if common:
-        limit = RARE
+        limit = rare
         while limit < MOST_HITS and _follow_spread(seeds, first, last, limit, False) < WANTED_SEEDS:
             limit *= 2
         found = _follow_spread(seeds, first, last, limit, True)
@@ -146,7 +146,7 @@ def _list_hits(
 
 
 def find_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, most: int, bottom: Bytes | None = None
+    backend: Backend, index: SeedIndex, strands: Strands, most: int, bottom: Bytes | None = None, rare: int = RARE
 ) -> tuple[Int64s, Coverage] | None:
     """Return the hits, unsorted, or None if there are more than `most`. `bottom` says which strands go to that copy."""
     count = len(strands.first_word) - 1
@@ -156,8 +156,8 @@ def find_hits(
     _list_seeds(
         backend, count, strands, backend.zeros(count, np.uint8) if bottom is None else bottom, marks, first_seed, seeds
     )
-    _look_up(backend, total, index, strands, seeds, total)
-    _choose(backend, count, strands, first_seed, seeds, coverage)
+    _look_up(backend, total, index, strands, seeds, total, rare)
+    _choose(backend, count, strands, first_seed, seeds, coverage, rare)
     first_hit, size = backend.offsets(seeds.followed)
     if size > most:
         return None

@@ -10,10 +10,16 @@ from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import InputError
-from pygpu.report import depth, mapping, methylation, qc
+from pygpu.report import depth, mapping, methylation, qc, snps
 from pygpu.report.parts import Json, Section
 
-KINDS = {"qc": qc.section, "mapping": mapping.section, "depth": depth.section, "methylation": methylation.section}
+KINDS = {
+    "qc": qc.section,
+    "mapping": mapping.section,
+    "depth": depth.section,
+    "methylation": methylation.section,
+    "snpmap": snps.section,
+}
 """Each kind of metrics, in the order of the page."""
 
 
