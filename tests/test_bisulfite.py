@@ -287,3 +287,15 @@ def test_real_reads_are_told_apart(real_reads, tmp_path, reads, is_treated):
     arguments = "map", STORED / "index-1" / "reference.fa", real_reads / f"{reads}.fastq.gz", "-o", tmp_path / "o.bam"
     assert ("looks bisulfite-treated" in pygpu(*arguments).stderr) == is_treated
     assert ("looks untreated" in pygpu(*arguments, "--bisulfite", "auto").stderr) != is_treated
+
+
+def test_a_mate_gives_no_confidence_within_a_repeat_that_conversion_makes(mapping):
+    """Any run of Cs and Ts becomes a run of Ts."""
+    pyrimidines = "".join(random.Random(1).choices("CT", k=9000))
+    genome = GENOME[:20_000] + pyrimidines[:400] + GENOME[20_000:25_000] + pyrimidines[400:] + GENOME[25_000:]
+    first, second = library(GENOME[:19_000], ["OT", "OB"], 100)
+    for end in range(20_110, 20_200, 10):
+        for file, read in zip((first, second), mates_of(genome[19_900:end], "OT", random.Random(1)), strict=True):
+            file.append((f"edge{end}", read))
+    found = [r for r in mapping(genome, [first, second], "--bisulfite", "directional")[0] if "edge" in r.query_name]
+    assert [record.mapping_quality >= 20 for record in found] == [record.is_read1 for record in found]

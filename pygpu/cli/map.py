@@ -58,7 +58,7 @@ def size_range(text: str) -> dict[str, int]:
 @click.option("--mark-duplicates/--no-mark-duplicates", default=True, show_default=True, help="By Picard's rule.")
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @spilling
-@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 64M]")
+@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
 @computing
 @click.option("--qc", is_flag=True, help="Trim and filter the reads as `pygpu qc` does, by the options below.")
 @cleaning

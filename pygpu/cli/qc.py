@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 @click.option("--dedup-prefix", default=20, show_default=True, metavar="N", help="Bases in which copies must agree.")
 @click.option("--dedup-mismatches", default=2, show_default=True, metavar="N", help="Those allowed in the rest.")
 @spilling
-@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 4M; on a GPU up to 64M]")
+@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 4M; on a GPU up to 128M]")
 @computing
 def qc(reads: tuple[Path, ...], output: str, **options: Any) -> None:
     """Trim adapters, filter reads, and report on them before and after.

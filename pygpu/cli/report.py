@@ -13,7 +13,7 @@ from pygpu.cli.options import PATH
 def report(metrics: tuple[Path, ...], output: Path) -> None:
     """Make one HTML page from the metrics of any number of samples.
 
-    METRICS are the JSON files that `pygpu qc`, `pygpu map`, `pygpu depth` and `pygpu methylation` write.
+    METRICS are the JSON files that the other commands write.
     """
     from pygpu.report import write_report
 

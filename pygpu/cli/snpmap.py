@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 @click.option("--old-reference", type=PATH, metavar="FASTA", help="The reference of a VCF that is given as FLANKS.")
 @click.option("--flank-column", metavar="TITLE", help="A table's column of flanks, such as TopGenomicSeq.")
 @click.option("--sample", metavar="NAME", help="The report's name for the chip.  [default: the prefix's last part]")
-@click.option("--batch-size", type=size, help="Bases in one batch.  [default: 1M; on a GPU up to 32M]")
+@click.option("--batch-size", type=size, help="Bases in one batch.  [default: 1M; on a GPU up to 64M]")
 @computing
 def snpmap(reference: Path, flanks: Path, output: str, **options: Any) -> None:
     """Place a genotyping chip's markers on a genome build.

@@ -21,7 +21,7 @@ _HEAD_BYTES = 18
 
 def default_batch_bytes(backend: Backend) -> int:
     """A record takes little work, and a GPU needs thousands of blocks to inflate, so batches are large."""
-    return 8 * backend.batch_bytes
+    return max(16 << 20, 4 * backend.batch_bytes)
 
 
 def _open(stack: ExitStack, path: Path, advance: Callable[[int], None]) -> Source:

@@ -8,7 +8,7 @@ from pygpu.mapping.hits import diagonal_of, strand_of
 from pygpu.mapping.pairing import Partners
 from pygpu.mapping.primaries import Primaries, likelihood
 from pygpu.mapping.scoring import DIFFERENCE, PHRED_PER_POINT, bonuses
-from pygpu.mapping.seeds import Coverage
+from pygpu.mapping.seeds import TANDEM, Coverage
 from pygpu.runtime.kernels import portable
 
 HIGHEST = 60
@@ -112,8 +112,8 @@ def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> 
 
     unseen = _unseen_deficit(search, evidence, read, row)
     own_rivals = pair_rivals = _weight(unseen)
-    if with_mate:
-        # An unseen rival needs a partner too: one that was also unseen, or none.
+    if with_mate and not evidence.coverage.skipped[strand_of(search.candidates.hit[row])] & TANDEM:
+        # An unseen rival needs a partner too: one that was also unseen, or none. In a tandem repeat it shares ours.
         mate_unseen = _unseen_deficit(search, evidence, read ^ 1, primaries.row[read ^ 1])
         pair_rivals = _weight(unseen + min(mate_unseen, MOST_FROM_MATE))
     runner_up, tied = -1, False

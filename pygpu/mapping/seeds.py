@@ -24,6 +24,7 @@ MOST_HITS = 1024  # of one seed
 SAMPLED_HITS = 128
 WANTED_SEEDS = 4  # that have hits and do not overlap
 THREE_LETTER_SEED = 24  # which is about as rare as SHORTEST_SEED in four; short reads have no room for it
+TANDEM = 2
 _GROWTH = 5
 _AHEAD = 12
 
@@ -42,7 +43,7 @@ class Coverage(NamedTuple):
     """By strand: how well the search covered it."""
 
     differences: Bytes  # a placement that no hit found differs from the strand in this many places or more
-    skipped: Bytes  # whether any hits were not followed
+    skipped: Bytes  # whether any hits were not followed, with the bit TANDEM if all its seeds are of a tandem repeat
 
 
 @kernel()
@@ -126,7 +127,10 @@ def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, cov
             complete, free_from = complete + 1, seeds.offset[seed] + seeds.length[seed]
     if rarest >= 0 and found < WANTED_SEEDS:
         seeds.followed[rarest] = min(seeds.hits[rarest], SAMPLED_HITS)
-    coverage.differences[strand], coverage.skipped[strand] = complete, rarest >= 0
+    recurs = False
+    for seed in range(first, last if rarest >= 0 and not complete else first):
+        recurs |= seed != rarest and seeds.first[seed] == seeds.first[rarest]
+    coverage.differences[strand], coverage.skipped[strand] = complete, (rarest >= 0) | TANDEM * recurs
 
 
 @kernel()

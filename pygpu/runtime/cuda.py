@@ -58,7 +58,7 @@ class CudaBackend(Backend):
         self.dpx = dpx and capability >= DPX_CAPABILITY
         self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
         share = max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE)
-        self.batch_bytes = min(64 << 20, share)
+        self.batch_bytes = min(128 << 20, share)
         self.deflate_bytes = min(512 << 20, 2 * share)
         warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
