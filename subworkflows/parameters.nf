@@ -50,6 +50,7 @@ def checkParameters(given, positional, supplied) {
         .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
     problems += ['rrbs_site', 'rrbs_sizes'].findAll { name -> name in chosen && !('rrbs' in chosen) }.collect { name -> "--${name} needs --rrbs" }
+    problems += 'merge_cpg' in chosen && given.context in ['CHG', 'CHH'] ? ["--merge_cpg has nothing to merge with --context ${given.context}"] : []
     problems += groups.findAll { group -> group.analyses && !(given.analysis in group.analyses) }.collectMany { group ->
         group.properties.keySet().intersect(chosen).collect { name -> "--${name} needs --analysis ${group.analyses.join(' or ')}" }
     }

@@ -1,5 +1,6 @@
 """pygpu map --bisulfite"""
 
+import gzip
 import json
 import random
 import re
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from bisulfite_samples import library, mates_of, treated
-from commands import lines, mapped_lines, pygpu, records, run
+from commands import PYGPU, mapped_lines, pygpu, records, run
 from sequences import fasta_text, fastq_text, hard_sample, random_bases, reverse_complement, substituted
 
 GENOME = random_bases(30_000, 11)
@@ -108,6 +109,23 @@ def test_the_two_original_strands_are_not_duplicates(mapping):
     assert {record.query_name for record in found if record.is_duplicate} == {"CTOT", "CTOB"}
 
 
+def test_a_stray_read_of_another_library_is_not_taken_for_a_methylated_one(mapping):
+    """Its first part has no G to lose, so that fits the other strand."""
+    fragment = GENOME[1000:1050].replace("G", "A") + GENOME[1050:1100]
+    genome, stray = GENOME[:1000] + fragment + GENOME[1100:], fragment.replace("G", "A")
+    reads = [*library(genome, ["OT", "OB"], 100)[0], ("stray", stray)]
+    assert [r.query_name for r in mapping(genome, [reads], "--bisulfite", "auto")[0] if r.is_unmapped] == ["stray"]
+    found, log = mapping(genome, [[*reads, *library(genome, ["CTOT"], 3, 2)[0]]], "--bisulfite", "auto")
+    assert "as a non-directional library" in log
+    assert not any(record.is_unmapped for record in found)
+
+
+def test_no_reads_give_a_whole_result(mapping, tmp_path):
+    found, log = mapping(GENOME, [[], []], "--bisulfite", "auto")
+    assert (found, "library" in log, "holds no reads" in log) == ([], False, True)
+    assert "analysed in total:\t0\n" in (tmp_path / "o_bismark_PE_report.txt").read_text()
+
+
 def test_a_read_that_fits_both_strands_of_one_place_is_no_multi_mapper(mapping):
     options = "--bisulfite", "non-directional", "--multi-mappers", "all"
     (record,) = mapping(GENOME, [[("methylated", GENOME[100:200])]], *options)[0]
@@ -175,6 +193,12 @@ def test_records_depend_on_nothing_but_the_input(hard, device, tmp_path, extra):
     pygpu("index", hard[0], "--bisulfite", "-o", tmp_path / "index", "--device", device)
     options = "--device", device, "-t", 3, "--batch-size", "9K", "--index", tmp_path / "index"
     assert mapped_lines(tmp_path / "b.bam", *hard, *extra, *options) == expected
+
+
+def test_no_kernel_reads_or_writes_out_of_bounds(hard, tmp_path):
+    arguments = *hard, "--rrbs", "--device", "cpu"
+    run(*PYGPU, "map", *arguments, "--sample", "s", "-o", tmp_path / "checked.bam", env={"NUMBA_BOUNDSCHECK": "1"})
+    assert [r.to_string() for r in records(tmp_path / "checked.bam")] == mapped_lines(tmp_path / "o.bam", *arguments)
 
 
 def test_samtools_and_picard_accept_the_records(hard, tmp_path, outside_tools):
@@ -258,7 +282,7 @@ def test_rrbs_prefers_the_copy_in_a_fragment_of_the_kept_size(mapping, sizes, ex
     reads = [(number, treated(start[1:61], random.Random(number))) for number in range(20)]
     found = mapping(genome, [reads], "--bisulfite", "directional", "--rrbs", "--rrbs-sizes", sizes)[0]
     assert {record.reference_start for record in found} == ({*places} if expected is None else {places[expected]})
-    assert {record.mapping_quality for record in found} == {0 if expected is None else 10}
+    assert {record.mapping_quality for record in found} == {0 if expected is None else 13}
 
 
 def test_real_reads_map_as_with_bismark(real_reads, device, tmp_path):
@@ -268,7 +292,17 @@ def test_real_reads_map_as_with_bismark(real_reads, device, tmp_path):
     assert "as a directional library" in log
     ours = [record for record in records(tmp_path / "o.bam") if not record.is_supplementary]
     assert sum(r.is_read1 and r.is_proper_pair and r.mapping_quality > 0 for r in ours) >= 0.817 * 46_363
-    assert len(lines(tmp_path / "o.bam")) >= 2 * 45_000
+    found = {(r.query_name, r.is_read2): r for r in ours if not r.is_unmapped}
+    with gzip.open(folder / "bismark_pe.tsv.gz", "rt") as table:
+        rows = [line.split() for line in table][1:]
+    alike = [
+        r.reference_start < int(position) + 100
+        and int(position) <= r.reference_end
+        and f"XG:Z:{r.get_tag('XG')}" == strand
+        for name, mate, _, position, *_, strand in rows
+        if (r := found.get((name.partition("_")[0], mate == "2")))
+    ]
+    assert sum(alike) >= 0.999 * len(alike) >= 0.98 * len(rows)
 
 
 @pytest.mark.parametrize(
@@ -291,7 +325,7 @@ def test_real_reads_are_told_apart(real_reads, tmp_path, reads, is_treated):
 
 def test_a_mate_gives_no_confidence_within_a_repeat_that_conversion_makes(mapping):
     """Any run of Cs and Ts becomes a run of Ts."""
-    pyrimidines = "".join(random.Random(1).choices("CT", k=9000))
+    pyrimidines = "".join(random.Random(1).choices("CT", k=50_000))
     genome = GENOME[:20_000] + pyrimidines[:400] + GENOME[20_000:25_000] + pyrimidines[400:] + GENOME[25_000:]
     first, second = library(GENOME[:19_000], ["OT", "OB"], 100)
     for end in range(20_110, 20_200, 10):

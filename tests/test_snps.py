@@ -237,3 +237,25 @@ def test_the_same_files_everywhere(tmp_path, device):
     assert len({row["reason"] for row in table(tmp_path / "cpu" / "p")}) >= 4
     assert files("threads", "--device", device, "-t", 3, "--index", tmp_path / "index") == expected
     assert files("batches", "--device", device, "-t", 2, "--batch-size", "20K") == expected
+
+
+def test_a_lost_flank_or_an_unknown_reference_base_leaves_the_site_uncertain(place):
+    genome = PLAIN[:3000] + "N" + PLAIN[3001:]
+    marker, right = f"[{PLAIN[2000]}/{other_base(PLAIN[2000])}]", PLAIN[2001:2151]
+    lefts = {"elsewhere": PLAIN[940:1000], "random": random_bases(60, 77), "unknown": "N" * 60, "none": ""}
+    rows = place(
+        {"c": genome}, {name: left + marker + right for name, left in lefts.items()} | {"N": flanked(PLAIN, 3000)}
+    )
+    assert [rows[name]["status"] for name in (*lefts, "N")] == [
+        "uncertain",
+        "uncertain",
+        "placed",
+        "placed",
+        "uncertain",
+    ]
+
+
+def test_refseq_names_are_chromosomes(place):
+    genome = dict.fromkeys(["NC_000002.12", "NC_000020.11", "NC_000023.11"], PLAIN[:300])
+    rows = place(genome, {name: f"{flanked(PLAIN, 100)}\t{name}" for name in ("2", "chr20", "X")})
+    assert [rows[name]["chrom"] for name in ("2", "chr20", "X")] == list(genome)

@@ -191,7 +191,7 @@ def test_nothing_placed_is_still_a_whole_result(tmp_path, device):
 
 
 def test_names_stay_text(tmp_path):
-    names = {"a b;c": "a%20b%3Bc", "t\tab": "t%09ab", '"q"': '"q"', "=1+1": "=1+1", "#é<b>": "#é<b>"}
+    names = {"a b;c": "a%20b;c", "t\tab": "t%09ab", '"q"': '"q"', "=1+1": "=1+1", "#é<b>": "#é<b>"}
     text = "".join('"{}",{}\n'.format(name.replace('"', '""'), ONE) for name in [*names, "twice", "twice"])
     rows = snpmap(tmp_path, GENOME, f"name,flank\n{text}", "--sample", "<i>chip")
     assert list(rows) == [*(name.replace("=", "'=") for name in names), "twice"]
@@ -262,3 +262,24 @@ def test_plink_moves_genotypes_with_the_lists(tmp_path, monkeypatch):
         (contig, at, name, set(alleles)) for contig, at, name, *alleles in variants("out.vcf.gz")
     ]
     assert len(moved) == 3
+
+
+def test_a_first_line_with_no_known_title_is_a_probe(tmp_path):
+    bases = random_bases(300, 5)
+    rows = snpmap(tmp_path, {"c": bases}, f"APOE\tmissing\ngood\t{flanked(bases, 100)}\n")
+    assert {name: row["status"] for name, row in rows.items()} == {"APOE": "malformed", "good": "placed"}
+
+
+def test_a_title_does_not_draw_the_flanks_to_a_column_without_them(tmp_path):
+    bases = random_bases(300, 5)
+    rows = snpmap(tmp_path, {"c": bases}, f"Name,Sequence,Context\ngood,ACGT,{flanked(bases, 100)}\n")
+    assert cells(rows["good"], "status pos") == "placed 101"
+
+
+def test_a_vcf_keeps_its_ids_and_loses_its_placeholder_alleles(tmp_path):
+    bases = random_bases(400, 5)
+    alleles = f"{bases[200]}\t{other_base(bases[200])}"
+    text = f"##fileformat=VCFv4.2\nc\t201\trs1;rs2\t{alleles},*,<NON_REF>\n"
+    snpmap(tmp_path, {"c": bases}, text, "--old-reference", tmp_path / "ref.fa")
+    assert f"c\t201\trs1;rs2\t{alleles}\t" in gzip.decompress((tmp_path / "out.vcf.gz").read_bytes()).decode()
+    assert (tmp_path / "out.update-map.txt").read_text() == "rs1;rs2\t201\n"

@@ -11,9 +11,10 @@ from snp_samples import cells, table
 
 CHROMOSOME_X = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")  # Debian's smalt-examples
 OFFSET = 9_995_000  # of the piece of chromosome 20
-# The ungapped search of 50 + 50 bases misses these, whose flanks have an indel against rCRS.
+# The ungapped search of 50 + 50 bases misses these, whose flanks have an indel against rCRS: mostly an extra C
+# near 16190, or no N at 3107. Biopython's PairwiseAligner gives the same positions.
 GAPPED = {
-    **{"rs2853817": 16172, "rs2857292": 750, "rs3021089": 8251, "rs28408321": 3126, "rs28416306": 3101},
+    **{"rs2853817": 16172, "rs3021089": 8251, "rs28408321": 3126, "rs28416306": 3101},
     **{"rs28509370": 16179, "rs28611051": 3125, "rs28693675": 16189, "rs41466049": 16162, "rs41479950": 16163},
     **{"rs41528348": 295, "rs55749223": 16189, "rs72553851": 9449, "rs117394573": 340},
     **{"SNP_A-8575135": 3101, "SNP_A-8575555": 16189},

@@ -17,6 +17,7 @@ from pygpu.runtime.kernels import Int64s, kernel
 
 FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
 MANIFEST = "index.json"
+_COMMANDS = "pygpu index", "pygpu index --bisulfite"
 _TILE_WORDS = 512
 _COPY_BYTES = 64 << 20
 
@@ -68,8 +69,8 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
     if manifest["format"] not in FORMATS:
         raise ValueError(f"{MANIFEST} is not pygpu's")
     if manifest["format"] != FORMATS[bisulfite]:
-        kind, option = ("untreated", " --bisulfite") if bisulfite else ("bisulfite", "")
-        raise InputError(f"{folder} is an index for {kind} reads. Run `pygpu index{option}`, or give no index")
+        kind = "untreated" if bisulfite else "bisulfite"
+        raise InputError(f"{folder} is an index for {kind} reads. Run `{_COMMANDS[bisulfite]}`, or give no index")
     if manifest["version"] != VERSION:
         raise InputError(
             f"{folder}: the index has format {manifest['version']}, and this pygpu reads {VERSION}. Upgrade pygpu"
@@ -79,7 +80,8 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
         raise InputError(
             f"{folder} is the index of another reference: {source['file']} ({source['contigs']:,} contigs, "
             f"{source['bases']:,} bases), whose sequence differs from {reference.path} ({len(reference.names):,} "
-            f"contigs, {sum(reference.lengths):,} bases). Run `pygpu index` on this reference, or give no index"
+            f"contigs, {sum(reference.lengths):,} bases). "
+            f"Run `{_COMMANDS[bisulfite]}` on this reference, or give no index"
         )
     index = blank_index(backend, reference.genome, bisulfite, (folder / "entries.bin").stat().st_size // 8)
     buffer = backend.host_buffer(_COPY_BYTES)
@@ -98,4 +100,6 @@ def load_index(backend: Backend, reference: Reference, folder: Path, bisulfite: 
     try:
         return _load(backend, reference, folder, bisulfite)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder} is not a whole pygpu index ({error}). Make it with `pygpu index`") from error
+        raise InputError(
+            f"{folder} is not a whole pygpu index ({error}). Make it with `{_COMMANDS[bisulfite]}`"
+        ) from error

@@ -17,7 +17,7 @@ MOST_FROM_MATE = 40  # chimeric fragments make a mate's word no better than this
 CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
 # Against an unseen copy: each seed that was followed in full, less each difference of the read itself.
 PHRED_PER_SEED, PHRED_PER_DIFFERENCE = 30, 20
-PHRED_FOR_FAVOUR = 10
+PHRED_FOR_FAVOUR = 13
 _CERTAIN = 1 << 40  # the weight of the placement itself
 
 

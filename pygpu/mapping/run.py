@@ -97,6 +97,7 @@ class Run:
                 if (library := choose_library(backend, sample, settings.bisulfite, name)) is not None:
                     bisulfite = Bisulfite(copies, library, settings.rrbs)
                     self.bisulfite_libraries.add(library)
+                if settings.bisulfite:
                     self.conversions.setdefault(paired, np.zeros(COUNTS, np.int64))
                 mapper = Mapper(backend, genome, index, settings.batch_bytes, bisulfite)
                 model, batches = _learn_inserts(mapper, batches, name) if paired else (None, batches)

@@ -30,7 +30,7 @@ def section(metrics: Json) -> Section:
                 comparison="From proper pairs. Libraries made together should peak at one size.",
             )
         )
-    if bisulfite := metrics.get("bisulfite"):
+    if (bisulfite := metrics.get("bisulfite")) and bisulfite["libraries"]:
         hint = (
             f"Mapped as {' and '.join(bisulfite['libraries'])}. OT and OB are the converted top and bottom strands, "
             "and should be alike; CTOT and CTOB are their complements."

@@ -20,7 +20,7 @@ _LOSSES = {
 }
 _HINTS = {
     "records": "Each record is under the first reason that applies.",
-    "calls": "A call is one cytosine of one read, in any context. Where mates overlap, read 1 has made the call.",
+    "calls": "A call is one cytosine of one read, in any context. Where mates overlap, only read 1 counts.",
     "sites": "Sites with calls that are not in the coverage file.",
 }
 _LEAST_CALLS = 100

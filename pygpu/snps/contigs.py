@@ -1,6 +1,7 @@
 """Recognise a chromosome under its other names, and join the mitochondrion's ends."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 
 from pygpu.formats.bases import PER_WORD, base_at
@@ -17,6 +18,8 @@ _CODES = {"23": "x", "24": "y", "25": "x", "26": _MITOCHONDRION, "xy": "x", "par
 
 def _plain(name: str) -> str:
     name = name.casefold().removeprefix("chr").lstrip("0")
+    if human := re.fullmatch(r"nc_0000(?:0([1-9])|(1\d|2[0-4]))\.\d+", name):  # RefSeq's
+        name = human[1] or _CODES.get(human[2], human[2])
     return _SYNONYMS.get(name, name)
 
 

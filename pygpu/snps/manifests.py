@@ -26,7 +26,7 @@ _NAMES = (
     "rsid",
     "snp",
 )
-_FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "sequence"
+_FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "flankingsequence", "sequence", "seq"
 _CHROMOSOMES = "chr", "chrom", "chromosome"
 _FLANK = re.compile(r"[A-Z]{4} *\[[A-Z/ -]+\]|\[[A-Z/ -]+\] *[A-Z]{4}", re.IGNORECASE)
 
@@ -54,11 +54,11 @@ def _column(titles: Sequence[str], wanted: Sequence[str]) -> int | None:
     return next((titles.index(title) for title in wanted if title in titles), None)
 
 
-def _title_count(titles: Sequence[str], flank: int) -> float:
-    """Count the known titles. Other words may be titles too; a malformed probe has bases, or digits in its name."""
+def _title_count(titles: Sequence[str], flank: int) -> int:
+    """Count the known titles. A line with none is taken for a probe, so that a malformed one is not lost."""
     if not titles or re.search("[acgt]{8}", titles[flank]):
         return 0
-    return sum(title in _NAMES + _FLANKS + _CHROMOSOMES for title in titles) or "".join(titles).isalpha() / 2
+    return sum(title in _NAMES + _FLANKS + _CHROMOSOMES for title in titles)
 
 
 def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout:
@@ -80,7 +80,9 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
     titled = _column(titles, _FLANKS if flank_column is None else [_title(flank_column)])
     if titled is None and flank_column is not None:
         raise InputError(f"{file}: expected a column with the title {flank_column!r}, found none")
-    flank = flank if titled is None else titled
+    if titled is not None:
+        column = ("".join(_cells(line, delimiter)[titled : titled + 1]) for line in head[first:])
+        flank = titled if flank_column is not None or any(map(_FLANK.search, column)) else flank
     if (name := _column(titles, _NAMES)) is None or name == flank:
         name = next((column for column, cell in enumerate(cells[:flank]) if cell.strip()), int(not flank))
     if titles:

@@ -10,6 +10,8 @@ from pygpu.runtime.backend import Backend
 from pygpu.snps.contigs import contig_finder
 from pygpu.snps.outcomes import BAD_RECORD, FLANK, NO_CONTIG, OTHER_REF, PLACED, Row
 
+_NO_ALLELE = ".", "*", "<*>", "<NON_REF>"  # they spell no bases at this site
+
 
 def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) -> Iterator[Row]:
     find = contig_finder(old.names)
@@ -26,7 +28,7 @@ def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) 
             yield number, name, chromosome, "", NO_CONTIG
         else:
             bases, start = letters(contig), int(position) - 1
-            end, alleles = start + len(ref), ref if alt == "." else alt.replace(",", "/")
+            end, alleles = start + len(ref), "/".join(a for a in alt.split(",") if a not in _NO_ALLELE) or ref
             differs = start < 0 or bases[start:end] != ref.upper()
             flanks = f"{bases[max(0, start - FLANK) : start]}[{ref}/{alleles}]{bases[end : end + FLANK]}"
             yield number, name, chromosome, flanks, OTHER_REF if differs else PLACED

@@ -25,7 +25,7 @@ from pygpu.snps.texts import Texts, from_lines, to_texts
 
 _HEAD = 1 << 20  # characters from which the format is judged
 _CHUNK_ROWS = 256  # few enough to stay in the cache
-_NOT_IN_AN_ID = re.compile(r"[\x00-\t\x0b- ;\x7f]")
+_NOT_IN_AN_ID = re.compile(r"[\x00-\t\x0b- \x7f]")
 
 
 @dataclass(frozen=True)

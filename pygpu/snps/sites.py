@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
-from pygpu.formats.bases import NO_BASE, base_at
+from pygpu.formats.bases import NO_BASE, N, base_at
 from pygpu.formats.fasta import Genome
 from pygpu.mapping.alignments import Alignments, align
 from pygpu.mapping.candidates import Search, candidates_of
@@ -19,11 +19,12 @@ from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portabl
 from pygpu.runtime.ordered import keep_best
 from pygpu.runtime.spans import stack
 from pygpu.snps.markers import Alleles, Markers
-from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, PLACED, POOR_HIT
+from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, ON_UNKNOWN, ONE_FLANK, PLACED, POOR_HIT
 
 _KEPT = 3  # of a read's candidates on the stated chromosome, and as many elsewhere
 PER_READ = 2 * _KEPT
 _ROW = (1 << 32) - 1
+_BY_CHANCE, _WHOLE_FLANK = 10, 20  # a flank is lost if fewer bases than the first align, and the second are left out
 
 
 class Sites(NamedTuple):
@@ -103,6 +104,15 @@ def _walk(
     return diagonal + marker, NO_SITE
 
 
+@portable
+def _left_out(search: Search, query: int, low: int, high: int, diagonal: int) -> int:
+    """Count the known bases, from `low` up to `high` in a strand, that lie on known ones."""
+    count = 0
+    for base in range(low, high):
+        count += max(base_at(search.strands.words, query + base), base_at(search.genome.words, diagonal + base)) < N
+    return count
+
+
 @kernel(grain=2048)
 def _locate(
     item: int,
@@ -129,12 +139,19 @@ def _locate(
             penalty -= DIFFERENCE if start <= base < end else 1
 
     position, outcome = _walk(search, query, alignments, cigar, item, marker, size)
+    head, tail = alignments.position[item] - start, alignments.stop[item] + length - end
+    if outcome == PLACED:
+        left = _left_out(search, query, 0, start, head) if marker - start < _BY_CHANCE else 0
+        right = _left_out(search, query, end, length, tail - length) if end - marker - size < _BY_CHANCE else 0
+        if max(left, right) >= _WHOLE_FLANK:
+            outcome = ONE_FLANK
+        elif size == 1 and base_at(search.genome.words, position) >= N:
+            outcome = ON_UNKNOWN
     origin, contig_length = genome.starts[contig], genome.ends[contig] - genome.starts[contig]
     if search.genome.starts[contig] < origin:  # a circle
         origin += (position - origin) // contig_length * contig_length
     if position < origin or position + size > origin + contig_length:
         outcome = NO_SITE
-    head, tail = alignments.position[item] - start, alignments.stop[item] + length - end
     overhang = max(0, search.genome.starts[contig] - head) + max(0, tail - search.genome.ends[contig])
     if 2 * (penalty - overhang) > markers.known[probe] - overhang or end - start < CHANCE_SCORE:
         outcome = POOR_HIT

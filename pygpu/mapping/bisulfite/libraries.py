@@ -23,7 +23,7 @@ AUTO = "auto"
 TEMPLATES_TO_JUDGE_BY, _FEWEST_TEMPLATES = 1 << 14, 50
 _JUDGED_BASES = 64  # later ones may be adapter, which is not converted
 _SKEW = 4
-_STRAY_SHARE = 0.1
+_STRAY_SHARE = 0.02
 _UNTREATED_BELOW, _TREATED_ABOVE = 0.3, 0.6  # shares of templates that look converted
 
 
@@ -58,7 +58,9 @@ def origins_of(backend: Backend, strands: Strands, paired: bool) -> Bytes:
 
 
 def choose_library(backend: Backend, sample: Sequence[Batch], stated: str | None, lane: str) -> int | None:
-    """Return the library to map a lane as, or None for untreated reads. Warn if its first templates disagree."""
+    """Return the library to map a lane as, or None if it needs none. Warn if its first templates disagree."""
+    if not sample:
+        return None
     votes = np.zeros(len(LIBRARIES), np.int64)
     for batch in sample:
         votes += backend.tally(origins_of(backend, pack_strands(backend, batch), batch.paired), len(votes))

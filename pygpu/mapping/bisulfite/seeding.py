@@ -24,18 +24,20 @@ def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words:
 def find_converted_hits(
     backend: Backend, index: SeedIndex, strands: Strands, paired: bool, library: int, most: int
 ) -> tuple[Int64s, Coverage] | None:
-    """As `find_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways."""
+    """As `find_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways.
+
+    In the others, one that is clearly of the other kind gets no hits: part of it might align, as if methylated.
+    """
 
     def search(origins: Bytes) -> tuple[Int64s, Coverage] | None:
         words, bottom = backend.xp.full_like(strands.words, -1), backend.empty(2 * len(strands.length), np.uint8)
         _convert(backend, len(bottom), strands, paired, origins.astype(np.uint8), words, bottom)
         return find_hits(backend, index, strands._replace(words=words), most, bottom)
 
-    xp = backend.xp
-    if library != EITHER:
-        return search(xp.full(len(strands.length) >> paired, library))
-    origins = origins_of(backend, strands, paired)
+    xp, origins = backend.xp, origins_of(backend, strands, paired)
     doubtful = origins == EITHER
+    if library != EITHER:
+        return search(xp.where(doubtful, library, xp.where(origins == library, library, EITHER)))
     first, second = search(xp.where(doubtful, ORIGINAL, origins)), search(xp.where(doubtful, COMPLEMENTARY, EITHER))
     if first is None or second is None:
         return None
