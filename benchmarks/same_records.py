@@ -18,11 +18,14 @@ def digest(bam: Path) -> str:
 def main() -> None:
     parser = parser_for(__doc__, pairs=100_000)
     parser.add_argument("--devices", nargs="+", default=["cuda", "cpu"])
+    parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library")
     args = parser.parse_args()
-    reads, output, digests = simulated(args, args.pairs), args.work / "same.bam", set()
+    reads, output, digests = simulated(args, args.pairs, library=args.bisulfite), args.work / "same.bam", set()
     for device in args.devices:
         for options in [], ["--threads", "1"], ["--batch-size", "200K", "--memory", "20M"]:
-            pygpu_map(args, reads, output, "--device", device, *options)
+            pygpu_map(
+                args, reads, output, "--device", device, *options, *["--bisulfite", "auto"] * bool(args.bisulfite)
+            )
             digests.add(found := digest(output))
             print(found, device, *options)
     sys.exit("the records differ" if len(digests) > 1 else 0)

@@ -1,9 +1,9 @@
-"""Time whole `pygpu map` commands on simulated 2x150 reads, beside `bwa mem` on as many or fewer."""
+"""Time whole `pygpu map` commands on simulated 2x150 reads, beside `bwa mem` or `minibwa --meth` on as many or fewer."""
 
 import os
 import statistics
 
-from benchmarks.timing import bwa_mem, parser_for, pygpu_map, simulated
+from benchmarks.timing import bwa_mem, minibwa_meth, parser_for, pygpu_map, simulated
 
 
 def main() -> None:
@@ -11,9 +11,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--bwa-pairs", type=int, default=500_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument(
-        "--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library; bwa's stay plain"
-    )
+    parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library")
     args = parser.parse_args()
     output = args.work / "speed.bam"
     options = "--device", args.device, *["--bisulfite", args.bisulfite] * bool(args.bisulfite)
@@ -30,9 +28,10 @@ def main() -> None:
     print(f"{', '.join(f'{s:.1f}' for s in seconds)} s; median {ours:.3f} M reads/s; {output.stat().st_size:,} bytes")
 
     if args.bwa_pairs:
-        peer = bwa_mem(args, simulated(args, args.bwa_pairs), args.work / "speed.sam")
+        name, mapper = ("minibwa --meth", minibwa_meth) if args.bisulfite else ("bwa mem", bwa_mem)
+        peer = mapper(args, simulated(args, args.bwa_pairs, library=args.bisulfite), args.work / "speed.sam")
         theirs = 2 * args.bwa_pairs / peer / 1e6
-        print(f"bwa mem, {args.threads} threads, {2 * args.bwa_pairs:,} reads: {peer:.1f} s; {theirs:.3f} M reads/s")
+        print(f"{name}, {args.threads} threads, {2 * args.bwa_pairs:,} reads: {peer:.1f} s; {theirs:.3f} M reads/s")
         print(f"ratio: {ours / theirs:.1f}")
 
 

@@ -1,4 +1,4 @@
-"""What the benchmarks share: simulated reads, the two mappers' commands, and a clock."""
+"""What the benchmarks share: simulated reads, the mappers' commands, and a clock."""
 
 import argparse
 import filecmp
@@ -61,3 +61,11 @@ def bwa_mem(args: argparse.Namespace, reads: list[Path], output: Path) -> float:
     if not Path(f"{index}.sa").exists():
         timed("bwa", "index", "-p", index, args.reference)
     return timed("bwa", "mem", "-t", args.threads, "-o", output, index, *reads)
+
+
+def minibwa_meth(args: argparse.Namespace, reads: list[Path], output: Path) -> float:
+    """The same for directional bisulfite reads."""
+    index = args.work / f"{args.reference.stem}-minibwa"
+    if not Path(f"{index}.meth.mbw").exists():
+        timed("minibwa", "index", "--meth", "-t", args.threads, args.reference, index)
+    return timed("minibwa", "map", "--meth", "-t", args.threads, "-o", output, index, *reads)
