@@ -1,4 +1,4 @@
-"""Time whole `pygpu map` commands on simulated 2x150 reads, beside `bwa mem` or `minibwa --meth` on as many or fewer."""
+"""Time whole `pygpu map` commands on simulated 2x150 reads, beside `bwa mem` or `minibwa --meth`."""
 
 import os
 import statistics
