@@ -17,7 +17,7 @@ _HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
 _HEADER_WORDS = tuple(int.from_bytes(half, "little", signed=True) for half in (_HEADER[:8], _HEADER[8:]))
 _BEFORE, _AFTER = len(_HEADER) + 2, 8
-_BUFFERS, _BUFFER_BYTES = 8, 8 << 20
+_BUFFERS, _BUFFER_BYTES = 32, 8 << 20  # together they hold what a GPU deflates at once
 
 
 def is_bgzf(head: bytes) -> bool:
