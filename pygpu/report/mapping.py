@@ -33,7 +33,7 @@ def section(metrics: Json) -> Section:
     if (bisulfite := metrics.get("bisulfite")) and bisulfite["libraries"]:
         hint = (
             f"Mapped as {' and '.join(bisulfite['libraries'])}. OT and OB are the converted top and bottom strands, "
-            "and should be alike; CTOT and CTOB are their complements."
+            "and are alike unless one was captured; CTOT and CTOB are their complements."
         )
         panels.append(
             Bars("Bisulfite strands", hint, sum(bisulfite["strands"].values()), [*bisulfite["strands"].items()])
