@@ -38,6 +38,11 @@ def check_range(name: str, value: int | None, low: int, high: int) -> None:
         raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
 
 
+def check_share(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise UsageError(f"--{name.replace('_', '-')} must be a share from 0 to 1, not {value!r}")
+
+
 def check_choice(name: str, choice: object, allowed: Sequence[object]) -> None:
     if choice not in allowed:
         raise UsageError(f"{name} must be {', '.join(map(str, allowed[:-1]))} or {allowed[-1]}, not {choice!r}")

@@ -17,11 +17,11 @@ from pygpu.depth.sweep import Sample, sweep
 from pygpu.depth.tracks import write_ratios, write_track, write_windows
 from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
 from pygpu.depth.windows import count_bases, fixed_windows
-from pygpu.errors import InputError, UsageError, check_choice, check_range
-from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
+from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
+from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
 from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
-from pygpu.formats.inputs import STANDARD_INPUT, stored_size
+from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
@@ -29,7 +29,7 @@ from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
-DEFAULT_WINDOW, LARGEST_BATCH = 1000, 1 << 30
+DEFAULT_WINDOW = 1000
 
 
 def _windows(
@@ -87,14 +87,12 @@ def measure_depth(
     check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
     check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
     check_choice("gc_normalisation", gc_normalisation, tuple(LEVELS))
-    if not 0 <= max_n <= 1:
-        raise UsageError(f"--max-n must be a share from 0 to 1, not {max_n!r}")
+    check_share("max_n", max_n)
     if window is not None and regions is not None:
         raise UsageError("give a window or regions, not both")
     prefix, bed = as_prefix(prefix), None if regions is None else Path(regions)
     paths = [Path(path) for path in (alignments, control) if path is not None]
-    if [Path(reference), bed, *paths].count(STANDARD_INPUT) > 1:
-        raise UsageError("only one file can come from standard input")
+    check_standard_input(Path(reference), bed, *paths)
     rules = Rules(min_mapq, exclude_flags, include_flags, MULTI_MAPPERS.index(multi_mappers), mate_overlaps == "once")
     stored_size([Path(reference), *filter(None, [bed])])
     advance = counter(progress, "reading", stored_size(paths))

@@ -16,6 +16,7 @@ from pygpu.formats.inputs import STANDARD_INPUT, shown
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 
+LARGEST_BATCH = 1 << 30
 _HEAD_BYTES = 18
 
 

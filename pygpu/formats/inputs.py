@@ -13,7 +13,7 @@ from typing import Any
 import rapidgzip
 from isal import igzip, isal_zlib
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, UsageError
 from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
 
 logger = logging.getLogger(__name__)
@@ -67,6 +67,11 @@ class _Inflating(io.RawIOBase):
 
 def shown(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def check_standard_input(*paths: Path | None) -> None:
+    if paths.count(STANDARD_INPUT) > 1:
+        raise UsageError("only one file can come from standard input")
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:

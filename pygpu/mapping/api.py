@@ -22,7 +22,7 @@ from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, b
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index import index_reference
-from pygpu.mapping.index_files import load_index, save_index
+from pygpu.mapping.index_files import open_index, save_index
 from pygpu.mapping.lanes import Lane, files_of, read_groups
 from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.mapping.placements import MULTI_MAPPERS
@@ -139,10 +139,7 @@ def map_reads(
             tempfile.TemporaryFile(dir=scratch).close()
         with backend.timed("reading and indexing the reference"):
             genome = read_reference(backend, Path(reference))
-            if index is None:
-                seeds = index_reference(backend, genome, bool(bisulfite))
-            else:
-                seeds = load_index(backend, genome, Path(index), bool(bisulfite))
+            seeds = open_index(backend, genome, index, bool(bisulfite))
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
         cleaner = None if qc is None else Cleaner(backend, qc)
         marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)

@@ -1,6 +1,7 @@
 """Store a seed index in a folder, and load it again. docs/index.md gives the format."""
 
 import json
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from pygpu.errors import InputError
 from pygpu.formats.fasta import Reference
 from pygpu.formats.outputs import staged
-from pygpu.mapping.index import SeedIndex, blank_index
+from pygpu.mapping.index import SeedIndex, blank_index, index_reference
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble
 from pygpu.runtime.kernels import Int64s, kernel
@@ -95,8 +96,13 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
     return index
 
 
-def load_index(backend: Backend, reference: Reference, folder: Path, bisulfite: bool = False) -> SeedIndex:
-    """Check that the index is whole and belongs to this reference: kernels trust it."""
+def open_index(
+    backend: Backend, reference: Reference, stored: str | PathLike[str] | None, bisulfite: bool = False
+) -> SeedIndex:
+    """Build the index, unless one is stored. Check that that is whole and of this reference: kernels trust it."""
+    if stored is None:
+        return index_reference(backend, reference, bisulfite)
+    folder = Path(stored)
     try:
         return _load(backend, reference, folder, bisulfite)
     except (OSError, ValueError, KeyError, TypeError) as error:

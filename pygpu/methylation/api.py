@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError, check_choice, check_range
-from pygpu.formats.alignment_inputs import default_batch_bytes, open_alignments
+from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
+from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.bam_header import Header
 from pygpu.formats.bam_records import axis_of
 from pygpu.formats.contexts import CHG, CHH, CPG
 from pygpu.formats.fasta import Genome, read_reference
-from pygpu.formats.inputs import STANDARD_INPUT, stored_size
+from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.methylation import figures
 from pygpu.methylation.bismark_reports import write_bismark_reports
@@ -34,7 +34,7 @@ from pygpu.runtime.progress import Progress, counter
 _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
 _COVERAGE, _METHYLKIT = ".bismark.cov.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
-_LARGEST, _LARGEST_BATCH = (1 << 31) - 1, 1 << 30
+_LARGEST = (1 << 31) - 1
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
 
@@ -89,20 +89,18 @@ def call_methylation(
     }
     for option, limits in numbers.items():
         check_range(option, *limits)
-    check_range("batch_size", batch_size, 1, _LARGEST_BATCH)
+    check_range("batch_size", batch_size, 1, LARGEST_BATCH)
     check_choice("context", context, tuple(_CONTEXT_BITS))
     check_choice("mate_overlaps", mate_overlaps, ("once", "twice"))
     if max_variant_fraction is None:
         max_variant_fraction = 0.2
     elif not min_opposite_depth:
         raise UsageError("--max-variant-fraction needs --min-opposite-depth, which turns the search for variants on")
-    if not 0 <= max_variant_fraction <= 1:
-        raise UsageError(f"--max-variant-fraction must be a share from 0 to 1, not {max_variant_fraction!r}")
+    check_share("max_variant_fraction", max_variant_fraction)
     if merge_cpg and not _CONTEXT_BITS[context] >> CPG & 1:
         raise UsageError(f"--merge-cpg has nothing to merge with --context {context}")
     prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
-    if fasta == path == STANDARD_INPUT:
-        raise UsageError("only one file can come from standard input")
+    check_standard_input(fasta, path)
     ends = ignore, ignore_r2, ignore_3prime, ignore_3prime_r2
     rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once")
     millionths = round(max_variant_fraction * MILLION)

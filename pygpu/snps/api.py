@@ -8,10 +8,9 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_range
 from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import STANDARD_INPUT, shown, stored_size
+from pygpu.formats.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.outputs import as_prefix, staged
-from pygpu.mapping.index import index_reference
-from pygpu.mapping.index_files import load_index
+from pygpu.mapping.index_files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.devices import Device, open_backend
@@ -69,8 +68,7 @@ def place_snps(
     """
     check_range("batch_size", batch_size, 1, LARGEST_BATCH)
     prefix, path, old = as_prefix(prefix), Path(flanks), None if old_reference is None else Path(old_reference)
-    if [Path(reference), path, old].count(STANDARD_INPUT) > 1:
-        raise UsageError("only one file can come from standard input")
+    check_standard_input(Path(reference), path, old)
     stored_size([Path(reference), *filter(None, [old])])
     advance = counter(progress, "reading", stored_size([path]))
     last = f"{prefix.name}.vcf.gz"
@@ -85,7 +83,7 @@ def place_snps(
             homes = np.array(list(map(contig_finder(target.names), probes.chromosomes)), np.int32)
             markers = parse_markers(backend, probes.flanks, probes.outcome, homes[probes.stated])
             _report_rows(shown(path), probes, backend.to_host(markers.outcome))
-            seeds = index_reference(backend, target) if index is None else load_index(backend, target, Path(index))
+            seeds = open_index(backend, target, index)
         verdicts, waiting = no_verdicts(backend, markers), backend.where(markers.bases)
         circled, batch_bases = close_circle(backend, target), batch_size or backend.batch_bytes // 2
         placer = Placer(backend, target.genome, circled, seeds, markers, verdicts, batch_bases)
