@@ -31,7 +31,7 @@ def checkParameters(given, positional, supplied) {
     def required = groups.collectMany { group -> group.required ?: [] } - supplied
 
     // nf-core's institutional configs set these for every pipeline.
-    def site_parameters = 'config_profile_.*|igenomes_.*|max_(cpus|memory|time)'
+    def site_parameters = 'site|config_profile_.*|igenomes_.*|max_(cpus|memory|time)'
     def unknown = given.keySet().findAll { name -> !specs.containsKey(name) && !name.matches(site_parameters) }
 
     def problems = unknown.collect { name ->

@@ -2,6 +2,7 @@ process PYGPU_DEPTH {
     tag "${meta.id}"
     label 'process_medium'
     label 'process_gpu'
+    label 'gpu'
 
     conda "${moduleDir}/environment.yml"
 

@@ -2,6 +2,7 @@ process PYGPU_MAP {
     tag "${meta.id}"
     label 'process_high'
     label 'process_gpu'
+    label 'gpu'
 
     conda "${moduleDir}/environment.yml"
 
