@@ -10,7 +10,7 @@ from pygpu import __version__
 from pygpu.errors import DeviceError, PygpuError
 from pygpu.example import write_example
 from pygpu.mapping import Lane, map_reads
-from pygpu.runtime.cache import kernel_folder
+from pygpu.runtime.cache import is_writable, kernel_folder
 from pygpu.runtime.devices import Device, describe_gpus, open_backend
 
 LEAST_AT_HOME = 0.97  # of the example's reads; the rest are chimeric or in its duplication
@@ -43,7 +43,10 @@ def examine(device: Device, threads: int | None) -> Iterator[tuple[str, str]]:
     logging.getLogger("pygpu").setLevel(logging.WARNING)  # the findings say it all
     yield "pygpu", f"{__version__} on Python {platform.python_version()}"
     yield from describe_gpus()
-    yield "kernel cache", str(kernel_folder() or "none: no writable folder; set PYGPU_CACHE_DIR")
+    yield (
+        "kernel cache",
+        f"{kernel_folder()}{'' if is_writable(kernel_folder()) else ' cannot be written; set PYGPU_CACHE_DIR'}",
+    )
     with open_backend(device, threads) as backend:
         yield "back end", backend.description
     yield "self-test", _self_test(backend.name == "cuda", threads)

@@ -75,19 +75,6 @@ def test_progress_bars_only_on_a_terminal(example, tmp_path):
     assert b"100%" in shown
 
 
-def test_it_runs_with_no_writable_cache(example, tmp_path):
-    done = run(*PYGPU, "index", example / "reference.fa", "-o", tmp_path, env={"PYGPU_CACHE_DIR": "/dev/null/cache"})
-    assert "set PYGPU_CACHE_DIR" in done.stderr
-    assert (tmp_path / "index.json").exists()
-
-
-def test_a_second_run_compiles_nothing(example, tmp_path):
-    command = *PYGPU, "index", example / "reference.fa", "-o", tmp_path / "index", "--device", "cpu"
-    environment = {"PYGPU_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
-    assert f"data saved to '{tmp_path}/cache/" in run(*command, env=environment).stdout
-    assert "data saved" not in run(*command, env=environment).stdout
-
-
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_maps_the_example(tmp_path, source):
     if source == "wheel":
@@ -98,7 +85,7 @@ def test_an_installed_copy_maps_the_example(tmp_path, source):
         (package,) = tmp_path.glob("pygpu_bio-*.whl")
     else:
         package = f"git+{ROOT.as_uri()}"
-    outside = {"cwd": tmp_path, "env": {"PYTHONPATH": "", "PYGPU_CACHE_DIR": str(tmp_path / "cache")}}
+    outside = {"cwd": tmp_path, "env": {"PYTHONPATH": ""}}
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run("venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", package, **outside)
     run("venv/bin/pygpu", "example", "data", **outside)

@@ -1,30 +1,13 @@
 """Every kernel compiles to machine code for Ampere and Hopper, with no card."""
 
-import importlib
-import pkgutil
 from types import SimpleNamespace
 
 import pytest
-from cuda.bindings import nvjitlink
 
-import pygpu
-from pygpu.runtime.cuda_compiler import compile_to_ptx
-from pygpu.runtime.kernels import KERNELS
+from pygpu.precompile import all_kernels
+from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
 
-for module in pkgutil.walk_packages(pygpu.__path__, "pygpu."):
-    if module.name not in ("pygpu.__main__", "pygpu.runtime.cuda"):
-        importlib.import_module(module.name)
-FOR_THE_GPU = [k for k in KERNELS if k.only != "cpu" and k.function.__module__.startswith("pygpu.")]
-
-
-def assemble(ptx, architecture):
-    linker = nvjitlink.create(1, [f"-arch={architecture}"])
-    try:
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx.encode()), "kernel")
-        nvjitlink.complete(linker)
-        return nvjitlink.get_linked_cubin_size(linker)
-    finally:
-        nvjitlink.destroy(linker)
+FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
 
 
 @pytest.mark.parametrize("major", [8, 9], ids=["sm_80", "sm_90"])
@@ -34,8 +17,8 @@ def test_kernel_compiles(kernel, major, monkeypatch):
     monkeypatch.setattr(
         "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(major, 0))
     )
-    ptx = compile_to_ptx(kernel, (major, 0))
-    assert assemble(ptx, f"sm_{major}0") > 0
+    ptx = compile_to_ptx(kernel, (major, 0), dpx=major == 9)
+    assert assemble(ptx, (major, 0)).binary.startswith(b"\x7fELF")
     assert ("max.s16x2" in ptx) == (major == 9 and kernel.name == "align.wavefront.score_wavefront")
     assert ".f32" not in ptx
     assert ".f64" not in ptx, "floats round differently on the two back ends"

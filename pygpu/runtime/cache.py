@@ -1,49 +1,106 @@
-"""Where compiled kernels are kept between runs."""
+"""Keep each kernel's machine code between runs.
+
+Numba's own cache does not suit containers and clusters: it needs a folder that it can write even to read, trusts file
+times, which image layers round, and updates an index that concurrent tasks can damage. Here a kernel is one file, which
+appears whole by a rename and carries a checksum. Tasks that compile the same kernel at once write the same thing.
+"""
 
 import functools
 import hashlib
 import logging
 import os
 import tempfile
+import uuid
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import llvmlite
+import numba
+
+PACKAGE = Path(__file__).parents[1]
 logger = logging.getLogger(__name__)
+
+
+class MachineCode(NamedTuple):
+    symbol: str  # of the entry point
+    binary: bytes
 
 
 @functools.cache
 def source_digest() -> str:
-    """Hash the whole package: Numba alone would not notice an edit to a function that a kernel calls."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    """Hash the compiler's version and the whole package, since a kernel may call a function in any file."""
+    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
+    for path in sorted(PACKAGE.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-@functools.cache
-def kernel_folder() -> Path | None:
-    """Return the cache folder for this version of the code, or None if it cannot be written."""
+def bundled_folder() -> Path:
+    """Where `pygpu.precompile` leaves kernels, as part of the installation."""
+    return PACKAGE / "__kernels__" / source_digest()
+
+
+def kernel_folder() -> Path:
     shared = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111 (no home)
-    folder = Path(os.environ.get("PYGPU_CACHE_DIR") or shared, source_digest())
+    return Path(os.environ.get("PYGPU_CACHE_DIR") or shared, source_digest())
+
+
+def is_writable(folder: Path) -> bool:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        logger.warning(
-            "cannot write the kernel cache %s (%s), so kernels are compiled on every run; "
-            "set PYGPU_CACHE_DIR to a folder that you can write",
-            folder,
-            error.strerror,
-        )
+    except OSError:
+        return False
+    return True
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "little")
+
+
+def read_code(path: Path) -> MachineCode | None:
+    """Return None for a file that is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
         return None
-    return folder
+    symbol, _, binary = stored[4:].partition(b"\n")
+    return MachineCode(symbol.decode(), binary) if binary and stored[:4] == _checksum(stored[4:]) else None
 
 
-def direct_compilers() -> bool:
-    """Point Numba and CuPy at the cache, and say whether there is one."""
-    folder = kernel_folder()
-    if folder is None:
-        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
-    else:
-        os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
-        os.environ["CUPY_CACHE_DIR"] = str(folder / "cupy")
-    return folder is not None
+def write_code(path: Path, code: MachineCode) -> None:
+    body = code.symbol.encode() + b"\n" + code.binary
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(_checksum(body) + body)
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+@functools.cache
+def _warn_once(reason: str | None) -> None:
+    logger.warning(
+        "cannot write the kernel cache %s (%s), so kernels are compiled on every run; "
+        "set PYGPU_CACHE_DIR to a folder that you can write",
+        kernel_folder(),
+        reason,
+    )
+
+
+def cached(target: str, name: str, build: Callable[[], MachineCode]) -> MachineCode:
+    """Return a kernel's code for a kind of processor, and build it if the cache lacks it."""
+    path = kernel_folder() / target / name
+    if not (code := read_code(path)):
+        logger.debug("compiling %s for %s", name, target)
+        code = build()
+        try:
+            write_code(path, code)
+        except OSError as error:
+            _warn_once(error.strerror)
+    return code

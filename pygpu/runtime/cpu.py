@@ -6,36 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.runtime.backend import Backend, Item, Result
-from pygpu.runtime.cache import direct_compilers
+from pygpu.runtime.cpu_compiler import Loop
 from pygpu.runtime.kernels import Bytes, Kernel
-from pygpu.runtime.lanes import CPU_LANES, Lanes
 from pygpu.runtime.overlap import map_in_order
 
 DEFAULT_BUFFER_BYTES = 4 << 30
 TASKS_PER_THREAD = 4
 
-item_function: Any  # bound by Kernel.entry
-unpack: Any
 _compiling = threading.Lock()
-
-
-def _loop(first: int, last: int, words: tuple[int, ...]) -> None:
-    arguments = unpack(words)  # noqa: F821
-    for item in range(first, last):
-        item_function(item, *arguments)  # noqa: F821
-
-
-@functools.cache
-def _compiled(kernel: Kernel[Any]) -> Callable[..., None]:
-    cache = direct_compilers()
-    numba.config.reload_config()
-    entry, words = kernel.entry(_loop, Lanes(CPU_LANES))
-    return numba.njit((numba.int64, numba.int64, words), nogil=True, cache=cache, no_cfunc_wrapper=True)(entry)
+_loaded = functools.cache(Loop)
 
 
 class CpuBackend(Backend):
@@ -51,7 +34,7 @@ class CpuBackend(Backend):
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
         with _compiling:
-            loop = _compiled(kernel)
+            loop = _loaded(kernel, len(words))
         step = max(kernel.grain, -(-count // (self.threads * TASKS_PER_THREAD)))
         with self.timed(kernel.name):
             if count <= step or hasattr(self._thread, "has_a_batch"):

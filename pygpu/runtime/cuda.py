@@ -1,6 +1,6 @@
 """The GPU back end. CuPy owns the memory, and one host thread launches everything on the default stream."""
 
-import warnings
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from pygpu.errors import DeviceError
 from pygpu.runtime.backend import Backend, Item, Result
-from pygpu.runtime.cuda_compiler import DPX_CAPABILITY, compile_for_device
+from pygpu.runtime.cache import MachineCode, cached
 from pygpu.runtime.kernels import Bytes, Kernel
+from pygpu.runtime.lanes import DPX_CAPABILITY
+from pygpu.runtime.no_gpu import explain_no_card
 
+RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
 OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
 DEVICE_BYTES_PER_BATCH_BYTE = 256  # room for a batch of repetitive reads, beside the index and the sort buffer
 
@@ -25,7 +28,7 @@ def _cards() -> list[dict[str, Any]]:
     try:
         return [cupy.cuda.runtime.getDeviceProperties(card) for card in range(cupy.cuda.runtime.getDeviceCount())]
     except RuntimeError as error:
-        raise DeviceError(f"CUDA finds no card, or no driver that is new enough ({error})") from error
+        raise DeviceError(f"{explain_no_card(cupy.cuda.runtime.driverGetVersion(), RELEASE)} ({error})") from error
 
 
 def _describe(card: dict[str, Any]) -> str:
@@ -37,6 +40,19 @@ def describe() -> list[tuple[str, str]]:
     cards = [(f"GPU {number}", _describe(card)) for number, card in enumerate(_cards())]
     driver, runtime = map(_version, (cupy.cuda.runtime.driverGetVersion(), cupy.cuda.runtime.runtimeGetVersion()))
     return [("driver", f"supports CUDA {driver}; the runtime is {runtime}"), *cards]
+
+
+@functools.cache
+def _loaded(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) -> Any:
+    def build() -> MachineCode:
+        from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
+
+        return assemble(compile_to_ptx(kernel, capability, dpx), capability)
+
+    code = cached(f"cuda{RELEASE}-sm_{capability[0]}{capability[1]}{'-dpx' * dpx}", kernel.file_name, build)
+    module = cupy.cuda.Module()
+    module.load(code.binary)
+    return module.get_function(code.symbol)
 
 
 class CudaBackend(Backend):
@@ -52,20 +68,19 @@ class CudaBackend(Backend):
             free = cupy.cuda.runtime.memGetInfo()[0]
         except RuntimeError as error:
             raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
-        capability = card["major"], card["minor"]
-        if capability < OLDEST_CAPABILITY[cupy.cuda.runtime.runtimeGetVersion() // 1000]:
+        self._capability = capability = card["major"], card["minor"]
+        if capability < OLDEST_CAPABILITY[RELEASE]:
             raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
         self.dpx = dpx and capability >= DPX_CAPABILITY
         self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
         share = max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE)
         self.batch_bytes = min(128 << 20, share)
         self.deflate_bytes = min(512 << 20, 2 * share)
-        warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
-        compiled = compile_for_device(kernel, self.dpx)
+        compiled = _loaded(kernel, self._capability, self.dpx)
         with self.timed(kernel.name):
-            compiled[-(-count // kernel.width), kernel.width](count, words)
+            compiled((-(-count // kernel.width),), (kernel.width,), (int(count), *words))
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         return (function(batch) for batch in batches)

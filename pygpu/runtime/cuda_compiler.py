@@ -1,17 +1,16 @@
-"""Compile kernels for NVIDIA cards. This needs numba-cuda, but no card until a kernel is loaded."""
+"""Compile kernels for NVIDIA cards. This needs numba-cuda, which takes a second to import."""
 
-import functools
+import re
 from typing import Any
 
 import numba
 import numba_cuda  # noqa: F401 (without it, `numba.cuda` is the outdated copy inside Numba)
+from cuda.bindings import nvjitlink
 from numba import cuda
 
-from pygpu.runtime.cache import direct_compilers
+from pygpu.runtime.cache import MachineCode
 from pygpu.runtime.kernels import Kernel
 from pygpu.runtime.lanes import Lanes
-
-DPX_CAPABILITY = (9, 0)
 
 item_function: Any  # bound by Kernel.entry
 unpack: Any
@@ -23,14 +22,20 @@ def _thread(count: int, words: tuple[int, ...]) -> None:
         item_function(item, *unpack(words))  # noqa: F821
 
 
-@functools.cache
-def compile_for_device(kernel: Kernel[Any], dpx: bool) -> Any:
-    cache = direct_compilers()
-    numba.config.reload_config()
+def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) -> str:
     entry, words = kernel.entry(_thread, Lanes(2, dpx))
-    return cuda.jit((numba.int64, words), cache=cache)(entry)
-
-
-def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int]) -> str:
-    entry, words = kernel.entry(_thread, Lanes(2, capability >= DPX_CAPABILITY))
     return cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
+
+
+def assemble(ptx: str, capability: tuple[int, int]) -> MachineCode:
+    """Make the card's own code here: a driver older than the compiler would refuse its PTX."""
+    linker = nvjitlink.create(1, ["-arch=sm_{}{}".format(*capability)])
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx.encode()), "kernel")
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+    finally:
+        nvjitlink.destroy(linker)
+    (symbol,) = re.findall(r"\.entry (\w+)", ptx)
+    return MachineCode(symbol, bytes(cubin))

@@ -1,6 +1,6 @@
 """Choose a back end."""
 
-import importlib
+import importlib.metadata
 import logging
 import os
 from collections import defaultdict
@@ -11,7 +11,7 @@ from typing import Literal, get_args
 
 from pygpu.errors import DeviceError, UsageError, check_choice
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.cache import direct_compilers
+from pygpu.runtime.cache import is_writable, kernel_folder
 from pygpu.runtime.cpu import CpuBackend
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -24,8 +24,12 @@ def default_threads() -> int:
 
 
 def _cuda() -> ModuleType:
-    direct_compilers()
+    if is_writable(kernel_folder()):  # CuPy compiles kernels too
+        os.environ["CUPY_CACHE_DIR"] = str(kernel_folder() / "cupy")
+    else:
+        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
     try:
+        importlib.metadata.version("numba-cuda")  # which is imported only to compile
         return importlib.import_module("pygpu.runtime.cuda")
     except ImportError as error:
         raise DeviceError(

@@ -19,7 +19,6 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from pygpu.runtime.cache import source_digest
 from pygpu.runtime.spans import CHECKED, Span, make_span
 
 if TYPE_CHECKING:
@@ -35,11 +34,13 @@ Int64s = NDArray[np.int64]
 P = ParamSpec("P")
 Function = TypeVar("Function", bound=Callable[..., Any])
 KERNELS: list[Kernel[Any]] = []
+# Python never calls compiled code through Numba, and nothing in it allocates.
+COMPILER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def portable(function: Function) -> Function:
     """Let kernels of both back ends call this function."""
-    return register_jitable(function)
+    return register_jitable(**COMPILER_OPTIONS)(function)
 
 
 @functools.cache
@@ -85,6 +86,7 @@ class Kernel(Generic[P]):
     def __init__(self, function: Callable[Concatenate[int, P], None], grain: int, width: int, only: str | None) -> None:
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
+        self.file_name = self.name + "-checked" * CHECKED
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
         self.grain, self.width, self.only = grain, width, only
         KERNELS.append(self)
@@ -110,8 +112,7 @@ class Kernel(Generic[P]):
     def entry(self, template: Callable[..., None], lanes: Any) -> tuple[Callable[..., None], Any]:
         """Copy a back end's entry point, binding its globals `item_function` and `unpack` to this kernel.
 
-        Return it with the type of the words that `unpack` takes. Each copy has a name of its own, and
-        so a cache file of its own: processes that fill one cache together cannot mix up their kernels.
+        Return it with the type of the words that `unpack` takes.
         """
         arguments = types.Tuple([_compiled_type(annotation, lanes) for annotation in self.parameters])
         words = types.UniTuple(types.int64, _word_count(arguments))
@@ -122,8 +123,7 @@ class Kernel(Generic[P]):
         unpack = intrinsic(lambda typing_context, packed: (arguments(words), emit))
         scope = {**template.__globals__, "item_function": self.function, "unpack": unpack}
         entry = python_types.FunctionType(template.__code__, scope)
-        variant = f"{lanes.count}{'d' * lanes.dpx}{'c' * CHECKED}"
-        entry.__name__ = entry.__qualname__ = f"{self.name.replace('.', '_')}_{variant}_{source_digest()}"
+        entry.__name__ = entry.__qualname__ = self.name.replace(".", "_")  # as profilers show it
         return entry, words
 
 

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, register_model
 Scores = NewType("Scores", int)  # as a kernel's parameter: zeros, of the back end's own kind
 CPU_LANES = 32
 WARP = 32
+DPX_CAPABILITY = (9, 0)
 _SCORE, _REGISTER = ir.IntType(16), ir.IntType(32)
 
 

@@ -1,0 +1,42 @@
+"""`python -m pygpu.precompile` puts the CPU's kernels into this installation, as an image needs. Private."""
+
+import importlib
+import multiprocessing
+import os
+import pkgutil
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import pygpu
+from pygpu.runtime.cache import write_code
+from pygpu.runtime.cpu_compiler import PORTABLE_CPU, bundled_path, compile_object
+from pygpu.runtime.devices import default_threads
+from pygpu.runtime.kernels import KERNELS, Kernel
+
+MOST_PROCESSES = 8  # each compiles the shared functions again
+
+
+def all_kernels() -> list[Kernel[Any]]:
+    for module in pkgutil.walk_packages(pygpu.__path__, "pygpu."):
+        if not module.name.startswith(("pygpu.__main__", "pygpu.cli", "pygpu.runtime.cuda")):
+            importlib.import_module(module.name)
+    ours = [kernel for kernel in KERNELS if kernel.function.__module__.startswith("pygpu.")]
+    return sorted(ours, key=lambda kernel: kernel.name)
+
+
+def _compile(name: str) -> None:
+    (kernel,) = (kernel for kernel in all_kernels() if kernel.name == name)
+    write_code(bundled_path(kernel), compile_object(kernel))
+
+
+def main() -> None:
+    names = [kernel.name for kernel in all_kernels() if kernel.only != "cuda"]
+    os.environ.update(NUMBA_CPU_NAME=PORTABLE_CPU, NUMBA_CPU_FEATURES="")  # Numba reads these as each process starts
+    processes = min(default_threads(), MOST_PROCESSES)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_compile, names, chunksize=4))
+    print(f"compiled {len(names)} kernels for {PORTABLE_CPU}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""Say why CUDA finds no card, from what the process can see of its job and its container."""
+
+import os
+from pathlib import Path
+
+CONTAINER_MARKS = {
+    "/.singularity.d": "--nv",
+    "/run/.containerenv": "--device nvidia.com/gpu=all",
+    "/.dockerenv": "--gpus all",
+}
+
+
+def explain_no_card(driver: int, release: int) -> str:
+    """`driver` is the newest CUDA that the driver supports, as 12040, or 0 for none; `release` is the one installed."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible in ("", "-1", "NoDevFiles"):
+        return f"CUDA_VISIBLE_DEVICES={visible!r} hides every card"
+    if visible is None and "SLURM_JOB_ID" in os.environ:
+        return "this SLURM job was given no GPU; ask for one with --gres=gpu:1, or run the pipeline with -profile gpu"
+    if not driver:
+        flag = next((flag for mark, flag in CONTAINER_MARKS.items() if Path(mark).exists()), None)
+        if flag:
+            return f"this container has no NVIDIA driver: start it with {flag}, on a machine that has a GPU"
+        return "this machine has no NVIDIA driver"
+    if driver // 1000 < release:
+        remedy = "use the cuda12 image or extra" if driver >= 12000 else "it must be 525 or later"
+        return f"the driver supports CUDA {driver // 1000} and this installation needs {release}; {remedy}"
+    return "the driver shows no card" + (f" for CUDA_VISIBLE_DEVICES={visible!r}" if visible else "")

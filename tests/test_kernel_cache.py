@@ -1,0 +1,72 @@
+"""The cache as a cluster uses it: shared by concurrent tasks, read-only, or damaged."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from commands import PYGPU, run
+
+PROGRAM = """
+import logging, sys
+import numpy as np
+from pygpu.runtime.devices import open_backend
+from pygpu.runtime.kernels import Int64s, kernel
+
+@kernel()
+def square(item: int, values: Int64s) -> None:
+    values[item] = item * item
+
+logging.basicConfig(level=logging.DEBUG, handlers=[logging.NullHandler()])
+logging.getLogger("pygpu").addHandler(logging.StreamHandler())
+with open_backend(sys.argv[1], 1) as backend:
+    values = backend.empty(4, np.int64)
+    square(backend, int(sys.argv[2]), values)
+    print(backend.to_host(values))
+"""
+
+
+def square(device, cache):
+    done = run(sys.executable, "-c", PROGRAM, device, 4, env={"PYGPU_CACHE_DIR": str(cache)})
+    assert done.stdout == "[0 1 4 9]\n"
+    return done.stderr
+
+
+def test_tasks_fill_it_together_and_the_next_compiles_nothing(device, tmp_path):
+    command, environment = [sys.executable, "-c", PROGRAM, device, "4"], os.environ | {"PYGPU_CACHE_DIR": str(tmp_path)}
+    tasks = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    assert [task.communicate()[0] for task in tasks] == ["[0 1 4 9]\n"] * 3
+    (stored,) = tmp_path.rglob("*square")
+    assert list(stored.parent.iterdir()) == [stored]
+    os.utime(stored, (0, 0))  # as an image's layers do
+    assert "compiling" not in square(device, tmp_path)
+
+
+def test_a_damaged_kernel_is_compiled_again(device, tmp_path):
+    square(device, tmp_path)
+    (stored,) = tmp_path.rglob("*square")
+    whole = stored.read_bytes()
+    for damaged in b"", whole[:-1] + bytes([whole[-1] ^ 1]):
+        stored.write_bytes(damaged)
+        assert "compiling __main__.square" in square(device, tmp_path)
+    assert "compiling" not in square(device, tmp_path)
+
+
+def test_it_runs_with_no_writable_cache(device):
+    assert square(device, "/dev/null/cache").count("set PYGPU_CACHE_DIR") == 1
+
+
+def test_checked_kernels_are_kept_apart_and_raise(tmp_path):
+    square("cpu", tmp_path)
+    checked = {"PYGPU_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
+    for compiles in True, False:
+        done = run(sys.executable, "-c", PROGRAM, "cpu", 5, env=checked, status=1)
+        assert "IndexError" in done.stderr
+        assert ("compiling" in done.stderr) == compiles
+
+
+@pytest.mark.gpu
+def test_a_command_runs_on_the_gpu_with_no_writable_cache(example, tmp_path):
+    command = *PYGPU, "index", example / "reference.fa", "-o", tmp_path, "--device", "cuda"
+    assert "set PYGPU_CACHE_DIR" in run(*command, env={"PYGPU_CACHE_DIR": "/dev/null/cache"}).stderr
+    assert (tmp_path / "index.json").exists()
