@@ -15,6 +15,7 @@ from pygpu.cli.map import map_command
 from pygpu.cli.methylation import methylation
 from pygpu.cli.qc import qc
 from pygpu.cli.report import report
+from pygpu.cli.site import site
 from pygpu.cli.snpmap import snpmap
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
 
@@ -38,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[depth, doctor, example, index, map_command, methylation, qc, report, snpmap],
+    commands=[depth, doctor, example, index, map_command, methylation, qc, report, site, snpmap],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")
