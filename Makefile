@@ -4,12 +4,13 @@ VENV := $(CURDIR)/.venv
 # The launcher in tools/ comes last, so that your own `nextflow` is the one that runs.
 export PATH := $(VENV)/bin:$(PATH):$(CURDIR)/tools/nextflow
 
-.PHONY: help demo test lint nextflow
+.PHONY: help demo test test-cluster lint nextflow
 
 help:
-	@echo "make demo   run the pipeline on simulated data, in ./demo"
-	@echo "make test   run the tests"
-	@echo "make lint   run ruff, mypy and import-linter"
+	@echo "make demo          run the pipeline on simulated data, in ./demo"
+	@echo "make test          run the tests"
+	@echo "make test-cluster  as root: test the image, SLURM, the sites and nf-core's tools"
+	@echo "make lint          run ruff, mypy and import-linter"
 
 demo: nextflow .venv/.base
 	.venv/bin/pygpu example demo/data
@@ -22,7 +23,11 @@ demo: nextflow .venv/.base
 
 # A file's tests share their runs, so each file stays with one worker. In order, the slow pipeline tests start first.
 test: nextflow .venv/.dev
-	.venv/bin/pytest tests --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	.venv/bin/pytest tests --ignore tests/cluster --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# One worker builds the image and runs what needs it, while the other runs the rest.
+test-cluster: nextflow .venv/.cluster
+	.venv/bin/pytest tests/cluster --numprocesses 2 --dist loadgroup
 
 lint: .venv/.dev
 	.venv/bin/ruff check
@@ -48,3 +53,7 @@ nextflow:
 .venv/.dev: pyproject.toml constraints.txt | .venv/bin/pip
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev,multiqc]'
 	@touch $@ .venv/.base
+
+.venv/.cluster: .venv/.dev
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[cluster]'
+	@touch $@

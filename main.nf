@@ -1,6 +1,7 @@
 #!/usr/bin/env nextflow
 
 include { PYGPU_EXAMPLE                                } from './modules/local/example'
+include { checkCluster                                 } from './subworkflows/cluster'
 include { checkParameters; findControl; helpText; isOn } from './subworkflows/parameters'
 include { REPORTS                                      } from './subworkflows/reports'
 include { readSamplesheet                              } from './subworkflows/samplesheet'
@@ -16,6 +17,7 @@ workflow {
 
     def use_example = workflow.profile.tokenize(',').contains('test') && !params.input && !params.fasta
     checkParameters(params, args, use_example ? ['input', 'fasta'] : [])
+    checkCluster(params)
 
     def of_reads = params.analysis != 'snps'
     if (use_example) {

@@ -20,8 +20,14 @@ Usage: nextflow run . --input samplesheet.csv --fasta ref.fa --outdir results [-
 ${sections.join('\n\n')}
 
 Profiles:
-  -profile gpu     Compute on an NVIDIA GPU.
-  -profile test    Run on simulated data; needs only --outdir."""
+  gpu      Compute on an NVIDIA GPU.
+  test     Run on simulated data; needs only --outdir.
+  slurm    Send each task to SLURM.
+  docker, podman, apptainer, singularity
+           Run each task in the image that --container names.
+  binac2, crg, embl, humantechnopole, pelle, wice
+           SLURM and the container engine of that cluster. For another, pass the result of `pygpu site` to -c.
+Join them with commas, as in -profile slurm,apptainer,gpu."""
 }
 
 // Stops the run with every problem at once. `supplied` names required parameters that the run makes itself.
@@ -30,14 +36,7 @@ def checkParameters(given, positional, supplied) {
     def specs = groups.collectEntries { group -> group.properties }
     def required = groups.collectMany { group -> group.required ?: [] } - supplied
 
-    // nf-core's institutional configs set these for every pipeline.
-    def site_parameters = 'site|config_profile_.*|igenomes_.*|max_(cpus|memory|time)'
-    def unknown = given.keySet().findAll { name -> !specs.containsKey(name) && !name.matches(site_parameters) }
-
-    def problems = unknown.collect { name ->
-        def meant = specs.keySet().find { known -> looseName(known) == looseName(name) }
-        "--${name} is not a parameter" + (meant ? "; write --${meant}" : '')
-    }
+    def problems = unknownParameters(given, specs.keySet())
     // Nextflow itself adds a positional 'true' after -stub.
     problems += (positional - 'true').collect { word -> "'${word}' belongs to no parameter; each parameter takes one value" }
     problems += required.findAll { name -> given[name] == null }.collect { name -> "--${name} is required. ${specs[name].description}" }
@@ -55,6 +54,19 @@ def checkParameters(given, positional, supplied) {
         group.properties.keySet().intersect(chosen).collect { name -> "--${name} needs --analysis ${group.analyses.join(' or ')}" }
     }
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
+}
+
+// nf-core's institutional configs set parameters for every pipeline, and many have some of their own, such as --project.
+def unknownParameters(given, known) {
+    def typed = { name -> workflow.commandLine.tokenize(' =').contains('--' + name) }
+    def institutional = given.keySet().any { name -> name.startsWith('config_profile_') && !typed.call(name) }
+    def unknown = given.keySet().findAll { name ->
+        !(name in known || name.matches('config_profile_.*|igenomes_.*|max_(cpus|memory|time)') || name == 'site' && given.site instanceof Map)
+    }
+    def meant = unknown.collectEntries { name -> [name, known.find { other -> looseName(other) == looseName(name) }] }
+    def tolerated = unknown.findAll { name -> institutional && !meant[name] && name != 'site' }
+    tolerated.findAll(typed).each { name -> log.warn("--${name} is not a parameter of pygpu; only the cluster's config can use it.") }
+    return (unknown - tolerated).collect { name -> "--${name} is not a parameter" + (meant[name] ? "; write --${meant[name]}" : '') }
 }
 
 // Nextflow 26 leaves `--flag false` a string, which is true.

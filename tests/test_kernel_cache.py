@@ -68,5 +68,7 @@ def test_checked_kernels_are_kept_apart_and_raise(tmp_path):
 @pytest.mark.gpu
 def test_a_command_runs_on_the_gpu_with_no_writable_cache(example, tmp_path):
     command = *PYGPU, "index", example / "reference.fa", "-o", tmp_path, "--device", "cuda"
-    assert "set PYGPU_CACHE_DIR" in run(*command, env={"PYGPU_CACHE_DIR": "/dev/null/cache"}).stderr
+    assert (
+        "set PYGPU_CACHE_DIR" in run(*command, env={"PYGPU_CACHE_DIR": "/dev/null/cache", "HOME": "/dev/null"}).stderr
+    )
     assert (tmp_path / "index.json").exists()

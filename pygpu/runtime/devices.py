@@ -24,10 +24,12 @@ def default_threads() -> int:
 
 
 def _cuda() -> ModuleType:
-    if is_writable(kernel_folder()):  # CuPy compiles kernels too
-        os.environ["CUPY_CACHE_DIR"] = str(kernel_folder() / "cupy")
+    # CuPy compiles kernels too, into files that only their owner can read. Its import fails unless the folder exists.
+    folder = kernel_folder() / f"cupy-{os.getuid()}"
+    if is_writable(folder):
+        os.environ["CUPY_CACHE_DIR"] = str(folder)
     else:
-        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+        os.environ.update(CUPY_CACHE_DIR="/", CUPY_CACHE_IN_MEMORY="1")
     try:
         importlib.metadata.version("numba-cuda")  # which is imported only to compile
         return importlib.import_module("pygpu.runtime.cuda")

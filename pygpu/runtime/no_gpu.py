@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
-CONTAINER_MARKS = {
-    "/.singularity.d": "--nv",
-    "/run/.containerenv": "--device nvidia.com/gpu=all",
-    "/.dockerenv": "--gpus all",
-}
+
+def _gpu_flag() -> str | None:
+    """The option that gives a card to this container, if the process is in one."""
+    if Path("/.singularity.d").exists():
+        return "--nv"
+    if os.environ.get("container") == "podman":  # noqa: SIM112 (Podman's own spelling)
+        return "--device nvidia.com/gpu=all"
+    return "--gpus all" if Path("/.dockerenv").exists() else None
 
 
 def explain_no_card(driver: int, release: int) -> str:
@@ -18,8 +21,7 @@ def explain_no_card(driver: int, release: int) -> str:
     if visible is None and "SLURM_JOB_ID" in os.environ:
         return "this SLURM job was given no GPU; ask for one with --gres=gpu:1, or run the pipeline with -profile gpu"
     if not driver:
-        flag = next((flag for mark, flag in CONTAINER_MARKS.items() if Path(mark).exists()), None)
-        if flag:
+        if flag := _gpu_flag():
             return f"this container has no NVIDIA driver: start it with {flag}, on a machine that has a GPU"
         return "this machine has no NVIDIA driver"
     if driver // 1000 < release:
