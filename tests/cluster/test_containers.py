@@ -47,24 +47,28 @@ def test_a_profile_runs_the_pipeline(image, tmp_path, engine):
     assert (tmp_path / "results/snps/markers.tsv").read_text().count("\tplaced\t") > 100
 
 
-@pytest.mark.parametrize(("engine", "flag"), [("docker", "--gpus device=5"), ("podman", "--device nvidia.com/gpu=5")])
-def test_only_a_gpu_task_is_given_its_card(image, example, tmp_path, engine, flag):
-    """With no card here, the engine may refuse the flag, so the test reads it as the shell expands it."""
-    inputs = ["--input", example / "markers.tsv", "--fasta", example / "reference.fa", "--container", image.name]
+def run_absent_image(image, example, folder, engine):
+    inputs = ["--input", example / "markers.tsv", "--fasta", example / "reference.fa"]
+    absent = ["--container", image.name.replace("lab/pygpu", "lab/absent")]
     env = image.env | {"CUDA_VISIBLE_DEVICES": "5", "NXF_DEBUG": "2"}
-    done = nextflow(tmp_path, "-stub", "-profile", f"gpu,{engine}", *inputs, *SNPS, env=env)
-    log = (Path(done.tasks[0]["workdir"]) / ".command.log").read_text()
+    done = nextflow(folder, "-profile", f"gpu,{engine}", *inputs, *absent, *SNPS, env=env)
+    assert done.returncode == 1
+    assert "The image could not be pulled. Set --container" in done.output
+    return done
+
+
+@pytest.mark.parametrize(("engine", "flag"), [("docker", "--gpus device=5"), ("podman", "--device nvidia.com/gpu=5")])
+def test_a_gpu_task_is_given_its_card_and_a_missing_image_is_named(image, example, tmp_path, engine, flag):
+    """There is no card here, so the test reads the flag as the shell expands it."""
+    (task,) = run_absent_image(image, example, tmp_path, engine).tasks
+    log = (Path(task["workdir"]) / ".command.log").read_text()
     (started,) = (line for line in log.splitlines() if f"+ {engine} run " in line)
     assert f" {flag} " in started
     assert f"PYGPU_CACHE_DIR={tmp_path}/work/pygpu-kernels" in started
 
 
-@pytest.mark.parametrize("engine", ["docker", "podman", "apptainer"])
-def test_an_image_that_is_not_in_the_registry_names_the_parameter(image, tmp_path, engine):
-    absent = image.name.replace("lab/pygpu", "lab/absent")
-    done = nextflow(tmp_path, "-profile", f"test,{engine}", "--container", absent, *SNPS, env=image.env)
-    assert done.returncode == 1
-    assert "The image could not be pulled. Set --container" in done.output
+def test_an_image_that_apptainer_cannot_pull_is_named(image, example, tmp_path):
+    assert "Failed to pull" in run_absent_image(image, example, tmp_path, "apptainer").output
 
 
 def test_a_failed_build_is_an_error_and_pushes_nothing(image):

@@ -15,12 +15,13 @@ pytestmark = pytest.mark.xdist_group("no image")
 MODULES = sorted(path.name for path in ROOT.glob("modules/pygpu/pygpu/*"))
 
 
-def offline(folder, *command, status=0, env=None):
+def offline(folder, *command, env=None):
     """nf-core would ask registries about images and download a formatter, so it gets no network."""
-    home = {"XDG_CONFIG_HOME": f"{folder}/.config", "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", "")}
+    (folder / ".home").mkdir()
+    home = dict.fromkeys(["XDG_CONFIG_HOME", "NXF_HOME"], str(folder / ".home"))
     env = environment() | {"NFCORE_NO_VERSION_CHECK": "1", "COLUMNS": "200"} | home | (env or {})
     script = 'ip link set lo up && exec "$@"'
-    return run("unshare", "--net", "sh", "-c", script, "-", *command, cwd=folder, env=env, status=status)
+    return run("unshare", "--net", "sh", "-c", script, "-", *command, cwd=folder, env=env)
 
 
 def commit_all(folder):

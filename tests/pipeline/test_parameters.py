@@ -48,7 +48,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
     arguments = (
         "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
-        "--multi-mappers all --genome hg38 --config_profile_name site --outdir"
+        "--multi-mappers all --genome hg38 --config_profile_name site --site pelle --account $(id) --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
     run.assert_refused(
@@ -60,6 +60,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--skip_markduplicates: expected true or false, found 'no'",
         "is not a parameter; write --multi_mappers",
         "--genome is not a parameter",
+        "--site is not a parameter",
+        "--account: expected a value such as my_project, found '$(id)'",
         "--outdir: needs a value",
         "--window: expected a whole number from 1 up, found '1.5'",
         f"--regions: {tmp_path}/absent.bed does not exist",
@@ -68,9 +70,25 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--control: needs a value (NAME)",
     )
     assert "--save_trimmed" not in run.output
-    assert "config_profile_name" not in run.output
+    assert "--config_profile_name" not in run.output
 
 
 def test_the_control_must_be_in_the_sheet(tmp_path, example_inputs):
     run = nextflow(tmp_path, *example_inputs, "--control", "normal")
     run.assert_refused("--control: expected one of the sheet's samples (paired, single), found 'normal'")
+
+
+@pytest.mark.parametrize(
+    ("options", "messages"),
+    [
+        (
+            "--container pygpu.sif --gpu_queue gpu --account lab",
+            ["--container needs one of the profiles", "--gpu_queue needs -profile slurm", "--account needs -profile"],
+        ),
+        ("-profile pelle,gpu", ["--container is required with singularity", "--account is required on this cluster"]),
+        ("-profile apptainer --container absent.sif", ["/absent.sif does not exist"]),
+    ],
+    ids=["no profile", "no parameters", "no image"],
+)
+def test_a_profile_and_its_parameters_need_each_other(tmp_path, example_inputs, options, messages):
+    nextflow(tmp_path, *example_inputs, *options.split()).assert_refused(*messages)

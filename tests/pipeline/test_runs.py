@@ -255,6 +255,8 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
         include {{ PYGPU_INDEX }} from '{ROOT}/modules/pygpu/pygpu/index/main'
         include {{ PYGPU_MAP }} from '{ROOT}/modules/pygpu/pygpu/map/main'
         include {{ PYGPU_DEPTH }} from '{ROOT}/modules/pygpu/pygpu/depth/main'
+        include {{ PYGPU_METHYLATION }} from '{ROOT}/modules/pygpu/pygpu/methylation/main'
+        include {{ PYGPU_SNPMAP }} from '{ROOT}/modules/pygpu/pygpu/snpmap/main'
         workflow {{
             def fasta = [[id: 'ref'], file('{example_folder}/reference.fa')]
             def reads = [[id: 's'], file('{example_folder}/single_L001_R1.fastq.gz')]
@@ -262,11 +264,13 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
             PYGPU_INDEX(fasta)
             PYGPU_MAP(reads, fasta, [[], []], 'bam')
             PYGPU_DEPTH(reads + [[]], fasta, [[], []])
+            PYGPU_METHYLATION(reads, fasta)
+            PYGPU_SNPMAP([[id: 'chip'], file('{example_folder}/markers.tsv'), []], fasta, [[], []])
         }}
     """)
     shutil.copy(ROOT / "nextflow.config", tmp_path)
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     config = "env.CUDA_VISIBLE_DEVICES = '-1'\nprocess.errorStrategy = 'ignore'"
     run = nextflow(tmp_path, "-profile", "gpu", script=tmp_path / "main.nf", config=config)
-    assert [task["exit"] for task in run.tasks] == ["3"] * 4, run.output
+    assert [task["exit"] for task in run.tasks] == ["3"] * 6, run.output
     assert all("--device cuda" in command and "--memory" not in command for command in run.commands(""))

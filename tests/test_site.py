@@ -1,0 +1,150 @@
+"""`pygpu site`. tests/cluster runs its profiles on SLURM."""
+
+from pathlib import Path
+
+import pytest
+from commands import PYGPU, pygpu, run
+
+from pygpu.sites import write_site_profile
+from pygpu.sites.settings import READERS
+
+ROOT = Path(__file__).parents[1]
+
+SINFO = """\
+PARTITION|AVAIL|TIMELIMIT|NODES|CPUS|MEMORY|GRES
+debug*|up|30:00|2|32|128000|(null)
+batch|up|3-00:00:00|100|64|256000|(null)
+batch|up|3-00:00:00|4|48|1024000|(null)
+old|down|infinite|500|16|64000|(null)
+empty|up|infinite|0|0|0|(null)
+gpu_test|up|1:00:00|40|32|192000|gpu:t4:4(S:0-1)
+accel|up|1-12:00:00|6|48|512000|gpu:a100:4(S:0,1),shard:a100:16
+accel|up|1-12:00:00|2|96|768000|tmp:100G,gpu:h100:2,gpu:1g.10gb:7
+"""
+DESCRIPTION = "gpu_queue: gpu\ncpu_queue: a,b\naccount: 007\ngpu_limits: {memory: 1.5 GB, time: 36 h}\n"
+
+
+def profile(tmp_path, content, *options, status=0):
+    """`options` end with the one that takes the file, if any."""
+    source, output = tmp_path / "input", tmp_path / "site.config"
+    source.write_bytes(content if isinstance(content, bytes) else content.encode())
+    output.unlink(missing_ok=True)
+    result = pygpu("site", *options, source, "-o", output, status=status)
+    assert output.exists() == (not status)
+    return result.output if status else output.read_text()
+
+
+@pytest.mark.parametrize("description", sorted(ROOT.glob("conf/sites/*.yml")), ids=lambda path: path.stem)
+def test_each_profile_is_made_from_its_description_and_named_everywhere(description, tmp_path):
+    write_site_profile(tmp_path / "site.config", description)
+    assert (tmp_path / "site.config").read_text() == description.with_suffix(".config").read_text()
+    assert "Never run at the site" in description.read_text()
+    assert f"includeConfig 'conf/sites/{description.stem}.config'" in (ROOT / "nextflow.config").read_text()
+    assert f"| `{description.stem}` |" in (ROOT / "docs/clusters.md").read_text()
+
+
+def test_it_chooses_long_queues_that_are_up_and_the_limits_of_one_node(tmp_path):
+    assert profile(tmp_path, SINFO, "--sinfo").splitlines()[3:] == [
+        "params.cpu_queue = 'batch'",
+        "params.gpu_queue = 'accel'",
+        "params.site = [",
+        "    gpu_request: 'gres',",
+        "    cpu_limits: [cpus: 48, memory: 1000.GB, time: 3.d],",
+        "    gpu_limits: [cpus: 96, memory: 750.GB, time: 36.h],",
+        "]",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--gpu-type a100", "gpu_limits: [cpus: 48, memory: 500.GB, time: 36.h]"),
+        ("--gpu-type t4", "params.gpu_queue = 'gpu_test'"),
+        ("--cpu-queue debug,batch", "cpu_limits: [cpus: 32, memory: 125.GB, time: 30.min]"),
+        ("--engine Podman", "podman.enabled = true"),
+    ],
+)
+def test_options_replace_the_choices(tmp_path, options, expected):
+    assert expected in profile(tmp_path, SINFO, *options.split(), "--sinfo")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + SINFO.replace("\n", "\r\n"),
+        SINFO.replace("|", "   "),
+        "$ sinfo -M here\nCLUSTER: here\n" + SINFO + "\n\n",
+    ],
+    ids=["windows", "spaces", "pasted"],
+)
+def test_sinfo_as_users_save_it(tmp_path, saved):
+    assert profile(tmp_path, saved, "--sinfo") == profile(tmp_path, SINFO, "--sinfo")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "status", "message"),
+    [
+        (SINFO, "--gpu-queue batch", 2, "batch has no GPU; those that have are: gpu_test, accel"),
+        (SINFO, "--cpu-queue long", 2, "no partition 'long'; it has: debug, batch, old, gpu_test, accel"),
+        (SINFO, "--gpu-type v100", 2, "its types are: 1g.10gb, a100, h100, t4"),
+        (SINFO, "--account $(id)", 2, "--account: expected an account's name"),
+        (SINFO + "x|up|1:00|1|1|1|gpu:a100\n", "", 1, "line 10: GRES: cannot count the GPUs"),
+        (SINFO + "x|up|1:00\n", "", 1, "line 10: expected 7 columns, found 3"),
+        (SINFO + "CLUSTER: other\n" + SINFO, "", 1, "line 10: a second cluster"),
+        ("PARTITION AVAIL TIMELIMIT NODES STATE NODELIST\ncpu up 1:00 1 idle n1\n", "", 1, "sinfo --exact --format"),
+    ],
+)
+def test_a_wrong_table_or_option_is_named(tmp_path, content, options, status, message):
+    assert message in profile(tmp_path, content, *options.split(), "--sinfo", status=status)
+
+
+def test_a_description_keeps_values_as_written(tmp_path):
+    text = profile(tmp_path, DESCRIPTION + "qos: no\nsource: it's ${x} \\\n", "--gpu-queue", "other")
+    for line in "gpu_queue = 'other'", "account = '007'", "qos = 'no'", "memory: 1536.MB, time: 36.h":
+        assert line in text
+    assert r"source: 'it\'s ${x} \\'," in text
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ("\ufeff" + DESCRIPTION.replace("\n", "\r\n")).encode(),
+        DESCRIPTION.encode("utf-16"),
+        "---\nGPU-Queue: 'gpu' # ours\ncpu_queue: [a, b]\naccount: '007'\nqos:\n"
+        "gpu_limits:\n  memory: 1536M\n  time: 1-12:00:00\n",
+    ],
+    ids=["windows", "utf-16", "other spellings"],
+)
+def test_descriptions_as_users_write_them(tmp_path, saved):
+    assert profile(tmp_path, saved) == profile(tmp_path, DESCRIPTION)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("engine: none\ngpu_queues: gpu", "line 2: gpu_queues: no such setting; write gpu_queue"),
+        ("qos: a\nqos: b", "line 2: qos: it is set twice"),
+        ("cpu_limits: {time: 30:00}", "time: expected a time such as 72 h"),
+        ("cpu_limits: {memory: 240}", "memory: expected a size such as 240 GB"),
+        ("options: -C avx2", "options of sbatch in their long form"),
+        ("gpu_queue: gpu; reboot", "gpu_queue: expected partitions' names"),
+        ("gpu_queue: [gpu", "not valid YAML"),
+        ("", "expected lines such as"),
+        (SINFO, "use --sinfo"),
+        (b"#" * (17 << 20), "is over 16 MB"),
+    ],
+    ids=range(10),
+)
+def test_a_wrong_description_is_named(tmp_path, content, message):
+    assert message in profile(tmp_path, content, status=1)
+
+
+def test_the_manuals_description_has_every_setting(tmp_path):
+    text = (ROOT / "docs/site.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    assert [line.partition(":")[0] for line in text.splitlines()] == list(READERS)
+    assert "gpu_options: ['--nodes=1']" in profile(tmp_path, text)
+
+
+def test_without_sinfo_it_says_what_to_run(tmp_path):
+    done = run(*PYGPU, "site", "-o", tmp_path / "site.config", env={"PATH": str(tmp_path)}, status=1)
+    assert "give its output to --sinfo" in done.stderr
