@@ -10,7 +10,8 @@ claim_card() {
     while true; do
         for card in ${cards//,/ }; do
             # Two jobs on one node may each call their own card 0.
-            name=$(nvidia-smi --id="$card" --query-gpu=uuid --format=csv,noheader 2>/dev/null) || name=${card//\//-}
+            name=$(nvidia-smi --id="$card" --query-gpu=uuid --format=csv,noheader 2>/dev/null) && card=$name
+            name=${card//\//-}
             # A folder, because every user can open and lock one that another user has made.
             # shellcheck disable=SC2174
             mkdir -p -m 755 "/tmp/pygpu-card-$name"

@@ -1,4 +1,4 @@
-// What the checks of the parameters and of the sample sheet share.
+// What the checks of the parameters, the cluster and the sample sheet share.
 
 // 'FASTQ 1', 'fastq-1' and 'fastq_1' are all 'fastq1'.
 def looseName(name) {
@@ -16,6 +16,16 @@ def pathProblem(path, kind) {
         return "${path.toUriString()} does not exist"
     }
     return path.isDirectory() == (kind == 'folder') ? null : "${path.toUriString()} is not a ${kind}"
+}
+
+// The word after --name on the command line, as it was typed; null if a config or the default set the parameter.
+def typedValue(name) {
+    def words = workflow.commandLine.tokenize(' =').dropWhile { word -> word != '--' + name }
+    return words ? words[1] ?: '' : null
+}
+
+def underInstitutionalConfig(given) {
+    return given.keySet().any { name -> name.startsWith('config_profile_') && typedValue(name) == null }
 }
 
 def stopOnProblems(subject, problems) {

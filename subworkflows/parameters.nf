@@ -1,7 +1,7 @@
 // The help text and the parameter checks, both made from nextflow_schema.json.
 // The nf-schema plugin does the same, but an air-gapped cluster cannot download it.
 
-include { looseName; pathProblem; stopOnProblems } from './checks'
+include { looseName; pathProblem; stopOnProblems; typedValue; underInstitutionalConfig } from './checks'
 
 def helpText() {
     def sections = parameterGroups().collect { group ->
@@ -41,9 +41,15 @@ def checkParameters(given, positional, supplied) {
     problems += (positional - 'true').collect { word -> "'${word}' belongs to no parameter; each parameter takes one value" }
     problems += required.findAll { name -> given[name] == null }.collect { name -> "--${name} is required. ${specs[name].description}" }
     problems += specs.findResults { name, spec ->
-        def problem = given[name] == null ? null : valueProblem(given[name].toString(), spec)
+        // Institutional configs leave a queue or an account empty.
+        def is_unset = given[name] == null || given[name] == '' && !(name in required) && spec.pattern && typedValue(name) == null
+        def problem = is_unset ? null : valueProblem(given[name].toString(), spec)
         problem ? "--${name}: ${problem}" : null
     }
+    // Before release 26, Nextflow turns `--account 007` into the number 7. findControl sees through that.
+    problems += specs
+        .findAll { name, spec -> spec.type == 'string' && name != 'control' && given[name] instanceof Number && !(typedValue(name) in [null, given[name].toString()]) }
+        .collect { name, _spec -> "--${name}: Nextflow reads ${typedValue(name)} as the number ${given[name]}; give it in quotes in a -params-file" }
     def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name] != spec['default'] }.keySet()
     problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs']]
         .findAll { pair -> chosen.containsAll(pair) }
@@ -58,14 +64,12 @@ def checkParameters(given, positional, supplied) {
 
 // nf-core's institutional configs set parameters for every pipeline, and many have some of their own, such as --project.
 def unknownParameters(given, known) {
-    def typed = { name -> workflow.commandLine.tokenize(' =').contains('--' + name) }
-    def institutional = given.keySet().any { name -> name.startsWith('config_profile_') && !typed.call(name) }
     def unknown = given.keySet().findAll { name ->
         !(name in known || name.matches('config_profile_.*|igenomes_.*|max_(cpus|memory|time)') || name == 'site' && given.site instanceof Map)
     }
     def meant = unknown.collectEntries { name -> [name, known.find { other -> looseName(other) == looseName(name) }] }
-    def tolerated = unknown.findAll { name -> institutional && !meant[name] && name != 'site' }
-    tolerated.findAll(typed).each { name -> log.warn("--${name} is not a parameter of pygpu; only the cluster's config can use it.") }
+    def tolerated = unknown.findAll { name -> underInstitutionalConfig(given) && !meant[name] && name != 'site' }
+    tolerated.findAll { name -> typedValue(name) != null }.each { name -> log.warn("--${name} is not a parameter of pygpu; only the cluster's config can use it.") }
     return (unknown - tolerated).collect { name -> "--${name} is not a parameter" + (meant[name] ? "; write --${meant[name]}" : '') }
 }
 

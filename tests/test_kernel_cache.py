@@ -7,6 +7,8 @@ import sys
 import pytest
 from commands import PYGPU, run
 
+from pygpu.runtime.cache import kernel_folder
+
 PROGRAM = """
 import logging, sys
 import numpy as np
@@ -54,6 +56,13 @@ def test_a_damaged_kernel_is_compiled_again(device, tmp_path):
 
 def test_it_runs_with_no_writable_cache(device):
     assert square(device, "/dev/null/cache").count("set PYGPU_CACHE_DIR") == 1
+
+
+def test_a_user_with_no_home_gets_no_cache_in_the_current_folder(monkeypatch):
+    for name in "HOME", "XDG_CACHE_HOME", "PYGPU_CACHE_DIR":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 987654)
+    assert kernel_folder().is_absolute()
 
 
 def test_checked_kernels_are_kept_apart_and_raise(tmp_path):

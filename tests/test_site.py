@@ -15,6 +15,7 @@ PARTITION|AVAIL|TIMELIMIT|NODES|CPUS|MEMORY|GRES
 debug*|up|30:00|2|32|128000|(null)
 batch|up|3-00:00:00|100|64|256000|(null)
 batch|up|3-00:00:00|4|48|1024000|(null)
+batch|up|3-00:00:00|2|8|2048000|(null)
 old|down|infinite|500|16|64000|(null)
 empty|up|infinite|0|0|0|(null)
 gpu_test|up|1:00:00|40|32|192000|gpu:t4:4(S:0-1)
@@ -88,9 +89,9 @@ def test_sinfo_as_users_save_it(tmp_path, saved):
         (SINFO, "--cpu-queue long", 2, "no partition 'long'; it has: debug, batch, old, gpu_test, accel"),
         (SINFO, "--gpu-type v100", 2, "its types are: 1g.10gb, a100, h100, t4"),
         (SINFO, "--account $(id)", 2, "--account: expected an account's name"),
-        (SINFO + "x|up|1:00|1|1|1|gpu:a100\n", "", 1, "line 10: GRES: cannot count the GPUs"),
-        (SINFO + "x|up|1:00\n", "", 1, "line 10: expected 7 columns, found 3"),
-        (SINFO + "CLUSTER: other\n" + SINFO, "", 1, "line 10: a second cluster"),
+        (SINFO + "x|up|1:00|1|1|1|gpu:a100\n", "", 1, "line 11: GRES: cannot count the GPUs"),
+        (SINFO + "x|up|1:00\n", "", 1, "line 11: expected 7 columns, found 3"),
+        (SINFO + "CLUSTER: other\n" + SINFO, "", 1, "line 11: a second cluster"),
         ("PARTITION AVAIL TIMELIMIT NODES STATE NODELIST\ncpu up 1:00 1 idle n1\n", "", 1, "sinfo --exact --format"),
     ],
 )

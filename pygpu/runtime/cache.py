@@ -44,7 +44,8 @@ def bundled_folder() -> Path:
 
 
 def kernel_folder() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111 (no home)
+    # A user with no home keeps the "~", which must not become a folder among the results.
+    shared = Path("/", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111
     return Path(os.environ.get("PYGPU_CACHE_DIR") or shared, source_digest())
 
 

@@ -9,6 +9,7 @@ from pygpu.sites.settings import Limits, Site
 from pygpu.sites.sinfo import Nodes, Partition
 
 LONG_ENOUGH = 4 * 3600  # a partition with a shorter limit is for trying things out
+ENOUGH_CPUS = 12  # the most that a task of the pipeline asks for
 logger = logging.getLogger(__name__)
 
 
@@ -74,6 +75,10 @@ def _tell(kind: str, chosen: Sequence[Partition], candidates: Sequence[Partition
 
 def _limits(partitions: Sequence[Partition]) -> Limits:
     """What every partition grants. CPUs and memory are those of one node, so that a job can have both."""
-    largest = [max(each.nodes, key=lambda nodes: (nodes.memory or 0, nodes.cpus or 0)) for each in partitions]
+
+    def size(nodes: Nodes) -> tuple[int, ...]:
+        return min(nodes.cpus or 0, ENOUGH_CPUS), nodes.memory or 0, nodes.cpus or 0
+
+    largest = [max(each.nodes, key=size) for each in partitions]
     columns = [nodes.cpus for nodes in largest], [nodes.memory for nodes in largest], [each.time for each in partitions]
     return Limits(*(min(filter(None, values), default=None) for values in columns))

@@ -67,6 +67,13 @@ def test_a_gpu_task_is_given_its_card_and_a_missing_image_is_named(image, exampl
     assert f"PYGPU_CACHE_DIR={tmp_path}/work/pygpu-kernels" in started
 
 
+def test_a_task_that_has_no_card_is_given_none_and_says_why(image, example, tmp_path):
+    inputs = ["--input", example / "markers.tsv", "--fasta", example / "reference.fa", "--container", image.name]
+    done = nextflow(tmp_path, "-profile", "gpu,docker", *inputs, *SNPS, env=image.env | {"CUDA_VISIBLE_DEVICES": ""})
+    assert [task["exit"] for task in done.tasks] == ["3"]
+    assert "no usable GPU: this container has no NVIDIA driver" in done.output
+
+
 def test_an_image_that_apptainer_cannot_pull_is_named(image, example, tmp_path):
     assert "Failed to pull" in run_absent_image(image, example, tmp_path, "apptainer").output
 

@@ -55,7 +55,7 @@ def test_slurm_accepts_a_sites_jobs(stub, tmp_path, tmp_path_factory, site):
         env = slurm.env | {"PATH": environment()["PATH"] + os.pathsep + str(tmp_path)}
         arguments, config = [*stub, "-profile", f"{site},gpu", "--account", "lab"], QUICK
         if site == "wice":  # --clusters needs SLURM's database
-            nextflow(tmp_path, *arguments, config=config, env=env)
+            assert "export SLURM_CLUSTERS=wice" in nextflow(tmp_path, *arguments, config=config, env=env).output
             (script,) = tmp_path.glob("work/??/*/.command.run")
             assert "#SBATCH --gres=gpu:1 --account=lab --clusters=wice\n" in script.read_text()
             config += "params.site.options = []"

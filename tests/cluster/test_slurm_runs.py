@@ -84,14 +84,17 @@ def test_the_bisulfite_analysis_equals_a_local_run_and_asks_for_no_card(slurm, s
     inputs = ["--analysis", "bisulfite", "--input", example / "bisulfite.csv", "--fasta", example / "reference.fa"]
     run = on_cluster(slurm, sif, tmp_path_factory.mktemp("bisulfite"), "", *inputs, *QUEUES, "--skip_multiqc")
     run.assert_passed()
-    assert "no task asks for a GPU" in run.output
+    assert "every task computes on the CPU" in run.output
     assert [(job["Partition"], job.get("TresPerNode")) for job in slurm.jobs(run.folder)] == [("batch", None)] * 4
     assert "methylation/bisulfite.bismark.cov.gz" in run.published()
     assert_equal_to_a_local_run(run, tmp_path_factory.mktemp("local"), *inputs)
 
 
 def test_a_gpu_task_with_no_gpu_says_why_and_shares_the_kernel_cache(slurm, sif, dna, tmp_path):
-    run = on_cluster(slurm, sif, tmp_path, ",gpu", *dna, *QUEUES)
+    """Nextflow's own option names the image here, and gets the same flags."""
+    arguments = ["-profile", "slurm,gpu", "-with-apptainer", sif, "--outdir", "results", *dna, *QUEUES]
+    run = nextflow(tmp_path, *arguments, config=QUICK, env=slurm.env)
+    assert " --nv " in launch_line(Path(run.tasks[0]["workdir"]))
     assert [task["exit"] for task in run.tasks] == ["3"]
     assert "no usable GPU: this container has no NVIDIA driver" in run.output
     assert len(list(tmp_path.glob("work/pygpu-kernels/*"))) == 1  # the folder of this version, made from inside

@@ -14,26 +14,29 @@ def stub(example):
     return ["-stub", "--analysis", "snps", *inputs, "--outdir", "results"]
 
 
+def test_a_wrong_queue_and_account_are_named_before_any_job(slurm, stub, tmp_path):
+    options = ["--cpu_queue", "paid", "--gpu_queue", "crads", "--account", "other"]
+    run = nextflow(tmp_path, *stub, "-profile", "slurm,gpu", *options, env=slurm.env)
+    run.assert_refused("- --account or --cpu_queue: SLURM refuses", "- --gpu_queue: SLURM refuses")
+
+
 @pytest.mark.parametrize(
-    ("options", "messages"),
+    ("options", "warning", "hint"),
     [
-        ("--cpu_queue btach --gpu_queue crads", ["- --cpu_queue: SLURM refuses", "- --gpu_queue: SLURM refuses"]),
+        ("-profile slurm --cpu_queue paid", "--account or --cpu_queue", "--account or --cpu_queue"),
         (
-            "--cpu_queue paid --gpu_queue cards --gpu_type h100",
-            ["- --account or --cpu_queue: SLURM refuses", "- --gpu_queue or --gpu_type: SLURM refuses"],
+            "-profile slurm,gpu --gpu_queue cards --gpu_type h100",
+            "--gpu_queue or --gpu_type",
+            "--cpu_queue or --gpu_queue or --gpu_type",
         ),
     ],
-    ids=["queues", "account and card"],
+    ids=["no account", "wrong card"],
 )
-def test_a_wrong_setting_is_named_before_any_job(slurm, stub, tmp_path, options, messages):
-    nextflow(tmp_path, *stub, "-profile", "slurm,gpu", *options.split(), env=slurm.env).assert_refused(*messages)
-
-
-def test_a_refused_job_names_the_parameter_that_is_not_set(slurm, stub, tmp_path):
-    config = QUICK + "process.time = 5.m"
-    run = nextflow(tmp_path, *stub, "-profile", "slurm,gpu", config=config, env=slurm.env)
+def test_a_doubtful_setting_is_left_to_the_real_job_and_then_named(slurm, stub, tmp_path, options, warning, hint):
+    run = nextflow(tmp_path, *stub, *options.split(), config=QUICK, env=slurm.env)
     assert run.returncode == 1
-    assert "SLURM refused a job. Set --cpu_queue or --gpu_queue or --gpu_type" in run.output
+    assert f"WARN: {warning}: SLURM refuses" in run.output
+    assert f"SLURM refused a job. Set {hint}" in run.output
 
 
 def test_a_task_with_no_pygpu_names_the_parameter(slurm, example, tmp_path):
@@ -43,7 +46,12 @@ def test_a_task_with_no_pygpu_names_the_parameter(slurm, example, tmp_path):
 
 
 def test_a_job_out_of_memory_is_submitted_again_with_more(slurm, stub, tmp_path):
-    config = QUICK + "process.beforeScript = { task.attempt == 1 ? 'exit 104' : 'true' }"
+    """The first job dies with no exit status, as when the kernel kills its whole group."""
+    config = f"""{QUICK}
+        executor.queueStatInterval = '1s'
+        executor.exitReadTimeout = '1s'
+        process.beforeScript = {{ task.attempt > 1 ? 'true' : task.cpus > 1 ? 'kill -9 $$' : 'exit 104' }}
+    """
     nextflow(tmp_path, *stub, "-profile", "slurm", "--cpu_queue", "batch", config=config, env=slurm.env).assert_passed()
     assert [job["MinMemoryNode"] for job in slurm.jobs(tmp_path)] == ["12G", "24G", "2G", "4G"]
 
@@ -76,6 +84,7 @@ def test_an_institutional_config_gives_the_modules_their_gpu(slurm, stub, tmp_pa
     config = f"""
         params.config_profile_name = 'institute'
         params.scratch_root = '/scratch'
+        params.qos = ''
         executor.account = params.project
         process.executor = 'slurm'
         process.queue = 'batch'

@@ -48,7 +48,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
     arguments = (
         "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
-        "--multi-mappers all --genome hg38 --config_profile_name site --site pelle --account $(id) --outdir"
+        "--multi-mappers all --genome hg38 --config_profile_name site --site pelle "
+        "--account $(id) --qos 0042 --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
     run.assert_refused(
@@ -69,6 +70,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--dedup_reads and --skip_qc exclude each other",
         "--control: needs a value (NAME)",
     )
+    makes_numbers = not env and "version 25." in run.output
+    assert ("--qos: Nextflow reads 0042 as the number 42" in run.output) == makes_numbers
     assert "--save_trimmed" not in run.output
     assert "--config_profile_name" not in run.output
 
