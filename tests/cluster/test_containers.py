@@ -21,16 +21,16 @@ def test_the_pulled_image_maps_as_any_user_with_no_home_and_compiles_nothing(ima
     mounts = ["--volume", f"{example}:/data:ro", "--volume", f"{tmp_path}:/out", "--workdir", "/out"]
     example.chmod(0o755)
     reads = ["reference.fa", "paired_L001_R1.fastq.gz", "paired_L001_R2.fastq.gz"]
-    command = ["pygpu", "map", *(f"/data/{name}" for name in reads), "-o", "inside.bam", "--verbose"]
+    command = ["pygpu", "map", *(f"/data/{name}" for name in reads), "-o", "s.bam", "--verbose"]
     done = run(
         "docker", "run", "--rm", "--read-only", "--user", "4321:4321", *mounts, image.name, *command, env=image.env
     )
     assert "this container has no NVIDIA driver" in done.stderr
     assert "compiling" not in done.stderr
-    assert (tmp_path / "inside.bam").stat().st_uid == 4321
+    assert (tmp_path / "s.bam").stat().st_uid == 4321
 
-    pygpu("map", *(example / name for name in reads), "-o", tmp_path / "outside.bam", "--device", "cpu")
-    assert lines(tmp_path / "inside.bam") == lines(tmp_path / "outside.bam") != []
+    pygpu("map", *(example / name for name in reads), "-o", tmp_path / "outside/s.bam", "--device", "cpu")
+    assert lines(tmp_path / "s.bam") == lines(tmp_path / "outside/s.bam") != []
 
 
 def test_the_image_is_not_root_unless_asked(image):
