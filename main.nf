@@ -39,6 +39,7 @@ workflow {
     def options = ['index', 'regions', 'old_fasta'].collectEntries { name -> [name, params[name] ? file(params[name].toString()) : null] } + [
         output_format: params.output_format,
         trim_first: isOn(params.save_trimmed) || isOn(params.dedup_reads),
+        shards: params.shards.toString().toInteger(),
         depth: !isOn(params.skip_depth),
     ]
     if (of_reads) {

@@ -1,7 +1,5 @@
 """Score `pygpu map`, and on request `bwa mem`, on simulated reads. Show how often each MAPQ is wrong."""
 
-import subprocess
-import sys
 from bisect import bisect
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import pysam
 
 from benchmarks.score_mapping import is_correct
-from benchmarks.timing import bwa_mem, parser_for, pygpu_map, simulated
+from benchmarks.timing import bwa_mem, parser_for, pygpu_map, scored, simulated
 
 EDGES = 0, 1, 10, 20, 30, 40, 60, 61
 
@@ -28,21 +26,23 @@ def main() -> None:
     parser = parser_for(__doc__, pairs=2_000_000)
     parser.add_argument("--length", type=int, default=150)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--divergence", type=int, default=1, help="SNPs in 1,000 bases")
     parser.add_argument("--single-end", action="store_true")
     parser.add_argument("--bwa", action="store_true")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate this kind of library, and map it with auto")
     args = parser.parse_args()
 
-    reads = simulated(args, args.pairs, args.length, args.seed, args.bisulfite)[: 1 if args.single_end else 2]
+    reads = simulated(args, args.pairs, args.length, args.seed, args.bisulfite, args.divergence)[
+        : 1 if args.single_end else 2
+    ]
     results = {"pygpu": args.work / "accuracy.bam"}
     pygpu_map(args, reads, results["pygpu"], "--device", args.device, *["--bisulfite", "auto"] * bool(args.bisulfite))
     if args.bwa:
         results["bwa mem"] = args.work / "accuracy.sam"
         bwa_mem(args, reads, results["bwa mem"])
     for mapper, path in results.items():
-        scorer = [sys.executable, str(Path(__file__).with_name("score_mapping.py")), str(path)]
-        print(mapper, subprocess.check_output([*scorer, "--reads", str(args.pairs * len(reads))], text=True), end="")
+        print(mapper, scored(path, args.pairs * len(reads)))
     print("pygpu's wrong reads:", calibration(results["pygpu"]))
 
 

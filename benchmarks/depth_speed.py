@@ -17,7 +17,7 @@ from pygpu.formats.bam import CONTIG_AT
 from pygpu.formats.bam_boundaries import MATE_CONTIG_AT
 from pygpu.formats.fasta import read_reference
 from pygpu.runtime.devices import open_backend
-from pygpu.runtime.external_sort import Records
+from pygpu.runtime.sort_buffer import Records
 
 ROUNDING = 0.0051  # mosdepth prints two decimals, and pygpu four
 

@@ -45,13 +45,13 @@ def read_contigs(path: str) -> list[np.ndarray]:
     return [np.frombuffer(r.partition(b"\n")[2].translate(codes, b"\r\n"), np.uint8) for r in records]
 
 
-def make_donor(contig: np.ndarray, rng: np.random.Generator) -> Donor:
+def make_donor(contig: np.ndarray, rng: np.random.Generator, divergence: int = 1) -> Donor:
     bases = contig.copy()
-    snps = rng.integers(0, len(bases), len(bases) // 1000)
+    snps = rng.integers(0, len(bases), len(bases) * divergence // 1000)
     snps = snps[bases[snps] != N]
     bases[snps] = (bases[snps] + rng.integers(1, 4, len(snps))) % 4
     pieces, breaks, offsets, copied, written = [], [0], [0], 0, 0
-    for site in np.sort(rng.integers(0, len(bases), len(bases) * 15 // 100_000)):
+    for site in np.sort(rng.integers(0, len(bases), len(bases) * divergence * 15 // 100_000)):
         if site < copied:
             continue
         size = min(int(rng.zipf(1.8)), 40)
@@ -132,6 +132,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=100_000)
     parser.add_argument("--length", type=int, default=150)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--divergence", type=int, default=1, help="SNPs in 1,000 bases; indels keep in proportion")
     parser.add_argument("--bisulfite", choices=["directional", "pbat", "non-directional"])
     args = parser.parse_args()
 
@@ -142,7 +143,7 @@ def main() -> None:
     for index, count in enumerate(rng.multinomial(args.pairs, usable / usable.sum())):
         if not count:
             continue
-        donor = make_donor(contigs[index], rng)
+        donor = make_donor(contigs[index], rng, args.divergence)
         for done in range(0, count, PAIRS_PER_CHUNK):
             chunks.append((donor, index, first + done, min(PAIRS_PER_CHUNK, count - done)))
         first += count

@@ -9,10 +9,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+PYGPU = sys.executable, "-m", "pygpu"
 
-def parser_for(description: str | None, pairs: int) -> argparse.ArgumentParser:
+
+def parser_for(description: str | None, pairs: int, reference: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("reference", type=Path, help="a plain FASTA file")
+    if reference:
+        parser.add_argument("reference", type=Path, help="a plain FASTA file")
     parser.add_argument("work", type=Path, help="a folder for reads, bwa's index and results; they are reused")
     parser.add_argument("--pairs", type=int, default=pairs)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -37,22 +40,44 @@ def check_identical(folder: Path, others: list[Path]) -> None:
 
 
 def simulated(
-    args: argparse.Namespace, pairs: int, length: int = 150, seed: int = 1, library: str | None = None
+    args: argparse.Namespace,
+    pairs: int,
+    length: int = 150,
+    seed: int = 1,
+    library: str | None = None,
+    divergence: int = 1,
 ) -> list[Path]:
     args.work.mkdir(parents=True, exist_ok=True)
-    prefix = args.work / f"{args.reference.stem}-{pairs}x{length}-{seed}{f'-{library}' if library else ''}"
+    prefix = args.work / f"{args.reference.stem}-{pairs}x{length}-{seed}-{divergence}-{library or 'plain'}"
     if not Path(f"{prefix}.done").exists():
-        options = "--pairs", pairs, "--length", length, "--seed", seed, *["--bisulfite", library] * bool(library)
+        options: tuple[Any, ...] = "--pairs", pairs, "--length", length, "--seed", seed, "--divergence", divergence
+        options += ("--bisulfite", library) * bool(library)
         timed(sys.executable, Path(__file__).with_name("simulate_reads.py"), args.reference, prefix, *options)
         Path(f"{prefix}.done").touch()
     return [Path(f"{prefix}_{mate}.fq.gz") for mate in (1, 2)]
 
 
+def scored(alignments: Path, reads: int) -> str:
+    scorer = Path(__file__).with_name("score_mapping.py")
+    return subprocess.check_output([sys.executable, scorer, alignments, "--reads", str(reads)], text=True).strip()
+
+
+def stored_index(args: argparse.Namespace, bisulfite: bool = False) -> Path:
+    folder = args.work / f"{args.reference.stem}{'-bisulfite' * bisulfite}-index"
+    if not (folder / "index.json").exists():
+        seconds = timed(*PYGPU, "index", args.reference, "-o", folder, "-t", args.threads, *["--bisulfite"] * bisulfite)
+        print(f"pygpu index: {seconds:.1f} s; {sum(path.stat().st_size for path in folder.iterdir()):,} bytes")
+    return folder
+
+
+def map_command(args: argparse.Namespace, reads: list[Path], output: Path, *options: Any) -> list[str]:
+    return list(map(str, [*PYGPU, "map", args.reference, *reads, "-o", output, "-t", args.threads, *options]))
+
+
 def pygpu_map(args: argparse.Namespace, reads: list[Path], output: Path, *options: Any) -> float:
     """Time everything from FASTA and gzip to the sorted, duplicate-marked, indexed file."""
-    return timed(
-        sys.executable, "-m", "pygpu", "map", args.reference, *reads, "-o", output, "-t", args.threads, *options
-    )
+    output.unlink(missing_ok=True)
+    return timed(*map_command(args, reads, output, *options))
 
 
 def bwa_mem(args: argparse.Namespace, reads: list[Path], output: Path) -> float:

@@ -50,7 +50,7 @@ def checkParameters(given, positional, supplied) {
     problems += specs
         .findAll { name, spec -> spec.type == 'string' && name != 'control' && given[name] instanceof Number && !(typedValue(name) in [null, given[name].toString()]) }
         .collect { name, _spec -> "--${name}: Nextflow reads ${typedValue(name)} as the number ${given[name]}; give it in quotes in a -params-file" }
-    def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name] != spec['default'] }.keySet()
+    def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name]?.toString() != spec['default']?.toString() }.keySet()
     problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs']]
         .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
@@ -117,7 +117,8 @@ def valueProblem(text, spec) {
         return "expected a value such as ${spec.examples[0]}, found '${text}'"
     }
     if (spec.type == 'integer') {
-        return text.isInteger() && text.toInteger() >= spec.minimum ? null : "expected a whole number from ${spec.minimum} up, found '${text}'"
+        def fits = text.isInteger() && text.toInteger() >= spec.minimum && text.toInteger() <= (spec.maximum ?: Integer.MAX_VALUE)
+        return fits ? null : "expected a whole number from ${spec.minimum} ${spec.maximum ? "to ${spec.maximum}" : 'up'}, found '${text}'"
     }
     if (!spec.format) {
         return null

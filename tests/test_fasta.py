@@ -3,7 +3,7 @@ import gzip
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sequences import fasta_text
+from sequences import fasta_text, random_bases
 
 from pygpu.errors import InputError
 from pygpu.formats.fasta import read_reference
@@ -38,7 +38,14 @@ def test_any_wrapping_and_chunking_gives_the_contigs(backend, tmp_path, sequence
 )
 def test_files_as_people_save_them(backend, tmp_path, text):
     (tmp_path / "r.fa").write_bytes(text)
-    assert contigs_of(backend, tmp_path / "r.fa") == {"a": "ACGTAC", "b": "TT"}
+    for chunk_bytes in range(1, len(text) + 1):
+        assert contigs_of(backend, tmp_path / "r.fa", chunk_bytes=chunk_bytes) == {"a": "ACGTAC", "b": "TT"}
+
+
+def test_a_file_that_is_read_on_several_threads(backend, tmp_path):
+    contigs = {f"c{number}": random_bases(1000, number) * (1500 + number) for number in range(6)}
+    (tmp_path / "r.fa").write_text(fasta_text(contigs, 997))
+    assert contigs_of(backend, tmp_path / "r.fa", chunk_bytes=5_000_003) == contigs
 
 
 @pytest.mark.parametrize(

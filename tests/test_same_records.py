@@ -4,7 +4,7 @@ import gzip
 from pathlib import Path
 
 import pytest
-from commands import PYGPU, lines, mapped_lines, run
+from commands import PYGPU, lines, mapped_lines, pygpu, run
 from sequences import hard_sample
 
 from pygpu.mapping import run as mapping_run
@@ -44,6 +44,22 @@ def test_batches_that_straddle_the_insert_sample(device, sample, tmp_path, monke
 def test_the_path_for_cards_before_hopper(sample, expected, tmp_path, monkeypatch):
     monkeypatch.setattr("pygpu.runtime.cuda.DPX_CAPABILITY", (99, 0))
     assert mapped_lines(tmp_path / "o.bam", *sample, "--device", "cuda") == expected["best"]
+
+
+@pytest.mark.gpu
+def test_workers_with_their_own_copies_as_on_other_cards(sample, expected, tmp_path, monkeypatch):
+    from pygpu.runtime import cuda
+
+    backend = cuda.CudaBackend
+    monkeypatch.setattr(cuda, "CudaBackend", lambda threads, cards: backend(threads, cards=[0 for _ in cards]))
+    options = "--gpus", 3, "--batch-size", "30K", "--memory", "200K"
+    assert mapped_lines(tmp_path / "o.bam", *sample, *options) == expected["best"]
+
+
+def test_more_cards_than_there_are_is_an_error_and_no_fallback(sample, tmp_path):
+    assert "cannot use 16 GPUs" in pygpu("map", *sample, "-o", tmp_path / "o.bam", "--gpus", 16, status=3).stderr
+    for options in ["--gpus", 0], ["--gpus", 2, "--device", "cpu"]:
+        assert "--gpus" in pygpu("map", *sample, "-o", tmp_path / "o.bam", *options, status=2).stderr
 
 
 def test_interleaved_pairs_from_standard_input(sample, expected, tmp_path):

@@ -10,6 +10,7 @@ from pygpu import __version__
 from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
+from pygpu.cli.gather import gather
 from pygpu.cli.index import index
 from pygpu.cli.map import map_command
 from pygpu.cli.methylation import methylation
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[depth, doctor, example, index, map_command, methylation, qc, report, site, snpmap],
+    commands=[depth, doctor, example, gather, index, map_command, methylation, qc, report, site, snpmap],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")

@@ -6,13 +6,16 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pygpu.cli.cleaning import cleaning, take_rules
 from pygpu.cli.options import PATH, computing, quality_scale, size, spilling
 from pygpu.cli.terminal import percent, progress_bars
+
+if TYPE_CHECKING:
+    from pygpu.mapping import MappingSummary
 
 logger = logging.getLogger(__name__)
 
@@ -23,10 +26,31 @@ def size_range(text: str) -> dict[str, int]:
     return {"shortest": int(match[1]), "longest": int(match[2])}
 
 
+def shard_of(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise ValueError(f"expected a shard such as 2/8, found {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -> None:
+    """Only a whole sample has its duplicates."""
+    counts = {"mapped": summary.mapped, "properly paired": summary.properly_paired}
+    counts |= {"duplicates": summary.duplicates} if whole else {}
+    shares = ", ".join(f"{percent(count, summary.reads)} {kind}" for kind, count in counts.items())
+    logger.info("%s reads in %.1f s: %s", f"{summary.reads:,}", time.monotonic() - started, shares)
+
+
 @click.command("map")
 @click.argument("reference", type=PATH)
 @click.argument("reads", type=PATH, nargs=-1, required=True)
-@click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="A .bam, .cram or .sam file.")
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="FILE",
+    required=True,
+    help="A .bam, .cram or .sam file, or with --shard a .shard file.",
+)
 @click.option("--index", type=PATH, metavar="DIR", help="From `pygpu index`.  [default: build it now]")
 @click.option("--single-end", is_flag=True, help="Each file is a lane of single reads.")
 @click.option("-p", "--interleaved", is_flag=True, help="Each file is a lane of interleaved pairs.")
@@ -59,6 +83,8 @@ def size_range(text: str) -> dict[str, int]:
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
+@click.option("--shard", type=shard_of, metavar="I/N", help="Map one share of the reads, for `pygpu gather`.")
+@click.option("--gpus", type=int, default=1, show_default=True, metavar="N", help="Cards to map on.")
 @computing
 @click.option("--qc", is_flag=True, help="Trim and filter the reads as `pygpu qc` does, by the options below.")
 @cleaning
@@ -108,9 +134,4 @@ def map_command(
         summary = map_reads(
             reference, lanes, output, command=shlex.join(["pygpu", *sys.argv[1:]]), progress=progress, **options
         )
-    mapped, proper, duplicates = (
-        percent(count, summary.reads) for count in (summary.mapped, summary.properly_paired, summary.duplicates)
-    )
-    seconds = time.monotonic() - started
-    shares = f"{mapped} mapped, {proper} properly paired, {duplicates} duplicates"
-    logger.info("%s reads in %.1f s: %s", f"{summary.reads:,}", seconds, shares)
+    log_summary(summary, started, whole=not options["shard"])

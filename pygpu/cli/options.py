@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pygpu.cli.terminal import show_log
+from pygpu.runtime.driver import wake_driver
 
 # Files are checked by the code that opens them, so that a missing one is bad input and not bad usage.
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
@@ -51,6 +52,11 @@ def computing(command: Callable[..., None]) -> Callable[..., None]:
     def set_verbosity(context: click.Context, option: Any, verbose: bool) -> None:
         show_log(logging.DEBUG if verbose else logging.INFO)
 
+    def wake(context: click.Context, option: Any, device: str) -> str:
+        if device != "cpu":
+            wake_driver()
+        return device
+
     for option in (
         click.option(
             "-v",
@@ -72,6 +78,7 @@ def computing(command: Callable[..., None]) -> Callable[..., None]:
             type=click.Choice(["auto", "cpu", "cuda"]),
             default="auto",
             show_default=True,
+            callback=wake,
             help="cuda never falls back to the CPU.",
         ),
     ):

@@ -1,6 +1,7 @@
 """Write sorted BAM records as an indexed BAM or CRAM file, or as SAM."""
 
 import hashlib
+import importlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pysam
 
 from pygpu.formats.bam import encode_header
 from pygpu.formats.bam_index import LONGEST_FOR_BAI, BamIndexer
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.fasta import Reference
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.sort_buffer import Records
 
 SUFFIXES = ".bam", ".cram", ".sam"
 INDEX_SUFFIXES = ".bai", ".csi", ".crai"
@@ -74,7 +74,7 @@ def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> 
 
 def _convert(source: Path, target: Path, threads: int) -> None:
     options = ["-O", "cram,version=3.0", "--write-index"] if target.suffix == ".cram" else ["-O", "sam", "-h"]
-    samtools: Any = pysam
+    samtools: Any = importlib.import_module("pysam")  # which takes time that a BAM file need not wait
     try:
         samtools.view(*options, "--no-PG", "-@", str(threads), "-o", str(target), str(source), catch_stdout=False)
     except samtools.SamtoolsError as error:

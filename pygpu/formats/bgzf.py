@@ -1,8 +1,6 @@
 """Write BGZF, the blocked gzip of BAM files (SAM specification, section 4.1). The host only stores the bytes."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -10,6 +8,7 @@ import numpy as np
 from pygpu.formats.bam import put_bytes
 from pygpu.formats.crc import CRC_TABLE, crc32
 from pygpu.formats.deflate import BLOCK_BYTES, deflate
+from pygpu.formats.transfers import write_pieces
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel
 
@@ -17,7 +16,6 @@ _HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
 _HEADER_WORDS = tuple(int.from_bytes(half, "little", signed=True) for half in (_HEADER[:8], _HEADER[8:]))
 _BEFORE, _AFTER = len(_HEADER) + 2, 8
-_BUFFERS, _BUFFER_BYTES = 32, 8 << 20  # together they hold what a GPU deflates at once
 
 
 def is_bgzf(head: bytes) -> bool:
@@ -67,25 +65,6 @@ def _segments(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool
         yield _Segment(file, data[:filled])
 
 
-def _store(backend: Backend, files: Sequence[IO[bytes]], segments: Iterable[_Segment]) -> None:
-    """Bring the bytes to the host through a ring of buffers, and write them on another thread."""
-    busy: deque[tuple[Bytes, Future[int]]] = deque()
-    with ThreadPoolExecutor(1) as writer:
-        for file, data in segments:
-            for at in range(0, len(data), _BUFFER_BYTES):
-                if len(busy) == _BUFFERS or (busy and busy[0][1].done()):
-                    buffer, written = busy.popleft()
-                    with backend.timed("waiting for output"):
-                        written.result()
-                else:
-                    buffer = backend.host_buffer(_BUFFER_BYTES)
-                piece = data[at : at + _BUFFER_BYTES]
-                backend.copy_out(buffer[: len(piece)], piece)
-                busy.append((buffer, writer.submit(files[file].write, buffer.data[: len(piece)])))
-        for _, written in busy:
-            written.result()
-
-
 def write_bgzf_files(
     backend: Backend,
     files: Sequence[IO[bytes]],
@@ -106,12 +85,12 @@ def write_bgzf_files(
         in_data = np.minimum(np.arange(len(edges)) * BLOCK_BYTES, len(data))
         return _Segment(file, stored), np.diff([in_data, backend.to_host(edges)])
 
-    def compressed() -> Iterator[_Segment]:
+    def compressed() -> Iterator[tuple[IO[bytes], Bytes]]:
         for segment, blocks in backend.map(compress, _segments(backend, batches, header)):
             sizes[segment.file].append(blocks)
-            yield segment
+            yield files[segment.file], segment.data
 
-    _store(backend, files, compressed())
+    write_pieces(backend, compressed())
     for file in files:
         file.write(END_OF_FILE)
     return [Blocks(*np.concatenate(blocks, axis=1).cumsum(axis=1)) for blocks in sizes]

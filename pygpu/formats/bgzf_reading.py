@@ -16,6 +16,7 @@ from isal import isal_zlib
 from pygpu.errors import InputError
 from pygpu.formats.bgzf import END_OF_FILE
 from pygpu.formats.inflate import Members, inflate
+from pygpu.formats.parallel_reads import READERS, fill
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.runtime.overlap import ReadAhead
@@ -23,7 +24,6 @@ from pygpu.runtime.overlap import ReadAhead
 LARGEST_BLOCK = 1 << 16  # stored or inflated
 _AHEAD = 1
 _SLOTS = _AHEAD + 2
-_READERS, _READ_BYTES = 8, 4 << 20
 _USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
 _HEADER, _SIZE = struct.Struct("<4s6x6sH"), struct.Struct("<I")
 _MAGIC, _EXTRA_FIELD = END_OF_FILE[:4], END_OF_FILE[10:16]
@@ -36,7 +36,7 @@ class Source(NamedTuple):
     advance: Callable[[int], None]  # hears of the further bytes read
 
 
-class _Blocks(NamedTuple):
+class StoredBlocks(NamedTuple):
     """Whole blocks on the host, and where each starts and ends: as stored, and as inflated."""
 
     offset: int  # in the file
@@ -44,10 +44,10 @@ class _Blocks(NamedTuple):
     in_file: Int64s
     in_data: Int64s
 
-    def part(self, first: int, last: int) -> "_Blocks":
+    def part(self, first: int, last: int) -> "StoredBlocks":
         in_file, in_data = self.in_file[first : last + 1], self.in_data[first : last + 1]
         stored = self.stored[in_file[0] : in_file[-1]]
-        return _Blocks(self.offset + int(in_file[0]), stored, in_file - in_file[0], in_data - in_data[0])
+        return StoredBlocks(self.offset + int(in_file[0]), stored, in_file - in_file[0], in_data - in_data[0])
 
 
 def _corrupt(name: str, at: int, problem: object) -> InputError:
@@ -56,22 +56,7 @@ def _corrupt(name: str, at: int, problem: object) -> InputError:
     )
 
 
-def _fill(file: FileIO, buffer: Bytes, readers: Executor) -> int:
-    """Fill the buffer, unless the file ends. One thread cannot copy a file as fast as it is inflated."""
-    if file.seekable():
-        start = file.tell()
-        sizes = readers.map(
-            lambda at: os.preadv(file.fileno(), [buffer.data[at : at + _READ_BYTES]], start + at),
-            range(0, len(buffer), _READ_BYTES),
-        )
-        return file.seek(start + sum(sizes)) - start
-    filled = 0
-    while filled < len(buffer) and (size := file.readinto(buffer.data[filled:])):
-        filled += size
-    return filled
-
-
-def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> _Blocks:
+def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> StoredBlocks:
     """Return the first blocks, as many as inflate to at most `room` bytes."""
     in_file, in_data, at, view = [0], [0], 0, stored.data
     while at + _HEADER.size <= len(view):
@@ -87,10 +72,10 @@ def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> _Blocks:
             break
         in_file.append(at)
         in_data.append(in_data[-1] + size)
-    return _Blocks(offset, stored[: in_file[-1]], np.array(in_file), np.array(in_data))
+    return StoredBlocks(offset, stored[: in_file[-1]], np.array(in_file), np.array(in_data))
 
 
-def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Generator[_Blocks]:
+def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Generator[StoredBlocks]:
     ring: list[Bytes] = []
     wanted = min(room // _USUAL_RATIO, os.fstat(source.file.fileno()).st_size or room) + LARGEST_BLOCK
     rest, offset, ended_well = np.frombuffer(source.head, np.uint8), 0, False
@@ -99,7 +84,7 @@ def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Gen
             ring.append(backend.host_buffer(wanted))
         stored = ring[number % _SLOTS]
         stored[: len(rest)] = rest
-        source.advance(size := _fill(source.file, stored[len(rest) :], readers))
+        source.advance(size := fill(source.file, stored[len(rest) :].data, readers))
         blocks = _whole_blocks(source.name, offset, stored[: len(rest) + size], room)
         rest, offset = stored[len(blocks.stored) : len(rest) + size], offset + len(blocks.stored)
         if not len(blocks.stored):
@@ -111,14 +96,14 @@ def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Gen
         raise InputError(f"{source.name} is truncated: {problem}. Copy or download the file again")
 
 
-def _inflate_on_gpu(backend: Backend, name: str, blocks: _Blocks) -> Bytes:
+def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
     data, broken = inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data, _HEADER.size))
     if len(broken):
         raise _corrupt(name, blocks.offset + blocks.in_file[broken[0]], "a block does not inflate to its checksum")
     return data
 
 
-def _inflate_on_cpu(backend: Backend, name: str, blocks: _Blocks) -> Bytes:
+def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
     data, size = np.empty(blocks.in_data[-1], np.uint8), len(blocks.in_data) - 1
 
     def inflate_part(edges: tuple[int, int]) -> None:
@@ -133,6 +118,10 @@ def _inflate_on_cpu(backend: Backend, name: str, blocks: _Blocks) -> Bytes:
 
     list(backend.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
     return data
+
+
+def inflate_blocks(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
+    return (_inflate_on_gpu if backend.name == "cuda" else _inflate_on_cpu)(backend, name, blocks)
 
 
 @contextmanager
@@ -150,7 +139,7 @@ def inflating(backend: Backend, source: Source, piece_bytes: int) -> Iterator[It
         except OSError as error:
             raise InputError(f"cannot read {source.name}: {error.strerror or error}") from error
 
-    with ThreadPoolExecutor(min(_READERS, backend.threads)) as readers:
+    with ThreadPoolExecutor(min(READERS, backend.threads)) as readers:
         reading = _read(backend, source, max(piece_bytes, LARGEST_BLOCK), readers)
         if backend.name == "cuda":
             with closing(ReadAhead(reading, _AHEAD)) as read:

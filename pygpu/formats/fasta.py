@@ -1,7 +1,7 @@
 """Read a FASTA reference into one packed sequence."""
 
 import re
-from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -11,6 +11,7 @@ import numpy as np
 from pygpu.errors import InputError
 from pygpu.formats.bases import LETTERS, NO_BASE, PER_WORD, N, base_at, code_of, letter_of
 from pygpu.formats.inputs import open_input, shown
+from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
@@ -20,8 +21,9 @@ from pygpu.runtime.ordered import first_above
 PADDING = 2048
 MOST_POSITIONS = 1 << 34  # bases and padding
 LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
-CHUNK_BYTES = 32 << 20
 _TILE_BYTES = 1024
+_LINE_END, _HEADER_MARK = b"\n>"
+_LINE = re.compile(rb"[^\n]*\n?")
 _NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
 
 
@@ -91,18 +93,8 @@ def _pack(word: int, codes: Bytes, words: Int64s) -> None:
     words[word] = packed
 
 
-def _headers(chunk: bytes) -> Iterator[tuple[int, int]]:
-    """Yield where each header line starts and ends, in a chunk of whole lines."""
-    start = chunk.find(b">")
-    while start >= 0:
-        end = chunk.find(b"\n", start) + 1 or len(chunk)
-        if start == 0 or chunk[start - 1] == 10:
-            yield start, end
-        start = chunk.find(b">", end)
-
-
 class _Reader:
-    """Takes the file in chunks of whole lines."""
+    """Takes the file in chunks, which may end anywhere."""
 
     def __init__(self, backend: Backend, path: Path) -> None:
         self.backend, self.path = backend, path
@@ -110,16 +102,34 @@ class _Reader:
         self.size = 0  # positions so far
         self.words: list[Int64s] = []
         self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
+        self.last_byte = _LINE_END
+        self.open_header = bytearray()  # one that the last chunk ended in
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{shown(self.path)}: {problem}")
 
-    def add(self, chunk: bytes) -> None:
+    def _headers(self, chunk: Bytes, text: Bytes) -> tuple[list[bytes], Int64s]:
+        """Return the headers that end in this chunk, and the bounds of the stretches before, between and after them."""
+        marks = self.backend.to_host(self.backend.where(text == _HEADER_MARK))
+        starts = marks[np.where(marks, chunk[marks - 1], self.last_byte) == _LINE_END].tolist()
+        headers: list[bytes] = []
+        edges, self.last_byte = [0], chunk[-1]
+        for start in [0] * bool(self.open_header) + starts:
+            line = next(_LINE.finditer(chunk.data, start))
+            self.open_header += line[0]
+            if not self.open_header.endswith(b"\n"):
+                return headers, np.array([*edges, start]).reshape(-1, 2)
+            headers.append(bytes(self.open_header))
+            edges += line.span()
+            self.open_header.clear()
+        return headers, np.array([*edges, len(chunk)]).reshape(-1, 2)
+
+    def add(self, chunk: Bytes) -> None:
         backend = self.backend
-        headers = list(_headers(chunk))
-        names = [self._name(chunk[start:end]) for start, end in headers]
-        edges = np.array([0, *(edge for header in headers for edge in header), len(chunk)]).reshape(-1, 2)
-        if not self.starts and (stray := chunk[: edges[0, 1]].strip()):
+        text = backend.to_device(chunk)
+        headers, edges = self._headers(chunk, text)
+        names = list(map(self._name, headers))
+        if not self.starts and (stray := chunk[: edges[0, 1]].tobytes().strip()):
             self.refuse(f"expected a FASTA header that starts with '>', found {stray[:30]!r}")
 
         # Each stretch of sequence between two headers is cut into tiles: at least one, which may be empty.
@@ -128,13 +138,13 @@ class _Reader:
         stretch = np.repeat(np.arange(len(edges)), tiles)
         starts = edges[stretch, 0] + _TILE_BYTES * (np.arange(len(stretch)) - first_tiles[stretch])
         ends = np.minimum(starts + _TILE_BYTES, edges[stretch, 1])
-        text = backend.to_device(np.frombuffer(chunk, np.uint8))
         bounds = backend.to_device(starts), backend.to_device(ends)
         device_counts = backend.empty(len(starts), np.int32)
         _count_bases(backend, len(starts), text, *bounds, device_counts)
         counts = backend.to_host(device_counts)
         if len(bad := np.flatnonzero(counts < 0)):
-            found = chunk[starts[bad[0]] : ends[bad[0]]].upper().translate(None, f"{LETTERS}U. \t\r\n".encode())[:1]
+            tile = chunk[starts[bad[0]] : ends[bad[0]]].tobytes()
+            found = tile.upper().translate(None, f"{LETTERS}U. \t\r\n".encode())[:1]
             contig = [next(reversed(self.starts), ""), *names][stretch[bad[0]]]
             self.refuse(f"contig {contig}: expected A, C, G, T, N or another IUPAC base, found {found!r}")
 
@@ -174,6 +184,8 @@ class _Reader:
         self.unpacked = codes[len(words) * PER_WORD :]
 
     def finish(self) -> Reference:
+        if self.open_header:
+            self.add(np.array([_LINE_END], np.uint8))
         if not self.starts:
             self.refuse("expected a FASTA reference, found no sequence")
         starts = np.array(list(self.starts.values()))
@@ -192,7 +204,7 @@ class _Reader:
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
     reader = _Reader(backend, path)
-    with open_input(path) as stream:
-        while chunk := stream.read(chunk_bytes) + stream.readline():
+    with closing(read_chunks(backend, open_input(path, threads=backend.threads), chunk_bytes)) as chunks:
+        for chunk in chunks:
             reader.add(chunk)
     return reader.finish()

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
-from itertools import count as count_from
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from pygpu.formats import fastq_records
 from pygpu.formats.fastq_records import PHRED, Reads, Source, compare_names, explain, parse_records, quality_range
 from pygpu.formats.fastq_wrapping import unwrap
 from pygpu.formats.inputs import open_input, shown, stored_size
+from pygpu.formats.transfers import read_chunks
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.runtime.overlap import ReadAhead
@@ -22,10 +22,8 @@ from pygpu.runtime.overlap import ReadAhead
 logger = logging.getLogger(__name__)
 LONGEST_RECORD = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 MOST_RECORDS = 1 << 20  # from one file in one batch
-CHUNKS_AHEAD = 2
 _STALLED_SECONDS = 0.2
 _MOST_CHUNKS = 64  # that one pipe may be ahead of the other
-_READ_BYTES = 1 << 18
 TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
 LARGEST_BATCH = 1 << 29
@@ -74,21 +72,6 @@ def check_reading(batch_bytes: int | None, phred: int | None) -> None:
     if batch_bytes is not None and not 0 < batch_bytes <= LARGEST_BATCH:
         raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_bytes} bytes")
     check_choice("phred", phred, (33, 64, None))
-
-
-def _chunks(backend: Backend, path: Path, files: int, size: int, advance: Callable[[int], None]) -> Generator[Bytes]:
-    buffers: dict[int, Bytes] = {}
-    with open_input(path, advance, backend.spare_threads // files) as stream:
-        for number in count_from():
-            if (slot := number % (CHUNKS_AHEAD + 2)) not in buffers:
-                buffers[slot] = backend.host_buffer(size)
-            # The gzip reader inflates into a new object and copies that, which is quick only if it is small.
-            filled = sum(
-                stream.readinto(buffers[slot].data[at : at + _READ_BYTES]) for at in range(0, size, _READ_BYTES)
-            )
-            if not filled:
-                return
-            yield buffers[slot][:filled]
 
 
 class _File:
@@ -270,7 +253,7 @@ def read_fastq(
     with ExitStack() as stack:
         files = []
         for path in paths:
-            chunks = ReadAhead(_chunks(backend, path, len(paths), chunk_bytes, advance), CHUNKS_AHEAD)
+            chunks = read_chunks(backend, open_input(path, advance, backend.spare_threads // len(paths)), chunk_bytes)
             files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes, phred))
         while True:
             for file, other in zip(files, reversed(files), strict=True):

@@ -6,36 +6,44 @@ import logging
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import rapidgzip
-from isal import igzip, isal_zlib
+from isal import isal_zlib
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
+from pygpu.formats.parallel_reads import READERS, fill
 
 logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_STORED_BYTES = 512 << 10  # that are inflated at once
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
 
 
 class _Watched(io.RawIOBase):
     """Report how much of a file is read, and remember how it ends."""
 
-    def __init__(self, file: io.BufferedReader, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: io.BufferedReader, threads: int, advance: Callable[[int], None]) -> None:
         self._file, self._advance, self.tail = file, advance, b""
+        self._readers = ThreadPoolExecutor(min(max(threads, 1), READERS))
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self._file.readinto(buffer)
+        size = fill(self._file, memoryview(buffer), self._readers)
         self.tail = (self.tail + bytes(buffer[max(0, size - len(END_OF_FILE)) : size]))[-len(END_OF_FILE) :]
         self._advance(size)
         return size
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        super().close()
 
 
 class _Inflating(io.RawIOBase):
@@ -91,22 +99,30 @@ def stored_size(paths: Sequence[Path]) -> int | None:
 
 
 @contextmanager
+def open_binary(path: Path, threads: int) -> Iterator[Any]:
+    """Open a file that is to be taken as it is, for large reads."""
+    with path.open("rb") as file, io.BufferedReader(_Watched(file, threads, lambda size: None)) as stream:
+        yield stream
+
+
+@contextmanager
 def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, threads: int = 0) -> Iterator[Any]:
     """Open a file for reading to its end as uncompressed bytes.
 
-    `advance` hears of the stored bytes read. `threads` is how many are idle, and so free to inflate.
+    `advance` hears of the stored bytes read. `threads` is how many are idle, and so free to read or inflate.
     """
     try:
         with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
             head = file.peek()
-            watched = _Watched(file, advance)
+            watched = _Watched(file, threads, advance)
             if head[:1] != b"\x1f":
                 stream: Any = io.BufferedReader(watched)
             elif threads >= THREADS_WORTH_IT and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT:
                 watched.tail = os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE))
                 stream = io.BufferedReader(_Inflating(file, threads, advance))
             else:
-                stream = igzip.open(watched)
+                # igzip.open would inflate into a new object, and copy that.
+                stream = io.BufferedReader(isal_zlib._GzipReader(watched, _STORED_BYTES))
             with stream:
                 if stream.peek(3).startswith(BYTE_ORDER_MARK):
                     stream.read(3)

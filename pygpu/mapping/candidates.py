@@ -167,7 +167,7 @@ def empty_search(backend: Backend, genome: Genome, strands: Strands, bottom: int
 
 def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
     """Return a search that has these hits' diagonals too."""
-    with backend.timed("sorting hits"):
+    with backend.timed("sorts"):
         hits = backend.xp.concatenate([earlier.candidates.hit, hits])
         hits.sort()
     flags = backend.empty(len(hits), np.bool_)

@@ -18,8 +18,8 @@ from pygpu.mapping.mapped import Mapped, mapped_mate, unclipped_end
 from pygpu.mapping.optical import find_optical, location_of
 from pygpu.mapping.records import NOT_MARKABLE
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.sort_buffer import Records
 
 LANE_BITS = 12  # for the number of a lane, or of a library
 KEPT, SINGLE_DUPLICATE, PAIR_DUPLICATE, OPTICAL_DUPLICATE = range(4)
@@ -90,18 +90,23 @@ def _judge(row: int, copies: _Copies, verdicts: Int32s, opens_set: Bytes, is_dup
     verdicts[row], opens_set[row] = (copies.end[row] & (1 << LANE_BITS) - 1) << 2 | verdict, verdict != PAIR_DUPLICATE
 
 
+def no_verdicts(libraries: int) -> Int64s:
+    return np.zeros((libraries, 4), np.int64)
+
+
 def find_duplicates(
     backend: Backend, signatures: Iterable[Records], templates: int, libraries: int
 ) -> tuple[Bytes, Int64s]:
     """Take signatures sorted by key. Return a flag for each template, and counts[library, verdict] on the host."""
-    is_duplicate, counts = backend.zeros(templates, np.uint8), np.zeros((libraries, 4), np.int64)
+    is_duplicate, counts = backend.zeros(templates, np.uint8), no_verdicts(libraries)
 
     def judge(piece: Records) -> Int64s:
         ranks, locations = (
             piece.data.view(np.int64)[word::_SIGNATURE_WORDS].copy() for word in range(_SIGNATURE_WORDS)
         )
-        order = backend.order(ranks)
-        order = order[backend.order(piece.key[order])]
+        order = backend.order(piece.label)  # those of several shards are not in the input's order
+        for column in ranks, piece.key:
+            order = order[backend.order(column[order])]
         verdicts, opens_set = backend.empty(len(order), np.int32), backend.empty(len(order), np.uint8)
         _judge(
             backend, len(order), _Copies(piece.key, ranks[order], piece.label[order]), verdicts, opens_set, is_duplicate

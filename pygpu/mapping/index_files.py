@@ -1,6 +1,7 @@
 """Store a seed index in a folder, and load it again. docs/index.md gives the format."""
 
 import json
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from pygpu.errors import InputError
 from pygpu.formats.fasta import Reference
+from pygpu.formats.inputs import open_binary
 from pygpu.formats.outputs import staged
+from pygpu.formats.transfers import read_chunks, write_pieces
 from pygpu.mapping.index import SeedIndex, blank_index, index_reference
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble
@@ -20,7 +23,6 @@ FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
 MANIFEST = "index.json"
 _COMMANDS = "pygpu index", "pygpu index --bisulfite"
 _TILE_WORDS = 512
-_COPY_BYTES = 64 << 20
 
 
 @kernel(grain=1024)
@@ -42,6 +44,10 @@ def _stored(index: SeedIndex) -> dict[str, NDArray[Any]]:
     return {"buckets.bin": index.buckets[:-1], "entries.bin": index.entries}
 
 
+def reference_checksum(backend: Backend, reference: Reference) -> str:
+    return _checksum(backend, reference.genome.words)
+
+
 def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:
     manifest = {
         "format": FORMATS[index.bottom > 0],
@@ -50,18 +56,14 @@ def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder:
             "file": reference.path.name,
             "contigs": len(reference.names),
             "bases": sum(reference.lengths),
-            "checksum": _checksum(backend, reference.genome.words),
+            "checksum": reference_checksum(backend, reference),
         },
         "checksums": {name: _checksum(backend, array) for name, array in _stored(index).items()},
     }
-    buffer = backend.host_buffer(_COPY_BYTES)
     with staged(folder, MANIFEST) as stage:
         for name, array in _stored(index).items():
             with (stage / name).open("wb") as file:
-                for start in range(0, array.nbytes, _COPY_BYTES):
-                    part = array.view(np.uint8)[start : start + _COPY_BYTES]
-                    backend.copy_out(buffer[: len(part)], part)
-                    file.write(buffer.data[: len(part)])
+                write_pieces(backend, [(file, array.view(np.uint8))])
         (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
@@ -76,8 +78,8 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
         raise InputError(
             f"{folder}: the index has format {manifest['version']}, and this pygpu reads {VERSION}. Upgrade pygpu"
         )
-    source, words = manifest["reference"], reference.genome.words
-    if source["checksum"] != _checksum(backend, words):
+    source = manifest["reference"]
+    if source["checksum"] != reference_checksum(backend, reference):
         raise InputError(
             f"{folder} is the index of another reference: {source['file']} ({source['contigs']:,} contigs, "
             f"{source['bases']:,} bases), whose sequence differs from {reference.path} ({len(reference.names):,} "
@@ -85,14 +87,14 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
             f"Run `{_COMMANDS[bisulfite]}` on this reference, or give no index"
         )
     index = blank_index(backend, reference.genome, bisulfite, (folder / "entries.bin").stat().st_size // 8)
-    buffer = backend.host_buffer(_COPY_BYTES)
     for name, array in _stored(index).items():
-        with (folder / name).open("rb") as file:
-            for start in range(0, array.nbytes, _COPY_BYTES):
-                size = file.readinto(buffer.data[: array.nbytes - start])
-                backend.copy_in(array.view(np.uint8)[start : start + size], buffer[:size])
-            if file.tell() != array.nbytes or _checksum(backend, array) != manifest["checksums"][name]:
-                raise ValueError(f"{name} is truncated or corrupt")
+        rest = array.view(np.uint8)
+        with closing(read_chunks(backend, open_binary(folder / name, backend.threads))) as chunks:
+            for chunk in chunks:
+                backend.copy_in(rest[: len(chunk)], chunk[: len(rest)])
+                rest = rest[len(chunk) :]
+        if len(rest) or _checksum(backend, array) != manifest["checksums"][name]:
+            raise ValueError(f"{name} is truncated or corrupt")
     return index
 
 

@@ -32,6 +32,10 @@ def files_of(lane: Lane) -> list[Path]:
     return [Path(path) for path in (lane.reads, lane.mates) if path is not None]
 
 
+def libraries_of(groups: Sequence[dict[str, str]]) -> list[str]:
+    return list(dict.fromkeys(group["LB"] for group in groups))
+
+
 def _parse(line: str) -> dict[str, str]:
     kind, *fields = line.replace("\\t", "\t").split("\t")
     matches = [match for field in fields if (match := _FIELD.fullmatch(field))]

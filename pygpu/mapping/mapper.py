@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -61,17 +60,16 @@ class Bisulfite(NamedTuple):
     rrbs: Rrbs | None
 
 
-@dataclass(frozen=True)
-class Mapper:
+class Mapper(NamedTuple):
     backend: Backend
     genome: Genome
-    index: SeedIndex
+    seeds: SeedIndex
     most_hits: int  # in one go, which bounds the memory that repetitive reads take
     bisulfite: Bisulfite | None = None
 
     def map(self, batch: Batch, model: InsertModel | None, rule: int) -> Iterator[Mapped]:
         """Yield the batch, or its parts in order. With no model, mates are placed each on its own."""
-        backend, index = self.backend, self.index
+        backend, index = self.backend, self.seeds
         strands, most = pack_strands(backend, batch), self.most_hits if batch.templates > 1 else sys.maxsize
         if self.bisulfite:
             genome, library, rrbs = self.bisulfite

@@ -11,8 +11,8 @@ from pygpu.formats.fasta import MOST_POSITIONS, Reference
 from pygpu.mapping.bisulfite.calls import Calls
 from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, read_base, template_length
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.sort_buffer import Records
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
 XM, XR, XG = map(tag, ("XM:Z", "XR:Z", "XG:Z"))
@@ -20,7 +20,7 @@ C_TO_T, G_TO_A = map(tag, ("CT", "GA"))
 COMMA, SEMICOLON, CARET, PLUS, MINUS = b",;^+-"
 # A sort key ends in the top bits of the template's number. That keeps the input's order, and keeps the
 # records that share a key few, however many share a position.
-_SERIAL_BITS, _SERIAL_SHIFT = 27, 12
+_SERIAL_BITS, SERIAL_SHIFT = 27, 12
 NOT_MARKABLE = -1
 
 
@@ -228,17 +228,17 @@ def _write(
 
 
 @kernel()
-def _label(record: int, mapped: Mapped, first_template: int, records: Records, flags: Int32s) -> None:
-    template = first_template + (mapped.placements.read[record] >> mapped.paired)
+def _label(record: int, mapped: Mapped, templates: Int64s, records: Records, flags: Int32s) -> None:
+    template = templates[mapped.placements.read[record] >> mapped.paired]
     place, flag = _stands_at(mapped, record), _flag(mapped, record, partner_of(mapped, record))
     position = mapped.alignments.position[place] if place >= 0 else MOST_POSITIONS
-    records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> _SERIAL_SHIFT
+    records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> SERIAL_SHIFT
     records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SUPPLEMENTARY) else template
     flags[record] = flag
 
 
 def encode_records(
-    backend: Backend, mapped: Mapped, names: Names, calls: Calls, first_template: int
+    backend: Backend, mapped: Mapped, names: Names, calls: Calls, templates: Int64s
 ) -> tuple[Records, Int32s]:
     """Return the records and their flags. The label of one that can be marked is its template's number."""
     count = len(mapped.contig)
@@ -249,5 +249,5 @@ def encode_records(
     starts, size = backend.offsets(records.size)
     records = records._replace(data=backend.empty(size, np.uint8))
     _write(backend, count, mapped, names, tags, False, starts, records)
-    _label(backend, count, mapped, first_template, records, flags)
+    _label(backend, count, mapped, templates, records, flags)
     return records, flags

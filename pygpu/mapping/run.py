@@ -1,4 +1,4 @@
-"""One run of the mapper: lanes in; sorted records and their duplicates out."""
+"""One run of the mapper: lanes in; sorted records and their signatures out."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -9,28 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.external_sort import ExternalSorter
 from pygpu.formats.fasta import Reference
-from pygpu.formats.fastq import Batch, numbered, peek, read_fastq
+from pygpu.formats.fastq import Batch, peek, read_fastq
 from pygpu.formats.inputs import shown
 from pygpu.mapping.bisulfite.calls import COUNTS, call_cytosines
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.copies import laid_twice
-from pygpu.mapping.duplicates import find_duplicates, mark, sign
+from pygpu.mapping.counts import no_counts
+from pygpu.mapping.duplicates import sign
 from pygpu.mapping.index import SeedIndex
 from pygpu.mapping.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
-from pygpu.mapping.lanes import Lane, files_of
+from pygpu.mapping.lanes import Lane, files_of, libraries_of
 from pygpu.mapping.mapper import Bisulfite, Mapper
 from pygpu.mapping.metrics import FLAGS
-from pygpu.mapping.records import encode_records, names_for
-from pygpu.mapping.tallies import no_tallies, tally_records
+from pygpu.mapping.records import SERIAL_SHIFT, Names, encode_records, names_for
+from pygpu.mapping.tallies import tally_records
 from pygpu.qc.cleaner import Cleaner
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import ExternalSorter, Records
 from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.sort_buffer import Records
 
 logger = logging.getLogger(__name__)
 SIGNATURE_SHARE = 5  # a fifth of the sorting memory, which is about their share of the bytes
+BYTES_PER_HIT = 96  # at the peak of a batch's work
 
 
 class Settings(NamedTuple):
@@ -43,6 +46,19 @@ class Settings(NamedTuple):
     cleaner: Cleaner | None
     bisulfite: str | None
     rrbs: Rrbs | None
+    shard: tuple[int, int] | None  # its number, from 1, and how many there are
+
+
+class _Job(NamedTuple):
+    """What all the batches of a lane need."""
+
+    mapper: Mapper
+    model: InsertModel | None
+    names: Names
+    rule: int
+    mark_duplicates: bool
+    lane: int
+    library: int
 
 
 class _Part(NamedTuple):
@@ -53,7 +69,6 @@ class _Part(NamedTuple):
     by_flag: Int64s
     tallies: Int64s
     conversions: Int64s
-    templates: int  # in the run so far
 
 
 def _learn_inserts(mapper: Mapper, batches: Iterator[Batch], lane: str) -> tuple[InsertModel, Iterator[Batch]]:
@@ -63,28 +78,37 @@ def _learn_inserts(mapper: Mapper, batches: Iterator[Batch], lane: str) -> tuple
     return fit_model(mapper.backend, inserts, lane), batches
 
 
+def _map_batch(job: _Job, work: tuple[Batch, Int64s]) -> list[_Part]:
+    """Take a batch with its templates' numbers."""
+    backend, (batch, templates), parts = job.mapper.backend, work, []
+    for mapped in job.mapper.map(batch, job.model, job.rule):
+        calls, conversions = call_cytosines(backend, mapped)
+        records, flags = encode_records(backend, mapped, job.names, calls, templates)
+        signatures = sign(backend, mapped, records, job.lane, job.library) if job.mark_duplicates else None
+        templates = templates[len(mapped.reads.length) >> batch.paired :]
+        by_flag, tallies = backend.tally(flags, FLAGS), tally_records(backend, records)
+        parts.append(_Part(records, signatures, by_flag, tallies, conversions))
+    return parts
+
+
 class Run:
     def __init__(
         self, backend: Backend, reference: Reference, groups: Sequence[dict[str, str]], settings: Settings
     ) -> None:
         self._backend, self._reference, self._groups, self._settings = backend, reference, groups, settings
-        self.libraries = list(dict.fromkeys(group["LB"] for group in groups))
-        self.by_flag = np.zeros((len(self.libraries), FLAGS), np.int64)
-        self.verdicts = np.zeros((len(self.libraries), 4), np.int64)
-        self.marked = 0  # records flagged as duplicates, secondary ones too
-        self.tallies, self._templates = no_tallies(), 0
-        self.conversions: dict[bool, Int64s] = {}  # the counts of bisulfite/calls.py, by whether they are of pairs
-        self.bisulfite_libraries: set[int] = set()
+        self.counts = no_counts(len(libraries_of(groups)))
+        self.names_checksum = 0  # of all the sample's reads; only a shard keeps it
         share = max(1, settings.memory // SIGNATURE_SHARE)
-        self._signatures = ExternalSorter(backend, share, settings.scratch)
-        self._records = ExternalSorter(backend, settings.memory - share, settings.scratch)
+        self.signatures = ExternalSorter(backend, share, settings.scratch)
+        self.records = ExternalSorter(backend, settings.memory - share, settings.scratch)
 
     def map_lanes(self, index: SeedIndex, lanes: Sequence[Lane], advance: Callable[[int], None]) -> None:
-        backend, settings = self._backend, self._settings
+        backend, settings, counts = self._backend, self._settings, self.counts
         genome = self._reference.genome
         copies = laid_twice(backend, genome) if settings.bisulfite else genome
+        most_hits = min(2 * settings.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
         for number, lane in enumerate(lanes):
-            paths, before = files_of(lane), self._templates
+            paths, before = files_of(lane), counts.templates
             paired, name = lane.interleaved or len(paths) == 2, shown(paths[0])
             with ExitStack() as stack:
                 reading = read_fastq(backend, paths, paired, settings.batch_bytes, advance, settings.phred)
@@ -96,53 +120,43 @@ class Run:
                 bisulfite = None
                 if (library := choose_library(backend, sample, settings.bisulfite, name)) is not None:
                     bisulfite = Bisulfite(copies, library, settings.rrbs)
-                    self.bisulfite_libraries.add(library)
+                    counts.bisulfite_libraries.add(library)
                 if settings.bisulfite:
-                    self.conversions.setdefault(paired, np.zeros(COUNTS, np.int64))
-                mapper = Mapper(backend, genome, index, settings.batch_bytes, bisulfite)
+                    counts.conversions.setdefault(paired, np.zeros(COUNTS, np.int64))
+                mapper = Mapper(backend, genome, index, most_hits, bisulfite)
                 model, batches = _learn_inserts(mapper, batches, name) if paired else (None, batches)
                 self._map_lane(mapper, number, model, batches)
-            if self._templates == before and not settings.cleaner:
+            if counts.templates == before and not settings.cleaner:
                 logger.warning("%s holds no reads", name)
 
-    def _map_lane(self, mapper: Mapper, lane: int, model: InsertModel | None, batches: Iterator[Batch]) -> None:
-        backend, settings = self._backend, self._settings
-        names = names_for(backend, self._reference, self._groups[lane]["ID"])
-        library = self.libraries.index(self._groups[lane]["LB"])
-
-        def process(work: tuple[int, Batch]) -> list[_Part]:
-            (first, batch), results = work, []
-            for mapped in mapper.map(batch, model, settings.rule):
-                calls, conversions = call_cytosines(backend, mapped)
-                records, flags = encode_records(backend, mapped, names, calls, first)
-                signatures = sign(backend, mapped, records, lane, library) if settings.mark_duplicates else None
-                first += len(mapped.reads.length) >> batch.paired
-                by_flag, tallies = backend.tally(flags, FLAGS), tally_records(backend, records)
-                results.append(_Part(records, signatures, by_flag, tallies, conversions, first))
-            return results
-
-        for part in chain.from_iterable(backend.map(process, numbered(batches, self._templates))):
-            self._records.add(part.records)
-            if part.signatures:
-                self._signatures.add(part.signatures)
-            self.by_flag[library] += part.by_flag
-            self.tallies += part.tallies
-            if mapper.bisulfite:
-                self.conversions[model is not None] += part.conversions
-            self._templates = part.templates
-
-    def sorted_records(self, advance: Callable[[int], None]) -> Iterator[Records]:
-        """Yield the records by coordinate, with duplicates marked. This fills `verdicts` and `marked`."""
+    def _own_templates(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Int64s]]:
+        """Number the templates. Shards take turns at blocks of them, so records with one sort key share a shard."""
         backend = self._backend
-        with backend.timed("finding duplicates"):
-            is_duplicate, self.verdicts = find_duplicates(
-                backend, self._signatures.sorted(), self._templates, len(self.libraries)
-            )
-        for records in self._records.sorted():
-            self.marked += mark(backend, records, is_duplicate)
-            yield records
-            advance(len(records.key))
+        for batch in batches:
+            numbers = self.counts.templates + np.arange(batch.templates)
+            self.counts.templates += batch.templates
+            if self._settings.shard:
+                shard, shards = self._settings.shard
+                checksum = int(backend.to_host(batch.reads.name_hash).sum())
+                self.names_checksum = (self.names_checksum + checksum) % (1 << 64)
+                own = (numbers >> SERIAL_SHIFT) % shards == shard - 1
+                batch, numbers = batch.rows(backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])), numbers[own]
+            if batch.size:
+                yield batch, backend.to_device(numbers)
+
+    def _map_lane(self, mapper: Mapper, lane: int, model: InsertModel | None, batches: Iterator[Batch]) -> None:
+        backend, settings, counts, group = self._backend, self._settings, self.counts, self._groups[lane]
+        names, library = names_for(backend, self._reference, group["ID"]), libraries_of(self._groups).index(group["LB"])
+        job = _Job(mapper, model, names, settings.rule, settings.mark_duplicates, lane, library)
+        for part in chain.from_iterable(backend.share(_map_batch, job, self._own_templates(batches))):
+            self.records.add(part.records)
+            if part.signatures:
+                self.signatures.add(part.signatures)
+            counts.by_flag[library] += part.by_flag
+            counts.tallies += part.tallies
+            if mapper.bisulfite:
+                counts.conversions[model is not None] += part.conversions
 
     def close(self) -> None:
-        self._records.close()
-        self._signatures.close()
+        self.records.close()
+        self.signatures.close()

@@ -7,8 +7,8 @@ from pygpu.formats.bam import get_bytes
 from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, QUALITY_AT, get_int32
 from pygpu.mapping.insert_size import LONGEST_INSERT
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.sort_buffer import Records
 
 # Histograms of mapped primary records. SPLIT_MAPQ is of those whose mate is on another contig.
 MAPQ, SPLIT_MAPQ, INSERT, TALLIES = range(4)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from pygpu.errors import UsageError, check_range
+from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import shown, stored_size
@@ -15,11 +16,11 @@ from pygpu.formats.outputs import as_prefix, staged
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.duplicates import Likeness
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
-from pygpu.qc.metrics import QcSummary, summarise, write_qc_metrics
+from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.report import write_report
+from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.devices import Device, open_backend
-from pygpu.runtime.external_sort import check_memory
 from pygpu.runtime.progress import Progress, counter
 
 DEFAULT_LIKENESS = Likeness(prefix=20, mismatches=2)
@@ -94,6 +95,7 @@ def clean_reads(
                 write_distinct(backend, cleaner, batches, lane, targets, settings)
             else:
                 write_cleaned(backend, cleaner, batches, lane, targets)
-        metrics = write_qc_metrics(stage / last, cleaner, prefix.name if sample is None else sample)
+        name = prefix.name if sample is None else sample
+        metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name))
         write_report([metrics], stage / page)
     return summarise(cleaner)

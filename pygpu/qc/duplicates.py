@@ -17,8 +17,8 @@ from pygpu.formats.fastq import Batch
 from pygpu.formats.fastq_records import PHRED, Reads
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones, scramble, shift_right
-from pygpu.runtime.external_sort import Records
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.sort_buffer import Records
 
 _RANK_BITS = 18  # a label is the template's number, above its rank: what its qualities lack of the most that fit
 _LENGTH_BITS = 16

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pygpu.errors import writing
 from pygpu.formats.bgzf import write_bgzf_files
+from pygpu.formats.external_sort import ExternalSorter
 from pygpu.formats.fastq import Batch, numbered, read_fastq
 from pygpu.formats.fastq_records import PHRED
 from pygpu.formats.fastq_writing import encode_fastq
@@ -17,9 +18,9 @@ from pygpu.qc.cleaner import Cleaned, Cleaner
 from pygpu.qc.duplicates import Likeness, find_copies, renumber, sign
 from pygpu.qc.profile import Counts, Profile, count
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.external_sort import ExternalSorter, Records
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
+from pygpu.runtime.sort_buffer import Records
 
 
 class Targets(NamedTuple):

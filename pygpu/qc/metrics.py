@@ -1,7 +1,6 @@
 """A run's figures as data, laid out as in fastp's JSON so that MultiQC reads them."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from pygpu.qc import cleaner as events
 from pygpu.qc import trimming
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.profile import GC_PERCENT, LENGTH, MEAN_QUALITY, Q20, Q30, QUALITY, SEQUENCES_KEPT, Profile
-from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.kernels import Int64s
 
 _MOST_COPIES = 20
@@ -116,7 +114,7 @@ def summarise(cleaner: Cleaner) -> QcSummary:
     return QcSummary(_reads(cleaner.before), kept, passed - kept, int(cleaner.events[events.ADAPTER, 1:].sum()))
 
 
-def _metrics(cleaner: Cleaner, sample: str) -> dict[str, Any]:
+def qc_metrics(cleaner: Cleaner, sample: str) -> dict[str, Any]:
     summary, counts, pairs = summarise(cleaner), cleaner.events, _reads(cleaner.before, 1)
     mates, stages = 1 + (pairs > 0), {"before": cleaner.before, "after": cleaner.after}
     curves = {
@@ -152,7 +150,3 @@ def _metrics(cleaner: Cleaner, sample: str) -> dict[str, Any]:
         },
         **curves,
     }
-
-
-def write_qc_metrics(path: Path, cleaner: Cleaner, sample: str) -> Path:
-    return write_metrics(path, "qc", sample, _metrics(cleaner, sample))

@@ -1,10 +1,12 @@
 """What both back ends offer: arrays, launches, and a way to work through batches."""
 
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +16,7 @@ from pygpu.runtime.kernels import Bytes, Int64s, Kernel, element_type, fields
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 Table = TypeVar("Table", bound=tuple[Any, ...])
 
 
@@ -24,6 +27,7 @@ class Backend(ABC):
     description: str
     xp: Any
     batch_bytes: int  # how much input text makes a good batch
+    batch_memory = sys.maxsize  # what the work on one batch may take of the device
     deflate_bytes: int  # how much output is best compressed at once
     spare_threads = 0  # host threads that the kernels leave idle
 
@@ -40,6 +44,12 @@ class Backend(ABC):
     @abstractmethod
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         """Apply a function that launches kernels to each batch, and yield the results in order."""
+
+    def share(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Like `map`, on every card. Device arrays go in and out only as arguments and results, in tuples and lists."""
+        return self.map(partial(function, shared), batches)
 
     @abstractmethod
     def host_buffer(self, size: int) -> Bytes:
@@ -62,7 +72,7 @@ class Backend(ABC):
 
     @abstractmethod
     def wait(self) -> None:
-        """Wait for all launches to end."""
+        """Wait for this thread's launches to end."""
 
     def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
         return self.xp.asarray(array)
@@ -79,26 +89,33 @@ class Backend(ABC):
 
     def offsets(self, sizes: NDArray[Any]) -> tuple[Int64s, int]:
         """Lay items end to end. Return where each starts, followed by the total, and that total."""
-        starts = self.zeros(len(sizes) + 1, np.int64)
-        if len(sizes):
-            self.xp.cumsum(sizes, dtype=np.int64, out=starts[1:])
-        return starts, int(starts[-1])
+        with self.timed("scans"):
+            starts = self.zeros(len(sizes) + 1, np.int64)
+            if len(sizes):
+                self.xp.cumsum(sizes, dtype=np.int64, out=starts[1:])
+            return starts, int(starts[-1])
 
     def order(self, keys: Int64s) -> Int64s:
         """Return the indices that sort the keys, with equal keys in their given order."""
-        return self.xp.argsort(keys, kind="stable")
+        with self.timed("sorts"):
+            return self.xp.argsort(keys, kind="stable")
 
     def where(self, flags: NDArray[Any]) -> Int64s:
         """Return the indices of the elements that are not zero."""
-        return self.xp.flatnonzero(flags)
+        with self.timed("scans"):
+            return self.xp.flatnonzero(flags)
 
     def tally(self, values: NDArray[Any], kinds: int) -> Int64s:
         """Count, on the host, how often each of 0 to kinds - 1 occurs."""
-        return self.to_host(self.xp.bincount(values, minlength=kinds)) if len(values) else np.zeros(kinds, np.int64)
+        with self.timed("tallies"):
+            counts = self.xp.bincount(values, minlength=kinds) if len(values) else self.zeros(kinds, np.int64)
+        return self.to_host(counts)
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
         """Add the block's time to `seconds`, if that is being collected. Time on several threads adds up."""
+        if self.seconds is not None:
+            self.wait()
         started = time.perf_counter()
         yield
         if self.seconds is not None:

@@ -1,7 +1,8 @@
-"""The GPU back end. CuPy owns the memory, and one host thread launches everything on the default stream."""
+"""The GPU back end. CuPy owns the memory, and each host thread launches on its current stream."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import cupy
@@ -9,15 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import DeviceError
-from pygpu.runtime.backend import Backend, Item, Result
-from pygpu.runtime.cache import MachineCode, cached
+from pygpu.runtime.backend import Backend, Item, Result, Shared
+from pygpu.runtime.cuda_code import Target, machine_code
+from pygpu.runtime.cuda_workers import Workers
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.lanes import DPX_CAPABILITY
 from pygpu.runtime.no_gpu import explain_no_card
 
 RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
 OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
-DEVICE_BYTES_PER_BATCH_BYTE = 256  # room for a batch of repetitive reads, beside the index and the sort buffer
+BATCHES_IN_MEMORY = 8  # two are in the works; the rest is for an index, the sort buffer and batches that wait
+DEVICE_BYTES_PER_BATCH_BYTE = 32
+
+_loading = threading.Lock()
 
 
 def _version(number: int) -> str:
@@ -43,44 +48,64 @@ def describe() -> list[tuple[str, str]]:
 
 
 @functools.cache
-def _loaded(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) -> Any:
-    def build() -> MachineCode:
-        from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
-
-        return assemble(compile_to_ptx(kernel, capability, dpx), capability)
-
-    code = cached(f"cuda{RELEASE}-sm_{capability[0]}{capability[1]}{'-dpx' * dpx}", kernel.file_name, build)
+def _loaded(kernel: Kernel[Any], target: Target, card: int, threads: int) -> Any:
+    """`card` is the calling thread's."""
+    code = machine_code(kernel, target, threads)
     module = cupy.cuda.Module()
     module.load(code.binary)
     return module.get_function(code.symbol)
+
+
+def _open(number: int, card: dict[str, Any]) -> int:
+    """Return the card's free memory."""
+    if (card["major"], card["minor"]) < OLDEST_CAPABILITY[RELEASE]:
+        raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
+    try:
+        with cupy.cuda.Device(number):
+            return cupy.cuda.runtime.memGetInfo()[0]
+    except RuntimeError as error:
+        raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
 
 
 class CudaBackend(Backend):
     name = "cuda"
     xp = cupy
 
-    def __init__(self, threads: int, dpx: bool = True) -> None:
-        """Use the first visible card. `dpx=False` takes the path of older cards on any card."""
+    def __init__(self, threads: int, dpx: bool = True, cards: Sequence[int] = (0,)) -> None:
+        """All work is on card 0, but what is given to `share`. `dpx=False` takes the path of older cards on any."""
         super().__init__(threads)
         self.spare_threads = threads
-        card = _cards()[0]
-        try:
-            free = cupy.cuda.runtime.memGetInfo()[0]
-        except RuntimeError as error:
-            raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
-        self._capability = capability = card["major"], card["minor"]
-        if capability < OLDEST_CAPABILITY[RELEASE]:
-            raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
-        self.dpx = dpx and capability >= DPX_CAPABILITY
-        self.description = f"{card['name'].decode()}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
-        share = max(1 << 20, free // DEVICE_BYTES_PER_BATCH_BYTE)
-        self.batch_bytes = min(128 << 20, share)
+        visible = _cards()
+        if max(cards) >= len(visible):
+            raise DeviceError(f"{len(cards)} GPUs are wanted, and CUDA shows {len(visible)}")
+        free = min(_open(number, visible[number]) for number in cards)
+        capabilities = {number: (visible[number]["major"], visible[number]["minor"]) for number in cards}
+        self._targets = {
+            number: Target(RELEASE, *capability, int(dpx and capability >= DPX_CAPABILITY))
+            for number, capability in capabilities.items()
+        }
+        self._workers, self._alone = Workers(cards), len(cards) == 1
+        self.dpx = bool(self._targets[0].dpx)
+        names = " + ".join(visible[number]["name"].decode() for number in cards)
+        self.description = f"{names}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
+        self.batch_memory = free // BATCHES_IN_MEMORY
+        share = max(1 << 20, self.batch_memory // DEVICE_BYTES_PER_BATCH_BYTE)
+        self.batch_bytes = min(128 << 20, share, 2 * share // len(cards))  # all cards' batches wait on the first
         self.deflate_bytes = min(512 << 20, 2 * share)
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
-        compiled = _loaded(kernel, self._capability, self.dpx)
+        card = cupy.cuda.runtime.getDevice()
+        with _loading:
+            compiled = _loaded(kernel, self._targets[card], card, self.threads)
         with self.timed(kernel.name):
             compiled((-(-count // kernel.width),), (kernel.width,), (int(count), *words))
+
+    def share(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]
+    ) -> Iterator[Result]:
+        if self._alone and self.seconds is not None:  # kernels that run side by side would blur each other's times
+            return super().share(function, shared, batches)
+        return self._workers.share(function, shared, batches)
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         return (function(batch) for batch in batches)
@@ -101,10 +126,13 @@ class CudaBackend(Backend):
 
     def copy_in(self, target: Any, source: NDArray[Any]) -> None:
         if len(source):
-            target.set(source)
+            with self.timed("copies"):
+                target.set(source)
+                self.wait()
 
     def copy_out(self, target: NDArray[Any], source: Any) -> None:
-        source.get(out=target)
+        with self.timed("copies"):
+            source.get(out=target)
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return array.get()
@@ -115,4 +143,4 @@ class CudaBackend(Backend):
         return min(wanted, free // 2) if wanted else free // 3
 
     def wait(self) -> None:
-        cupy.cuda.runtime.deviceSynchronize()
+        cupy.cuda.get_current_stream().synchronize()

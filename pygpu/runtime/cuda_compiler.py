@@ -1,7 +1,9 @@
 """Compile kernels for NVIDIA cards. This needs numba-cuda, which takes a second to import."""
 
 import re
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numba
 import numba_cuda  # noqa: F401 (without it, `numba.cuda` is the outdated copy inside Numba)
@@ -24,7 +26,9 @@ def _thread(count: int, words: tuple[int, ...]) -> None:
 
 def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) -> str:
     entry, words = kernel.entry(_thread, Lanes(2, dpx))
-    return cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
+    # When a kernel calls a function, numba-cuda would open a card only to ask for its capability.
+    with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)):
+        return cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
 
 
 def assemble(ptx: str, capability: tuple[int, int]) -> MachineCode:

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Literal, get_args
 
-from pygpu.errors import DeviceError, UsageError, check_choice
+from pygpu.errors import DeviceError, UsageError, check_choice, check_range
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cache import is_writable, kernel_folder
 from pygpu.runtime.cpu import CpuBackend
 
 Device = Literal["auto", "cpu", "cuda"]
+MOST_GPUS = 16
 logger = logging.getLogger(__name__)
 
 
@@ -47,11 +48,13 @@ def describe_gpus() -> list[tuple[str, str]]:
         return [("driver", "not reached"), ("GPUs", f"none usable: {error}")]
 
 
-def _choose(device: Device, threads: int) -> Backend:
+def _choose(device: Device, threads: int, gpus: int) -> Backend:
     if device != "cpu":
         try:
-            return _cuda().CudaBackend(threads)
+            return _cuda().CudaBackend(threads, cards=range(gpus))
         except DeviceError as error:
+            if gpus > 1:
+                raise DeviceError(f"cannot use {gpus} GPUs: {error}. Run `pygpu doctor`, or lower --gpus") from error
             if device == "cuda":
                 raise DeviceError(f"no usable GPU: {error}. Run `pygpu doctor`, or use --device cpu") from error
             logger.info("no usable GPU: %s", error)
@@ -59,12 +62,15 @@ def _choose(device: Device, threads: int) -> Backend:
 
 
 @contextmanager
-def open_backend(device: Device, threads: int | None) -> Iterator[Backend]:
+def open_backend(device: Device, threads: int | None, gpus: int = 1) -> Iterator[Backend]:
     """Log the choice and, when debugging, where the time went."""
     check_choice("device", device, get_args(Device))
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be 1 or more, not {threads}")
-    backend = _choose(device, threads or default_threads())
+    check_range("gpus", gpus, 1, MOST_GPUS)
+    if device == "cpu" and gpus > 1:
+        raise UsageError("--gpus and --device cpu exclude each other")
+    backend = _choose(device, threads or default_threads(), gpus)
     logger.info("device: %s", backend.description)
     if logger.isEnabledFor(logging.DEBUG):
         backend.seconds = defaultdict(float)

@@ -80,12 +80,14 @@ def test_every_module_passes_lint_but_for_images_and_nf_test(repository, tmp_pat
 
 PIPELINE = """
 include {{ PYGPU_MAP as PYGPU_MAP_BISULFITE }} from './modules/pygpu/pygpu/map/main'
+include {{ PYGPU_MAP as PYGPU_MAP_SHARD }} from './modules/pygpu/pygpu/map/main'
 {includes}
 workflow {{
     ch_fasta = channel.value([[id: 'genome'], file('{example}/reference.fa')])
     ch_reads = channel.of([[id: 'dna', single_end: false], files('{example}/paired_L001_R?.fastq.gz').sort()])
     ch_bisulfite_reads = channel.of([[id: 'converted'], files('{example}/bisulfite*.fastq.gz').sort()])
 {swaps}
+    PYGPU_GATHER(PYGPU_MAP_SHARD(ch_reads, ch_fasta, PYGPU_INDEX.out.index, 'shard').shard, ch_fasta, 'bam')
     PYGPU_SNPMAP([[id: 'chip'], file('{example}/markers.tsv'), []], ch_fasta, PYGPU_INDEX.out.index)
     PYGPU_REPORT(PYGPU_QC.out.json.mix(PYGPU_MAP.out.json, PYGPU_DEPTH.out.json).groupTuple())
     ch_depth.mix(ch_calls).view {{ _meta, path -> "made ${{path.name}}" }}
@@ -95,6 +97,7 @@ CONFIG = """
 manifest.name = 'lab/small'
 manifest.homePage = ''
 process { withName: PYGPU_MAP_BISULFITE { ext.args = '--bisulfite auto' } }
+process { withName: PYGPU_MAP_SHARD { ext.args = '--shard 1/1' } }
 """
 # With a file: URL, nf-core installs one module and refuses the next. The network is private, so any port is free.
 INSTALL = """
@@ -142,7 +145,8 @@ def test_installed_modules_run_the_manuals_swaps_and_their_stubs_make_the_same_f
         assert "made dna.mosdepth.summary.txt" in done.output
         assert "made converted.bismark.cov.gz" in done.output
     made = outputs(real)
-    assert set(made) == {f"PYGPU_{name.upper()}" for name in [*MODULES, "map_bisulfite"]}
+    assert set(made) == {f"PYGPU_{name.upper()}" for name in [*MODULES, "map_bisulfite", "map_shard"]}
     assert {name: set(files) for name, files in outputs(stub).items()} == {name: set(made[name]) for name in made}
     assert len(lines(made["PYGPU_MAP"]["dna.bam"])) > 3900
+    assert len(lines(made["PYGPU_GATHER"]["dna.bam"])) > 3900
     assert "XM:Z:" in lines(made["PYGPU_MAP_BISULFITE"]["converted.bam"])[0]

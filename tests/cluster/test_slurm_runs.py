@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pysam
 import pytest
-from commands import lines
+from commands import lines, pygpu, records
 from pipeline.runner import nextflow
 
 from .servers import wait_for
@@ -88,6 +88,36 @@ def test_the_bisulfite_analysis_equals_a_local_run_and_asks_for_no_card(slurm, s
     assert [(job["Partition"], job.get("TresPerNode")) for job in slurm.jobs(run.folder)] == [("batch", None)] * 4
     assert "methylation/bisulfite.bismark.cov.gz" in run.published()
     assert_equal_to_a_local_run(run, tmp_path_factory.mktemp("local"), *inputs)
+
+
+def test_shards_are_jobs_of_their_own_and_give_a_single_runs_records(slurm, sif, example, tmp_path):
+    """Each pair comes three times, so its duplicates are in other shards."""
+    reads = [tmp_path / f"thrice_{mate}.fastq.gz" for mate in (1, 2)]
+    for mate, path in enumerate(reads, 1):
+        path.write_bytes(b"".join(lane.read_bytes() for lane in sorted(example.glob(f"paired_*_R{mate}.*"))) * 3)
+    (tmp_path / "sheet.csv").write_text(f"sample,fastq_1,fastq_2\nthrice,{reads[0]},{reads[1]}\n")
+    arguments = [
+        "--input",
+        "sheet.csv",
+        "--fasta",
+        example / "reference.fa",
+        *QUEUES,
+        "--device",
+        "cpu",
+        "--shards",
+        "3",
+    ]
+    run = on_cluster(slurm, sif, tmp_path, ",gpu", *arguments, "--skip_depth", "--skip_multiqc")
+    run.assert_passed()
+    on_cards = sorted(job["process"] for job in slurm.jobs(run.folder) if job["Partition"] == "cards")
+    assert on_cards == ["PYGPU_GATHER", "PYGPU_INDEX", *["PYGPU_MAP"] * 3]
+    assert not [name for name in run.published() if name.endswith(".shard")]
+
+    single = tmp_path / "single" / "thrice.bam"
+    pygpu("map", example / "reference.fa", *reads, "--qc", "-o", single)
+    assert sum(record.is_duplicate for record in records(single)) > 15000
+    for path in single.parent.iterdir():
+        assert path.suffix == ".bai" or content(tmp_path / "results/mapping" / path.name) == content(path), path.name
 
 
 def test_a_gpu_task_with_no_gpu_says_why_and_shares_the_kernel_cache(slurm, sif, dna, tmp_path):

@@ -20,12 +20,13 @@ process PYGPU_MAP {
     tuple val(meta), path("*.cram"), emit: cram, optional: true
     tuple val(meta), path("*.crai"), emit: crai, optional: true
     tuple val(meta), path("*.duplicate_metrics.txt"), emit: duplicate_metrics, optional: true
-    tuple val(meta), path("*.flagstat"), emit: flagstat
-    tuple val(meta), path("*.mapping.json"), emit: json
+    tuple val(meta), path("*.flagstat"), emit: flagstat, optional: true
+    tuple val(meta), path("*.mapping.json"), emit: json, optional: true
     tuple val(meta), path("*.qc.json"), emit: qc_json, optional: true
-    tuple val(meta), path("*.html"), emit: html
+    tuple val(meta), path("*.html"), emit: html, optional: true
     tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
     tuple val(meta), path("*_{PE,SE}_report.txt"), emit: bismark_report, optional: true
+    tuple val(meta), path("*.shard"), emit: shard, optional: true
 
     when:
     task.ext.when == null || task.ext.when
@@ -35,6 +36,7 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: "${meta.id}"
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
     """
     pygpu map \\
         ${shellWord(fasta)} \\
@@ -46,6 +48,7 @@ process PYGPU_MAP {
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${sort_buffer} \\
+        ${cards} \\
         ${args}
     """
 
@@ -57,15 +60,16 @@ process PYGPU_MAP {
     def duplicates = args.tokenize().any { word -> word in ['--no-mark-duplicates', '--rrbs'] } ? [] : ['duplicate_metrics.txt']
     def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
     def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (meta.single_end ? '_SE' : '_PE') + '_report.txt') : ''
+    def is_shard = output_fmt.toString() == 'shard'
     """
-    touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${bismark}
+    touch -- ${(is_shard ? ['shard'] : suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${is_shard ? '' : bismark}
     """
 }
 
-// Both formats' outputs are optional, so another format would finish without an error and emit no alignments.
+// Every format's outputs are optional, so another format would finish without an error and emit no alignments.
 def checkFormat(output_fmt) {
-    if (!(output_fmt.toString() in ['bam', 'cram'])) {
-        error("PYGPU_MAP: output_fmt must be 'bam' or 'cram', found '${output_fmt}'.")
+    if (!(output_fmt.toString() in ['bam', 'cram', 'shard'])) {
+        error("PYGPU_MAP: output_fmt must be 'bam', 'cram' or 'shard', found '${output_fmt}'.")
     }
     return output_fmt
 }

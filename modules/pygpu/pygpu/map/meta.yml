@@ -45,8 +45,8 @@ input:
         description: The index from pygpu/index, or `[]` to build one in the task
   - output_fmt:
       type: string
-      description: The output format
-      enum: ["bam", "cram"]
+      description: The output format. `shard` goes with `--shard I/N` in `ext.args`, and then is the only output
+      enum: ["bam", "cram", "shard"]
 output:
   bam:
     - - meta:
@@ -152,6 +152,15 @@ output:
           type: file
           description: Alignment report in Bismark's format; only with `--bisulfite`
           pattern: "*_{PE,SE}_report.txt"
+          ontologies: []
+  shard:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.shard":
+          type: file
+          description: One share of the sample, for pygpu/gather
+          pattern: "*.shard"
           ontologies: []
   versions_pygpu:
     - - ${task.process}:

@@ -1,0 +1,70 @@
+process PYGPU_GATHER {
+    tag "${meta.id}"
+    label 'process_high'
+    label 'process_gpu'
+    label 'gpu'
+
+    conda "${moduleDir}/environment.yml"
+
+    input:
+    // Each shard gets its own folder, because they may share a name.
+    tuple val(meta), path(shards, stageAs: 'shards?/*', arity: '1..*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    val output_fmt
+
+    output:
+    tuple val(meta), path("*.bam"), emit: bam, optional: true
+    tuple val(meta), path("*.bai"), emit: bai, optional: true
+    tuple val(meta), path("*.csi"), emit: csi, optional: true
+    tuple val(meta), path("*.cram"), emit: cram, optional: true
+    tuple val(meta), path("*.crai"), emit: crai, optional: true
+    tuple val(meta), path("*.duplicate_metrics.txt"), emit: duplicate_metrics, optional: true
+    tuple val(meta), path("*.flagstat"), emit: flagstat
+    tuple val(meta), path("*.mapping.json"), emit: json
+    tuple val(meta), path("*.qc.json"), emit: qc_json, optional: true
+    tuple val(meta), path("*.html"), emit: html
+    tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+    tuple val(meta), path("*_{PE,SE}_report.txt"), emit: bismark_report, optional: true
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    // On a GPU the sort buffer is device memory, which task.memory does not describe.
+    def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    """
+    pygpu gather \\
+        ${shellWord(fasta)} \\
+        ${shards.collect { shard -> shellWord(shard) }.join(' ')} \\
+        -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
+        --device ${task.accelerator ? 'cuda' : 'cpu'} \\
+        --threads ${task.cpus} \\
+        ${sort_buffer} \\
+        ${args}
+    """
+
+    stub:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
+    def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
+    def metrics = ['flagstat', 'mapping.json', 'mapping.html', 'duplicate_metrics.txt']
+    """
+    touch -- ${(suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
+    """
+}
+
+// Both formats' outputs are optional, so another format would finish without an error and emit no alignments.
+def checkFormat(output_fmt) {
+    if (!(output_fmt.toString() in ['bam', 'cram'])) {
+        error("PYGPU_GATHER: output_fmt must be 'bam' or 'cram', found '${output_fmt}'.")
+    }
+    return output_fmt
+}
+
+// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+def shellWord(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,118 @@
+"""Finish a sample: mark its duplicates, and write its alignments and their figures."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu import __version__
+from pygpu.errors import UsageError
+from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
+from pygpu.formats.fasta import Reference
+from pygpu.formats.outputs import staged
+from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
+from pygpu.mapping.counts import Counts
+from pygpu.mapping.duplicates import find_duplicates, mark
+from pygpu.mapping.lanes import libraries_of
+from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
+from pygpu.report import write_report
+from pygpu.report.metrics_files import write_metrics
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.progress import Progress, counter
+from pygpu.runtime.sort_buffer import Records
+
+_DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = _FIGURES = (
+    ".duplicate_metrics.txt",
+    ".flagstat",
+    ".mapping.json",
+    ".mapping.qc.json",
+    ".mapping.html",
+)
+
+
+class Sample(NamedTuple):
+    """Mapped reads. The signatures and the records come sorted by key, and are used in that order."""
+
+    name: str
+    groups: Sequence[dict[str, str]]
+    programs: Sequence[str]  # @PG lines
+    mark_duplicates: bool
+    counts: Counts
+    signatures: Iterable[Records]
+    records: Iterable[Records]
+
+
+def program_line(command: str | None, fields: str = "ID:pygpu") -> str:
+    program = f"@PG\t{fields}\tPN:pygpu\tVN:{__version__}"
+    return f"{program}\tCL:{command.encode('unicode_escape').decode()}" if command else program
+
+
+def check_output(output: Path, csi: bool, suffixes: Sequence[str] = SUFFIXES) -> None:
+    if output.suffix not in suffixes:
+        endings = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise UsageError(f"the output's name must end in {endings}, not {output.name!r}")
+    if os.path.isdir(output):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        raise UsageError(f"the output {output} is a folder")
+    if csi and output.suffix != ".bam":
+        raise UsageError("only a BAM file has a CSI index")
+
+
+def staged_results(output: Path) -> AbstractContextManager[Path]:
+    companions = [output.name + suffix for suffix in INDEX_SUFFIXES]
+    if os.path.exists(output):  # noqa: PTH110 (if it does not, these go with a file of another format)
+        companions += [
+            output.stem + suffix for suffix in (*_FIGURES, *REPORT_SUFFIXES, *[".bai"] * (output.suffix == ".bam"))
+        ]
+    return staged(output.parent, output.name, companions)
+
+
+def _write_figures(output: Path, sample: Sample, verdicts: Int64s, marked: int) -> None:
+    """`marked` counts the records flagged as duplicates, secondary ones too."""
+    counts, stem, name = sample.counts, str(output.with_suffix("")), ascii(output.name)[1:-1]
+    if sample.mark_duplicates:
+        text = duplication_metrics(name, libraries_of(sample.groups), counts.by_flag, verdicts)
+        Path(stem + _DUPLICATES).write_text(text)
+    Path(stem + _FLAGSTAT).write_text(flagstat(counts.by_flag, verdicts, counts.tallies, marked))
+    metrics = mapping_metrics(counts.by_flag, verdicts, counts.tallies, sample.mark_duplicates)
+    for paired, conversions in counts.conversions.items():
+        report = alignment_report(name, paired, conversions, counts.bisulfite_libraries)
+        Path(stem + REPORT_SUFFIXES[paired]).write_text(report)
+    if counts.conversions:
+        conversions = np.sum([*counts.conversions.values()], axis=0)
+        metrics["bisulfite"] = bisulfite_metrics(conversions, counts.bisulfite_libraries)
+    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics)]
+    if counts.qc:
+        files.append(write_metrics(Path(stem + _QC), "qc", sample.name, counts.qc))
+    write_report(files, stem + _REPORT)
+
+
+def write_results(
+    backend: Backend,
+    reference: Reference,
+    sample: Sample,
+    output: Path,
+    csi: bool,
+    scratch: Path,
+    progress: Progress | None,
+) -> MappingSummary:
+    counts, marked = sample.counts, 0
+    with backend.timed("finding duplicates, in all"):
+        is_duplicate, verdicts = find_duplicates(backend, sample.signatures, counts.templates, len(counts.by_flag))
+
+    def records() -> Iterator[Records]:
+        nonlocal marked
+        advance = counter(progress, "writing", int(counts.by_flag.sum()))
+        for piece in sample.records:
+            marked += mark(backend, piece, is_duplicate)
+            yield piece
+            advance(len(piece.key))
+
+    lines = ["\t".join(["@RG", *(f"{name}:{value}" for name, value in group.items())]) for group in sample.groups]
+    with backend.timed("writing, in all"):
+        write_alignments(backend, output, reference, [*lines, *sample.programs], records(), csi, scratch)
+    _write_figures(output, sample, verdicts, marked)
+    return summarise(counts.by_flag, verdicts)

@@ -1,0 +1,17 @@
+"""Open the card while Python is still importing, since each takes about a second. This imports nothing slow."""
+
+import ctypes
+import threading
+
+
+def _open_first_card() -> None:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return  # whatever is wrong, the back end will meet it and explain it
+    if not driver.cuInit(0):
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
+
+
+def wake_driver() -> None:
+    threading.Thread(target=_open_first_card).start()
