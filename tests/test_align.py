@@ -13,6 +13,7 @@ from pygpu.align.recurrence import Bands, Ends, Scoring, Sequences
 from pygpu.align.traceback import record_moves, walk_back
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.teams import member
 
 BWA = Scoring(1, 4, 6, 1, 5)
 GAP = 400  # between the sequences of a batch
@@ -76,13 +77,13 @@ scorings = st.sampled_from([BWA, Scoring(2, 3, 5, 2, 0), Scoring(1, 1, 0, 1, 0),
 
 
 @settings(max_examples=25)
-@given(st.integers(0, 10**6), st.integers(1, 37), st.sampled_from([8, 16, 32, 64]), scorings)
+@given(st.integers(0, 10**6), st.integers(1, 37), st.sampled_from([16, 32, 64]), scorings)
 def test_scores_equal_the_oracle(backend, seed, count, width, scoring):
     pairs = related_pairs(seed, count, width, 70)
     assert scored(backend, pairs, width, scoring) == [oracle(*pair, width, scoring) for pair in pairs]
 
 
-@pytest.mark.parametrize("width", [8, 64])
+@pytest.mark.parametrize("width", [16, 64])
 def test_converted_bases_match_one_way_in_each_copy(backend, width):
     pairs = related_pairs(width, 41, width, 70)
     sequences, bands = lay_out(backend, pairs)
@@ -99,7 +100,7 @@ def test_longest_queries_in_wide_bands(backend, width):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("dpx", [True, False])
-@pytest.mark.parametrize("width", [8, 64, 128, 256])
+@pytest.mark.parametrize("width", [16, 64, 128, 256])
 def test_both_gpu_paths_equal_the_cpu(dpx, width):
     from pygpu.runtime.cuda import CudaBackend
 
@@ -107,12 +108,13 @@ def test_both_gpu_paths_equal_the_cpu(dpx, width):
     assert scored(CudaBackend(1, dpx), pairs, width, BWA) == scored(CpuBackend(2), pairs, width, BWA)
 
 
-@kernel()
+@kernel(team=8)
 def trace(
     _: int, sequences: Sequences, bands: Bands, ends: Ends, width: int, moves: Bytes, cigar: Int32s, found: Int64s
 ) -> None:
     record_moves(sequences, bands.query[0], ends.row[0] + 1, bands.low[0], width, BWA, moves, 0)
-    found[0], found[1], found[2] = walk_back(moves, 0, width, ends.row[0], ends.column[0], cigar, 100)
+    if not member():
+        found[0], found[1], found[2] = walk_back(moves, 0, width, ends.row[0], ends.column[0], cigar, 100)
 
 
 def traced(backend, query, target, width):

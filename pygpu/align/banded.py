@@ -8,7 +8,7 @@ from pygpu.runtime.lanes import CPU_LANES, WARP, Scores
 
 
 def score_bands(backend: Backend, sequences: Sequences, bands: Bands, width: int, scoring: Scoring) -> Ends:
-    """Find the best alignment in each band. `width` is a power of two from 8 to WIDEST_BAND.
+    """Find the best alignment in each band. `width` is a power of two from 16 to WIDEST_BAND.
 
     The target must be readable from QUERY_MARGIN before a band to as far beyond its last cell.
     """

@@ -21,7 +21,7 @@ TRANSITION = C ^ T
 class Scoring(NamedTuple):
     """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
 
-    A whole query must score under 4,096, and the bonus must not pay for a gap.
+    A whole query must score under 2,048, and the bonus must not pay for a gap.
     """
 
     match: int
@@ -80,11 +80,11 @@ def steps_of(scoring: Scoring, like: Any, scale: int) -> Steps:
 
 
 @portable
-def advance(before: Any, reward: Any, deletion: Any, insertion: Any, steps: Steps) -> tuple[Any, Any, Any]:
+def advance(rewarded: Any, deletion: Any, insertion: Any, steps: Steps) -> tuple[Any, Any, Any]:
     """Return a cell's score, and the scores of a deletion and an insertion that leave it.
 
-    `reward` is match + mismatch where the bases match, and 0 elsewhere.
+    `rewarded` is the score of the cell before it on the diagonal, plus match + mismatch if the bases match.
     """
-    cell = max_or_zero(add_max(add(before, reward), steps.mismatch, insertion), deletion)
+    cell = max_or_zero(add_max(rewarded, steps.mismatch, insertion), deletion)
     opened = add(cell, steps.gap_first)
     return cell, add_max(deletion, steps.gap_next, opened), add_max(insertion, steps.gap_next, opened)

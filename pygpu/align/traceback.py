@@ -6,6 +6,7 @@ from pygpu.formats.bases import base_at
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Bytes, Int32s, portable
 from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import from_member, meet, member, members
 
 # A cell's byte says which move gave its score, and whether each gap that leaves it began earlier.
 _FIRST_MATCH, _MOVE, _LONGER_DELETION, _LONGER_INSERTION = 3, 3, 4, 8
@@ -16,29 +17,38 @@ _BAND_ROOM = WIDEST_BAND + 1
 def record_moves(
     sequences: Sequences, query: int, rows: int, low: int, width: int, scoring: Scoring, moves: Bytes, offset: int
 ) -> None:
-    """Fill rows x width bytes of `moves`, from `offset`."""
-    steps = steps_of(scoring, 0, 1)
+    """Fill rows x width bytes of `moves`, from `offset`. A team's members share the columns, as in wavefront.py."""
+    steps, share = steps_of(scoring, 0, 1), max(2, (width + members() - 1) // members())
+    first = member() * share
+    own = max(0, min(share, width - first))
     cells, insertions = stack(int32(0), _BAND_ROOM), stack(int32(0), _BAND_ROOM)
-    for column in range(width + 1):
+    for column in range(share + 1):
         cells[column], insertions[column] = scoring.end_bonus, 0
-    for row in range(rows):
-        letter = base_at(sequences.queries, query + row)
-        ignored = TRANSITION * (letter == converted_base(sequences.bottom, low))
-        deletion = column = 0
-        while column < width:
-            before, insertion = cells[column], insertions[column + 1]
-            target = base_at(sequences.targets, low + row + column)
-            reward = (scoring.match + scoring.mismatch) * (letter | ignored == target | ignored)
-            cell, next_deletion, next_insertion = advance(before, reward, deletion, insertion, steps)
-            if cell == before + reward + steps.mismatch:
-                move = MATCH if row and before else _FIRST_MATCH
-            else:
-                move = DELETION if cell == deletion else INSERTION
-            opened = cell + steps.gap_first
-            move |= _LONGER_DELETION * (next_deletion > opened) | _LONGER_INSERTION * (next_insertion > opened)
-            moves[offset + row * width + column] = move
-            cells[column], deletion, insertions[column] = cell, next_deletion, next_insertion
+    deletion = 0
+    for row in range(-member(), rows + members() - 1 - member()):
+        count = own if 0 <= row < rows else 0
+        letter = base_at(sequences.queries, query + row) if count else 0
+        ignored, column = TRANSITION * (letter == converted_base(sequences.bottom, low)), 0
+        while column < share:
+            if column < count:
+                before, insertion = cells[column], insertions[column + 1]
+                target = base_at(sequences.targets, low + row + first + column)
+                reward = (scoring.match + scoring.mismatch) * (letter | ignored == target | ignored)
+                cell, next_deletion, next_insertion = advance(before + reward, deletion, insertion, steps)
+                if cell == before + reward + steps.mismatch:
+                    move = MATCH if row and before else _FIRST_MATCH
+                else:
+                    move = DELETION if cell == deletion else INSERTION
+                opened = cell + steps.gap_first
+                move |= _LONGER_DELETION * (next_deletion > opened) | _LONGER_INSERTION * (next_insertion > opened)
+                moves[offset + row * width + first + column] = move
+                cells[column], deletion, insertions[column] = cell, next_deletion, next_insertion
+            if members() > 1 and not column:
+                from_right = from_member(int32(insertions[0]), min(member() + 1, members() - 1))
+                insertions[share] = from_right * (member() + 1 < members())
             column += 1
+        deletion = from_member(int32(deletion), max(member() - 1, 0)) * (member() > 0)
+    meet()
 
 
 @portable

@@ -62,7 +62,8 @@ def score_vectors(
         deletion = row_best = row_column = here = zero
         for column in range(width):
             gain = if_equal(letters, bit_or(targets[row + column], ignored), reward, zero)
-            cell, deletion, insertions[column] = advance(cells[column], gain, deletion, insertions[column + 1], steps)
+            rewarded = add(cells[column], gain)
+            cell, deletion, insertions[column] = advance(rewarded, deletion, insertions[column + 1], steps)
             cells[column] = cell
             row_column = if_greater(row_best, cell, row_column, here)
             row_best = if_greater(row_best, cell, row_best, cell)

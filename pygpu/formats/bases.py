@@ -6,7 +6,7 @@ letters. NO_BASE is no letter at all.
 
 from collections.abc import Iterable
 
-from pygpu.runtime.bits import leading_zeros, shift_right
+from pygpu.runtime.bits import leading_zeros, shift_right, wrapped_product
 from pygpu.runtime.kernels import Int64s, portable
 
 LETTERS = "ACGTNRYKMSWBDHV"
@@ -78,7 +78,7 @@ def differences(word: int, other: int) -> int:
 @portable
 def where_base(word: int, code: int) -> int:
     """Set the lowest bit of each base that has this code."""
-    return differences(word, code * EACH_BASE) ^ EACH_BASE
+    return differences(word, wrapped_product(code, EACH_BASE)) ^ EACH_BASE
 
 
 @portable

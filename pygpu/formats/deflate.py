@@ -9,13 +9,24 @@ import numpy as np
 
 from pygpu.formats.huffman import CODE_LENGTH_ORDER, END_SYMBOL, LENGTH_BITS, LONGEST_CODE, extra_bits, make_code
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import HASH_MULTIPLIER, count_ones, leading_zeros, shift_right
+from pygpu.runtime.bits import (
+    HASH_MULTIPLIER,
+    count_ones,
+    int16,
+    int32,
+    leading_zeros,
+    shift_right,
+    trailing_zeros,
+    wrapped_product,
+)
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 from pygpu.runtime.spans import load_word
+from pygpu.runtime.teams import alike, ballot, count_one, from_member, meet, member, members, own_share, shared
 
 BLOCK_BYTES = 0xFF00  # so that even a stored block fits BGZF's 64 KiB
 _STRIPS = 8
 _STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 4096, 12
+_HASHES = 1 << _HASH_BITS
 _SHORTEST_MATCH, _LONGEST_MATCH = 6, 256  # shorter ones come by chance among bases, and cost more than they save
 # One table holds three alphabets: literals and lengths, distances, and the lengths of their codes.
 _DISTANCES, _CODE_LENGTHS, _SYMBOLS = 286, 316, 332
@@ -52,36 +63,70 @@ def _match(data: Bytes, earlier: int, at: int, end: int) -> int:
     while length < _LONGEST_MATCH and at + length + 8 <= end:
         unlike = load_word(data, earlier + length) ^ load_word(data, at + length)
         if unlike:
-            return length + (count_ones(~unlike & unlike - 1) >> 3)
+            return length + (trailing_zeros(unlike) >> 3)
         length += 8
     return length
 
 
-@kernel(grain=_STRIPS)
-def _parse(strip: int, data: Bytes, size: int, latest: Int16s, work: _Work) -> None:
-    """Take each match that is found. `latest` holds where each hash last came.
+@portable
+def _note(latest: Int16s, word: int, offset: int) -> int:
+    """Return the last offset before this one that had the word's hash, or 0. Members give offsets in a row."""
+    slot = shift_right(wrapped_product(word & (1 << 8 * _SHORTEST_MATCH) - 1, HASH_MULTIPLIER), 64 - _HASH_BITS)
+    peers = alike(slot)
+    before = peers & (1 << member()) - 1
+    earlier = offset - member() + 63 - leading_zeros(before) if before else latest[slot]
+    meet()
+    if peers >> member() == 1:
+        latest[slot] = offset
+    meet()
+    return earlier
 
-    Every turn of the loop moves on by one byte, in a match too, which keeps a GPU's threads in step.
-    """
+
+@portable
+def _walk(at: int, count: int, matches: int, length: int) -> tuple[int, int]:
+    """Go from member `at` past the first `count`, taking each match. Return how far, and those that begin a token."""
+    taken = 0
+    while at < count:
+        ahead = matches >> at
+        stop = at + trailing_zeros(ahead) + 1 if ahead else count
+        taken |= (1 << stop) - (1 << at)
+        at = stop - 1 + from_member(int32(length), stop - 1) if ahead else stop
+    return at, taken
+
+
+@kernel(grain=_STRIPS, width=32, team=32)
+def _parse(strip: int, data: Bytes, size: int, work: _Work) -> None:
+    """Take each match that is found. Each member looks for one at its own byte, unless a match already covers that."""
     at, end = _bounds(strip, size)
-    origin, token, counts, word = at - _REACH_BYTES * (strip % _STRIPS > 0), at, strip * _SYMBOLS, 0
-    first = origin + 1 - _SHORTEST_MATCH if at < end else end
-    for place in range(first, end):
-        word = word >> 8 | data[min(end, place + _SHORTEST_MATCH) - 1] << 8 * (_SHORTEST_MATCH - 1)
-        slot = (strip << _HASH_BITS) + shift_right(word * HASH_MULTIPLIER, 64 - _HASH_BITS)
-        if place == at:
-            earlier = origin + latest[slot]
-            length = _match(data, earlier, at, end) if earlier < at else 0
-            if length >= _SHORTEST_MATCH:
-                work.tokens[token], work.tokens[token + 1] = END_SYMBOL + length - 3, at - earlier - 1
-                work.counts[counts + END_SYMBOL + 1 + _symbol(length - 3, 2)] += 1
-                work.counts[counts + _DISTANCES + _symbol(at - earlier - 1, 1)] += 1
-                token, at = token + 2, at + length
-            else:
-                work.tokens[token] = word & 255
-                work.counts[counts + (word & 255)] += 1
-                token, at = token + 1, at + 1
-        latest[slot] = max(0, place - origin)
+    origin, token, lower = at - _REACH_BYTES * (strip % _STRIPS > 0), at, (1 << member()) - 1
+    latest, counts = shared(int16(0), _HASHES), shared(int32(0), _SYMBOLS)
+    for slot in own_share(0, _HASHES):
+        latest[slot] = 0
+    for symbol in own_share(0, _SYMBOLS):
+        counts[symbol] = 0
+    meet()
+    first = origin if at < end else end
+    while first < end:
+        place = first + member()
+        word = load_word(data, place) if place + 8 <= end else data[min(place, end - 1)]
+        earlier = origin + _note(latest, word, place - origin)
+        if at < first + members():
+            length = _match(data, earlier, place, end) if at <= place and earlier < place else 0
+            matches = ballot(length >= _SHORTEST_MATCH)
+            reached, taken = _walk(at - first, min(end - first, members()), matches, length)
+            own = token + count_ones(taken & lower) + count_ones(taken & matches & lower)
+            if (taken & matches) >> member() & 1:
+                work.tokens[own], work.tokens[own + 1] = END_SYMBOL + length - 3, place - earlier - 1
+                count_one(counts, END_SYMBOL + 1 + _symbol(length - 3, 2))
+                count_one(counts, _DISTANCES + _symbol(place - earlier - 1, 1))
+            elif taken >> member() & 1:
+                work.tokens[own] = word & 255
+                count_one(counts, word & 255)
+            at, token = first + reached, token + count_ones(taken) + count_ones(taken & matches)
+        first += members()
+    meet()
+    for symbol in own_share(0, _SYMBOLS):
+        work.counts[strip * _SYMBOLS + symbol] = counts[symbol]
     work.ends[strip] = token
 
 
@@ -197,13 +242,13 @@ def deflate(backend: Backend, data: Bytes, before: int, after: int) -> tuple[Byt
     work = _Work(
         tokens=backend.empty(size, np.int16),
         ends=backend.empty(strips, np.int64),
-        counts=backend.zeros(strips * _SYMBOLS, np.int16),
+        counts=backend.empty(strips * _SYMBOLS, np.int16),
         codes=backend.empty(blocks * _SYMBOLS, np.int32),
         bits=backend.empty(strips, np.int64),
         sizes=backend.empty(blocks, np.int32),
         tails=backend.empty(strips, np.int64),
     )
-    _parse(backend, strips, data, size, backend.zeros(strips << _HASH_BITS, np.int16), work)
+    _parse(backend, strips, data, size, work)
     _plan(backend, blocks, size, work)
     edges, total = backend.offsets(work.sizes + (before + after))
     words, starts = backend.zeros(total + 3 >> 2, np.uint32), edges + before

@@ -110,7 +110,7 @@ class _Reader:
 
     def _headers(self, chunk: Bytes, text: Bytes) -> tuple[list[bytes], Int64s]:
         """Return the headers that end in this chunk, and the bounds of the stretches before, between and after them."""
-        marks = self.backend.to_host(self.backend.where(text == _HEADER_MARK))
+        marks = self.backend.to_host(self.backend.find(text, _HEADER_MARK))
         starts = marks[np.where(marks, chunk[marks - 1], self.last_byte) == _LINE_END].tolist()
         headers: list[bytes] = []
         edges, self.last_byte = [0], chunk[-1]

@@ -129,12 +129,12 @@ class _File:
         text = self.backend.empty(len(self.text) + len(chunk), np.uint8)
         text[: len(self.text)] = self.text
         self.backend.copy_in(text[len(self.text) :], chunk)
-        self.text, self.newlines, self.usable = text, self.backend.where(text == 10), MOST_RECORDS
+        self.text, self.newlines, self.usable = text, self.backend.find(text, 10), MOST_RECORDS
 
     def unwrap(self, record: int) -> bool:
         """Say whether a record may have failed only for being wrapped, so that parsing should be tried again."""
         size, (self.text, usable) = len(self.text), unwrap(self.backend, self.text, self.newlines)
-        self.newlines, self.usable = self.backend.where(self.text == 10), MOST_RECORDS if self.ended else usable
+        self.newlines, self.usable = self.backend.find(self.text, 10), MOST_RECORDS if self.ended else usable
         self.wrapped |= len(self.text) < size
         return len(self.text) < size or record >= self.usable
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pygpu.formats.bases import LETTERS, NO_BASE, code_of
-from pygpu.runtime.bits import scramble
+from pygpu.runtime.bits import scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 PHRED = 33
@@ -61,7 +61,7 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
         return BAD_NAME
     hashed = 0
     for place in range(start, end):
-        hashed = (hashed ^ text[place]) * 0x100000001B3
+        hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
     reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
     return FINE
 

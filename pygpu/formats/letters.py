@@ -1,6 +1,6 @@
 """Eight ASCII letters in one word, the first in the lowest byte. A test gives flags: 1 in each byte that passes."""
 
-from pygpu.runtime.bits import shift_right
+from pygpu.runtime.bits import shift_right, wrapped_product, wrapped_sum
 from pygpu.runtime.kernels import Bytes, portable
 from pygpu.runtime.spans import load_word
 
@@ -24,7 +24,7 @@ def eight_letters(text: Bytes, at: int, count: int) -> int:
 
 @portable
 def at_least(word: int, letter: int) -> int:
-    return word + (128 - letter) * EACH_BYTE >> 7 & EACH_BYTE
+    return wrapped_sum(word, (128 - letter) * EACH_BYTE) >> 7 & EACH_BYTE
 
 
 @portable
@@ -41,10 +41,10 @@ def bases_in(word: int) -> tuple[int, int, int, int]:
 
 @portable
 def sum_of(word: int) -> int:
-    return shift_right(((word & EVEN_BYTES) + (word >> 8 & EVEN_BYTES)) * 0x0001000100010001, 48)
+    return shift_right(wrapped_product((word & EVEN_BYTES) + (word >> 8 & EVEN_BYTES), 0x0001000100010001), 48)
 
 
 @portable
 def as_bits(flags: int, reverse: bool) -> int:
     """Gather the flags into one byte, the first in the lowest bit or else in the highest."""
-    return shift_right(flags * (_REVERSED if reverse else _IN_ORDER), 56)
+    return shift_right(wrapped_product(flags, _REVERSED if reverse else _IN_ORDER), 56)

@@ -14,6 +14,7 @@ from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SCO
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.teams import member
 
 MOVE_BYTES = 256 << 20  # for the tracebacks of one launch
 
@@ -92,7 +93,7 @@ class _Tracebacks(NamedTuple):
     moves: Bytes
 
 
-@kernel(grain=64, width=32)
+@kernel(grain=64, team=8)
 def _trace(
     task: int,
     search: Search,
@@ -109,6 +110,8 @@ def _trace(
     low, column = band_low(search.candidates, row, extended.width[row]) + skipped, extended.column[row] - skipped
     query = start_of(search.strands, strand_of(search.candidates.hit[row]))
     record_moves(sequences_of(search), query, end, low, width, SCORING, tasks.moves, offset)
+    if member():
+        return
     first, start, first_column = walk_back(tasks.moves, offset, width, end - 1, column, cigar, slots[item + 1])
     alignments.position[item], alignments.stop[item] = low + first_column + start, low + column + end
     alignments.start[item], alignments.end[item] = start, end

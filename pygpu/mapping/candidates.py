@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.align.recurrence import TRANSITION, Sequences, converted_base
-from pygpu.formats.bases import PER_WORD, differences, where_base, word_at
+from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
 from pygpu.formats.fasta import Genome, contig_at
 from pygpu.mapping.hits import COMMONNESS_BITS, diagonal_of, hit_key, strand_of
-from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
+from pygpu.mapping.scoring import DIFFERENCE, END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
 from pygpu.mapping.strands import Strands
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros
+from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 from pygpu.runtime.spans import prefetch
@@ -19,8 +19,8 @@ from pygpu.runtime.spans import prefetch
 LONGEST_GAP = 100  # between two diagonals that one alignment may join
 NEIGHBOURS = 16  # looked at on each side of a candidate
 _AHEAD = 8
-_PLACE_BITS = 12
-_PLACE = (1 << _PLACE_BITS) - 1
+_PLACE_BITS = 10  # which hold LONGEST_QUERY, rounded up to whole words
+_PLACE, _SCORE_AT = (1 << _PLACE_BITS) - 1, 2 * _PLACE_BITS
 
 
 class Candidates(NamedTuple):
@@ -61,6 +61,14 @@ def candidates_of(search: Search, read: int) -> tuple[int, int]:
 
 
 @kernel()
+def _merge(item: int, earlier: Int64s, count: int, added: Int64s, added_count: int, merged: Int64s) -> None:
+    if item < count:
+        merged[item + first_above(added, 0, added_count, earlier[item] - 1)] = earlier[item]
+    else:
+        merged[item - count + first_above(earlier, 0, count, added[item - count])] = added[item - count]
+
+
+@kernel()
 def _flag_new_diagonals(row: int, hits: Int64s, flags: Bytes) -> None:
     flags[row] = row == 0 or (hits[row] ^ hits[row - 1]) >> COMMONNESS_BITS != 0
 
@@ -71,36 +79,32 @@ def _find_first(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
 
 
 @portable
-def _stretch(score: int, start: int, end: int) -> int:
-    """Pack a stretch so that the best is the largest."""
-    return (score << _PLACE_BITS | _PLACE - end) << _PLACE_BITS | start
-
-
-@portable
 def _score_ungapped(search: Search, row: int) -> None:
-    """Find the best stretch of the diagonal. Among equals it is the first, and the shortest."""
+    """Find the best stretch of the diagonal. Among equals it is the first, and the shortest.
+
+    A stretch is packed as its score, its end counted down, and its start, so that the best is the largest.
+    """
     genome, strands, candidates = search.genome, search.strands, search.candidates
     strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
-    best = start = offset = 0
-    base = END_BONUS  # the stretch from `start` to x scores base + x
+    best = current = int32(END_BONUS << _SCORE_AT | _PLACE << _PLACE_BITS)  # the best that ends here
+    empty, offset = int32(_PLACE << _PLACE_BITS), 0
     while offset < length:
         word = strands.words[first_word + (offset >> 4)]
         ignored = TRANSITION * where_base(word, converted_base(search.bottom, diagonal)) if search.bottom else 0
-        changed = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored)
-        if length - offset < PER_WORD:
-            changed &= -1 << 4 * (PER_WORD - (length - offset))
-        while changed:
-            zeros = leading_zeros(changed)
-            changed ^= 1 << 63 - zeros
-            place = offset + (zeros >> 2)
-            best = max(best, _stretch(base + place, start, place))
-            start = place + 1 if base + place <= MISMATCH else start
-            base = max(base - 1 - MISMATCH, -place - 1)
+        equal = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored) ^ EACH_BASE
+        beyond = EACH_BASE >> 4 * (length - offset) if length - offset < PER_WORD else 0
+        gains = (equal & ~beyond) * DIFFERENCE + beyond * MISMATCH  # each is MISMATCH too high
+        for base in range(PER_WORD):
+            gain = int32(gains >> 60 - 4 * base & 15) << _SCORE_AT
+            empty = int32(empty + 1 - (1 << _PLACE_BITS))
+            current = max(int32(current + gain - (MISMATCH << _SCORE_AT) - (1 << _PLACE_BITS)), empty)
+            best = max(best, current)
         offset += PER_WORD
-    best = max(best, _stretch(base + length + END_BONUS, start, length))
+    start = min(current & _PLACE, length)
+    best = max(best, ((current >> _SCORE_AT) + END_BONUS << _PLACE_BITS | _PLACE - length) << _PLACE_BITS | start)
     start, end = best & _PLACE, _PLACE - (best >> _PLACE_BITS & _PLACE)
-    candidates.score[row], candidates.start[row], candidates.end[row] = best >> 2 * _PLACE_BITS, start, end
+    candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_AT, start, end
     candidates.contig[row] = contig_at(genome, diagonal + (start + end >> 1))
 
 
@@ -166,10 +170,12 @@ def empty_search(backend: Backend, genome: Genome, strands: Strands, bottom: int
 
 
 def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
-    """Return a search that has these hits' diagonals too."""
+    """Return a search that has these hits' diagonals too. This sorts them in place."""
     with backend.timed("sorts"):
-        hits = backend.xp.concatenate([earlier.candidates.hit, hits])
         hits.sort()
+    if count := len(earlier.candidates.hit):
+        added, hits = hits, backend.empty(count + len(hits), np.int64)
+        _merge(backend, len(hits), earlier.candidates.hit, count, added, len(added), hits)
     flags = backend.empty(len(hits), np.bool_)
     _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
     hits = hits[backend.where(flags)]

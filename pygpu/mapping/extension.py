@@ -13,8 +13,9 @@ from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
-from pygpu.runtime.ordered import keep_best
+from pygpu.runtime.ordered import keep_best, keep_teams_best
 from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import own_share, team_max
 
 NARROW_BAND = 64
 MARGIN = 20  # diagonals beyond those of the seeds, at the least
@@ -49,15 +50,16 @@ def _width(search: Search, row: int) -> int:
     return WIDEST_BAND if spread + 2 * MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
 
 
-@kernel()
+@kernel(team=8)
 def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
     candidates = search.candidates
     first, last = candidates_of(search, read)
     best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
     best_size = rare_size = alone = 0
-    for row in range(first, last):
+    for row in own_share(first, last):
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
-    for row in range(first, last):
+    alone = team_max(alone)
+    for row in own_share(first, last):
         if candidates.estimate[row]:
             promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
             value = ranked(search, row, promise) << ROW_BITS | row - first
@@ -65,6 +67,8 @@ def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> No
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
             else:
                 best_size = keep_best(best, best_size, BEST_EXTENDED, value)
+    best_size = keep_teams_best(best, best_size, BEST_EXTENDED)
+    rare_size = keep_teams_best(rare, rare_size, RARE_EXTENDED)
     for place in range(best_size + rare_size):
         row = first + ((best[place] if place < best_size else rare[place - best_size]) & (1 << ROW_BITS) - 1)
         widths[row] = _width(search, row)

@@ -16,7 +16,7 @@ from pygpu.formats.outputs import staged
 from pygpu.formats.transfers import read_chunks, write_pieces
 from pygpu.mapping.index import SeedIndex, blank_index, index_reference
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble
+from pygpu.runtime.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Int64s, kernel
 
 FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
@@ -29,7 +29,7 @@ _TILE_WORDS = 512
 def _sum_tile(tile: int, words: Int64s, size: int, sums: Int64s) -> None:
     total = 0
     for word in range(tile * _TILE_WORDS, min((tile + 1) * _TILE_WORDS, size)):
-        total += scramble(words[word] ^ scramble(word + 1))
+        total = wrapped_sum(total, scramble(words[word] ^ scramble(word + 1)))
     sums[tile] = total
 
 

@@ -9,7 +9,7 @@ from pygpu.mapping.hits import diagonal_of, hit_key, strand_of
 from pygpu.mapping.insert_size import InsertModel
 from pygpu.mapping.scoring import PHRED_PER_POINT
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble, shift_right
+from pygpu.runtime.bits import scramble, shift_right, wrapped_sum
 from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable
 from pygpu.runtime.ordered import first_above
 
@@ -31,7 +31,7 @@ def ranked(search: Search, row: int, value: int) -> int:
     """Extend a value so that equals are ordered by favour, then by a hash of the read's name and the place."""
     hit = search.candidates.hit[row]
     place = diagonal_of(hit) << 1 | strand_of(hit) & 1
-    hashed = shift_right(scramble(search.strands.name_hash[strand_of(hit) >> 1] + place), 64 - _HASH_BITS)
+    hashed = shift_right(scramble(wrapped_sum(search.strands.name_hash[strand_of(hit) >> 1], place)), 64 - _HASH_BITS)
     return (value << 1 | search.favoured[row]) << _HASH_BITS | hashed
 
 

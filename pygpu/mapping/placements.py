@@ -14,6 +14,7 @@ from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import own_share, team_best
 
 MULTI_MAPPERS = "best", "unique", "all"
 BEST, UNIQUE, ALL = range(3)
@@ -54,14 +55,14 @@ def _next_part(search: Search, evidence: Evidence, read: int, parts: Int64s, cou
     extended = evidence.extended
     first, last = candidates_of(search, read)
     best, best_rank = -1, 0
-    for row in range(first, last):
+    for row in own_share(first, last):
         if plain_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE:
             is_new = ranked(search, row, extended.score[row]) > best_rank
             for part in range(count):
                 is_new = is_new and not are_rivals(search, extended, parts[part], row)
             if is_new:
                 best, best_rank = row, ranked(search, row, extended.score[row])
-    return best
+    return team_best(best_rank, best)
 
 
 @portable
@@ -74,7 +75,7 @@ def _is_copy(search: Search, evidence: Evidence, read: int, row: int, other: int
     )
 
 
-@kernel()
+@kernel(team=8)
 def _judge(read: int, search: Search, evidence: Evidence, rule: int, verdicts: _Verdicts, roles: Bytes) -> None:
     """Give each candidate that gets a further record its role."""
     row, extended = evidence.primaries.row[read], evidence.extended
@@ -102,7 +103,7 @@ def _place(placements: Placements, record: int, read: int, row: int, flag: int, 
     placements.quality[record], placements.rival_score[record] = quality, rival_score
 
 
-@kernel()
+@kernel(team=8)
 def _list(
     read: int,
     search: Search,

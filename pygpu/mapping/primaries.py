@@ -9,6 +9,7 @@ from pygpu.mapping.pairing import UNPAIRED_PENALTY, Partners, ranked
 from pygpu.mapping.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, bonuses
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
+from pygpu.runtime.teams import meet, own_share, team_best
 
 
 class Primaries(NamedTuple):
@@ -34,11 +35,11 @@ def likelihood(extended: Extended, partners: Partners, alone: int, row: int) -> 
 def _best_alone(search: Search, extended: Extended, read: int) -> int:
     first, last = candidates_of(search, read)
     best, best_rank, best_score = -1, 0, 1
-    for row in range(first, last):
+    for row in own_share(first, last):
         score = extended.score[row]
         if score >= best_score and ranked(search, row, score) > best_rank:
             best, best_rank, best_score = row, ranked(search, row, score), score
-    return best
+    return team_best(best_rank, best)
 
 
 @portable
@@ -46,7 +47,7 @@ def _if_good(search: Search, extended: Extended, read: int, row: int) -> int:
     return row if row >= 0 and plain_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
 
 
-@kernel()
+@kernel(team=8)
 def _choose_single(read: int, search: Search, extended: Extended, primaries: Primaries) -> None:
     primaries.row[read] = _if_good(search, extended, read, _best_alone(search, extended, read))
     primaries.proper[read] = primaries.alone[read] = 0
@@ -63,7 +64,7 @@ def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bo
     return facing and min(one, other) >= LOWEST_PAIRED_SCORE and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
 
 
-@kernel()
+@kernel(team=8)
 def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partners, primaries: Primaries) -> None:
     """Replace the mates' own choices with a proper pair, if that is at least as likely."""
     read, apart = 2 * pair, -UNPAIRED_PENALTY
@@ -73,7 +74,7 @@ def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partne
         apart += score
     first, last = candidates_of(search, read)
     best, best_rank = -1, 0
-    for row in range(first, last):
+    for row in own_share(first, last):
         partner, together = partners.row[row], PHRED_PER_POINT * extended.score[row] + partners.support[row]
         if (
             partner >= 0
@@ -82,6 +83,8 @@ def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partne
             and _is_proper(search, extended, row, partner)
         ):
             best, best_rank = row, ranked(search, row, together)
+    best = team_best(best_rank, best)
+    meet()
     if best >= 0:
         primaries.row[read], primaries.row[read + 1] = best, partners.row[best]
         primaries.proper[read] = primaries.proper[read + 1] = 1

@@ -10,6 +10,7 @@ from pygpu.mapping.primaries import Primaries, likelihood
 from pygpu.mapping.scoring import DIFFERENCE, PHRED_PER_POINT, bonuses
 from pygpu.mapping.seeds import TANDEM, Coverage
 from pygpu.runtime.kernels import portable
+from pygpu.runtime.teams import own_share, team_best, team_max, team_sum
 
 HIGHEST = 60
 TIE = 3  # Phred: a rival this close is as good
@@ -111,21 +112,26 @@ def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> 
     trust = max(128, share * share >> 8)
 
     unseen = _unseen_deficit(search, evidence, read, row)
-    own_rivals = pair_rivals = _weight(unseen)
+    own_unseen = pair_unseen = _weight(unseen)
     if with_mate and not evidence.coverage.skipped[strand_of(search.candidates.hit[row])] & TANDEM:
         # An unseen rival needs a partner too: one that was also unseen, or none. In a tandem repeat it shares ours.
         mate_unseen = _unseen_deficit(search, evidence, read ^ 1, primaries.row[read ^ 1])
-        pair_rivals = _weight(unseen + min(mate_unseen, MOST_FROM_MATE))
-    runner_up, tied = -1, False
+        pair_unseen = _weight(unseen + min(mate_unseen, MOST_FROM_MATE))
+    own_rivals = pair_rivals = second_score = tied = 0
+    runner_up = -1
     first, last = candidates_of(search, read)
-    for other in range(first, last):
+    for other in own_share(first, last):
         if is_elsewhere(search, extended, row, other):
-            if runner_up < 0 or extended.score[other] > extended.score[runner_up]:
-                runner_up = other
+            if extended.score[other] > second_score:
+                runner_up, second_score = other, extended.score[other]
             hidden = PHRED_PER_POINT * extended.hidden[other]
             own = deficit_of(search, evidence, read, row, other, False) - hidden
             deficit = deficit_of(search, evidence, read, row, other, with_mate) - hidden
             own_rivals += _weight(max(0, own) * trust >> 8)
             pair_rivals += _weight(deficit * trust >> 8)
             tied |= deficit < TIE
-    return (0 if tied else min(_phred(pair_rivals), _phred(own_rivals) + MOST_FROM_MATE)), runner_up
+    runner_up = team_best(second_score, runner_up)
+    if team_max(tied):
+        return 0, runner_up
+    own_rivals, pair_rivals = team_sum(own_rivals) + own_unseen, team_sum(pair_rivals) + pair_unseen
+    return min(_phred(pair_rivals), _phred(own_rivals) + MOST_FROM_MATE), runner_up

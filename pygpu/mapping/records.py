@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam import put_byte, put_bytes, put_decimal, put_number_tag, put_operation_text, put_text, tag
+from pygpu.formats.bam import (
+    get_bytes,
+    put_byte,
+    put_bytes,
+    put_decimal,
+    put_number_tag,
+    put_operation_text,
+    put_text,
+    tag,
+)
 from pygpu.formats.bases import N, bam_code, base_at, letter_of
 from pygpu.formats.fasta import MOST_POSITIONS, Reference
 from pygpu.mapping.bisulfite.calls import Calls
@@ -13,6 +22,7 @@ from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, read_base, tem
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.sort_buffer import Records
+from pygpu.runtime.teams import own_share
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
 XM, XR, XG = map(tag, ("XM:Z", "XR:Z", "XG:Z"))
@@ -88,19 +98,31 @@ def _put_cigar(data: Bytes, cursor: int, mapped: Mapped, record: int, clip: int,
 
 
 @portable
-def _put_sequence(data: Bytes, cursor: int, mapped: Mapped, record: int, start: int, end: int) -> int:
-    qualities = cursor + (end - start + 1 >> 1)
-    if cursor >= 0:
-        read, reverse, text = mapped.placements.read[record], mapped.reverse[record], mapped.text
-        bases, length, source = mapped.reads.bases[read], mapped.reads.length[read], mapped.reads.qualities[read]
-        place, pair = start, 0
-        while place < end:
-            code = bam_code(read_base(text, bases, length, reverse, place))
-            pair = pair | code if place - start & 1 else code << 4
-            data[cursor + (place - start >> 1)] = pair
-            data[qualities + place - start] = text[source + (length - 1 - place if reverse else place)] - 33
-            place += 1
-    return qualities + end - start
+def _stored_span(mapped: Mapped, record: int) -> tuple[int, int]:
+    """Return the part of the strand that a record holds."""
+    if mapped.placements.flag[record] & bam.SUPPLEMENTARY:
+        return mapped.alignments.start[record], mapped.alignments.end[record]
+    return 0, mapped.reads.length[mapped.placements.read[record]]
+
+
+@kernel(team=8)
+def _write_sequence(record: int, mapped: Mapped, starts: Int64s, data: Bytes) -> None:
+    """Fill the room that `_encode` left for the bases and qualities."""
+    first, (start, end) = starts[record], _stored_span(mapped, record)
+    cursor = first + bam.NAME_AT + data[first + bam.NAME_LENGTH_AT] + 4 * get_bytes(data, first + bam.CIGAR_COUNT_AT, 2)
+    read, reverse, text, pairs = (
+        mapped.placements.read[record],
+        mapped.reverse[record],
+        mapped.text,
+        end - start + 1 >> 1,
+    )
+    bases, length, source = mapped.reads.bases[read], mapped.reads.length[read], mapped.reads.qualities[read]
+    for pair in own_share(0, pairs):
+        place = start + 2 * pair
+        second = bam_code(read_base(text, bases, length, reverse, place + 1)) if place + 1 < end else 0
+        data[cursor + pair] = bam_code(read_base(text, bases, length, reverse, place)) << 4 | second
+    for place in own_share(start, end):
+        data[cursor + pairs + place - start] = text[source + (length - 1 - place if reverse else place)] - 33
 
 
 @portable
@@ -170,15 +192,13 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
     placements, alignments, reads = mapped.placements, mapped.alignments, mapped.reads
     read, mate, is_mapped = placements.read[record], partner_of(mapped, record), mapped.contig[record] >= 0
     flag = _flag(mapped, record, mate)
-    start, end, clip = 0, reads.length[read], bam.SOFT_CLIP
-    if flag & bam.SUPPLEMENTARY:
-        start, end, clip = alignments.start[record], alignments.end[record], bam.HARD_CLIP
+    (start, end), clip = _stored_span(mapped, record), bam.HARD_CLIP if flag & bam.SUPPLEMENTARY else bam.SOFT_CLIP
 
     cigar = put_byte(
         data, put_text(data, first + bam.NAME_AT, mapped.text, reads.name[read], reads.name_length[read]), 0
     )
     sequence = _put_cigar(data, cigar, mapped, record, clip, False) if is_mapped else cigar
-    cursor = _put_sequence(data, sequence, mapped, record, start, end)
+    cursor = sequence + (end - start + 1 >> 1) + end - start
     if is_mapped:
         cursor = put_bytes(data, put_number_tag(data, cursor, NM, tags.edits[record]), MD, 3)
         if cursor >= 0:
@@ -249,5 +269,6 @@ def encode_records(
     starts, size = backend.offsets(records.size)
     records = records._replace(data=backend.empty(size, np.uint8))
     _write(backend, count, mapped, names, tags, False, starts, records)
+    _write_sequence(backend, count, mapped, starts, records.data)
     _label(backend, count, mapped, templates, records, flags)
     return records, flags

@@ -13,8 +13,9 @@ from pygpu.mapping.seeds import Coverage
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
-from pygpu.runtime.ordered import keep_best
+from pygpu.runtime.ordered import keep_best, keep_teams_best
 from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import own_share, team_max
 
 TRIES = 10  # for one read
 WIDTH = 128  # a window is tiled with bands
@@ -28,25 +29,25 @@ def _tiles(search: Search, row: int, model: InsertModel) -> int:
     return max(0, (high - low) // WIDTH + 1)
 
 
-@kernel()
+@kernel(team=8)
 def _plan(read: int, search: Search, coverage: Coverage, partners: Partners, model: InsertModel, tiles: Int32s) -> None:
     """Set how many bands to search beside each of the read's candidates."""
     estimate, mate_length = search.candidates.estimate, search.strands.length[read ^ 1]
     first, last = candidates_of(search, read)
     best = best_pair = 0
-    for row in range(first, last):
+    for row in own_share(first, last):
         best = max(best, estimate[row])
         if partners.row[row] >= 0:
             best_pair = max(best_pair, estimate[row] + estimate[partners.row[row]])
-    chosen, size = stack(0, TRIES), 0
-    for row in range(first, last):
+    best, best_pair, chosen, size = team_max(best), team_max(best_pair), stack(0, TRIES), 0
+    for row in own_share(first, last):
         if estimate[row] >= max(best - NEAR_BEST, LOWEST_SCORE) and mate_length >= SHORTEST_READ:
             found = estimate[partners.row[row]] if partners.row[row] >= 0 else 0
             mate_strand = strand_of(search.candidates.hit[row]) ^ 3
             hope = perfect_score(mate_length) - DIFFERENCE * coverage.differences[mate_strand]
             if 3 * found < 2 * mate_length and estimate[row] + hope >= best_pair - MARGIN:
                 size = keep_best(chosen, size, TRIES, ranked(search, row, estimate[row]) << ROW_BITS | row - first)
-    for place in range(size):
+    for place in range(keep_teams_best(chosen, size, TRIES)):
         row = first + (chosen[place] & (1 << ROW_BITS) - 1)
         tiles[row] = _tiles(search, row, model)
 

@@ -14,10 +14,11 @@ from pygpu.mapping.hits import hit_key
 from pygpu.mapping.index import SeedIndex, bucket_of, entry_of, key_in_copy, position_bits
 from pygpu.mapping.strands import Strands, start_of
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros, shift_right
+from pygpu.runtime.bits import shift_right, trailing_zeros
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 from pygpu.runtime.ordered import first_above
 from pygpu.runtime.spans import prefetch
+from pygpu.runtime.teams import own_share
 
 RARE = 16  # hits
 MOST_HITS = 1024  # of one seed
@@ -46,18 +47,19 @@ class Coverage(NamedTuple):
     skipped: Bytes  # whether any hits were not followed, with the bit TANDEM if all its seeds are of a tandem repeat
 
 
-@kernel()
+@kernel(team=8)
 def _list_seeds(strand: int, strands: Strands, bottom: Bytes, marks: Int16s, first_seed: Int64s, seeds: Seeds) -> None:
-    for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
-        seed, mark = first_seed[word], marks[word] & 0xFFFF
-        while mark:
-            base = leading_zeros(mark) - 48
-            mark ^= 1 << 15 - base
-            position = word * PER_WORD + base
-            seeds.key[seed] = key_in_copy(strands.words, position, bottom[strand])
-            seeds.strand[seed], seeds.offset[seed] = strand, position - start_of(strands, strand)
-            seeds.length[seed] = min(plain_length(strands.words, position), LONGEST_SEED)
-            seed += 1
+    word, start = strands.first_word[strand], start_of(strands, strand)
+    for seed in own_share(first_seed[word], first_seed[strands.first_word[strand + 1]]):
+        while first_seed[word + 1] <= seed:
+            word += 1
+        mark = marks[word] & 0xFFFF
+        for _ in range(seed + 1, first_seed[word + 1]):
+            mark &= mark - 1
+        position = word * PER_WORD + 15 - trailing_zeros(mark)
+        key, length = key_in_copy(strands.words, position, bottom[strand]), plain_length(strands.words, position)
+        seeds.key[seed], seeds.length[seed] = key, min(length, LONGEST_SEED)
+        seeds.strand[seed], seeds.offset[seed] = strand, position - start
 
 
 @portable
@@ -144,9 +146,10 @@ def _list_hits(
     if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
         stride = count // followed
         entry += shift_right(strands.name_hash[strand >> 1], 1) % (count - stride * (followed - 1))
+    first, offset = first_hit[seed], seeds.offset[seed]
     for hit in range(followed):
         position = index.entries[entry + hit * stride] & (1 << position_bits(index.prefix)) - 1
-        hits[first_hit[seed] + hit] = hit_key(strand, position - seeds.offset[seed], count)
+        hits[first + hit] = hit_key(strand, position - offset, count)
 
 
 def find_hits(

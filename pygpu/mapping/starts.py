@@ -9,25 +9,27 @@ from pygpu.mapping.placements import may_have_parts
 from pygpu.mapping.primaries import Primaries
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, kernel
+from pygpu.runtime.teams import own_share, team_max
 
 CONTENDING = 24  # points below a read's best: more than a mate can make up
 
 
-@kernel()
+@kernel(team=8)
 def _flag_contenders(read: int, search: Search, extended: Extended, flags: Bytes) -> None:
     first, last = candidates_of(search, read)
     best = 0
-    for row in range(first, last):
+    for row in own_share(first, last):
         best = max(best, extended.score[row])
-    for row in range(first, last):
+    best = team_max(best)
+    for row in own_share(first, last):
         flags[row] = extended.width[row] != 0 and extended.score[row] >= best - CONTENDING
 
 
-@kernel()
+@kernel(team=8)
 def _flag_parts(read: int, search: Search, extended: Extended, primaries: Int32s, flags: Bytes) -> None:
     if primaries[read] >= 0 and may_have_parts(search, extended, read, primaries[read]):
         first, last = candidates_of(search, read)
-        for row in range(first, last):
+        for row in own_share(first, last):
             flags[row] = extended.width[row] != 0 and row != primaries[read]
 
 

@@ -9,7 +9,7 @@ from pygpu.formats.fastq import Batch
 from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
 from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble
+from pygpu.runtime.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # after the counts of A, C, G, T and any other letter
@@ -56,7 +56,7 @@ def _measure(template: int, text: Bytes, reads: Reads, mates: int, bins: Int32s,
             _, is_c, is_g, _ = bases_in(word)
             hashed, gc = scramble(hashed ^ (word | LOWER_CASE)), gc + (is_c | is_g)
             total += sum_of(eight_letters(text, qualities + place, length - place))
-        hashed = scramble(hashed + length)
+        hashed = scramble(wrapped_sum(hashed, length))
         # Rounding would put two counts into some percentages and one into others, so the hash spreads a count
         # over half a base either way.
         hundredths = 100 * sum_of(gc) - 50 + (hashed >> 8 & 0xFFFFFF) % 100

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pygpu.runtime.kernels import Bytes, Int64s, Kernel, element_type, fields
+from pygpu.runtime.scans import TILE, count_values, list_marks, mark_bytes
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -102,13 +103,25 @@ class Backend(ABC):
 
     def where(self, flags: NDArray[Any]) -> Int64s:
         """Return the indices of the elements that are not zero."""
-        with self.timed("scans"):
-            return self.xp.flatnonzero(flags)
+        return self._marked((flags if flags.itemsize == 1 else flags != 0).view(np.uint8), 0, False)
+
+    def find(self, text: Bytes, byte: int) -> Int64s:
+        """Return the indices of the elements that are this byte."""
+        return self._marked(text, byte, True)
+
+    def _marked(self, data: Bytes, value: int, equal: bool) -> Int64s:
+        tiles = -(-len(data) // TILE)
+        marks, counts = self.empty(tiles, np.int64), self.empty(tiles, np.uint8)
+        mark_bytes(self, tiles, data, len(data), value, equal, marks, counts)
+        firsts, total = self.offsets(counts)
+        places = self.empty(total, np.int64)
+        list_marks(self, tiles * bool(total), marks, firsts, places)
+        return places
 
     def tally(self, values: NDArray[Any], kinds: int) -> Int64s:
-        """Count, on the host, how often each of 0 to kinds - 1 occurs."""
-        with self.timed("tallies"):
-            counts = self.xp.bincount(values, minlength=kinds) if len(values) else self.zeros(kinds, np.int64)
+        """Count, on the host, how often each of 0 to kinds - 1 occurs. No other value may."""
+        counts = self.zeros(kinds, np.int64)
+        count_values(self, -(-len(values) // TILE), values.astype(np.int32, copy=False), len(values), counts)
         return self.to_host(counts)
 
     @contextmanager

@@ -98,7 +98,8 @@ class CudaBackend(Backend):
         with _loading:
             compiled = _loaded(kernel, self._targets[card], card, self.threads)
         with self.timed(kernel.name):
-            compiled((-(-count // kernel.width),), (kernel.width,), (int(count), *words))
+            items = kernel.width // kernel.team
+            compiled((-(-count // items),), (kernel.team, items), (int(count), *words))
 
     def share(
         self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]

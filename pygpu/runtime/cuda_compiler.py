@@ -19,7 +19,7 @@ unpack: Any
 
 
 def _thread(count: int, words: tuple[int, ...]) -> None:
-    item = cuda.grid(1)
+    item = cuda.blockIdx.x * cuda.blockDim.y + cuda.threadIdx.y
     if item < count:
         item_function(item, *unpack(words))  # noqa: F821
 
@@ -28,7 +28,8 @@ def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) 
     entry, words = kernel.entry(_thread, Lanes(2, dpx))
     # When a kernel calls a function, numba-cuda would open a card only to ask for its capability.
     with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)):
-        return cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
+        ptx = cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
+    return ptx.replace("%ntid.x", str(kernel.team))  # so that the assembler can fold a team's size
 
 
 def assemble(ptx: str, capability: tuple[int, int]) -> MachineCode:

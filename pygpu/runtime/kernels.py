@@ -19,7 +19,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from pygpu.runtime.spans import CHECKED, Span, make_span
+from pygpu.runtime.spans import CHECKED, Span, make_span, on_gpu
 
 if TYPE_CHECKING:
     from pygpu.runtime.backend import Backend
@@ -36,6 +36,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 KERNELS: list[Kernel[Any]] = []
 # Python never calls compiled code through Numba, and nothing in it allocates.
 COMPILER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+_GLOBAL_MEMORY = 1  # NVVM's address space, which spares a GPU from looking where each pointer leads
 
 
 def portable(function: Function) -> Function:
@@ -75,20 +76,24 @@ def _rebuild(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any
         return context.make_tuple(builder, kind, [_rebuild(context, builder, member, words) for member in kind])
     word = next(words)
     if isinstance(kind, Span):
-        pointer = context.get_value_type(types.CPointer(kind.element))
-        return make_span(context, builder, kind, builder.inttoptr(word, pointer), next(words) if CHECKED else None)
+        element = context.get_value_type(kind.element)
+        data = builder.inttoptr(word, element.as_pointer(_GLOBAL_MEMORY * on_gpu(builder)))
+        data = builder.addrspacecast(data, element.as_pointer()) if on_gpu(builder) else data
+        return make_span(context, builder, kind, data, next(words) if CHECKED else None)
     return word if kind == types.int64 else context.get_constant_null(kind)
 
 
 class Kernel(Generic[P]):
     """Call it as `kernel(backend, count, *arguments)` to run items 0 to count - 1, in any order."""
 
-    def __init__(self, function: Callable[Concatenate[int, P], None], grain: int, width: int, only: str | None) -> None:
+    def __init__(
+        self, function: Callable[Concatenate[int, P], None], grain: int, width: int, team: int, only: str | None
+    ) -> None:
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
         self.file_name = self.name + "-checked" * CHECKED
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
-        self.grain, self.width, self.only = grain, width, only
+        self.grain, self.width, self.team, self.only = grain, width, team, only
         KERNELS.append(self)
 
     def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -128,10 +133,11 @@ class Kernel(Generic[P]):
 
 
 def kernel(
-    grain: int = 8192, width: int = 128, only: str | None = None
+    grain: int = 8192, width: int = 128, team: int = 1, only: str | None = None
 ) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
     """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits.
 
     `width` is the threads in a GPU's block. Few long items that go their own ways are quicker with less than a warp.
+    `team` is how many of them run each item, a power of two up to 32; teams.py lets them share its work.
     """
-    return lambda function: Kernel(function, grain, width, only)
+    return lambda function: Kernel(function, grain, width, team, only)

@@ -1,6 +1,7 @@
 """Sorted lists inside kernels."""
 
 from pygpu.runtime.kernels import Int64s, portable
+from pygpu.runtime.teams import team_max, team_sum
 
 
 @portable
@@ -23,3 +24,15 @@ def keep_best(best: Int64s, size: int, capacity: int, value: int) -> int:
         best[place], place = best[place - 1], place - 1
     best[place] = value
     return min(size + 1, capacity)
+
+
+@portable
+def keep_teams_best(best: Int64s, size: int, capacity: int) -> int:
+    """Cut each member's list to its part of the team's best, and return its size. Values are positive and unique."""
+    if team_sum(size) <= capacity:
+        return size
+    kept = 0
+    for _ in range(capacity):
+        own = best[kept] if kept < size else 0
+        kept += own == team_max(own)
+    return kept

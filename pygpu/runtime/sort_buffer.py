@@ -8,6 +8,7 @@ import numpy as np
 
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.teams import own_share
 
 BYTES_TO_SORT_A_RECORD = 80  # its three columns, their joined and sorted copies, and the sort's own space
 _LEAST_PIECE_BYTES = 32 << 20
@@ -27,10 +28,10 @@ class Records(NamedTuple):
         return len(self.data) + BYTES_TO_SORT_A_RECORD * len(self.key)
 
 
-@kernel(grain=4096)
+@kernel(grain=4096, team=8)
 def _gather(row: int, order: Int64s, sources: Int64s, data: Bytes, targets: Int64s, gathered: Bytes) -> None:
     source, target = sources[order[row]], targets[row] - targets[0]
-    for byte in range(targets[row + 1] - targets[row]):
+    for byte in own_share(0, targets[row + 1] - targets[row]):
         gathered[target + byte] = data[source + byte]
 
 

@@ -30,6 +30,10 @@ class _SpanModel(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, span, [("data", types.CPointer(span.element)), ("size", types.int64)][: 1 + CHECKED])
 
 
+def on_gpu(builder: Any) -> bool:
+    return builder.module.triple.startswith("nvptx")
+
+
 def make_span(context: Any, builder: Any, span: Span, data: Any, size: Any) -> Any:
     return context.make_tuple(builder, span, [data, size][: 1 + CHECKED])
 
@@ -84,13 +88,23 @@ def stack(typing_context: Any, like: Any, size: Any) -> Any:
 
 @intrinsic
 def load_word(typing_context: Any, span: Any, index: Any) -> Any:
-    """Read eight bytes, at any alignment, as a little-endian word."""
+    """Read eight of an array's bytes, at any alignment, as a little-endian word."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element_address(context, builder, signature, [args[0], builder.add(args[1], WORD(7))])  # for its bounds check
-        return builder.load(
-            builder.bitcast(element_address(context, builder, signature, args), WORD.as_pointer()), align=1
+        address = element_address(context, builder, signature, args)
+        if not on_gpu(builder):
+            return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
+        # A GPU loads only aligned words. Those that hold the first and the last byte lie within the allocation.
+        skew = builder.and_(builder.ptrtoint(address, WORD), WORD(7))
+        to_last = builder.sub(builder.and_(builder.add(skew, WORD(7)), WORD(8)), skew)
+        low, high = (
+            builder.load(builder.bitcast(builder.gep(address, [step]), WORD.as_pointer()), align=8)
+            for step in (builder.neg(skew), to_last)
         )
+        shift = builder.shl(skew, WORD(3))
+        high = builder.shl(builder.shl(high, WORD(1)), builder.sub(WORD(63), shift))
+        return builder.or_(builder.lshr(low, shift), high)
 
     return types.int64(span, types.int64), emit
 
@@ -100,7 +114,7 @@ def prefetch(typing_context: Any, span: Any, index: Any) -> Any:
     """Tell a CPU that span[index] will soon be read. A GPU hides the wait with other threads."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        if not builder.module.triple.startswith("nvptx"):
+        if not on_gpu(builder):
             address = builder.bitcast(builder.gep(builder.extract_value(args[0], 0), [args[1]]), cgutils.voidptr_t)
             kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
             for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))

@@ -20,7 +20,7 @@ class Texts(NamedTuple):
 def from_lines(backend: Backend, lines: bytes | bytearray) -> Texts:
     """The text starts and ends with a line end."""
     text = backend.to_device(np.frombuffer(lines, np.uint8))
-    return Texts(text, backend.where(text == ord("\n")))
+    return Texts(text, backend.find(text, ord("\n")))
 
 
 def to_texts(backend: Backend, strings: Iterable[str]) -> Texts:
