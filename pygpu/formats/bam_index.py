@@ -1,9 +1,10 @@
 """Build a BAI or CSI index from the records as they are written, without reading the file again."""
 
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.formats import bam
 from pygpu.formats.bam import get_bytes
@@ -44,32 +45,51 @@ def _first_bin(level: int) -> int:
     return ((1 << 3 * level) - 1) // 7
 
 
-def _contig_index(runs: _Runs, ends: Int64s, csi: bool) -> bytes:
-    """Encode one contig's bins. The runs' offsets, and their ends, are virtual."""
-    depth = CSI_DEPTH if csi else BAI_DEPTH
+def _linear_index(runs: _Runs, contig: Int64s, first: Int64s, last: Int64s, contigs: int) -> tuple[Int64s, Int64s]:
+    """Return each contig's number of windows, and for all the windows the lowest offset that reaches so far."""
+    windows = np.zeros(contigs, np.int64)
+    np.maximum.at(windows, contig, last + 1)
+    linear, before = np.full(windows.sum(), _NOWHERE), (windows.cumsum() - windows)[contig]
+    for beyond in range((last - first).max(initial=0) + 1):
+        np.minimum.at(linear, before + np.minimum(first + beyond, last), runs.offset)
+    return windows, np.minimum.accumulate(linear[::-1])[::-1]
+
+
+def _in_key_order(parts: list[tuple[Int64s, list[NDArray[Any]]]]) -> bytes:
+    """Each part is a table of 4- and 8-byte columns, with a key for each row. Among equals, earlier parts go first."""
+    tables = [np.hstack([column[:, None].view(np.uint32) for column in columns]) for _, columns in parts]
+    keys = np.concatenate([keys.repeat(table.shape[1]) for (keys, _), table in zip(parts, tables, strict=True)])
+    return np.concatenate(tables, axis=None)[np.argsort(keys, kind="stable")].tobytes()
+
+
+def _contig_indexes(runs: _Runs, ends: Int64s, contigs: int, csi: bool) -> bytes:
+    """Encode every contig's bins. The runs' offsets, and their ends, are virtual."""
+    depth, contig = CSI_DEPTH if csi else BAI_DEPTH, runs.place >> 1 + 2 * _FIELD_BITS
     first, last = (runs.place >> shift & (1 << _FIELD_BITS) - 1 for shift in (1 + _FIELD_BITS, 1))
-    linear = np.full(last.max() + 1, _NOWHERE)
-    for beyond in range((last - first).max() + 1):
-        np.minimum.at(linear, np.minimum(first + beyond, last), runs.offset)
-    linear = np.minimum.accumulate(linear[::-1])[::-1]
-
+    windows, linear = _linear_index(runs, contig, first, last, contigs)
     rise = sum((first >> 3 * level != last >> 3 * level).astype(np.int64) for level in range(depth))
-    bins = ((1 << 3 * (depth - rise)) - 1) // 7 + (first >> 3 * rise)
+    bins = contig << 32 | ((1 << 3 * (depth - rise)) - 1) // 7 + (first >> 3 * rise)
+    lowest = linear[(windows.cumsum() - windows)[contig] + (first >> 3 * rise << 3 * rise)]
     order = np.argsort(bins, kind="stable")
-    bins, starts, stops, windows = bins[order], runs.offset[order], ends[order], (first >> 3 * rise << 3 * rise)[order]
+    bins, starts, stops = bins[order], runs.offset[order], ends[order]
     # Chunks of one bin that touch the same BGZF block become one.
-    opens = np.flatnonzero(np.append(True, (bins[1:] != bins[:-1]) | (starts[1:] >> 16 > stops[:-1] >> 16)))
-    chunks = np.stack([starts[opens], stops[np.append(opens[1:], len(bins)) - 1]], axis=1)
-    numbers, firsts = np.unique(bins[opens], return_index=True)
+    opens = np.flatnonzero((np.diff(bins, prepend=-1) != 0) | (starts >> 16 > np.roll(stops, 1) >> 16))
+    numbers, firsts, chunks = np.unique(bins[opens], return_index=True, return_counts=True)
 
-    unmapped = runs.records[runs.place & 1 == 1].sum()
-    totals = np.array([[runs.offset[0], ends[-1]], [runs.records.sum() - unmapped, unmapped]])
-    entries = [*zip(numbers, linear[windows[opens[firsts]]], np.split(chunks, firsts[1:]), strict=True)]
-    parts = [struct.pack("<i", len(entries) + 1)]
-    for number, lowest, pairs in [*entries, (_first_bin(depth + 1) + 1, 0, totals)]:
-        parts.append(struct.pack("<IQi", number, lowest, len(pairs)) if csi else struct.pack("<Ii", number, len(pairs)))
-        parts.append(pairs.tobytes())
-    return b"".join(parts if csi else [*parts, struct.pack("<i", len(linear)), linear.tobytes()])
+    used, first_run = np.unique(contig, return_index=True)
+    records, unmapped = (np.add.reduceat(runs.records * flags, first_run) for flags in (1, runs.place & 1))
+    totals = used << 32 | _first_bin(depth + 1) + 1  # a last bin, whose two chunks are a contig's bounds and counts
+    numbers, chunks = np.append(numbers, totals), np.append(chunks, np.full(len(used), 2))
+    lowest, every = np.append(lowest[order][opens[firsts]], 0 * used), np.arange(contigs) << 32
+    parts: list[tuple[Int64s, list[NDArray[Any]]]] = [
+        (every, [np.bincount(numbers >> 32, minlength=contigs).astype(np.uint32)]),
+        (numbers, [numbers.astype(np.uint32), *[lowest] * csi, chunks.astype(np.uint32)]),
+        (bins[opens], [starts[opens], stops[np.roll(opens, -1) - 1]]),
+        (totals, [runs.offset[first_run], ends[np.roll(first_run, -1) - 1], records - unmapped, unmapped]),
+    ]
+    if not csi:
+        parts += [(every | 1 << 31, [windows.astype(np.uint32)]), (every.repeat(windows) | 1 << 31, [linear.copy()])]
+    return _in_key_order(parts)
 
 
 class BamIndexer:
@@ -92,13 +112,8 @@ class BamIndexer:
         """Return the index. A CSI file is this, compressed as BGZF."""
         place, offset, records = map(np.concatenate, zip(*self._runs, strict=True))
         virtual = blocks.virtual(np.append(offset, self._offset))
-        edges = np.searchsorted(place >> 1 + 2 * _FIELD_BITS, np.arange(contigs + 1)).tolist()
-        parts = [
-            b"CSI\1" + struct.pack("<iii", WINDOW_BITS, CSI_DEPTH, 0) if csi else b"BAI\1",
-            struct.pack("<i", contigs),
-        ]
-        for contig in range(contigs):
-            rows = slice(edges[contig], edges[contig + 1])
-            runs = _Runs(place[rows], virtual[rows], records[rows])
-            parts.append(_contig_index(runs, virtual[1:][rows], csi) if len(runs.place) else bytes(4 if csi else 8))
-        return b"".join([*parts, struct.pack("<Q", records[edges[-1] :].sum())])
+        placed = int(np.count_nonzero(place != _NOWHERE))
+        runs = _Runs(place[:placed], virtual[:placed], records[:placed])
+        magic = b"CSI\1" + struct.pack("<iii", WINDOW_BITS, CSI_DEPTH, 0) if csi else b"BAI\1"
+        bins = _contig_indexes(runs, virtual[1 : placed + 1], contigs, csi)
+        return magic + struct.pack("<i", contigs) + bins + struct.pack("<Q", records[placed:].sum())

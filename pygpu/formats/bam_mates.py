@@ -4,7 +4,7 @@ from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, MATE_POSITION_AT, get_int32
 from pygpu.formats.bam_records import Alignments
 from pygpu.formats.bam_tags import integer_tag
-from pygpu.runtime.bits import scramble, wrapped_product, shift_right
+from pygpu.runtime.bits import scramble, shift_right, wrapped_product, wrapped_sum
 from pygpu.runtime.kernels import portable
 
 _HI = bam.tag("HI")
@@ -22,9 +22,9 @@ def distance_to_mate(batch: Alignments, record: int) -> tuple[bool, int]:
 def pair_key(batch: Alignments, record: int, distance: int) -> int:
     """Hash the name and the placement. The key is not negative."""
     data, at = batch.data, batch.offsets[record]
-    hashed = scramble(scramble(batch.fields.start[record] + min(distance, 0)) + abs(distance))
+    hashed = scramble(wrapped_sum(scramble(batch.fields.start[record] + min(distance, 0)), abs(distance)))
     if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
-        hashed = scramble(hashed + integer_tag(data, at, _HI, 0))
+        hashed = scramble(wrapped_sum(hashed, integer_tag(data, at, _HI, 0)))
     for place in range(at + bam.NAME_AT, at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT]):
         hashed = wrapped_product(hashed ^ data[place], 0x100000001B3)
     return shift_right(scramble(hashed), 1)

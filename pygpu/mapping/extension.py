@@ -22,6 +22,8 @@ MARGIN = 20  # diagonals beyond those of the seeds, at the least
 LONG_READ = 300  # beyond it, one indel makes more of them likely
 BEST_EXTENDED = 8  # candidates of a read, by their estimates and their mates'
 RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
+# Beside a candidate that is within so many points of perfect, those that are hopelessly far below it are not extended:
+NEARLY_PERFECT, HOPELESS = 20, 70  # or half the read's length, if that is more
 _REACH = WIDEST_BAND + LONGEST_GAP  # between two candidates whose bands overlap
 
 
@@ -52,16 +54,18 @@ def _width(search: Search, row: int) -> int:
 
 @kernel(team=8)
 def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
-    candidates = search.candidates
+    candidates, length = search.candidates, search.strands.length[read]
     first, last = candidates_of(search, read)
     best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
-    best_size = rare_size = alone = 0
+    best_size = rare_size = alone = settled = 0
     for row in own_share(first, last):
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
-    alone = team_max(alone)
+        if candidates.estimate[row] >= perfect_score(length) - NEARLY_PERFECT:
+            settled = max(settled, PHRED_PER_POINT * candidates.estimate[row] + partners.support[row])
+    alone, lowest = team_max(alone), team_max(settled) - PHRED_PER_POINT * max(HOPELESS, length >> 1)
     for row in own_share(first, last):
-        if candidates.estimate[row]:
-            promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
+        promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
+        if candidates.estimate[row] and promise >= lowest:
             value = ranked(search, row, promise) << ROW_BITS | row - first
             if commonness_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
