@@ -7,9 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pygpu.formats.external_sort import ExternalSorter
-from pygpu.runtime.kernels import Int32s, kernel
+from pygpu.runtime.kernels import Int32s, Int64s, kernel
+from pygpu.runtime.ordered import keep_best, keep_teams_best
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.sort_buffer import Records
+from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import own_share, team_best, team_sum
 
 
 @settings(max_examples=20)
@@ -50,6 +53,40 @@ def test_a_kernel_refuses_an_array_that_it_would_misread(backend):
     for array in backend.zeros(4, np.int64), backend.zeros(8, np.int32)[::2]:
         with pytest.raises(TypeError, match="contiguous int32"):
             square(backend, 4, array)
+
+
+@pytest.mark.parametrize("size", [0, 1, 63, 64, 65, 5000])
+@pytest.mark.parametrize("skew", [0, 3])
+def test_where_find_and_tally_equal_numpys(backend, size, skew):
+    data = np.random.default_rng(size).choice(np.array([0, 0, 1, 10, 127, 128, 255], np.uint8), size + skew)
+    on_device, data = backend.to_device(data)[skew:], data[skew:]
+    for flags in on_device, on_device != 0, on_device.astype(np.int64) << 32:
+        assert backend.to_host(backend.where(flags)).tolist() == np.flatnonzero(data).tolist()
+    for byte in 0, 10, 255:
+        assert backend.to_host(backend.find(on_device, byte)).tolist() == np.flatnonzero(data == byte).tolist()
+    assert backend.tally(on_device, 256).tolist() == np.bincount(data, minlength=256).tolist()
+
+
+@kernel(team=8)
+def summarise(count: int, values: Int64s, totals: Int64s, rows: Int64s, tops: Int64s) -> None:
+    total = size = rank = top = 0
+    best, best_row = stack(0, 5), -1
+    for row in own_share(0, count):
+        total, size = total + values[row], keep_best(best, size, 5, values[row])
+        if values[row] >> 38 > rank:
+            rank, best_row = values[row] >> 38, row
+    for place in range(keep_teams_best(best, size, 5)):
+        top += best[place]
+    totals[count], rows[count], tops[count] = team_sum(total), team_best(rank, best_row), team_sum(top)
+
+
+def test_a_team_finds_what_one_thread_would(backend):
+    values = np.random.default_rng(1).integers(1 << 38, 1 << 41, 70)
+    found = [backend.empty(70, np.int64) for _ in range(3)]
+    summarise(backend, 70, backend.to_device(values), *found)
+    for count, summary in enumerate(zip(*map(backend.to_host, found), strict=True)):
+        own = values[:count]
+        assert summary == (own.sum(), (own >> 38).argmax() if count else -1, np.sort(own)[-5:].sum())
 
 
 def test_reading_ahead_is_bounded_and_stops():
