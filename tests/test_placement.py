@@ -81,6 +81,12 @@ def test_an_indel_too_near_the_end_for_a_seed(place):
     assert where(*place(ONE[start : start + 138] + ONE[start + 141 : start + 153])) == ("one", start, "138M3D12M")
 
 
+def test_a_long_deletion_before_an_end_that_has_no_seed(place):
+    start = next(s for s in range(1000, 2000) if ONE[s + 89] != ONE[s + 124])
+    end = substituted(ONE[start + 125 : start + 205], 15, 31, 47, 63)
+    assert where(*place(ONE[start : start + 90] + end)) == ("one", start, "90M35D80M")
+
+
 def test_one_wrong_base_at_an_end_is_kept_but_an_adapter_is_clipped(place):
     read = ONE[500:650]
     kept, clipped = place(substituted(read, 0, 149), substituted(read, *range(110, 150)))

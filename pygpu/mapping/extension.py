@@ -9,7 +9,7 @@ from pygpu.align.recurrence import WIDEST_BAND, Bands, Ends
 from pygpu.mapping.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of, sequences_of
 from pygpu.mapping.hits import commonness_of, diagonal_of, strand_of
 from pygpu.mapping.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, ranked
-from pygpu.mapping.scoring import GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
+from pygpu.mapping.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
 from pygpu.mapping.strands import start_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
@@ -24,6 +24,7 @@ BEST_EXTENDED = 8  # candidates of a read, by their estimates and their mates'
 RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
 # Beside a candidate that is within so many points of perfect, those that are hopelessly far below it are not extended:
 NEARLY_PERFECT, HOPELESS = 20, 70  # or half the read's length, if that is more
+LEADING = 10  # points below the most promising candidate
 _REACH = WIDEST_BAND + LONGEST_GAP  # between two candidates whose bands overlap
 
 
@@ -44,12 +45,23 @@ def band_low(candidates: Candidates, row: int, width: int) -> int:
 
 
 @portable
-def _width(search: Search, row: int) -> int:
+def _width(search: Search, row: int, is_leading: bool) -> int:
     candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
     if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
         return 0  # no gap can improve it
+    clip, loss = (
+        max(candidates.start[row], length - candidates.end[row]),
+        perfect_score(length) - candidates.estimate[row],
+    )
+    if is_leading and min(clip + END_BONUS, loss) > GAP_OPEN + GAP_EXTEND * (NARROW_BAND >> 1):
+        return WIDEST_BAND  # an end with no seed could pay for a gap that the narrow band cannot hold
     spread = candidates.below[row] + candidates.above[row]
     return WIDEST_BAND if spread + 2 * MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
+
+
+@portable
+def _promise(candidates: Candidates, partners: Partners, alone: int, row: int) -> int:
+    return PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
 
 
 @kernel(team=8)
@@ -57,25 +69,26 @@ def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> No
     candidates, length = search.candidates, search.strands.length[read]
     first, last = candidates_of(search, read)
     best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
-    best_size = rare_size = alone = settled = 0
+    best_size = rare_size = alone = settled = top = 0
     for row in own_share(first, last):
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
         if candidates.estimate[row] >= perfect_score(length) - NEARLY_PERFECT:
             settled = max(settled, PHRED_PER_POINT * candidates.estimate[row] + partners.support[row])
     alone, lowest = team_max(alone), team_max(settled) - PHRED_PER_POINT * max(HOPELESS, length >> 1)
     for row in own_share(first, last):
-        promise = PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
+        promise = _promise(candidates, partners, alone, row)
         if candidates.estimate[row] and promise >= lowest:
-            value = ranked(search, row, promise) << ROW_BITS | row - first
+            value, top = ranked(search, row, promise) << ROW_BITS | row - first, max(top, promise)
             if commonness_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
             else:
                 best_size = keep_best(best, best_size, BEST_EXTENDED, value)
     best_size = keep_teams_best(best, best_size, BEST_EXTENDED)
     rare_size = keep_teams_best(rare, rare_size, RARE_EXTENDED)
+    leading = team_max(top) - PHRED_PER_POINT * LEADING
     for place in range(best_size + rare_size):
         row = first + ((best[place] if place < best_size else rare[place - best_size]) & (1 << ROW_BITS) - 1)
-        widths[row] = _width(search, row)
+        widths[row] = _width(search, row, _promise(candidates, partners, alone, row) >= leading)
 
 
 @kernel()
