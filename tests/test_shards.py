@@ -113,6 +113,15 @@ def test_shards_of_different_runs_are_refused(inputs, shards, tmp_path):
         assert f"they differ in {subject}" in refusal(tmp_path, inputs[0], shards[0], other)
 
 
+def test_shards_whose_lanes_came_in_other_orders_are_refused(inputs, tmp_path):
+    lanes = [tmp_path / "a.fq", tmp_path / "b.fq"]
+    for lane in lanes:
+        lane.write_text(f"@{lane.stem}\nACGT\n+\nFFFF\n")
+    first = shard_files(tmp_path / "one", 2, inputs[0], *lanes, "--single-end")[0]
+    second = shard_files(tmp_path / "two", 2, inputs[0], *lanes[::-1], "--single-end")[1]
+    assert "they differ in read names or order" in refusal(tmp_path, inputs[0], first, second)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -129,6 +138,7 @@ def test_a_damaged_shard_is_refused(device, inputs, shards, tmp_path, damage, me
     found = refusal(tmp_path, inputs[0], tmp_path / "bad.shard", shards[1], "--device", device)
     assert message in found
     assert "bad.shard" in found
+    assert shards[1].name not in found
 
 
 @pytest.mark.parametrize(

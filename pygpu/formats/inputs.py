@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _STORED_BYTES = 512 << 10  # that are inflated at once
+_PADDING = bytes(10)  # more zeros than gzip ends in. Tape archives add them, and rapidgzip refuses them
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
 
 
@@ -117,8 +118,12 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, t
             watched = _Watched(file, threads, advance)
             if head[:1] != b"\x1f":
                 stream: Any = io.BufferedReader(watched)
-            elif threads >= THREADS_WORTH_IT and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT:
-                watched.tail = os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE))
+            elif (
+                threads >= THREADS_WORTH_IT
+                and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT
+                and not (tail := os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE))).endswith(_PADDING)
+            ):
+                watched.tail = tail
                 stream = io.BufferedReader(_Inflating(file, threads, advance))
             else:
                 # igzip.open would inflate into a new object, and copy that.

@@ -113,11 +113,21 @@ def _read(extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
     return StoredBlocks(0, stored, in_file, in_data), places
 
 
-def _records(backend: Backend, runs: Sequence[SortedRun], blocks: StoredBlocks, places: Sequence[slice]) -> Records:
+def _check(backend: Backend, extent: _Extent) -> None:
+    blocks = _read([extent])[0]
+    try:
+        inflate_blocks(backend, "", blocks)
+    except InputError as error:
+        raise InputError(f"the data in {extent.run.name} is corrupt") from error
+
+
+def _records(backend: Backend, extents: Sequence[_Extent], blocks: StoredBlocks, places: Sequence[slice]) -> Records:
     try:
         inflated = inflate_blocks(backend, "", blocks)
-    except InputError as error:
-        raise InputError(f"the data in {' or '.join(dict.fromkeys(run.name for run in runs))} is corrupt") from error
+    except InputError:
+        for extent in extents:  # to name the run
+            _check(backend, extent)
+        raise
     rows, data = (backend.xp.concatenate([inflated[place] for place in places[turn::2]]) for turn in range(2))
     keys, labels, sizes = (rows.view(np.int64)[word::_ROW_WORDS] for word in range(_ROW_WORDS))
     return Records(keys.copy(), labels.copy(), sizes.astype(np.int32), data)
@@ -128,12 +138,13 @@ def merged(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iterator
     # Frames and blocks overhang a range at both ends. With less room than this, most of what is read would be those.
     bounds = _bounds(runs, max(min(memory // 3, _MOST_AT_ONCE), 2 * FRAME_BYTES * len(runs)))
 
-    def read() -> Generator[tuple[StoredBlocks, list[slice]]]:
+    def read() -> Generator[tuple[list[_Extent], StoredBlocks, list[slice]]]:
         for low, high in pairwise(bounds):
-            yield _read([extent for run in runs for extent in _extents(run, low, high)])
+            extents = [extent for run in runs for extent in _extents(run, low, high)]
+            yield extents, *_read(extents)
 
     with closing(ReadAhead(read(), 1)) as ahead:
         for keys in pairwise(bounds):
             with backend.timed("waiting for input"):
                 stored = next(ahead)
-            yield from in_order(backend, _records(backend, runs, *stored), memory, keys)
+            yield from in_order(backend, _records(backend, *stored), memory, keys)

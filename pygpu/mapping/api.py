@@ -120,7 +120,7 @@ def map_reads(
             if not shard:
                 return write_results(backend, genome, mapped, stage / output.name, csi, scratch, progress)
             options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64])
-            origin = {"read names": run.names_checksum, "options": options, "version of pygpu": __version__}
+            origin = {"read names or order": run.names_checksum, "options": options, "version of pygpu": __version__}
             write_shard(backend, genome, mapped, stage / output.name, shard, origin)
     return summarise(run.counts.by_flag, no_verdicts(1))
 

@@ -97,7 +97,7 @@ class Run:
     ) -> None:
         self._backend, self._reference, self._groups, self._settings = backend, reference, groups, settings
         self.counts = no_counts(len(libraries_of(groups)))
-        self.names_checksum = 0  # of all the sample's reads; only a shard keeps it
+        self.names_checksum = 0  # of all the sample's reads, in their order; only a shard keeps it
         share = max(1, settings.memory // SIGNATURE_SHARE)
         self.signatures = ExternalSorter(backend, share, settings.scratch)
         self.records = ExternalSorter(backend, settings.memory - share, settings.scratch)
@@ -137,7 +137,7 @@ class Run:
             self.counts.templates += batch.templates
             if self._settings.shard:
                 shard, shards = self._settings.shard
-                checksum = int(backend.to_host(batch.reads.name_hash).sum())
+                checksum = int(backend.to_host(batch.reads.name_hash)[:: 1 + batch.paired] @ (2 * numbers + 1))
                 self.names_checksum = (self.names_checksum + checksum) % (1 << 64)
                 own = (numbers >> SERIAL_SHIFT) % shards == shard - 1
                 batch, numbers = batch.rows(backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])), numbers[own]

@@ -21,6 +21,7 @@ RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
 OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
 BATCHES_IN_MEMORY = 8  # two are in the works; the rest is for an index, the sort buffer and batches that wait
 DEVICE_BYTES_PER_BATCH_BYTE = 32
+_OUT_OF_MEMORY = 2  # the driver's status
 
 _loading = threading.Lock()
 
@@ -94,6 +95,17 @@ class CudaBackend(Backend):
         self.deflate_bytes = min(512 << 20, 2 * share)
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
+        """A kernel's code and stacks take memory from the driver, which the pool may be holding idle."""
+        for _ in range(2):
+            try:
+                return self._launch(kernel, count, words)
+            except cupy.cuda.driver.CUDADriverError as error:
+                if error.status != _OUT_OF_MEMORY:
+                    raise
+                cupy.get_default_memory_pool().free_all_blocks()
+        raise MemoryError(f"the card has no room for the kernel {kernel.name}")
+
+    def _launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
         card = cupy.cuda.runtime.getDevice()
         with _loading:
             compiled = _loaded(kernel, self._targets[card], card, self.threads)

@@ -49,6 +49,7 @@ process PYGPU_MAP {
         --threads ${task.cpus} \\
         ${sort_buffer} \\
         ${cards} \\
+        ${output_fmt.toString() == 'shard' ? '--shard ' + shellWord(meta.shard) : ''} \\
         ${args}
     """
 
