@@ -89,16 +89,28 @@ def test_every_bad_row_is_named_before_any_job(tmp_path):
     assert run.output.count("\n  - row") == len(messages), run.output
 
 
-@pytest.mark.parametrize(
-    ("content", "messages"),
-    [
-        (b"", ["it is empty"]),
-        (b"sample,fastq_1\n", ["it has a header but no samples"]),
-        (b"x,a.fq,b.fq\n", ["row 1: expected a header with the columns sample and fastq_1", "found 'x,a.fq,b.fq'"]),
-        (CLEAN.encode("utf-16"), ["it is not UTF-8 text"]),
-        (b'sample,fastq_1,FASTQ_1\nx,"a.fq\n', ["the column fastq_1 appears 2 times", "row 2: a quoted value does"]),
-    ],
-    ids=["empty", "only-header", "no-header", "utf-16", "malformed"],
-)
-def test_an_unreadable_sheet_gets_its_cause(tmp_path, content, messages):
-    run_sheet(tmp_path, content).assert_refused(*messages)
+UNREADABLE = [
+    (b"", ["it is empty"]),
+    (b"sample,fastq_1\n", ["it has a header but no samples"]),
+    (b"x,a.fq,b.fq\n", ["row 1: expected a header with the columns sample and fastq_1", "found 'x,a.fq,b.fq'"]),
+    (CLEAN.encode("utf-16"), ["it is not UTF-8 text"]),
+    (b'sample,fastq_1,FASTQ_1\nx,"a.fq\n', ["the column fastq_1 appears 2 times", "row 2: a quoted value does"]),
+]
+
+
+def test_an_unreadable_sheet_gets_its_cause(tmp_path):
+    for number, (content, _) in enumerate(UNREADABLE):
+        (tmp_path / f"{number}.csv").write_bytes(content)
+    (tmp_path / "main.nf").write_text(
+        f"include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'\n"
+        "workflow {\n"
+        "    files('*.csv').each { sheet ->\n"
+        "        try { readSamplesheet(sheet) }\n"
+        "        catch (Exception refusal) { file(sheet.baseName + '.txt').text = refusal.message }\n"
+        "    }\n"
+        "}\n"
+    )
+    nextflow(tmp_path, script=tmp_path / "main.nf").assert_passed()
+    for number, (_, messages) in enumerate(UNREADABLE):
+        refusal = (tmp_path / f"{number}.txt").read_text()
+        assert all(message in refusal for message in messages), refusal
