@@ -106,7 +106,10 @@ def test_an_unreadable_sheet_gets_its_cause(tmp_path):
         "workflow {\n"
         "    files('*.csv').each { sheet ->\n"
         "        try { readSamplesheet(sheet) }\n"
-        "        catch (Exception refusal) { file(sheet.baseName + '.txt').text = refusal.message }\n"
+        "        catch (Exception wrapped) {\n"
+        "            def refusal = org.codehaus.groovy.runtime.StackTraceUtils.extractRootCause(wrapped)\n"
+        "            file(sheet.baseName + '.txt').text = refusal.message\n"
+        "        }\n"
         "    }\n"
         "}\n"
     )
