@@ -26,6 +26,7 @@ workflow MAP_READS {
 
     def shards = options.shards ?: 1
     if (shards > 1) {
+        // conf/modules.config turns meta.shard into --shard.
         ch_shares = ch_to_map.flatMap { meta, reads -> (1..shards).collect { number -> [meta + [shard: "${number}/${shards}".toString()], reads] } }
         PYGPU_MAP(ch_shares, ch_fasta, ch_index, 'shard')
         // channel: [meta, [shard, ...]], in an order that -resume can count on

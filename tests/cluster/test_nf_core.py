@@ -87,8 +87,7 @@ workflow {{
     ch_reads = channel.of([[id: 'dna', single_end: false], files('{example}/paired_L001_R?.fastq.gz').sort()])
     ch_bisulfite_reads = channel.of([[id: 'converted'], files('{example}/bisulfite*.fastq.gz').sort()])
 {swaps}
-    ch_share = ch_reads.map {{ meta, reads -> [meta + [shard: '1/1'], reads] }}
-    PYGPU_GATHER(PYGPU_MAP_SHARD(ch_share, ch_fasta, PYGPU_INDEX.out.index, 'shard').shard, ch_fasta, 'bam')
+    PYGPU_GATHER(PYGPU_MAP_SHARD(ch_reads, ch_fasta, PYGPU_INDEX.out.index, 'shard').shard, ch_fasta, 'bam')
     PYGPU_SNPMAP([[id: 'chip'], file('{example}/markers.tsv'), []], ch_fasta, PYGPU_INDEX.out.index)
     PYGPU_REPORT(PYGPU_QC.out.json.mix(PYGPU_MAP.out.json, PYGPU_DEPTH.out.json).groupTuple())
     ch_depth.mix(ch_calls).view {{ _meta, path -> "made ${{path.name}}" }}
@@ -98,6 +97,7 @@ CONFIG = """
 manifest.name = 'lab/small'
 manifest.homePage = ''
 process { withName: PYGPU_MAP_BISULFITE { ext.args = '--bisulfite auto' } }
+process { withName: PYGPU_MAP_SHARD { ext.args2 = '--shard 1/1' } }
 """
 # With a file: URL, nf-core installs one module and refuses the next. The network is private, so any port is free.
 INSTALL = """

@@ -33,6 +33,8 @@ process PYGPU_MAP {
 
     script:
     def args = task.ext.args ?: ''
+    // For --shard, which must outlast a user's own ext.args.
+    def args2 = task.ext.args2 ?: ''
     def prefix = task.ext.prefix ?: "${meta.id}"
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
@@ -49,7 +51,7 @@ process PYGPU_MAP {
         --threads ${task.cpus} \\
         ${sort_buffer} \\
         ${cards} \\
-        ${output_fmt.toString() == 'shard' ? '--shard ' + shellWord(meta.shard) : ''} \\
+        ${args2} \\
         ${args}
     """
 

@@ -45,7 +45,7 @@ input:
         description: The index from pygpu/index, or `[]` to build one in the task
   - output_fmt:
       type: string
-      description: The output format. `shard` needs `meta.shard`, such as `'2/8'`, and then is the only output
+      description: The output format. `shard` goes with `--shard I/N` in `ext.args2`, and then is the only output
       enum: ["bam", "cram", "shard"]
 output:
   bam:
