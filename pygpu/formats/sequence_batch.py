@@ -1,0 +1,207 @@
+"""Many sequences in a few arrays on the host."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pygpu.errors import InputError, UsageError
+
+Letters = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+
+def _laid_out(sizes: ArrayLike) -> Offsets:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def _part(offsets: Offsets, rows: slice) -> tuple[slice, Offsets]:
+    """Return the bytes of these rows, and their offsets counted from the first of them."""
+    chosen = range(len(offsets) - 1)[rows]
+    if chosen.step != 1:
+        raise UsageError("a slice of sequences cannot have a step")
+    part = offsets[chosen.start : chosen.start + len(chosen) + 1]
+    return slice(part[0], part[-1]), part - part[0] if part[0] else part
+
+
+def _gathered(offsets: Offsets, rows: Offsets) -> tuple[Offsets, Offsets]:
+    """Like `_part`, for any rows."""
+    sizes = offsets[rows + 1] - offsets[rows]
+    laid_out = _laid_out(sizes)
+    return np.repeat(offsets[rows] - laid_out[:-1], sizes) + np.arange(laid_out[-1]), laid_out
+
+
+def _joined(parts: Sequence[Offsets]) -> Offsets:
+    firsts = _laid_out([part[-1] for part in parts])
+    return np.concatenate([[0], *(part[1:] + first for part, first in zip(parts, firsts, strict=False))])
+
+
+class Texts(Sequence[str]):
+    """Strings that lie end to end as UTF-8, and are decoded one at a time."""
+
+    def __init__(self, text: Letters, offsets: Offsets) -> None:
+        self.text, self.offsets = text, offsets
+
+    @staticmethod
+    def of(strings: Sequence[str]) -> Texts:
+        if isinstance(strings, Texts):
+            return strings
+        if isinstance(strings, _Numbers):
+            digits = np.arange(strings.numbers.start, strings.numbers.stop).astype(f"S{len(str(strings.numbers.stop))}")
+            return Texts(digits.view(np.uint8)[digits.view(np.uint8) != 0], _laid_out(np.strings.str_len(digits)))
+        encoded = [string.encode(errors="replace") for string in strings]
+        return Texts(np.frombuffer(b"".join(encoded), np.uint8), _laid_out(list(map(len, encoded))))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, slice):
+            span, offsets = _part(self.offsets, rows)
+            return Texts(self.text[span], offsets)
+        row = range(len(self))[rows]
+        return self.text[self.offsets[row] : self.offsets[row + 1]].tobytes().decode(errors="replace")
+
+    def __repr__(self) -> str:
+        return f"{list(self[:5])}{f' and {len(self) - 5:,} more' * (len(self) > 5)}"
+
+
+class _Numbers(Sequence[str]):
+    def __init__(self, numbers: range) -> None:
+        self.numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Any) -> Any:
+        return _Numbers(self.numbers[rows]) if isinstance(rows, slice) else str(self.numbers[rows])
+
+
+def _as_bytes(name: str, given: Letters | bytes) -> Letters:
+    array = np.frombuffer(given, np.uint8) if isinstance(given, bytes) else given
+    if not isinstance(array, np.ndarray) or array.dtype != np.uint8 or array.ndim != 1:
+        found = f"{array.dtype} of shape {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
+        raise UsageError(f"{name} must be bytes or a flat NumPy array of uint8, not {found}")
+    return np.ascontiguousarray(array)
+
+
+class SequenceBatch:
+    """Sequence i is the ASCII `letters[offsets[i]:offsets[i + 1]]`, and `qualities` holds Phred+33 in the same places.
+
+    The offsets rise from 0 to the number of letters. Without `names`, sequences are named by their numbers from 0.
+    `batch[i]` is a string, and `batch[i:j]` a batch that shares these letters.
+    """
+
+    def __init__(
+        self,
+        letters: Letters | bytes,
+        offsets: ArrayLike,
+        names: Sequence[str] | None = None,
+        qualities: Letters | bytes | None = None,
+    ) -> None:
+        self._letters, given = _as_bytes("letters", letters), np.asarray(offsets)
+        if given.dtype.kind not in "iu" or given.ndim != 1 or not len(given):
+            raise UsageError("offsets must be a flat array of integers, with one more than there are sequences")
+        self._offsets = given.astype(np.int64)  # a copy, which stays as it was checked: kernels check no bounds
+        if given[0] != 0 or given[-1] != len(self._letters) or (given[1:] < given[:-1]).any():
+            raise UsageError(f"offsets must rise from 0 to the number of letters, which is {len(self._letters):,}")
+        self._offsets.flags.writeable = False
+        if names is None or isinstance(names, Texts | _Numbers):
+            self._names: Sequence[str] = _Numbers(range(len(self))) if names is None else names
+        else:
+            self._names = Texts.of(_strings("names", names))
+        if len(self._names) != len(self):
+            raise UsageError(f"there are {len(self._names):,} names for {len(self):,} sequences")
+        self._qualities = None if qualities is None else _as_bytes("qualities", qualities)
+        if self._qualities is not None:
+            if len(self._qualities) != len(self._letters):
+                raise UsageError(f"there are {len(self._qualities):,} qualities for {len(self._letters):,} letters")
+            if self._qualities.min(initial=33) < 33 or self._qualities.max(initial=33) > 126:
+                raise UsageError("qualities must be Phred+33, from 33 ('!') to 126 ('~')")
+
+    @staticmethod
+    def of(sequences: Iterable[str], names: Sequence[str] | None = None) -> SequenceBatch:
+        """Pack strings."""
+        strings = _strings("sequences", sequences)
+        if not (text := "".join(strings)).isascii():
+            number, letter = next((n, x) for n, string in enumerate(strings) for x in string if not x.isascii())
+            raise InputError(f"the sequence at index {number}: expected ASCII letters, found {letter!r}")
+        return SequenceBatch(text.encode(), _laid_out(np.fromiter(map(len, strings), np.int64)), names)
+
+    @property
+    def letters(self) -> Letters:
+        return self._letters
+
+    @property
+    def offsets(self) -> Offsets:
+        return self._offsets
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._names
+
+    @property
+    def qualities(self) -> Letters | None:
+        return self._qualities
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    @overload
+    def __getitem__(self, rows: int) -> str: ...
+
+    @overload
+    def __getitem__(self, rows: slice) -> SequenceBatch: ...
+
+    def __getitem__(self, rows: int | slice) -> str | SequenceBatch:
+        if not isinstance(rows, slice):
+            return Texts(self._letters, self._offsets)[rows]
+        part = copy.copy(self)
+        span, part._offsets = _part(self._offsets, rows)
+        part._offsets.flags.writeable = False
+        part._letters, part._names = self._letters[span], self._names[rows]
+        part._qualities = None if self._qualities is None else self._qualities[span]
+        return part
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(Texts(self._letters, self._offsets))
+
+    def __repr__(self) -> str:
+        return f"<SequenceBatch of {len(self):,} sequences, {len(self._letters):,} letters>"
+
+
+def _strings(name: str, given: Iterable[str]) -> list[str]:
+    strings = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if isinstance(given, str) or not all(isinstance(string, str) for string in strings):
+        raise UsageError(f"{name} must be a list of strings, not {given!r:.60}")
+    return strings
+
+
+def select(batch: SequenceBatch, rows: Offsets) -> SequenceBatch:
+    """Copy some of the sequences."""
+    places, offsets = _gathered(batch.offsets, rows)
+    if isinstance(batch.names, Texts):
+        name_places, name_offsets = _gathered(batch.names.offsets, rows)
+        names = Texts(batch.names.text[name_places], name_offsets)
+    else:
+        names = Texts.of([batch.names[row] for row in rows.tolist()])
+    qualities = None if batch.qualities is None else batch.qualities[places]
+    return SequenceBatch(batch.letters[places], offsets, names, qualities)
+
+
+def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:
+    """The result has qualities only if all the batches have."""
+    if len(batches) <= 1:
+        return batches[0] if batches else SequenceBatch.of([])
+    names = [Texts.of(batch.names) for batch in batches]
+    qualities = [batch.qualities for batch in batches if batch.qualities is not None]
+    return SequenceBatch(
+        np.concatenate([batch.letters for batch in batches]),
+        _joined([batch.offsets for batch in batches]),
+        Texts(np.concatenate([part.text for part in names]), _joined([part.offsets for part in names])),
+        np.concatenate(qualities) if len(qualities) == len(batches) else None,
+    )
