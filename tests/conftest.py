@@ -50,9 +50,23 @@ def outside_tools():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
 
 
+def _real(kind):
+    folder = Path(os.environ.get("PYGPU_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"), kind)
+    if not folder.is_dir():
+        pytest.skip(f"no real {kind} in {folder}: set PYGPU_TEST_DATA")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def real_reads():
-    folder = Path(os.environ.get("PYGPU_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"), "reads")
-    if not folder.is_dir():
-        pytest.skip(f"no real reads in {folder}: set PYGPU_TEST_DATA")
-    return folder
+    return _real("reads")
+
+
+@pytest.fixture(scope="session")
+def real_sequences():
+    return _real("sequences")
+
+
+@pytest.fixture(scope="session")
+def real_graphs():
+    return _real("graphs")

@@ -1,11 +1,13 @@
 """Outputs that appear whole or not at all."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import IO
 
 from pygpu.errors import OutputError, UsageError, writing
 
@@ -37,6 +39,21 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
             (folder / old).unlink(missing_ok=True)
         for path in sorted(stage.iterdir(), key=lambda path: path.name == last):
             path.replace(folder / path.name)
+
+
+@contextmanager
+def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
+    """Open a file that appears whole or not at all. None and - are standard output, which is written as it comes."""
+    if path is None or Path(path) == Path("-"):
+        with writing("standard output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    elif (path := Path(path)).is_char_device() or path.is_fifo():  # which a rename would replace
+        with writing(path), path.open("wb") as file:
+            yield file
+    else:
+        with staged(path.parent, path.name) as stage, (stage / path.name).open("wb") as file:
+            yield file
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -29,6 +29,8 @@ def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) 
     # When a kernel calls a function, numba-cuda would open a card only to ask for its capability.
     with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)):
         ptx = cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
+    if kernel.registers:
+        ptx = re.sub(r"\.entry [^)]*\)", rf"\g<0> .maxnreg {kernel.registers}", ptx)
     return ptx.replace("%ntid.x", str(kernel.team))  # so that the assembler can fold a team's size
 
 

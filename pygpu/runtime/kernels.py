@@ -87,13 +87,19 @@ class Kernel(Generic[P]):
     """Call it as `kernel(backend, count, *arguments)` to run items 0 to count - 1, in any order."""
 
     def __init__(
-        self, function: Callable[Concatenate[int, P], None], grain: int, width: int, team: int, only: str | None
+        self,
+        function: Callable[Concatenate[int, P], None],
+        grain: int,
+        width: int,
+        team: int,
+        only: str | None,
+        registers: int | None,
     ) -> None:
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
         self.file_name = self.name + "-checked" * CHECKED
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
-        self.grain, self.width, self.team, self.only = grain, width, team, only
+        self.grain, self.width, self.team, self.only, self.registers = grain, width, team, only, registers
         KERNELS.append(self)
 
     def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -133,11 +139,12 @@ class Kernel(Generic[P]):
 
 
 def kernel(
-    grain: int = 8192, width: int = 128, team: int = 1, only: str | None = None
+    grain: int = 8192, width: int = 128, team: int = 1, only: str | None = None, registers: int | None = None
 ) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
     """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits.
 
     `width` is the threads in a GPU's block. Few long items that go their own ways are quicker with less than a warp.
     `team` is how many of them run each item, a power of two up to 32; teams.py lets them share its work.
+    `registers` caps those of a thread, so that more threads run at once.
     """
-    return lambda function: Kernel(function, grain, width, team, only)
+    return lambda function: Kernel(function, grain, width, team, only, registers)

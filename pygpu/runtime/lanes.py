@@ -1,8 +1,8 @@
 """Several 16-bit scores in one value, and the operations of dynamic programming on them.
 
 A GPU holds two scores in a register: Hopper works on both with one DPX instruction, and older cards
-take the halves in turn. A CPU holds 32 in its vector registers. `add`, `add_max` and `max_or_zero`
-also take plain integers, so one recurrence serves them all.
+take the halves in turn. A CPU holds 32 in its vector registers. The arithmetic
+also takes plain integers, so one recurrence serves them all.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from pygpu.runtime.spans import on_gpu
 
 Scores = NewType("Scores", int)  # as a kernel's parameter: zeros, of the back end's own kind
 CPU_LANES = 32
@@ -48,13 +50,21 @@ def _apply(builder: Any, kind: Any, args: Any, build: Callable[..., Any], ptx: s
     return builder.or_(low, builder.shl(high, _REGISTER(16)))
 
 
+def _kind(value: Any) -> Any:
+    return value if isinstance(value, Lanes) or value == types.int32 else types.int64
+
+
 def _operation(first: Any, count: int, build: Callable[..., Any], ptx: str) -> Any:
-    kind = first if isinstance(first, Lanes) else types.int64
+    kind = _kind(first)
     return kind(*[kind] * count), lambda context, builder, signature, args: _apply(builder, kind, args, build, ptx)
 
 
 def _max(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_signed(">", a, b), a, b)
+
+
+def _min(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 
 @intrinsic
@@ -67,6 +77,54 @@ def add_max(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """max(a + b, c), which ptxas fuses into one VIADDMNMX."""
     ptx = "{.reg .b32 t; add.s16x2 t, $1, $2; max.s16x2 $0, t, $3;}"
     return _operation(a, 3, lambda builder, a, b, c: _max(builder, builder.add(a, b), c), ptx)
+
+
+@intrinsic
+def add_min(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    ptx = "{.reg .b32 t; add.s16x2 t, $1, $2; min.s16x2 $0, t, $3;}"
+    return _operation(a, 3, lambda builder, a, b, c: _min(builder, builder.add(a, b), c), ptx)
+
+
+@intrinsic
+def max3(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """One VIMNMX3."""
+    ptx = "{.reg .b32 t; max.s16x2 t, $1, $2; max.s16x2 $0, t, $3;}"
+    return _operation(a, 3, lambda builder, a, b, c: _max(builder, _max(builder, a, b), c), ptx)
+
+
+@intrinsic
+def min3(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    ptx = "{.reg .b32 t; min.s16x2 t, $1, $2; min.s16x2 $0, t, $3;}"
+    return _operation(a, 3, lambda builder, a, b, c: _min(builder, _min(builder, a, b), c), ptx)
+
+
+@intrinsic
+def add_unsigned(typing_context: Any, a: Any, b: Any) -> Any:
+    """a + b, where no lane of a or of the sum is negative. If a lane of b is, pass it through `as_addend`.
+
+    A GPU does this as one 32-bit multiply-add, whose pipe works beside the one that DPX instructions fill.
+    The factor is a 1 that the assembler cannot see.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not on_gpu(builder) or args[0].type != _REGISTER:
+            return builder.add(*args)
+        ptx = "{.reg .b32 t; mov.u32 t, %nctaid.z; mad.lo.s32 $0, $1, t, $2;}"
+        return builder.asm(ir.FunctionType(_REGISTER, [_REGISTER] * 2), ptx, "=r,r,r", args, False)
+
+    return _kind(a)(_kind(a), _kind(a)), emit
+
+
+@intrinsic
+def as_addend(typing_context: Any, lanes: Any) -> Any:
+    """In a GPU's register, take from the high half what a negative low half will carry into it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(lanes, Lanes) or lanes.count > 2:
+            return args[0]
+        return builder.sub(args[0], builder.shl(builder.and_(args[0], _REGISTER(0x8000)), _REGISTER(1)))
+
+    return lanes(lanes), emit
 
 
 @intrinsic

@@ -38,7 +38,9 @@ def _together(builder: Any, ptx: str, *args: Any) -> Any:
     return builder.asm(kind, ptx, "=r" + ",r" * len(args) + ",~{memory}" * ptx.startswith("bar"), args, True)
 
 
-def _place(name: str, alone: int) -> Callable[[], int]:
+def special_register(name: str, alone: int) -> Callable[[], int]:
+    """Read one of a GPU's. On the CPU its value is `alone`."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.zext(_special(builder, name), WORD) if on_gpu(builder) else WORD(alone)
 
@@ -54,8 +56,8 @@ def _poll(ptx: str, alone: Callable[[Any, Any], Any]) -> Callable[[int], int]:
     return intrinsic(lambda typing_context, value: (types.int64(types.int32), emit))
 
 
-member = _place("tid.x", 0)
-members = _place("ntid.x", 1)
+member = special_register("tid.x", 0)
+members = special_register("ntid.x", 1)
 # Each returns a bit for every member: those whose flag is 1, and those whose 32-bit value is the caller's.
 ballot = _poll(
     "{.reg .pred p; .reg .b32 t; setp.ne.b32 p, $1, 0; vote.sync.ballot.b32 t, p, $2; and.b32 $0, t, $2;}",
@@ -96,7 +98,7 @@ def meet(typing_context: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def shared(typing_context: Any, like: Any, size: Any) -> Any:
-    """Like `stack`, with one array for all the members. The team must be the whole block."""
+    """Like `stack`, with one array for the whole block: one team, or several as in blocks.py."""
     span = Span(types.unliteral(like))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -104,7 +106,7 @@ def shared(typing_context: Any, like: Any, size: Any) -> Any:
         if on_gpu(builder):
             kind = ir.ArrayType(element, size.literal_value)
             array = cgutils.add_global_variable(builder.module, kind, "shared", _SHARED_MEMORY)
-            array.linkage, array.initializer, array.align = "internal", kind(ir.Undefined), 8
+            array.linkage, array.initializer, array.align = "internal", kind(ir.Undefined), 16
             data = builder.addrspacecast(array, element.as_pointer())
         else:
             data = cgutils.alloca_once(builder, element, size=size.literal_value)
