@@ -4,25 +4,41 @@ import sys
 
 import pytest
 from commands import run
+from listings import listing_of
 
 from pygpu.precompile import all_kernels
 from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
 
 FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
+PACKED, WIDE = ("VIADDMNMX.S16x2", "VIMNMX3.S16x2"), ("VIADDMNMX", "VIMNMX3")
+DPX = {
+    "align.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
+    "align.profiles.sweep_on_gpu": PACKED,
+    "align.bundles.score_bases": PACKED,
+    "align.bundles.locate_bases": PACKED,
+    "align.bundles.locate_letters": PACKED,
+    "align.wide.locate_alone": WIDE,
+    "align.wide.locate_in_team": WIDE,
+    "align.tracing.trace_alone": WIDE,
+    "align.tracing.trace_in_team": WIDE,
+}
 
 
 @pytest.mark.parametrize("major", [8, 9], ids=["sm_80", "sm_90"])
 @pytest.mark.parametrize("kernel", FOR_THE_GPU, ids=lambda kernel: kernel.name)
 def test_kernel_compiles(kernel, major):
     ptx = compile_to_ptx(kernel, (major, 0), dpx=major == 9)
-    assert assemble(ptx, (major, 0)).binary.startswith(b"\x7fELF")
-    assert ("max.s16x2" in ptx) == (major == 9 and kernel.name == "align.wavefront.score_wavefront")
+    binary = assemble(ptx, (major, 0)).binary
+    assert binary.startswith(b"\x7fELF")
+    if kernel.name in DPX:
+        listing = listing_of(binary)
+        assert [f" {instruction} " in listing for instruction in DPX[kernel.name]] == [major == 9] * 2
     assert ".f32" not in ptx
     assert ".f64" not in ptx, "floats round differently on the two back ends"
 
 
-def test_the_wavefront_is_among_them():
-    assert "align.wavefront.score_wavefront" in [kernel.name for kernel in FOR_THE_GPU]
+def test_the_aligners_are_among_them():
+    assert set(DPX) < {kernel.name for kernel in FOR_THE_GPU}
 
 
 AHEAD = """

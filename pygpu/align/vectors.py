@@ -14,7 +14,8 @@ from pygpu.align.recurrence import (
 )
 from pygpu.formats.bases import NO_BASE, PER_WORD, word_at
 from pygpu.runtime.kernels import kernel
-from pygpu.runtime.lanes import CPU_LANES, Scores, add, bit_or, get_lane, if_equal, if_greater, in_every_lane, set_lane
+from pygpu.runtime.lane_access import bit_or, get_lane, if_equal, if_greater, set_lane
+from pygpu.runtime.lanes import CPU_LANES, Scores, add, in_every_lane
 from pygpu.runtime.spans import stack
 
 _TARGET_ROOM = LONGEST_QUERY + WIDEST_BAND + PER_WORD

@@ -11,7 +11,6 @@ from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
 from pygpu.runtime.bits import int32, shift_right, uint32
 from pygpu.runtime.kernels import kernel, portable
 from pygpu.runtime.lanes import (
-    WARP,
     Scores,
     add_max,
     from_bits,
@@ -22,6 +21,7 @@ from pygpu.runtime.lanes import (
     to_bits,
 )
 from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import warp_max
 
 COLUMNS = PER_WORD
 _LAST_ROW = 0xFFF
@@ -98,9 +98,7 @@ def score_wavefront(
     target_a, target_b = bands.low[a] + COLUMNS * member, bands.low[b] + COLUMNS * member
     converted_a = int32(converted_base(sequences.bottom, bands.low[a]))
     converted_b = int32(converted_base(sequences.bottom, bands.low[b]))
-    rows, distance = max(length_a, length_b), int32(1)
-    while distance < WARP:  # the whole warp takes the same number of steps, since it shuffles together
-        rows, distance = max(rows, from_xor_thread(rows, distance)), int32(distance << 1)
+    rows = warp_max(max(length_a, length_b))
 
     steps = steps_of(scoring, zero, COLUMNS)
     reward, bonus = scoring.match + scoring.mismatch, int32(scoring.end_bonus)

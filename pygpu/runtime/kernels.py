@@ -44,6 +44,11 @@ def portable(function: Function) -> Function:
     return register_jitable(**COMPILER_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """Like `portable`, for a long function that must see its caller's constants and keep its `stack` in registers."""
+    return register_jitable(**COMPILER_OPTIONS, forceinline=True)(function)
+
+
 @functools.cache
 def element_type(annotation: Any) -> np.dtype[Any] | None:
     """Return the element type of an array annotation, or None for anything else."""

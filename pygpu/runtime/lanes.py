@@ -109,8 +109,10 @@ def add_unsigned(typing_context: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not on_gpu(builder) or args[0].type != _REGISTER:
             return builder.add(*args)
-        ptx = "{.reg .b32 t; mov.u32 t, %nctaid.z; mad.lo.s32 $0, $1, t, $2;}"
-        return builder.asm(ir.FunctionType(_REGISTER, [_REGISTER] * 2), ptx, "=r,r,r", args, False)
+        kind = ir.FunctionType(_REGISTER, [])
+        one = builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.nvvm.read.ptx.sreg.nctaid.z"), [])
+        kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
+        return builder.asm(kind, "mad.lo.s32 $0, $1, $2, $3;", "=r,r,r,r", [args[0], one, args[1]], False)
 
     return _kind(a)(_kind(a), _kind(a)), emit
 
@@ -148,44 +150,6 @@ def in_every_lane(typing_context: Any, like: Any, value: Any) -> Any:
     return types.unliteral(like)(like, types.int64), emit
 
 
-# For CPU vectors only.
-
-
-def _choice(relation: str) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.icmp_signed(relation, args[0], args[1]), args[2], args[3])
-
-    return intrinsic(lambda typing_context, a, b, then, otherwise: (a(a, a, a, a), emit))
-
-
-@intrinsic
-def bit_or(typing_context: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, signature, args: builder.or_(*args)
-
-
-if_equal = _choice("==")
-if_greater = _choice(">")
-
-
-@intrinsic
-def get_lane(typing_context: Any, lanes: Any, lane: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sext(builder.extract_element(*args), ir.IntType(64))
-
-    return types.int64(lanes, types.int64), emit
-
-
-@intrinsic
-def set_lane(typing_context: Any, span: Any, index: Any, lane: Any, value: Any) -> Any:
-    """Store one lane of span[index]."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        scores = builder.bitcast(builder.gep(builder.extract_value(args[0], 0), [args[1]]), _SCORE.as_pointer())
-        builder.store(builder.trunc(args[3], _SCORE), builder.gep(scores, [args[2]]))
-
-    return types.void(span, types.int64, types.int64, types.int64), emit
-
-
 # For GPU registers only.
 
 
@@ -201,6 +165,8 @@ def to_bits(typing_context: Any, lanes: Any) -> Any:
 
 def _shuffle(mode: int, last_thread: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not on_gpu(builder):
+            return args[0]
         kind = ir.FunctionType(ir.LiteralStructType([_REGISTER, ir.IntType(1)]), [_REGISTER] * 5)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.nvvm.shfl.sync.i32")
         whole_warp = _REGISTER(-1)
@@ -215,7 +181,7 @@ def _shuffle(mode: int, last_thread: int) -> Any:
     return intrinsic(typer)
 
 
-# Each takes (value, distance). Every thread of the warp must reach the call.
+# Each takes (value, distance). Every thread of the warp must reach the call. A CPU's thread gets its own value.
 from_lower_thread = _shuffle(1, 0)
 from_higher_thread = _shuffle(2, WARP - 1)
 from_xor_thread = _shuffle(3, WARP - 1)

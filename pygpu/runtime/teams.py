@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Int32s, portable
-from pygpu.runtime.lanes import WARP
+from pygpu.runtime.lanes import WARP, from_xor_thread
 from pygpu.runtime.spans import WORD, Span, element_address, make_span, on_gpu
 
 _REGISTER = ir.IntType(32)
@@ -141,6 +141,15 @@ def team_max(value: int) -> int:
     distance = 1
     while distance < members():
         value, distance = max(value, from_member(value, member() ^ distance)), distance << 1
+    return value
+
+
+@portable
+def warp_max(value: int) -> int:
+    """Of 32-bit values, across all the teams of a warp, which can then take the same steps and shuffle together."""
+    value, distance = int32(value), int32(1)
+    while distance < WARP:
+        value, distance = max(value, from_xor_thread(value, distance)), int32(distance << 1)
     return value
 
 

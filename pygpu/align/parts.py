@@ -1,0 +1,35 @@
+"""Cut work into parts whose scratch memory is bounded, and of which a CPU's threads each get several."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.lanes import CPU_LANES
+
+GPU_SCRATCH, CPU_SCRATCH = 4 << 30, 8 << 20  # bytes of a part, which its last item may exceed
+PARTS_PER_THREAD = 4
+
+
+class Part(NamedTuple):
+    items: slice
+    places: Int64s  # of each item, in the part's scratch
+    size: int
+
+
+def lanes_of(backend: Backend) -> int:
+    return CPU_LANES if backend.name == "cpu" else 2
+
+
+def parts_of(backend: Backend, sizes: Int64s, unit_bytes: int) -> Iterator[Part]:
+    starts, total = backend.offsets(sizes)
+    if backend.name == "cpu":
+        limit = min(CPU_SCRATCH // unit_bytes, total // (PARTS_PER_THREAD * backend.threads)) + 1
+    else:
+        limit = min(GPU_SCRATCH, backend.batch_memory // 2) // unit_bytes + 1
+    cuts = backend.to_host(backend.xp.searchsorted(starts, backend.xp.arange(0, total, limit)))
+    for first, last in pairwise(np.union1d(cuts, [0, len(sizes)]).tolist()):
+        yield Part(slice(first, last), starts[first:last] - starts[first], int(starts[last] - starts[first]))

@@ -1,0 +1,92 @@
+"""A scheme as kernels take it, and the rules that they share.
+
+A cell is (row, column), 0-based; row -1 and column -1 are the matrix's edges. Among equal scores, an alignment ends at
+the first target letter, and there at the first query letter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.align.problem import MOST_LETTERS, Coded, Pairs, Scheme
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int16s, portable
+
+LOCAL, GLOBAL, SEMIGLOBAL = range(3)
+PAD = MOST_LETTERS  # a code that scores no better than any other pair, and never above 0
+TABLE_ROW = PAD + 1
+PLACE_BITS = 18
+_LAST_PLACE = (1 << PLACE_BITS) - 2
+NO_END, OVERFLOWED = -(1 << 63), (1 << 63) - 1
+
+
+class Rules(NamedTuple):
+    table: Int16s  # at row letter x TABLE_ROW + column letter
+    letters: int
+    highest: int  # of the table, and 0 or more
+    lowest: int  # 0 or less
+    gap_open: int
+    gap_extend: int
+    mode: int
+
+
+class Task(NamedTuple):
+    queries: Coded
+    targets: Coded
+    pairs: Pairs
+
+
+def rules_of(backend: Backend, scheme: Scheme) -> Rules:
+    size, lowest = len(scheme.matrix), min(0, int(scheme.matrix.min()))
+    table = np.full((TABLE_ROW, TABLE_ROW), lowest, np.int16)
+    table[:size, :size] = scheme.matrix.T
+    mode = ("local", "global", "semiglobal").index(scheme.mode)
+    highest = max(0, int(scheme.matrix.max()))
+    return Rules(backend.to_device(table.ravel()), size, highest, lowest, scheme.gap_open, scheme.gap_extend, mode)
+
+
+def compares_bases(scheme: Scheme) -> bool:
+    """Say whether the first four codes score one value against themselves, and every other pair a penalty."""
+    matches = np.diag(np.arange(len(scheme.matrix)) < 4)
+    expected = np.where(matches, max(0, scheme.matrix.max()), min(0, scheme.matrix.min()))
+    return np.array_equal(scheme.matrix, expected)
+
+
+@portable
+def stretch(sequences: Coded, number: int) -> tuple[int, int]:
+    """Return a sequence's start and length."""
+    return sequences.offsets[number], sequences.offsets[number + 1] - sequences.offsets[number]
+
+
+@portable
+def pair_stretches(task: Task, pair: int) -> tuple[int, int, int, int]:
+    """Return the query's start and length, then the target's."""
+    return stretch(task.queries, task.pairs.query[pair]) + stretch(task.targets, task.pairs.target[pair])
+
+
+@portable
+def edge_score(rules: Rules, place: int) -> int:
+    """Score the edge beside a row, or above a column."""
+    return -(rules.gap_open + rules.gap_extend * (place + 1)) if rules.mode == GLOBAL and place >= 0 else 0
+
+
+@portable
+def as_end(score: int, row: int, column: int) -> int:
+    """Pack these so that the largest word is the end to report."""
+    return score * (1 << 2 * PLACE_BITS) + (_LAST_PLACE - row << PLACE_BITS | _LAST_PLACE - column)
+
+
+@portable
+def end_on_edge(rules: Rules, rows: int, columns: int) -> int:
+    """Return the end of an alignment that pairs no letters, where there is one."""
+    if rules.mode != LOCAL and rows and columns:
+        return NO_END
+    if rules.mode == GLOBAL:
+        return as_end(edge_score(rules, rows + columns - 1), rows - 1, columns - 1)
+    return as_end(0, -1, -1)
+
+
+@portable
+def from_end(end: int) -> tuple[int, int, int]:
+    places = (1 << PLACE_BITS) - 1
+    return end >> 2 * PLACE_BITS, _LAST_PLACE - (end >> PLACE_BITS & places), _LAST_PLACE - (end & places)

@@ -1,0 +1,86 @@
+"""Share out the work of profiles.py."""
+
+import numpy as np
+
+from pygpu.align import profiles
+from pygpu.align.parts import lanes_of, parts_of
+from pygpu.align.problem import Coded, Scheme
+from pygpu.align.profiles import CPU_SEGMENT, GPU_SEGMENT, GPU_TEAM, GPU_TEAMS, Runs, Tracks
+from pygpu.align.rules import PAD, Rules, rules_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int32s, Int64s
+from pygpu.runtime.lanes import CPU_LANES, Scores
+
+_GPU_RUNS_AT_ONCE = 16_384  # about twice the teams that a large card holds
+_CPU_ROWS = 2048  # that a thread takes at once, so that their border stays in the cache
+
+
+class _Side:
+    """A set of sequences, longest first."""
+
+    def __init__(self, backend: Backend, sequences: Coded, stride: int) -> None:
+        lengths = backend.xp.diff(sequences.offsets)
+        self.sequences, self.stride, self.numbers = sequences, stride, backend.order(-lengths)
+        self.lengths = lengths[self.numbers]
+        self.count, self.letters = len(lengths), int(lengths.sum())
+
+
+def _tracks(backend: Backend, side: _Side, chosen: slice, bundles: int, segment: int, team: int) -> Tracks:
+    """Deal the sequences out to the tracks, to and fro."""
+    lanes, numbers = lanes_of(backend), side.numbers[chosen]
+    count, tracks = len(numbers), bundles * lanes
+    turn, seat = np.divmod(np.arange(count), tracks)
+    track = np.where(turn & 1, tracks - 1 - seat, seat)
+    segments = np.zeros((turn[-1] + 2, tracks), np.int64)
+    segments[turn + 1, track] = -(-backend.to_host(side.lengths[chosen]) // segment)
+    before = segments.cumsum(axis=0)
+    first_tiles = np.append(0, np.cumsum(-(-before[-1].reshape(bundles, lanes).max(axis=1) // team)))
+    firsts = (first_tiles[track // lanes] * team + before[turn, track]) * lanes + track % lanes
+    size = int(first_tiles[-1]) * team * lanes
+    codes, owners = backend.xp.full(size * segment, PAD, np.int16), backend.xp.full(size, -1, np.int32)
+    laid = Tracks(codes, owners, backend.zeros(size, np.int16), backend.to_device(first_tiles), bundles, side.stride)
+    profiles.lay_track(backend, count, side.sequences, numbers, backend.to_device(firsts), segment, lanes, laid)
+    return laid
+
+
+def _on_gpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores: Int32s) -> None:
+    """Take enough bundles to fill the card, and for the longest run to end before the others do."""
+    bundles = min(-(-columns.count // 2), -(-_GPU_RUNS_AT_ONCE * int(rows.lengths[0]) // rows.letters))
+    tracks = _tracks(backend, columns, slice(None), bundles, GPU_SEGMENT, GPU_TEAM)
+    for part in parts_of(backend, rows.lengths, 8 * bundles):
+        numbers = rows.numbers[part.items]
+        runs = Runs(rows.sequences, numbers, part.places, len(numbers), 1, part.size, rows.stride)
+        border = backend.empty(4 * (bundles * part.size + 1), np.int16)
+        teams = -(-runs.total // GPU_TEAMS) * GPU_TEAMS * bundles
+        profiles.sweep_on_gpu(backend, teams, tracks, runs, rules, Scores(0), border, scores)
+        del border  # before the next is made
+
+
+def _on_cpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores: Int32s) -> None:
+    together = max(1, _CPU_ROWS * rows.count // rows.letters)
+    starts: Int64s = backend.offsets(rows.lengths)[0][:-1]
+    places = starts - starts[np.arange(rows.count) // together * together]
+    runs = Runs(rows.sequences, rows.numbers, places, rows.count, together, 0, rows.stride)
+    border_size = 2 * CPU_LANES * (int((places + rows.lengths).max()) + 1)
+
+    def sweep(bundles: slice) -> None:
+        chosen, count = slice(bundles.start * CPU_LANES, bundles.stop * CPU_LANES), bundles.stop - bundles.start
+        tracks, border = _tracks(backend, columns, chosen, count, CPU_SEGMENT, 1), np.empty(border_size, np.int16)
+        profiles.sweep_on_cpu(
+            backend, -(-rows.count // together) * count, tracks, runs, rules, Scores(0), border, scores
+        )
+
+    parts = parts_of(backend, columns.lengths[::CPU_LANES], 2 * CPU_LANES)
+    list(backend.map(sweep, (part.items for part in parts)))
+
+
+def sweep_all(backend: Backend, queries: Coded, targets: Coded, scheme: Scheme) -> Int32s:
+    """Return the local scores, query by query. One above `safe_score` may be too low."""
+    columns, rows = _Side(backend, queries, len(targets.offsets) - 1), _Side(backend, targets, 1)
+    scores = backend.zeros(columns.count * rows.count, np.int32)
+    on_cpu = backend.name == "cpu"
+    if (columns.count < rows.count) == on_cpu:  # a CPU needs many sequences to fill its lanes, and a GPU its teams
+        columns, rows, scheme = rows, columns, scheme._replace(matrix=scheme.matrix.T)
+    if columns.letters and rows.letters:
+        (_on_cpu if on_cpu else _on_gpu)(backend, columns, rows, rules_of(backend, scheme), scores)
+    return scores

@@ -1,0 +1,175 @@
+"""The recurrence in 32 bits, within a band, for one pair at a time.
+
+A team takes the columns a strip at a time. Each member keeps a segment of them in registers, and works a row behind the
+member before. A border holds the cell and the gap that leave each of a column's rows in the band.
+"""
+
+from typing import NamedTuple
+
+from pygpu.align.problem import LONGEST_SEQUENCE
+from pygpu.align.rules import (
+    GLOBAL,
+    LOCAL,
+    NO_END,
+    PAD,
+    TABLE_ROW,
+    Rules,
+    Task,
+    as_end,
+    edge_score,
+    end_on_edge,
+    pair_stretches,
+)
+from pygpu.runtime.bits import int32, uint32
+from pygpu.runtime.kernels import Int32s, Int64s, inlined, kernel, portable
+from pygpu.runtime.lanes import WARP, add_max, from_lower_thread, max3
+from pygpu.runtime.spans import stack
+from pygpu.runtime.teams import meet, member, members, team_max
+
+SEGMENT = 16
+NO_BAND = LONGEST_SEQUENCE
+# A cell's move has four bits: where its score came from, and whether each gap that leaves it was already open.
+STARTS, DIAGONAL, DOWN, ACROSS = range(4)
+SOURCE, DOWN_GOES_ON, ACROSS_GOES_ON = 3, 4, 8
+_OUTSIDE = -100_000_000  # below every score, and SEGMENT times it has 32 bits
+
+
+class Window(NamedTuple):
+    """The cells whose row - column is from `low` to `high`, in the matrix's first rows and columns."""
+
+    query_start: int
+    columns: int
+    target_start: int
+    rows: int
+    low: int
+    high: int
+
+
+class Room(NamedTuple):
+    """Where a strip reads its border and writes the next, and where its first segment's moves go."""
+
+    scratch: Int32s
+    source: int
+    sink: int
+    moves: int
+
+
+@portable
+def window_of(task: Task, pair: int, band: int) -> Window:
+    query_start, columns, target_start, rows = pair_stretches(task, pair)
+    low, high = max(-columns, min(0, rows - columns) - band), min(rows, max(0, rows - columns) + band)
+    return Window(query_start, columns, target_start, rows, low, high)
+
+
+@portable
+def first_row(window: Window, column: int) -> int:
+    return max(0, column + window.low)
+
+
+@portable
+def segment_size(window: Window) -> int:
+    """Return the words of a segment's moves, two for each of its rows in the band. A border takes no more."""
+    return 2 * min(window.rows, window.high - window.low + SEGMENT)
+
+
+@portable
+def _edge(rules: Rules, window: Window, row: int, column: int) -> int:
+    on_edge = min(row, column) < 0 and window.low <= row - column <= window.high
+    return int32(edge_score(rules, max(row, column)) if on_edge else _OUTSIDE)
+
+
+@portable
+def _from_border(rules: Rules, window: Window, room: Room, row: int, column: int) -> tuple[int, int]:
+    if min(row, column) >= 0 and row < window.rows and window.low <= row - column <= window.high:
+        at = room.source + 2 * (row - first_row(window, column))
+        return int32(room.scratch[at]), int32(room.scratch[at + 1])
+    cell = _edge(rules, window, row, column)
+    return cell, int32(cell - rules.gap_open - rules.gap_extend)
+
+
+@portable
+def _columns_between(first: int, last: int) -> int:
+    """Return a bit for each of these that a segment has."""
+    return uint32(~(-1 << min(SEGMENT, max(0, last + 1))) & -1 << min(SEGMENT, max(0, first)))
+
+
+@inlined
+def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room, traced: bool) -> int:
+    """Fill the columns from `strip` on. Keep their moves, or else return the best end among the member's."""
+    first, last = strip + SEGMENT * member(), strip + SEGMENT * members() - 1
+    top, bottom = first_row(window, strip), min(window.rows, last + window.high + 1)
+    opening, extension = int32(-rules.gap_open - rules.gap_extend), int32(-rules.gap_extend)
+    floor, outside = int32(0 if rules.mode == LOCAL else _OUTSIDE), int32(_OUTSIDE)
+    codes, above, down = stack(floor, SEGMENT), stack(floor, SEGMENT), stack(floor, SEGMENT)
+    for column in range(SEGMENT):
+        codes[column] = (
+            task.queries.codes[window.query_start + first + column] if first + column < window.columns else PAD
+        )
+        above[column] = _edge(rules, window, top - 1, first + column)
+        down[column] = above[column] + opening
+    meet()
+    corner, left, across = _edge(rules, window, top - 1, first - 1), outside, outside
+    if member() == 0:
+        corner = _from_border(rules, window, room, top - 1, strip - 1)[0]
+        left, across = _from_border(rules, window, room, top, strip - 1)
+    end, final = NO_END, window.columns - 1 - first
+    for row in range(top - member(), bottom + members() - 1 - member()):
+        next_left, next_across = left, across
+        if member() == 0:
+            next_left, next_across = _from_border(rules, window, room, row + 1, strip - 1)
+        if top <= row < bottom:
+            inside = _columns_between(row - first - window.high, min(final, row - first - window.low))
+            may_end = inside
+            if rules.mode != LOCAL and (rules.mode == GLOBAL or row < window.rows - 1):
+                may_end &= _columns_between(final, final if rules.mode != GLOBAL or row == window.rows - 1 else -1)
+            table_row = uint32(TABLE_ROW * task.targets.codes[window.target_start + row])
+            diagonal, corner, moves, best = corner, left, 0, int32(SEGMENT * _OUTSIDE)
+            for column in range(SEGMENT):
+                entering = int32(diagonal + rules.table[uint32(table_row + codes[column])])
+                diagonal, from_above = int32(above[column]), int32(down[column])
+                left = max(max3(entering, across, from_above), floor) if inside >> column & 1 else outside
+                opened = int32(left + opening)
+                above[column], down[column] = left, add_max(from_above, extension, opened)
+                across = add_max(across, extension, opened)
+                if traced:
+                    move = STARTS if left == floor else DIAGONAL if left == entering else ACROSS - (left == from_above)
+                    move |= DOWN_GOES_ON * (int32(down[column]) != opened) | ACROSS_GOES_ON * (across != opened)
+                    moves |= move << 4 * column
+                elif may_end >> column & 1:
+                    best = max(best, int32(SEGMENT * left + SEGMENT - 1 - column))
+            if traced and inside:
+                at = room.moves + member() * segment_size(window) + 2 * (row - first_row(window, first))
+                room.scratch[at], room.scratch[at + 1] = moves, moves >> 32
+            if may_end and not traced:
+                end = max(end, as_end(best // SEGMENT, row, first + SEGMENT - 1 - best % SEGMENT))
+            if member() == members() - 1 and inside >> SEGMENT - 1:
+                at = room.sink + 2 * (row - first_row(window, last))
+                room.scratch[at], room.scratch[at + 1] = left, across
+        if members() > 1:
+            left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
+        if member() == 0:
+            left, across = next_left, next_across
+    return end
+
+
+@inlined
+def _locate(pair: int, task: Task, rules: Rules, band: int, room: Room, ends: Int64s) -> None:
+    window = window_of(task, pair, band)
+    end = end_on_edge(rules, window.rows, window.columns)
+    for strip in range(0, window.columns, SEGMENT * members()):
+        end = max(end, fill_strip(task, rules, window, strip, room, False))
+    ends[pair] = team_max(end)
+
+
+@kernel(grain=1)
+def locate_alone(
+    item: int, task: Task, rules: Rules, band: int, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
+) -> None:
+    _locate(pairs[item], task, rules, band, Room(scratch, places[item], places[item], 0), ends)
+
+
+@kernel(team=WARP, width=WARP, only="cuda")
+def locate_in_team(
+    item: int, task: Task, rules: Rules, band: int, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
+) -> None:
+    _locate(pairs[item], task, rules, band, Room(scratch, places[item], places[item], 0), ends)
