@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pygpu.errors import DeviceError
 from pygpu.runtime.backend import Backend, Item, Result, Shared
 from pygpu.runtime.cuda_code import Target, machine_code
+from pygpu.runtime.cuda_copies import WORTH_THREADS, copy_in_pieces
 from pygpu.runtime.cuda_workers import Workers
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.lanes import DPX_CAPABILITY
@@ -134,7 +135,11 @@ class CudaBackend(Backend):
 
     def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
         copy = self.empty(len(array), array.dtype)  # cupy.asarray would first pin as much host memory
-        self.copy_in(copy, array)
+        if array.nbytes < WORTH_THREADS:
+            self.copy_in(copy, array)
+        else:
+            with self.timed("copies"):
+                copy_in_pieces(np.ascontiguousarray(array), copy, True, self.threads, self.host_buffer)
         return copy
 
     def copy_in(self, target: Any, source: NDArray[Any]) -> None:
@@ -148,7 +153,11 @@ class CudaBackend(Backend):
             source.get(out=target)
 
     def to_host(self, array: Any) -> NDArray[Any]:
-        return array.get()
+        if array.nbytes < WORTH_THREADS:
+            return array.get()
+        copy = np.empty(array.shape, array.dtype)
+        copy_in_pieces(copy, cupy.ascontiguousarray(array), False, self.threads, self.host_buffer)
+        return copy
 
     def buffer_bytes(self, wanted: int | None) -> int:
         cupy.get_default_memory_pool().free_all_blocks()

@@ -1,0 +1,40 @@
+"""Copy large arrays between a card and ordinary host memory, which one thread cannot fill or read at the bus's speed."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.runtime.kernels import Bytes
+
+WORTH_THREADS = 8 << 20  # bytes
+_PIECE, _MOST_THREADS = 2 << 20, 8
+
+
+def copy_in_pieces(host: NDArray[Any], device: Any, to_device: bool, threads: int, pin: Callable[[int], Bytes]) -> None:
+    """Both arrays are contiguous. Each thread passes its pieces through a pinned buffer of its own."""
+    host, device, threads = (
+        host.reshape(-1).view(np.uint8),
+        device.reshape(-1).view(np.uint8),
+        min(threads, _MOST_THREADS),
+    )
+    cupy.cuda.get_current_stream().synchronize()
+
+    def copy(thread: int) -> None:
+        with device.device, cupy.cuda.Stream(non_blocking=True) as stream:
+            buffer = pin(_PIECE)
+            for start in range(thread * _PIECE, len(host), threads * _PIECE):
+                piece, there = host[start : start + _PIECE], device[start : start + _PIECE]
+                pinned = buffer[: len(piece)]
+                if to_device:
+                    np.copyto(pinned, piece)
+                    there.set(pinned, stream)
+                    stream.synchronize()
+                else:
+                    np.copyto(piece, there.get(stream, out=pinned))
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(copy, range(threads)))
