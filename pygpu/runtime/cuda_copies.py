@@ -1,4 +1,4 @@
-"""Copy large arrays between a card and ordinary host memory, which one thread cannot fill or read at the bus's speed."""
+"""Copy large arrays between a card and ordinary host memory. One thread cannot do that at the speed of the bus."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
