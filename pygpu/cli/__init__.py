@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pygpu import __version__
+from pygpu.cli.align import align
 from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
@@ -16,6 +17,7 @@ from pygpu.cli.map import map_command
 from pygpu.cli.methylation import methylation
 from pygpu.cli.qc import qc
 from pygpu.cli.report import report
+from pygpu.cli.search import search
 from pygpu.cli.site import site
 from pygpu.cli.snpmap import snpmap
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
@@ -40,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[depth, doctor, example, gather, index, map_command, methylation, qc, report, site, snpmap],
+    commands=[align, depth, doctor, example, gather, index, map_command, methylation, qc, report, search, site, snpmap],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")

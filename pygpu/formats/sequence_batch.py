@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pygpu.errors import InputError, UsageError
+from pygpu.formats.bam import put_text
+from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 Letters = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
+_HOST = CpuBackend(1)
 
 
-def _laid_out(sizes: ArrayLike) -> Offsets:
+def laid_out(sizes: ArrayLike) -> Offsets:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
@@ -28,15 +32,22 @@ def _part(offsets: Offsets, rows: slice) -> tuple[slice, Offsets]:
     return slice(part[0], part[-1]), part - part[0] if part[0] else part
 
 
-def _gathered(offsets: Offsets, rows: Offsets) -> tuple[Offsets, Offsets]:
-    """Like `_part`, for any rows."""
-    sizes = offsets[rows + 1] - offsets[rows]
-    laid_out = _laid_out(sizes)
-    return np.repeat(offsets[rows] - laid_out[:-1], sizes) + np.arange(laid_out[-1]), laid_out
+@kernel(only="cpu")
+def _copy_row(row: int, source: Bytes, starts: Int64s, offsets: Int64s, copied: Bytes) -> None:
+    put_text(copied, offsets[row], source, starts[row], offsets[row + 1] - offsets[row])
 
 
-def _joined(parts: Sequence[Offsets]) -> Offsets:
-    firsts = _laid_out([part[-1] for part in parts])
+def _gathered(source: Letters, offsets: Offsets, rows: Offsets) -> tuple[Letters, Offsets]:
+    """Copy these rows, and lay them end to end."""
+    starts = offsets[:-1][rows]
+    places = laid_out(offsets[1:][rows] - starts)
+    copied = np.empty(places[-1], np.uint8)
+    _copy_row(_HOST, len(rows), source, starts, places, copied)
+    return copied, places
+
+
+def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
+    firsts = laid_out([part[-1] for part in parts])
     return np.concatenate([[0], *(part[1:] + first for part, first in zip(parts, firsts, strict=False))])
 
 
@@ -51,10 +62,9 @@ class Texts(Sequence[str]):
         if isinstance(strings, Texts):
             return strings
         if isinstance(strings, _Numbers):
-            digits = np.arange(strings.numbers.start, strings.numbers.stop).astype(f"S{len(str(strings.numbers.stop))}")
-            return Texts(digits.view(np.uint8)[digits.view(np.uint8) != 0], _laid_out(np.strings.str_len(digits)))
+            return _decimals(np.arange(strings.numbers.start, strings.numbers.stop))
         encoded = [string.encode(errors="replace") for string in strings]
-        return Texts(np.frombuffer(b"".join(encoded), np.uint8), _laid_out(list(map(len, encoded))))
+        return Texts(np.frombuffer(b"".join(encoded), np.uint8), laid_out(list(map(len, encoded))))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -79,6 +89,11 @@ class _Numbers(Sequence[str]):
 
     def __getitem__(self, rows: Any) -> Any:
         return _Numbers(self.numbers[rows]) if isinstance(rows, slice) else str(self.numbers[rows])
+
+
+def _decimals(numbers: Offsets) -> Texts:
+    digits = numbers.astype(f"S{len(str(numbers.max(initial=0)))}")
+    return Texts(digits.view(np.uint8)[digits.view(np.uint8) != 0], laid_out(np.strings.str_len(digits)))
 
 
 def _as_bytes(name: str, given: Letters | bytes) -> Letters:
@@ -130,7 +145,7 @@ class SequenceBatch:
         if not (text := "".join(strings)).isascii():
             number, letter = next((n, x) for n, string in enumerate(strings) for x in string if not x.isascii())
             raise InputError(f"the sequence at index {number}: expected ASCII letters, found {letter!r}")
-        return SequenceBatch(text.encode(), _laid_out(np.fromiter(map(len, strings), np.int64)), names)
+        return SequenceBatch(text.encode(), laid_out(np.fromiter(map(len, strings), np.int64)), names)
 
     @property
     def letters(self) -> Letters:
@@ -181,16 +196,17 @@ def _strings(name: str, given: Iterable[str]) -> list[str]:
     return strings
 
 
+def select_texts(strings: Sequence[str], rows: Offsets) -> Texts:
+    if isinstance(strings, _Numbers):
+        return _decimals(strings.numbers.start + rows)
+    texts = Texts.of(strings)
+    return Texts(*_gathered(texts.text, texts.offsets, rows))
+
+
 def select(batch: SequenceBatch, rows: Offsets) -> SequenceBatch:
     """Copy some of the sequences."""
-    places, offsets = _gathered(batch.offsets, rows)
-    if isinstance(batch.names, Texts):
-        name_places, name_offsets = _gathered(batch.names.offsets, rows)
-        names = Texts(batch.names.text[name_places], name_offsets)
-    else:
-        names = Texts.of([batch.names[row] for row in rows.tolist()])
-    qualities = None if batch.qualities is None else batch.qualities[places]
-    return SequenceBatch(batch.letters[places], offsets, names, qualities)
+    qualities = None if batch.qualities is None else _gathered(batch.qualities, batch.offsets, rows)[0]
+    return SequenceBatch(*_gathered(batch.letters, batch.offsets, rows), select_texts(batch.names, rows), qualities)
 
 
 def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:
@@ -201,7 +217,7 @@ def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:
     qualities = [batch.qualities for batch in batches if batch.qualities is not None]
     return SequenceBatch(
         np.concatenate([batch.letters for batch in batches]),
-        _joined([batch.offsets for batch in batches]),
-        Texts(np.concatenate([part.text for part in names]), _joined([part.offsets for part in names])),
+        joined_offsets([batch.offsets for batch in batches]),
+        Texts(np.concatenate([part.text for part in names]), joined_offsets([part.offsets for part in names])),
         np.concatenate(qualities) if len(qualities) == len(batches) else None,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.sequence_batch import Texts, joined_offsets, laid_out
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
@@ -44,6 +45,15 @@ def as_text(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if '"' in name or "\t" in name else name
 
 
+def all_as_text(names: Sequence[str]) -> Texts:
+    """Apply `as_text` to many names, with no loop over them if none would change."""
+    texts = Texts.of(names)
+    firsts, whole = texts.text[texts.offsets[:-1][np.diff(texts.offsets) > 0]].tobytes(), texts.text.tobytes()
+    if any(sign in firsts for sign in b"=+-@") or b'"' in whole or b"\t" in whole:
+        return Texts.of(list(map(as_text, texts)))
+    return texts
+
+
 @portable
 def put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
     """Write value / scale, which is a power of ten, with all its decimals."""
@@ -78,19 +88,18 @@ def _put_row(row: int, cells: _Cells, measuring: bool, places: Int64s, data: Byt
 
 def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Iterator[Bytes]:
     """Take columns on the host, and yield their rows as text on the device, in pieces."""
-    labels: list[bytes] = []
-    first_labels = []
-    for column in columns:
-        first_labels.append(len(labels))
-        labels += [name.encode() for name in column.names] if isinstance(column, Labels) else []
+    labels = [Texts.of(column.names if isinstance(column, Labels) else []) for column in columns]
+    first_labels = laid_out(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
-    shared = scales, np.frombuffer(b"".join(labels), np.uint8), np.cumsum([0, *map(len, labels)])
+    shared = scales, np.concatenate([x.text for x in labels]), joined_offsets([x.offsets for x in labels])
     on_device = [backend.to_device(array) for array in shared]
     for first in range(0, len(columns[0].values), _PIECE_ROWS):
         parts = [column.values[first : first + _PIECE_ROWS] for column in columns]
         values = np.empty((len(columns), rows := len(parts[0])), np.int64)
         for target, part, scale, first_label in zip(values, parts, scales, first_labels, strict=True):
-            if scale:
+            if scale == 1 and part.dtype.kind == "i":
+                target[:] = part
+            elif scale:
                 target[:] = np.where(np.isnan(part), _MISSING, np.floor(part * scale + 0.5))
             else:
                 target[:] = part + first_label

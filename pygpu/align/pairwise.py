@@ -1,0 +1,120 @@
+"""Take pairs through the engine, in blocks that fit the device and come in the order of the output."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.align import engine
+from pygpu.align.problem import Coded, Pairs, Paths, Scheme
+from pygpu.align.sources import Source, check_letters, cuts, letters_at_once
+from pygpu.errors import InputError
+from pygpu.formats.sequence_batch import joined_offsets
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int32s
+
+MOST_PAIRS = 1 << 22
+_DEVICE_BYTES_PER_PAIR = 256
+
+
+class Block(NamedTuple):
+    queries: Source
+    targets: Source
+    all_pairs: bool  # and then the targets change fastest
+
+    @property
+    def size(self) -> int:
+        return len(self.queries.batch) * (len(self.targets.batch) if self.all_pairs else 1)
+
+    def pairs(self, backend: Backend) -> Pairs:
+        rows = backend.xp.arange(self.size, dtype=np.int64)
+        return Pairs(*divmod(rows, len(self.targets.batch) or 1)) if self.all_pairs else Pairs(rows, rows)
+
+
+class Job(NamedTuple):
+    backend: Backend
+    whole: Block
+    scheme: Scheme
+    band: int | None
+    advance: Callable[[int], None]
+
+
+def paired(queries: Source, targets: Source, all_pairs: bool) -> Block:
+    if not all_pairs and len(queries.batch) != len(targets.batch):
+        raise InputError(
+            f"unequal record counts: {len(queries.batch):,} in {queries.name} and {len(targets.batch):,} in "
+            f"{targets.name}. Records are aligned one to one; for each against each, give --all-pairs"
+        )
+    return Block(queries, targets, all_pairs)
+
+
+def check_room(pairs: int, bytes_each: int) -> None:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if pairs * bytes_each > memory:
+        raise MemoryError(
+            f"the results of {pairs:,} pairs need {pairs * bytes_each / 2**30:,.0f} GiB, "
+            f"and this host has {memory / 2**30:,.0f}"
+        )
+
+
+def pairs_at_once(backend: Backend) -> int:
+    return min(MOST_PAIRS, backend.batch_memory // _DEVICE_BYTES_PER_PAIR)
+
+
+def _blocks(backend: Backend, whole: Block) -> Iterator[Block]:
+    queries, targets, all_pairs = whole
+    most_pairs, most_letters = pairs_at_once(backend), letters_at_once(backend)
+    if not all_pairs:
+        for rows in cuts(most_pairs, most_letters, queries.batch.offsets, targets.batch.offsets):
+            yield Block(queries.part(rows), targets.part(rows), False)
+    elif parts := [targets.part(rows) for rows in cuts(most_pairs, most_letters, targets.batch.offsets)]:
+        most_queries = 1 if len(parts) > 1 else most_pairs // len(targets.batch)
+        for rows in cuts(most_queries, most_letters, queries.batch.offsets):
+            part = queries.part(rows)
+            yield from (Block(part, other, True) for other in parts)
+
+
+def _coded_blocks(job: Job) -> Iterator[tuple[Block, Coded, Coded]]:
+    backend, scheme, sent = job.backend, job.scheme, None
+    for block in _blocks(backend, job.whole):
+        if sent is None:  # what this first block leaves out must be found good before any work, too
+            for part, source in (block.queries, job.whole.queries), (block.targets, job.whole.targets):
+                if len(part.batch) < len(source.batch):
+                    check_letters(backend, source, scheme)
+        queries = block.queries.coded(backend, scheme)
+        if block.targets is not sent:
+            sent, targets = block.targets, block.targets.coded(backend, scheme)
+        yield block, queries, targets
+        job.advance(block.size)
+
+
+def scored_blocks(job: Job) -> Iterator[tuple[Block, Int32s]]:
+    """The scores are on the host."""
+    for block, queries, targets in _coded_blocks(job):
+        if block.all_pairs and job.band is None:
+            scores = engine.score_all(job.backend, queries, targets, job.scheme).ravel()
+        else:
+            scores = engine.score_pairs(job.backend, queries, targets, block.pairs(job.backend), job.scheme, job.band)
+        yield block, job.backend.to_host(scores)
+
+
+def on_host(backend: Backend, paths: Paths) -> Paths:
+    arrays: Sequence[NDArray[Any]] = paths
+    return Paths._make(map(backend.to_host, arrays))
+
+
+def aligned_blocks(job: Job) -> Iterator[tuple[Block, Paths]]:
+    """The paths are on the host."""
+    for block, queries, targets in _coded_blocks(job):
+        paths = engine.align_pairs(job.backend, queries, targets, block.pairs(job.backend), job.scheme, job.band)
+        yield block, on_host(job.backend, paths)
+
+
+def joined_paths(parts: Sequence[Paths]) -> Paths:
+    if len(parts) == 1:
+        return parts[0]
+    numbers = (np.concatenate([np.empty(0, np.int32), *(part[field] for part in parts)]) for field in range(5))
+    cigar = np.concatenate([np.empty(0, np.uint32), *(part.cigar for part in parts)])
+    return Paths._make([*numbers, joined_offsets([part.cigar_offsets for part in parts]), cigar])
