@@ -8,6 +8,7 @@ import click
 
 from pygpu import __version__
 from pygpu.cli.align import align
+from pygpu.cli.consensus import consensus
 from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
@@ -42,7 +43,22 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[align, depth, doctor, example, gather, index, map_command, methylation, qc, report, search, site, snpmap],
+    commands=[
+        align,
+        consensus,
+        depth,
+        doctor,
+        example,
+        gather,
+        index,
+        map_command,
+        methylation,
+        qc,
+        report,
+        search,
+        site,
+        snpmap,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="pygpu %(version)s")

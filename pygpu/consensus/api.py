@@ -1,0 +1,173 @@
+"""The functions behind `pygpu consensus`."""
+
+import os
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pygpu.consensus.gfa import GfaWriter
+from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, read_groups
+from pygpu.consensus.msa import aligned_rows, as_fasta
+from pygpu.consensus.rules import Band, Mode, Rules, make_rules
+from pygpu.consensus.schedule import Built, build_in_batches, check_memory
+from pygpu.errors import InputError, UsageError, check_range, writing
+from pygpu.formats.inputs import check_standard_input, stored_size
+from pygpu.formats.outputs import open_output
+from pygpu.formats.sequence_batch import SequenceBatch, concatenate
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.progress import Progress, counter
+
+File = str | PathLike[str]
+LEAST_MEMORY, MOST_MEMORY = 1 << 20, 1 << 48
+
+
+@dataclass(frozen=True)
+class Consensus:
+    sequences: SequenceBatch  # one for each group, named by its number from 0
+    msa: SequenceBatch | None  # rows with "-" for gaps: each group's reads, then its consensus
+
+
+@dataclass(frozen=True)
+class ConsensusSummary:
+    groups: int
+    reads: int
+
+
+def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], sizes: ArrayLike | None) -> Groups:
+    if isinstance(groups, SequenceBatch):
+        reads, counts = groups, np.asarray([len(groups)] if sizes is None else sizes)
+        if counts.ndim != 1 or (counts.size and counts.dtype.kind not in "iu") or sum(counts.tolist()) != len(reads):
+            raise UsageError(f"sizes must be whole numbers that add up to the number of reads, which is {len(reads):,}")
+    else:
+        given = list(groups) if isinstance(groups, Iterable) else [groups]
+        if sizes is not None:
+            raise UsageError("sizes go with one SequenceBatch, not with a list of groups")
+        if any(isinstance(group, str) or not isinstance(group, Iterable) for group in given):
+            raise UsageError("groups must be a list of lists of reads; for one group, pass [reads]")
+        batches = [group if isinstance(group, SequenceBatch) else SequenceBatch.of(group) for group in given]
+        reads, counts = joined(batches), np.array(list(map(len, batches)))
+    if (counts < 1).any():
+        raise InputError(f"the group {np.argmax(counts < 1)} has no reads")
+    return Groups(reads, np.cumsum(np.append(0, counts.astype(np.int64))), list(map(str, range(len(counts)))))
+
+
+def _built(
+    backend: Backend, groups: Groups, rules: Rules, qualities: bool, with_columns: bool, memory: int | None
+) -> Iterator[Built]:
+    check_groups(groups)
+    memory = backend.buffer_bytes(memory)
+    check_memory(groups, rules, memory)
+    return build_in_batches(backend, groups, rules, qualities, with_columns, memory)
+
+
+def find_consensus(
+    groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]],
+    *,
+    sizes: ArrayLike | None = None,
+    msa: bool = False,
+    mode: Mode = "global",
+    match: int = 5,
+    mismatch: int = 4,
+    gap_open: int = 2,
+    gap_extend: int = 6,
+    band: Band = "auto",
+    qualities: bool = True,
+    memory: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+) -> Consensus:
+    """Find the consensus of each group of reads, and with `msa` its multiple alignment.
+
+    A group is a list of strings or a batch. Quicker for many is one batch of all the reads, with `sizes` saying how
+    many each group takes in turn. The options are those of `pygpu consensus`; `band=None` is its `--no-band`, and
+    `memory` is in bytes.
+    """
+    rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
+    check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
+    given = _as_groups(groups, sizes)
+
+    def place(read: int) -> str:
+        group = np.searchsorted(given.firsts, read, side="right") - 1
+        return f"the group {group}, the read at index {read - given.firsts[group]}"
+
+    with open_backend(device, threads) as backend:
+        host, sequences, rows = CpuBackend(backend.threads), [], []
+        check_reads(host, given.reads, place)
+        for built in _built(backend, given, rules, qualities, msa, memory):
+            sequences.append(built.consensus)
+            if built.columns:
+                rows.append(aligned_rows(host, built, built.columns))
+    return Consensus(concatenate(sequences), concatenate(rows) if msa else None)
+
+
+def _check_files(paths: Sequence[Path], outputs: Sequence[File | None]) -> None:
+    if not paths:
+        raise UsageError("give at least one file of reads")
+    check_standard_input(*paths)
+    stored_size(paths)
+    targets = [os.path.realpath(output) if str(output) != "-" else "-" for output in outputs if output is not None]
+    targets = [target for target in targets if target != os.devnull]
+    if len(set(targets)) < len(targets):
+        raise UsageError("the consensus, --msa and --gfa each need a file of their own; the first defaults to -")
+    if overwritten := next((path for path in paths if os.path.realpath(path) in targets), None):
+        raise UsageError(f"{overwritten} is both an input and an output")
+
+
+def write_consensus(
+    reads: File | Iterable[File],
+    output: File | None = None,
+    *,
+    msa: File | None = None,
+    gfa: File | None = None,
+    group_by: str | None = None,
+    mode: Mode = "global",
+    match: int = 5,
+    mismatch: int = 4,
+    gap_open: int = 2,
+    gap_extend: int = 6,
+    band: Band = "auto",
+    qualities: bool = True,
+    memory: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> ConsensusSummary:
+    """Do what `pygpu consensus` does, with its options. Without `output`, the consensus goes to standard output.
+
+    `progress(stage, done, total)` is called as files are read and as groups are done.
+    """
+    rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
+    check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
+    if group_by is not None and group_by not in set(string.punctuation):
+        raise UsageError(f"--group-by must be one punctuation mark, such as / or _, not {group_by!r}")
+    paths = [Path(path) for path in ([reads] if isinstance(reads, str | PathLike) else reads)]
+    _check_files(paths, [output or "-", msa, gfa])
+    with open_backend(device, threads) as backend, ExitStack() as files:
+        fasta_file = files.enter_context(open_output(output))
+        msa_file, gfa_file = (None if path is None else files.enter_context(open_output(path)) for path in (msa, gfa))
+        host = CpuBackend(backend.threads)
+        groups = read_groups(host, paths, group_by, counter(progress, "reading", len(paths)))
+        advance, sequences = counter(progress, "aligning", len(groups.names)), []
+        batches = _built(backend, groups, rules, qualities, bool(msa_file or gfa_file), memory)
+        graphs = GfaWriter(host, gfa_file) if gfa_file else None
+        for built in batches:
+            sequences.append(built.consensus)
+            if msa_file and built.columns:
+                with writing(msa):
+                    msa_file.writelines(as_fasta(host, aligned_rows(host, built, built.columns)))
+                    msa_file.flush()
+            if graphs and built.columns:
+                graphs.write(built, built.columns)
+            advance(len(built.consensus))
+        with writing(output or "standard output"):  # last, so that a failure leaves nothing on standard output
+            fasta_file.writelines(as_fasta(host, concatenate(sequences)))
+            fasta_file.flush()
+    return ConsensusSummary(len(groups.names), len(groups.reads))

@@ -1,0 +1,147 @@
+"""The kernel that takes a group from its reads to its consensus: a warp on a GPU, a thread on the CPU."""
+
+from typing import NamedTuple
+
+from pygpu.consensus.alignment import FULL, fill, trace
+from pygpu.consensus.band import find_guide, scratch_words
+from pygpu.consensus.graph import (
+    JOINED,
+    LETTER,
+    NODE_SIZE,
+    ROW_SIZE,
+    TRAITS,
+    UPPER_CASE,
+    WORDS_PER_LETTER,
+    WORDS_PER_NODE,
+    Graph,
+    Read,
+    add_read,
+    lay_out,
+    list_rows,
+    number_flagged,
+    padded,
+    start_node,
+)
+from pygpu.consensus.heaviest import heaviest_path
+from pygpu.consensus.rules import Rules
+from pygpu.runtime.bits import int32
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.lanes import WARP, Scores
+from pygpu.runtime.strips import STRIP
+from pygpu.runtime.teams import from_member, meet, member, members, own_share
+
+NO_ROOM_FOR_NODES, NO_ROOM_FOR_CELLS = -1, -2
+
+
+class Reads(NamedTuple):
+    letters: Bytes
+    qualities: Bytes
+    offsets: Int64s
+    groups: Int64s  # the first read of each, followed by the number of reads
+    weighted: bool
+
+
+class Jobs(NamedTuple):
+    """Worker w does jobs w, w + workers and so on, in the words of `memory` from `starts[w]` to `starts[w + 1]`."""
+
+    total: int
+    workers: int
+    groups: Int64s
+    capacities: Int64s  # in nodes: a multiple of STRIP
+    longest: Int64s
+    starts: Int64s
+    memory: Int32s
+
+
+class Found(NamedTuple):
+    """A group's consensus starts where its reads do. The columns are those of its multiple alignment."""
+
+    lengths: Int64s  # of each consensus, or what there was no room for
+    letters: Bytes
+    with_columns: bool
+    widths: Int64s
+    columns: Int32s
+    read_columns: Int32s
+
+
+@portable
+def _number_columns(graph: Graph, count: int) -> int:
+    """Write each node's column to `bands`, and return the number of columns."""
+    width = 0
+    for first in range(1, count, members()):
+        rank = first + member()
+        starts_one = rank < count and not graph.rows[rank * ROW_SIZE] & JOINED
+        column, width = number_flagged(starts_one, width)
+        if rank < count:
+            graph.bands[graph.order[rank]] = column - (not starts_one)
+    meet()
+    return width
+
+
+@portable
+def _report(graph: Graph, count: int, length: int, group: int, reads: Reads, found: Found) -> None:
+    start = reads.offsets[reads.groups[group]]
+    for at in own_share(0, length):
+        found.letters[start + at] = graph.nodes[graph.cells[length - 1 - at] * NODE_SIZE + TRAITS] & LETTER
+    if found.with_columns:
+        found.widths[group] = _number_columns(graph, count)
+        for at in own_share(0, length):
+            found.columns[start + at] = graph.bands[graph.cells[length - 1 - at]]
+        for at in own_share(start, reads.offsets[reads.groups[group + 1]]):
+            found.read_columns[at] = graph.bands[found.read_columns[at]]
+
+
+@portable
+def _build(
+    graph: Graph, capacity: int, words: int, group: int, reads: Reads, rules: Rules, found: Found, scores: Scores
+) -> int:
+    start_node(graph, 0, 0, 0)
+    graph.order[0] = 0
+    for field in range(ROW_SIZE):
+        graph.rows[field] = LETTER * (field == TRAITS)
+    count, edges, last = 1, 0, 0
+    for number in range(reads.groups[group], reads.groups[group + 1]):
+        first = reads.offsets[number]
+        length = reads.offsets[number + 1] - first
+        if not length:
+            continue
+        meet()
+        for at in own_share(0, padded(length)):
+            graph.letters[at] = reads.letters[first + at - 1] & UPPER_CASE if 0 < at <= length else 0
+        meet()
+        rank = column = 0
+        if count > 1:
+            if scratch_words(count, length) > words:
+                return NO_ROOM_FOR_CELLS
+            guide = find_guide(graph, count, last, length, rules)
+            rank, column = fill(graph, count, length, words // STRIP, guide, rules, scores)
+            if rank == FULL:
+                return NO_ROOM_FOR_CELLS
+        trace(graph, rank, column, length, rules)
+        read = Read(reads.letters, reads.qualities, first, length, reads.weighted)
+        count, edges = add_read(graph, count, edges, capacity, read, rules.mode)
+        if not count:
+            return NO_ROOM_FOR_NODES
+        if found.with_columns:
+            for at in own_share(0, length):
+                found.read_columns[first + at] = graph.steps[at + 1]
+        last = list_rows(graph, count, rules.mode)
+    if 3 * count > words:
+        return NO_ROOM_FOR_CELLS
+    length = heaviest_path(graph, count, last, rules.mode) if count > 1 and not member() else 0
+    meet()
+    length = from_member(int32(length), 0)
+    _report(graph, count, length, group, reads, found)
+    return length
+
+
+@kernel(grain=1, width=2 * WARP, team=WARP, registers=64)
+def build_groups(worker: int, jobs: Jobs, reads: Reads, rules: Rules, found: Found, scores: Scores) -> None:
+    """Reads are added in their given order. The result does not depend on how much memory a job has."""
+    for job in range(worker, jobs.total, jobs.workers):
+        group, capacity, longest = jobs.groups[job], jobs.capacities[job], jobs.longest[job]
+        words = jobs.starts[worker + 1] - jobs.starts[worker]
+        words -= capacity * WORDS_PER_NODE + padded(longest) * WORDS_PER_LETTER
+        graph = lay_out(jobs.memory, jobs.starts[worker], capacity, longest)
+        found.lengths[group] = _build(graph, capacity, words, group, reads, rules, found, scores)
+        meet()

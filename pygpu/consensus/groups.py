@@ -1,0 +1,156 @@
+"""Gather reads into named groups, and refuse those that cannot be aligned."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.consensus.graph import PHRED_ZERO
+from pygpu.consensus.rules import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
+from pygpu.errors import InputError
+from pygpu.formats.inputs import STANDARD_INPUT, shown
+from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, select
+from pygpu.formats.sequences import read_sequences
+from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
+
+logger = logging.getLogger(__name__)
+_UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)
+_SUFFIXES = re.compile(r"(?<=.)(\.(fasta|fastq|fa|fq|fna|fas))?(\.b?gz)?$", re.IGNORECASE)
+_SELECTED_READS = 1 << 12
+
+
+class Groups(NamedTuple):
+    reads: SequenceBatch
+    firsts: Int64s  # each group's first read, followed by the number of reads
+    names: Sequence[str]
+
+    def part(self, first: int, last: int) -> "Groups":
+        firsts = self.firsts[first : last + 1]
+        return Groups(self.reads[firsts[0] : firsts[-1]], firsts - firsts[0], self.names[first:last])
+
+
+def joined(batches: Sequence[SequenceBatch]) -> SequenceBatch:
+    """Among reads with qualities, those without weigh 1 a letter."""
+    if any(batch.qualities is not None for batch in batches):
+        batches = [
+            SequenceBatch(batch.letters, batch.offsets, batch.names, np.full_like(batch.letters, PHRED_ZERO))
+            if batch.qualities is None
+            else batch
+            for batch in batches
+        ]
+    return concatenate(batches)
+
+
+@kernel(grain=1024, only="cpu")
+def _flag_unknown(read: int, letters: Bytes, offsets: Int64s, unknown: Bytes, flags: Bytes) -> None:
+    flag = 0
+    for at in range(offsets[read], offsets[read + 1]):
+        flag |= unknown[letters[at]]
+    flags[read] = flag
+
+
+def check_reads(host: CpuBackend, reads: SequenceBatch, place: Callable[[int], str]) -> None:
+    """`place` says where a read came from."""
+    lengths, flags = np.diff(reads.offsets), np.empty(len(reads), np.uint8)
+    if lengths.max(initial=0) > LONGEST_READ:
+        read = int(np.argmax(lengths > LONGEST_READ))
+        raise InputError(
+            f"{place(read)} ({reads.names[read]}): a read may have at most {LONGEST_READ:,} letters, "
+            f"found {lengths[read]:,}. Cut the reads into windows"
+        )
+    _flag_unknown(host, len(reads), reads.letters, reads.offsets, _UNKNOWN, flags)
+    if flags.any():
+        read = int(flags.argmax())
+        letters = reads[read : read + 1].letters
+        at = int(_UNKNOWN[letters].argmax())
+        raise InputError(
+            f"{place(read)} ({reads.names[read]}), letter {at + 1}: "
+            f"expected a nucleotide ({ALPHABET}), found {chr(letters[at])!a}"
+        )
+
+
+def check_groups(groups: Groups) -> None:
+    sizes = {"reads": (groups.firsts, MOST_READS), "letters": (groups.reads.offsets[groups.firsts], MOST_LETTERS)}
+    for what, (edges, most) in sizes.items():
+        if len(over := np.flatnonzero(np.diff(edges) > most)):
+            raise InputError(
+                f"the group {groups.names[over[0]]}: a group may have at most {most:,} {what}, "
+                f"found {np.diff(edges)[over[0]]:,}. Take a sample, or name its parts for --group-by"
+            )
+    if len(empty := np.flatnonzero(np.diff(groups.reads.offsets) == 0)):
+        logger.warning("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
+
+
+@kernel(only="cpu")
+def _split_name(read: int, text: Bytes, offsets: Int64s, separator: int, sizes: Int64s, repeats: Bytes) -> None:
+    """Measure the name before its last separator, and say whether the name before this one has the same there."""
+    first, end = offsets[read], offsets[read + 1]
+    size = end - first - 1
+    while size > 0 and text[first + size] != separator:
+        size -= 1
+    before = offsets[max(read - 1, 0)]
+    same = first - before > size
+    for at in range(first - before if same else 0):
+        same &= text[before + at] == text[first + at] if at <= size else text[before + at] != separator
+    sizes[read], repeats[read] = size, same
+
+
+def _numbered_by_name(
+    host: CpuBackend, path: Path, reads: SequenceBatch, separator: str, known: dict[str, int]
+) -> Int64s:
+    """Return each read's group, adding new ones to `known`."""
+    names, sizes, repeats = Texts.of(reads.names), np.empty(len(reads), np.int64), np.empty(len(reads), np.uint8)
+    _split_name(host, len(reads), names.text, names.offsets, ord(separator), sizes, repeats)
+    if sizes.min() <= 0:
+        read = int(np.argmax(sizes <= 0))
+        raise InputError(
+            f"{shown(path)}: record {read + 1}: for --group-by, expected a name such as "
+            f"'group{separator}read', found {names[read]!r}"
+        )
+    runs, text = np.flatnonzero(repeats == 0), names.text.tobytes()
+    spans = zip(names.offsets[runs].tolist(), sizes[runs].tolist(), strict=True)
+    numbers = [known.setdefault(text[at : at + size].decode(errors="replace"), len(known)) for at, size in spans]
+    return np.repeat(numbers, np.diff(runs, append=len(reads)))
+
+
+def _named_by_file(paths: Sequence[Path]) -> list[str]:
+    """Files of one name in several folders are told apart by their paths."""
+    stems = ["stdin" if path == STANDARD_INPUT else _SUFFIXES.sub("", path.name, count=1) for path in paths]
+    stems = ["_".join(stem.split()) or "_" for stem in stems]
+    uses = Counter(stems)
+    names = [stem if uses[stem] == 1 else "_".join(str(path).split()) for stem, path in zip(stems, paths, strict=True)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} files would give their groups the name {name}. Give each once, or rename them")
+    return names
+
+
+def read_groups(
+    host: CpuBackend, paths: Sequence[Path], separator: str | None, advance: Callable[[int], None]
+) -> Groups:
+    """Groups are in the order of their first reads, and a group's reads keep theirs."""
+    names = [] if separator else _named_by_file(paths)
+    batches, numbers = [], []
+    known: dict[str, int] = {}
+    for path in paths:
+        batches.append(reads := read_sequences(path, threads=host.threads))
+        if not len(reads):
+            raise InputError(f"{shown(path)} has no reads")
+        check_reads(host, reads, lambda read: f"{shown(path)}: record {read + 1}")  # noqa: B023
+        if separator:
+            numbers.append(_numbered_by_name(host, path, reads, separator, known))
+        advance(1)
+    reads = joined(batches)
+    if not separator:
+        return Groups(reads, np.cumsum([0, *map(len, batches)]), names)
+    del batches
+    group = np.concatenate(numbers)
+    if (np.diff(group) < 0).any():
+        pieces = np.array_split(host.order(group), len(group) // _SELECTED_READS + 1)
+        reads = concatenate(list(host.map(lambda rows: select(reads, rows), pieces)))
+    return Groups(reads, host.offsets(np.bincount(group))[0], list(known))

@@ -1,0 +1,59 @@
+"""Multiple alignments as rows with gaps, and any sequences as FASTA."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pygpu.consensus.graph import UPPER_CASE
+from pygpu.consensus.schedule import Built, Columns
+from pygpu.formats.sequence_batch import SequenceBatch, Texts
+from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+
+_GAP, _TITLE, _NEWLINE = b"->\n"
+_PIECE_BYTES = 64 << 20
+
+
+@kernel(grain=256, only="cpu")
+def _spread(row: int, letters: Bytes, offsets: Int64s, columns: Int32s, places: Int64s, rows: Bytes) -> None:
+    for at in range(offsets[row], offsets[row + 1]):
+        rows[places[row] + columns[at]] = letters[at] & UPPER_CASE
+
+
+def aligned_rows(host: CpuBackend, built: Built, columns: Columns) -> SequenceBatch:
+    """Each group's reads are followed by its consensus, which has the group's name."""
+    reads, firsts, count = built.groups.reads, built.groups.firsts, len(built.consensus)
+    offsets, size = host.offsets(np.repeat(columns.widths, np.diff(firsts) + 1))
+    rows, last_rows = np.full(size, _GAP, np.uint8), firsts[1:] + np.arange(count)
+    for batch, own, places in (
+        (reads, columns.of_reads, np.delete(offsets, last_rows)),
+        (built.consensus, columns.of_consensus, offsets[last_rows]),
+    ):
+        _spread(host, len(batch), batch.letters, batch.offsets, own, places, rows)
+    names, titles = Texts.of(reads.names), Texts.of([f"{name} consensus" for name in built.groups.names])
+    text = np.insert(names.text, np.repeat(names.offsets[firsts[1:]], np.diff(titles.offsets)), titles.text)
+    sizes = np.insert(np.diff(names.offsets), firsts[1:], np.diff(titles.offsets))
+    return SequenceBatch(rows, offsets, Texts(text, host.offsets(sizes)[0]))
+
+
+@kernel(grain=256, only="cpu")
+def _put_record(row: int, names: Bytes, name_offsets: Int64s, letters: Bytes, offsets: Int64s, text: Bytes) -> None:
+    cursor = offsets[row] + 3 * row + 1
+    text[cursor + name_offsets[row] - 1] = _TITLE
+    for at in range(name_offsets[row], name_offsets[row + 1]):
+        text[cursor + at] = names[at]
+    cursor = name_offsets[row + 1] + 3 * row + 2
+    text[cursor + offsets[row] - 1] = text[cursor + offsets[row + 1]] = _NEWLINE
+    for at in range(offsets[row], offsets[row + 1]):
+        text[cursor + at] = letters[at]
+
+
+def as_fasta(host: CpuBackend, batch: SequenceBatch) -> Iterator[memoryview]:
+    """Yield the text in pieces, with each sequence on one line."""
+    step = max(1, len(batch) * _PIECE_BYTES // max(len(batch.letters), 1))
+    for first in range(0, len(batch), step):
+        part = batch[first : first + step]
+        names = Texts.of(part.names)
+        text = np.empty(len(names.text) + len(part.letters) + 3 * len(part), np.uint8)
+        _put_record(host, len(part), names.text, names.offsets, part.letters, part.offsets, text)
+        yield text.data

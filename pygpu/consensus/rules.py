@@ -1,0 +1,40 @@
+"""How reads are aligned, and the limits within which scores fit 32 bits."""
+
+from typing import Literal, NamedTuple, get_args
+
+from pygpu.errors import check_choice, check_range
+
+Mode = Literal["local", "global", "semiglobal"]
+Band = int | Literal["auto"] | None
+LOCAL, GLOBAL, SEMIGLOBAL = range(3)
+
+ALPHABET = "ACGTUNRYSWKMBDHV"
+LONGEST_READ = 100_000
+MOST_READS, MOST_LETTERS = 1_000_000, 250_000_000  # in a group: its weights and its edges are counted in 32 bits
+LARGEST_SCORE = 63
+NARROWEST_AUTO, WIDEST_AUTO, LETTERS_PER_COLUMN = 16, 256, 100
+
+
+class Rules(NamedTuple):
+    """The band's margin is `narrowest` columns and one for every 100 letters of the read, up to `widest`."""
+
+    mode: int
+    match: int
+    mismatch: int
+    gap_open: int
+    gap_extend: int
+    narrowest: int
+    widest: int
+
+
+def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend: int, band: Band) -> Rules:
+    check_choice("mode", mode, get_args(Mode))
+    scores = {"match": match, "mismatch": mismatch, "gap_open": gap_open, "gap_extend": gap_extend}
+    for name, score in scores.items():
+        check_range(name, score, int(name in ("match", "gap_extend")), LARGEST_SCORE)
+    if band == "auto":
+        margins = NARROWEST_AUTO, WIDEST_AUTO
+    else:
+        check_range("band", band, 1, LONGEST_READ)
+        margins = (int(band or LONGEST_READ),) * 2
+    return Rules._make([get_args(Mode).index(mode), *map(int, scores.values()), *margins])

@@ -1,0 +1,163 @@
+"""Share a bounded working memory out among groups, and run again those that outgrow their share."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.consensus.builder import NO_ROOM_FOR_NODES, Found, Jobs, Reads, build_groups
+from pygpu.consensus.graph import WORDS_PER_LETTER, WORDS_PER_NODE, padded
+from pygpu.consensus.groups import Groups
+from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
+from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
+from pygpu.formats.sequence_batch import SequenceBatch
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.cpu import TASKS_PER_THREAD
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.lanes import WARP, Scores
+from pygpu.runtime.strips import STRIP
+from pygpu.runtime.teams import own_share
+
+WORD_BYTES = 4
+GPU_WORKERS = 1 << 14
+GPU_BATCH_LETTERS, CPU_BATCH_LETTERS = 256 << 20, 1 << 20  # the second for each thread
+BYTES_PER_LETTER = 16  # on the device, with the columns and their copies
+GROWTH = 3
+MOST_NODES = 1 << 28
+
+
+class GroupTooLargeError(PygpuError, MemoryError):
+    exit_code = OUT_OF_MEMORY_EXIT_CODE
+
+
+class Columns(NamedTuple):
+    """Where the letters lie in each group's multiple alignment."""
+
+    widths: Int64s
+    of_reads: Int32s
+    of_consensus: Int32s
+
+
+class Built(NamedTuple):
+    groups: Groups
+    consensus: SequenceBatch
+    columns: Columns | None
+
+
+def _too_large(name: str, words: int) -> GroupTooLargeError:
+    return GroupTooLargeError(
+        f"the group {name} needs more than the {words * WORD_BYTES / 2**20:,.1f} MiB of working memory. "
+        "Raise --memory, use a narrower --band, or cut the reads into windows"
+    )
+
+
+def _per_group(reduction: np.ufunc, groups: Groups, values: Int64s) -> Int64s:
+    return reduction.reduceat(values, groups.firsts[:-1])
+
+
+def check_memory(groups: Groups, rules: Rules, memory: int) -> None:
+    """Refuse a group whose first graph and longest later read, or the other way round, are already too much."""
+    lengths = np.diff(groups.reads.offsets)
+    first, later = lengths[groups.firsts[:-1]], lengths.copy()
+    later[groups.firsts[:-1]] = 0
+    later = _per_group(np.maximum, groups, later)
+    least = first * np.minimum(later, np.minimum(rules.narrowest + later // LETTERS_PER_COLUMN, rules.widest))
+    if len(over := np.flatnonzero(least + np.maximum(first, later) * WORDS_PER_NODE > memory // WORD_BYTES)):
+        raise _too_large(groups.names[over[0]], memory // WORD_BYTES)
+
+
+def _guess(groups: Groups, rules: Rules) -> tuple[Int64s, Int64s, Int64s]:
+    """Return each group's longest read, and the nodes and cells that reads with about 15 % of errors take."""
+    lengths, letters = np.diff(groups.reads.offsets), np.diff(groups.reads.offsets[groups.firsts])
+    longest, shortest = _per_group(np.maximum, groups, lengths), _per_group(np.minimum, groups, lengths)
+    nodes = np.minimum(longest + letters // 8, 8 * longest) + STRIP
+    margin = np.minimum(rules.narrowest + longest // LETTERS_PER_COLUMN, rules.widest)
+    spread = (longest - shortest) // 2 if rules.mode == GLOBAL else 2 * margin
+    return longest, nodes, nodes * (np.minimum(2 * margin + spread, longest) + STRIP)
+
+
+def _launch(backend: Backend, needs: Int64s, words: int) -> tuple[int, int]:
+    """Take needs that fall. Return how many workers fit, and how many jobs they do: smaller ones wait for more."""
+    most = backend.threads * TASKS_PER_THREAD if backend.name == "cpu" else GPU_WORKERS
+    workers = int(np.searchsorted(np.cumsum(needs[:most]), words, side="right"))
+    return workers, len(needs) if workers == most else int(np.count_nonzero(2 * needs >= needs[workers - 1]))
+
+
+def _run(backend: Backend, groups: Groups, reads: Reads, rules: Rules, found: Found, words: int) -> Int64s:
+    """Return the length of each consensus."""
+    longest, nodes, cells = _guess(groups, rules)
+    for_letters = np.asarray(padded(longest)) * WORDS_PER_LETTER  # type: ignore[arg-type]
+    most_nodes = np.minimum((words - for_letters) // (WORDS_PER_NODE + STRIP // 8), MOST_NODES) & -STRIP
+    waiting, lengths = np.arange(len(longest)), np.zeros(len(longest), np.int64)
+    if len(over := np.flatnonzero(most_nodes <= 0)):
+        raise _too_large(groups.names[over[0]], words)
+    nodes = np.minimum(nodes, most_nodes // 4)  # leave the cells most of it, until the nodes ask for more
+    while len(waiting):
+        nodes = np.minimum(nodes + STRIP & -STRIP, most_nodes)
+        needs = np.minimum(nodes * WORDS_PER_NODE + for_letters + cells + STRIP, words) & -STRIP
+        waiting = waiting[np.argsort(-needs[waiting], kind="stable")]
+        workers, count = _launch(backend, needs[waiting], words)
+        taken, starts = waiting[:count], np.cumsum(np.append(0, needs[waiting[:workers]]))
+        tables = [backend.to_device(array) for array in (taken, nodes[taken], longest[taken], starts)]
+        jobs = Jobs._make([count, workers, *tables, backend.empty(starts[-1], np.int32)])
+        build_groups(backend, workers, jobs, reads, rules, found, Scores(0))
+        lengths = backend.to_host(found.lengths)
+        del jobs
+        failed = taken[lengths[taken] < 0]
+        crowded = lengths[failed] == NO_ROOM_FOR_NODES
+        hopeless = np.where(crowded, nodes[failed] == most_nodes[failed], needs[failed] == words)
+        if hopeless.any():
+            raise _too_large(groups.names[failed[hopeless].min()], words)
+        nodes[failed[crowded]] *= 2
+        cells[failed] = np.minimum(cells[failed] * np.where(crowded, 2, GROWTH), words)
+        waiting = np.append(waiting[count:], failed)
+    return lengths
+
+
+@kernel(grain=256, team=WARP)
+def _close_up(group: int, reads: Reads, found: Found, places: Int64s, letters: Bytes, columns: Int32s) -> None:
+    start = reads.offsets[reads.groups[group]]
+    for at in own_share(0, found.lengths[group]):
+        letters[places[group] + at] = found.letters[start + at]
+        if found.with_columns:
+            columns[places[group] + at] = found.columns[start + at]
+
+
+def _build(backend: Backend, groups: Groups, rules: Rules, weighted: bool, with_columns: bool, words: int) -> Built:
+    batch, count, size = groups.reads, len(groups.names), len(groups.reads.letters)
+    letters = backend.to_device(batch.letters)
+    qualities = backend.to_device(batch.qualities) if weighted and batch.qualities is not None else None
+    layout = backend.to_device(batch.offsets), backend.to_device(groups.firsts)
+    reads = Reads._make([letters, letters if qualities is None else qualities, *layout, qualities is not None])
+    found = Found(
+        backend.empty(count, np.int64),
+        backend.empty(size, np.uint8),
+        with_columns,
+        backend.empty(count, np.int64),
+        backend.empty(size * with_columns, np.int32),
+        backend.empty(size * with_columns, np.int32),
+    )
+    places = np.cumsum(np.append(0, _run(backend, groups, reads, rules, found, words)))
+    letters, columns = backend.empty(places[-1], np.uint8), backend.empty(places[-1] * with_columns, np.int32)
+    _close_up(backend, count, reads, found, backend.to_device(places), letters, columns)
+    consensus = SequenceBatch(backend.to_host(letters), places, groups.names)
+    if not with_columns:
+        return Built(groups, consensus, None)
+    return Built(groups, consensus, Columns(*map(backend.to_host, (found.widths, found.read_columns, columns))))
+
+
+def build_in_batches(
+    backend: Backend, groups: Groups, rules: Rules, weighted: bool, with_columns: bool, memory: int
+) -> Iterator[Built]:
+    """No group may be without reads. A batch is at least one group."""
+    most = min(GPU_BATCH_LETTERS, backend.batch_memory // BYTES_PER_LETTER)
+    edges, first = groups.reads.offsets[groups.firsts] + groups.firsts, 0
+    while first < len(groups.names):
+        if backend.name == "cpu":  # enough for every thread, however large the groups
+            last = int(np.searchsorted(edges, edges[first] + CPU_BATCH_LETTERS * backend.threads))
+            last = max(last, first + backend.threads * TASKS_PER_THREAD)
+        else:
+            last = max(int(np.searchsorted(edges, edges[first] + most, side="right")) - 1, first + 1)
+        words = memory // WORD_BYTES & -STRIP
+        yield _build(backend, groups.part(first, last), rules, weighted, with_columns, words)
+        first = last
