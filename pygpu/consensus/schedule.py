@@ -143,7 +143,8 @@ def _build(backend: Backend, groups: Groups, rules: Rules, weighted: bool, with_
     consensus = SequenceBatch(backend.to_host(letters), places, groups.names)
     if not with_columns:
         return Built(groups, consensus, None)
-    return Built(groups, consensus, Columns(*map(backend.to_host, (found.widths, found.read_columns, columns))))
+    to_host = backend.to_host
+    return Built(groups, consensus, Columns(to_host(found.widths), to_host(found.read_columns), to_host(columns)))
 
 
 def build_in_batches(
