@@ -3,6 +3,8 @@
 import gzip
 import random
 import re
+import resource
+import subprocess
 import sys
 
 import numpy as np
@@ -141,6 +143,13 @@ def test_similar_amino_acids_are_marked(align):
     assert "WIKDW 5\n         |++ |\n" in align(["WIKDW"], ["WVRLW"], "--view").stdout
 
 
+def test_a_file_may_have_the_name_of_a_matrix(align, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "PAM250").write_text(str(BLOSUM62))
+    results = [align(["WWAWW"], ["WWWW"], "--matrix", name) for name in ("PAM250", "./PAM250")]
+    assert list(map(scores, results)) == [[4 * 17 - 16], [4 * 11 - 12]]
+
+
 def test_matrix_files(align, tmp_path):
     path = tmp_path / "matrix"
     path.write_text(str(BLOSUM62))
@@ -219,6 +228,18 @@ def test_names_stay_text_in_a_file(align, tmp_path):
     result = align({"=1+1": "A", "é": "A"}, {'a"b': "A", "b about b": "A"}, "-o", tmp_path / "new" / "out.tsv")
     rows = table((tmp_path / "new" / "out.tsv").read_text())
     assert (result.stdout, [row[:2] for row in rows[1:]]) == ("", [["'=1+1", '"a""b"'], ["é", "b"]])
+
+
+def test_a_short_write_to_unbuffered_standard_output_is_an_error(tmp_path):
+    program = "from pygpu.formats.outputs import open_output\nwith open_output(None) as file: file.write(bytes(9000))"
+    with (tmp_path / "out").open("wb") as file:
+        done = subprocess.run(
+            [sys.executable, "-uBc", program],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        )
+    assert b"cannot write standard output: File too large" in done.stderr
 
 
 def test_the_functions_take_strings_arrays_and_files(tmp_path, device):

@@ -127,6 +127,7 @@ def test_slices_share_the_letters_and_keep_the_names():
         lambda: SequenceBatch(b"ACGT", [0, 4], qualities=bytes([30] * 4)),
         lambda: SequenceBatch.of("ACGT"),
         lambda: SequenceBatch.of([b"ACGT"]),
+        lambda: SequenceBatch.of({"CAT": "ACGT"}),
         lambda: SequenceBatch.of(["A", "C", "G"])[::2],
     ],
 )

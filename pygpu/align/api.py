@@ -20,24 +20,11 @@ from pygpu.align.statistics import NoParameters, Parameters, Significance, param
 from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.outputs import open_output
-from pygpu.formats.sequences import SequenceBatch, read_sequences
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, default_threads, open_backend
 from pygpu.runtime.kernels import Int32s
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.progress import Progress, counter
-
-__all__ = [
-    "Alignments",
-    "Hits",
-    "Scoring",
-    "SequenceBatch",
-    "align_sequences",
-    "read_sequences",
-    "score_sequences",
-    "search_database",
-    "write_alignments",
-]
 
 logger = logging.getLogger(__name__)
 Strand = Literal["both", "plus", "minus"]
@@ -166,8 +153,8 @@ def _parameters(chosen: Chosen, needed: bool) -> Parameters | None:
         return parameters_of(chosen)
     except NoParameters as reason:
         if needed:
-            raise UsageError(f"--evalue cannot be used with this scoring: {reason}") from None
-        logger.warning("bit scores and E-values will be nan, and hits ranked by score as ever: %s", reason)
+            raise UsageError(f"--evalue cannot be used with this scoring. {reason}") from None
+        logger.warning("bit scores and E-values will be nan, so ask for --columns std,score. %s", reason)
         return None
 
 

@@ -29,7 +29,7 @@ _LARGEST_FILE = 1 << 20
 
 
 class Matrix(NamedTuple):
-    name: str
+    name: str  # for messages; only a built-in one is in USUAL_GAPS
     letters: str  # in upper case
     scores: Int32s  # by the query's letter, then the target's
 
@@ -81,7 +81,7 @@ def _read(path: Path) -> Matrix:
         raise InputError(f"{path}: expected one row for each of {letters}, found none for {missing}")
     if not letters:
         raise InputError(f"{path}: expected a matrix, found nothing")
-    return Matrix(str(path), letters, np.array([rows[letter] for letter in letters], np.int32))
+    return Matrix(f"the matrix in {path}", letters, np.array([rows[letter] for letter in letters], np.int32))
 
 
 def load_matrix(given: str | PathLike[str]) -> Matrix:

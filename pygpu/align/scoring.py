@@ -103,7 +103,7 @@ def given_matrix(scoring: Scoring) -> Matrix | None:
     """Refuse a bad one now, before any sequences are read."""
     matrix = None if scoring.matrix is None else load_matrix(scoring.matrix)
     if matrix and scoring.alphabet == "dna" and not _suits_dna(matrix):
-        raise UsageError(f"the matrix {matrix.name} is not for DNA: its letters are {matrix.letters}")
+        raise UsageError(f"{matrix.name} is not for DNA: its letters are {matrix.letters}")
     return matrix
 
 

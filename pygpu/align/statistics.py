@@ -40,9 +40,9 @@ def _for_protein(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
     """A matrix is known by its scores, whatever its name and its rows for ambiguous letters."""
     name = PROTEIN_CHECKSUMS.get(zlib.crc32(scores.astype(np.int8).tobytes()))
     if name is None and chosen.name == "BLOSUM80":
-        raise NoParameters("this BLOSUM80 is in thirds of a bit, and BLAST's in halves. Give BLAST's as a file")
+        raise NoParameters("This BLOSUM80 is in thirds of a bit, and BLAST's in halves. Give BLAST's as a file")
     if name is None:
-        raise NoParameters(f"BLAST has no values for protein with {chosen.name}. It has them for BLOSUM62, for one")
+        raise NoParameters(f"BLAST has no values for protein with {chosen.name}; it has them for BLOSUM62 and others")
     gaps = chosen.scheme.gap_open, chosen.scheme.gap_extend
     if gaps not in PROTEIN[name]:
         raise NoParameters(f"BLAST has values for {name} only with --gap-open/--gap-extend {_listed([*PROTEIN[name]])}")
@@ -71,7 +71,7 @@ def _for_dna(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
 def parameters_of(chosen: Chosen) -> Parameters:
     codes = chosen.scheme.codes[list((BASES if chosen.dna else AMINO_ACIDS).encode())]
     if UNKNOWN in codes:
-        raise NoParameters(f"BLAST has no values for the matrix {chosen.name}")
+        raise NoParameters(f"BLAST has no values for {chosen.name}")
     return (_for_dna if chosen.dna else _for_protein)(chosen, chosen.scheme.matrix[np.ix_(codes, codes)])
 
 

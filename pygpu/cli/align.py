@@ -43,11 +43,12 @@ def align(queries: Path, targets: Path, output: Path | None, score_only: bool, v
     if score_only and view:
         raise UsageError("--score-only and --view exclude each other")
     started = time.monotonic()
-    from pygpu.align.api import Scoring, write_alignments
+    from pygpu.align import Scoring
+    from pygpu.align.api import write_alignments
 
     options["scoring"] = Scoring(**take_scoring(options))
     options["form"] = "scores" if score_only else "view" if view else "table"
     on_screen = output in (None, Path("-")) and sys.stdout.isatty()  # where a bar would overwrite the rows
     with nullcontext() if on_screen else progress_bars() as progress:
         pairs = write_alignments(queries, targets, output, progress=progress, **options)
-    logger.info("%s pairs in %.1f s", f"{pairs:,}", time.monotonic() - started)
+    logger.info("%s pair%s in %.1f s", f"{pairs:,}", "s" * (pairs != 1), time.monotonic() - started)

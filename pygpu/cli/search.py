@@ -67,4 +67,4 @@ def search(
             write_views(file, hits)
         else:
             write_hits(file, hits, columns or STANDARD.split(), options["threads"])
-    logger.info("%s hits in %.1f s", f"{len(hits):,}", time.monotonic() - started)
+    logger.info("%s hit%s in %.1f s", f"{len(hits):,}", "s" * (len(hits) != 1), time.monotonic() - started)

@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import io
 import os
 import sys
 import tempfile
@@ -45,9 +46,14 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
 def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. None and - are standard output, which is written as it comes."""
     if path is None or Path(path) == Path("-"):
-        with writing("standard output"):
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
+        with writing("standard output"), ExitStack() as closing:
+            stream = sys.stdout.buffer
+            # Python's own stream may be unbuffered, and cut a write short in silence; or fail once more at exit.
+            if isinstance(stream, io.FileIO | io.BufferedWriter):
+                sys.stdout.flush()
+                stream = closing.enter_context(open(stream.fileno(), "wb", closefd=False))
+            yield stream
+            stream.flush()
     elif (path := Path(path)).is_char_device() or path.is_fifo():  # which a rename would replace
         with writing(path), path.open("wb") as file:
             yield file
