@@ -55,6 +55,15 @@ def test_real_files_read_as_in_biopython(real_sequences, name):
         assert (batch.qualities - 33).tolist() == [q for r in expected for q in r.letter_annotations["phred_quality"]]
 
 
+def test_a_batch_outgrows_its_guess_and_keeps_its_letters(tmp_path, monkeypatch):
+    monkeypatch.setattr(sequences, "_PIECE_BYTES", 300)
+    expected = ["ACGTW"[number % 5] * (number % 90) for number in range(400)]
+    text = "".join(f"@r\n{sequence}\n+\n{sequence.lower()}\n" for sequence in expected)
+    (tmp_path / "a").write_bytes(gzip.compress(text.encode()))
+    batch = read_sequences(tmp_path / "a")
+    assert (list(batch), batch.qualities.tobytes().decode()) == (expected, "".join(expected).lower())
+
+
 def test_many_records_with_no_names_are_numbered(tmp_path):
     (tmp_path / "a").write_text(">\n" * 200_000 + ">  last one\nAC GT")
     batch = read_sequences(tmp_path / "a")

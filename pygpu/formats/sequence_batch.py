@@ -196,6 +196,10 @@ def _strings(name: str, given: Iterable[str]) -> list[str]:
     return strings
 
 
+def joined_texts(parts: Sequence[Texts]) -> Texts:
+    return Texts(np.concatenate([part.text for part in parts]), joined_offsets([part.offsets for part in parts]))
+
+
 def select_texts(strings: Sequence[str], rows: Offsets) -> Texts:
     if isinstance(strings, _Numbers):
         return _decimals(strings.numbers.start + rows)
@@ -213,11 +217,10 @@ def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:
     """The result has qualities only if all the batches have."""
     if len(batches) <= 1:
         return batches[0] if batches else SequenceBatch.of([])
-    names = [Texts.of(batch.names) for batch in batches]
     qualities = [batch.qualities for batch in batches if batch.qualities is not None]
     return SequenceBatch(
         np.concatenate([batch.letters for batch in batches]),
         joined_offsets([batch.offsets for batch in batches]),
-        Texts(np.concatenate([part.text for part in names]), joined_offsets([part.offsets for part in names])),
+        joined_texts([Texts.of(batch.names) for batch in batches]),
         np.concatenate(qualities) if len(qualities) == len(batches) else None,
     )

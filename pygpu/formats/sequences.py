@@ -1,5 +1,6 @@
 """Read FASTA and FASTQ files of any alphabet into batches on the host."""
 
+import sys
 from collections.abc import Callable, Generator
 from os import PathLike
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.inputs import open_input, shown
-from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate
+from pygpu.formats.inputs import open_input, shown, stored_size
+from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, joined_offsets, joined_texts
 from pygpu.formats.sequence_records import (
     FASTA_MARK,
     FASTQ_MARK,
@@ -20,46 +21,76 @@ from pygpu.formats.sequence_records import (
     parse_sequences,
 )
 from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.kernels import Bytes, Int64s
 
 __all__ = ["LONGEST_RECORD", "SequenceBatch", "read_sequences", "stream_sequences"]
 
 LONGEST_RECORD = 1 << 28  # bytes of text: bounds the memory that a file with no titles can take
 _FIRST_BYTES, _PIECE_BYTES = 1 << 16, 4 << 20  # a small file takes little memory, and a large one stays in the cache
 _PIECE_RECORDS = 1 << 16
+_LARGEST_GUESS = 1 << 30  # at the letters, so that a huge file of another kind is told as such
 _HOST = CpuBackend(1)
 
 
-def _room(size: int, mark: int) -> Parsed:
-    records = min(_PIECE_RECORDS, size // 2 + 1)
-    letters, qualities, names = (
-        np.empty(count, np.uint8) for count in (size, size * (mark == FASTQ_MARK), size + LONGEST_NUMBER * records)
-    )
-    return Parsed(letters, qualities, np.empty(records + 1, np.int64), names, np.empty(records + 1, np.int64), records)
+class _Gathering:
+    """A batch in the making. Letters are parsed straight into it: fresh memory costs more than the parsing does."""
+
+    def __init__(self, expected: int) -> None:
+        self.expected, self.used, self.size = expected, 0, 0
+        self.letters = self.qualities = np.empty(0, np.uint8)
+        self.offsets: list[Int64s] = []
+        self.names: list[Texts] = []
+
+    def _grown(self, array: Bytes, more: int) -> Bytes:
+        if self.used + more <= len(array):
+            return array
+        grown = np.empty(max(self.expected, 2 * self.used) + 2 * more, np.uint8)
+        grown[: self.used] = array[: self.used]
+        return grown
+
+    def room(self, size: int, mark: int) -> Parsed:
+        """Return where to parse so many bytes."""
+        records = min(_PIECE_RECORDS, size // 2 + 1)
+        self.letters = self._grown(self.letters, size)
+        if mark == FASTQ_MARK:
+            self.qualities = self._grown(self.qualities, size)
+        names, edges = np.empty(size + LONGEST_NUMBER * records, np.uint8), np.empty((2, records + 1), np.int64)
+        return Parsed(self.letters[self.used :], self.qualities[self.used :], edges[0], names, edges[1], records)
+
+    def add(self, parsed: Parsed, records: int) -> None:
+        offsets, name_offsets = parsed.offsets[: records + 1].copy(), parsed.name_offsets[: records + 1].copy()
+        self.offsets.append(offsets)
+        self.names.append(Texts(parsed.names[: name_offsets[-1]].copy(), name_offsets))
+        self.used, self.size = self.used + int(offsets[-1]), self.size + int(offsets[-1]) + offsets.nbytes
+
+    def batch(self) -> SequenceBatch:
+        qualities = self.qualities[: self.used] if len(self.qualities) else None
+        return SequenceBatch(
+            self.letters[: self.used], joined_offsets(self.offsets), joined_texts(self.names), qualities
+        )
 
 
-def _copied(parsed: Parsed, records: int, mark: int) -> SequenceBatch:
-    size = parsed.offsets[records]
-    names = Texts(parsed.names[: parsed.name_offsets[records]].copy(), parsed.name_offsets[: records + 1].copy())
-    qualities = parsed.qualities[:size].copy() if mark == FASTQ_MARK else None
-    return SequenceBatch(parsed.letters[:size].copy(), parsed.offsets[: records + 1], names, qualities)
-
-
-def _pieces(path: Path, piece_bytes: int, advance: Callable[[int], None], threads: int) -> Generator[SequenceBatch]:
-    data, outcome, parsed = np.empty(0, np.uint8), np.empty(5, np.int64), None
+def stream_sequences(
+    path: str | PathLike[str], batch_bytes: int, advance: Callable[[int], None] = lambda size: None, threads: int = 0
+) -> Generator[SequenceBatch]:
+    """Yield a file's records in batches of about `batch_bytes`, none of them empty. See `open_input` for the rest."""
+    path, piece_bytes = Path(path), min(batch_bytes, _PIECE_BYTES)
+    data, outcome = np.empty(0, np.uint8), np.empty(5, np.int64)
+    gathering = _Gathering(min(batch_bytes, stored_size([path]) or 0, _LARGEST_GUESS))
     size = mark = records = lines = 0
     wanted, ended = min(piece_bytes, _FIRST_BYTES), False
     with open_input(path, advance, threads) as stream:
         while size or not ended:
             if len(data) < wanted + len(SENTINEL):
-                rest, data, parsed = data[:size], np.empty(wanted + len(SENTINEL), np.uint8), None
+                rest, data = data[:size], np.empty(wanted + len(SENTINEL), np.uint8)
                 data[:size] = rest
             if not ended and size < wanted:
                 size += stream.readinto(data.data[size:wanted])
                 ended = size < wanted
             data[size : size + len(SENTINEL)] = np.frombuffer(SENTINEL, np.uint8)
             if not mark and (first := data[:size].tobytes().lstrip(b" \t\r\n")[:1]):
-                mark, parsed = first[0] if first[0] in (FASTA_MARK, FASTQ_MARK) else -1, None
-            parsed = parsed or _room(len(data), mark)
+                mark = first[0] if first[0] in (FASTA_MARK, FASTQ_MARK) else -1
+            parsed = gathering.room(len(data), mark)
             parse_sequences(_HOST, 1, Text(data, size, mark, ended, records), parsed, outcome)
             count, problem, at, line_ends, qualities = outcome.tolist()
             records, lines = records + count, lines + line_ends
@@ -71,25 +102,15 @@ def _pieces(path: Path, piece_bytes: int, advance: Callable[[int], None], thread
             if size - at > LONGEST_RECORD and not count:
                 raise InputError(f"{place}: a record may take at most {LONGEST_RECORD:,} bytes. Cut it into pieces")
             if count:
-                yield _copied(parsed, count, mark)
+                gathering.add(parsed, count)
+            if gathering.size >= batch_bytes:
+                yield gathering.batch()
+                gathering = _Gathering(batch_bytes)
             size -= at
             data[:size] = data[at : at + size]
             wanted = min(max(piece_bytes, 0 if count else 2 * size), LONGEST_RECORD + 1)
-
-
-def stream_sequences(
-    path: str | PathLike[str], batch_bytes: int, advance: Callable[[int], None] = lambda size: None, threads: int = 0
-) -> Generator[SequenceBatch]:
-    """Yield a file's records in batches of about `batch_bytes`, none of them empty. See `open_input` for the rest."""
-    waiting, size = [], 0
-    for piece in _pieces(Path(path), min(batch_bytes, _PIECE_BYTES), advance, threads):
-        waiting.append(piece)
-        size += len(piece.letters) + piece.offsets.nbytes
-        if size >= batch_bytes:
-            batch, waiting, size = concatenate(waiting), [], 0
-            yield batch
-    if waiting:
-        yield concatenate(waiting)
+    if gathering.size:
+        yield gathering.batch()
 
 
 def read_sequences(path: str | PathLike[str], *, threads: int = 0) -> SequenceBatch:
@@ -97,4 +118,4 @@ def read_sequences(path: str | PathLike[str], *, threads: int = 0) -> SequenceBa
 
     Letters keep their case. A name is the first word of the title or, if that is empty, the record's number from 0.
     """
-    return concatenate(list(_pieces(Path(path), _PIECE_BYTES, lambda size: None, threads)))
+    return concatenate(list(stream_sequences(path, sys.maxsize, threads=threads)))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.sequence_batch import Texts, joined_offsets, laid_out
+from pygpu.formats.sequence_batch import Texts, joined_texts, laid_out
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
@@ -91,7 +91,8 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
     labels = [Texts.of(column.names if isinstance(column, Labels) else []) for column in columns]
     first_labels = laid_out(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
-    shared = scales, np.concatenate([x.text for x in labels]), joined_offsets([x.offsets for x in labels])
+    joined = joined_texts(labels)
+    shared = scales, joined.text, joined.offsets
     on_device = [backend.to_device(array) for array in shared]
     for first in range(0, len(columns[0].values), _PIECE_ROWS):
         parts = [column.values[first : first + _PIECE_ROWS] for column in columns]
