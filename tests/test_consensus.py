@@ -17,6 +17,9 @@ from pygpu.consensus.groups import Groups
 from pygpu.consensus.rules import make_rules
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.sequences import SequenceBatch, read_sequences
+from pygpu.runtime.kernels import KERNELS, Int32s, kernel
+from pygpu.runtime.lanes import Scores
+from pygpu.runtime.strips import column_numbers, load_strip, plus_or_larger, store_strip
 
 MODES = ["local", "global", "semiglobal"]
 SCORES = [(5, 4, 2, 6), (2, 4, 4, 2), (3, 3, 0, 2), (1, 0, 3, 1), (63, 63, 63, 1), (1, 63, 63, 63)]
@@ -184,6 +187,14 @@ def test_overlapping_reads_in_any_order_give_the_whole_sequence(device, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
+def test_the_band_holds_in_a_satellite(device, mode):
+    rng = np.random.default_rng(1)
+    truth = random_letters(rng, 171) * 14
+    found = find_consensus([[noisy(rng, truth, 0.05) for _ in range(12)]], mode=mode, device=device)
+    assert edit_distance(found.sequences[0], truth) < 8
+
+
+@pytest.mark.parametrize("mode", MODES)
 def test_reads_of_100_kb(device, mode):
     rng = np.random.default_rng(5)
     truth = random_letters(rng, 100_000)
@@ -236,7 +247,20 @@ def test_cards_without_dpx_agree(mode):
 
 
 def test_hopper_code_has_dpx_instructions():
-    assert len(re.findall(r"\bVIADDMNMX\b", machine_listing(build_groups, 9))) >= 10
+    """A row's scores are those between the shuffle that moves the diagonal and the store."""
+    listing = machine_listing(build_groups, 9)
+    assert re.search(r"SHFL\.UP.*?STG", listing, re.DOTALL)[0].count(" VIADDMNMX ") >= 6
+
+
+def test_strips_use_dpx_only_when_told_to():
+    @kernel(team=32, only="cuda")
+    def add_and_keep_larger(item: int, values: Int32s, scores: Scores) -> None:
+        numbers = column_numbers(scores)
+        store_strip(values, 0, plus_or_larger(load_strip(numbers, values, 0), load_strip(numbers, values, 64), numbers))
+
+    KERNELS.remove(add_and_keep_larger)
+    fused, plain = (machine_listing(add_and_keep_larger, 9, dpx).count(" VIADDMNMX ") for dpx in (True, False))
+    assert fused - plain == 2
 
 
 @pytest.mark.parametrize("band", ["auto", None])

@@ -7,7 +7,7 @@ on from the cell starts from: the gap's opening cost, or less if one is already 
 from pygpu.consensus.band import Guide, whole_strips
 from pygpu.consensus.graph import BAND_SIZE, FINAL, LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules
-from pygpu.runtime.bits import int32
+from pygpu.runtime.bits import int32, uint32
 from pygpu.runtime.blocks import load_four, store_four
 from pygpu.runtime.kernels import portable
 from pygpu.runtime.lanes import Scores
@@ -34,11 +34,16 @@ from pygpu.runtime.strips import (
 )
 from pygpu.runtime.teams import meet, own_share
 
-LOW_BITS = 6
+LOW_BITS = 6  # which also count a strip's columns
 UNIT = 1 << LOW_BITS
 # Within the limits of rules.py a best alignment scores over -19 million, and a read adds under 7 million to this.
 UNREACHED = -30_000_000 * UNIT
 FULL = -1
+
+
+@portable
+def _band(graph: Graph, rank: int) -> tuple[int, int, int, int]:
+    return load_four(graph.bands, int32(rank) * BAND_SIZE)
 
 
 @portable
@@ -58,20 +63,24 @@ def fill(
     is_global, banded = rules.mode == GLOBAL, guide.margin < length
     used, rank = int32(1), int32(0)  # the first strip and the last are padding
     end_score, end_rank, end_column = int32(UNREACHED if is_global else 0), int32(count - 1), int32(0)
-    while rank < count:
-        traits, first_link, last_link, depth = load_four(graph.rows, rank * ROW_SIZE)
+    store_four(graph.bands, 0, (rank, rank, rank, rank))  # the source is its own predecessor, with no cells
+    while rank < int32(count):
+        traits, first_link, other_links, depth = load_four(graph.rows, rank * ROW_SIZE)
         low, high = int32(depth + guide.low), int32(depth + guide.high)
         if is_global:
-            link = first_link
-            while link < last_link:
-                followed = int32(graph.bands[graph.links[link] * BAND_SIZE + 3])
-                low, high, link = min(low, followed), max(high, int32(followed + 1)), int32(link + 1)
+            link, other = first_link, other_links
+            while True:
+                followed = _band(graph, link >> 1)[3]
+                low, high = min(low, followed), max(high, int32(followed + 1))
+                if not link & 1:
+                    break
+                link, other = int32(graph.links[other]), int32(other + 1)
         if not rank:
             low, high = int32(0), int32(length)
         elif is_global and traits & FINAL:
             high = int32(length)
         start, width = whole_strips(low, high, guide.margin, length)
-        if used + (width >> LOW_BITS) >= room:
+        if int32(width >> LOW_BITS) >= int32(room - used):
             return FULL, 0
         floor = 0 if rules.mode == LOCAL or not (rank or is_global) else UNREACHED
         # Column 0 matches no letter, so this corner gives it a score of 0.
@@ -81,13 +90,15 @@ def fill(
         column, first_strip = start, used
         while True:
             above = deleting = unreached
-            link = first_link
-            while link < last_link:
-                strip, its_start, its_width, _ = load_four(graph.bands, graph.links[link] * BAND_SIZE)
+            link, other = first_link, other_links
+            while True:
+                strip, its_start, its_width, _ = _band(graph, link >> 1)
                 cells = load_overlap(unreached, graph.cells, strip * STRIP, its_width, column - its_start)
                 above = larger(above, cells)
                 deleting = plus_or_larger(times(masked(cells, UNIT - 1), -UNIT), cells, deleting)
-                link = int32(link + 1)
+                if not link & 1:
+                    break
+                link, other = int32(graph.links[other]), int32(other + 1)
             above, deleting = masked(above, -UNIT), plus(masked(deleting, -UNIT), -extension)
             pairing = where_equal(load_strip(numbers, graph.letters, column), traits & LETTER, match, mismatch)
             score = plus_or_larger(from_left(above, corner), pairing, larger(deleting, floor))
@@ -117,9 +128,21 @@ def fill(
 
 @portable
 def _cell(graph: Graph, rank: int, column: int) -> int:
-    strip, start, width, _ = load_four(graph.bands, rank * BAND_SIZE)
+    strip, start, width, _ = _band(graph, rank)
     place = int32(column - start)
-    return int32(graph.cells[strip * STRIP + place]) if 0 <= place < width else int32(UNREACHED)
+    return int32(graph.cells[strip * STRIP + place]) if uint32(place) < uint32(width) else int32(UNREACHED)
+
+
+@portable
+def _source_of(graph: Graph, link: int, other: int, column: int, wanted: int, discount_bits: int) -> tuple[int, int]:
+    """Find the first predecessor with this score in the column, less any discount. Return its rank, or -1, and cell."""
+    while True:
+        cell = _cell(graph, link >> 1, column)
+        if int32((cell >> LOW_BITS) - (cell & discount_bits)) == int32(wanted):
+            return int32(link >> 1), cell
+        if not link & 1:
+            return int32(-1), cell
+        link, other = int32(graph.links[other]), int32(other + 1)
 
 
 @portable
@@ -133,23 +156,17 @@ def trace(graph: Graph, rank: int, column: int, length: int, rules: Rules) -> No
         graph.steps[at] = 2 * rank
     score, deleting = _cell(graph, rank, column) >> LOW_BITS if column else 0, False
     while rank and column and (score or rules.mode != LOCAL):
-        traits, first_link, last_link, _ = load_four(graph.rows, rank * ROW_SIZE)
-        link = last_link if deleting else first_link
-        before = score - (rules.match if graph.letters[column] == traits & LETTER else -rules.mismatch)
-        while link < last_link and _cell(graph, graph.links[link], column - 1) >> LOW_BITS != before:
-            link = int32(link + 1)
-        if link < last_link:
-            graph.steps[column] = 2 * rank + 1
-            rank, column, score = graph.links[link], column - 1, before
-            continue
-        link, cell = first_link, int32(0)
-        while link < last_link:
-            cell = _cell(graph, graph.links[link], column)
-            if (cell >> LOW_BITS) - (cell & UNIT - 1) - rules.gap_extend == score:
-                break
-            link = int32(link + 1)
-        if link < last_link:
-            rank, deleting = graph.links[link], cell & UNIT - 1 < rules.gap_open
+        traits, first_link, other_links, _ = load_four(graph.rows, rank * ROW_SIZE)
+        if not deleting:
+            before = score - (rules.match if graph.letters[column] == traits & LETTER else -rules.mismatch)
+            source, cell = _source_of(graph, first_link, other_links, column - 1, before, 0)
+            if source >= 0:
+                graph.steps[column] = 2 * rank + 1
+                rank, column, score = source, column - 1, before
+                continue
+        source, cell = _source_of(graph, first_link, other_links, column, score + rules.gap_extend, UNIT - 1)
+        if source >= 0:
+            rank, deleting = source, cell & UNIT - 1 < rules.gap_open
             score = score + rules.gap_extend if deleting else cell >> LOW_BITS
             continue
         score += rules.gap_open

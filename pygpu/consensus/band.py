@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from pygpu.consensus.graph import DEPTH, FIRST_LINK, LETTER, ROW_SIZE, Graph
+from pygpu.consensus.graph import DEPTH, FIRST_LINK, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Int32s, portable
 from pygpu.runtime.strips import STRIP, part_from
-from pygpu.runtime.teams import alike, count_one, meet, member, members, own_share, team_max
+from pygpu.runtime.teams import alike, count_one, meet, member, members, own_share, team_max, team_sum
 
-SEED = 11
+SEED = 11  # letters, of which bits 1 and 2 tell A, C, G and T apart
 FEWEST_VOTES, ENOUGH_VOTES, SHARE_OF_BEST = 4, 128, 8
 TRUSTED_VOTES = 16  # with fewer on its best diagonal, a read is aligned without a band...
 LONGEST_UNGUIDED = 2000  # ...unless it is so long that any likeness would have shown
@@ -56,51 +56,64 @@ def _index_seeds(graph: Graph, length: int, table: Int32s, seeds: Int32s, repeat
 
 
 @portable
-def _seeded(graph: Graph, count: int, length: int, margin: int) -> Guide:
-    """Seeds that occur once in the read, and on the heaviest way into a node, vote for diagonals, in bins."""
-    table, word = graph.cells, int32(0)
+def _vote(graph: Graph, count: int, length: int, margin: int, votes: Int32s) -> bool:
+    """Seeds that occur once in the read, and on the heaviest way into a node, vote for their diagonal's bin.
+
+    Say whether most of those that the two share are repeated in the read.
+    """
+    table, word, excess = graph.cells, int32(0), 0
     seeds, repeated = part_from(table, 4 * length, word), part_from(table, 5 * length + 1, word)
-    votes, bins = part_from(table, 6 * length + 2, word), (count + length) // margin + 1
-    for place in own_share(0, bins):
-        votes[place] = 0
     _index_seeds(graph, length, table, seeds, repeated)
     for rank in own_share(1, count):
         depth, seed, row = graph.rows[rank * ROW_SIZE + DEPTH], 0, rank * ROW_SIZE
         if depth >= SEED:
             for _ in range(SEED):
-                seed = seed << 2 | (graph.rows[row] & LETTER) >> 1 & 3
-                row = graph.links[graph.rows[row + FIRST_LINK]] * ROW_SIZE
+                seed = seed << 2 | graph.rows[row] >> 1 & 3
+                row = (graph.rows[row + FIRST_LINK] >> 1) * ROW_SIZE
             column = table[_bucket(seed, length)]
-            if column and seeds[column] == seed and not repeated[column]:
-                count_one(votes, (column - depth + count) // margin)
+            if column and seeds[column] == seed:
+                excess += 1 if repeated[column] else -1
+                if not repeated[column]:
+                    count_one(votes, (column - depth + count) // margin)
     meet()
-    best = 0
+    return team_sum(excess) > 0
+
+
+@portable
+def _seeded(graph: Graph, count: int, length: int, margin: int, last_diagonal: int) -> Guide:
+    votes, bins = part_from(graph.cells, 6 * length + 2, int32(0)), (count + length) // margin + 1
+    for place in own_share(0, bins):
+        votes[place] = 0
+    repetitive, best = _vote(graph, count, length, margin, votes), 0
     for place in own_share(0, bins):
         best = max(best, votes[place])
-    best = team_max(int32(best))
+    best = team_max(best)
     needed, low, high = min(best, max(FEWEST_VOTES, min(best // SHARE_OF_BEST, ENOUGH_VOTES))), bins, 0
     for place in own_share(0, bins):
         if votes[place] >= needed:
             low, high = min(low, place), place
-    low, high = -team_max(int32(-low)), team_max(int32(high))
+    low, high = -team_max(-low) * margin - count, (team_max(high) + 1) * margin - count
     meet()
-    if best < TRUSTED_VOTES and length <= LONGEST_UNGUIDED:
+    if (repetitive or best < TRUSTED_VOTES) and length <= LONGEST_UNGUIDED:
         return Guide(0, 0, length)
     if best < TRUSTED_VOTES:
-        low = high = low if best else count // margin
-    return Guide(low * margin - count, (high + 1) * margin - count, margin)
+        low = low if best else 0
+        high = low + margin
+    if repetitive:  # its rare seeds may be mere errors, so also let it start or end with the graph
+        low, high = min(low, 0, last_diagonal), max(high, 0, last_diagonal)
+    return Guide(low, high, margin)
 
 
 @portable
 def find_guide(graph: Graph, count: int, last: int, length: int, rules: Rules) -> Guide:
-    """A global alignment is guided by the diagonal on which the read ends at the rank `last`."""
+    """A global alignment is guided by the diagonal on which the read ends at the rank `last`, and others by seeds."""
     margin = min(rules.narrowest + length // LETTERS_PER_COLUMN, rules.widest)
     if margin >= length or length < STRIP:
         return Guide(0, 0, length)
-    if rules.mode != GLOBAL:
-        return _seeded(graph, count, length, margin)
     diagonal = length - graph.rows[last * ROW_SIZE + DEPTH]
-    return Guide(diagonal, diagonal, margin)
+    return (
+        Guide(diagonal, diagonal, margin) if rules.mode == GLOBAL else _seeded(graph, count, length, margin, diagonal)
+    )
 
 
 @portable

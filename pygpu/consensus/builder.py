@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pygpu.consensus.alignment import FULL, fill, trace
+from pygpu.consensus.alignment import FULL, LOW_BITS, fill, trace
 from pygpu.consensus.band import find_guide, scratch_words
 from pygpu.consensus.graph import (
     JOINED,
@@ -27,10 +27,10 @@ from pygpu.consensus.rules import Rules
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.lanes import WARP, Scores
-from pygpu.runtime.strips import STRIP
 from pygpu.runtime.teams import from_member, meet, member, members, own_share
 
 NO_ROOM_FOR_NODES, NO_ROOM_FOR_CELLS = -1, -2
+MOST_STRIPS = (1 << 31) - 1
 
 
 class Reads(NamedTuple):
@@ -114,7 +114,7 @@ def _build(
             if scratch_words(count, length) > words:
                 return NO_ROOM_FOR_CELLS
             guide = find_guide(graph, count, last, length, rules)
-            rank, column = fill(graph, count, length, words // STRIP, guide, rules, scores)
+            rank, column = fill(graph, count, length, int32(min(words >> LOW_BITS, MOST_STRIPS)), guide, rules, scores)
             if rank == FULL:
                 return NO_ROOM_FOR_CELLS
         trace(graph, rank, column, length, rules)

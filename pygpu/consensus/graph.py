@@ -16,13 +16,14 @@ from pygpu.runtime.teams import ballot, from_member, meet, member, members, own_
 # A node's fields. Its incoming edges are a list with the heaviest first. ENDING is the weight of reads that end here.
 TRAITS, RANK, FIRST_EDGE, DEGREE, ENDING, NODE_SIZE = range(6)
 ORIGIN, WEIGHT, NEXT_EDGE, EDGE_SIZE = range(4)
-# A row's fields, after TRAITS. Its depth counts the nodes on the way to it along heaviest edges.
-FIRST_LINK, LAST_LINK, DEPTH, ROW_SIZE = range(1, 5)
+# A row's fields, after TRAITS: its first link, where its others are, and its number of nodes along heaviest edges.
+# A link is twice a predecessor's rank, plus 1 if another follows. Rows with no edge are linked to the source.
+FIRST_LINK, OTHER_LINKS, DEPTH, ROW_SIZE = range(1, 5)
 BAND_SIZE = 4
 # Traits. JOINED: in the column of the rank before. LEFT: it has an outgoing edge. FINAL: an alignment may end here.
 LETTER, JOINED, LEFT, FINAL = 0xFF, 0x100, 0x200, 0x400
 EDGES_PER_NODE = 2
-WORDS_PER_NODE = NODE_SIZE + ROW_SIZE + BAND_SIZE + 2 + EDGES_PER_NODE * (EDGE_SIZE + 1)
+WORDS_PER_NODE = NODE_SIZE + ROW_SIZE + BAND_SIZE + 1 + EDGES_PER_NODE * (EDGE_SIZE + 1)
 WORDS_PER_LETTER = 3
 NO_EDGE = -1
 UPPER_CASE, PHRED_ZERO = 0xDF, 33
@@ -33,7 +34,7 @@ class Graph(NamedTuple):
     edges: Int32s
     order: Int32s  # the node of each rank
     rows: Int32s  # by rank, what an alignment needs of the nodes
-    links: Int32s  # the ranks of each row's predecessors, in the order of its edges
+    links: Int32s  # each row's after its first, in the order of its edges
     bands: Int32s  # by rank, where the row's scores lie
     letters: Int32s  # the read, from index 1
     steps: Int32s  # for each of its letters, twice a rank, plus 1 if it is aligned to that rank and not inserted after
@@ -224,6 +225,12 @@ def _depth(graph: Graph, first: int, parent: int) -> int:
 
 
 @portable
+def _link(graph: Graph, edge: int) -> tuple[int, int]:
+    following = graph.edges[edge + NEXT_EDGE]
+    return 2 * graph.nodes[graph.edges[edge + ORIGIN] * NODE_SIZE + RANK] + (following != NO_EDGE), following
+
+
+@portable
 def list_rows(graph: Graph, count: int, mode: int) -> int:
     """Fill in the rows and links. Return the rank at which the greatest weight of reads ends, the first of equals."""
     nodes, rows = graph.nodes, graph.rows
@@ -231,20 +238,20 @@ def list_rows(graph: Graph, count: int, mode: int) -> int:
     for first in range(1, count, members()):
         rank = first + member()
         at = graph.order[min(rank, count - 1)] * NODE_SIZE
-        degree = max(nodes[at + DEGREE], 1)
-        end = used + _running_sum(degree)
-        used, parent = from_member(int32(end), members() - 1), 0
-        if rank < count:
-            graph.links[end - degree], link, edge = 0, end - degree, nodes[at + FIRST_EDGE]
+        others = max(nodes[at + DEGREE] - 1, 0)
+        place = used + _running_sum(others) - others
+        used, first_link = from_member(int32(place + others), members() - 1), 0
+        if rank < count and nodes[at + DEGREE]:
+            first_link, edge = _link(graph, nodes[at + FIRST_EDGE])
+            other = place
             while edge != NO_EDGE:
-                graph.links[link] = nodes[graph.edges[edge + ORIGIN] * NODE_SIZE + RANK]
-                link, edge = link + 1, graph.edges[edge + NEXT_EDGE]
-            parent = graph.links[end - degree]
-        depth = _depth(graph, first, parent)
+                graph.links[other], edge = _link(graph, edge)
+                other += 1
+        depth = _depth(graph, first, first_link >> 1)
         if rank < count:
             traits, ending, row = nodes[at + TRAITS], nodes[at + ENDING], rank * ROW_SIZE
             rows[row + TRAITS] = traits | FINAL * (ending > 0 if mode == GLOBAL else not traits & LEFT)
-            rows[row + FIRST_LINK], rows[row + LAST_LINK], rows[row + DEPTH] = end - degree, end, depth
+            rows[row + FIRST_LINK], rows[row + OTHER_LINKS], rows[row + DEPTH] = first_link, place, depth
             if ending > heaviest:
                 heaviest, last = ending, rank
         meet()

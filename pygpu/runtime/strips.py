@@ -13,11 +13,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from pygpu.runtime.lanes import WARP
-from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, make_span
+from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, make_span, on_gpu
 
 Strip = NewType("Strip", int)
 STRIP = 64
 _SCORE = ir.IntType(32)
+_GLOBAL_MEMORY = 1  # NVVM's address space
 _INDEXED, _UP, _XOR = 0, 1, 3  # kinds of shuffle
 
 
@@ -234,6 +235,13 @@ def part_from(typing_context: Any, span: Any, index: Any, like: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = builder.gep(builder.extract_value(args[0], 0), [args[1]])
+        if on_gpu(builder):  # hide the sum, which the compiler would otherwise redo at each use
+            hidden = builder.asm(
+                ir.FunctionType(WORD, [WORD]), "mov.b64 $0, $1;", "=l,l", [builder.ptrtoint(data, WORD)], False
+            )
+            data = builder.addrspacecast(
+                builder.inttoptr(hidden, data.type.pointee.as_pointer(_GLOBAL_MEMORY)), data.type
+            )
         size = None
         if CHECKED:
             bits = builder.mul(builder.sub(builder.extract_value(args[0], 1), args[1]), WORD(span.element.bitwidth))
