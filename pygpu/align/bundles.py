@@ -1,16 +1,17 @@
 """Find where alignments end, in 16 bits, with a pair in each lane.
 
 A bundle is a pair for each lane, padded to the longest. A team takes its columns a tile at a time. Each member keeps a
-segment of them in registers, and works a row behind the member before. The scratch has three values for each row: its
-letters, and the cell and the gap that leave the last tile.
+segment of them in registers, and works a row behind the member before. The scratch has four values for each row: two
+for its letters, then the cell and the gap that leave the last tile. A last row pads.
 """
 
 from typing import Any, NamedTuple
 
-from pygpu.align.packed import LARGEST, advance, gaps_of, least_bias, safe_score
+from pygpu.align.packed import LARGEST, advance, safe_score
 from pygpu.align.rules import (
     GLOBAL,
     LOCAL,
+    NOT_BASES,
     OVERFLOWED,
     PAD,
     SEMIGLOBAL,
@@ -23,25 +24,28 @@ from pygpu.align.rules import (
 )
 from pygpu.runtime.atomics import raise_to
 from pygpu.runtime.bits import int32, uint32
+from pygpu.runtime.blocks import load_four, store_four
 from pygpu.runtime.kernels import Int16s, Int64s, inlined, kernel, portable
 from pygpu.runtime.lane_access import (
-    add_if_same,
+    as_offered,
     as_wanted,
+    base_scores,
     get_lane,
     if_greater,
     lane_count,
-    load_lanes,
+    lanes_from,
     look_up,
-    store_lanes,
     with_lane,
 )
-from pygpu.runtime.lanes import Scores, add, add_max, add_unsigned, as_addend, from_lower_thread, in_every_lane, max3
+from pygpu.runtime.lanes import CPU_LANES, Scores, add, add_max, from_lower_thread, in_every_lane, max3
 from pygpu.runtime.spans import stack
 from pygpu.runtime.teams import meet, member, members, own_share, warp_max
 
-SCORE_SEGMENT, SCORE_TEAM, END_SEGMENT, END_TEAM = 38, 4, 20, 8  # on a GPU
+SCORE_SEGMENT, SCORE_TEAM, END_SEGMENT, END_TEAM = 40, 4, 20, 8  # on a GPU
+_SHORT, _MEDIUM, _LONG = 26, 32, 38  # where a segment may stop early, so that a query needs less padding
+_STOPS = 1 << _SHORT | 1 << _MEDIUM | 1 << _LONG
 _CPU_SEGMENT = 8
-PER_ROW = 3
+PER_ROW = 4
 
 
 class Bundles(NamedTuple):
@@ -53,13 +57,26 @@ class Bundles(NamedTuple):
     scratch: Int16s
 
 
-@portable
-def _pair(task: Task, bundles: Bundles, slot: int) -> tuple[int, int, int, int]:
-    return pair_stretches(task, bundles.pairs[slot]) if slot < bundles.pair_count else (0, 0, 0, 0)
+class _Kind(NamedTuple):
+    """Constants of a kernel. Unless it is to `locate` them, the ends are local, and only their scores count."""
+
+    of_bases: bool
+    locate: bool
+    segment: int
+
+
+class _Columns(NamedTuple):
+    """A member's registers."""
+
+    wanted: Any
+    above: Any
+    down: Any
+    kept: Any  # the best row of a local alignment, and the last row of another
+    barred: Any  # added to a cell, gives its score where an alignment may end in any row, and otherwise 0 or less
 
 
 @portable
-def _letters(codes: Any, starts: Any, lengths: Any, place: int, factor: int, zero: Any) -> Any:
+def _letters(codes: Any, starts: Any, lengths: Any, place: int, zero: Any, factor: int) -> Any:
     letters = zero
     for lane in range(lane_count(zero)):
         letters = with_lane(letters, lane, factor * (codes[starts[lane] + place] if place < lengths[lane] else PAD))
@@ -67,123 +84,162 @@ def _letters(codes: Any, starts: Any, lengths: Any, place: int, factor: int, zer
 
 
 @portable
-def _paired(rules: Rules, diagonal: Any, wanted: Any, letters: Any, of_bases: bool) -> Any:
-    if of_bases:
-        return add_if_same(diagonal, wanted, letters, int32(rules.highest - rules.lowest))
-    return add(diagonal, look_up(rules.table, add_unsigned(wanted, letters)))
+def _edge(rules: Rules, kind: _Kind, bias: int, place: int, zero: Any) -> Any:
+    return in_every_lane(
+        zero, (bias + edge_score(rules, place) if kind.locate else 0) - rules.gap_open - rules.gap_extend
+    )
+
+
+@portable
+def _base_scores(rules: Rules) -> tuple[int, int]:
+    return rules.highest + rules.gap_open + rules.gap_extend, rules.lowest + rules.gap_open + rules.gap_extend
+
+
+@portable
+def _paired(rules: Rules, kind: _Kind, diagonal: Any, wanted: Any, row: Any) -> Any:
+    if kind.of_bases:
+        match, mismatch = _base_scores(rules)
+        return add(diagonal, base_scores(wanted, row[0], row[1], match, mismatch))
+    return add(diagonal, look_up(rules.table, add(wanted, row[0])))
+
+
+@inlined
+def _fill(
+    rules: Rules, kind: _Kind, own: _Columns, used: int, scratch: Any, rows: int, heights: Any, corner: Any, more: bool
+) -> tuple[Any, Any]:
+    """Return the member's best scores where an alignment may end, and their rows. `more` says that a tile follows."""
+    best = best_row = zero = in_every_lane(corner, 0)
+    left = across = corner
+    row, steps = int32(-member()), int32(warp_max(rows) + members() - 1)
+    kept_rows, leads = uint32(rows * (more and member() == members() - 1)), member() == 0
+    next_row = load_four(scratch, PER_ROW * min(uint32(row), rows))
+    while steps:
+        this_row, next_row = next_row, load_four(scratch, PER_ROW * uint32(min(uint32(row + 1), rows)))
+        left, across = this_row[2] if leads else left, this_row[3] if leads else across
+        if not kind.locate or uint32(row) < rows:  # rows that pad raise no local score
+            entering, corner = _paired(rules, kind, corner, own.wanted[0], this_row), left
+            row_best = zero
+            for column in range(kind.segment):
+                if column == used and _STOPS >> column & 1:
+                    break
+                diagonal = entering
+                if column + 1 < kind.segment:  # ahead of time, so that the cell can take its register
+                    entering = _paired(rules, kind, own.above[column], own.wanted[column + 1], this_row)
+                if not (kind.locate or column & 1):
+                    best = max3(best, diagonal, entering)
+                left, across, own.down[column] = advance(diagonal, across, own.down[column], rules)
+                own.above[column] = left
+                if kind.locate:
+                    row_best = add_max(left, own.barred[column], row_best)
+            if kind.locate:
+                here = in_every_lane(zero, row)
+                row_best = if_greater(heights, here, row_best, zero)
+                new, old = (row_best, best) if rules.mode == LOCAL else (heights, here)
+                for column in range(kind.segment):
+                    own.kept[column] = if_greater(new, old, own.above[column], own.kept[column])
+                best_row, best = if_greater(row_best, best, here, best_row), max3(best, row_best, row_best)
+        if uint32(row) < kept_rows:
+            scratch[PER_ROW * uint32(row) + 2], scratch[PER_ROW * uint32(row) + 3] = left, across
+        left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
+        row, steps = int32(row + 1), int32(steps - 1)
+    return best, best_row
+
+
+@inlined
+def _end(
+    rules: Rules, kind: _Kind, own: _Columns, lane: int, first: int, shape: Any, best: int, row: int, bias: int
+) -> int:
+    """Return the best end in a segment that starts at column `first` of a pair's (rows, columns)."""
+    mode, top, final = rules.mode, int32(-LARGEST << 5), shape[1] - 1 - first
+    for column in range(kind.segment):
+        if column == final or (column < final and mode != GLOBAL):
+            top = max(top, int32(get_lane(own.kept[column], lane) << 5 | 31 - column))
+    in_row = as_end(
+        (top >> 5) + rules.gap_open + rules.gap_extend - bias,
+        row if mode == LOCAL else shape[0] - 1,
+        first + 31 - (top & 31),
+    )
+    return (
+        max(in_row, as_end(best - bias, row, shape[1] - 1)) if mode == SEMIGLOBAL and final < kind.segment else in_row
+    )
 
 
 @inlined
 def _align(
     bundle: int, task: Task, bundles: Bundles, rules: Rules, ends: Int64s, zero: Any, of_bases: bool, locate: bool
 ) -> None:
-    """Unless it is to `locate` them, the ends are local, and only their scores count."""
-    lanes, scratch, mode = lane_count(zero), bundles.scratch, rules.mode if locate else LOCAL
-    segment = _CPU_SEGMENT if lanes > 2 else END_SEGMENT if locate else SCORE_SEGMENT
-    query_starts, query_lengths = stack(bundle, 32), stack(bundle, 32)
-    target_starts, target_lengths = stack(bundle, 32), stack(bundle, 32)
+    lanes, mode = lane_count(zero), rules.mode if locate else LOCAL
+    kind = _Kind(of_bases, locate, _CPU_SEGMENT if lanes > 2 else END_SEGMENT if locate else SCORE_SEGMENT)
+    query_starts, widths = stack(bundle, CPU_LANES), stack(bundle, CPU_LANES)
+    target_starts, lengths = stack(bundle, CPU_LANES), stack(bundle, CPU_LANES)
     columns, rows, heights = 0, 0, zero
     for lane in range(lanes):
-        stretches = _pair(task, bundles, bundle * lanes + lane)
-        query_starts[lane], query_lengths[lane], target_starts[lane], target_lengths[lane] = stretches
-        columns, rows = max(columns, stretches[1]), max(rows, stretches[3])
-        heights = with_lane(heights, lane, stretches[3])
-    width = segment * members()
-    tiles = (columns + width - 1) // width
-    bias = least_bias(rules) + (mode != LOCAL) * (2 * rules.gap_open + rules.gap_extend * (rows + tiles * width))
+        slot = bundle * lanes + lane
+        stretches = pair_stretches(task, bundles.pairs[slot]) if slot < bundles.pair_count else (0, 0, 0, 0)
+        query_starts[lane], widths[lane], target_starts[lane], lengths[lane] = stretches
+        columns, rows, heights = (
+            max(columns, stretches[1]),
+            max(rows, stretches[3]),
+            with_lane(heights, lane, stretches[3]),
+        )
+    # All the teams of a warp cut their columns alike.
+    tiles = (warp_max(columns) + kind.segment * members() - 1) // (kind.segment * members())
+    used = int32((warp_max(columns) - 1) // max(1, tiles * members()) + 1)
+    used = int32(
+        min(
+            kind.segment,
+            _SHORT if used <= _SHORT else _MEDIUM if used <= _MEDIUM else _LONG if used <= _LONG else SCORE_SEGMENT,
+        )
+    )
+    # Added to every cell, so that none is below 1 unless it is local.
+    bias = (mode != LOCAL) * (1 + 2 * rules.gap_open + rules.gap_extend * (rows + columns + used * members()))
     if (locate and rows > LARGEST) or (mode != LOCAL and bias + rules.highest * min(rows, columns) > LARGEST):
         for slot in range(bundle * lanes, min(bundles.pair_count, (bundle + 1) * lanes)):
             ends[bundles.pairs[slot]] = OVERFLOWED
         rows = 0
-    gaps = gaps_of(rules, zero, bias * (mode == LOCAL))
-    lowered = rules.lowest if of_bases else 0  # a cell is kept with a mismatch added
-    mismatch = as_addend(in_every_lane(zero, lowered))
-    opening = rules.gap_open + rules.gap_extend
-    at = PER_ROW * bundles.places[bundle] if rows else 0
-    for row in own_share(0, rows):
-        letters = _letters(task.targets.codes, target_starts, target_lengths, row, 1 if of_bases else TABLE_ROW, zero)
-        edge = bias + edge_score(rules, row)
-        store_lanes(scratch, at + PER_ROW * row, letters)
-        store_lanes(scratch, at + PER_ROW * row + 1, in_every_lane(zero, edge + lowered))
-        store_lanes(scratch, at + PER_ROW * row + 2, in_every_lane(zero, edge - opening * (mode != LOCAL)))
+    scratch = lanes_from(bundles.scratch, PER_ROW * bundles.places[bundle] if rows else 0, zero)
+    opening, (match, mismatch) = rules.gap_open + rules.gap_extend, _base_scores(rules)
+    for row in own_share(0, rows + (rows > 0)):
+        letters = _letters(task.targets.codes, target_starts, lengths, row, zero, 1 if of_bases else TABLE_ROW)
+        offered = as_offered(letters, match, mismatch) if of_bases else (letters, letters)
+        edge = _edge(rules, kind, bias, row, zero)
+        store_four(scratch, PER_ROW * row, (offered[0], offered[1], edge, edge))
 
-    wanted, above, down = stack(zero, SCORE_SEGMENT), stack(zero, SCORE_SEGMENT), stack(zero, SCORE_SEGMENT)
-    kept, barred = stack(zero, END_SEGMENT), stack(zero, END_SEGMENT)
-    for tile in range(warp_max(tiles)):
+    own = _Columns(
+        stack(zero, SCORE_SEGMENT),
+        stack(zero, SCORE_SEGMENT),
+        stack(zero, SCORE_SEGMENT),
+        stack(zero, END_SEGMENT),
+        stack(zero, END_SEGMENT),
+    )
+    for tile in range(tiles):
         meet()
-        first, live_rows = tile * width + member() * segment, uint32(rows if tile < tiles else 0)
-        for column in range(segment):
-            letters = _letters(task.queries.codes, query_starts, query_lengths, first + column, 1, zero)
-            edge = bias + (edge_score(rules, first + column) if locate else 0)
-            wanted[column] = as_wanted(letters) if of_bases else letters
-            above[column], down[column] = in_every_lane(zero, edge + lowered), in_every_lane(zero, edge - opening)
+        first, others = (tile * members() + member()) * used, zero
+        live_rows = uint32(rows if tile * members() * used < columns else 0)
+        for column in range(kind.segment):
+            letters = _letters(task.queries.codes, query_starts, widths, first + column, zero, 1)
+            others = max3(others, if_greater(in_every_lane(zero, PAD), letters, letters, zero), zero)
+            own.wanted[column] = as_wanted(letters) if of_bases else letters
+            own.above[column] = own.down[column] = _edge(rules, kind, bias, first + column, zero)
             if locate:
-                kept[column] = barred[column] = zero
+                own.kept[column] = own.barred[column] = in_every_lane(zero, -opening)
                 for lane in range(lanes):
-                    may_end = mode == LOCAL or first + column == query_lengths[lane] - 1
-                    barred[column] = with_lane(barred[column], lane, 0 if may_end else -LARGEST)
-        corner = in_every_lane(zero, bias + edge_score(rules, first - 1) + lowered)
-        best = best_row = letters = left = across = zero
-        if live_rows:
-            letters, left = load_lanes(scratch, at, zero), load_lanes(scratch, at + 1, zero)
-            across = load_lanes(scratch, at + 2, zero)
-        row, steps = int32(-member()), int32(warp_max(live_rows) + members() - 1)
-        leaves_border = member() == members() - 1 and tile < tiles - 1
-        while steps > 0:
-            next_left, next_across, following = left, across, uint32(row + 1)
-            if uint32(row) < live_rows:
-                row_letters, place = letters, at + uint32(PER_ROW * following)
-                if following < live_rows:  # asked for a row early
-                    letters, next_left = load_lanes(scratch, place, zero), load_lanes(scratch, place + 1, zero)
-                    next_across = load_lanes(scratch, place + 2, zero)
-                entering, corner = _paired(rules, corner, wanted[0], row_letters, of_bases), left
-                cell = row_best = zero
-                for column in range(segment):
-                    diagonal, before = entering, cell
-                    if column + 1 < segment:  # ahead of time, so that the cell can take its register
-                        entering = _paired(rules, above[column], wanted[column + 1], row_letters, of_bases)
-                    cell, _, across, down[column] = advance(diagonal, across, down[column], gaps)
-                    above[column] = left = add_unsigned(cell, mismatch) if of_bases else cell
-                    if locate:
-                        row_best = add_max(cell, barred[column], row_best)
-                    elif column & 1:
-                        best = max3(best, before, cell)
-                if locate:  # keep the best row of a local alignment, and the last of another
-                    here = in_every_lane(zero, row)
-                    row_best = if_greater(heights, here, row_best, zero)
-                    if mode == LOCAL:
-                        new, old = row_best, best
-                    else:
-                        new, old = heights, here
-                    for column in range(segment):
-                        kept[column] = if_greater(new, old, above[column], kept[column])
-                    best_row, best = if_greater(row_best, best, here, best_row), max3(best, row_best, row_best)
-                if leaves_border:
-                    store_lanes(scratch, place - 2, left)
-                    store_lanes(scratch, place - 1, across)
-            left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
-            if member() == 0:
-                left, across = next_left, next_across
-            row, steps = int32(row + 1), int32(steps - 1)
-
+                    may_end = mode == LOCAL or first + column == widths[lane] - 1
+                    own.barred[column] = with_lane(own.barred[column], lane, opening - LARGEST * (not may_end))
+        corner = _edge(rules, kind, bias, first - 1, zero)
+        best, best_row = _fill(rules, kind, own, used, scratch, live_rows, heights, corner, tile < tiles - 1)
         for lane in range(lanes):
-            length, height = query_lengths[lane], target_lengths[lane]
-            if not (live_rows and height and first < length):
-                continue
-            score, end_row = get_lane(best, lane) - bias, get_lane(best_row, lane)
-            end = as_end(score, end_row, length - 1)
-            if locate:
-                top = int32(-1)
-                for column in range(segment):
-                    if first + column < length and (mode != GLOBAL or first + column == length - 1):
-                        top = max(top, int32(get_lane(kept[column], lane) << 5 | 31 - column))
-                end_row = end_row if mode == LOCAL else height - 1
-                in_row = as_end((top >> 5) - lowered - bias, end_row, first + 31 - (top & 31))
-                if mode == GLOBAL and first + segment < length:
-                    continue
-                end = max(end, in_row) if mode == SEMIGLOBAL and first + segment >= length else in_row
-            wrapped = mode == LOCAL and score > safe_score(rules)
-            raise_to(ends, bundles.pairs[bundle * lanes + lane], OVERFLOWED if wrapped else end)
+            if rows and lengths[lane] and first < widths[lane] and (mode != GLOBAL or first + used >= widths[lane]):
+                score, shape = get_lane(best, lane), (lengths[lane], widths[lane])
+                end = (
+                    _end(rules, kind, own, lane, first, shape, score, get_lane(best_row, lane), bias)
+                    if locate
+                    else as_end(score, 0, 0)
+                )
+                end = OVERFLOWED if mode == LOCAL and score > safe_score(rules) else end
+                raise_to(ends, bundles.pairs[bundle * lanes + lane], end)
+            if of_bases and lanes == 2 and rows and get_lane(others, lane) > 3:
+                raise_to(ends, bundles.pairs[bundle * lanes + lane], NOT_BASES)
 
 
 @kernel(grain=1, team=SCORE_TEAM, registers=168)

@@ -13,70 +13,76 @@ from pygpu.align.coding import encode
 from pygpu.align.packed import safe_score
 from pygpu.align.parts import Part, lanes_of, parts_of
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
-from pygpu.align.rules import OVERFLOWED, PLACE_BITS, Rules, Task, compares_bases, end_on_edge, rules_of
+from pygpu.align.rules import NOT_BASES, OVERFLOWED, PLACE_BITS, Rules, Task, compares_bases, end_on_edge, rules_of
 from pygpu.align.sweeps import sweep_all
 from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import leading_zeros
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, UInt32s, kernel
+from pygpu.runtime.lane_access import aligned
 from pygpu.runtime.lanes import WARP, Scores
 
 __all__ = ["align_pairs", "encode", "score_all", "score_pairs"]
 
 _PAIRS_AT_ONCE = 1 << 22
 _TEAM_COLUMNS = 256  # from which a GPU gives a pair a whole warp
+_WIDTH_BITS = 5  # that are significant
 _LENGTH = (1 << PLACE_BITS) - 1
 
 
 @kernel()
-def _measure(pair: int, task: Task, rules: Rules, band: int, shapes: Int64s, borders: Int64s, ends: Int64s) -> None:
+def _measure(
+    item: int, task: Task, rules: Rules, band: int, pairs: Int64s, shapes: Int64s, borders: Int64s, ends: Int64s
+) -> None:
+    """A shape has the columns, rounded up so that pairs of about one width can be sorted by their rows, and the rows."""
+    pair = pairs[item]
     window = wide.window_of(task, pair, band)
-    shapes[pair], borders[pair] = window.columns << PLACE_BITS | window.rows, wide.segment_size(window)
-    ends[pair] = end_on_edge(rules, window.rows, window.columns)
+    step = (1 << max(0, 64 - _WIDTH_BITS - leading_zeros(window.columns))) - 1
+    shapes[pair] = (window.columns + step & ~step) << PLACE_BITS | window.rows
+    borders[pair], ends[pair] = wide.segment_size(window), end_on_edge(rules, window.rows, window.columns)
 
 
 def _by_width(
     backend: Backend, columns: Any, kernels: tuple[Kernel[Any], Kernel[Any]], launch: Callable[[Kernel[Any], Any], None]
 ) -> None:
     """Launch the first kernel for narrow pairs and the second for wide ones. A width of -1 leaves a pair out."""
-    limit = _TEAM_COLUMNS if backend.name == "cuda" else _LENGTH
+    limit = _TEAM_COLUMNS if backend.name == "cuda" else 2 * _LENGTH
     launch(kernels[1], backend.where(columns >= limit))
     launch(kernels[0], backend.where((columns < limit) & (columns >= 0)))
 
 
 def _in_lanes(
-    backend: Backend, task: Task, scheme: Scheme, rules: Rules, shapes: Int64s, ends: Int64s, locate: bool
+    backend: Backend, chosen: Kernel[Any], task: Task, rules: Rules, pairs: Int64s, shapes: Int64s, ends: Int64s
 ) -> None:
-    """Bundle the pairs by their number of tiles, then by their rows."""
-    if not compares_bases(scheme):
-        chosen, tile = bundles.locate_letters, bundles.END_SEGMENT * bundles.END_TEAM
-    elif locate or scheme.mode != "local":
-        chosen, tile = bundles.locate_bases, bundles.END_SEGMENT * bundles.END_TEAM
-    else:
-        chosen, tile = bundles.score_bases, bundles.SCORE_SEGMENT * bundles.SCORE_TEAM
-    lanes, rows = lanes_of(backend), shapes & _LENGTH
-    tile, warp = (tile, WARP // chosen.team) if backend.name == "cuda" else (bundles.END_SEGMENT, 1)
-    order = backend.order((-(shapes >> PLACE_BITS) // tile << PLACE_BITS) - rows)
+    """Bundle the pairs by their width, then by their rows."""
+    lanes, order = lanes_of(backend), pairs[backend.order(-shapes[pairs])]
+    warp = WARP // chosen.team if backend.name == "cuda" else 1
     heights = backend.zeros(-(-len(order) // lanes) * lanes, np.int64)
-    heights[: len(order)] = rows[order]
+    heights[: len(order)] = (shapes[order] & _LENGTH) + 1
 
     def align(part: Part) -> None:
-        pairs = order[part.items.start * lanes : part.items.stop * lanes]
-        work = bundles.Bundles(
-            pairs, len(pairs), part.places, backend.empty(part.size * bundles.PER_ROW * lanes, np.int16)
-        )
+        some, scratch = order[part.items.start * lanes : part.items.stop * lanes], aligned(backend, part.size * per_row)
+        work = bundles.Bundles(some, len(some), part.places, scratch)
         chosen(backend, -(-len(part.places) // warp) * warp, task, work, rules, Scores(0), ends)
 
     tallest = heights.reshape(-1, lanes).max(axis=1) if lanes > 2 else backend.xp.maximum(heights[::2], heights[1::2])
-    list(backend.map(align, parts_of(backend, tallest, 2 * bundles.PER_ROW * lanes)))
+    per_row = bundles.PER_ROW * lanes
+    list(backend.map(align, parts_of(backend, tallest, 2 * per_row)))
 
 
 def _ends(backend: Backend, task: Task, scheme: Scheme, band: int | None, locate: bool) -> Int64s:
     rules, count = rules_of(backend, scheme), len(task.pairs.query)
     reach = wide.NO_BAND if band is None else min(band, wide.NO_BAND)
     shapes, borders, ends = (backend.empty(count, np.int64) for _ in range(3))
-    _measure(backend, count, task, rules, reach, shapes, borders, ends)
+    left = backend.xp.arange(count)
+    _measure(backend, count, task, rules, reach, left, shapes, borders, ends)
     if band is None:
-        _in_lanes(backend, task, scheme, rules, shapes, ends, locate)
-    left = backend.where(ends == OVERFLOWED) if band is None else backend.xp.arange(count)
+        if compares_bases(scheme):
+            chosen = bundles.locate_bases if locate or scheme.mode != "local" else bundles.score_bases
+            _in_lanes(backend, chosen, task, rules, left, shapes, ends)
+            left = backend.where(ends == NOT_BASES)
+            _measure(backend, len(left), task, rules, reach, left, shapes, borders, ends)
+        _in_lanes(backend, bundles.locate_letters, task, rules, left, shapes, ends)
+        left = backend.where(ends == OVERFLOWED)
 
     def align(part: Part) -> None:
         pairs, scratch = left[part.items], backend.empty(part.size, np.int32)

@@ -10,21 +10,21 @@ scores, with no bank conflict.
 import sys
 from typing import Any, NamedTuple
 
-from pygpu.align.packed import advance, gaps_of, least_bias
-from pygpu.align.problem import MOST_LETTERS, Coded
+from pygpu.align.packed import advance
+from pygpu.align.problem import Coded
 from pygpu.align.rules import TABLE_ROW, Rules, stretch
 from pygpu.runtime.atomics import raise_to
 from pygpu.runtime.bits import int32, uint32
-from pygpu.runtime.blocks import block_meet, block_thread, block_threads, load_four
+from pygpu.runtime.blocks import block_meet, block_of, block_thread, block_threads, load_four
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
-from pygpu.runtime.lane_access import get_lane, if_greater, lane_count, load_lanes, look_up, store_lanes
-from pygpu.runtime.lanes import Scores, add, add_unsigned, as_addend, from_lower_thread, in_every_lane, max3
-from pygpu.runtime.spans import stack
+from pygpu.runtime.lane_access import bit_select, get_lane, lane_count, lanes_from, look_up
+from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, in_every_lane, max3
+from pygpu.runtime.spans import after, stack
 from pygpu.runtime.teams import member, members, shared, warp_max
 
 GPU_SEGMENT, GPU_TEAM, GPU_TEAMS = 32, 8, 16  # columns of a member, members of a team, teams of a block
 CPU_SEGMENT = 8
-_GPU_PROFILE, _CPU_PROFILE = MOST_LETTERS * GPU_SEGMENT * GPU_TEAM, MOST_LETTERS * CPU_SEGMENT
+_GPU_PROFILE, _CPU_PROFILE = TABLE_ROW * GPU_SEGMENT * GPU_TEAM, TABLE_ROW * CPU_SEGMENT
 
 
 class Tracks(NamedTuple):
@@ -32,7 +32,7 @@ class Tracks(NamedTuple):
 
     codes: Int16s  # by column, then lane
     owners: Int32s  # by segment, then lane: the sequence, or -1
-    continues: Int16s  # the same: 1 unless it is the sequence's first segment
+    continues: Int16s  # the same: all ones, or 0 in a sequence's first segment
     first_tiles: Int64s
     bundles: int
     stride: int  # of a sequence in the scores
@@ -61,83 +61,81 @@ def lay_track(
         tracks.codes[(first * segment + column) * lanes + lane] = sequences.codes[start + column]
     for later in range((length + segment - 1) // segment):
         tracks.owners[firsts[item] + later * lanes] = numbers[item]
-        tracks.continues[firsts[item] + later * lanes] = later > 0
+        tracks.continues[firsts[item] + later * lanes] = -(later > 0)
 
 
 @portable
 def _make_profile(tracks: Tracks, tile: int, segment: int, rules: Rules, zero: Any, profile: Any) -> None:
-    """A member's columns go in fours, and the members' fours alternate. A gap's first cost is added back."""
-    width, opened = segment * members(), in_every_lane(zero, rules.gap_open + rules.gap_extend)
+    """A member's columns go in fours, and the members' fours alternate. One more row than there are letters pads."""
+    width = segment * members()
     for place in range(block_thread(), width, block_threads()):
         column = (place >> 2) % members() * segment + place // (4 * members()) * 4 + (place & 3)
-        codes = load_lanes(tracks.codes, tile * width + column, zero)
-        for letter in range(rules.letters):
-            found = look_up(rules.table, add_unsigned(codes, in_every_lane(zero, letter * TABLE_ROW)))
-            profile[letter * width + place] = as_addend(add(found, opened))
+        codes = lanes_from(tracks.codes, tile * width, zero)[column]
+        for letter in range(rules.letters + 1):
+            profile[letter * width + place] = look_up(rules.table, add(codes, in_every_lane(zero, letter * TABLE_ROW)))
+
+
+@inlined
+def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segment: int, room: Any) -> Any:
+    """Return the member's best scores. Before its first row and after its last, it takes padding, which raises none."""
+    zero, profile, above, down = room
+    best, edge = zero, from_bits(zero, rules.opening_twice)
+    for column in range(segment):
+        above[column] = down[column] = edge
+    corner = left = across = next_left = next_across = edge
+    letter, padding, kept_rows = int32(rules.letters), int32(rules.letters), uint32(rows * (member() == members() - 1))
+    if rows and member() == 0:
+        letter, next_left, next_across = int32(codes[0]), border[0], border[1]
+    row, steps, own = int32(-member()), int32(warp_max(rows) + members() - 1), uint32(4 * member())
+    while steps:
+        left = bit_select(continues, left if own else next_left, edge)
+        across = bit_select(continues, across if own else next_across, edge)
+        scores_at, following, letter = uint32(letter * (segment * members()) + own), uint32(row + 1), padding
+        if following < rows:  # asked for a row early
+            letter, next_left, next_across = int32(codes[following]), border[2 * following], border[2 * following + 1]
+        gains = load_four(profile, scores_at)
+        entering, corner = add(corner, gains[0]), left
+        for column in range(segment):
+            diagonal, ahead = entering, column + 1
+            if ahead < segment:  # ahead of time, so that the cell can take its register
+                if ahead & 3 == 0:
+                    gains = load_four(profile, scores_at + ahead * members())
+                entering = add(above[column], gains[ahead & 3])
+            if ahead & 1:
+                best = max3(best, diagonal, entering)
+            left, across, down[column] = advance(diagonal, across, down[column], rules)
+            above[column] = left
+        if uint32(row) < kept_rows:
+            border[2 * uint32(row)], border[2 * uint32(row) + 1] = left, across
+        left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
+        row, steps = int32(following), int32(steps - 1)
+    return best
 
 
 @inlined
 def _sweep(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, border: Int16s, scores: Int32s, segment: int, room: Any
 ) -> None:
-    zero, profile, above, down = room
-    teams = block_threads() // members()
-    block, bundle = divmod(item // teams, tracks.bundles)
-    first = (block * teams + item % teams) * runs.together
-    bias, lanes = least_bias(rules), lane_count(zero)
-    gaps = gaps_of(rules, zero, bias)
-    edge = add_unsigned(gaps.floor, gaps.first)
+    zero, teams = room[0], block_threads() // members()
+    block, bundle = divmod(block_of(item), tracks.bundles)
+    first, lanes = (block * teams + item % teams) * runs.together, lane_count(zero)
     for tile in range(tracks.first_tiles[bundle], tracks.first_tiles[bundle + 1]):
         block_meet()
-        _make_profile(tracks, tile, segment, rules, zero, profile)
+        _make_profile(tracks, tile, segment, rules, zero, room[1])
         block_meet()
         own = tile * members() + member()
-        continues = load_lanes(tracks.continues, own, zero)
-        for run in range(first, first + runs.together):
+        continues = lanes_from(tracks.continues, 0, zero)[own]
+        for later in range(runs.together if lanes > 2 else 1):
+            run = first + later
             number, place = runs.numbers[min(run, runs.total - 1)], runs.places[min(run, runs.total - 1)]
             start, length = stretch(runs.sequences, number)
-            rows = uint32(length * (run < runs.total))
-            at = 2 * (bundle * runs.bundle_rows + place)
-            for column in range(segment):
-                above[column] = down[column] = edge
-            best, corner = gaps.floor, edge
-            left, across = load_lanes(border, at, zero), load_lanes(border, at + 1, zero)
-            letter = int32(runs.sequences.codes[start]) if rows else int32(0)
-            row, steps = int32(-member()), int32(warp_max(rows) + members() - 1)
-            while steps > 0:
-                next_left, next_across, following = left, across, uint32(row + 1)
-                if uint32(row) < rows:
-                    scores_at = uint32(letter * (segment * members()) + 4 * member())
-                    if following < rows:  # asked for a row early
-                        letter = int32(runs.sequences.codes[start + following])
-                        if member() == 0:
-                            next_left = load_lanes(border, at + 2 * following, zero)
-                            next_across = load_lanes(border, at + 2 * following + 1, zero)
-                    diagonal, corner = corner, if_greater(continues, zero, left, edge)
-                    across, cell = if_greater(continues, zero, across, gaps.floor), zero
-                    gains = load_four(profile, scores_at)
-                    entering = add_unsigned(diagonal, gains[0])
-                    for column in range(segment):
-                        diagonal, before, ahead = entering, cell, column + 1
-                        if ahead < segment:  # ahead of time, so that the cell can take its register
-                            if ahead & 3 == 0:
-                                gains = load_four(profile, scores_at + ahead * members())
-                            entering = add_unsigned(above[column], gains[ahead & 3])
-                        cell, left, across, down[column] = advance(diagonal, across, down[column], gaps)
-                        above[column] = left
-                        if column & 1:
-                            best = max3(best, before, cell)
-                    if member() == members() - 1:
-                        store_lanes(border, at + 2 * uint32(row), left)
-                        store_lanes(border, at + 2 * uint32(row) + 1, across)
-                left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
-                if member() == 0:
-                    left, across = next_left, next_across
-                row, steps = int32(row + 1), int32(steps - 1)
+            codes, rows = after(runs.sequences.codes, start), uint32(length * (run < runs.total))
+            own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + place), zero)
+            best = _run(codes, rows, own_border, continues, rules, segment, room)
             for lane in range(lanes):
                 owner = tracks.owners[own * lanes + lane]
                 if owner >= 0:
-                    raise_to(scores, owner * tracks.stride + number * runs.stride, get_lane(best, lane) - bias)
+                    raise_to(scores, owner * tracks.stride + number * runs.stride, get_lane(best, lane))
 
 
 @kernel(width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, only="cuda", registers=128)

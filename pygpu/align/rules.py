@@ -17,17 +17,20 @@ PAD = MOST_LETTERS  # a code that scores no better than any other pair, and neve
 TABLE_ROW = PAD + 1
 PLACE_BITS = 18
 _LAST_PLACE = (1 << PLACE_BITS) - 2
-NO_END, OVERFLOWED = -(1 << 63), (1 << 63) - 1
+NO_END = -(1 << 63)
+NOT_BASES, OVERFLOWED = (1 << 63) - 2, (1 << 63) - 1  # ends that are left to another kernel
 
 
 class Rules(NamedTuple):
-    table: Int16s  # at row letter x TABLE_ROW + column letter
+    table: Int16s  # at row letter x TABLE_ROW + column letter: their score, plus the cost of a gap of one
     letters: int
-    highest: int  # of the table, and 0 or more
+    highest: int  # score of two letters, and 0 or more
     lowest: int  # 0 or less
     gap_open: int
     gap_extend: int
     mode: int
+    opening_twice: int  # what a gap's first letter adds, in both halves of a word
+    extension_twice: int
 
 
 class Task(NamedTuple):
@@ -42,14 +45,17 @@ def rules_of(backend: Backend, scheme: Scheme) -> Rules:
     table[:size, :size] = scheme.matrix.T
     mode = ("local", "global", "semiglobal").index(scheme.mode)
     highest = max(0, int(scheme.matrix.max()))
-    return Rules(backend.to_device(table.ravel()), size, highest, lowest, scheme.gap_open, scheme.gap_extend, mode)
+    gaps = scheme.gap_open, scheme.gap_extend
+    twice = ((-cost & 0xFFFF) * 0x10001 for cost in (sum(gaps), scheme.gap_extend))
+    return Rules(backend.to_device(table.ravel() + sum(gaps)), size, highest, lowest, *gaps, mode, *twice)
 
 
 def compares_bases(scheme: Scheme) -> bool:
     """Say whether the first four codes score one value against themselves, and every other pair a penalty."""
     matches = np.diag(np.arange(len(scheme.matrix)) < 4)
     expected = np.where(matches, max(0, scheme.matrix.max()), min(0, scheme.matrix.min()))
-    return np.array_equal(scheme.matrix, expected)
+    fits_a_byte = expected.max() + scheme.gap_open + scheme.gap_extend < 128
+    return bool(fits_a_byte) and np.array_equal(scheme.matrix, expected)
 
 
 @portable

@@ -9,6 +9,7 @@ from pygpu.align.profiles import CPU_SEGMENT, GPU_SEGMENT, GPU_TEAM, GPU_TEAMS, 
 from pygpu.align.rules import PAD, Rules, rules_of
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
+from pygpu.runtime.lane_access import aligned
 from pygpu.runtime.lanes import CPU_LANES, Scores
 
 _GPU_RUNS_AT_ONCE = 16_384  # about twice the teams that a large card holds
@@ -37,8 +38,9 @@ def _tracks(backend: Backend, side: _Side, chosen: slice, bundles: int, segment:
     first_tiles = np.append(0, np.cumsum(-(-before[-1].reshape(bundles, lanes).max(axis=1) // team)))
     firsts = (first_tiles[track // lanes] * team + before[turn, track]) * lanes + track % lanes
     size = int(first_tiles[-1]) * team * lanes
-    codes, owners = backend.xp.full(size * segment, PAD, np.int16), backend.xp.full(size, -1, np.int32)
-    laid = Tracks(codes, owners, backend.zeros(size, np.int16), backend.to_device(first_tiles), bundles, side.stride)
+    codes, continues = aligned(backend, size * segment), aligned(backend, size)
+    codes[:], continues[:], owners = PAD, 0, backend.xp.full(size, -1, np.int32)
+    laid = Tracks(codes, owners, continues, backend.to_device(first_tiles), bundles, side.stride)
     profiles.lay_track(backend, count, side.sequences, numbers, backend.to_device(firsts), segment, lanes, laid)
     return laid
 
@@ -50,7 +52,7 @@ def _on_gpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores:
     for part in parts_of(backend, rows.lengths, 8 * bundles):
         numbers = rows.numbers[part.items]
         runs = Runs(rows.sequences, numbers, part.places, len(numbers), 1, part.size, rows.stride)
-        border = backend.empty(4 * (bundles * part.size + 1), np.int16)
+        border = aligned(backend, 4 * bundles * part.size)
         teams = -(-runs.total // GPU_TEAMS) * GPU_TEAMS * bundles
         profiles.sweep_on_gpu(backend, teams, tracks, runs, rules, Scores(0), border, scores)
         del border  # before the next is made
@@ -61,11 +63,11 @@ def _on_cpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores:
     starts: Int64s = backend.offsets(rows.lengths)[0][:-1]
     places = starts - starts[np.arange(rows.count) // together * together]
     runs = Runs(rows.sequences, rows.numbers, places, rows.count, together, 0, rows.stride)
-    border_size = 2 * CPU_LANES * (int((places + rows.lengths).max()) + 1)
+    border_size = 2 * CPU_LANES * int((places + rows.lengths).max())
 
     def sweep(bundles: slice) -> None:
         chosen, count = slice(bundles.start * CPU_LANES, bundles.stop * CPU_LANES), bundles.stop - bundles.start
-        tracks, border = _tracks(backend, columns, chosen, count, CPU_SEGMENT, 1), np.empty(border_size, np.int16)
+        tracks, border = _tracks(backend, columns, chosen, count, CPU_SEGMENT, 1), aligned(backend, border_size)
         profiles.sweep_on_cpu(
             backend, -(-rows.count // together) * count, tracks, runs, rules, Scores(0), border, scores
         )

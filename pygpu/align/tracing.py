@@ -76,7 +76,7 @@ def plan(pair: int, traces: Traces, sizes: Int64s) -> None:
         letters = (
             TABLE_ROW * task.targets.codes[window.target_start + row] + task.queries.codes[window.query_start + column]
         )
-        rest, row, column = rest - rules.table[letters], row - 1, column - 1
+        rest, row, column = rest - rules.table[letters] + rules.gap_open + rules.gap_extend, row - 1, column - 1
     paths.target_start[pair], paths.query_start[pair] = row + 1, column + 1
     traces.operations[pair], sizes[pair] = row + 1 < window.rows, 0
     if rest or edge_score(rules, max(row, column)):

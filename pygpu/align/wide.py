@@ -100,7 +100,7 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
     top, bottom = first_row(window, strip), min(window.rows, last + window.high + 1)
     opening, extension = int32(-rules.gap_open - rules.gap_extend), int32(-rules.gap_extend)
     floor, outside = int32(0 if rules.mode == LOCAL else _OUTSIDE), int32(_OUTSIDE)
-    codes, above, down = stack(floor, SEGMENT), stack(floor, SEGMENT), stack(floor, SEGMENT)
+    codes, above, down, moves = stack(floor, SEGMENT), stack(floor, SEGMENT), stack(floor, SEGMENT), stack(floor, 2)
     for column in range(SEGMENT):
         codes[column] = (
             task.queries.codes[window.query_start + first + column] if first + column < window.columns else PAD
@@ -123,23 +123,26 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
             if rules.mode != LOCAL and (rules.mode == GLOBAL or row < window.rows - 1):
                 may_end &= _columns_between(final, final if rules.mode != GLOBAL or row == window.rows - 1 else -1)
             table_row = uint32(TABLE_ROW * task.targets.codes[window.target_start + row])
-            diagonal, corner, moves, best = corner, left, 0, int32(SEGMENT * _OUTSIDE)
+            diagonal, corner, best, moves[0], moves[1] = corner, left, int32(SEGMENT * _OUTSIDE), 0, 0
             for column in range(SEGMENT):
-                entering = int32(diagonal + rules.table[uint32(table_row + codes[column])])
+                entering = int32(diagonal + opening + rules.table[uint32(table_row + codes[column])])
                 diagonal, from_above = int32(above[column]), int32(down[column])
-                left = max(max3(entering, across, from_above), floor) if inside >> column & 1 else outside
+                cell = max3(entering, across, max(from_above, floor))
+                left = cell if uint32(inside & 1 << column) else outside
                 opened = int32(left + opening)
                 above[column], down[column] = left, add_max(from_above, extension, opened)
                 across = add_max(across, extension, opened)
                 if traced:
-                    move = STARTS if left == floor else DIAGONAL if left == entering else ACROSS - (left == from_above)
+                    move = DOWN if cell == from_above else ACROSS
+                    move = DIAGONAL if cell == entering else move
+                    move = STARTS if cell == floor else move
                     move |= DOWN_GOES_ON * (int32(down[column]) != opened) | ACROSS_GOES_ON * (across != opened)
-                    moves |= move << 4 * column
-                elif may_end >> column & 1:
+                    moves[column >> 3] |= move << 4 * (column & 7)
+                elif uint32(may_end & 1 << column):
                     best = max(best, int32(SEGMENT * left + SEGMENT - 1 - column))
             if traced and inside:
                 at = room.moves + member() * segment_size(window) + 2 * (row - first_row(window, first))
-                room.scratch[at], room.scratch[at + 1] = moves, moves >> 32
+                room.scratch[at], room.scratch[at + 1] = moves[0], moves[1]
             if may_end and not traced:
                 end = max(end, as_end(best // SEGMENT, row, first + SEGMENT - 1 - best % SEGMENT))
             if member() == members() - 1 and inside >> SEGMENT - 1:

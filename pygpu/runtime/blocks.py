@@ -13,6 +13,12 @@ from pygpu.runtime.spans import WORD, element_address, on_gpu
 from pygpu.runtime.teams import member, members, special_register
 
 _team, _teams = special_register("tid.y", 0), special_register("ntid.y", 1)
+_block = special_register("ctaid.x", 0)
+
+
+@portable
+def block_of(item: int) -> int:
+    return _block() if members() > 1 else item // _teams()
 
 
 @portable

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from pygpu.runtime.spans import WORD, element_address, on_gpu
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int16s
+from pygpu.runtime.lanes import CPU_LANES, repeated
+from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, make_span, on_gpu
 
 _SCORE, _REGISTER = ir.IntType(16), ir.IntType(32)
 
@@ -56,33 +60,23 @@ def set_lane(typing_context: Any, span: Any, index: Any, lane: Any, value: Any) 
     return types.void(span, types.int64, types.int64, types.int64), emit
 
 
-def _place(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, int]:
-    """Return the address and its alignment."""
-    count = signature.args[2].count
-    first = builder.mul(args[1], WORD(count))
-    element_address(context, builder, signature, [args[0], builder.add(first, WORD(count - 1))])  # for its bounds check
-    address = element_address(context, builder, signature, [args[0], first])
-    return builder.bitcast(address, args[2].type.as_pointer()), 4 if on_gpu(builder) else 2
-
-
 @intrinsic
-def load_lanes(typing_context: Any, span: Any, index: Any, like: Any) -> Any:
-    """Take an array of int16 as one of whole values, and read one."""
+def lanes_from(typing_context: Any, span: Any, index: Any, like: Any) -> Any:
+    """Take an array of `aligned` int16s as one of whole values, from the value at `index` on."""
+    values = Span(like)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, alignment = _place(context, builder, signature, args)
-        return builder.load(address, align=alignment)
+        data = builder.gep(builder.bitcast(builder.extract_value(args[0], 0), args[2].type.as_pointer()), [args[1]])
+        size = CHECKED and builder.sub(builder.sdiv(builder.extract_value(args[0], 1), WORD(like.count)), args[1])
+        return make_span(context, builder, values, data, size)
 
-    return like(span, types.int64, like), emit
+    return values(span, types.int64, like), emit
 
 
-@intrinsic
-def store_lanes(typing_context: Any, span: Any, index: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address, alignment = _place(context, builder, signature, args)
-        builder.store(args[2], address, align=alignment)
-
-    return types.void(span, types.int64, lanes), emit
+def aligned(backend: Backend, size: int) -> Int16s:
+    """Allocate int16s, uninitialised, that start on the boundary of a CPU's vector."""
+    room = backend.empty(size + CPU_LANES, np.int16)
+    return room[-backend.address(room) // 2 % CPU_LANES :][:size]
 
 
 @intrinsic
@@ -98,6 +92,14 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         return builder.bitcast(found, args[1].type)
 
     return indices(table, indices), emit
+
+
+@intrinsic
+def bit_select(typing_context: Any, mask: Any, ones: Any, zeros: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.xor(args[2], builder.and_(args[0], builder.xor(args[1], args[2])))
+
+    return mask(mask, mask, mask), emit
 
 
 @intrinsic
@@ -129,36 +131,48 @@ def if_equal(typing_context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> 
     return a(a, a, a, a), emit
 
 
+# These three score bases, which have the codes 0 to 3: `match` for a pair of the same, and `mismatch` for any other.
+# A GPU keeps a row's four scores for each lane in a word, and one permutation of bytes picks and widens both.
+
+
 @intrinsic
 def as_wanted(typing_context: Any, codes: Any) -> Any:
-    """Prepare codes for `add_if_same`. On a GPU they become the selector of a byte permutation.
-
-    A nibble with its highest bit set selects a byte's sign, which here is 0.
-    """
+    """Prepare a column's codes. A GPU takes only bases and the code 31, which pads and scores 0 or -1."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not on_gpu(builder):
             return builder.select(builder.icmp_signed("<", args[0], args[0].type(4)), args[0], args[0].type(-1))
-        parts = [builder.zext(_lane(builder, args[0], WORD(i)), _REGISTER) for i in (0, 1)]
-        low, high = (builder.select(builder.icmp_signed("<", p, _REGISTER(4)), p, _REGISTER(8)) for p in parts)
-        return _ptx(builder, "lop3.b32 $0, $1, $2, 0x8480, 0xFE;", low, builder.shl(high, _REGISTER(8)))
+        # A selector's nibble takes a byte or, with its highest bit set, that byte's sign.
+        return _ptx(builder, "{.reg .b32 t; prmt.b32 t, $1, 0, 0x4420; and.b32 t, t, 0x0B0B; mul.lo.u32 t, t, 17;"
+                    "or.b32 $0, t, 0xC480;}", args[0])  # fmt: skip
 
     return codes(codes), emit
 
 
 @intrinsic
-def add_if_same(typing_context: Any, base: Any, wanted: Any, codes: Any, gain: Any) -> Any:
-    """Add a gain, an int32, to the lanes whose code is the wanted one and under 4. No lane may be negative."""
+def as_offered(typing_context: Any, codes: Any, match: Any, mismatch: Any) -> Any:
+    """Prepare a row's codes, as two values."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        base, wanted, codes, gain = args
-        if not on_gpu(builder):
-            gains = builder.insert_element(base, builder.trunc(gain, _SCORE), WORD(0))
-            gains = builder.shuffle_vector(gains, gains, ir.VectorType(_REGISTER, base.type.count)(None))
-            return builder.select(builder.icmp_signed("==", wanted, codes), builder.add(base, gains), base)
-        # A 1 in the byte of each half's code, or in none. A row's calls share these.
-        low = _ptx(builder, "{.reg .b32 t; shl.b32 t, $1, 3; and.b32 t, t, 255; shl.b32 $0, 1, t;}", codes)
-        high = _ptx(builder, "{.reg .b32 t; shr.u32 t, $1, 13; shl.b32 $0, 1, t;}", codes)
-        return builder.add(builder.mul(_ptx(builder, "prmt.b32 $0, $1, $2, $3;", low, high, wanted), gain), base)
+        pair = [args[0]] * 2
+        if on_gpu(builder):
+            match, mismatch = (builder.and_(score, _REGISTER(255)) for score in args[1:])
+            ptx = "{.reg .b32 t; shl.b32 t, $1, 3; shl.b32 t, $2, t; xor.b32 $0, t, $3;}"
+            others = builder.xor(match, mismatch), builder.mul(mismatch, _REGISTER(0x01010101))
+            pair = [
+                _ptx(builder, ptx, builder.zext(_lane(builder, args[0], WORD(i)), _REGISTER), *others) for i in (0, 1)
+            ]
+        return context.make_tuple(builder, signature.return_type, pair)
 
-    return base(base, base, base, types.int32), emit
+    return types.UniTuple(codes, 2)(codes, types.int32, types.int32), emit
+
+
+@intrinsic
+def base_scores(typing_context: Any, wanted: Any, first: Any, second: Any, match: Any, mismatch: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if on_gpu(builder):
+            return _ptx(builder, "prmt.b32 $0, $1, $2, $3;", args[1], args[2], args[0])
+        scores = (repeated(builder, args[0].type, score) for score in args[3:])
+        return builder.select(builder.icmp_signed("==", args[0], args[1]), *scores)
+
+    return wanted(wanted, wanted, wanted, types.int16, types.int16), emit

@@ -50,6 +50,11 @@ def _apply(builder: Any, kind: Any, args: Any, build: Callable[..., Any], ptx: s
     return builder.or_(low, builder.shl(high, _REGISTER(16)))
 
 
+def repeated(builder: Any, vector: Any, element: Any) -> Any:
+    first = builder.insert_element(vector(None), element, _REGISTER(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_REGISTER, vector.count)(None))
+
+
 def _kind(value: Any) -> Any:
     return value if isinstance(value, Lanes) or value == types.int32 else types.int64
 
@@ -90,6 +95,14 @@ def max3(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """One VIMNMX3."""
     ptx = "{.reg .b32 t; max.s16x2 t, $1, $2; max.s16x2 $0, t, $3;}"
     return _operation(a, 3, lambda builder, a, b, c: _max(builder, _max(builder, a, b), c), ptx)
+
+
+@intrinsic
+def max3_or_zero(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    def build(builder: Any, a: Any, b: Any, c: Any) -> Any:  # b comes last, since it is often the last to be ready
+        return _max(builder, _max(builder, _max(builder, a, c), a.type(None)), b)
+
+    return _operation(a, 3, build, "{.reg .b32 t; max.s16x2 t, $1, $2; max.s16x2.relu $0, t, $3;}")
 
 
 @intrinsic
@@ -144,18 +157,22 @@ def in_every_lane(typing_context: Any, like: Any, value: Any) -> Any:
         score = builder.trunc(args[1], _SCORE)
         if like.count == 2:
             return builder.mul(builder.zext(score, _REGISTER), _REGISTER(0x10001))
-        first = builder.insert_element(args[0], score, _REGISTER(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_REGISTER, like.count)(None))
+        return repeated(builder, args[0].type, score)
 
     return types.unliteral(like)(like, types.int64), emit
 
 
-# For GPU registers only.
-
-
 @intrinsic
 def from_bits(typing_context: Any, like: Any, bits: Any) -> Any:
-    return like(like, types.uint32), lambda context, builder, signature, args: args[1]
+    """Take a word as two lanes. A CPU's lanes all get its low half."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return args[1] if like.count == 2 else repeated(builder, args[0].type, builder.trunc(args[1], _SCORE))
+
+    return like(like, types.uint32), emit
+
+
+# For GPU registers only.
 
 
 @intrinsic
@@ -181,7 +198,8 @@ def _shuffle(mode: int, last_thread: int) -> Any:
     return intrinsic(typer)
 
 
-# Each takes (value, distance). Every thread of the warp must reach the call. A CPU's thread gets its own value.
+# Each takes a value, and a thread or a distance. All the warp must reach the call. A CPU gets its own value back.
+from_thread = _shuffle(0, WARP - 1)
 from_lower_thread = _shuffle(1, 0)
 from_higher_thread = _shuffle(2, WARP - 1)
 from_xor_thread = _shuffle(3, WARP - 1)

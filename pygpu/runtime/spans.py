@@ -87,6 +87,17 @@ def stack(typing_context: Any, like: Any, size: Any) -> Any:
 
 
 @intrinsic
+def after(typing_context: Any, span: Any, start: Any) -> Any:
+    """Return span[start:], whose address a hot loop then need not work out again."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = CHECKED and builder.sub(builder.extract_value(args[0], 1), args[1])
+        return make_span(context, builder, span, builder.gep(builder.extract_value(args[0], 0), [args[1]]), size)
+
+    return span(span, types.int64), emit
+
+
+@intrinsic
 def load_word(typing_context: Any, span: Any, index: Any) -> Any:
     """Read eight of an array's bytes, at any alignment, as a little-endian word."""
 

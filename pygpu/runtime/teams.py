@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Int32s, portable
-from pygpu.runtime.lanes import WARP, from_xor_thread
+from pygpu.runtime.lanes import WARP, from_thread, from_xor_thread
 from pygpu.runtime.spans import WORD, Span, element_address, make_span, on_gpu
 
 _REGISTER = ir.IntType(32)
@@ -150,7 +150,7 @@ def warp_max(value: int) -> int:
     value, distance = int32(value), int32(1)
     while distance < WARP:
         value, distance = max(value, from_xor_thread(value, distance)), int32(distance << 1)
-    return value
+    return from_thread(value, 0)  # which shows the assembler that they do, so that they can share registers
 
 
 @portable
