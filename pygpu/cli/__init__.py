@@ -13,6 +13,7 @@ from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
 from pygpu.cli.gather import gather
+from pygpu.cli.graph import graph
 from pygpu.cli.index import index
 from pygpu.cli.map import map_command
 from pygpu.cli.methylation import methylation
@@ -50,6 +51,7 @@ class _Commands(click.Group):
         doctor,
         example,
         gather,
+        graph,
         index,
         map_command,
         methylation,

@@ -1,0 +1,85 @@
+"""pygpu graph"""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pygpu.cli.options import PATH, computing
+from pygpu.cli.terminal import progress_bars
+
+logger = logging.getLogger(__name__)
+READING = "format", "directed", "columns", "header", "min_score"
+
+
+def reading_network(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument GRAPH, and the options that READING names."""
+    for option in (
+        click.option("--min-score", type=int, metavar="N", help="Leave out STRING's links below this, of 1000."),
+        click.option("--header/--no-header", default=None, help="Whether titles head a list.  [default: by its look]"),
+        click.option(
+            "--columns",
+            type=lambda text: [column.strip() for column in text.split(",")],
+            metavar="SOURCE,TARGET[,WEIGHT]",
+            help="A list's columns, by title or by number from 1.",
+        ),
+        click.option(
+            "--directed/--undirected",
+            default=None,
+            help="Whether edges lead one way.  [default: a list is undirected, and a matrix is as it stands]",
+        ),
+        click.option(
+            "--format",
+            type=click.Choice(["auto", "edges", "sif", "mtx", "npy"]),
+            default="auto",
+            show_default=True,
+            help="STRING's links are edges.",
+        ),
+        click.argument("path", metavar="GRAPH", type=PATH),
+    ):
+        command = option(command)
+    return command
+
+
+@click.group()
+def graph() -> None:
+    """Analyse networks."""
+
+
+@graph.command()
+@click.option(
+    "-o", "--output", type=PATH, metavar="FILE", help="For distances: TSV, or .npy.  [default: standard output]"
+)
+@click.option("--routes", is_flag=True, help="Add a column with each route's vertices.")
+@click.option("--from", "sources", multiple=True, metavar="NAME", help="Write only distances from here. Repeatable.")
+@click.option("--to", "targets", multiple=True, metavar="NAME", help="Write only distances to here. Repeatable.")
+@click.option("--closeness", type=PATH, metavar="FILE", help="Write each vertex's closeness; distances then need -o.")
+@click.option("--unweighted", is_flag=True, help="Every edge weighs 1.")
+@click.option("--decimals", type=int, metavar="N", help="Round weights to N places.  [default: all that fit]")
+@reading_network
+@computing
+def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple[str, ...], **options: Any) -> None:
+    """Find the shortest paths between all pairs of vertices.
+
+    GRAPH is an edge list (TSV, CSV or STRING's links), SIF, Matrix Market or .npy, plain or gzip; - is standard input.
+    """
+    started = time.monotonic()
+    from pygpu.graph import read_network, write_paths
+    from pygpu.graph.paths import check_outputs
+
+    check_outputs(options["output"], options["closeness"], options["routes"], bool(sources or targets))
+    network = read_network(path, unweighted=unweighted, **{name: options.pop(name) for name in READING})
+    with progress_bars() as progress:
+        summary = write_paths(network, sources=sources or None, targets=targets or None, progress=progress, **options)
+    logger.info(
+        "%s vertices and %s %s edges in %.1f s: %s of %s pairs have a route",
+        f"{summary.vertices:,}",
+        f"{summary.edges:,}",
+        "directed" if network.directed else "undirected",
+        time.monotonic() - started,
+        f"{summary.connected_pairs:,}",
+        f"{summary.vertices * (summary.vertices - 1):,}",
+    )

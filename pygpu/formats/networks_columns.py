@@ -1,0 +1,101 @@
+"""Find what an edge list's columns hold."""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pygpu.errors import InputError
+from pygpu.formats.networks_edges import as_weight, is_whole
+
+logger = logging.getLogger(__name__)
+HIGHEST_SCORE = 1000
+_SCORE = "combinedscore"
+_WEIGHTS = "weight", "distance", "length", "cost"
+_VALUE = re.compile(r"[-+]?(\.?[0-9].*|inf(inity)?|nan)|#?n/?a|null|none|[-?.]", re.IGNORECASE)  # or a missing one
+_STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbol"
+_ENDS = [
+    *(("source", "target"), ("from", "to"), ("src", "dst"), ("tf", "target"), ("regulator", "target")),
+    *(("sourcenode", "targetnode"), ("fromnode", "tonode"), ("fromnodeid", "tonodeid"), ("origin", "destination")),
+    *((stem + first, stem + second) for stem in _STEMS for first, second in ("12", "ab")),
+]
+
+
+class Layout(NamedTuple):
+    """What the user says of an edge list."""
+
+    columns: Sequence[str | int] | None
+    header: bool | None
+    min_score: int | None
+    unweighted: bool
+
+
+class Columns(NamedTuple):
+    """From 0."""
+
+    source: int
+    target: int
+    weight: int | None
+    score: int | None = None  # STRING's
+    score_scale: int = 1  # to thousandths
+
+
+def _plain(titles: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", title.lower()) for title in titles]
+
+
+def _titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
+    plain = _plain(titles)
+    return next(((plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain), None)
+
+
+def _is_number(text: str) -> bool:
+    return as_weight(text) is not None
+
+
+def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], layout: Layout) -> bool:
+    """Titles are no numbers, and head a column of numbers, or are those asked for, or the usual ones for two ends."""
+    if any(map(_VALUE.fullmatch, first)) or any(field in row for field in first if field for row in others):
+        return False
+    below = zip(*others, strict=False)
+    asked = any(not is_whole(str(column)) for column in layout.columns or ())
+    return asked or any(all(map(_is_number, column)) for column in below) or _titled_ends(first) is not None
+
+
+def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> int:
+    if is_whole(str(column)) and 0 < int(column) <= width:
+        return int(column) - 1
+    if titles.count(column) != 1:
+        choices = f"a number from 1 to {width}" + f" or one of {', '.join(titles)}" * bool(titles)
+        raise InputError(f"{where}: {column!r} does not name one column; --columns takes {choices}")
+    return titles.index(column)
+
+
+def choose_columns(name: str, number: int, titles: Sequence[str], width: int, layout: Layout) -> Columns:
+    where, plain = f"{name}: line {number}", _plain(titles)
+    score = plain.index(_SCORE) if _SCORE in plain else None
+    if layout.min_score is not None and score is None:
+        raise InputError(f"{where}: --min-score is for STRING's links, and no column has the title combined_score")
+    weight: int | None
+    if layout.columns:
+        source, target, *rest = chosen = [_find(where, column, titles, width) for column in layout.columns]
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"{where}: --columns names one column twice")
+        weight = rest[0] if rest else None
+    else:
+        first = int(width > 2 and titles[:1] == [""])  # pandas and R head the rows' numbers with no title
+        source, target = _titled_ends(titles) or (first, first + 1)
+        others = [column for column in range(first, width) if column not in (source, target)]
+        titled = [column for column in others if titles and plain[column] in _WEIGHTS]
+        candidates = [score] if score is not None else titled or others
+        if len(candidates) > 1 and not layout.unweighted:
+            raise InputError(
+                f"{where}: cannot tell which of {width} columns is the weight. Give --columns, or --unweighted"
+            )
+        weight = candidates[0] if candidates else None
+    weight = None if layout.unweighted else weight
+    label = list(titles) or [f"column {column + 1}" for column in range(width)]
+    length = "1" if weight is None else f"1 - the probability in {label[weight]}" if weight == score else label[weight]
+    logger.info("%s: edges join %s to %s, and weigh %s", name, label[source], label[target], length)
+    # STRING's downloads give thousandths, and its pages export fractions under other titles.
+    return Columns(source, target, weight, score, HIGHEST_SCORE if "node1" in plain else 1)

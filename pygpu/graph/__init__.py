@@ -1,0 +1,9 @@
+"""Networks: shortest paths between all their vertices."""
+
+from pygpu.formats.networks import read_network
+from pygpu.formats.networks_edges import Network
+from pygpu.graph.errors import NegativeCycleError
+from pygpu.graph.paths import PathsSummary, write_paths
+from pygpu.graph.solver import ShortestPaths
+
+__all__ = ["NegativeCycleError", "Network", "PathsSummary", "ShortestPaths", "read_network", "write_paths"]

@@ -1,0 +1,102 @@
+"""The function behind `pygpu graph paths`."""
+
+import logging
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from pygpu.errors import InputError, UsageError, writing
+from pygpu.formats.networks_edges import Network
+from pygpu.formats.outputs import open_output
+from pygpu.graph.arcs import Vertices
+from pygpu.graph.solution import check_room
+from pygpu.graph.solver import Planner
+from pygpu.graph.tables import write_closeness, write_npy, write_pairs
+from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.progress import Progress, counter
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PathsSummary:
+    vertices: int
+    edges: int  # without loops and repeats
+    connected_pairs: int  # ordered, and of two vertices
+    decimals: int
+
+
+def check_outputs(
+    output: str | PathLike[str] | None, closeness: str | PathLike[str] | None, routes: bool, chosen: bool
+) -> None:
+    if output is None and closeness is not None and (routes or chosen):
+        raise UsageError("--routes, --from and --to are for distances: with --closeness, give -o too")
+    if output is not None and closeness is not None and Path(output).resolve() == Path(closeness).resolve():
+        raise UsageError("the distances and --closeness need a file each")
+    if routes and _is_npy(output):
+        raise UsageError("--routes needs a table, and a .npy file holds only distances")
+    for path in output, closeness:
+        if path is not None and Path(path).suffix.lower() in (".gz", ".npz"):
+            raise UsageError(f"{path} would not be compressed. Write to standard output, and pipe that into gzip")
+
+
+def _is_npy(output: str | PathLike[str] | None) -> bool:
+    return output is not None and Path(output).suffix.lower() == ".npy"
+
+
+def _count_edges(network: Network, planner: Planner) -> int:
+    """Say what became of loops and repeats."""
+    keys, loops = planner.graph.keys, np.count_nonzero(np.equal(network.sources, network.targets))
+    edges = int((keys % (len(network.names) + 1) != 0).sum()) // (1 if network.directed else 2)
+    if loops:
+        logger.info("%s edges join a vertex to itself, and are on no route", f"{loops:,}")
+    if repeats := len(network.weights) - loops - edges:
+        way = "" if network.directed else ", one way or the other; is --directed meant?"
+        logger.info("%s edges repeat another, and the lightest counts%s", f"{repeats:,}", way)
+    return edges
+
+
+def write_paths(
+    network: Network,
+    output: str | PathLike[str] | None = None,
+    *,
+    sources: Sequence[Hashable] | None = None,
+    targets: Sequence[Hashable] | None = None,
+    routes: bool = False,
+    closeness: str | PathLike[str] | None = None,
+    decimals: int | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> PathsSummary:
+    """Write a network's distances to `output`, as TSV or .npy. Without one they go to standard output, unless
+    `closeness` names a file.
+
+    The options are those of `pygpu graph paths`, with `sources` and `targets` for --from and --to.
+    """
+    check_outputs(output, closeness, routes, sources is not None or targets is not None)
+    if closeness is not None and np.less(network.weights, 0).any():
+        raise InputError("--closeness has no meaning with negative weights")
+    with open_backend(device, threads) as backend, ExitStack() as stack:
+        check_room(backend, len(network.names), 0)
+        rows, columns = map(Vertices(network.names).numbers, (sources, targets))
+        distance_file = stack.enter_context(open_output(output)) if output is not None or closeness is None else None
+        closeness_file = None if closeness is None else stack.enter_context(open_output(closeness))
+        planner = Planner(backend, network, decimals, progress)
+        edges, advance = _count_edges(network, planner), counter(progress, "writing", len(rows))
+        logger.info("distances are held in %s bits, with %s decimals", planner.solution.matrix.bits, planner.decimals)
+        if distance_file:
+            with writing(output or "standard output"):
+                if _is_npy(output):
+                    write_npy(distance_file, planner, rows, columns, advance)
+                else:
+                    write_pairs(distance_file, planner, rows, columns, routes, advance)
+                distance_file.flush()
+        if closeness_file:
+            write_closeness(closeness_file, planner)
+        count = len(network.names)
+        return PathsSummary(count, edges, int(planner.solution.survey.reached.sum()) - count, planner.decimals)

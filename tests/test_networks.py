@@ -1,0 +1,208 @@
+"""Reading networks."""
+
+import gzip
+import io
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+from pygpu.errors import InputError, UsageError
+from pygpu.graph import read_network
+
+PLAIN = "a\tb\t1.5\nb\tc\t-2\n"
+EDGES = [("a", "b", 1.5), ("b", "c", -2)]
+STRING = "protein1 protein2 combined_score\n9606.A 9606.B 900\n9606.B 9606.A 900\n9606.B 9606.C 399\n"
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reader(content, name="network.txt", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_network(tmp_path / name, **options)
+
+    return reader
+
+
+def edges(network):
+    ends = zip(network.sources, network.targets, network.weights, strict=True)
+    return [(network.names[source], network.names[target], weight) for source, target, weight in ends]
+
+
+def as_matrix(network):
+    table = np.zeros((len(network.names),) * 2)
+    table[network.sources, network.targets] = network.weights
+    if not network.directed:
+        table[network.targets, network.sources] = network.weights
+    return table
+
+
+def saved(save, *arguments, **options):
+    save(file := io.BytesIO(), *arguments, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.strip(),
+        "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
+        gzip.compress(PLAIN.encode()),
+        PLAIN.replace("\t", ","),
+        PLAIN.replace("\t", ", "),
+        PLAIN.replace("\t", ";"),
+        PLAIN.replace("\t", "   "),
+        PLAIN.replace("\n", "\t\n\n\t\t\n"),
+        "# made by hand\n% really\n" + PLAIN + "# the end\n",
+        "protein\tpartner\tcost in ATP\n" + PLAIN,
+        '"from" "to" "weight"\n"a" "b" 1.5\n"b" "c" -2e0\n',
+        ",Target,Source,Type,Weight\n0,b,a,pp,1.5\n1,c,b,pd,-2\n",
+        ",x,y,w\n0,a,b,1.5\n1,b,c,-2\n",
+        "#source\ttarget\tkind\tdistance\na\tb\tpp\t1.5\nb\tc\tpp\t-2\n",
+    ],
+)
+def test_edge_lists_as_people_save_them(read, content):
+    network = read(content)
+    assert (edges(network), network.names, network.directed) == (EDGES, ["a", "b", "c"], False)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("gene1,gene2\nx,y\n", {}, [("x", "y", 1)]),
+        ("u,v\n1,2\n", {}, [("1", "2", 1)]),
+        ("geneA geneB\ngeneB geneC\n", {}, [("geneA", "geneB", 1), ("geneB", "geneC", 1)]),
+        ("bait,prey\nx,y\n", {"header": True}, [("x", "y", 1)]),
+        ("from,to\nx,y\n", {"header": False}, [("from", "to", 1), ("x", "y", 1)]),
+        ("i,p,q,r\n1,x,y,4\n", {"columns": ["q", "p", "r"]}, [("y", "x", 4)]),
+        ("1,x,y,4\n", {"columns": [2, "3"]}, [("x", "y", 1)]),
+        ("x y binds strongly\n", {"unweighted": True}, [("x", "y", 1)]),
+        ('"1,3-BPG",Acetyl CoA,inf\n', {}, [("1,3-BPG", "Acetyl CoA", np.inf)]),
+        ("1,3-BPG\tNA\n007\t7\n", {}, [("1,3-BPG", "NA", 1), ("007", "7", 1)]),
+        (STRING, {}, [("9606.A", "9606.B", 0.1), ("9606.B", "9606.A", 0.1), ("9606.B", "9606.C", 0.601)]),
+        (STRING, {"min_score": 900, "unweighted": True}, [("9606.A", "9606.B", 1), ("9606.B", "9606.A", 1)]),
+        (
+            "#node1\tnode2\tfusion\tcombined_score\nA\tB\t0\t0.7\nA\tC\t0\t0.699\n",
+            {"min_score": 700},
+            [("A", "B", 0.3)],
+        ),
+    ],
+)
+def test_columns(read, content, options, expected):
+    assert edges(read(content, **options)) == expected
+
+
+def test_numbered_vertices_are_in_numerical_order(read):
+    assert read("10 9\n2 100\n").names == ["2", "9", "10", "100"]
+
+
+@pytest.mark.parametrize("start", ["4\n5\n", "4 5\n"])
+@pytest.mark.parametrize("weight", ["", " 1"])
+def test_a_line_of_counts_is_no_edge(read, start, weight):
+    pairs = ["0 1", "1 0", "1 2", "2 1", "0 2"]
+    network = read(start + "".join(f"{pair}{weight}\n" for pair in pairs))
+    assert (network.names, edges(network)) == (list("0123"), [(*pair.split(), 1) for pair in pairs])
+
+
+def test_what_may_be_counts_or_an_edge_is_told(read, caplog):
+    assert len(read("3 2\n1 2\n1 3\n").weights) == 3
+    assert "the first line is taken as an edge" in caplog.text
+
+
+def test_sif(read):
+    network = read("a pp b c\nlone\n", "n.SIF")
+    assert (network.names, edges(network)) == (["a", "b", "c", "lone"], [("a", "b", 1), ("a", "c", 1)])
+    network = read(gzip.compress(b"all alone\r\nNF kB\tbinds to\tb\t\r\n"), "n.sif.gz", directed=True)
+    assert (network.names, edges(network), network.directed) == (["NF kB", "all alone", "b"], [("NF kB", "b", 1)], True)
+
+
+@pytest.mark.parametrize("directed", [None, True])
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("layout", ["coordinate", "array", "npy", "npy.gz"])
+def test_matrices_as_scipy_and_numpy_write_them(read, layout, symmetric, directed):
+    random = np.random.default_rng(1)
+    matrix = random.normal(size=(9, 9)) * (random.random((9, 9)) < 0.3)
+    matrix = matrix + matrix.T * symmetric
+    if layout.startswith("npy"):
+        content = saved(np.save, np.asfortranarray(matrix))
+    else:
+        content = saved(scipy.io.mmwrite, matrix if layout == "array" else scipy.sparse.coo_array(matrix))
+        assert (b"symmetric" in content) == symmetric
+    network = read(gzip.compress(content) if layout.endswith("gz") else content, directed=directed)
+    assert np.array_equal(as_matrix(network), matrix)
+    assert (network.names[0], network.directed) == (not layout.startswith("npy"), directed or not symmetric)
+
+
+def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
+    assert edges(read(BANNER + "2 2 1\n1 2 0\n")) == [(1, 2, 0)]
+    assert edges(read(saved(np.save, [[0, 0, np.inf], [np.nan, 0, 4], [0, 0, 0]]))) == [(1, 2, 4)]
+    assert "3 zeros off its diagonal" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "found no edges"),
+        ("source,target\n", {}, "found no vertices"),
+        (PLAIN + "c\td\n", {}, "line 3: expected 3 columns"),
+        (PLAIN + "c\td\t1\t2\n", {}, "line 3: expected 3 columns"),
+        (PLAIN + "\td\t1\n", {}, "line 3: expected two names"),
+        *(
+            (f"{PLAIN}c\td\t{weight}\n", {}, "line 3: expected a weight")
+            for weight in ["NA", "nan", "1,5", "1e999", "-inf", "1_0"]
+        ),
+        ("a\tb\tNA\nc\td\t1\n", {}, "line 1: expected a weight"),
+        ("a;b;1,5\nb;c;2,5\n", {}, "line 1: expected a weight"),
+        ("a pp b\n", {}, "give --columns or --unweighted"),
+        ("My network\n" + PLAIN, {}, "line 1: expected two names"),
+        ("a b 1 2\n", {}, "cannot tell which of 4 columns"),
+        ('a,b\n"c,d\n', {}, "line 2: a quoted field"),
+        ("4\n5\n0,1\n", {}, "counts of 4 vertices and 5 edges"),
+        (PLAIN.encode("utf-16"), {}, "UTF-16"),
+        ("a,b\né,c\n".encode("latin-1"), {}, "line 2: not UTF-8"),
+        (gzip.compress(PLAIN.encode())[:-9], {}, "truncated"),
+        ('<?xml version="1.0"?>', {}, "found XML"),
+        (PLAIN, {"columns": [1, 4]}, "4 does not name one column"),
+        (PLAIN, {"columns": [1, 1]}, "one column twice"),
+        (PLAIN, {"min_score": 400}, "combined_score"),
+        (STRING + "9606.B 9606.D 0.9\n", {}, "line 5: expected a whole score"),
+        ("a b\n", {"format": "sif"}, "line 1: expected a source, a kind"),
+        (BANNER.replace("real", "complex"), {}, "line 1: expected %%MatrixMarket"),
+        (BANNER + "2 3 0\n", {}, "line 2: expected the size of a square"),
+        (BANNER + "2 2 1\n0 1 5\n", {}, "line 3: expected a row and a column from 1 to 2, then a weight"),
+        (BANNER + "2 2 2\n1 2 5\n", {}, "expected the 2 entries"),
+        (saved(np.save, np.ones((2, 3))), {}, "square matrix"),
+        (saved(np.save, np.ones((3, 3)))[:-1], {}, "a whole .npy file"),
+        (saved(np.save, np.array([[None]])), {}, "a whole .npy file"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_bad_files_are_refused_by_name(read, content, options, message):
+    with pytest.raises(InputError, match=f"network.txt.*{message}"):
+        read(content, **options)
+
+
+@pytest.mark.parametrize("options", [{"columns": [1]}, {"format": "sif", "header": True}, {"min_score": 1001}])
+def test_bad_options(read, options):
+    with pytest.raises(UsageError):
+        read(PLAIN, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "vertices", "distinct"),
+    [
+        ("galFiltered.sif", 330, 358),
+        ("biogrid-mouse.edges", 1455, 1636),
+        ("ca-GrQc.txt", 5242, 14484),
+        ("facebook_combined.txt", 4039, 88234),
+        ("soc-Epinions.txt", 75879, 405740),
+    ],
+)
+def test_real_networks(real_graphs, name, vertices, distinct):
+    network = read_network(real_graphs / f"{name}.gz")
+    low, high = np.sort([network.sources, network.targets], axis=0).astype(np.int64)
+    assert (len(network.names), len(np.unique((low * vertices + high)[low < high]))) == (vertices, distinct)
