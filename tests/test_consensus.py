@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import spoa
 from listings import machine_listing
 
 from benchmarks.consensus import edit_distance, simulate
@@ -143,9 +142,11 @@ def simulated():
     return truths, [list(batch[first : first + 30]) for first in range(0, len(batch), 30)]
 
 
-def test_no_more_errors_than_spoa(device):
+def test_no_more_errors_than_spoa():
+    import spoa
+
     truths, groups = simulated()
-    ours = find_consensus(groups, device=device).sequences
+    ours = find_consensus(groups).sequences
     theirs = [spoa.poa(reads, algorithm=1, genmsa=False, g=-8, e=-6, q=-8, c=-6)[0] for reads in groups]
     assert sum(map(edit_distance, ours, truths)) <= min(sum(map(edit_distance, theirs, truths)), 3)
 
@@ -254,13 +255,13 @@ def test_hopper_code_has_dpx_instructions():
 
 def test_strips_use_dpx_only_when_told_to():
     @kernel(team=32, only="cuda")
-    def add_and_keep_larger(item: int, values: Int32s, scores: Scores) -> None:
+    def add_and_compare(item: int, values: Int32s, scores: Scores) -> None:
         numbers = column_numbers(scores)
-        store_strip(values, 0, plus_or_larger(load_strip(numbers, values, 0), load_strip(numbers, values, 64), numbers))
+        a, b, c = load_strip(numbers, values, 0), load_strip(numbers, values, 64), load_strip(numbers, values, 128)
+        store_strip(values, 0, plus_or_larger(a, b, c))
 
-    KERNELS.remove(add_and_keep_larger)
-    fused, plain = (machine_listing(add_and_keep_larger, 9, dpx).count(" VIADDMNMX ") for dpx in (True, False))
-    assert fused - plain == 2
+    KERNELS.remove(add_and_compare)
+    assert [machine_listing(add_and_compare, 9, dpx).count(" VIADDMNMX ") for dpx in (True, False)] == [2, 0]
 
 
 @pytest.mark.parametrize("band", ["auto", None])
