@@ -190,8 +190,8 @@ def test_overlapping_reads_in_any_order_give_the_whole_sequence(device, mode):
 @pytest.mark.parametrize("mode", MODES)
 def test_the_band_holds_in_a_satellite(device, mode):
     rng = np.random.default_rng(1)
-    truth = random_letters(rng, 171) * 14
-    found = find_consensus([[noisy(rng, truth, 0.05) for _ in range(12)]], mode=mode, device=device)
+    truth = random_letters(rng, 171) * 32
+    found = find_consensus([[noisy(rng, truth, 0.03) for _ in range(8)]], mode=mode, device=device)
     assert edit_distance(found.sequences[0], truth) < 8
 
 

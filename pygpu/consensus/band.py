@@ -12,7 +12,7 @@ from pygpu.runtime.teams import alike, count_one, meet, member, members, own_sha
 SEED = 11  # letters, of which bits 1 and 2 tell A, C, G and T apart
 FEWEST_VOTES, ENOUGH_VOTES, SHARE_OF_BEST = 4, 128, 8
 TRUSTED_VOTES = 16  # with fewer on its best diagonal, a read is aligned without a band...
-LONGEST_UNGUIDED = 2000  # ...unless it is so long that any likeness would have shown
+LONGEST_UNGUIDED = 5000  # ...unless it is so long that any likeness would have shown
 _SCRAMBLER = 0x9E3779B1
 
 
