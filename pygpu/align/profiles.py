@@ -15,10 +15,10 @@ from pygpu.align.problem import Coded
 from pygpu.align.rules import TABLE_ROW, Rules, stretch
 from pygpu.runtime.atomics import raise_to
 from pygpu.runtime.bits import int32, uint32
-from pygpu.runtime.blocks import block_meet, block_of, block_thread, block_threads, load_four
+from pygpu.runtime.blocks import block_meet, block_of, block_teams, block_thread, block_threads, load_four
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
 from pygpu.runtime.lane_access import bit_select, get_lane, lane_count, lanes_from, look_up
-from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, in_every_lane, max3
+from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, from_xor_thread, in_every_lane, max3
 from pygpu.runtime.spans import after, stack
 from pygpu.runtime.teams import member, members, shared, warp_max
 
@@ -68,11 +68,13 @@ def lay_track(
 def _make_profile(tracks: Tracks, tile: int, segment: int, rules: Rules, zero: Any, profile: Any) -> None:
     """A member's columns go in fours, and the members' fours alternate. One more row than there are letters pads."""
     width = segment * members()
-    for place in range(block_thread(), width, block_threads()):
-        column = (place >> 2) % members() * segment + place // (4 * members()) * 4 + (place & 3)
-        codes = lanes_from(tracks.codes, tile * width, zero)[column]
+    place = block_thread()
+    while place < width:
+        four, owner = divmod(uint32(place >> 2), uint32(members()))
+        codes = lanes_from(tracks.codes, tile * width, zero)[owner * segment + 4 * four + (place & 3)]
         for letter in range(rules.letters + 1):
             profile[letter * width + place] = look_up(rules.table, add(codes, in_every_lane(zero, letter * TABLE_ROW)))
+        place += block_threads()
 
 
 @inlined
@@ -83,10 +85,10 @@ def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segme
     for column in range(segment):
         above[column] = down[column] = edge
     corner = left = across = next_left = next_across = edge
-    letter, padding, kept_rows = int32(rules.letters), int32(rules.letters), uint32(rows * (member() == members() - 1))
+    letter, padding, kept_rows = int32(rules.letters), int32(rules.letters), uint32(from_xor_thread(rows * (member() == members() - 1), 0))
     if rows and member() == 0:
         letter, next_left, next_across = int32(codes[0]), border[0], border[1]
-    row, steps, own = int32(-member()), int32(warp_max(rows) + members() - 1), uint32(4 * member())
+    row, steps, own = int32(-member()), int32(warp_max(rows) + members() - 1), uint32(from_xor_thread(4 * member(), 0))
     while steps:
         left = bit_select(continues, left if own else next_left, edge)
         across = bit_select(continues, across if own else next_across, edge)
@@ -116,9 +118,9 @@ def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segme
 def _sweep(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, border: Int16s, scores: Int32s, segment: int, room: Any
 ) -> None:
-    zero, teams = room[0], block_threads() // members()
-    block, bundle = divmod(block_of(item), tracks.bundles)
-    first, lanes = (block * teams + item % teams) * runs.together, lane_count(zero)
+    zero, teams = room[0], block_teams()
+    block, bundle = divmod(uint32(block_of(item)), uint32(tracks.bundles))
+    first, lanes = (item + (block - block_of(item)) * teams) * runs.together, lane_count(zero)
     for tile in range(tracks.first_tiles[bundle], tracks.first_tiles[bundle + 1]):
         block_meet()
         _make_profile(tracks, tile, segment, rules, zero, room[1])

@@ -12,13 +12,13 @@ from pygpu.runtime.kernels import portable
 from pygpu.runtime.spans import WORD, element_address, on_gpu
 from pygpu.runtime.teams import member, members, special_register
 
-_team, _teams = special_register("tid.y", 0), special_register("ntid.y", 1)
+_team, block_teams = special_register("tid.y", 0), special_register("ntid.y", 1)
 _block = special_register("ctaid.x", 0)
 
 
 @portable
 def block_of(item: int) -> int:
-    return _block() if members() > 1 else item // _teams()
+    return _block() if members() > 1 else item // block_teams()
 
 
 @portable
@@ -28,7 +28,7 @@ def block_thread() -> int:
 
 @portable
 def block_threads() -> int:
-    return _teams() * members()
+    return block_teams() * members()
 
 
 def _meet(typing_context: Any) -> Any:

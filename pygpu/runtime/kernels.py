@@ -19,7 +19,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from pygpu.runtime.spans import CHECKED, Span, make_span, on_gpu
+from pygpu.runtime.spans import CHECKED, GLOBAL_MEMORY, Span, make_span, on_gpu
 
 if TYPE_CHECKING:
     from pygpu.runtime.backend import Backend
@@ -36,7 +36,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 KERNELS: list[Kernel[Any]] = []
 # Python never calls compiled code through Numba, and nothing in it allocates.
 COMPILER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-_GLOBAL_MEMORY = 1  # NVVM's address space, which spares a GPU from looking where each pointer leads
 
 
 def portable(function: Function) -> Function:
@@ -82,7 +81,7 @@ def _rebuild(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any
     word = next(words)
     if isinstance(kind, Span):
         element = context.get_value_type(kind.element)
-        data = builder.inttoptr(word, element.as_pointer(_GLOBAL_MEMORY * on_gpu(builder)))
+        data = builder.inttoptr(word, element.as_pointer(GLOBAL_MEMORY * on_gpu(builder)))
         data = builder.addrspacecast(data, element.as_pointer()) if on_gpu(builder) else data
         return make_span(context, builder, kind, data, next(words) if CHECKED else None)
     return word if kind == types.int64 else context.get_constant_null(kind)

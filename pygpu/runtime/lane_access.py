@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int16s
 from pygpu.runtime.lanes import CPU_LANES, repeated
-from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, make_span, on_gpu
+from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, fixed_address, make_span, on_gpu
 
 _SCORE, _REGISTER = ir.IntType(16), ir.IntType(32)
 
@@ -68,7 +68,7 @@ def lanes_from(typing_context: Any, span: Any, index: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = builder.gep(builder.bitcast(builder.extract_value(args[0], 0), args[2].type.as_pointer()), [args[1]])
         size = CHECKED and builder.sub(builder.sdiv(builder.extract_value(args[0], 1), WORD(like.count)), args[1])
-        return make_span(context, builder, values, data, size)
+        return make_span(context, builder, values, fixed_address(builder, data), size)
 
     return values(span, types.int64, like), emit
 

@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 CHECKED = bool(config.BOUNDSCHECK)
 WORD = ir.IntType(64)
+GLOBAL_MEMORY = 1  # NVVM's address space, which spares a GPU from looking where each pointer leads
 
 
 class Span(types.Type):  # type: ignore[misc]
@@ -86,13 +87,22 @@ def stack(typing_context: Any, like: Any, size: Any) -> Any:
     return span(like, size), emit
 
 
+def fixed_address(builder: Any, data: Any) -> Any:
+    """Hide how a GPU's global address was made, or its compiler works the sum out again at each use."""
+    if not on_gpu(builder):
+        return data
+    word = builder.asm(ir.FunctionType(WORD, [WORD]), "mov.b64 $0, $1;", "=l,l", [builder.ptrtoint(data, WORD)], False)
+    return builder.addrspacecast(builder.inttoptr(word, data.type.pointee.as_pointer(GLOBAL_MEMORY)), data.type)
+
+
 @intrinsic
 def after(typing_context: Any, span: Any, start: Any) -> Any:
-    """Return span[start:], whose address a hot loop then need not work out again."""
+    """Return span[start:], of a kernel's parameter."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         size = CHECKED and builder.sub(builder.extract_value(args[0], 1), args[1])
-        return make_span(context, builder, span, builder.gep(builder.extract_value(args[0], 0), [args[1]]), size)
+        data = fixed_address(builder, builder.gep(builder.extract_value(args[0], 0), [args[1]]))
+        return make_span(context, builder, span, data, size)
 
     return span(span, types.int64), emit
 
