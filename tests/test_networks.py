@@ -9,6 +9,7 @@ import scipy.io
 import scipy.sparse
 
 from pygpu.errors import InputError, UsageError
+from pygpu.formats import networks_edges
 from pygpu.graph import read_network
 
 PLAIN = "a\tb\t1.5\nb\tc\t-2\n"
@@ -74,6 +75,9 @@ def test_edge_lists_as_people_save_them(read, content):
     ("content", "options", "expected"),
     [
         ("gene1,gene2\nx,y\n", {}, [("x", "y", 1)]),
+        ("source,target,weight\nsource,x,2\n", {}, [("source", "x", 2)]),
+        ("# a comment\nx y\n", {}, [("x", "y", 1)]),
+        ("# target source\nx y\n", {}, [("y", "x", 1)]),
         ("u,v\n1,2\n", {}, [("1", "2", 1)]),
         ("geneA geneB\ngeneB geneC\n", {}, [("geneA", "geneB", 1), ("geneB", "geneC", 1)]),
         ("bait,prey\nx,y\n", {"header": True}, [("x", "y", 1)]),
@@ -94,6 +98,23 @@ def test_edge_lists_as_people_save_them(read, content):
 )
 def test_columns(read, content, options, expected):
     assert edges(read(content, **options)) == expected
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+@pytest.mark.parametrize("odd", ["# a b 1", "", '"p" "q" 7', "p q 7 ", "p q", "p q 7 8\np 7", "p q x"])
+def test_a_line_is_read_alike_in_any_block(read, monkeypatch, separator, odd):
+    lines = [f"v{line} v{line % 7} {line / 4}" for line in range(60)]
+    text = "\n".join(["from to weight", *lines[:40], odd, *lines[40:]]).replace(" ", separator)
+
+    def outcome(characters):
+        monkeypatch.setattr(networks_edges, "BLOCK_CHARACTERS", characters)
+        try:
+            return edges(read(text))
+        except InputError as error:
+            assert "line 42: expected" in str(error)
+            return str(error)
+
+    assert outcome(1) == outcome(100) == outcome(10**6)
 
 
 def test_numbered_vertices_are_in_numerical_order(read):
@@ -157,10 +178,11 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         ),
         ("a\tb\tNA\nc\td\t1\n", {}, "line 1: expected a weight"),
         ("a;b;1,5\nb;c;2,5\n", {}, "line 1: expected a weight"),
+        ("a b 1 2\nb 3 4\n", {"columns": [1, 2, 3]}, "line 2: expected 4 columns"),
         ("a pp b\n", {}, "give --columns or --unweighted"),
         ("My network\n" + PLAIN, {}, "line 1: expected two names"),
         ("a b 1 2\n", {}, "cannot tell which of 4 columns"),
-        ('a,b\n"c,d\n', {}, "line 2: a quoted field"),
+        ('a,b\n"c,d\n', {}, "line 2: a field is malformed"),
         ("4\n5\n0,1\n", {}, "counts of 4 vertices and 5 edges"),
         (PLAIN.encode("utf-16"), {}, "UTF-16"),
         ("a,b\né,c\n".encode("latin-1"), {}, "line 2: not UTF-8"),

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import NegativeCycleError, Network, ShortestPaths, floyd_warshall, read_network, solution
 from pygpu.graph.solver import Planner
+from pygpu.runtime.host_memory import host_memory
 
 
 def random_network(seed, vertices, degree, low, high, directed=True):
@@ -238,6 +239,30 @@ def test_the_heaviest_weights_allowed_do_not_overflow(device):
 def test_a_matrix_too_large_for_memory_is_refused(device):
     with pytest.raises(MemoryError, match="20,000,000 x 20,000,000 distances"):
         ShortestPaths(Network(range(20_000_000), [], [], []), device=device)
+
+
+def test_a_width_that_does_not_fit_is_refused_and_a_later_plan_works(monkeypatch):
+    monkeypatch.setattr(solution, "host_memory", lambda: 200_000)
+    paths = ShortestPaths(named([("a", "b", 1)]), device="cpu")
+    with pytest.raises(MemoryError, match="2 x 2 distances in 32 bits"):
+        paths.replan([10**6])
+    with pytest.raises(UsageError, match="did not finish"):
+        paths.distances()
+    paths.replan([3])
+    assert paths.distances(["a"], ["b"]) == 3
+
+
+@pytest.mark.parametrize(("controller", "file"), [("", "memory.max"), ("memory", "memory.limit_in_bytes")])
+def test_a_jobs_memory_limit_counts(tmp_path, controller, file):
+    job = tmp_path / "sys/fs/cgroup" / controller / "job"
+    for path, text in [
+        (tmp_path / "proc/self/cgroup", f"2:cpu:/\n1:{controller}:/job/step\n"),
+        (job / file, "5000\n"),
+        (job / "step" / file, "max\n"),
+    ]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    assert host_memory(tmp_path) == 5000
 
 
 @pytest.mark.parametrize(

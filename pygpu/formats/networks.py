@@ -1,6 +1,5 @@
 """Read a network in any format: every edge that the file lists, in its order, with loops and repeats."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,7 +11,7 @@ import numpy as np
 from pygpu.errors import InputError, UsageError, check_choice, check_range
 from pygpu.formats.inputs import open_input, shown
 from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout
-from pygpu.formats.networks_edges import Network, numbered_lines
+from pygpu.formats.networks_edges import Network, numbered_blocks, numbered_lines
 from pygpu.formats.networks_lists import read_edge_list, read_sif
 from pygpu.formats.networks_matrices import read_matrix_market, read_npy
 
@@ -58,11 +57,11 @@ def read_network(
         if format == "npy":
             network = read_npy(name, stream, directed)
         else:
-            lines = numbered_lines(name, io.TextIOWrapper(stream, "utf-8", "surrogateescape"))
+            blocks = numbered_blocks(name, stream)
             if format == "mtx":
-                network = read_matrix_market(name, lines, directed)
+                network = read_matrix_market(name, numbered_lines(blocks), directed)
             else:
-                network = read_sif(name, lines) if format == "sif" else read_edge_list(name, lines, layout)
+                network = read_sif(name, blocks) if format == "sif" else read_edge_list(name, blocks, layout)
                 network = replace(network, directed=bool(directed))
     if not network.names:
         raise InputError(f"{name}: expected a network, found no vertices")

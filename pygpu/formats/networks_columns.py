@@ -55,7 +55,7 @@ def _is_number(text: str) -> bool:
 
 def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], layout: Layout) -> bool:
     """Titles are no numbers, and head a column of numbers, or are those asked for, or the usual ones for two ends."""
-    if any(map(_VALUE.fullmatch, first)) or any(field in row for field in first if field for row in others):
+    if any(map(_VALUE.fullmatch, first)) or (len(first) == 2 and any(set(first) & set(row) for row in others)):
         return False
     below = zip(*others, strict=False)
     asked = any(not is_whole(str(column)) for column in layout.columns or ())

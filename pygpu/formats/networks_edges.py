@@ -1,8 +1,9 @@
 """A network as arrays of edges, and what its readers share."""
 
 import dataclasses
+import io
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from pygpu.errors import InputError
 
+Blocks = Iterator[tuple[int, str]]
 Lines = Iterator[tuple[int, str]]
+BLOCK_CHARACTERS = 1 << 17
 MOST_VERTICES = (1 << 31) - 1
 
 
@@ -25,18 +28,25 @@ class Network:
     directed: bool = False
 
 
-def numbered_lines(name: str, text: Iterable[str]) -> Lines:
-    """Yield the lines that are not blank, without their ends. Bytes that are not UTF-8 come as surrogates."""
-    for number, line in enumerate(text, 1):
-        if "\0" in line:
+def numbered_blocks(name: str, stream: Any) -> Blocks:
+    """Yield whole lines, each ended by a line feed, with the number of the first."""
+    file, number = io.TextIOWrapper(stream, "utf-8", "surrogateescape"), 1
+    while text := file.read(BLOCK_CHARACTERS) + file.readline():
+        if "\0" in text:
             raise InputError(f"{name}: expected text, found binary data or UTF-16. Save it as UTF-8 text")
-        if not line.isascii():
-            try:
-                line.encode()
-            except UnicodeEncodeError:
-                raise InputError(f"{name}: line {number}: not UTF-8. Save the file as UTF-8 text") from None
-        if not line.isspace():
-            yield number, line.rstrip("\n")
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            number += text.count("\n", 0, error.start)
+            raise InputError(f"{name}: line {number}: not UTF-8. Save the file as UTF-8 text") from None
+        yield number, text.removesuffix("\n") + "\n"
+        number += text.count("\n")
+
+
+def numbered_lines(blocks: Blocks) -> Lines:
+    """Yield the lines that are not blank, without their ends."""
+    for first, text in blocks:
+        yield from (line for line in enumerate(text.split("\n"), first) if line[1].strip())
 
 
 def is_whole(text: str) -> bool:
@@ -54,16 +64,3 @@ def as_weight(text: str) -> float | None:
         if "_" not in text and (math.isfinite(weight) or text.strip(" +").lower() in ("inf", "infinity"))
         else None
     )
-
-
-def in_order(numbers: dict[str, int], ends: Sequence[int], weights: Sequence[float]) -> Network:
-    """Number the vertices by their sorted names, so that no result depends on the order of a file's lines.
-
-    `numbers` counts them as they came, and `ends` holds each edge's source and target.
-    """
-    names = sorted(numbers)
-    if all(map(is_whole, names)):
-        names.sort(key=int)
-    ranks = np.argsort(np.array([numbers[name] for name in names], np.int64)).astype(np.int32)
-    sources, targets = (ranks[np.asarray(ends, np.int32)[end::2]] for end in (0, 1))
-    return Network(names, sources, targets, np.asarray(weights, np.float64))

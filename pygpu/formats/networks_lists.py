@@ -1,187 +1,139 @@
 """Read a network from lines of names: an edge list, which may be STRING's, or SIF."""
 
-import csv
 import logging
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import tee
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import HIGHEST_SCORE, Columns, Layout, choose_columns, looks_like_titles
-from pygpu.formats.networks_edges import Lines, Network, as_weight, in_order, is_whole
+from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns
+from pygpu.formats.networks_edges import Blocks, Network, as_weight, is_whole, numbered_lines
+from pygpu.formats.networks_tables import batches, survey
 
 logger = logging.getLogger(__name__)
-Row = tuple[int, list[str]]
-_COMMENTS = "#", "%"
-_SAMPLE = 20  # lines from which the layout is told
 _MOST_UNNAMED = 1 << 24  # vertices that a line of counts may add
 
 
-def _separator(lines: list[str]) -> str:
-    """Take the one that most lines hold equally often."""
-    lines = [line.strip(" ") for line in lines if not is_whole(line.strip())]
-    votes = {mark: Counter(line.count(mark) for line in lines if mark in line) for mark in "\t;,"}
-    common = [mark for mark in votes if 2 * votes[mark].total() >= len(lines) > 0]
-    return "\t" if "\t" in common else max(common, key=lambda mark: max(votes[mark].values()), default=" ")
+class _Parsed(dict[str, Any]):
+    """Parse each distinct text once. `parse` returns None for a text that is not what is `expected`."""
+
+    def __init__(self, parse: Callable[[str], Any], expected: str, advice: str = "") -> None:
+        self._parse, self._expected, self._advice = parse, expected, advice
+
+    def __missing__(self, text: str) -> Any:
+        if (value := self._parse(text)) is None:
+            raise KeyError(text)
+        self[text] = value
+        return value
+
+    def column(self, name: str, lines: Sequence[int], texts: list[str], kind: type) -> NDArray[Any]:
+        try:
+            return np.fromiter(map(self.__getitem__, texts), kind, len(texts))
+        except KeyError as error:
+            where, found = f"{name}: line {lines[texts.index(error.args[0])]}", error.args[0][:80]
+            raise InputError(f"{where}: expected {self._expected}, found {found!r}{self._advice}") from None
 
 
-def _split(name: str, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
-    comments = 0
-    for number, line in lines:
-        if line.startswith(_COMMENTS):
-            comments += 1
-            continue
-        if '"' not in line:
-            fields = line.split() if separator == " " else line.split(separator)
-        else:
-            try:
-                fields = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error as error:
-                raise InputError(f"{name}: line {number}: a quoted field is malformed ({error})") from error
-        if any(fields):
-            yield number, fields
-    if comments:
-        logger.info("%s: %s later lines start with # or %%, and are taken as comments", name, f"{comments:,}")
-
-
-def _trimmed(row: Row) -> Row:
-    fields = [field.strip() for field in row[1]]
-    while fields and not fields[-1]:
-        fields.pop()
-    return row[0], fields
-
-
-def _open_table(name: str, lines: Lines, layout: Layout) -> tuple[list[int], Columns, int, Iterator[Row]]:
-    """Return the counts of vertices and edges if they head the file, the columns, their number, and the edges' rows."""
-    comment, head = "", []
-    for number, line in lines:
-        if not line.startswith(_COMMENTS):
-            head = [(number, line), *islice(lines, _SAMPLE)]
-            break
-        comment = line.lstrip("#% ")
-    separator = _separator([line for _, line in head if not line.startswith(_COMMENTS)])
-    rows = _split(name, chain(head, lines), separator)
-    if not (sample := [_trimmed(row) for row in islice(rows, _SAMPLE)]):
-        raise InputError(f"{name}: expected an edge list, found no edges")
-    counts: list[int] = []
-    for size in (1, 2) * (layout.header is not False):
-        numbers = [field for _, fields in sample[:size] for field in " ".join(fields).split()]
-        if (
-            len(numbers) == 2
-            and all(map(is_whole, numbers))
-            and len(sample[0][1]) < len(sample[size:][0][1] if sample[size:] else ())
-        ):
-            counts, sample = list(map(int, numbers)), sample[size:]
-            break
-    (number, first), others = sample[0], [fields for _, fields in sample[1:]]
-    commented = [title.strip() for title in comment.split(None if separator == " " else separator)]
-    if layout.header is None and looks_like_titles(first, others, layout):
-        logger.info("%s: line %s is taken as the columns' titles", name, number)
-        titles, sample = first, sample[1:]
-    elif layout.header and not (len(commented) == len(first) and any(as_weight(field) is not None for field in first)):
-        titles, sample = first, sample[1:]
-    else:
-        titles = commented if len(commented) == len(first) and (separator != " " or layout.columns) else []
-    if len(first) < 2:
-        raise InputError(
-            f"{name}: line {number}: expected two names between tabs, commas, semicolons or spaces; "
-            f"found {first[0][:80] if first else ''!r}. Start a comment with #"
-        )
-    return counts, choose_columns(name, number, titles, len(first), layout), len(first), chain(sample, rows)
-
-
-def _score(name: str, number: int, text: str, scale: int) -> int:
+def _as_score(scale: int, text: str) -> int | None:
     score = as_weight(text)
     if score is None or not 0 <= score * scale <= HIGHEST_SCORE or (scale == 1 and score % 1):
-        expected = "a whole score from 0 to 1000" if scale == 1 else "a score from 0 to 1"
-        raise InputError(f"{name}: line {number}: expected {expected}, found {text[:80]!r}")
+        return None
     return round(score * scale)
 
 
-def _counted(name: str, numbers: dict[str, int], edges: int, counts: list[int]) -> list[str]:
-    """Return all the vertices that a line of counts declares, from 0 or from 1."""
-    first = int("0" not in numbers)
-    within = all(is_whole(vertex) and int(vertex) < counts[0] + first for vertex in numbers)
-    if edges != counts[1] or not within or counts[0] > len(numbers) + _MOST_UNNAMED:
+def _in_order(network: Network) -> Network:
+    """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""
+    names = list(map(str, network.names))
+    keys: list[Any] = [(int(name), name) for name in names] if all(map(is_whole, names)) else [*names]
+    order = sorted(range(len(names)), key=keys.__getitem__)
+    ranks = np.argsort(order).astype(np.int32)
+    return Network([names[vertex] for vertex in order], ranks[network.sources], ranks[network.targets], network.weights)
+
+
+def _numbered(name: str, network: Network, counts: list[int]) -> Network:
+    """Return the network on all the vertices that its counts declare, from 0 or from 1."""
+    names = list(map(str, network.names))
+    first, edges = int("0" not in names), len(network.weights)
+    within = all(is_whole(vertex) and first <= int(vertex) < counts[0] + first for vertex in names)
+    if edges != counts[1] or not within or counts[0] > len(names) + _MOST_UNNAMED:
         raise InputError(
             f"{name} starts with what seem to be counts of {counts[0]:,} vertices and {counts[1]:,} edges, which its "
             f"{edges:,} edges do not fit. If the file is whole, complete or remove that start"
         )
-    logger.info("%s starts with counts of %s vertices and %s edges", name, *(f"{number:,}" for number in counts))
-    return list(map(str, range(first, first + counts[0])))
+    logger.info("%s starts with counts of %s vertices and %s edges", name, *(f"{count:,}" for count in counts))
+    places = np.array([int(vertex) - first for vertex in names], np.int32)
+    declared = list(map(str, range(first, first + counts[0])))
+    return Network(declared, places[network.sources], places[network.targets], network.weights)
 
 
-def _without_counts(name: str, numbers: dict[str, int], ends: "array[int]", weights: "array[float]") -> Network | None:
+def _without_counts(name: str, network: Network) -> Network:
     """In a list of two columns, a line of counts looks like an edge. Its second number is then no vertex's."""
-    names = list(numbers)
-    if len(weights) < 2 or names[1:2] != [str(len(weights) - 1)] or ends[1] != 1 or not all(map(is_whole, names)):
-        return None
-    used, counts = np.flatnonzero(np.bincount(np.asarray(ends)[2:])), [int(names[0]), int(names[1])]
-    if max(int(names[vertex]) for vertex in used) > counts[0]:
-        return None
-    if counts[1] <= counts[0]:
+    names, edges = list(map(str, network.names)), len(network.weights) - 1
+    if edges < 1 or names[network.targets[0]] != str(edges) or not all(map(is_whole, names)):
+        return network
+    used, ends = np.unique([network.sources[1:], network.targets[1:]], return_inverse=True)
+    vertices, names = int(names[network.sources[0]]), [names[vertex] for vertex in used]
+    if max(map(int, names)) + ("0" in names) > vertices:
+        return network
+    if edges <= vertices:
         logger.warning("%s: the first line is taken as an edge. If it counts the vertices and edges, remove it", name)
-        return None
-    declared = _counted(name, {names[vertex]: int(vertex) for vertex in used}, counts[1], counts)
-    renumbered = np.array([int(vertex) for vertex in names])[np.asarray(ends)[2:]] - int(declared[0])
-    return Network(declared, renumbered[::2], renumbered[1::2], np.asarray(weights)[1:])
+        return network
+    sources, targets = ends.reshape(2, -1)
+    return _numbered(name, Network(names, sources, targets, network.weights[1:]), [vertices, edges])
 
 
-def read_edge_list(name: str, lines: Lines, layout: Layout) -> Network:
-    counts, (source, target, column, scored, scale), width, rows = _open_table(name, lines, layout)
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    ends, weights, weight, weak = array("i"), array("d"), 1.0, 0
-    for number, fields in rows:
-        if len(fields) < width or any(map(str.strip, fields[width:])):
-            raise InputError(
-                f"{name}: line {number}: expected {width} columns, as at the start; found {len(fields)}: "
-                f"{' '.join(fields)[:80]!r}"
-            )
-        start, end = fields[source].strip(), fields[target].strip()
-        if not (start and end):
-            raise InputError(f"{name}: line {number}: expected two names, found an empty one")
-        pair = numbers[start], numbers[end]
-        if scored is not None:
-            if (score := _score(name, number, fields[scored], scale)) < (layout.min_score or 0):
-                weak += 1
-                continue
-            weight = (HIGHEST_SCORE - score) / HIGHEST_SCORE if column == scored else 1.0
-        if column is not None and column != scored:
-            if (given := as_weight(fields[column])) is None:
-                raise InputError(
-                    f"{name}: line {number}: expected a weight such as 3 or -0.25 in column {column + 1}, found "
-                    f"{fields[column][:80]!r}. If that column holds none, give --columns or --unweighted"
-                )
-            weight = given
-        ends.extend(pair)
-        weights.append(weight)
+def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
+    ahead, blocks = tee(blocks)
+    table = survey(name, ahead, layout)
+    del ahead  # which would keep every block
+    source, target, weight, score, scale = choose_columns(name, table.first, table.titles, table.width, layout)
+    numbers: dict[str, int] = {}
+    vertices = _Parsed(
+        lambda text: numbers.setdefault(text.strip(), len(numbers)) if text.strip() else None, "two names"
+    )
+    scores = _Parsed(partial(_as_score, scale), "a whole score from 0 to 1000" if scale == 1 else "a score from 0 to 1")
+    advice = ". If that column holds none, give --columns or --unweighted; for titles, --header"
+    lengths = _Parsed(as_weight, f"a weight such as 3 or -0.25 in column {(weight or 0) + 1}", advice)
+    wanted, parts, weak = [column for column in (source, target, weight, score) if column is not None], [], 0
+    for lines, texts in batches(name, blocks, table, wanted):
+        part = [*(vertices.column(name, lines, column, np.int32) for column in texts[:2]), np.ones(len(lines))]
+        if weight not in (None, score):
+            part[2] = lengths.column(name, lines, texts[2], np.float64)
+            lengths.clear()  # real weights seldom repeat
+        if score is not None:
+            thousandths = scores.column(name, lines, texts[-1], np.int32)
+            part[2] = (HIGHEST_SCORE - thousandths) / HIGHEST_SCORE if weight == score else part[2]
+            part = [column[thousandths >= (layout.min_score or 0)] for column in part]
+            weak += len(lines) - len(part[0])
+        parts.append(part)
     if weak:
         logger.info("%s: %s links score under %s, and are left out", name, f"{weak:,}", layout.min_score)
-    if counts:
-        for vertex in _counted(name, numbers, len(weights), counts):
-            numbers.setdefault(vertex, len(numbers))
-    elif width == 2 and layout.header is None and (network := _without_counts(name, numbers, ends, weights)):
-        return network
-    return in_order(numbers, ends, weights)
+    sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+    network = Network(list(numbers), sources, targets, weights)
+    if table.counts:
+        return _numbered(name, network, table.counts)
+    return _in_order(_without_counts(name, network) if table.width == 2 and layout.header is None else network)
 
 
-def read_sif(name: str, lines: Lines) -> Network:
+def read_sif(name: str, blocks: Blocks) -> Network:
     """A line has a source, a kind of interaction and its targets, or a lone name. Tabs, if any, alone separate."""
-    rows = list(lines)
-    separator = "\t" if any("\t" in line.strip() for _, line in rows) else None
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    ends = array("i")
-    for number, line in rows:
+    lines = list(numbered_lines(blocks))
+    separator = "\t" if any("\t" in line.strip() for _, line in lines) else None
+    numbers: dict[str, int] = {}
+    ends: list[int] = []
+    for number, line in lines:
         first, *rest = fields = [field.strip() for field in line.rstrip().split(separator)]
         if len(fields) == 2 or not all(fields):
             raise InputError(
                 f"{name}: line {number}: expected a source, a kind of interaction and targets, or a lone name; "
                 f"found {line[:80]!r}"
             )
-        source = numbers[first]
+        source = numbers.setdefault(first, len(numbers))
         for target in rest[1:]:
-            ends.extend((source, numbers[target]))
-    return in_order(numbers, ends, [1.0] * (len(ends) // 2))
+            ends += source, numbers.setdefault(target, len(numbers))
+    sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
+    return _in_order(Network(list(numbers), sources, targets, np.ones(len(sources))))

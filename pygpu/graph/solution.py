@@ -1,6 +1,5 @@
 """Work out all distances, in the narrowest integers that hold them."""
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from pygpu.graph.floyd_warshall import LARGE, close, close_again
 from pygpu.graph.matrix import FAR, TILE, Matrix, get_cell, matrix_bytes, new_matrix, set_cell
 from pygpu.graph.weights import CLOSED
 from pygpu.runtime.backend import Backend
+from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.runtime.progress import Progress, counter
 from pygpu.runtime.teams import member, own_share, team_max, team_sum
@@ -81,9 +81,9 @@ def check_room(backend: Backend, vertices: int, arcs: int, bits: int | None = No
     bits = bits or _widths(backend)[0]
     needed = matrix_bytes(vertices, bits) + arcs * ARC_BYTES
     if backend.name == "cpu":
-        room, whose = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), "this machine has"
+        room, whose = host_memory(), "this process may use"
     else:
-        room, whose = 2 * backend.buffer_bytes(needed), "free on the GPU are"
+        room, whose = 2 * backend.buffer_bytes(needed), "the GPU can give"
     if needed > room:
         raise TooLargeError(
             f"a matrix of {vertices:,} x {vertices:,} distances in {bits} bits{', with the edges,' * bool(arcs)} needs "

@@ -1,0 +1,124 @@
+"""Split an edge list into columns of text, and find its separator, its titles and its counts."""
+
+import csv
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from pygpu.errors import InputError
+from pygpu.formats.networks_columns import Layout, looks_like_titles
+from pygpu.formats.networks_edges import Blocks, Lines, as_weight, is_whole, numbered_lines
+
+logger = logging.getLogger(__name__)
+Row = tuple[int, list[str]]
+_COMMENTS = "#", "%"
+_SAMPLE = 20  # lines from which the layout is told
+
+
+class Table(NamedTuple):
+    separator: str
+    width: int
+    titles: list[str]
+    counts: list[int]  # of vertices and edges, if they head the file
+    first: int  # the number of the line with titles, or else with the first edge
+    start: int  # that of the first line after any titles
+
+
+def _separator(lines: list[str]) -> str:
+    """Take tabs if most lines have one, or else the mark that most lines hold equally often."""
+    lines = [line.strip() for line in lines if not is_whole(line.strip())]
+    votes = {mark: Counter(line.count(mark) for line in lines if mark in line) for mark in "\t;,"}
+    common = [mark for mark in votes if 2 * votes[mark].total() >= len(lines) > 0]
+    return "\t" if "\t" in common else max(common, key=lambda mark: max(votes[mark].values()), default=" ")
+
+
+def _split(name: str, number: int, line: str, separator: str) -> list[str]:
+    """Leave out the empty fields at the line's end."""
+    line = line.replace("\t", " ").strip(" ") if separator == " " else line.rstrip(" ")
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True), [])
+    except csv.Error as error:
+        raise InputError(f"{name}: line {number}: a field is malformed ({error}). Check its quotes") from error
+    while fields and not fields[-1].strip():
+        fields.pop()
+    return [field.strip() for field in fields]
+
+
+def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
+    for number, line in lines:
+        if not line.startswith(_COMMENTS) and (fields := _split(name, number, line, separator)):
+            yield number, fields
+
+
+def _counts(sample: list[Row]) -> tuple[list[int], list[Row]]:
+    """Take two whole numbers off the start, if they are on one or two lines that are shorter than the next."""
+    for size in range(1, min(3, len(sample))):
+        numbers = " ".join(field for _, fields in sample[:size] for field in fields).split()
+        if len(numbers) == 2 and all(map(is_whole, numbers)) and len(sample[0][1]) < len(sample[size][1]):
+            return list(map(int, numbers)), sample[size:]
+    return [], sample
+
+
+def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
+    comment, head, lines = "", [], numbered_lines(blocks)
+    for number, line in lines:
+        if not line.startswith(_COMMENTS):
+            head = [(number, line), *islice(lines, _SAMPLE)]
+            break
+        comment = line.lstrip("#% ")
+    separator = _separator([line for _, line in head if not line.startswith(_COMMENTS)])
+    if not (sample := list(islice(_rows(name, chain(head, lines), separator), _SAMPLE))):
+        raise InputError(f"{name}: expected an edge list, found no edges")
+    counts, sample = ([], sample) if layout.header is False else _counts(sample)
+    number, first = sample[0]
+    if len(first) < 2:
+        raise InputError(
+            f"{name}: line {number}: expected two names between tabs, commas, semicolons or spaces; "
+            f"found {first[0][:80]!r}. Start a comment with #"
+        )
+    commented = [title.strip() for title in comment.split(None if separator == " " else separator)]
+    commented *= len(commented) == len(first)
+    if layout.header is None:
+        titled = looks_like_titles(first, [fields for _, fields in sample[1:]], layout)
+    else:
+        titled = layout.header and not (commented and any(as_weight(field) is not None for field in first))
+    if titled:
+        logger.info("%s: line %s is taken as the columns' titles", name, number)
+    return Table(separator, len(first), first if titled else commented, counts, number, number + titled)
+
+
+def _plain_fields(text: str, table: Table) -> list[str] | None:
+    """Split a block at once, if each line is just its fields. A line's end is then one more."""
+    mark = table.separator
+    if '"' in text or (mark == " " and "\t" in text) or any(sign in text for sign in _COMMENTS):
+        return None
+    fields = text.replace("\n", f"{mark}\n{mark}").split(mark)[:-1]
+    lines, step = text.count("\n"), table.width + 1
+    regular = len(fields) == lines * step and fields[table.width :: step].count("\n") == lines
+    return fields if regular and all(fields) and (mark == " " or " \n" not in text) else None
+
+
+def batches(
+    name: str, blocks: Blocks, table: Table, wanted: Sequence[int]
+) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    """Yield the numbers of some lines, and the wanted columns of those. Fields may have spaces around them."""
+    comments, step = 0, table.width + 1
+    fewest = table.width if table.separator == " " else max(wanted) + 1  # spaces do not show which field is empty
+    for first, text in blocks:
+        if first >= table.start and (fields := _plain_fields(text, table)):
+            yield range(first, first + len(fields) // step), [fields[column::step] for column in wanted]
+            continue
+        lines = [line for line in numbered_lines(iter([(first, text)])) if line[0] >= table.start]
+        comments += sum(line.startswith(_COMMENTS) for _, line in lines)
+        rows = list(_rows(name, iter(lines), table.separator))
+        for number, fields in rows:
+            if not fewest <= len(fields) <= table.width:
+                found = f"{len(fields)}: {' '.join(fields)[:80]!r}"
+                raise InputError(
+                    f"{name}: line {number}: expected {table.width} columns, as at the start; found {found}"
+                )
+        yield [number for number, _ in rows], [[fields[column] for _, fields in rows] for column in wanted]
+    if comments:
+        logger.info("%s: %s later lines start with # or %%, and are taken as comments", name, f"{comments:,}")
