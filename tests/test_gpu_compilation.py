@@ -10,10 +10,11 @@ from pygpu.precompile import all_kernels
 from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
 
 FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
-PACKED, WIDE = ("VIADDMNMX.S16x2", "VIMNMX3.S16x2"), ("VIADDMNMX", "VIMNMX3")
+PACKED, WIDE = ("VIADDMNMX.S16x2", "VIADD.16x2"), ("VIADDMNMX", "VIMNMX3")
 DPX = {
     "align.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
-    "align.profiles.sweep_on_gpu": PACKED,
+    "align.profiles.sweep": PACKED,
+    "align.profiles.sweep_by_ones": PACKED,
     "align.bundles.score_bases": PACKED,
     "align.bundles.locate_bases": PACKED,
     "align.bundles.locate_letters": PACKED,

@@ -15,6 +15,7 @@ from pygpu.align.parts import Part, lanes_of, parts_of
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.rules import NOT_BASES, OVERFLOWED, PLACE_BITS, Rules, Task, compares_bases, end_on_edge, rules_of
 from pygpu.align.sweeps import sweep_all
+from pygpu.align.tiles import PER_ROW
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, UInt32s, kernel
@@ -33,7 +34,7 @@ _LENGTH = (1 << PLACE_BITS) - 1
 def _measure(
     item: int, task: Task, rules: Rules, band: int, pairs: Int64s, shapes: Int64s, borders: Int64s, ends: Int64s
 ) -> None:
-    """A shape has the columns, rounded up so that pairs of about one width can be sorted by their rows, and the rows."""
+    """A shape has the columns, rounded up so that pairs of about one width are sorted by their rows, and the rows."""
     pair = pairs[item]
     window = wide.window_of(task, pair, band)
     step = (1 << max(0, 64 - _WIDTH_BITS - leading_zeros(window.columns))) - 1
@@ -65,7 +66,7 @@ def _in_lanes(
         chosen(backend, -(-len(part.places) // warp) * warp, task, work, rules, Scores(0), ends)
 
     tallest = heights.reshape(-1, lanes).max(axis=1) if lanes > 2 else backend.xp.maximum(heights[::2], heights[1::2])
-    per_row = bundles.PER_ROW * lanes
+    per_row = PER_ROW * lanes
     list(backend.map(align, parts_of(backend, tallest, 2 * per_row)))
 
 

@@ -24,7 +24,7 @@ from pygpu.runtime.teams import member, members, shared, warp_max
 
 GPU_SEGMENT, GPU_TEAM, GPU_TEAMS = 32, 8, 16  # columns of a member, members of a team, teams of a block
 CPU_SEGMENT = 8
-_GPU_PROFILE, _CPU_PROFILE = TABLE_ROW * GPU_SEGMENT * GPU_TEAM, TABLE_ROW * CPU_SEGMENT
+_PROFILE = TABLE_ROW * GPU_SEGMENT * GPU_TEAM
 
 
 class Tracks(NamedTuple):
@@ -78,14 +78,20 @@ def _make_profile(tracks: Tracks, tile: int, segment: int, rules: Rules, zero: A
 
 
 @inlined
-def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segment: int, room: Any) -> Any:
+def _run(
+    codes: Any, rows: int, border: Any, continues: Any, rules: Rules, extension: int, segment: int, room: Any
+) -> Any:
     """Return the member's best scores. Before its first row and after its last, it takes padding, which raises none."""
     zero, profile, above, down = room
     best, edge = zero, from_bits(zero, rules.opening_twice)
     for column in range(segment):
         above[column] = down[column] = edge
     corner = left = across = next_left = next_across = edge
-    letter, padding, kept_rows = int32(rules.letters), int32(rules.letters), uint32(from_xor_thread(rows * (member() == members() - 1), 0))
+    letter, padding, kept_rows = (
+        int32(rules.letters),
+        int32(rules.letters),
+        uint32(from_xor_thread(rows * (member() == members() - 1), 0)),
+    )
     if rows and member() == 0:
         letter, next_left, next_across = int32(codes[0]), border[0], border[1]
     row, steps, own = int32(-member()), int32(warp_max(rows) + members() - 1), uint32(from_xor_thread(4 * member(), 0))
@@ -105,7 +111,7 @@ def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segme
                 entering = add(above[column], gains[ahead & 3])
             if ahead & 1:
                 best = max3(best, diagonal, entering)
-            left, across, down[column] = advance(diagonal, across, down[column], rules)
+            left, across, down[column] = advance(diagonal, across, down[column], rules, extension)
             above[column] = left
         if uint32(row) < kept_rows:
             border[2 * uint32(row)], border[2 * uint32(row) + 1] = left, across
@@ -116,9 +122,10 @@ def _run(codes: Any, rows: int, border: Any, continues: Any, rules: Rules, segme
 
 @inlined
 def _sweep(
-    item: int, tracks: Tracks, runs: Runs, rules: Rules, border: Int16s, scores: Int32s, segment: int, room: Any
+    item: int, tracks: Tracks, runs: Runs, rules: Rules, extension: int, zero: Any, border: Int16s, scores: Int32s
 ) -> None:
-    zero, teams = room[0], block_teams()
+    segment, teams = GPU_SEGMENT if lane_count(zero) == 2 else CPU_SEGMENT, block_teams()
+    room = zero, shared(zero, _PROFILE), stack(zero, GPU_SEGMENT), stack(zero, GPU_SEGMENT)
     block, bundle = divmod(uint32(block_of(item)), uint32(tracks.bundles))
     first, lanes = (item + (block - block_of(item)) * teams) * runs.together, lane_count(zero)
     for tile in range(tracks.first_tiles[bundle], tracks.first_tiles[bundle + 1]):
@@ -133,24 +140,22 @@ def _sweep(
             start, length = stretch(runs.sequences, number)
             codes, rows = after(runs.sequences.codes, start), uint32(length * (run < runs.total))
             own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + place), zero)
-            best = _run(codes, rows, own_border, continues, rules, segment, room)
+            best = _run(codes, rows, own_border, continues, rules, extension, segment, room)
             for lane in range(lanes):
                 owner = tracks.owners[own * lanes + lane]
                 if owner >= 0:
                     raise_to(scores, owner * tracks.stride + number * runs.stride, get_lane(best, lane))
 
 
-@kernel(width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, only="cuda", registers=128)
-def sweep_on_gpu(
-    item: int, tracks: Tracks, runs: Runs, rules: Rules, zero: Scores, border: Int16s, scores: Int32s
-) -> None:
-    room = zero, shared(zero, _GPU_PROFILE), stack(zero, GPU_SEGMENT), stack(zero, GPU_SEGMENT)
-    _sweep(item, tracks, runs, rules, border, scores, GPU_SEGMENT, room)
+# On the CPU, one thread takes a launch's items in turn, so they can share a border.
+@kernel(grain=sys.maxsize, width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, registers=128)
+def sweep(item: int, tracks: Tracks, runs: Runs, rules: Rules, zero: Scores, border: Int16s, scores: Int32s) -> None:
+    _sweep(item, tracks, runs, rules, rules.extension_twice, zero, border, scores)
 
 
-@kernel(grain=sys.maxsize, only="cpu")  # one thread takes a launch's items in turn, so they can share a border
-def sweep_on_cpu(
+@kernel(width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, registers=128, only="cuda")
+def sweep_by_ones(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, zero: Scores, border: Int16s, scores: Int32s
 ) -> None:
-    room = zero, shared(zero, _CPU_PROFILE), stack(zero, CPU_SEGMENT), stack(zero, CPU_SEGMENT)
-    _sweep(item, tracks, runs, rules, border, scores, CPU_SEGMENT, room)
+    """For the usual gap_extend of 1. A GPU is bound by the registers that it reads, and a constant needs none."""
+    _sweep(item, tracks, runs, rules, -1, zero, border, scores)

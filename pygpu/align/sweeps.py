@@ -49,12 +49,13 @@ def _on_gpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores:
     """Take enough bundles to fill the card, and for the longest run to end before the others do."""
     bundles = min(-(-columns.count // 2), -(-_GPU_RUNS_AT_ONCE * int(rows.lengths[0]) // rows.letters))
     tracks = _tracks(backend, columns, slice(None), bundles, GPU_SEGMENT, GPU_TEAM)
+    sweep = profiles.sweep_by_ones if rules.gap_extend == 1 else profiles.sweep
     for part in parts_of(backend, rows.lengths, 8 * bundles):
         numbers = rows.numbers[part.items]
         runs = Runs(rows.sequences, numbers, part.places, len(numbers), 1, part.size, rows.stride)
         border = aligned(backend, 4 * bundles * part.size)
         teams = -(-runs.total // GPU_TEAMS) * GPU_TEAMS * bundles
-        profiles.sweep_on_gpu(backend, teams, tracks, runs, rules, Scores(0), border, scores)
+        sweep(backend, teams, tracks, runs, rules, Scores(0), border, scores)
         del border  # before the next is made
 
 
@@ -68,9 +69,7 @@ def _on_cpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores:
     def sweep(bundles: slice) -> None:
         chosen, count = slice(bundles.start * CPU_LANES, bundles.stop * CPU_LANES), bundles.stop - bundles.start
         tracks, border = _tracks(backend, columns, chosen, count, CPU_SEGMENT, 1), aligned(backend, border_size)
-        profiles.sweep_on_cpu(
-            backend, -(-rows.count // together) * count, tracks, runs, rules, Scores(0), border, scores
-        )
+        profiles.sweep(backend, -(-rows.count // together) * count, tracks, runs, rules, Scores(0), border, scores)
 
     parts = parts_of(backend, columns.lengths[::CPU_LANES], 2 * CPU_LANES)
     list(backend.map(sweep, (part.items for part in parts)))

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pygpu.runtime.kernels import Bytes
 
-WORTH_THREADS = 8 << 20  # bytes
-_PIECE, _MOST_THREADS = 2 << 20, 8
+WORTH_THREADS = 4 << 20  # bytes
+_PIECE, _MOST_THREADS = 4 << 20, 8
 
 
 def copy_in_pieces(host: NDArray[Any], device: Any, to_device: bool, threads: int, pin: Callable[[int], Bytes]) -> None:
@@ -21,13 +21,14 @@ def copy_in_pieces(host: NDArray[Any], device: Any, to_device: bool, threads: in
         device.reshape(-1).view(np.uint8),
         min(threads, _MOST_THREADS),
     )
+    step = min(_PIECE, -(-len(host) // threads))
     cupy.cuda.get_current_stream().synchronize()
 
     def copy(thread: int) -> None:
         with device.device, cupy.cuda.Stream(non_blocking=True) as stream:
             buffer = pin(_PIECE)
-            for start in range(thread * _PIECE, len(host), threads * _PIECE):
-                piece, there = host[start : start + _PIECE], device[start : start + _PIECE]
+            for start in range(thread * step, len(host), threads * step):
+                piece, there = host[start : start + step], device[start : start + step]
                 pinned = buffer[: len(piece)]
                 if to_device:
                     np.copyto(pinned, piece)

@@ -43,8 +43,10 @@ def with_lane(typing_context: Any, lanes: Any, lane: Any, value: Any) -> Any:
     """Return the lanes with one of them replaced."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = builder.bitcast(args[0], ir.VectorType(_SCORE, lanes.count))
-        return builder.bitcast(builder.insert_element(vector, builder.trunc(args[2], _SCORE), args[1]), args[0].type)
+        if not on_gpu(builder):
+            return builder.insert_element(args[0], builder.trunc(args[2], _SCORE), args[1])
+        selector = builder.select(builder.icmp_signed("==", args[1], WORD(0)), _REGISTER(0x3254), _REGISTER(0x5410))
+        return _ptx(builder, "prmt.b32 $0, $1, $2, $3;", args[0], builder.trunc(args[2], _REGISTER), selector)
 
     return lanes(lanes, types.int64, types.int64), emit
 
