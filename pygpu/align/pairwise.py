@@ -100,16 +100,25 @@ def scored_blocks(job: Job) -> Iterator[tuple[Block, Int32s]]:
         yield block, job.backend.to_host(scores)
 
 
-def on_host(backend: Backend, paths: Paths) -> Paths:
+def on_host(backend: Backend, paths: Paths, pinned: bool = False) -> Paths:
+    """Pinned memory is used again once a result is dropped, and is then many times quicker to fill than new pages."""
+
+    def fetch(array: NDArray[Any]) -> NDArray[Any]:
+        if not pinned or backend.name == "cpu" or not len(array):
+            return backend.to_host(array)
+        copy = backend.host_buffer(array.nbytes).view(array.dtype)
+        backend.copy_out(copy, array)
+        return copy
+
     arrays: Sequence[NDArray[Any]] = paths
-    return Paths._make(map(backend.to_host, arrays))
+    return Paths._make(map(fetch, arrays))
 
 
 def aligned_blocks(job: Job) -> Iterator[tuple[Block, Paths]]:
     """The paths are on the host."""
     for block, queries, targets in _coded_blocks(job):
         paths = engine.align_pairs(job.backend, queries, targets, block.pairs(job.backend), job.scheme, job.band)
-        yield block, on_host(job.backend, paths)
+        yield block, on_host(job.backend, paths, pinned=block.size == job.whole.size)
 
 
 def joined_paths(parts: Sequence[Paths]) -> Paths:

@@ -77,74 +77,95 @@ def _make_profile(tracks: Tracks, tile: int, segment: int, rules: Rules, zero: A
         place += block_threads()
 
 
+class _Member(NamedTuple):
+    segment: int
+    extension: int  # as `advance` takes it
+    profile: Any
+    above: Any
+    down: Any
+
+
+class _Run(NamedTuple):
+    codes: Any
+    rows: int
+    kept_rows: int  # of which this member leaves the border
+    border: Any
+    continues: Any
+    own: int  # the place of the member's first columns in a row of the profile
+
+
 @inlined
-def _run(
-    codes: Any, rows: int, border: Any, continues: Any, rules: Rules, extension: int, segment: int, room: Any
-) -> Any:
-    """Return the member's best scores. Before its first row and after its last, it takes padding, which raises none."""
-    zero, profile, above, down = room
-    best, edge = zero, from_bits(zero, rules.opening_twice)
-    for column in range(segment):
-        above[column] = down[column] = edge
-    corner = left = across = next_left = next_across = edge
-    letter, padding, kept_rows = (
-        int32(rules.letters),
-        int32(rules.letters),
-        uint32(from_xor_thread(rows * (member() == members() - 1), 0)),
-    )
-    if rows and member() == 0:
-        letter, next_left, next_across = int32(codes[0]), border[0], border[1]
-    row, steps, own = int32(-member()), int32(warp_max(rows) + members() - 1), uint32(from_xor_thread(4 * member(), 0))
-    while steps:
-        left = bit_select(continues, left if own else next_left, edge)
-        across = bit_select(continues, across if own else next_across, edge)
-        scores_at, following, letter = uint32(letter * (segment * members()) + own), uint32(row + 1), padding
-        if following < rows:  # asked for a row early
-            letter, next_left, next_across = int32(codes[following]), border[2 * following], border[2 * following + 1]
-        gains = load_four(profile, scores_at)
-        entering, corner = add(corner, gains[0]), left
-        for column in range(segment):
-            diagonal, ahead = entering, column + 1
-            if ahead < segment:  # ahead of time, so that the cell can take its register
-                if ahead & 3 == 0:
-                    gains = load_four(profile, scores_at + ahead * members())
-                entering = add(above[column], gains[ahead & 3])
-            if ahead & 1:
-                best = max3(best, diagonal, entering)
-            left, across, down[column] = advance(diagonal, across, down[column], rules, extension)
-            above[column] = left
-        if uint32(row) < kept_rows:
-            border[2 * uint32(row)], border[2 * uint32(row) + 1] = left, across
-        left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
-        row, steps = int32(following), int32(steps - 1)
-    return best
+def _step(rules: Rules, own: _Member, run: _Run, state: Any) -> Any:
+    row, letter, from_border, corner, left, across, best = state
+    edge = from_bits(best, rules.opening_twice)
+    left = bit_select(run.continues, left if run.own else from_border[0], edge)
+    across = bit_select(run.continues, across if run.own else from_border[1], edge)
+    scores_at, following = uint32(letter * (own.segment * members()) + run.own), uint32(row + 1)
+    letter = int32(rules.letters)
+    if following < run.rows:  # asked for a row early
+        letter, from_border = int32(run.codes[following]), (run.border[2 * following], run.border[2 * following + 1])
+    gains = load_four(own.profile, scores_at)
+    entering, corner = add(corner, gains[0]), left
+    for column in range(own.segment):
+        diagonal, ahead = entering, column + 1
+        if ahead < own.segment:  # ahead of time, so that the cell can take its register
+            if ahead & 3 == 0:
+                gains = load_four(own.profile, scores_at + ahead * members())
+            entering = add(own.above[column], gains[ahead & 3])
+        if ahead & 1:
+            best = max3(best, diagonal, entering)
+        left, across, own.down[column] = advance(diagonal, across, own.down[column], rules, own.extension)
+        own.above[column] = left
+    if uint32(row) < run.kept_rows:
+        run.border[2 * uint32(row)], run.border[2 * uint32(row) + 1] = left, across
+    return int32(following), letter, from_border, corner, from_lower_thread(left, 1), from_lower_thread(across, 1), best
+
+
+@inlined
+def _best_scores(rules: Rules, own: _Member, run: _Run, zero: Any) -> Any:
+    """Before its first row and after its last, a member takes padding, which raises no score."""
+    edge = from_bits(zero, rules.opening_twice)
+    for column in range(own.segment):
+        own.above[column] = own.down[column] = edge
+    letter, from_border = int32(rules.letters), (edge, edge)
+    if run.rows and member() == 0:
+        letter, from_border = int32(run.codes[0]), (run.border[0], run.border[1])
+    state = int32(-member()), letter, from_border, edge, edge, edge, zero
+    steps = int32(warp_max(run.rows) + members() - 1)
+    while steps > 0:  # two to a round spare a GPU from moving the row between registers
+        state, steps = _step(rules, own, run, _step(rules, own, run, state)), int32(steps - 2)
+    return state[6]
 
 
 @inlined
 def _sweep(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, extension: int, zero: Any, border: Int16s, scores: Int32s
 ) -> None:
-    segment, teams = GPU_SEGMENT if lane_count(zero) == 2 else CPU_SEGMENT, block_teams()
-    room = zero, shared(zero, _PROFILE), stack(zero, GPU_SEGMENT), stack(zero, GPU_SEGMENT)
+    lanes, segment = lane_count(zero), GPU_SEGMENT if lane_count(zero) == 2 else CPU_SEGMENT
+    own = _Member(segment, extension, shared(zero, _PROFILE), stack(zero, GPU_SEGMENT), stack(zero, GPU_SEGMENT))
     block, bundle = divmod(uint32(block_of(item)), uint32(tracks.bundles))
-    first, lanes = (item + (block - block_of(item)) * teams) * runs.together, lane_count(zero)
+    first = (item + (block - block_of(item)) * block_teams()) * runs.together
     for tile in range(tracks.first_tiles[bundle], tracks.first_tiles[bundle + 1]):
         block_meet()
-        _make_profile(tracks, tile, segment, rules, zero, room[1])
+        _make_profile(tracks, tile, segment, rules, zero, own.profile)
         block_meet()
-        own = tile * members() + member()
-        continues = lanes_from(tracks.continues, 0, zero)[own]
+        own_segment = tile * members() + member()
+        continues = lanes_from(tracks.continues, 0, zero)[own_segment]
         for later in range(runs.together if lanes > 2 else 1):
-            run = first + later
-            number, place = runs.numbers[min(run, runs.total - 1)], runs.places[min(run, runs.total - 1)]
-            start, length = stretch(runs.sequences, number)
-            codes, rows = after(runs.sequences.codes, start), uint32(length * (run < runs.total))
-            own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + place), zero)
-            best = _run(codes, rows, own_border, continues, rules, extension, segment, room)
+            slot = min(first + later, runs.total - 1)
+            start, length = stretch(runs.sequences, runs.numbers[slot])
+            rows = uint32(length * (first + later < runs.total))
+            # A value that a shuffle has passed is kept, where the assembler would work it out again in each row.
+            kept_rows, place = from_xor_thread(rows * (member() == members() - 1), 0), from_xor_thread(4 * member(), 0)
+            own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + runs.places[slot]), zero)
+            run = _Run(
+                after(runs.sequences.codes, start), rows, uint32(kept_rows), own_border, continues, uint32(place)
+            )
+            best = _best_scores(rules, own, run, zero)
             for lane in range(lanes):
-                owner = tracks.owners[own * lanes + lane]
+                owner = tracks.owners[own_segment * lanes + lane]
                 if owner >= 0:
-                    raise_to(scores, owner * tracks.stride + number * runs.stride, get_lane(best, lane))
+                    raise_to(scores, owner * tracks.stride + runs.numbers[slot] * runs.stride, get_lane(best, lane))
 
 
 # On the CPU, one thread takes a launch's items in turn, so they can share a border.

@@ -108,9 +108,6 @@ def fill(rules: Rules, kind: Kind, own: Segment, tile: Tile, corner: Any) -> tup
     while steps > 0:
         steps = int32(steps - 1)
         state = _step(rules, kind, own, tile, steps, state)
-        if not kind.locate:  # two steps to a round spare a GPU from moving the row between registers
-            steps = int32(steps - 1)
-            state = _step(rules, kind, own, tile, max(steps, 0), state)
     return state[5], state[6]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pygpu.errors import DeviceError
 from pygpu.runtime.backend import Backend, Item, Result, Shared
 from pygpu.runtime.cuda_code import Target, machine_code
-from pygpu.runtime.cuda_copies import WORTH_THREADS, copy_in_pieces
+from pygpu.runtime.cuda_copies import WORTH_THREADS, send_in_pieces
 from pygpu.runtime.cuda_workers import Workers
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.lanes import DPX_CAPABILITY
@@ -139,7 +139,7 @@ class CudaBackend(Backend):
             self.copy_in(copy, array)
         else:
             with self.timed("copies"):
-                copy_in_pieces(np.ascontiguousarray(array), copy, True, self.threads, self.host_buffer)
+                send_in_pieces(copy, array, self.threads, self.host_buffer)
         return copy
 
     def copy_in(self, target: Any, source: NDArray[Any]) -> None:
@@ -153,11 +153,7 @@ class CudaBackend(Backend):
             source.get(out=target)
 
     def to_host(self, array: Any) -> NDArray[Any]:
-        if array.nbytes < WORTH_THREADS:
-            return array.get()
-        copy = np.empty(array.shape, array.dtype)
-        copy_in_pieces(copy, cupy.ascontiguousarray(array), False, self.threads, self.host_buffer)
-        return copy
+        return array.get()
 
     def buffer_bytes(self, wanted: int | None) -> int:
         cupy.get_default_memory_pool().free_all_blocks()

@@ -1,4 +1,4 @@
-"""Copy large arrays between a card and ordinary host memory. One thread cannot do that at the speed of the bus."""
+"""Send large arrays from ordinary host memory to a card. One thread cannot read them at the speed of the bus."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,32 +10,27 @@ from numpy.typing import NDArray
 
 from pygpu.runtime.kernels import Bytes
 
-WORTH_THREADS = 4 << 20  # bytes
 _PIECE, _MOST_THREADS = 4 << 20, 8
+WORTH_THREADS = 2 * _PIECE  # bytes
 
 
-def copy_in_pieces(host: NDArray[Any], device: Any, to_device: bool, threads: int, pin: Callable[[int], Bytes]) -> None:
-    """Both arrays are contiguous. Each thread passes its pieces through a pinned buffer of its own."""
-    host, device, threads = (
-        host.reshape(-1).view(np.uint8),
-        device.reshape(-1).view(np.uint8),
+def send_in_pieces(device: Any, host: NDArray[Any], threads: int, pin: Callable[[int], Bytes]) -> None:
+    """Each thread passes its pieces through a pinned buffer of its own."""
+    device, host, threads = (
+        device.view(np.uint8),
+        np.ascontiguousarray(host).view(np.uint8),
         min(threads, _MOST_THREADS),
     )
-    step = min(_PIECE, -(-len(host) // threads))
-    cupy.cuda.get_current_stream().synchronize()
+    cupy.cuda.get_current_stream().synchronize()  # its kernels may still use what the pool has just given out
 
-    def copy(thread: int) -> None:
+    def send(first: int) -> None:
         with device.device, cupy.cuda.Stream(non_blocking=True) as stream:
             buffer = pin(_PIECE)
-            for start in range(thread * step, len(host), threads * step):
-                piece, there = host[start : start + step], device[start : start + step]
-                pinned = buffer[: len(piece)]
-                if to_device:
-                    np.copyto(pinned, piece)
-                    there.set(pinned, stream)
-                    stream.synchronize()
-                else:
-                    np.copyto(piece, there.get(stream, out=pinned))
+            for start in range(first, len(host), threads * _PIECE):
+                pinned = buffer[: len(host) - start]
+                np.copyto(pinned, host[start : start + _PIECE])
+                device[start : start + _PIECE].set(pinned, stream)
+                stream.synchronize()
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(copy, range(threads)))
+        list(pool.map(send, range(0, len(host), _PIECE)[:threads]))

@@ -68,10 +68,6 @@ def _max(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_signed(">", a, b), a, b)
 
 
-def _min(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.icmp_signed("<", a, b), a, b)
-
-
 @intrinsic
 def add(typing_context: Any, a: Any, b: Any) -> Any:
     return _operation(a, 2, lambda builder, a, b: builder.add(a, b), "add.s16x2 $0, $1, $2;")
@@ -82,12 +78,6 @@ def add_max(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """max(a + b, c), which ptxas fuses into one VIADDMNMX."""
     ptx = "{.reg .b32 t; add.s16x2 t, $1, $2; max.s16x2 $0, t, $3;}"
     return _operation(a, 3, lambda builder, a, b, c: _max(builder, builder.add(a, b), c), ptx)
-
-
-@intrinsic
-def add_min(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    ptx = "{.reg .b32 t; add.s16x2 t, $1, $2; min.s16x2 $0, t, $3;}"
-    return _operation(a, 3, lambda builder, a, b, c: _min(builder, builder.add(a, b), c), ptx)
 
 
 @intrinsic
@@ -103,43 +93,6 @@ def max3_or_zero(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
         return _max(builder, _max(builder, _max(builder, a, c), a.type(None)), b)
 
     return _operation(a, 3, build, "{.reg .b32 t; max.s16x2 t, $1, $2; max.s16x2.relu $0, t, $3;}")
-
-
-@intrinsic
-def min3(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    ptx = "{.reg .b32 t; min.s16x2 t, $1, $2; min.s16x2 $0, t, $3;}"
-    return _operation(a, 3, lambda builder, a, b, c: _min(builder, _min(builder, a, b), c), ptx)
-
-
-@intrinsic
-def add_unsigned(typing_context: Any, a: Any, b: Any) -> Any:
-    """a + b, where no lane of a or of the sum is negative. If a lane of b is, pass it through `as_addend`.
-
-    A GPU does this as one 32-bit multiply-add, whose pipe works beside the one that DPX instructions fill.
-    The factor is a 1 that the assembler cannot see.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if not on_gpu(builder) or args[0].type != _REGISTER:
-            return builder.add(*args)
-        kind = ir.FunctionType(_REGISTER, [])
-        one = builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.nvvm.read.ptx.sreg.nctaid.z"), [])
-        kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
-        return builder.asm(kind, "mad.lo.s32 $0, $1, $2, $3;", "=r,r,r,r", [args[0], one, args[1]], False)
-
-    return _kind(a)(_kind(a), _kind(a)), emit
-
-
-@intrinsic
-def as_addend(typing_context: Any, lanes: Any) -> Any:
-    """In a GPU's register, take from the high half what a negative low half will carry into it."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if not isinstance(lanes, Lanes) or lanes.count > 2:
-            return args[0]
-        return builder.sub(args[0], builder.shl(builder.and_(args[0], _REGISTER(0x8000)), _REGISTER(1)))
-
-    return lanes(lanes), emit
 
 
 @intrinsic
