@@ -125,20 +125,19 @@ def main() -> None:
     if args.device == "cuda":
         _dpx_ratio(batch, args.reads, args)
 
-    if args.mode != "semiglobal":  # which abPOA lacks
-        lists = [args.work / f"list-{part}.txt" for part in range(args.threads)]
-        for path, part in zip(lists, np.array_split(np.array(files), args.threads), strict=True):
-            path.write_text("".join(f"{file}\n" for file in part))
-        for name, gaps in ("abPOA", ()), ("abPOA with affine gaps", ("-O", "4,0")):
-            mode = str(int(args.mode == "local"))
-            seconds, theirs = _outputs([("abpoa", "-m", mode, *gaps, "-l", path) for path in lists], args.threads)
-            print(f"{name}: {seconds:.2f} s, {seconds / call:.1f} x the call, {seconds / whole:.1f} x the command")
-            _errors(name, theirs, truths)
     if sample := files[: args.spoa_groups]:
         mode = str(["local", "global", "semiglobal"].index(args.mode))
         theirs = _outputs([("spoa", "-l", mode, *SPOA_SCORES, file) for file in sample], args.threads)[1]
         _errors("spoa", theirs, truths[: len(sample)])
         _errors("pygpu on the same", found[: len(sample)], truths[: len(sample)])
+    if args.mode == "global":
+        lists = [args.work / f"list-{part}.txt" for part in range(args.threads)]
+        for path, part in zip(lists, np.array_split(np.array(files), args.threads), strict=True):
+            path.write_text("".join(f"{file}\n" for file in part))
+        for name, gaps in ("abPOA", ()), ("abPOA with affine gaps", ("-O", "4,0")):
+            seconds, theirs = _outputs([("abpoa", *gaps, "-l", path) for path in lists], args.threads)
+            print(f"{name}: {seconds:.2f} s, {seconds / call:.1f} x the call, {seconds / whole:.1f} x the command")
+            _errors(name, theirs, truths)
 
 
 if __name__ == "__main__":

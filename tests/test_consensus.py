@@ -301,6 +301,7 @@ def test_groups_come_as_lists_batches_or_one_batch_with_sizes():
         ([["A"]], {"mismatch": -4}, UsageError, "--mismatch must be .* from 0 to 63"),
         ([["A"]], {"gap_open": 64}, UsageError, "--gap-open must be"),
         ([["A"]], {"band": 0}, UsageError, "--band must be"),
+        ([["A"]], {"band": True}, UsageError, "a margin or None"),
         ([["A"]], {"memory": 4}, UsageError, "--memory must be"),
     ],
 )

@@ -56,6 +56,5 @@ def consensus(reads: tuple[Path, ...], band: int | None, no_band: bool, **option
         summary = write_consensus(
             reads, band=None if no_band else "auto" if band is None else band, progress=progress, **options
         )
-    logger.info(
-        "%s reads in %s groups, %.1f s", f"{summary.reads:,}", f"{summary.groups:,}", time.monotonic() - started
-    )
+    groups = f"{summary.groups:,} group{'s' * (summary.groups != 1)}"
+    logger.info("%s reads in %s, %.1f s", f"{summary.reads:,}", groups, time.monotonic() - started)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from pygpu.errors import check_choice, check_range
+from pygpu.errors import UsageError, check_choice, check_range
 
 Mode = Literal["local", "global", "semiglobal"]
 Band = int | Literal["auto"] | None
@@ -32,6 +32,8 @@ def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend:
     scores = {"match": match, "mismatch": mismatch, "gap_open": gap_open, "gap_extend": gap_extend}
     for name, score in scores.items():
         check_range(name, score, int(name in ("match", "gap_extend")), LARGEST_SCORE)
+    if isinstance(band, bool):
+        raise UsageError(f'band must be "auto", a margin or None, not {band}')
     if band == "auto":
         margins = NARROWEST_AUTO, WIDEST_AUTO
     else:
