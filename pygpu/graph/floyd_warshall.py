@@ -5,69 +5,33 @@ Cells only fall, so each ends as the lesser of its true distance and `far`.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
+from pygpu.graph.diagonal import close_tile
 from pygpu.graph.matrix import TILE, Matrix, get_cell, set_cell
 from pygpu.graph.products import multiply
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.blocks import block_meet, block_thread, block_threads
-from pygpu.runtime.kernels import kernel, portable
-from pygpu.runtime.lanes import Scores
-from pygpu.runtime.min_plus import load_run, relax, repeated, run_length, store_run
+from pygpu.runtime.kernels import kernel
+from pygpu.runtime.teams import own_share
 
 DEEP_ROUND = 4 * TILE  # pivots for each pass over a large matrix
 LARGE = 4096  # vertices
-_THREADS = 1024
 _PATCH = 16
 
 
-@portable
-def _close_cells(cells: Any, side: int, first: int, zero: Scores) -> None:
-    """Take two pivots a step. A row may reach the second by way of the first, and the reverse."""
-    like, corner = load_run(cells, 0, zero), first * side + first
-    length = run_length(like)
-    for pivot in range(0, TILE, 2):
-        upper = corner + pivot * side
-        forth, back = cells[upper + pivot + 1], cells[upper + side + pivot]
-        place = block_thread() * length
-        while place < TILE * TILE:
-            row, column = corner + place // TILE * side, place % TILE
-            one, two = cells[row + pivot], cells[row + pivot + 1]
-            to_one, to_two = repeated(like, min(one, two + back)), repeated(like, min(two, one + forth))
-            from_one, from_two = load_run(cells, upper + column, zero), load_run(cells, upper + side + column, zero)
-            store_run(
-                cells, row + column, relax(load_run(cells, row + column, zero), to_one, from_one, to_two, from_two)
-            )
-            place += block_threads() * length
-        block_meet()
-
-
-@kernel(width=_THREADS, registers=64)
-def close_tile(thread: int, matrix: Matrix, first: int, zero: Scores) -> None:
-    """Plain Floyd-Warshall within one tile of the diagonal, by one block."""
-    if matrix.bits == 16:
-        _close_cells(matrix.of16, matrix.side, first, zero)
-    elif matrix.bits == 32:
-        _close_cells(matrix.of32, matrix.side, first, zero)
-    else:
-        _close_cells(matrix.of64, matrix.side, first, zero)
-
-
-@kernel(grain=1 << 16, width=_PATCH * _PATCH)
-def _mirror(item: int, matrix: Matrix, top: int) -> None:
+@kernel(grain=256, team=32)
+def _mirror(patch: int, matrix: Matrix, top: int) -> None:
     """Give each cell of some rows, and its mirror image, the lesser of the two. A patch spans few cache lines."""
-    patch, across = item // (_PATCH * _PATCH), matrix.side // _PATCH
-    row, column = top + patch // across * _PATCH + item // _PATCH % _PATCH, patch % across * _PATCH + item % _PATCH
-    here, there = get_cell(matrix, row, column), get_cell(matrix, column, row)
-    if here < there:
-        set_cell(matrix, column, row, here)
-    elif there < here:
-        set_cell(matrix, row, column, there)
+    down, across = divmod(patch, matrix.side // _PATCH)
+    for cell in own_share(0, _PATCH * _PATCH):
+        row, column = top + down * _PATCH + cell // _PATCH, across * _PATCH + cell % _PATCH
+        least = min(get_cell(matrix, row, column), get_cell(matrix, column, row))
+        set_cell(matrix, row, column, least)
+        set_cell(matrix, column, row, least)
 
 
 def _round(backend: Backend, matrix: Matrix, square: range, pivots: range, upper_only: bool) -> None:
     if len(pivots) == TILE:
-        close_tile(backend, 1 if backend.name == "cpu" else _THREADS, matrix, pivots.start, Scores(0))
+        close_tile(backend, matrix, pivots.start)
     else:
         for first in pivots[::TILE]:
             _round(backend, matrix, pivots, range(first, first + TILE), False)
@@ -83,13 +47,13 @@ def close(backend: Backend, matrix: Matrix, symmetric: bool, advance: Callable[[
     for first in whole[::depth]:
         pivots = whole[first : first + depth]
         if halved:
-            _mirror(backend, len(pivots) * matrix.side, matrix, first)
+            _mirror(backend, len(pivots) * matrix.side // _PATCH**2, matrix, first)
         _round(backend, matrix, whole, pivots, halved)
         if advance:
             backend.wait()
             advance(len(pivots))
     if halved:
-        _mirror(backend, matrix.side**2, matrix, 0)
+        _mirror(backend, (matrix.side // _PATCH) ** 2, matrix, 0)
 
 
 def close_again(backend: Backend, matrix: Matrix, tiles: Iterable[int]) -> None:

@@ -10,7 +10,7 @@ from pygpu.graph.matrix import TILE, Matrix
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import int32, uint32
 from pygpu.runtime.blocks import block_meet, block_thread
-from pygpu.runtime.kernels import kernel, portable
+from pygpu.runtime.kernels import inlined, kernel, portable
 from pygpu.runtime.lanes import Scores
 from pygpu.runtime.min_plus import (
     GPU_WORDS,
@@ -31,9 +31,10 @@ _THREADS, _ACROSS = 256, 16  # a block is a square of threads
 _OWN_ROWS = TILE // _ACROSS
 _OWN_RUNS = 2 * _OWN_ROWS
 _ROW_RUNS = 2 * _ACROSS
-_STAGED = 16  # pivots in shared memory at once
-_LEFT_STRIDE = _STAGED // GPU_WORDS + 1  # odd, so that neighbouring rows lie in different banks
-_LEFT_ROOM, _UPPER_ROOM = TILE * _LEFT_STRIDE, _STAGED * _ROW_RUNS
+_STAGED, _STAGED_64 = 32, 16  # pivots in shared memory at once
+# A spare run in each row of the left operand puts neighbouring rows in different banks.
+_LEFT_ROOM, _LEFT_ROOM_64 = (TILE * (staged // GPU_WORDS + 1) for staged in (_STAGED, _STAGED_64))
+_UPPER_ROOM, _UPPER_ROOM_64 = _STAGED * _ROW_RUNS, _STAGED_64 * _ROW_RUNS
 _STRIP_ROOM = 2 * TILE
 
 
@@ -66,21 +67,23 @@ def _four_pivots(best: Run, left: Run, a: Run, b: Run, c: Run, d: Run) -> Run:
     return relax_on_two_pipes(best, repeated_word(left, 2), c, repeated_word(left, 3), d)
 
 
-@portable
-def _in_block(tile: int, cells: Any, side: int, product: Product, zero: Scores) -> None:
+@inlined
+def _in_block(
+    tile: int, cells: Any, side: int, product: Product, zero: Scores, staged: int, lefts: Any, uppers: Any
+) -> None:
     """Each thread keeps two runs of eight rows in registers, and the block stages its operands in shared memory."""
     top, left, wanted = _corner(tile, product)
     if not wanted:
         return
     thread, like = block_thread(), load_run(cells, 0, zero)
     length, x, y = run_length(like), thread % _ACROSS, thread // _ACROSS
-    best, lefts, uppers = stack(like, _OWN_RUNS), shared(like, _LEFT_ROOM), shared(like, _UPPER_ROOM)
+    best, stride = stack(like, _OWN_RUNS), staged // GPU_WORDS + 1
     own = (top + y) * side + left + x * length
     for row in range(_OWN_ROWS):
         best[2 * row] = load_run(cells, own + row * _ACROSS * side, zero)
         best[2 * row + 1] = load_run(cells, own + row * _ACROSS * side + _ACROSS * length, zero)
 
-    parts, row_loads = length // GPU_WORDS, _STAGED // length
+    parts, row_loads = length // GPU_WORDS, staged // length
     pivot = int32(product.pivot)
     while pivot < int32(product.pivot + product.depth):
         block_meet()
@@ -88,19 +91,19 @@ def _in_block(tile: int, cells: Any, side: int, product: Product, zero: Scores) 
             row, place = thread // row_loads + turn * (_THREADS // row_loads), thread % row_loads
             run = load_run(cells, (top + row) * side + pivot + place * length, zero)
             for part in range(parts):
-                lefts[row * _LEFT_STRIDE + place * parts + part] = spread(run, part)
-        for turn in range(_UPPER_ROOM // _THREADS):
+                lefts[row * stride + place * parts + part] = spread(run, part)
+        for turn in range(staged * _ROW_RUNS // _THREADS):
             row, place = thread // _ROW_RUNS + turn * (_THREADS // _ROW_RUNS), thread % _ROW_RUNS
             uppers[thread + turn * _THREADS] = load_run(cells, (pivot + row) * side + left + place * length, zero)
         block_meet()
-        four, pivot = int32(0), int32(pivot + _STAGED)
-        while four < _STAGED // GPU_WORDS:
+        four, pivot = int32(0), int32(pivot + staged)
+        while four < staged // GPU_WORDS:
             at = four * GPU_WORDS * _ROW_RUNS + x
             near = uppers[at], uppers[at + _ROW_RUNS], uppers[at + 2 * _ROW_RUNS], uppers[at + 3 * _ROW_RUNS]
             at += _ACROSS
             far = uppers[at], uppers[at + _ROW_RUNS], uppers[at + 2 * _ROW_RUNS], uppers[at + 3 * _ROW_RUNS]
             for row in range(_OWN_ROWS):
-                run = lefts[(y + row * _ACROSS) * _LEFT_STRIDE + four]
+                run = lefts[(y + row * _ACROSS) * stride + four]
                 best[2 * row] = _four_pivots(best[2 * row], run, *near)
                 best[2 * row + 1] = _four_pivots(best[2 * row + 1], run, *far)
             four = int32(four + 1)
@@ -112,17 +115,23 @@ def _in_block(tile: int, cells: Any, side: int, product: Product, zero: Scores) 
 
 @kernel(width=_THREADS, only="cuda", registers=128)
 def product16(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    _in_block(thread // _THREADS, matrix.of16, matrix.side, product, zero)
+    like = load_run(matrix.of16, 0, zero)
+    lefts, uppers = shared(like, _LEFT_ROOM), shared(like, _UPPER_ROOM)
+    _in_block(thread // _THREADS, matrix.of16, matrix.side, product, zero, _STAGED, lefts, uppers)
 
 
 @kernel(width=_THREADS, only="cuda", registers=128)
 def product32(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    _in_block(thread // _THREADS, matrix.of32, matrix.side, product, zero)
+    like = load_run(matrix.of32, 0, zero)
+    lefts, uppers = shared(like, _LEFT_ROOM), shared(like, _UPPER_ROOM)
+    _in_block(thread // _THREADS, matrix.of32, matrix.side, product, zero, _STAGED, lefts, uppers)
 
 
 @kernel(width=_THREADS, only="cuda")
 def product64(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    _in_block(thread // _THREADS, matrix.of64, matrix.side, product, zero)
+    like = load_run(matrix.of64, 0, zero)
+    lefts, uppers = shared(like, _LEFT_ROOM_64), shared(like, _UPPER_ROOM_64)
+    _in_block(thread // _THREADS, matrix.of64, matrix.side, product, zero, _STAGED_64, lefts, uppers)
 
 
 @portable

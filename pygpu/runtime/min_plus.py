@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from pygpu.runtime.lanes import CPU_LANES, Scores
+from pygpu.runtime.lanes import repeated as splat
 from pygpu.runtime.spans import WORD, element_address
 
 Run = NewType("Run", int)
@@ -65,22 +66,17 @@ def _twice(builder: Any, half: Any) -> Any:
     return builder.mul(builder.zext(builder.trunc(half, _HALF), _REGISTER), _REGISTER(0x10001))
 
 
-def _splat(builder: Any, run: _Run, word: Any) -> Any:
-    first = builder.insert_element(run.vector(None), word, _REGISTER(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_REGISTER, run.vector.count)(None))
-
-
 def _repeated(typing_context: Any, like: Any, distance: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         packed = like.word.width > like.bits
-        return _splat(builder, like, _twice(builder, args[1]) if packed else builder.trunc(args[1], like.word))
+        return splat(builder, like.vector, _twice(builder, args[1]) if packed else builder.trunc(args[1], like.word))
 
     return like(like, types.int64), emit
 
 
 def _word(typing_context: Any, run: Any, place: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _splat(builder, run, builder.extract_element(*args))
+        return splat(builder, run.vector, builder.extract_element(*args))
 
     return run(run, types.int64), emit
 
