@@ -198,14 +198,22 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         (BANNER + "2 2 1\n0 1 5\n", {}, "line 3: expected a row and a column from 1 to 2, then a weight"),
         (BANNER + "2 2 2\n1 2 5\n", {}, "expected the 2 entries"),
         (saved(np.save, np.ones((2, 3))), {}, "square matrix"),
-        (saved(np.save, np.ones((3, 3)))[:-1], {}, "a whole .npy file"),
-        (saved(np.save, np.array([[None]])), {}, "a whole .npy file"),
+        (saved(np.save, np.ones((3, 3)))[:-1], {}, "truncated"),
+        (saved(np.save, np.ones((3, 3))) * 2, {}, "more data after it"),
+        ("a b", {"format": "npy"}, "expected a .npy file"),
+        (saved(np.save, np.array([[None]])), {}, "found object"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_bad_files_are_refused_by_name(read, content, options, message):
     with pytest.raises(InputError, match=f"network.txt.*{message}"):
         read(content, **options)
+
+
+def test_a_matrix_too_large_for_memory_is_not_read(read):
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**7, 10**7)}
+    with pytest.raises(MemoryError, match=r"network\.txt: a matrix of 10,000,000 x 10,000,000"):
+        read(saved(np.lib.format.write_array_header_1_0, header))
 
 
 @pytest.mark.parametrize("options", [{"columns": [1]}, {"format": "sif", "header": True}, {"min_score": 1001}])

@@ -104,6 +104,15 @@ def test_decimal_weights_add_exactly(device, decimals, kind):
     assert np.array_equal(paths.distances(), by_scipy(units, "J") / 10**decimals)
 
 
+def test_the_lightest_of_repeated_edges_counts_to_the_last_digit(device):
+    paths = ShortestPaths(named([("a", "b", 0)] * 3), device=device)
+    for weights in [10**14 + 2, 10**14 + 1, np.inf], [-1.000000001, -1.000000002, 3], [np.inf] * 3, [1, -0.0, 0]:
+        paths.replan(weights)
+        assert paths.distances(["a"], ["b"]) == min(weights)
+    with pytest.raises(InputError, match="from a to b weighs NaN"):
+        paths.replan([-1, np.nan, 1])
+
+
 def test_the_last_weight_alone_may_need_decimals(device):
     chain = Network(range(401), np.arange(400), np.arange(1, 401), np.append(np.ones(399), 0.125), True)
     assert ShortestPaths(chain, device=device).distances([0], [400]) == 399.125
@@ -277,6 +286,8 @@ def test_a_jobs_memory_limit_counts(tmp_path, controller, file):
         Network("ab", [0, 1], [0], [1]),
         Network("ab", [0], [1], [1, 2]),
         Network([], [], [], []),
+        Network("aba", [0], [1], [1]),
+        Network("a\n", [0], [1], [1]),
     ],
 )
 def test_malformed_networks_are_refused(device, network):

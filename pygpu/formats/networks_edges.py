@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
+from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, InputError, PygpuError
 
 Blocks = Iterator[tuple[int, str]]
 Lines = Iterator[tuple[int, str]]
 BLOCK_CHARACTERS = 1 << 17
 MOST_VERTICES = (1 << 31) - 1
+
+
+class TooLargeError(PygpuError, MemoryError):
+    exit_code = OUT_OF_MEMORY_EXIT_CODE
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

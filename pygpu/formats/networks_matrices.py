@@ -3,16 +3,17 @@
 import logging
 from array import array
 from tokenize import TokenError
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import MOST_VERTICES, Lines, Network, as_weight, is_whole
+from pygpu.formats.networks_edges import MOST_VERTICES, Lines, Network, TooLargeError, as_weight, is_whole
+from pygpu.runtime.host_memory import host_memory
 
 logger = logging.getLogger(__name__)
+_MASK_BYTES = 4  # a cell, for the flags that find the edges
 _BANNER = (
     ("%%matrixmarket",),
     ("matrix",),
@@ -22,9 +23,9 @@ _BANNER = (
 )
 
 
-def check_matrix(name: str, matrix: NDArray[Any]) -> None:
-    if matrix.ndim != 2 or not matrix.size or len(matrix) != matrix.shape[1] or matrix.dtype.kind not in "biuf":
-        raise InputError(f"{name}: expected a square matrix of numbers, found {matrix.dtype} of shape {matrix.shape}")
+def check_matrix(name: str, shape: tuple[int, ...], kind: np.dtype[Any]) -> None:
+    if len(shape) != 2 or not 0 < shape[0] == shape[1] or kind.kind not in "biuf":
+        raise InputError(f"{name}: expected a square matrix of numbers, found {kind} of shape {shape}")
 
 
 def is_edge(cells: NDArray[Any]) -> NDArray[np.bool_]:
@@ -47,13 +48,24 @@ def _from_cells(name: str, matrix: NDArray[Any], first: int, directed: bool | No
 
 def read_npy(name: str, stream: Any, directed: bool | None) -> Network:
     """Vertices count from 0."""
-    unseekable: Any = SimpleNamespace(read=stream.read)  # or NumPy would go to the file behind the stream
     try:
-        matrix = np.lib.format.read_array(unseekable, allow_pickle=False)
+        first_version = np.lib.format.read_magic(stream) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+        shape, by_column, kind = read_header(stream)
     except (ValueError, TokenError) as error:
-        raise InputError(f"{name}: expected a whole .npy file of numbers ({error})") from error
-    check_matrix(name, matrix)
-    return _from_cells(name, matrix, 0, directed)
+        raise InputError(f"{name}: expected a .npy file ({error})") from error
+    check_matrix(name, shape, kind)
+    if (needed := shape[0] ** 2 * (kind.itemsize + _MASK_BYTES)) > (room := host_memory()):
+        raise TooLargeError(
+            f"{name}: a matrix of {shape[0]:,} x {shape[0]:,} weights takes {needed / 2**30:,.1f} GiB of memory to "
+            f"read, and this process may use {room / 2**30:,.1f} GiB. If few cells are edges, give a list of those"
+        )
+    matrix = np.empty(shape, kind)
+    if stream.readinto(matrix.view(np.uint8).data) < matrix.nbytes:
+        raise InputError(f"{name} is truncated. Copy or save it again")
+    if stream.read(1):
+        raise InputError(f"{name}: expected one matrix, found more data after it")
+    return _from_cells(name, matrix.T if by_column else matrix, 0, directed)
 
 
 def _expected(name: str, number: int, what: str, line: str) -> InputError:

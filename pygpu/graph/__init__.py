@@ -2,7 +2,7 @@
 
 from pygpu.formats.networks import read_network
 from pygpu.formats.networks_edges import Network
-from pygpu.graph.errors import NegativeCycleError
+from pygpu.graph.bellman_ford import NegativeCycleError
 from pygpu.graph.paths import PathsSummary, write_paths
 from pygpu.graph.solver import ShortestPaths
 

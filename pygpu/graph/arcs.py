@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,9 @@ from pygpu.errors import InputError, UsageError
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_matrices import is_edge
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.kernels import Int64s, kernel
+
+_MAGNITUDE, _INFINITY = (1 << 63) - 1, 0x7FF << 52  # in the bits of a 64-bit float
 
 
 class Arcs(NamedTuple):
@@ -24,16 +25,17 @@ class Arcs(NamedTuple):
     vertices: int
 
 
+class _Repeats(NamedTuple):
+    edges: Int64s  # the network's, arc after arc
+    firsts: Int64s  # where each arc's start among those, and then their number
+
+
 class Vertices:
     def __init__(self, names: Sequence[Hashable]) -> None:
-        self.names = names
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        numbers = {str(name): number for number, name in enumerate(self.names)}
-        if len(numbers) < len(self.names):
-            raise InputError("the network has two vertices of one name")
-        return numbers
+        self.names, self._numbers = names, {str(name): number for number, name in enumerate(names)}
+        for number, name in enumerate(map(str, names)):
+            if self._numbers[name] != number or "\n" in name or "\r" in name:
+                raise InputError(f"expected a name of one line for each vertex, and its own; found {name!r}")
 
     def number(self, name: Hashable) -> int:
         if str(name) not in self._numbers:
@@ -60,7 +62,19 @@ class Graph:
     given: NDArray[np.floating[Any]]  # each arc's weight: the least of its edges', and infinite if it is closed
     symmetric: bool
     edges: int | None  # of the network, or None for a matrix
-    arc_of: Int64s | None  # by edge, and then by edge reversed if they are undirected. None if edges are arcs
+    repeats: _Repeats | None  # or None, if the edges are the arcs
+
+
+@kernel()
+def _lightest(arc: int, repeats: _Repeats, floats: Int64s, chosen: Int64s) -> None:
+    """Choose an arc's lightest edge, or one of NaN, by the weights' bits. CuPy's `minimum.at` rounds to 24 of them."""
+    least = _MAGNITUDE
+    for place in range(repeats.firsts[arc], repeats.firsts[arc + 1]):
+        bits = floats[repeats.edges[place]]
+        size = bits & _MAGNITUDE
+        rank = -size if bits < 0 or size > _INFINITY else size
+        if rank < least:
+            least, chosen[arc] = rank, repeats.edges[place]
 
 
 def as_numbers(values: ArrayLike) -> NDArray[Any]:
@@ -94,21 +108,18 @@ def from_network(backend: Backend, network: Network) -> Graph:
         if not (count and numbered and end.shape == (ends[0].size,)):
             raise InputError(f"expected as many sources as targets, each the place of one of the {count:,} names")
     sources, targets = (backend.to_device(np.ascontiguousarray(end, np.int32)).astype(np.int64) for end in ends)
-    keys, arc_of = sources * count + targets, None
+    keys, repeats = sources * count + targets, None
     if not network.directed:
         keys = xp.concatenate([keys, targets * count + sources])
     del sources, targets
     if len(keys) and not (network.directed and (keys[1:] > keys[:-1]).all()):
-        keys, arc_of = xp.unique(keys, return_inverse=True)
-    graph = Graph(
-        Vertices(network.names),
-        keys,
-        _starts(backend, keys, count),
-        xp.empty(0),
-        not network.directed,
-        ends[0].size,
-        arc_of,
-    )
+        order = backend.order(keys)
+        keys, flags = keys[order], xp.ones(len(keys) + 1, np.bool_)
+        flags[1:-1] = keys[1:] != keys[:-1]
+        repeats = _Repeats(order % ends[0].size, backend.where(flags))
+        keys = keys[repeats.firsts[:-1]]
+    vertices, starts = Vertices(network.names), _starts(backend, keys, count)
+    graph = Graph(vertices, keys, starts, xp.empty(0), not network.directed, ends[0].size, repeats)
     return with_weights(backend, graph, as_numbers(network.weights))
 
 
@@ -119,16 +130,16 @@ def with_weights(backend: Backend, graph: Graph, weights: NDArray[Any]) -> Graph
             f"expected a weight for each of {graph.edges:,} edges, found an array of shape {weights.shape}"
         )
     given = _as_floats(backend.to_device(np.ascontiguousarray(weights)))
+    if graph.repeats is None:
+        given = given.copy()  # the caller may write to theirs
+    else:
+        chosen = backend.empty(len(graph.keys), np.int64)
+        _lightest(backend, len(chosen), graph.repeats, given.astype(np.float64, copy=False).view(np.int64), chosen)
+        given = given[chosen]
     if (unknown := backend.xp.isnan(given)).any():
-        edge = int(unknown.argmax())
-        key = int(graph.keys[edge if graph.arc_of is None else graph.arc_of[edge]])
-        raise InputError(f"{graph.vertices.edge(key)} weighs NaN. To close an edge, give it infinity")
-    if graph.arc_of is None:
-        return replace(graph, given=given.copy())  # the caller may write to theirs
-    least = backend.xp.full(len(graph.keys), np.inf, given.dtype)
-    for way in graph.arc_of.reshape(-1, len(given)):
-        backend.xp.minimum.at(least, way, given)
-    return replace(graph, given=least)
+        edge = graph.vertices.edge(int(graph.keys[int(unknown.argmax())]))
+        raise InputError(f"{edge} weighs NaN. To close an edge, give it infinity")
+    return replace(graph, given=given)
 
 
 def with_changes(backend: Backend, graph: Graph, changes: Mapping[Any, float]) -> Graph:

@@ -4,19 +4,27 @@ Give each vertex a height: the length of the shortest walk that starts there, wh
 its target's height minus its source's is never negative, and keeps the same routes shortest (Johnson, 1977).
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
 
+from pygpu.errors import InputError
 from pygpu.graph.arcs import Arcs, Graph
-from pygpu.graph.errors import NegativeCycleError
 from pygpu.graph.weights import CLOSED
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s, kernel
 from pygpu.runtime.teams import member, own_share, team_max
 
 _MOST_PROBING = 1024  # rounds
+
+
+class NegativeCycleError(InputError):
+    """`cycle` names its vertices in order, with the first again at the end."""
+
+    def __init__(self, message: str, cycle: Sequence[Hashable] = ()) -> None:
+        super().__init__(message)
+        self.cycle = list(cycle)
 
 
 @kernel(grain=256, team=32)

@@ -55,8 +55,8 @@ def _count_edges(network: Network, planner: Planner) -> int:
     if loops:
         logger.info("%s edges join a vertex to itself, and are on no route", f"{loops:,}")
     if repeats := len(network.weights) - loops - edges:
-        way = "" if network.directed else ", one way or the other; is --directed meant?"
-        logger.info("%s edges repeat another, and the lightest counts%s", f"{repeats:,}", way)
+        way = "" if network.directed else " in either direction"
+        logger.info("%s edges repeat another%s, and the lightest counts", f"{repeats:,}", way)
     return edges
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.networks_edges import TooLargeError
 from pygpu.graph.arcs import Arcs
 from pygpu.graph.bellman_ford import some_long_distance
-from pygpu.graph.errors import TooLargeError
 from pygpu.graph.floyd_warshall import LARGE, close, close_again
 from pygpu.graph.matrix import FAR, TILE, Matrix, get_cell, matrix_bytes, new_matrix, set_cell
 from pygpu.graph.weights import CLOSED
@@ -17,7 +17,7 @@ from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.runtime.progress import Progress, counter
 from pygpu.runtime.teams import member, own_share, team_max, team_sum
 
-ARC_BYTES = 64  # at the peak, while arcs are sorted or their weights scaled
+ARC_BYTES = 96  # at the peak, while new weights are scaled beside the old
 
 
 class Survey(NamedTuple):

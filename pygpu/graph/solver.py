@@ -44,7 +44,8 @@ class Planner:
             check_room(backend, len(network.names), np.size(network.weights) * (1 + (not network.directed)))
             self.plan(from_network(backend, network))
         else:
-            check_matrix("the weights", matrix := as_numbers(network))
+            matrix = as_numbers(network)
+            check_matrix("the weights", matrix.shape, matrix.dtype)
             check_room(backend, len(matrix), 0)
             check_room(backend, len(matrix), int(np.count_nonzero(matrix)))
             self.plan(from_matrix(backend, Vertices(range(len(matrix))), matrix))
