@@ -179,6 +179,7 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         ("a\tb\tNA\nc\td\t1\n", {}, "line 1: expected a weight"),
         ("a;b;1,5\nb;c;2,5\n", {}, "line 1: expected a weight"),
         ("a b 1 2\nb 3 4\n", {"columns": [1, 2, 3]}, "line 2: expected 4 columns"),
+        ("source,weight\na,1\n", {}, "line 1: expected two columns of names"),
         ("a pp b\n", {}, "give --columns or --unweighted"),
         ("My network\n" + PLAIN, {}, "line 1: expected two names"),
         ("a b 1 2\n", {}, "cannot tell which of 4 columns"),

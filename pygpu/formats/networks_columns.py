@@ -85,6 +85,8 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
     else:
         first = int(width > 2 and titles[:1] == [""])  # pandas and R head the rows' numbers with no title
         source, target = _titled_ends(titles) or (first, first + 1)
+        if titles and {plain[source], plain[target]} & {*_WEIGHTS, _SCORE}:
+            raise InputError(f"{where}: expected two columns of names before the weights. Give --columns")
         others = [column for column in range(first, width) if column not in (source, target)]
         titled = [column for column in others if titles and plain[column] in _WEIGHTS]
         candidates = [score] if score is not None else titled or others
