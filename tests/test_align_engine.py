@@ -4,7 +4,7 @@ import numpy as np
 import parasail
 import pytest
 
-from pygpu.align import engine, parts
+from pygpu.align import engine, parts, read_sequences
 from pygpu.align.problem import LONGEST_SEQUENCE, UNKNOWN, Pairs, Paths, Scheme
 from pygpu.errors import InputError
 from pygpu.runtime.devices import open_backend
@@ -209,6 +209,25 @@ def test_a_short_sequence_against_one_of_more_than_16_bits(backend, mode):
     short = long[69_000:69_060] + long[69_065:69_130]
     paths = run(backend, [short, long], [long, short], scheme)
     assert paths.score.tolist() == by_parasail([short, long], [long, short], scheme)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("shift", [0, 128, 129, 300])
+def test_a_long_pair_leaves_the_first_narrow_band_for_a_better_path(backend, mode, shift):
+    scheme = scheme_of(bases(40, 40), 5, 1, mode)
+    shared = "".join(np.random.default_rng(8).choice(list("ACGT"), 1000))
+    texts = ["N" * shift + shared, shared + "N" * shift]
+    paths = run(backend, texts, texts[::-1], scheme)
+    assert paths.score.tolist() == by_parasail(texts, texts[::-1], scheme)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_real_pairs_score_as_in_parasail(backend, real_sequences, mode):
+    scheme = scheme_of(bases(3, 4), 6, 1, mode)
+    for name, count in ("gasal2_{}", 300), ("hifi.{}", 1):
+        files = (read_sequences(real_sequences / f"{name.format(side)}.fasta.gz") for side in ("query", "target"))
+        queries, targets = ([batch[number] for number in range(count)] for batch in files)
+        assert run(backend, queries, targets, scheme).score.tolist() == by_parasail(queries, targets, scheme)
 
 
 def test_a_band_takes_pairs_of_100_kb(backend):

@@ -107,7 +107,8 @@ def _align(
     tiles, used = _cut(columns, kind.segment)
     # Added to every cell, so that none is below 1 unless it is local.
     bias = (mode != LOCAL) * (1 + 2 * rules.gap_open + rules.gap_extend * (rows + columns + used * members()))
-    if (locate and rows > LARGEST) or (mode != LOCAL and bias + rules.highest * min(rows, columns) > LARGEST):
+    too_high = mode != LOCAL and bias + rules.highest * min(rows, columns) > LARGEST
+    if too_high or (rows if locate else min(rows, columns)) > LARGEST:
         for slot in range(bundle * lanes, min(bundles.pair_count, (bundle + 1) * lanes)):
             ends[bundles.pairs[slot]] = OVERFLOWED
         rows = 0

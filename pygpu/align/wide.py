@@ -166,13 +166,13 @@ def _locate(pair: int, task: Task, rules: Rules, band: int, room: Room, ends: In
 
 @kernel(grain=1)
 def locate_alone(
-    item: int, task: Task, rules: Rules, band: int, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
+    item: int, task: Task, rules: Rules, bands: Int64s, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
 ) -> None:
-    _locate(pairs[item], task, rules, band, Room(scratch, places[item], places[item], 0), ends)
+    _locate(pairs[item], task, rules, bands[item], Room(scratch, places[item], places[item], 0), ends)
 
 
 @kernel(team=WARP, width=WARP, only="cuda")
 def locate_in_team(
-    item: int, task: Task, rules: Rules, band: int, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
+    item: int, task: Task, rules: Rules, bands: Int64s, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
 ) -> None:
-    _locate(pairs[item], task, rules, band, Room(scratch, places[item], places[item], 0), ends)
+    _locate(pairs[item], task, rules, bands[item], Room(scratch, places[item], places[item], 0), ends)

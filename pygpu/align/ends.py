@@ -1,0 +1,128 @@
+"""Find each pair's score and end: in 16 bits where that is safe, and otherwise in 32."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pygpu.align import bundles, wide
+from pygpu.align.parts import Part, lanes_of, parts_of
+from pygpu.align.problem import Scheme
+from pygpu.align.rules import (
+    NOT_BASES,
+    OVERFLOWED,
+    PLACE_BITS,
+    Rules,
+    Task,
+    compares_bases,
+    end_on_edge,
+    pair_stretches,
+    rules_of,
+)
+from pygpu.align.tiles import PER_ROW
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import leading_zeros
+from pygpu.runtime.kernels import Int32s, Int64s, Kernel, kernel
+from pygpu.runtime.lane_access import aligned
+from pygpu.runtime.lanes import WARP, Scores
+
+_TEAM_COLUMNS = 256  # from which a GPU gives a pair a whole warp
+_WIDTH_BITS = 5  # that are significant
+_FIRST_BAND = 128
+_LENGTH = (1 << PLACE_BITS) - 1
+
+
+@kernel()
+def _measure(item: int, task: Task, rules: Rules, pairs: Int64s, shapes: Int64s, ends: Int64s) -> None:
+    """A shape has the columns, rounded up so that pairs of about one width are sorted by their rows, and the rows."""
+    pair = pairs[item]
+    _, columns, _, rows = pair_stretches(task, pair)
+    step = (1 << max(0, 64 - _WIDTH_BITS - leading_zeros(columns))) - 1
+    shapes[pair] = (columns + step & ~step) << PLACE_BITS | rows
+    ends[pair] = end_on_edge(rules, rows, columns)
+
+
+def by_width(
+    backend: Backend, columns: Any, kernels: tuple[Kernel[Any], Kernel[Any]], launch: Callable[[Kernel[Any], Any], None]
+) -> None:
+    """Launch the first kernel for narrow pairs and the second for wide ones. A width of -1 leaves a pair out."""
+    limit = _TEAM_COLUMNS if backend.name == "cuda" else 2 * _LENGTH
+    launch(kernels[1], backend.where(columns >= limit))
+    launch(kernels[0], backend.where((columns < limit) & (columns >= 0)))
+
+
+def _in_lanes(
+    backend: Backend, chosen: Kernel[Any], task: Task, rules: Rules, pairs: Int64s, shapes: Int64s, ends: Int64s
+) -> None:
+    """Bundle the pairs by their width, then by their rows."""
+    lanes, order = lanes_of(backend), pairs[backend.order(-shapes[pairs])]
+    warp = WARP // chosen.team if backend.name == "cuda" else 1
+    heights = backend.zeros(-(-len(order) // lanes) * lanes, np.int64)
+    heights[: len(order)] = (shapes[order] & _LENGTH) + 1
+
+    def align(part: Part) -> None:
+        some, scratch = order[part.items.start * lanes : part.items.stop * lanes], aligned(backend, part.size * per_row)
+        work = bundles.Bundles(some, len(some), part.places, scratch)
+        chosen(backend, -(-len(part.places) // warp) * warp, task, work, rules, Scores(0), ends)
+
+    tallest = heights.reshape(-1, lanes).max(axis=1) if lanes > 2 else backend.xp.maximum(heights[::2], heights[1::2])
+    per_row = PER_ROW * lanes
+    list(backend.map(align, parts_of(backend, tallest, 2 * per_row)))
+
+
+def _in_32_bits(backend: Backend, task: Task, rules: Rules, pairs: Int64s, bands: Int64s, ends: Int64s) -> None:
+    columns, rows = _lengths(task, pairs)
+
+    def align(part: Part) -> None:
+        scratch = backend.empty(part.size, np.int32)
+
+        def launch(chosen: Kernel[Any], some: Int64s) -> None:
+            own = part.items.start + some
+            chosen(backend, len(some), task, rules, bands[own], pairs[own], part.places[some], scratch, ends)
+
+        by_width(backend, columns[part.items], (wide.locate_alone, wide.locate_in_team), launch)
+
+    list(backend.map(align, parts_of(backend, 2 * rows, 4)))
+
+
+def _lengths(task: Task, pairs: Int64s) -> tuple[Int64s, Int64s]:
+    query, target = task.pairs.query[pairs], task.pairs.target[pairs]
+    queries, targets = task.queries.offsets, task.targets.offsets
+    return queries[query + 1] - queries[query], targets[target + 1] - targets[target]
+
+
+def _in_least_bands(backend: Backend, task: Task, rules: Rules, pairs: Int64s, ends: Int64s) -> None:
+    """Give the same ends as the whole matrix does, in far less time for long and similar sequences.
+
+    A path that leaves a band pairs fewer letters than the shorter sequence has, by more than the band's width.
+    So the score in a narrow band shows how wide a one holds every better path.
+    """
+    columns, rows = _lengths(task, pairs)
+    shorter = backend.xp.minimum(columns, rows)
+    first = backend.xp.where(shorter > 4 * (abs(columns - rows) + _FIRST_BAND), _FIRST_BAND, shorter)
+    _in_32_bits(backend, task, rules, pairs, first, ends)
+    enough = shorter - backend.xp.maximum(0, scores_of(ends[pairs])) // max(1, rules.highest)
+    again = backend.where(enough > first)
+    _in_32_bits(backend, task, rules, pairs[again], enough[again], ends)
+
+
+def scores_of(ends: Int64s) -> Int32s:
+    return (ends >> 2 * PLACE_BITS).astype(np.int32)
+
+
+def find_ends(backend: Backend, task: Task, scheme: Scheme, band: int | None, locate: bool) -> Int64s:
+    """Return them as `as_end` packs them. Unless they are to `locate` the alignments, only their scores count."""
+    rules, left = rules_of(backend, scheme), backend.xp.arange(len(task.pairs.query))
+    shapes, ends = backend.empty(len(left), np.int64), backend.empty(len(left), np.int64)
+    if band is not None:
+        _in_32_bits(backend, task, rules, left, backend.xp.full(len(left), band), ends)
+        return ends
+    kernels = [bundles.locate_bases if locate or scheme.mode != "local" else bundles.score_bases]
+    for chosen in *kernels[: compares_bases(scheme)], bundles.locate_letters:
+        _measure(backend, len(left), task, rules, left, shapes, ends)
+        _in_lanes(backend, chosen, task, rules, left, shapes, ends)
+        if not len(left := backend.where(ends == NOT_BASES)):
+            break
+    if len(left := backend.where(ends == OVERFLOWED)):
+        _in_least_bands(backend, task, rules, left, ends)
+    return ends
