@@ -5,8 +5,12 @@ include { checkCluster                                 } from './subworkflows/cl
 include { checkParameters; findControl; helpText; isOn } from './subworkflows/parameters'
 include { REPORTS                                      } from './subworkflows/reports'
 include { readSamplesheet                              } from './subworkflows/samplesheet'
+include { ALIGN                                        } from './workflows/align'
 include { BISULFITE                                    } from './workflows/bisulfite'
+include { CONSENSUS                                    } from './workflows/consensus'
 include { DNA                                          } from './workflows/dna'
+include { PATHS                                        } from './workflows/paths'
+include { SEARCH                                       } from './workflows/search'
 include { SNPS                                         } from './workflows/snps'
 
 workflow {
@@ -19,7 +23,7 @@ workflow {
     checkParameters(params, args, use_example ? ['input', 'fasta'] : [])
     checkCluster(params)
 
-    def of_reads = params.analysis != 'snps'
+    def of_reads = params.analysis in ['dna', 'bisulfite']
     if (use_example) {
         PYGPU_EXAMPLE(params.analysis)
         ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
@@ -31,24 +35,40 @@ workflow {
         def input = file(params.input.toString())
         def items = of_reads ? readSamplesheet(input) : [input]
         ch_input = channel.fromList(items)
-        ch_reference = channel.value(file(params.fasta.toString()))
+        ch_reference = params.fasta != null ? channel.value(file(params.fasta.toString())) : channel.empty()
         ch_control = channel.value(findControl(items, params.control))
     }
 
     ch_fasta = ch_reference.map { fasta -> [[id: fasta.simpleName], fasta] }
-    def options = ['index', 'regions', 'old_fasta'].collectEntries { name -> [name, params[name] ? file(params[name].toString()) : null] } + [
+    def options = ['index', 'regions', 'old_fasta', 'matrix_file'].collectEntries { name -> [name, params[name] ? file(params[name].toString()) : null] } + [
         output_format: params.output_format,
         trim_first: isOn(params.save_trimmed) || isOn(params.dedup_reads),
         shards: params.shards.toString().toInteger(),
         depth: !isOn(params.skip_depth),
+        save_msa: isOn(params.save_msa),
+        save_gfa: isOn(params.save_gfa),
+        distances: params.distances,
+        save_closeness: isOn(params.save_closeness),
     ]
     if (of_reads) {
         def results = params.analysis == 'dna' ? DNA(ch_input, ch_fasta, ch_control, options) : BISULFITE(ch_input, ch_fasta, options)
         REPORTS(results.metrics, results.multiqc, !isOn(params.skip_multiqc))
     }
-    else {
+    else if (params.analysis == 'snps') {
         SNPS(ch_input, ch_fasta, options)
         REPORTS(SNPS.out.metrics, channel.empty(), false)
+    }
+    else if (params.analysis == 'align') {
+        ALIGN(ch_input, ch_fasta, options)
+    }
+    else if (params.analysis == 'search') {
+        SEARCH(ch_input, ch_fasta, options)
+    }
+    else if (params.analysis == 'consensus') {
+        CONSENSUS(ch_input, options)
+    }
+    else {
+        PATHS(ch_input, options)
     }
 
     channel.topic('versions')

@@ -12,6 +12,8 @@ __all__ = ["write_example"]
 
 _LENGTH, _PAIRS_PER_LANE, _SINGLE_READS, _BISULFITE_PAIRS = 150, 2000, 1000, 3000
 _FLANK, _MARKER_SPACING = 50, 900
+_PROTEINS, _AMPLICON_LENGTH, _AMPLICON_READS, _VERTICES = 30, 500, 20, 40
+_AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _ERROR_RATES = {"F": 0.0002, ":": 0.003, ",": 0.08}  # by quality
 
@@ -110,8 +112,33 @@ def _markers(rng: random.Random, reference: dict[str, str]) -> Iterator[str]:
                 yield f"{contig}_{start + 1}\t{left}[{one}/{other}]{right}\n"
 
 
+def _write_proteins(rng: random.Random, folder: Path) -> None:
+    """Query i is protein i without its ends and three letters of its middle, and with a fifth of the rest redrawn."""
+    with (folder / "proteins.fa").open("w") as proteins, (folder / "queries.fa").open("w") as queries:
+        for number in range(1, _PROTEINS + 1):
+            protein = "".join(rng.choices(_AMINO_ACIDS, k=rng.randint(120, 300)))
+            kept = protein[10:60] + protein[63:-10]
+            query = "".join(rng.choice(_AMINO_ACIDS) if rng.random() < 0.2 else letter for letter in kept)
+            proteins.write(f">protein{number}\n{protein}\n")
+            queries.write(f">query{number}\n{query}\n")
+
+
+def _amplicon_reads(rng: random.Random, bases: str) -> Iterator[str]:
+    for number in range(1, _AMPLICON_READS + 1):
+        read = _mutated(rng, bases, 0.04, 0.01)
+        yield f"@chrM/{number}\n{read}\n+\n{'+' * len(read)}\n"
+
+
+def _edges(rng: random.Random) -> Iterator[str]:
+    """Yield the lines of a ring with a chord from each vertex, so that every pair has a route, directed or not."""
+    yield "source\ttarget\tweight\n"
+    for source in range(_VERTICES):
+        for step in 1, rng.randrange(2, _VERTICES // 2):
+            yield f"gene{source + 1}\tgene{(source + step) % _VERTICES + 1}\t{rng.randint(1, 99) / 10}\n"
+
+
 def write_example(folder: str | PathLike[str]) -> None:
-    """Write reference.fa, reads with their sample sheets, and markers.tsv. Every name starts with its contig."""
+    """Write the input of each of the pipeline's analyses. A read's or marker's name starts with its contig."""
     rng = random.Random(1)
     reference = _reference(rng)
     donor = {name: _mutated(rng, bases, 0.001, 0.0002) for name, bases in reference.items()}
@@ -134,3 +161,7 @@ def write_example(folder: str | PathLike[str]) -> None:
         _write_reads(rng, fragments, "bisulfite:1", [stage / file for file in files])
         (stage / "bisulfite.csv").write_text(f"sample,fastq_1,fastq_2,genome\nbisulfite,{','.join(files)},\n")
         (stage / "markers.tsv").write_text("".join(_markers(rng, reference)))
+
+        _write_proteins(rng, stage)
+        (stage / "amplicon.fastq").write_text("".join(_amplicon_reads(rng, reference["chrM"][:_AMPLICON_LENGTH])))
+        (stage / "network.tsv").write_text("".join(_edges(rng)))

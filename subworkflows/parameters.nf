@@ -34,7 +34,7 @@ Join them with commas, as in -profile slurm,apptainer,gpu."""
 def checkParameters(given, positional, supplied) {
     def groups = parameterGroups()
     def specs = groups.collectEntries { group -> group.properties }
-    def required = groups.collectMany { group -> group.required ?: [] } - supplied
+    def required = groups.collectMany { group -> group.required ?: [] } + (given.analysis in specs.fasta.analyses ? ['fasta'] : []) - supplied
 
     def problems = unknownParameters(given, specs.keySet())
     // Nextflow itself adds a positional 'true' after -stub.
@@ -56,9 +56,13 @@ def checkParameters(given, positional, supplied) {
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
     problems += ['rrbs_site', 'rrbs_sizes'].findAll { name -> name in chosen && !('rrbs' in chosen) }.collect { name -> "--${name} needs --rrbs" }
     problems += 'merge_cpg' in chosen && given.context in ['CHG', 'CHH'] ? ["--merge_cpg has nothing to merge with --context ${given.context}"] : []
-    problems += groups.findAll { group -> group.analyses && !(given.analysis in group.analyses) }.collectMany { group ->
-        group.properties.keySet().intersect(chosen).collect { name -> "--${name} needs --analysis ${group.analyses.join(' or ')}" }
+    problems += groups.collectMany { group ->
+        group.properties.findResults { name, spec ->
+            def analyses = spec.analyses ?: group.analyses
+            name in chosen && analyses && !(given.analysis in analyses) ? "--${name} needs --analysis ${analyses.join(' or ')}" : null
+        }
     }
+    problems += given.distances == 'none' && !('save_closeness' in chosen) ? ['--distances none needs --save_closeness'] : []
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
 }
 
@@ -119,6 +123,9 @@ def valueProblem(text, spec) {
     if (spec.type == 'integer') {
         def fits = text.isInteger() && text.toInteger() >= spec.minimum && text.toInteger() <= (spec.maximum ?: Integer.MAX_VALUE)
         return fits ? null : "expected a whole number from ${spec.minimum} ${spec.maximum ? "to ${spec.maximum}" : 'up'}, found '${text}'"
+    }
+    if (spec.type == 'number') {
+        return text.isBigDecimal() && text.toBigDecimal() > spec.exclusiveMinimum ? null : "expected a number above ${spec.exclusiveMinimum}, found '${text}'"
     }
     if (!spec.format) {
         return null

@@ -1,4 +1,5 @@
 include { PYGPU_SNPMAP } from '../modules/pygpu/pygpu/snpmap/main'
+include { metaOfFile   } from '../subworkflows/names'
 
 workflow SNPS {
     take:
@@ -7,11 +8,8 @@ workflow SNPS {
     options    // map: index and old_fasta (paths or null)
 
     main:
-    // channel: [meta, markers, the old reference or []]; the id names files, so it keeps only what a sample's name may hold
-    ch_chips = ch_markers.map { markers ->
-        def id = markers.name.replaceAll('(\\.[A-Za-z]+)?(\\.b?gz)?$', '').replaceAll('^[^A-Za-z0-9]+', '').replaceAll('[^A-Za-z0-9._+-]', '_')
-        [[id: id ?: 'markers'], markers, options.old_fasta ?: []]
-    }
+    // channel: [meta, markers, the old reference or []]
+    ch_chips = ch_markers.map { markers -> [metaOfFile(markers, 'markers'), markers, options.old_fasta ?: []] }
     // One task uses the index, so with none given it builds its own.
     PYGPU_SNPMAP(ch_chips, ch_fasta, [[:], options.index ?: []])
 

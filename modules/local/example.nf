@@ -6,12 +6,24 @@ process PYGPU_EXAMPLE {
     val analysis
 
     output:
-    path "example/${[dna: 'samplesheet.csv', bisulfite: 'bisulfite.csv', snps: 'markers.tsv'][analysis]}", emit: input
-    path 'example/reference.fa', emit: fasta
+    path "example/${exampleInput(analysis)}", emit: input
+    path "example/${analysis in ['align', 'search'] ? 'proteins.fa' : 'reference.fa'}", emit: fasta
     path 'example/*.fastq.gz', emit: reads
 
     script:
     """
     pygpu example example
     """
+}
+
+def exampleInput(analysis) {
+    return [
+        dna: 'samplesheet.csv',
+        bisulfite: 'bisulfite.csv',
+        snps: 'markers.tsv',
+        align: 'queries.fa',
+        search: 'queries.fa',
+        consensus: 'amplicon.fastq',
+        paths: 'network.tsv',
+    ][analysis]
 }

@@ -50,7 +50,7 @@ def repository(tmp_path_factory):
 LINT = """
 from nf_core.components.nfcore_component import NFCoreComponent
 from nf_core.modules.lint import ModuleLint
-NFCoreComponent.get_container_with_inspect = lambda *_, **__: None  # 14 runs of Nextflow, for checks that are left out
+NFCoreComponent.get_container_with_inspect = lambda *_, **__: None  # runs of Nextflow, for checks that are left out
 lint = ModuleLint(".", hide_progress=True)
 lint.lint(all_modules=True, print_results=False)
 for verdict in "passed", "warned", "failed":
@@ -89,6 +89,12 @@ workflow {{
 {swaps}
     PYGPU_GATHER(PYGPU_MAP_SHARD(ch_reads, ch_fasta, PYGPU_INDEX.out.index, 'shard').shard, ch_fasta, 'bam')
     PYGPU_SNPMAP([[id: 'chip'], file('{example}/markers.tsv'), []], ch_fasta, PYGPU_INDEX.out.index)
+    def queries = [[id: "Ann's \\"best\\" queries"], file('{example}/queries.fa')]
+    def proteins = [[id: 'proteins'], file('{example}/proteins.fa')]
+    PYGPU_ALIGN(queries, proteins, [[], []])
+    PYGPU_SEARCH(queries, proteins, [[], []])
+    PYGPU_CONSENSUS([[id: 'a $b'], file('{example}/amplicon.fastq')], true, true)
+    PYGPU_GRAPHPATHS([[id: '-genes'], file('{example}/network.tsv')], 'npy', true)
     PYGPU_REPORT(PYGPU_QC.out.json.mix(PYGPU_MAP.out.json, PYGPU_DEPTH.out.json).groupTuple())
     ch_depth.mix(ch_calls).view {{ _meta, path -> "made ${{path.name}}" }}
 }}
@@ -98,6 +104,7 @@ manifest.name = 'lab/small'
 manifest.homePage = ''
 process { withName: PYGPU_MAP_BISULFITE { ext.args = '--bisulfite auto' } }
 process { withName: PYGPU_MAP_SHARD { ext.args2 = '--shard 1/1' } }
+process { withName: PYGPU_SEARCH { ext.args = '--top 1 --view' } }
 """
 # With a file: URL, nf-core installs one module and refuses the next. The network is private, so any port is free.
 INSTALL = """
@@ -150,3 +157,7 @@ def test_installed_modules_run_the_manuals_swaps_and_their_stubs_make_the_same_f
     assert len(lines(made["PYGPU_MAP"]["dna.bam"])) > 3900
     assert len(lines(made["PYGPU_GATHER"]["dna.bam"])) > 3900
     assert "XM:Z:" in lines(made["PYGPU_MAP_BISULFITE"]["converted.bam"])[0]
+    assert set(made["PYGPU_ALIGN"]) == {"""Ann's "best" queries.tsv"""}
+    assert made["PYGPU_SEARCH"]["""Ann's "best" queries.txt"""].read_text().startswith("# query1 against protein1")
+    assert set(made["PYGPU_CONSENSUS"]) == {"a $b.consensus.fa", "a $b.msa.fa", "a $b.gfa"}
+    assert set(made["PYGPU_GRAPHPATHS"]) == {"-genes.distances.npy", "-genes.closeness.tsv"}

@@ -49,6 +49,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
         "--multi-mappers all --genome hg38 --config_profile_name site --site pelle "
+        "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs "
         "--account $(id) --qos 0042 --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
@@ -69,6 +70,11 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--window and --regions exclude each other",
         "--dedup_reads and --skip_qc exclude each other",
         "--control: needs a value (NAME)",
+        "--fasta needs --analysis dna or",
+        "--all_pairs needs --analysis align\n",
+        "--distances none needs --save_closeness",
+        "--evalue: expected a number above 0, found '0'",
+        "--group_by: expected a value such as /, found '$(id)'",
     )
     makes_numbers = not env and "version 25." in run.output
     assert ("--qos: Nextflow reads 0042 as the number 42" in run.output) == makes_numbers

@@ -257,6 +257,10 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
         include {{ PYGPU_DEPTH }} from '{ROOT}/modules/pygpu/pygpu/depth/main'
         include {{ PYGPU_METHYLATION }} from '{ROOT}/modules/pygpu/pygpu/methylation/main'
         include {{ PYGPU_SNPMAP }} from '{ROOT}/modules/pygpu/pygpu/snpmap/main'
+        include {{ PYGPU_ALIGN }} from '{ROOT}/modules/pygpu/pygpu/align/main'
+        include {{ PYGPU_SEARCH }} from '{ROOT}/modules/pygpu/pygpu/search/main'
+        include {{ PYGPU_CONSENSUS }} from '{ROOT}/modules/pygpu/pygpu/consensus/main'
+        include {{ PYGPU_GRAPHPATHS }} from '{ROOT}/modules/pygpu/pygpu/graphpaths/main'
         workflow {{
             def fasta = [[id: 'ref'], file('{example_folder}/reference.fa')]
             def reads = [[id: 's'], file('{example_folder}/single_L001_R1.fastq.gz')]
@@ -266,11 +270,15 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
             PYGPU_DEPTH(reads + [[]], fasta, [[], []])
             PYGPU_METHYLATION(reads, fasta)
             PYGPU_SNPMAP([[id: 'chip'], file('{example_folder}/markers.tsv'), []], fasta, [[], []])
+            PYGPU_ALIGN(reads, reads, [[], []])
+            PYGPU_SEARCH(reads, fasta, [[], []])
+            PYGPU_CONSENSUS(reads, false, false)
+            PYGPU_GRAPHPATHS([[id: 'genes'], file('{example_folder}/network.tsv')], 'tsv', false)
         }}
     """)
     shutil.copy(ROOT / "nextflow.config", tmp_path)
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     config = "env.CUDA_VISIBLE_DEVICES = '-1'\nprocess.errorStrategy = 'ignore'"
     run = nextflow(tmp_path, "-profile", "gpu", script=tmp_path / "main.nf", config=config)
-    assert [task["exit"] for task in run.tasks] == ["3"] * 6, run.output
+    assert [task["exit"] for task in run.tasks] == ["3"] * 10, run.output
     assert all("--device cuda" in command and "--memory" not in command for command in run.commands(""))

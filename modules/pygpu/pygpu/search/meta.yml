@@ -1,0 +1,87 @@
+name: pygpu_search
+description: Find each query's best targets in a database by exact Smith-Waterman, on a GPU or a CPU
+keywords:
+  - alignment
+  - search
+  - smith-waterman
+  - protein
+  - gpu
+tools:
+  - pygpu:
+      description: GPU genomics that also runs on a CPU, with the same records from both.
+      doi: "no DOI available"
+      licence: ["MIT"]
+      identifier: ""
+input:
+  - - meta:
+        type: map
+        description: Sample information, e.g. `[ id:'liver' ]`
+    - queries:
+        type: file
+        description: DNA or protein sequences, plain or gzipped
+        pattern: "*.{fa,fasta,fna,faa,fq,fastq}{,.gz}"
+        ontologies:
+          - edam: "http://edamontology.org/format_1929" # FASTA
+          - edam: "http://edamontology.org/format_1930" # FASTQ
+  - - meta2:
+        type: map
+        description: Database information, e.g. `[ id:'swissprot' ]`
+    - database:
+        type: file
+        description: The sequences to search, which need no index
+        pattern: "*.{fa,fasta,fna,faa,fq,fastq}{,.gz}"
+        ontologies:
+          - edam: "http://edamontology.org/format_1929" # FASTA
+          - edam: "http://edamontology.org/format_1930" # FASTQ
+  - - meta3:
+        type: map
+        description: Information on the matrix, e.g. `[ id:'transitions' ]`
+    - matrix:
+        type: file
+        description: A scoring matrix in NCBI's format, or `[]` for the default or one that `ext.args` names
+        ontologies: []
+output:
+  tsv:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.tsv":
+          type: file
+          description: The hits, as in BLAST's `-outfmt 6`, unless `--view` is given
+          pattern: "*.tsv"
+          ontologies:
+            - edam: "http://edamontology.org/format_3475" # TSV
+  txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.txt":
+          type: file
+          description: The aligned letters, with `--view`
+          pattern: "*.txt"
+          ontologies: []
+  versions_pygpu:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - pygpu:
+          type: string
+          description: The name of the tool
+      - "pygpu --version | sed 's/^pygpu //'":
+          type: eval
+          description: The expression to obtain the version of the tool
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - pygpu:
+          type: string
+          description: The name of the tool
+      - "pygpu --version | sed 's/^pygpu //'":
+          type: eval
+          description: The expression to obtain the version of the tool
+authors:
+  - "The pygpu contributors"
+maintainers:
+  - "The pygpu contributors"

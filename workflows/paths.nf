@@ -1,0 +1,11 @@
+include { PYGPU_GRAPHPATHS } from '../modules/pygpu/pygpu/graphpaths/main'
+include { metaOfFile       } from '../subworkflows/names'
+
+workflow PATHS {
+    take:
+    ch_network // channel: the network's file
+    options    // map: distances (a format) and save_closeness (a boolean)
+
+    main:
+    PYGPU_GRAPHPATHS(ch_network.map { network -> [metaOfFile(network, 'network'), network] }, options.distances, options.save_closeness)
+}
