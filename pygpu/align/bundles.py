@@ -25,7 +25,7 @@ from pygpu.runtime.kernels import Int16s, Int64s, inlined, kernel, portable
 from pygpu.runtime.lane_access import as_offered, as_wanted, get_lane, if_greater, lane_count, lanes_from, with_lane
 from pygpu.runtime.lanes import CPU_LANES, Scores, in_every_lane, max3
 from pygpu.runtime.spans import stack
-from pygpu.runtime.teams import meet, member, members, own_share, shared, warp_max
+from pygpu.runtime.teams import held, meet, member, members, own_share, shared, warp_max
 
 _SCORE_SEGMENT, _SCORE_TEAM, _END_SEGMENT, _END_TEAM = 40, 4, 20, 8  # on a GPU
 _CPU_SEGMENT = 8
@@ -51,7 +51,7 @@ class _Side(NamedTuple):
 def _letters(side: _Side, place: int, zero: Any, factor: int) -> Any:
     letters = zero
     for lane in range(lane_count(zero)):
-        code = side.codes[side.starts[lane] + place] if place < side.lengths[lane] else PAD
+        code = side.codes[side.starts[lane] + place] if int32(place) < int32(side.lengths[lane]) else PAD
         letters = with_lane(letters, lane, factor * code)
     return letters
 
@@ -128,7 +128,9 @@ def _align(
         highest = _begin(rules, kind, own, queries, first, used, bias, zero)
         live_rows = uint32(rows if number * members() * used < columns else 0)
         kept_rows = uint32(live_rows if number < tiles - 1 and member() == members() - 1 else 0)
-        tile = Tile(used, scratch, live_rows, kept_rows, heights)
+        tile = Tile(
+            used, scratch, live_rows, kept_rows, held(rules.opening_twice), held(rules.extension_twice), heights
+        )
         found = fill(rules, kind, own, tile, _edge(rules, kind, bias, first - 1, zero))
         for lane in range(lanes):
             last_cell, score = (targets.lengths[lane] - 1, queries.lengths[lane] - 1), get_lane(found[0], lane)

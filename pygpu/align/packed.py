@@ -21,8 +21,8 @@ def safe_score(rules: Rules) -> int:
 
 
 @portable
-def advance(diagonal: Any, across: Any, down: Any, rules: Rules, extension_twice: int) -> tuple[Any, Any, Any]:
+def advance(diagonal: Any, across: Any, down: Any, opening_twice: int, extension_twice: int) -> tuple[Any, Any, Any]:
     """Take the three ways into a cell. Return it with a gap opened, and the two gaps that leave it."""
     cell = max3_or_zero(diagonal, across, down)
-    opened, extension = add(cell, from_bits(cell, rules.opening_twice)), from_bits(cell, extension_twice)
+    opened, extension = add(cell, from_bits(cell, opening_twice)), from_bits(cell, extension_twice)
     return opened, add_max(across, extension, opened), add_max(down, extension, opened)

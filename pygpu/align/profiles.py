@@ -18,9 +18,9 @@ from pygpu.runtime.bits import int32, uint32
 from pygpu.runtime.blocks import block_meet, block_of, block_teams, block_thread, block_threads, load_four
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
 from pygpu.runtime.lane_access import bit_select, get_lane, lane_count, lanes_from, look_up
-from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, from_xor_thread, in_every_lane, max3
+from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, in_every_lane, max3
 from pygpu.runtime.spans import after, stack
-from pygpu.runtime.teams import member, members, shared, warp_max
+from pygpu.runtime.teams import held, member, members, shared, warp_max
 
 GPU_SEGMENT, GPU_TEAM, GPU_TEAMS = 32, 8, 16  # columns of a member, members of a team, teams of a block
 CPU_SEGMENT = 8
@@ -114,7 +114,7 @@ def _step(rules: Rules, own: _Member, run: _Run, state: Any) -> Any:
             entering = add(own.above[column], gains[ahead & 3])
         if ahead & 1:
             best = max3(best, diagonal, entering)
-        left, across, own.down[column] = advance(diagonal, across, own.down[column], rules, own.extension)
+        left, across, own.down[column] = advance(diagonal, across, own.down[column], rules.opening_twice, own.extension)
         own.above[column] = left
     if uint32(row) < run.kept_rows:
         run.border[2 * uint32(row)], run.border[2 * uint32(row) + 1] = left, across
@@ -155,8 +155,7 @@ def _sweep(
             slot = min(first + later, runs.total - 1)
             start, length = stretch(runs.sequences, runs.numbers[slot])
             rows = uint32(length * (first + later < runs.total))
-            # A value that a shuffle has passed is kept, where the assembler would work it out again in each row.
-            kept_rows, place = from_xor_thread(rows * (member() == members() - 1), 0), from_xor_thread(4 * member(), 0)
+            kept_rows, place = held(rows * (member() == members() - 1)), held(4 * member())
             own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + runs.places[slot]), zero)
             run = _Run(
                 after(runs.sequences.codes, start), rows, uint32(kept_rows), own_border, continues, uint32(place)

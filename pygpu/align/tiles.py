@@ -41,6 +41,8 @@ class Tile(NamedTuple):
     scratch: Any
     rows: int
     kept_rows: int  # of which this member leaves the border
+    opening_twice: int
+    extension_twice: int
     heights: Any  # each pair's rows
 
 
@@ -84,7 +86,9 @@ def _step(rules: Rules, kind: Kind, own: Segment, tile: Tile, steps: int, state:
                 entering = _paired(rules, kind, own.above[column], wanted[ahead & 3], this_row)
             if ahead & 1 and not kind.locate:
                 best = max3(best, diagonal, entering)
-            left, across, own.down[column] = advance(diagonal, across, own.down[column], rules, rules.extension_twice)
+            left, across, own.down[column] = advance(
+                diagonal, across, own.down[column], tile.opening_twice, tile.extension_twice
+            )
             own.above[column] = left
             if kind.locate:
                 row_best = add_max(left, own.barred[column], row_best)

@@ -154,6 +154,12 @@ def warp_max(value: int) -> int:
 
 
 @portable
+def held(value: int) -> int:
+    """Keep a 32-bit value in a register, where a GPU's assembler would work it out again in each round of a loop."""
+    return from_xor_thread(value, 0)
+
+
+@portable
 def team_sum(value: int) -> int:
     distance = 1
     while distance < members():
