@@ -174,6 +174,19 @@ def test_routes_have_the_fewest_edges_and_then_the_first_vertices(device, slope)
         assert paths.route(*ends) == (route if length < np.inf else [])
 
 
+@pytest.mark.parametrize("weight", [1, 10**6, 10**12])
+def test_no_route_takes_a_closed_edge(device, weight):
+    paths = ShortestPaths(named([("a", "b", np.inf), ("a", "c", weight), ("c", "d", weight)]), device=device)
+    assert [paths.route("a", target) for target in "bcd"] == [[], ["a", "c"], ["a", "c", "d"]]
+
+
+def test_a_network_with_no_open_edge(device):
+    for network in Network("ab", [], [], []), np.zeros((2, 2)), named([("a", "b", np.inf)]):
+        paths = ShortestPaths(network, device=device)
+        assert paths.distances().tolist() == [[0, np.inf], [np.inf, 0]]
+        assert (paths.route(*paths.names), list(paths.closeness().values())) == ([], [0, 0])
+
+
 def test_closeness(device):
     network = random_network(11, 150, 1.5, 1, 10**11)
     expected = [

@@ -92,7 +92,7 @@ def level(backend: Backend, graph: Graph, arcs: Arcs, decimals: int) -> tuple[Ar
 def some_long_distance(backend: Backend, arcs: Arcs) -> int:
     """Return the longest distance to the vertex with most arcs, or 0 if that takes too long to find."""
     distances = backend.xp.full(arcs.vertices, CLOSED, np.int64)
-    distances[backend.xp.diff(arcs.starts).argmax()] = 0
+    distances[int(backend.xp.diff(arcs.starts).argmax())] = 0
     if _MOST_PROBING in _rounds(backend, arcs, distances, backend.empty(arcs.vertices, np.int64)):
         return 0
     return int(distances[distances < CLOSED].max())

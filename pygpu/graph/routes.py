@@ -9,6 +9,7 @@ import numpy as np
 from pygpu.graph.arcs import Arcs
 from pygpu.graph.matrix import Matrix, get_cell
 from pygpu.graph.solution import Solution
+from pygpu.graph.weights import CLOSED
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones
 from pygpu.runtime.kernels import Int32s, Int64s, kernel
@@ -30,7 +31,7 @@ def _search(
         for first in range(arcs.starts[vertex], end, members()):
             arc = min(first + member(), end - 1)
             target = arcs.keys[arc] - vertex * arcs.vertices
-            found = first + member() < end and before[base + target] < 0
+            found = first + member() < end and arcs.weights[arc] < CLOSED and before[base + target] < 0
             found = found and distance + arcs.weights[arc] == get_cell(matrix, source, target)
             finders = ballot(found)
             if found:

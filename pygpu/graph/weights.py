@@ -49,7 +49,7 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
     if not exact:
         logger.info("weights are rounded to %s decimals", chosen)
         if (lost := (units == 0) & (given != 0)).any():
-            edge = graph.vertices.edge(int(graph.keys[lost.argmax()]))
+            edge = graph.vertices.edge(int(graph.keys[int(lost.argmax())]))
             logger.warning("at %s decimals some weights round to 0, such as that of %s", chosen, edge)
     return xp.where(closed, np.int64(CLOSED), units.astype(np.int64)), chosen
 
