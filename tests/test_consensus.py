@@ -161,7 +161,7 @@ def test_spoas_sample_is_within_1_percent_of_its_consensus(device, real_sequence
     reads, scores = read_sequences(real_sequences / "spoa_sample.fastq.gz"), (5, 4, 2, 6) if gaps else (5, 4, 0, 8)
     found = find_consensus(reads, mode=mode.lower(), qualities=qualities, band=band, device=device, **named(scores))
     found = found.sequences[0]
-    if mode == "SemiGlobal":  # spoa's goes on into a tail that one read of the 55 has: compare up to there
+    if mode == "SemiGlobal":  # spoa's must reach an end of the graph, which leaves one read's tail hanging there
         found, expected = (sequence[: sequence.index("GCAGATACGC") + 10] for sequence in (found, expected))
     assert edit_distance(found, expected) <= len(expected) / 100
 
@@ -209,6 +209,22 @@ def test_the_largest_penalties_do_not_overflow(device):
     assert [len({column for path in paths for column, _ in path}) for paths, _ in alignments(found, groups)] == [
         10**5
     ] * 3
+
+
+def test_reads_of_both_strands_draw_a_warning(caplog):
+    groups = [reads[:6] for reads in simulated()[1]] + [["AT" * 99] * 2, ["A"], ["", "ACGT"]]
+    find_consensus(groups, device="cpu")
+    assert "strand" not in caplog.text
+    groups[6][3] = groups[6][3].translate(str.maketrans("ACGT", "ugca"))[::-1]
+    find_consensus(groups, device="cpu")
+    assert "the group 6 seems to have reads of both strands" in caplog.text
+
+
+def test_semiglobal_reads_may_end_within_the_graph_or_start_before_it():
+    """spoa's may do neither."""
+    truth = random_letters(np.random.default_rng(10), 90)
+    found = find_consensus([[truth, truth[:30]], [truth[60:], truth]], mode="semiglobal", msa=True, device="cpu")
+    assert list(found.msa) == [truth, truth[:30] + "-" * 60, truth, "-" * 60 + truth[60:], truth, truth]
 
 
 def test_qualities_outweigh_numbers_unless_turned_off(device):

@@ -155,3 +155,10 @@ def test_a_failure_names_its_cause_and_leaves_nothing(tmp_path, monkeypatch, tex
     done = pygpu("consensus", "a.fa", "b.fa", "-o", "out.fa", "--msa", "msa.fa", *options, status=status)
     assert re.search(message, done.stderr)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.fa", "b.fa"]
+
+
+def test_a_file_given_twice_and_an_output_named_gz_are_refused(tmp_path):
+    reads = saved(tmp_path / "a.fa", RECORDS)
+    assert "is given 2 times" in pygpu("consensus", reads, reads, "--group-by", "/", status=1).stderr
+    assert "would not be compressed" in pygpu("consensus", reads, "--msa", tmp_path / "m.fa.gz", status=2).stderr
+    assert list(tmp_path.iterdir()) == [reads]

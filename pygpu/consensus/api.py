@@ -117,6 +117,8 @@ def _check_files(paths: Sequence[Path], outputs: Sequence[File | None]) -> None:
     targets = [target for target in targets if target != os.devnull]
     if len(set(targets)) < len(targets):
         raise UsageError("the consensus, --msa and --gfa each need a file of their own; the first defaults to -")
+    if packed := next((output for output in outputs if str(output).lower().endswith(".gz")), None):
+        raise UsageError(f"{packed} would not be compressed. Write to standard output, and pipe that into gzip")
     if overwritten := next((path for path in paths if os.path.realpath(path) in targets), None):
         raise UsageError(f"{overwritten} is both an input and an output")
 

@@ -1,9 +1,10 @@
 """Gather reads into named groups, and refuse those that cannot be aligned."""
 
 import logging
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 _UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)
 _SUFFIXES = re.compile(r"(?<=.)(\.(fasta|fastq|fa|fq|fna|fas))?(\.b?gz)?$", re.IGNORECASE)
 _SELECTED_READS = 1 << 12
+_SAMPLED_GROUPS, _SAMPLED_READS, _SAMPLED_WORDS, _WORD, _CLEAR_LEAD = 8, 6, 500, 12, 10
+_COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
 
 class Groups(NamedTuple):
@@ -74,6 +77,22 @@ def check_reads(host: CpuBackend, reads: SequenceBatch, place: Callable[[int], s
         )
 
 
+def _reversed_reads(groups: Groups) -> Iterator[tuple[int, int]]:
+    """Yield (group, read) for sampled reads that share far more words with the other strand of their group's first."""
+    for group in range(0, len(groups.names), max(1, -(-len(groups.names) // _SAMPLED_GROUPS))):
+        first, end = groups.firsts[group : group + 2].tolist()
+        sample = groups.reads[first : min(end, first + _SAMPLED_READS)]
+        draft, *others = (read.upper().replace("U", "T") for read in sample)
+        strands = [
+            {strand[at : at + _WORD] for at in range(len(strand) - _WORD + 1)}
+            for strand in (draft, draft.translate(_COMPLEMENTS)[::-1])
+        ]
+        for number, read in enumerate(others, first + 1):
+            words = {read[at : at + _WORD] for at in range(0, len(read), len(read) // _SAMPLED_WORDS + 1)}
+            if len(words & strands[1]) > 2 * len(words & strands[0]) + _CLEAR_LEAD:
+                yield group, number
+
+
 def check_groups(groups: Groups) -> None:
     sizes = {"reads": (groups.firsts, MOST_READS), "letters": (groups.reads.offsets[groups.firsts], MOST_LETTERS)}
     for what, (edges, most) in sizes.items():
@@ -84,6 +103,13 @@ def check_groups(groups: Groups) -> None:
             )
     if len(empty := np.flatnonzero(np.diff(groups.reads.offsets) == 0)):
         logger.warning("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
+    if stray := next(_reversed_reads(groups), None):
+        logger.warning(
+            "the group %s seems to have reads of both strands, such as %s, which spoils its consensus. "
+            "Reverse-complement those of one strand first",
+            groups.names[stray[0]],
+            groups.reads.names[stray[1]],
+        )
 
 
 @kernel(only="cpu")
@@ -135,6 +161,9 @@ def read_groups(
 ) -> Groups:
     """Groups are in the order of their first reads, and a group's reads keep theirs."""
     names = [] if separator else _named_by_file(paths)
+    twice, count = Counter(map(os.path.realpath, paths)).most_common(1)[0]
+    if separator and count > 1:
+        raise InputError(f"{twice} is given {count} times, and so would its reads be counted. Give it once")
     batches, numbers = [], []
     known: dict[str, int] = {}
     for path in paths:
