@@ -52,6 +52,7 @@ def saved(save, *arguments, **options):
         PLAIN.strip(),
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
+        "\ufeff" + PLAIN.replace("\nb", "\n\ufeffb"),
         gzip.compress(PLAIN.encode()),
         PLAIN.replace("\t", ","),
         PLAIN.replace("\t", ", "),
@@ -80,7 +81,12 @@ def test_edge_lists_as_people_save_them(read, content):
         ("# target source\nx y\n", {}, [("y", "x", 1)]),
         ("u,v\n1,2\n", {}, [("1", "2", 1)]),
         ("geneA geneB\ngeneB geneC\n", {}, [("geneA", "geneB", 1), ("geneB", "geneC", 1)]),
-        ("bait,prey\nx,y\n", {"header": True}, [("x", "y", 1)]),
+        ("bait,prey\nx,y\n", {}, [("x", "y", 1)]),
+        ("drug,victim\nx,y\n", {"header": True}, [("x", "y", 1)]),
+        ("1 hub 5\n2 hub 7\n", {"columns": [1, 2, 3]}, [("1", "hub", 5), ("2", "hub", 7)]),
+        ("x hub 5\ny hub 7\n", {}, [("x", "hub", 5), ("y", "hub", 7)]),
+        ("1 2 1\n3 1 1\n2 3 1\n", {}, [("1", "2", 1), ("3", "1", 1), ("2", "3", 1)]),
+        ("0 1 2\n1 2 5\n2 0 3\n", {}, [("0", "1", 2), ("1", "2", 5), ("2", "0", 3)]),
         ("from,to\nx,y\n", {"header": False}, [("from", "to", 1), ("x", "y", 1)]),
         ("i,p,q,r\n1,x,y,4\n", {"columns": ["q", "p", "r"]}, [("y", "x", 4)]),
         ("1,x,y,4\n", {"columns": [2, "3"]}, [("x", "y", 1)]),
@@ -134,8 +140,31 @@ def test_what_may_be_counts_or_an_edge_is_told(read, caplog):
     assert "the first line is taken as an edge" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "warning"),
+    [
+        ("drug,victim\nx,y\ny,z\n", {}, "line 1 is taken as an edge, though no other leads to 'drug' or 'victim'"),
+        ("drug,victim\nx,y\ny,z\n", {"header": False}, ""),
+        ("0,1,2\nx,y,4\n", {}, "no other leads to '0' or '1'"),
+        ("from,to\nx,y\nfrom,to\n", {}, "no other leads to 'from' or 'to'"),
+        ("from,to\n" + "x,y\n" * 30 + "from,to\n", {}, "the title 'from' is also a vertex"),
+        ("x,y,l.5\ny,z,2\n", {}, "the title 'y' is also a vertex"),
+        ("1 2\n2 3\n3 1\n2 1\n3 4\n", {}, "the last line is taken as an edge"),
+        ("x,y\n", {}, ""),
+        ("x,y\nz,y\n", {}, ""),
+        ("from,to,Confidence\nx,y,0.9\n", {}, "Confidence is taken as a length"),
+        (STRING, {}, ""),
+        ("x pp y 0.5\n", {"format": "sif"}, "0.5 is taken as a vertex"),
+    ],
+)
+def test_a_doubtful_reading_draws_a_warning(read, caplog, content, options, warning):
+    read(content, **options)
+    warnings = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert [warning in text for text in warnings] == [True] * bool(warning)
+
+
 def test_sif(read):
-    network = read("a pp b c\nlone\n", "n.SIF")
+    network = read("# made by hand\na pp b c\nlone\n", "n.SIF")
     assert (network.names, edges(network)) == (["a", "b", "c", "lone"], [("a", "b", 1), ("a", "c", 1)])
     network = read(gzip.compress(b"all alone\r\nNF kB\tbinds to\tb\t\r\n"), "n.sif.gz", directed=True)
     assert (network.names, edges(network), network.directed) == (["NF kB", "all alone", "b"], [("NF kB", "b", 1)], True)
@@ -181,6 +210,14 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         ("a b 1 2\nb 3 4\n", {"columns": [1, 2, 3]}, "line 2: expected 4 columns"),
         ("source,weight\na,1\n", {}, "line 1: expected two columns of names"),
         ("a pp b\n", {}, "give --columns or --unweighted"),
+        ("a pp b\na pp c\n", {"unweighted": True}, "line 1: column 2 seems to hold kinds .*--format sif"),
+        ("7157\tpp\t4193\n4193\tpp\t207\n", {}, "--format sif"),
+        ("a,pp,b\n", {"format": "sif"}, "found no edges"),
+        ("source interaction target\na pp b\n", {"format": "sif"}, "SIF has no titles"),
+        (",a,b,c\na,0,1,0\nb,1,0,2\nc,0,2,0\n", {}, "seems to be a matrix"),
+        ("gene\ta\tb\na\t0\t1\nb\t1\t0\n", {}, "seems to be a matrix"),
+        ('"a" "b" "c"\n"a" 0 1 0\n"b" 1 0 2\n"c" 0 2 0\n', {}, "seems to be a matrix"),
+        (saved(np.savetxt, 1 - np.eye(25)), {"unweighted": True}, "seems to be a matrix"),
         ("My network\n" + PLAIN, {}, "line 1: expected two names"),
         ("a b 1 2\n", {}, "cannot tell which of 4 columns"),
         ('a,b\n"c,d\n', {}, "line 2: a field is malformed"),

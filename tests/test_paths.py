@@ -208,6 +208,11 @@ def test_a_matrix_is_read_as_scipy_reads_it(device, kind):
     assert np.array_equal(paths.distances(), csgraph.shortest_path(matrices[1].astype(float)))
 
 
+def test_a_masked_cell_is_no_edge():
+    matrix = np.ma.masked_equal([[0, -1], [7, 0]], -1)
+    assert ShortestPaths(matrix, device="cpu").distances().tolist() == [[0, np.inf], [7, 0]]
+
+
 @pytest.mark.parametrize("directed", [True, False])
 def test_replanning_equals_starting_afresh(device, directed):
     network = random_network(13, 520, 2, 5, 50, directed)

@@ -115,6 +115,8 @@ def test_from_a_pipe():
         (EDGES, ["--decimals", "19"], 2, "--decimals must be"),
         (EDGES, ["--routes", "-o", "d.npy"], 2, "--routes needs a table"),
         (EDGES, ["--closeness", "./d.tsv"], 2, "a file each"),
+        (EDGES, ["-o", "edges.tsv"], 2, "both an input and an output"),
+        (EDGES, ["--closeness", "edges.tsv"], 2, "both an input and an output"),
         (EDGES, ["-o", "d.tsv.gz"], 2, "would not be compressed"),
         (EDGES, ["--closeness", "edges.tsv/c.tsv"], 1, "cannot write edges.tsv/c.tsv"),
     ],

@@ -70,7 +70,10 @@ def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple
     from pygpu.graph import read_network, write_paths
     from pygpu.graph.paths import check_outputs
 
-    check_outputs(options["output"], options["closeness"], options["routes"], bool(sources or targets))
+    outputs = options["output"], options["closeness"]
+    check_outputs(*outputs, options["routes"], bool(sources or targets))
+    if any(file and file.is_file() and file.resolve() == path.resolve() for file in outputs):
+        raise click.UsageError(f"{path} is both an input and an output")
     network = read_network(path, unweighted=unweighted, **{name: options.pop(name) for name in READING})
     with progress_bars() as progress:
         summary = write_paths(network, sources=sources or None, targets=targets or None, progress=progress, **options)

@@ -12,11 +12,14 @@ logger = logging.getLogger(__name__)
 HIGHEST_SCORE = 1000
 _SCORE = "combinedscore"
 _WEIGHTS = "weight", "distance", "length", "cost"
+_LIKENESS = re.compile("score|confidence|similarity|correlation|probability")
+_KINDS = "interaction", "interactiontype", "type", "relation", "relationship"
 _VALUE = re.compile(r"[-+]?(\.?[0-9].*|inf(inity)?|nan)|#?n/?a|null|none|[-?.]", re.IGNORECASE)  # or a missing one
 _STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbol"
 _ENDS = [
     *(("source", "target"), ("from", "to"), ("src", "dst"), ("tf", "target"), ("regulator", "target")),
     *(("sourcenode", "targetnode"), ("fromnode", "tonode"), ("fromnodeid", "tonodeid"), ("origin", "destination")),
+    *(("bait", "prey"), ("ligand", "receptor"), ("parent", "child")),
     *((stem + first, stem + second) for stem in _STEMS for first, second in ("12", "ab")),
 ]
 
@@ -62,6 +65,31 @@ def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], lay
     return asked or any(all(map(_is_number, column)) for column in below) or _titled_ends(first) is not None
 
 
+def is_title_of_kinds(text: str) -> bool:
+    return _plain([text])[0] in _KINDS
+
+
+def looks_like_a_matrix(rows: Sequence[Sequence[str]]) -> bool:
+    """Its rows are named as its columns are, or it is all numbers with one value down the diagonal."""
+    first, *others = rows
+    if len(first) > 2 and len(others) > 1 and all(len(row) > 1 and _is_number(row[1]) for row in others):
+        labels = [row[0] for row in others]
+        if labels in (first[: len(labels)], first[1 : len(labels) + 1]) and not all(map(_is_number, first)):
+            return True
+    numbers = all(len(row) == len(first) and all(map(_is_number, row)) for row in rows)
+    return numbers and 3 < len(rows) <= len(first) and len({float(row[at]) for at, row in enumerate(rows)}) == 1
+
+
+def looks_like_sif(rows: Sequence[Sequence[str]]) -> bool:
+    """A few words, which are no vertex's name, stand between two columns of names or two of whole numbers."""
+    if any(len(row) != 3 for row in rows):
+        return False
+    sources, kinds, targets = map(set, zip(*rows, strict=True))
+    names = sources | targets
+    alike = all(map(is_whole, names)) or not any(map(_VALUE.fullmatch, names))
+    return alike and 2 * len(kinds) <= len(targets) and not kinds & names and not any(map(_is_number, kinds))
+
+
 def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> int:
     if is_whole(str(column)) and 0 < int(column) <= width:
         return int(column) - 1
@@ -99,5 +127,7 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
     label = list(titles) or [f"column {column + 1}" for column in range(width)]
     length = "1" if weight is None else f"1 - the probability in {label[weight]}" if weight == score else label[weight]
     logger.info("%s: edges join %s to %s, and weigh %s", name, label[source], label[target], length)
+    if not layout.columns and weight is not None and weight != score and _LIKENESS.search(label[weight].lower()):
+        logger.warning("%s: %s is taken as a length, so smaller is closer. If larger is, convert it", name, length)
     # STRING's downloads give thousandths, and its pages export fractions under other titles.
     return Columns(source, target, weight, score, HIGHEST_SCORE if "node1" in plain else 1)

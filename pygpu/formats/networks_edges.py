@@ -43,7 +43,7 @@ def numbered_blocks(name: str, stream: Any) -> Blocks:
         except UnicodeEncodeError as error:
             number += text.count("\n", 0, error.start)
             raise InputError(f"{name}: line {number}: not UTF-8. Save the file as UTF-8 text") from None
-        yield number, text.removesuffix("\n") + "\n"
+        yield number, text.replace("\ufeff", "").removesuffix("\n") + "\n"  # joined files have a mark each
         number += text.count("\n")
 
 

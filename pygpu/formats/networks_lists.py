@@ -1,6 +1,7 @@
 """Read a network from lines of names: an edge list, which may be STRING's, or SIF."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import tee
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns
+from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns, is_title_of_kinds
 from pygpu.formats.networks_edges import Blocks, Network, as_weight, is_whole, numbered_lines
 from pygpu.formats.networks_tables import batches, survey
 
@@ -86,6 +87,21 @@ def _without_counts(name: str, network: Network) -> Network:
     return _numbered(name, Network(names, sources, targets, network.weights[1:]), [vertices, edges])
 
 
+def _warn_of_lone_first_edge(name: str, line: int, network: Network) -> None:
+    """Titles that pass for an edge are joined to nothing else."""
+    ends = np.array([network.sources, network.targets])
+    own = np.isin(ends, ends[:, :1])
+    if not own.all() and (own[0] == own[1]).all():
+        message = "%s: line %s is taken as an edge, though no other leads to %r or %r. Give --header or --no-header"
+        logger.warning(message, name, line, *(network.names[end] for end in ends[:, 0]))
+
+
+def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
+    first, second = (str(network.names[ends[-1]]) for ends in (network.sources, network.targets))
+    if (first, second) == (str(len(network.names) - 1), str(len(network.weights) - 1)) and int(second) > int(first):
+        logger.warning("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
+
+
 def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     ahead, blocks = tee(blocks)
     table = survey(name, ahead, layout)
@@ -116,15 +132,28 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     network = Network(list(numbers), sources, targets, weights)
     if table.counts:
         return _numbered(name, network, table.counts)
-    return _in_order(_without_counts(name, network) if table.width == 2 and layout.header is None else network)
+    if table.start > table.first:
+        if again := [table.titles[end] for end in (source, target) if table.titles[end] in numbers]:
+            message = "%s: the title %r is also a vertex. See that line %s is no edge, and that it does not recur"
+            logger.warning(message, name, again[0], table.first)
+    elif layout.header is None:
+        network = _without_counts(name, network) if table.width == 2 else network
+        if score is None and len(network.weights) == len(weights):
+            _warn_of_lone_first_edge(name, table.first, network)
+            _warn_of_counts_at_the_end(name, network)
+    return _in_order(network)
 
 
 def read_sif(name: str, blocks: Blocks) -> Network:
     """A line has a source, a kind of interaction and its targets, or a lone name. Tabs, if any, alone separate."""
-    lines = list(numbered_lines(blocks))
+    everything = list(numbered_lines(blocks))
+    lines = [(number, line) for number, line in everything if not line.startswith("#")]
+    if comments := len(everything) - len(lines):
+        logger.info("%s: %s lines start with #, and are taken as comments", name, f"{comments:,}")
     separator = "\t" if any("\t" in line.strip() for _, line in lines) else None
     numbers: dict[str, int] = {}
     ends: list[int] = []
+    kinds: Counter[str] = Counter()
     for number, line in lines:
         first, *rest = fields = [field.strip() for field in line.rstrip().split(separator)]
         if len(fields) == 2 or not all(fields):
@@ -133,7 +162,15 @@ def read_sif(name: str, blocks: Blocks) -> Network:
                 f"found {line[:80]!r}"
             )
         source = numbers.setdefault(first, len(numbers))
+        kinds.update(rest[:1])
         for target in rest[1:]:
             ends += source, numbers.setdefault(target, len(numbers))
+    if not ends:
+        raise InputError(f"{name}: expected SIF, with tabs or spaces between its fields; found no edges")
+    if len(kinds) > 1 and kinds[kind := next(iter(kinds))] == 1 and is_title_of_kinds(kind):
+        raise InputError(f"{name}: SIF has no titles, such as {kind!r}. Remove them, or give --format edges")
+    decimal = [vertex for vertex in numbers if as_weight(vertex) is not None and "." in vertex]
+    if 0 < len(decimal) < len(numbers):
+        logger.warning("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
     sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
     return _in_order(Network(list(numbers), sources, targets, np.ones(len(sources))))

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import Layout, looks_like_titles
+from pygpu.formats.networks_columns import Layout, looks_like_a_matrix, looks_like_sif, looks_like_titles
 from pygpu.formats.networks_edges import Blocks, Lines, as_weight, is_whole, numbered_lines
 
 logger = logging.getLogger(__name__)
@@ -78,12 +78,23 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
             f"{name}: line {number}: expected two names between tabs, commas, semicolons or spaces; "
             f"found {first[0][:80]!r}. Start a comment with #"
         )
+    rows = [fields for _, fields in sample]
+    if not layout.columns and looks_like_a_matrix(rows):
+        raise InputError(
+            f"{name}: expected an edge on each line, found what seems to be a matrix. Save it as .npy or Matrix "
+            "Market, or list its edges. If it is a list, give --columns"
+        )
     commented = [title.strip() for title in comment.split(None if separator == " " else separator)]
     commented *= len(commented) == len(first)
     if layout.header is None:
-        titled = looks_like_titles(first, [fields for _, fields in sample[1:]], layout)
+        titled = looks_like_titles(first, rows[1:], layout)
     else:
         titled = layout.header and not (commented and any(as_weight(field) is not None for field in first))
+    if not (layout.columns or titled) and looks_like_sif(rows):
+        raise InputError(
+            f"{name}: line {number}: column 2 seems to hold kinds of interaction, such as {first[1][:80]!r}. "
+            "Give --format sif, or --columns"
+        )
     if titled:
         logger.info("%s: line %s is taken as the columns' titles", name, number)
     return Table(separator, len(first), first if titled else commented, counts, number, number + titled)

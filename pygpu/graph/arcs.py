@@ -81,6 +81,8 @@ def as_numbers(values: ArrayLike) -> NDArray[Any]:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise InputError(f"expected weights that are integers or floats of up to 64 bits, found {array.dtype}")
+    if isinstance(values, np.ma.MaskedArray):  # as in SciPy, a masked cell is no edge
+        array = np.where(values.mask, np.inf, array)
     return array.astype(array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.float64, copy=False)
 
 
