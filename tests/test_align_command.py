@@ -19,6 +19,7 @@ from align_samples import (
     spelled_out,
     table,
 )
+from Bio.Seq import Seq
 from commands import pygpu, run
 
 from pygpu.align import Scoring, SequenceBatch, align_sequences, pairwise, score_sequences, sources
@@ -267,3 +268,39 @@ def test_the_functions_refuse_by_index(device):
 
 def test_importing_the_package_loads_nothing_yet():
     assert run(sys.executable, "-c", "import sys, pygpu.align; print('numpy' in sys.modules)").stdout == "False\n"
+
+
+@pytest.mark.parametrize("command", ["align", "search"])
+def test_an_output_may_not_replace_an_input_or_promise_compression(tmp_path, command):
+    files = fasta(tmp_path / "q.fa", ["ACGT"], "q"), fasta(tmp_path / "t.fa", ["ACGT"], "t")
+    assert "both an input and an output" in pygpu(command, *files, "-o", files[1], status=2).stderr
+    assert "would not be compressed" in pygpu(command, *files, "-o", tmp_path / "x.tsv.gz", status=2).stderr
+    assert [path.read_text()[:2] for path in sorted(tmp_path.iterdir())] == [">q", ">t"]
+
+
+@pytest.mark.parametrize("given", [Seq("ACGT"), {"ACGT", "TTGA"}])
+def test_one_sequence_or_a_set_is_not_taken_for_a_list(given):
+    with pytest.raises(UsageError, match="must be a list of strings"):
+        score_sequences(given, given, device="cpu")
+
+
+def test_numpys_integers_are_numbers(device):
+    scoring = Scoring(match=np.uint8(2), mismatch=np.uint8(3))
+    assert score_sequences(["ACGTACGT"], ["ACGTTCGT"], scoring=scoring, band=np.int32(3), device=device)[0] == 11
+
+
+def test_likely_mistakes_in_the_letters_are_named(tmp_path, caplog):
+    with pytest.raises(InputError, match="has '-' at position 3"):
+        score_sequences(["AC--" * 50], ["ACGT" * 50], device="cpu")
+    score_sequences(["ACGT" * 5], ["MKWL" * 50], device="cpu")
+    (tmp_path / "q.fa").write_text(">id\tACGT\n")
+    score_sequences(tmp_path / "q.fa", ["ACGT"], device="cpu")
+    assert "queries has only the letters of DNA" in caplog.text
+    assert "q.fa has titles, but no letters" in caplog.text
+
+
+def test_a_block_of_all_pairs_has_room_for_its_cigars(backend):
+    side = sources.load(["A" * 5000] * 2048, "both", 0)
+    sizes = [block.size for block in pairwise._blocks(backend, pairwise.paired(side, side, True), traced=True)]
+    assert sum(sizes) == 2048**2
+    assert max(sizes) * 10_001 <= sources.letters_at_once(backend)

@@ -1,5 +1,7 @@
 """The aligner's kernels, against parasail and, within a band, against the recurrence as the textbooks give it."""
 
+from collections import defaultdict
+
 import numpy as np
 import parasail
 import pytest
@@ -228,6 +230,13 @@ def test_real_pairs_score_as_in_parasail(backend, real_sequences, mode):
         files = (read_sequences(real_sequences / f"{name.format(side)}.fasta.gz") for side in ("query", "target"))
         queries, targets = ([batch[number] for number in range(count)] for batch in files)
         assert run(backend, queries, targets, scheme).score.tolist() == by_parasail(queries, targets, scheme)
+
+
+def test_a_wide_pair_and_a_tall_one_are_not_padded_to_each_other(backend, monkeypatch):
+    scheme, seconds = scheme_of(bases(2, 3), 5, 1, "local"), defaultdict(float)
+    monkeypatch.setattr(backend, "seconds", seconds)
+    assert run(backend, ["AC" * 10_000, "ACG"], ["CAC", "G" * 20_000], scheme).score.tolist() == [6, 2]
+    assert [name for name in seconds if "bundles" in name] == []
 
 
 def test_a_band_takes_pairs_of_100_kb(backend):

@@ -19,7 +19,7 @@ from pygpu.align.sources import Sequences, Source, check_files, check_letters, l
 from pygpu.align.statistics import NoParameters, Parameters, Significance, parameters_of, significance
 from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import UsageError, check_choice, check_range
-from pygpu.formats.outputs import open_output
+from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, default_threads, open_backend
 from pygpu.runtime.kernels import Int32s
@@ -38,6 +38,8 @@ def _warn_if_empty(*sources: Source) -> None:
     for source in sources:
         if source.is_file and not len(source.batch):
             logger.warning("%s has no sequences", source.name)
+        elif source.is_file and not len(source.batch.letters):
+            logger.warning("%s has titles, but no letters. A sequence goes on the line after its title", source.name)
 
 
 @contextmanager
@@ -130,6 +132,7 @@ def write_alignments(
     progress: Progress | None,
 ) -> int:
     """Write each block of pairs as it is done, so that the output need not fit in memory. Return their number."""
+    check_plain_outputs([output], [queries, targets, scoring.matrix])
     with (
         open_output(output) as file,
         _job(queries, targets, mode, all_pairs, band, scoring, device, threads, progress) as (job, chosen),

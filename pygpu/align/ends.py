@@ -1,6 +1,7 @@
 """Find each pair's score and end: in 16 bits where that is safe, and otherwise in 32."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from pygpu.runtime.lanes import WARP, Scores
 _TEAM_COLUMNS = 256  # from which a GPU gives a pair a whole warp
 _WIDTH_BITS = 5  # that are significant
 _FIRST_BAND = 128
+_LARGE = 1 << 24  # cells
 _LENGTH = (1 << PLACE_BITS) - 1
 
 
@@ -51,23 +53,36 @@ def by_width(
     launch(kernels[0], backend.where((columns < limit) & (columns >= 0)))
 
 
+def _by_bundle(backend: Backend, values: Int64s, join: Callable[[Int64s, Int64s], Int64s]) -> Int64s:
+    lanes = lanes_of(backend)
+    padded = backend.zeros(-(-len(values) // lanes) * lanes, np.int64)
+    padded[: len(values)] = values
+    return reduce(join, (padded[lane::lanes] for lane in range(lanes)))
+
+
 def _in_lanes(
     backend: Backend, chosen: Kernel[Any], task: Task, rules: Rules, pairs: Int64s, shapes: Int64s, ends: Int64s
 ) -> None:
-    """Bundle the pairs by their width, then by their rows."""
-    lanes, order = lanes_of(backend), pairs[backend.order(-shapes[pairs])]
-    warp = WARP // chosen.team if backend.name == "cuda" else 1
-    heights = backend.zeros(-(-len(order) // lanes) * lanes, np.int64)
-    heights[: len(order)] = (shapes[order] & _LENGTH) + 1
+    """Bundle the pairs by their width, then by their rows. A bundle that is mostly padding is left to 32 bits.
+
+    So is a large pair that is about alone, since a band may then spare most of its cells.
+    """
+    xp, lanes, order = backend.xp, lanes_of(backend), pairs[backend.order(-shapes[pairs])]
+    warp, per_row = WARP // chosen.team if backend.name == "cuda" else 1, PER_ROW * lanes
+    columns, rows = shapes[order] >> PLACE_BITS, shapes[order] & _LENGTH
+    tallest, cells = _by_bundle(backend, rows, xp.maximum), _by_bundle(backend, columns * rows, xp.add)
+    padded = columns[::lanes] * tallest
+    if (wasteful := padded > xp.where(padded > _LARGE, 2 * cells // 3, 4 * cells)).any():
+        left_out = wasteful[xp.arange(len(order)) // lanes]
+        ends[order[left_out]] = OVERFLOWED
+        order, tallest = order[~left_out], tallest[~wasteful]
 
     def align(part: Part) -> None:
         some, scratch = order[part.items.start * lanes : part.items.stop * lanes], aligned(backend, part.size * per_row)
         work = bundles.Bundles(some, len(some), part.places, scratch)
         chosen(backend, -(-len(part.places) // warp) * warp, task, work, rules, Scores(0), ends)
 
-    tallest = heights.reshape(-1, lanes).max(axis=1) if lanes > 2 else backend.xp.maximum(heights[::2], heights[1::2])
-    per_row = PER_ROW * lanes
-    list(backend.map(align, parts_of(backend, tallest, 2 * per_row)))
+    list(backend.map(align, parts_of(backend, tallest + 1, 2 * per_row)))
 
 
 def _in_32_bits(backend: Backend, task: Task, rules: Rules, pairs: Int64s, bands: Int64s, ends: Int64s) -> None:
@@ -115,7 +130,7 @@ def find_ends(backend: Backend, task: Task, scheme: Scheme, band: int | None, lo
     rules, left = rules_of(backend, scheme), backend.xp.arange(len(task.pairs.query))
     shapes, ends = backend.empty(len(left), np.int64), backend.empty(len(left), np.int64)
     if band is not None:
-        _in_32_bits(backend, task, rules, left, backend.xp.full(len(left), band), ends)
+        _in_32_bits(backend, task, rules, left, backend.xp.full(len(left), band, np.int64), ends)
         return ends
     kernels = [bundles.locate_bases if locate or scheme.mode != "local" else bundles.score_bases]
     for chosen in *kernels[: compares_bases(scheme)], bundles.locate_letters:

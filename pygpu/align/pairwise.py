@@ -1,6 +1,5 @@
 """Take pairs through the engine, in blocks that fit the device and come in the order of the output."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from pygpu.align.sources import Source, check_letters, cuts, letters_at_once
 from pygpu.errors import InputError
 from pygpu.formats.sequence_batch import joined_offsets
 from pygpu.runtime.backend import Backend
+from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int32s
 
 MOST_PAIRS = 1 << 22
@@ -51,7 +51,7 @@ def paired(queries: Source, targets: Source, all_pairs: bool) -> Block:
 
 
 def check_room(pairs: int, bytes_each: int) -> None:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = host_memory()
     if pairs * bytes_each > memory:
         raise MemoryError(
             f"the results of {pairs:,} pairs need {pairs * bytes_each / 2**30:,.0f} GiB, "
@@ -63,9 +63,12 @@ def pairs_at_once(backend: Backend) -> int:
     return min(MOST_PAIRS, backend.batch_memory // _DEVICE_BYTES_PER_PAIR)
 
 
-def _blocks(backend: Backend, whole: Block) -> Iterator[Block]:
+def _blocks(backend: Backend, whole: Block, traced: bool) -> Iterator[Block]:
     queries, targets, all_pairs = whole
     most_pairs, most_letters = pairs_at_once(backend), letters_at_once(backend)
+    if all_pairs and traced:  # as if each CIGAR had all the operations that it can
+        shorter = min(int(np.diff(side.batch.offsets).max(initial=0)) for side in (queries, targets))
+        most_pairs = min(most_pairs, max(1, most_letters // (2 * shorter + 1)))
     if not all_pairs:
         for rows in cuts(most_pairs, most_letters, queries.batch.offsets, targets.batch.offsets):
             yield Block(queries.part(rows), targets.part(rows), False)
@@ -76,9 +79,9 @@ def _blocks(backend: Backend, whole: Block) -> Iterator[Block]:
             yield from (Block(part, other, True) for other in parts)
 
 
-def _coded_blocks(job: Job) -> Iterator[tuple[Block, Coded, Coded]]:
+def _coded_blocks(job: Job, traced: bool) -> Iterator[tuple[Block, Coded, Coded]]:
     backend, scheme, sent = job.backend, job.scheme, None
-    for block in _blocks(backend, job.whole):
+    for block in _blocks(backend, job.whole, traced):
         if sent is None:  # what this first block leaves out must be found good before any work, too
             for part, source in (block.queries, job.whole.queries), (block.targets, job.whole.targets):
                 if len(part.batch) < len(source.batch):
@@ -92,7 +95,7 @@ def _coded_blocks(job: Job) -> Iterator[tuple[Block, Coded, Coded]]:
 
 def scored_blocks(job: Job) -> Iterator[tuple[Block, Int32s]]:
     """The scores are on the host."""
-    for block, queries, targets in _coded_blocks(job):
+    for block, queries, targets in _coded_blocks(job, False):
         if block.all_pairs and job.band is None:
             scores = engine.score_all(job.backend, queries, targets, job.scheme).ravel()
         else:
@@ -116,7 +119,7 @@ def on_host(backend: Backend, paths: Paths, pinned: bool = False) -> Paths:
 
 def aligned_blocks(job: Job) -> Iterator[tuple[Block, Paths]]:
     """The paths are on the host."""
-    for block, queries, targets in _coded_blocks(job):
+    for block, queries, targets in _coded_blocks(job, True):
         paths = engine.align_pairs(job.backend, queries, targets, block.pairs(job.backend), job.scheme, job.band)
         yield block, on_host(job.backend, paths, pinned=block.size == job.whole.size)
 

@@ -24,12 +24,16 @@ def lanes_of(backend: Backend) -> int:
     return CPU_LANES if backend.name == "cpu" else 2
 
 
+def gpu_scratch(backend: Backend) -> int:
+    return min(GPU_SCRATCH, backend.batch_memory // 2)
+
+
 def parts_of(backend: Backend, sizes: Int64s, unit_bytes: int) -> Iterator[Part]:
     starts, total = backend.offsets(sizes)
     if backend.name == "cpu":
         limit = min(CPU_SCRATCH // unit_bytes, total // (PARTS_PER_THREAD * backend.threads)) + 1
     else:
-        limit = min(GPU_SCRATCH, backend.batch_memory // 2) // unit_bytes + 1
+        limit = gpu_scratch(backend) // unit_bytes + 1
     cuts = backend.to_host(backend.xp.searchsorted(starts, backend.xp.arange(0, total, limit)))
     for first, last in pairwise(np.union1d(cuts, [0, len(sizes)]).tolist()):
         yield Part(slice(first, last), starts[first:last] - starts[first], int(starts[last] - starts[first]))

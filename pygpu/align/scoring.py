@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 BASES, AMBIGUOUS, AMINO_ACIDS = "ACGT", "NRYSWKMBDHV", "ARNDCQEGHILKMFPSTWYV"
 _SAMPLED_RECORDS, _SAMPLED_LETTERS = 1000, 10_000
 _DEFAULT_MATCH, _DEFAULT_MISMATCH, _DNA_GAPS = 2, 3, (5, 2)  # as in blastn
-_ENOUGH_TO_TELL = 100  # letters
+_ENOUGH_TO_TELL, _ENOUGH_TO_DOUBT = 100, 15  # letters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +45,8 @@ class Scoring:
                 raise UsageError(f"{error}. Penalties are given as positive numbers") from None
         if self.gap_open == self.gap_extend == 0:
             raise UsageError("a gap must cost something: raise --gap-open or --gap-extend")
+        if not isinstance(self.matrix, str | PathLike | None):
+            raise UsageError(f"matrix must be a name or a file's path, not {type(self.matrix).__name__}")
         if self.matrix is not None and (self.match, self.mismatch) != (None, None):
             raise UsageError("give --matrix, or --match and --mismatch, not both")
 
@@ -71,18 +73,25 @@ def _looks_like_dna(letters: bytes) -> bool:
 
 def _detect_dna(sources: Sequence[Source]) -> bool:
     samples = [source.batch[:_SAMPLED_RECORDS].letters[:_SAMPLED_LETTERS].tobytes().upper() for source in sources]
+    samples = [sample.translate(None, b"-.") for sample in samples]  # an aligned file's gaps are refused by name
     kinds = {_looks_like_dna(x): s.name for x, s in zip(samples, sources, strict=True) if len(x) >= _ENOUGH_TO_TELL}
     if len(kinds) > 1:
         raise InputError(
             f"{kinds[True]} looks like DNA, and {kinds[False]} like protein. Nothing is translated: "
             "if they are of one kind, give --alphabet"
         )
-    return _looks_like_dna(b"".join(samples))
+    dna = _looks_like_dna(b"".join(samples))
+    for sample, source in zip(samples, sources, strict=True):
+        if not dna and len(sample) >= _ENOUGH_TO_DOUBT and not sample.translate(None, b"ACGTUN"):
+            logger.warning(
+                "%s has only the letters of DNA, but is taken as protein. Nothing is translated", source.name
+            )
+    return dna
 
 
 def _uniform(scoring: Scoring, dna: bool) -> Matrix:
-    match = scoring.match or _DEFAULT_MATCH
-    mismatch = _DEFAULT_MISMATCH if scoring.mismatch is None else scoring.mismatch
+    match = int(scoring.match or _DEFAULT_MATCH)
+    mismatch = _DEFAULT_MISMATCH if scoring.mismatch is None else int(scoring.mismatch)
     letters, unknown = (BASES + "N", "N") if dna else (AMINO_ACIDS + "BZJUO*X", "X")
     scores = np.where(np.diag([letter != unknown for letter in letters]), match, -mismatch).astype(np.int32)
     return Matrix(f"match {match}, mismatch {mismatch}", letters, scores)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pygpu.align import profiles
-from pygpu.align.parts import lanes_of, parts_of
+from pygpu.align.parts import gpu_scratch, lanes_of, parts_of
 from pygpu.align.problem import Coded, Scheme
 from pygpu.align.profiles import CPU_SEGMENT, GPU_SEGMENT, GPU_TEAM, GPU_TEAMS, Runs, Tracks
 from pygpu.align.rules import PAD, Rules, rules_of
@@ -47,7 +47,9 @@ def _tracks(backend: Backend, side: _Side, chosen: slice, bundles: int, segment:
 
 def _on_gpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores: Int32s) -> None:
     """Take enough bundles to fill the card, and for the longest run to end before the others do."""
-    bundles = min(-(-columns.count // 2), -(-_GPU_RUNS_AT_ONCE * int(rows.lengths[0]) // rows.letters))
+    longest = int(rows.lengths[0])
+    wanted, fitting = -(-_GPU_RUNS_AT_ONCE * longest // rows.letters), 1 + gpu_scratch(backend) // (16 * longest)
+    bundles = min(-(-columns.count // 2), wanted, fitting)
     tracks = _tracks(backend, columns, slice(None), bundles, GPU_SEGMENT, GPU_TEAM)
     sweep = profiles.sweep_by_ones if rules.gap_extend == 1 else profiles.sweep
     for part in parts_of(backend, rows.lengths, 8 * bundles):

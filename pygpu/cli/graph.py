@@ -67,13 +67,13 @@ def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple
     GRAPH is an edge list (TSV, CSV or STRING's links), SIF, Matrix Market or .npy, plain or gzip; - is standard input.
     """
     started = time.monotonic()
+    from pygpu.formats.outputs import check_plain_outputs
     from pygpu.graph import read_network, write_paths
     from pygpu.graph.paths import check_outputs
 
     outputs = options["output"], options["closeness"]
     check_outputs(*outputs, options["routes"], bool(sources or targets))
-    if any(file and file.is_file() and file.resolve() == path.resolve() for file in outputs):
-        raise click.UsageError(f"{path} is both an input and an output")
+    check_plain_outputs(outputs, [path])
     network = read_network(path, unweighted=unweighted, **{name: options.pop(name) for name in READING})
     with progress_bars() as progress:
         summary = write_paths(network, sources=sources or None, targets=targets or None, progress=progress, **options)

@@ -57,9 +57,10 @@ def search(
     started = time.monotonic()
     from pygpu.align import Scoring, search_database
     from pygpu.align.tables import write_hits, write_views
-    from pygpu.formats.outputs import open_output
+    from pygpu.formats.outputs import check_plain_outputs, open_output
 
     options["scoring"] = Scoring(**take_scoring(options))
+    check_plain_outputs([output], [queries, database, options["scoring"].matrix])
     with open_output(output) as file:
         with progress_bars() as progress:
             hits = search_database(queries, database, progress=progress, **options)

@@ -18,7 +18,7 @@ from pygpu.consensus.rules import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import Built, build_in_batches, check_memory
 from pygpu.errors import InputError, UsageError, check_range, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
-from pygpu.formats.outputs import open_output
+from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.formats.sequence_batch import SequenceBatch, concatenate
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
@@ -117,10 +117,7 @@ def _check_files(paths: Sequence[Path], outputs: Sequence[File | None]) -> None:
     targets = [target for target in targets if target != os.devnull]
     if len(set(targets)) < len(targets):
         raise UsageError("the consensus, --msa and --gfa each need a file of their own; the first defaults to -")
-    if packed := next((output for output in outputs if str(output).lower().endswith(".gz")), None):
-        raise UsageError(f"{packed} would not be compressed. Write to standard output, and pipe that into gzip")
-    if overwritten := next((path for path in paths if os.path.realpath(path) in targets), None):
-        raise UsageError(f"{overwritten} is both an input and an output")
+    check_plain_outputs(outputs, paths)
 
 
 def write_consensus(

@@ -42,6 +42,16 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
             path.replace(folder / path.name)
 
 
+def check_plain_outputs(outputs: Sequence[str | PathLike[str] | None], inputs: Sequence[object] = ()) -> None:
+    """Refuse a name that promises compression, or that is one of the input files'."""
+    read = {os.path.realpath(path) for path in inputs if isinstance(path, str | PathLike) and Path(path).is_file()}
+    for output in filter(None, outputs):
+        if Path(output).suffix.lower() in (".gz", ".npz"):
+            raise UsageError(f"{output} would not be compressed. Write to standard output, and pipe that into gzip")
+        if os.path.realpath(output) in read:
+            raise UsageError(f"{output} is both an input and an output")
+
+
 @contextmanager
 def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. None and - are standard output, which is written as it comes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, overload
 
 import numpy as np
@@ -191,7 +191,12 @@ class SequenceBatch:
 
 def _strings(name: str, given: Iterable[str]) -> list[str]:
     strings = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if isinstance(given, str | Mapping) or not all(isinstance(string, str) for string in strings):
+    # One sequence, such as Biopython's Seq, would pass for a list of its letters.
+    if (
+        isinstance(given, Mapping | Set)
+        or hasattr(given, "upper")
+        or not all(isinstance(string, str) for string in strings)
+    ):
         raise UsageError(f"{name} must be a list of strings, not {given!r:.60}")
     return strings
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, writing
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import open_output
+from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.graph.arcs import Vertices
 from pygpu.graph.solution import check_room
 from pygpu.graph.solver import Planner
@@ -39,9 +39,7 @@ def check_outputs(
         raise UsageError("the distances and --closeness need a file each")
     if routes and _is_npy(output):
         raise UsageError("--routes needs a table, and a .npy file holds only distances")
-    for path in output, closeness:
-        if path is not None and Path(path).suffix.lower() in (".gz", ".npz"):
-            raise UsageError(f"{path} would not be compressed. Write to standard output, and pipe that into gzip")
+    check_plain_outputs([output, closeness])
 
 
 def _is_npy(output: str | PathLike[str] | None) -> bool:
