@@ -246,19 +246,19 @@ def test_a_band_takes_pairs_of_100_kb(backend):
     assert run(backend, [query], [target], scheme, 50).score.tolist() == [99_960 - 46 - 51]
 
 
+def all_results(backend, queries, targets, scheme):
+    scores = engine.score_all(backend, coded(backend, queries, scheme), coded(backend, targets, scheme), scheme)
+    return *run(backend, queries, targets, scheme), backend.to_host(scores)
+
+
 def test_results_are_the_same_in_small_parts_and_on_the_cpu(backend, monkeypatch):
     scheme = scheme_of(*SCORINGS["linear"], "local")
     queries, targets = random_pairs(np.random.default_rng(7), scheme, 100, 600)
-
-    def results(backend):
-        scores = engine.score_all(backend, coded(backend, queries, scheme), coded(backend, targets, scheme), scheme)
-        return *run(backend, queries, targets, scheme), backend.to_host(scores)
-
     with open_backend("cpu", 1) as cpu:
-        expected = results(cpu)
+        expected = all_results(cpu, queries, targets, scheme)
     for limit in "GPU_SCRATCH", "CPU_SCRATCH":
         monkeypatch.setattr(parts, limit, 50_000)
-    assert all(map(np.array_equal, results(backend), expected))
+    assert all(map(np.array_equal, all_results(backend, queries, targets, scheme), expected))
 
 
 def test_the_first_unknown_letter_and_a_long_sequence_are_refused_by_name(backend):
@@ -267,3 +267,16 @@ def test_the_first_unknown_letter_and_a_long_sequence_are_refused_by_name(backen
         coded(backend, ["ACGT", "", "A" * 3000 + "?", "!" * 5000], scheme)
     with pytest.raises(InputError, match="record 1 has 250,001 letters, and the limit is 250,000"):
         coded(backend, ["A" * LONGEST_SEQUENCE, "A" * (LONGEST_SEQUENCE + 1)], scheme)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("scoring", ["affine", "linear", "matrix", "large matrix"])
+def test_older_cards_give_the_same_as_the_cpu(mode, scoring):
+    from pygpu.runtime.cuda import CudaBackend
+
+    scheme = scheme_of(*SCORINGS[scoring], mode)
+    pairs = random_pairs(np.random.default_rng(9), scheme, 60, 600)
+    with open_backend("cpu", 2) as cpu:
+        expected = all_results(cpu, *pairs, scheme)
+    assert all(map(np.array_equal, all_results(CudaBackend(4, dpx=False), *pairs, scheme), expected))

@@ -20,8 +20,8 @@ DPX = {
     "align.bundles.locate_letters": PACKED,
     "align.wide.locate_alone": WIDE,
     "align.wide.locate_in_team": WIDE,
-    "align.tracing.trace_alone": WIDE,
-    "align.tracing.trace_in_team": WIDE,
+    "align.tracing.trace_alone": ("VIMNMX3",),
+    "align.tracing.trace_in_team": ("VIMNMX3",),
 }
 
 
@@ -33,7 +33,9 @@ def test_kernel_compiles(kernel, major):
     assert binary.startswith(b"\x7fELF")
     if kernel.name in DPX:
         listing = listing_of(binary)
-        assert [f" {instruction} " in listing for instruction in DPX[kernel.name]] == [major == 9] * 2
+        assert {f" {instruction} " in listing for instruction in DPX[kernel.name]} == {major == 9}
+        if DPX[kernel.name] is PACKED:
+            assert listing.count("MNMX") >= 100, "the columns are not unrolled, so they are not in registers"
     assert ".f32" not in ptx
     assert ".f64" not in ptx, "floats round differently on the two back ends"
 

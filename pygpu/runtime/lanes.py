@@ -1,8 +1,8 @@
 """Several 16-bit scores in one value, and the operations of dynamic programming on them.
 
 A GPU holds two scores in a register: Hopper works on both with one DPX instruction, and older cards
-take the halves in turn. A CPU holds 32 in its vector registers. The arithmetic
-also takes plain integers, so one recurrence serves them all.
+take the halves in turn (see cuda_compiler.py). A CPU holds 32 in its vector registers.
+The arithmetic also takes plain integers, so one recurrence serves them all.
 """
 
 from collections.abc import Callable
@@ -37,17 +37,8 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 def _apply(builder: Any, kind: Any, args: Any, build: Callable[..., Any], ptx: str) -> Any:
     if not isinstance(kind, Lanes) or kind.count > 2:
         return build(builder, *args)
-    if kind.dpx:
-        return builder.asm(
-            ir.FunctionType(_REGISTER, [_REGISTER] * len(args)), ptx, "=r" + ",r" * len(args), args, False
-        )
-    low, high = (
-        builder.zext(
-            build(builder, *(builder.trunc(builder.lshr(a, _REGISTER(shift)), _SCORE) for a in args)), _REGISTER
-        )
-        for shift in (0, 16)
-    )
-    return builder.or_(low, builder.shl(high, _REGISTER(16)))
+    signature = ir.FunctionType(_REGISTER, [_REGISTER] * len(args))
+    return builder.asm(signature, ptx, "=r" + ",r" * len(args), args, False)
 
 
 def repeated(builder: Any, vector: Any, element: Any) -> Any:
