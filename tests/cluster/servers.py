@@ -6,6 +6,7 @@ import re
 import socket
 import stat
 import subprocess
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -135,15 +136,18 @@ def container_engine(folder):
         "storage": {"filesystem": {"rootdirectory": f"{folder}/registry"}},
         "http": {"addr": registry},
     }
+    # With a runroot of over 50 characters, Podman never removes a container, and `docker run --rm` waits for ever.
+    runroot = tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)
     settings = {
         "CONTAINERS_CONF": CONTAINERS_CONF.format(folder=folder),
-        "CONTAINERS_STORAGE_CONF": f'[storage]\ndriver="overlay"\ngraphroot="{folder}/disk"\nrunroot="{folder}/run"\n',
+        "CONTAINERS_STORAGE_CONF": f'[storage]\ndriver="overlay"\ngraphroot="{folder}/disk"\nrunroot="{runroot.name}"\n',
         "CONTAINERS_REGISTRIES_CONF": f'[[registry]]\nlocation="{registry}"\ninsecure=true\n',
     }
     for name, text in (settings | {"registry.yml": json.dumps(served)}).items():
         (folder / name).write_text(text)
     env = {name: str(folder / name) for name in settings} | {"DOCKER_HOST": f"unix://{folder}/podman.sock"}
     with (
+        runroot,
         daemon(folder / "registry.log", "docker-registry", "serve", folder / "registry.yml"),
         daemon(folder / "podman.log", "podman", "system", "service", "--time=0", env["DOCKER_HOST"], env=env),
     ):
