@@ -137,17 +137,17 @@ def container_engine(folder):
         "http": {"addr": registry},
     }
     # With a runroot of over 50 characters, Podman never removes a container, and `docker run --rm` waits for ever.
-    runroot = tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)
+    short = tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)
     settings = {
         "CONTAINERS_CONF": CONTAINERS_CONF.format(folder=folder),
-        "CONTAINERS_STORAGE_CONF": f'[storage]\ndriver="overlay"\ngraphroot="{folder}/disk"\nrunroot="{runroot.name}"\n',
+        "CONTAINERS_STORAGE_CONF": f'[storage]\ndriver="overlay"\ngraphroot="{folder}/disk"\nrunroot="{short.name}"\n',
         "CONTAINERS_REGISTRIES_CONF": f'[[registry]]\nlocation="{registry}"\ninsecure=true\n',
     }
     for name, text in (settings | {"registry.yml": json.dumps(served)}).items():
         (folder / name).write_text(text)
     env = {name: str(folder / name) for name in settings} | {"DOCKER_HOST": f"unix://{folder}/podman.sock"}
     with (
-        runroot,
+        short,
         daemon(folder / "registry.log", "docker-registry", "serve", folder / "registry.yml"),
         daemon(folder / "podman.log", "podman", "system", "service", "--time=0", env["DOCKER_HOST"], env=env),
     ):
