@@ -2,46 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from pygpu.cli.networks import READING, reading_network
 from pygpu.cli.options import PATH, computing
 from pygpu.cli.terminal import progress_bars
 
 logger = logging.getLogger(__name__)
-READING = "format", "directed", "columns", "header", "min_score"
-
-
-def reading_network(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the argument GRAPH, and the options that READING names."""
-    for option in (
-        click.option("--min-score", type=int, metavar="N", help="Leave out STRING's links below this, of 1000."),
-        click.option("--header/--no-header", default=None, help="Whether titles head a list.  [default: by its look]"),
-        click.option(
-            "--columns",
-            type=lambda text: [column.strip() for column in text.split(",")],
-            metavar="SOURCE,TARGET[,WEIGHT]",
-            help="A list's columns, by title or by number from 1.",
-        ),
-        click.option(
-            "--directed/--undirected",
-            default=None,
-            help="Whether edges lead one way.  [default: a list is undirected, and a matrix is as it stands]",
-        ),
-        click.option(
-            "--format",
-            type=click.Choice(["auto", "edges", "sif", "mtx", "npy"]),
-            default="auto",
-            show_default=True,
-            help="STRING's links are edges.",
-        ),
-        click.argument("path", metavar="GRAPH", type=PATH),
-    ):
-        command = option(command)
-    return command
 
 
 @click.group()

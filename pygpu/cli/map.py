@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pygpu.cli.cleaning import cleaning, take_rules
-from pygpu.cli.options import PATH, computing, quality_scale, size, spilling
+from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spilling
 from pygpu.cli.terminal import percent, progress_bars
 
 if TYPE_CHECKING:
@@ -24,12 +24,6 @@ def size_range(text: str) -> dict[str, int]:
     if not (match := re.fullmatch(r"(\d+)-(\d+)", text)):
         raise ValueError(f"expected a range such as 40-220, found {text!r}")
     return {"shortest": int(match[1]), "longest": int(match[2])}
-
-
-def shard_of(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
-        raise ValueError(f"expected a shard such as 2/8, found {text!r}")
-    return int(match[1]), int(match[2])
 
 
 def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -> None:
@@ -83,8 +77,7 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
-@click.option("--shard", type=shard_of, metavar="I/N", help="Map one share of the reads, for `pygpu gather`.")
-@click.option("--gpus", type=int, default=1, show_default=True, metavar="N", help="Cards to map on.")
+@sharing("Map one share of the reads, for `pygpu gather`.", "Cards to map on.")
 @computing
 @click.option("--qc", is_flag=True, help="Trim and filter the reads as `pygpu qc` does, by the options below.")
 @cleaning

@@ -31,6 +31,19 @@ def flags(text: str) -> int:
         raise ValueError(f"expected a number such as 1796 or 0x704, found {text!r}") from None
 
 
+def shard_of(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise ValueError(f"expected a shard such as 2/8, found {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def sharing(shard: str, gpus: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add --shard and --gpus, with these lines of help."""
+    shard_option = click.option("--shard", type=shard_of, metavar="I/N", help=shard)
+    gpus_option = click.option("--gpus", type=int, default=1, show_default=True, metavar="N", help=gpus)
+    return lambda command: shard_option(gpus_option(command))
+
+
 def quality_scale(command: Callable[..., None]) -> Callable[..., None]:
     meanings = {64: "Convert qualities from Phred+64.", 33: "Qualities are Phred+33, even if they look like Phred+64."}
     for offset, meaning in meanings.items():

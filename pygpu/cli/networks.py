@@ -1,0 +1,56 @@
+"""Options that the commands on networks share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pygpu.cli.options import PATH, computing, sharing, size
+
+if TYPE_CHECKING:
+    from pygpu.graph import Network
+
+READING = "format", "directed", "columns", "header", "min_score"
+
+
+def reading_network(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument GRAPH, and the options that READING names."""
+    for option in (
+        click.option("--min-score", type=int, metavar="N", help="Leave out STRING's links below this, of 1000."),
+        click.option("--header/--no-header", default=None, help="Whether titles head a list.  [default: by its look]"),
+        click.option(
+            "--columns",
+            type=lambda text: [column.strip() for column in text.split(",")],
+            metavar="SOURCE,TARGET[,WEIGHT]",
+            help="A list's columns, by title or by number from 1.",
+        ),
+        click.option(
+            "--directed/--undirected",
+            default=None,
+            help="Whether edges lead one way.  [default: a list is undirected, and a matrix is as it stands]",
+        ),
+        click.option(
+            "--format",
+            type=click.Choice(["auto", "edges", "sif", "mtx", "npy"]),
+            default="auto",
+            show_default=True,
+            help="STRING's links are edges.",
+        ),
+        click.argument("path", metavar="GRAPH", type=PATH),
+    ):
+        command = option(command)
+    return command
+
+
+def mining(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of the engine: device, threads, gpus, shard and memory."""
+    memory = "For the search's tasks, and again for sorting; what does not fit is spilled.  [default: by the device]"
+    command = click.option("--memory", type=size, help=memory)(computing(command))
+    return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(command)
+
+
+def load_network(options: dict[str, Any]) -> "Network":
+    """Read GRAPH without its weights, and take what `reading_network` added out of the options."""
+    from pygpu.graph import read_network
+
+    return read_network(options.pop("path"), unweighted=True, **{name: options.pop(name) for name in READING})
