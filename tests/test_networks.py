@@ -2,11 +2,13 @@
 
 import gzip
 import io
+from functools import partial
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats import networks_edges
@@ -20,16 +22,7 @@ BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
 @pytest.fixture
 def read(tmp_path):
-    def reader(content, name="network.txt", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_network(tmp_path / name, **options)
-
-    return reader
-
-
-def edges(network):
-    ends = zip(network.sources, network.targets, network.weights, strict=True)
-    return [(network.names[source], network.names[target], weight) for source, target, weight in ends]
+    return partial(read_saved, tmp_path)
 
 
 def as_matrix(network):
@@ -261,16 +254,27 @@ def test_bad_options(read, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "vertices", "distinct"),
+    ("name", "vertices", "isolated", "distinct"),
     [
-        ("galFiltered.sif", 330, 358),
-        ("biogrid-mouse.edges", 1455, 1636),
-        ("ca-GrQc.txt", 5242, 14484),
-        ("facebook_combined.txt", 4039, 88234),
-        ("soc-Epinions.txt", 75879, 405740),
+        ("HPRD.graph", 9460, 157, 34998),
+        ("citeseer.lg", 3312, 48, 4536),
+        ("GSE1730.adj", 998, 0, 5096),
+        ("ca-GrQc.txt", 5242, 1, 14484),
+        ("facebook_combined.txt", 4039, 0, 88234),
+        ("jazz.txt", 198, 0, 2742),
+        ("wiki-Vote.txt", 7116, 0, 100763),
+        ("Enron.adj", 36692, 0, 183831),
+        ("email-EuAll.txt", 265009, 0, 364480),
+        ("soc-Epinions.txt", 75879, 0, 405740),
+        ("biogrid-mouse.edges", 1455, 5, 1636),
+        ("biogrid-plant.edges", 1745, 28, 3098),
+        ("biogrid-human.edges", 9527, 91, 31182),
+        ("biogrid-yeast.edges", 6008, 0, 156945),
+        ("galFiltered.sif", 330, 0, 358),
     ],
 )
-def test_real_networks(real_graphs, name, vertices, distinct):
+def test_real_networks(real_graphs, name, vertices, isolated, distinct):
     network = read_network(real_graphs / f"{name}.gz")
     low, high = np.sort([network.sources, network.targets], axis=0).astype(np.int64)
     assert (len(network.names), len(np.unique((low * vertices + high)[low < high]))) == (vertices, distinct)
+    assert vertices - len(np.union1d(low[low < high], high[low < high])) == isolated

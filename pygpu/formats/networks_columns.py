@@ -126,7 +126,8 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
     weight = None if layout.unweighted else weight
     label = list(titles) or [f"column {column + 1}" for column in range(width)]
     length = "1" if weight is None else f"1 - the probability in {label[weight]}" if weight == score else label[weight]
-    logger.info("%s: edges join %s to %s, and weigh %s", name, label[source], label[target], length)
+    more = "; the other columns are ignored" * (width > 2) if layout.unweighted else f", and weigh {length}"
+    logger.info("%s: edges join %s to %s%s", name, label[source], label[target], more)
     if not layout.columns and weight is not None and weight != score and _LIKENESS.search(label[weight].lower()):
         logger.warning("%s: %s is taken as a length, so smaller is closer. If larger is, convert it", name, length)
     # STRING's downloads give thousandths, and its pages export fractions under other titles.

@@ -14,6 +14,7 @@ from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, InputError, PygpuError
 Blocks = Iterator[tuple[int, str]]
 Lines = Iterator[tuple[int, str]]
 BLOCK_CHARACTERS = 1 << 17
+COMMENTS = "#", "%"
 MOST_VERTICES = (1 << 31) - 1
 
 
@@ -23,13 +24,33 @@ class TooLargeError(PygpuError, MemoryError):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Network:
-    """Edge i joins names[sources[i]] to names[targets[i]]. An infinite weight closes it."""
+    """Edge i joins names[sources[i]] to names[targets[i]]. An infinite weight closes it. Labels go with names."""
 
     names: Sequence[Hashable]
     sources: NDArray[np.integer[Any]]
     targets: NDArray[np.integer[Any]]
     weights: NDArray[Any]
     directed: bool = False
+    labels: Sequence[str] | None = None
+
+
+def in_order(network: Network) -> Network:
+    """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""
+    names = list(map(str, network.names))
+    keys: list[Any] = [(int(name), name) for name in names] if all(map(is_whole, names)) else [*names]
+    order = sorted(range(len(names)), key=keys.__getitem__)
+    ranks = np.argsort(order).astype(np.int32)
+    return dataclasses.replace(
+        network,
+        names=[names[vertex] for vertex in order],
+        sources=ranks[network.sources],
+        targets=ranks[network.targets],
+        labels=network.labels and [network.labels[vertex] for vertex in order],
+    )
+
+
+def expected(name: str, number: int, what: str, line: str) -> InputError:
+    return InputError(f"{name}: line {number}: expected {what}; found {line[:80]!r}")
 
 
 def numbered_blocks(name: str, stream: Any) -> Blocks:

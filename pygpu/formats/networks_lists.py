@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns, is_title_of_kinds
-from pygpu.formats.networks_edges import Blocks, Network, as_weight, is_whole, numbered_lines
+from pygpu.formats.networks_edges import Blocks, Network, as_weight, in_order, is_whole, numbered_lines
 from pygpu.formats.networks_tables import batches, survey
 
 logger = logging.getLogger(__name__)
@@ -44,15 +44,6 @@ def _as_score(scale: int, text: str) -> int | None:
     if score is None or not 0 <= score * scale <= HIGHEST_SCORE or (scale == 1 and score % 1):
         return None
     return round(score * scale)
-
-
-def _in_order(network: Network) -> Network:
-    """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""
-    names = list(map(str, network.names))
-    keys: list[Any] = [(int(name), name) for name in names] if all(map(is_whole, names)) else [*names]
-    order = sorted(range(len(names)), key=keys.__getitem__)
-    ranks = np.argsort(order).astype(np.int32)
-    return Network([names[vertex] for vertex in order], ranks[network.sources], ranks[network.targets], network.weights)
 
 
 def _numbered(name: str, network: Network, counts: list[int]) -> Network:
@@ -141,7 +132,7 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
         if score is None and len(network.weights) == len(weights):
             _warn_of_lone_first_edge(name, table.first, network)
             _warn_of_counts_at_the_end(name, network)
-    return _in_order(network)
+    return in_order(network)
 
 
 def read_sif(name: str, blocks: Blocks) -> Network:
@@ -173,4 +164,4 @@ def read_sif(name: str, blocks: Blocks) -> Network:
     if 0 < len(decimal) < len(numbers):
         logger.warning("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
     sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
-    return _in_order(Network(list(numbers), sources, targets, np.ones(len(sources))))
+    return in_order(Network(list(numbers), sources, targets, np.ones(len(sources))))

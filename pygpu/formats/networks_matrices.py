@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import MOST_VERTICES, Lines, Network, TooLargeError, as_weight, is_whole
+from pygpu.formats.networks_edges import MOST_VERTICES, Lines, Network, TooLargeError, as_weight, expected, is_whole
 from pygpu.runtime.host_memory import host_memory
 
 logger = logging.getLogger(__name__)
@@ -68,10 +68,6 @@ def read_npy(name: str, stream: Any, directed: bool | None) -> Network:
     return _from_cells(name, matrix.T if by_column else matrix, 0, directed)
 
 
-def _expected(name: str, number: int, what: str, line: str) -> InputError:
-    return InputError(f"{name}: line {number}: expected {what}; found {line[:80]!r}")
-
-
 def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Network:
     """Vertices count from 1. In the coordinate layout a 0 is an edge."""
     number, line = next(lines, (1, ""))
@@ -81,17 +77,15 @@ def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Networ
         or not all(map(tuple.__contains__, _BANNER, words))
         or words[2:4] == ["array", "pattern"]
     ):
-        raise _expected(
-            name, number, "%%MatrixMarket and a real, integer or pattern matrix, general or symmetric", line
-        )
+        raise expected(name, number, "%%MatrixMarket and a real, integer or pattern matrix, general or symmetric", line)
     ends_given, weight_given, symmetric = 2 * (words[2] == "coordinate"), words[3] != "pattern", words[4] == "symmetric"
     lines = ((number, line) for number, line in lines if not line.lstrip().startswith("%"))
     number, line = next(lines, (number + 1, ""))
     sizes = line.split()
     if len(sizes) != 2 + bool(ends_given) or not all(map(is_whole, sizes)) or int(sizes[0]) != int(sizes[1]):
-        raise _expected(name, number, "the size of a square matrix", line)
+        raise expected(name, number, "the size of a square matrix", line)
     if not 0 < (side := int(sizes[0])) <= MOST_VERTICES:
-        raise _expected(name, number, f"from 1 to {MOST_VERTICES:,} rows", line)
+        raise expected(name, number, f"from 1 to {MOST_VERTICES:,} rows", line)
     ends, weights = array("i"), array("d")
     wanted = [f"a row and a column from 1 to {side:,}"] * bool(ends_given) + ["a weight"] * weight_given
     for number, line in lines:
@@ -99,7 +93,7 @@ def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Networ
         places = [int(field) - 1 for field in fields[:ends_given] if is_whole(field) and 0 < int(field) <= side]
         weight = as_weight(fields[-1]) if weight_given else 1.0
         if len(fields) != ends_given + weight_given or len(places) != ends_given or weight is None:
-            raise _expected(name, number, ", then ".join(wanted), line)
+            raise expected(name, number, ", then ".join(wanted), line)
         ends.extend(places)
         weights.append(weight)
     count = int(sizes[2]) if ends_given else side * (side + 1) // 2 if symmetric else side * side

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_columns import Layout, looks_like_a_matrix, looks_like_sif, looks_like_titles
-from pygpu.formats.networks_edges import Blocks, Lines, as_weight, is_whole, numbered_lines
+from pygpu.formats.networks_edges import COMMENTS, Blocks, Lines, as_weight, is_whole, numbered_lines
 
 logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]
-_COMMENTS = "#", "%"
 _SAMPLE = 20  # lines from which the layout is told
 
 
@@ -48,7 +47,7 @@ def _split(name: str, number: int, line: str, separator: str) -> list[str]:
 
 def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     for number, line in lines:
-        if not line.startswith(_COMMENTS) and (fields := _split(name, number, line, separator)):
+        if not line.startswith(COMMENTS) and (fields := _split(name, number, line, separator)):
             yield number, fields
 
 
@@ -64,11 +63,11 @@ def _counts(sample: list[Row]) -> tuple[list[int], list[Row]]:
 def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
     comment, head, lines = "", [], numbered_lines(blocks)
     for number, line in lines:
-        if not line.startswith(_COMMENTS):
+        if not line.startswith(COMMENTS):
             head = [(number, line), *islice(lines, _SAMPLE)]
             break
         comment = line.lstrip("#% ")
-    separator = _separator([line for _, line in head if not line.startswith(_COMMENTS)])
+    separator = _separator([line for _, line in head if not line.startswith(COMMENTS)])
     if not (sample := list(islice(_rows(name, chain(head, lines), separator), _SAMPLE))):
         raise InputError(f"{name}: expected an edge list, found no edges")
     counts, sample = ([], sample) if layout.header is False else _counts(sample)
@@ -103,7 +102,7 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
 def _plain_fields(text: str, table: Table) -> list[str] | None:
     """Split a block at once, if each line is just its fields. A line's end is then one more."""
     mark = table.separator
-    if '"' in text or (mark == " " and "\t" in text) or any(sign in text for sign in _COMMENTS):
+    if '"' in text or (mark == " " and "\t" in text) or any(sign in text for sign in COMMENTS):
         return None
     fields = text.replace("\n", f"{mark}\n{mark}").split(mark)[:-1]
     lines, step = text.count("\n"), table.width + 1
@@ -122,7 +121,7 @@ def batches(
             yield range(first, first + len(fields) // step), [fields[column::step] for column in wanted]
             continue
         lines = [line for line in numbered_lines(iter([(first, text)])) if line[0] >= table.start]
-        comments += sum(line.startswith(_COMMENTS) for _, line in lines)
+        comments += sum(line.startswith(COMMENTS) for _, line in lines)
         rows = list(_rows(name, iter(lines), table.separator))
         for number, fields in rows:
             if not fewest <= len(fields) <= table.width:

@@ -2,8 +2,17 @@
 
 from pygpu.formats.networks import read_network
 from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_patterns import read_patterns
 from pygpu.graph.bellman_ford import NegativeCycleError
 from pygpu.graph.paths import PathsSummary, write_paths
 from pygpu.graph.solver import ShortestPaths
 
-__all__ = ["NegativeCycleError", "Network", "PathsSummary", "ShortestPaths", "read_network", "write_paths"]
+__all__ = [
+    "NegativeCycleError",
+    "Network",
+    "PathsSummary",
+    "ShortestPaths",
+    "read_network",
+    "read_patterns",
+    "write_paths",
+]
