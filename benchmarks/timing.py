@@ -3,9 +3,11 @@
 import argparse
 import filecmp
 import os
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,17 @@ def timed(*command: Any) -> float:
     if done.returncode:
         sys.exit(done.stderr)
     return time.perf_counter() - started
+
+
+def median_time(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
+    """Return the median seconds of the runs after a first one, and the last result."""
+    result, times = work(), []
+    for _ in range(runs):
+        del result
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), result
 
 
 def check_identical(folder: Path, others: list[Path]) -> None:

@@ -20,8 +20,7 @@ def all_kernels() -> list[Kernel[Any]]:
     for module in pkgutil.walk_packages(pygpu.__path__, "pygpu."):
         if not module.name.startswith(("pygpu.__main__", "pygpu.cli", "pygpu.runtime.cuda")):
             importlib.import_module(module.name)
-    ours = [kernel for kernel in KERNELS if kernel.function.__module__.startswith("pygpu.")]
-    return sorted(ours, key=lambda kernel: kernel.name)
+    return sorted((kernel for kernel in KERNELS if kernel.is_ours), key=lambda kernel: kernel.name)
 
 
 def _compile(name: str) -> None:

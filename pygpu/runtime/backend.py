@@ -5,9 +5,10 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,6 +22,14 @@ Shared = TypeVar("Shared")
 Table = TypeVar("Table", bound=tuple[Any, ...])
 
 
+class Streams(NamedTuple):
+    """Threads that launch kernels side by side. Device arrays cross to and from them only in tuples and lists."""
+
+    size: int
+    submit: Callable[[Any], Future[Any]]  # a batch, which may hold what another stream made
+    bring: Callable[[Any], Any]  # a stream's result, to the calling thread
+
+
 class Backend(ABC):
     """Arrays live on the device, which for the CPU back end is the host. `xp` is NumPy or CuPy."""
 
@@ -30,6 +39,7 @@ class Backend(ABC):
     batch_bytes: int  # how much input text makes a good batch
     batch_memory = sys.maxsize  # what the work on one batch may take of the device
     deflate_bytes: int  # how much output is best compressed at once
+    stream_threads = 1  # how many a launch on one stream can keep at work
     spare_threads = 0  # host threads that the kernels leave idle
 
     def __init__(self, threads: int) -> None:
@@ -51,6 +61,10 @@ class Backend(ABC):
     ) -> Iterator[Result]:
         """Like `map`, on every card. Device arrays go in and out only as arguments and results, in tuples and lists."""
         return self.map(partial(function, shared), batches)
+
+    @abstractmethod
+    def streams(self, function: Callable[[Shared, Item], Result], shared: Shared) -> AbstractContextManager[Streams]:
+        """Like `share`, for a caller whose batches depend on earlier results."""
 
     @abstractmethod
     def host_buffer(self, size: int) -> Bytes:

@@ -4,12 +4,13 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.runtime.backend import Backend, Item, Result
+from pygpu.runtime.backend import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.cpu_compiler import Loop
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.overlap import map_in_order
@@ -44,8 +45,16 @@ class CpuBackend(Backend):
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         """Give each thread whole batches, so that the array steps between kernels run in parallel too."""
-        with ThreadPoolExecutor(self.threads, initializer=lambda: setattr(self._thread, "has_a_batch", True)) as pool:
+        with self._batch_threads() as pool:
             yield from map_in_order(pool, function, batches, 2 * self.threads)
+
+    @contextmanager
+    def streams(self, function: Callable[[Shared, Item], Result], shared: Shared) -> Iterator[Streams]:
+        with self._batch_threads() as pool:
+            yield Streams(self.threads, lambda batch: pool.submit(function, shared, batch), lambda result: result)
+
+    def _batch_threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads, initializer=lambda: setattr(self._thread, "has_a_batch", True))
 
     def address(self, array: NDArray[Any]) -> int:
         return array.ctypes.data

@@ -52,6 +52,14 @@ def _this_cpu() -> tuple[str, bool]:
     return name, all(map(features.get, PORTABLE_FEATURES.split()))
 
 
+def _machine_code(kernel: Kernel[Any]) -> MachineCode:
+    if not kernel.is_cached:
+        return compile_object(kernel)
+    target, portable = _this_cpu()
+    bundled = read_code(bundled_path(kernel)) if portable else None
+    return bundled or cached(target, kernel.file_name, lambda: compile_object(kernel))
+
+
 class _Raised(ctypes.Structure):
     _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
 
@@ -60,9 +68,7 @@ class Loop:
     """Runs a range of a kernel's items, without the GIL."""
 
     def __init__(self, kernel: Kernel[Any], word_count: int) -> None:
-        target, portable = _this_cpu()
-        bundled = read_code(bundled_path(kernel)) if portable else None
-        code = bundled or cached(target, kernel.file_name, lambda: compile_object(kernel))
+        code = _machine_code(kernel)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         machine = llvm.Target.from_default_triple().create_target_machine(jit=True)

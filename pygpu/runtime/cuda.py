@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import cupy
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import DeviceError
-from pygpu.runtime.backend import Backend, Item, Result, Shared
+from pygpu.runtime.backend import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.cuda_code import Target, machine_code
 from pygpu.runtime.cuda_copies import WORTH_THREADS, send_in_pieces
 from pygpu.runtime.cuda_workers import Workers
@@ -22,6 +23,7 @@ RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
 OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
 BATCHES_IN_MEMORY = 8  # two are in the works; the rest is for an index, the sort buffer and batches that wait
 DEVICE_BYTES_PER_BATCH_BYTE = 32
+_BUSY_THREADS = 1024  # of a multiprocessor, at 64 registers each
 _OUT_OF_MEMORY = 2  # the driver's status
 
 _loading = threading.Lock()
@@ -90,6 +92,7 @@ class CudaBackend(Backend):
         self.dpx = bool(self._targets[0].dpx)
         names = " + ".join(visible[number]["name"].decode() for number in cards)
         self.description = f"{names}, {'with' if self.dpx else 'without'} DPX, {threads} host threads"
+        self.stream_threads = _BUSY_THREADS * max(visible[number]["multiProcessorCount"] for number in cards)
         self.batch_memory = free // BATCHES_IN_MEMORY
         share = max(1 << 20, self.batch_memory // DEVICE_BYTES_PER_BATCH_BYTE)
         self.batch_bytes = min(128 << 20, share, 2 * share // len(cards))  # all cards' batches wait on the first
@@ -120,6 +123,9 @@ class CudaBackend(Backend):
         if self._alone and self.seconds is not None:  # kernels that run side by side would blur each other's times
             return super().share(function, shared, batches)
         return self._workers.share(function, shared, batches)
+
+    def streams(self, function: Callable[[Shared, Item], Result], shared: Shared) -> AbstractContextManager[Streams]:
+        return self._workers.streams(function, shared)
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         return (function(batch) for batch in batches)

@@ -30,20 +30,20 @@ class Target(NamedTuple):
 
 def machine_code(kernel: Kernel[Any], target: Target, threads: int = 1) -> MachineCode:
     def build() -> MachineCode:
-        _compile_ahead(target, min(threads - 1, MOST_HELPERS))
+        _compile_ahead(target, min(threads - 1, MOST_HELPERS) * kernel.is_cached)
         from pygpu.runtime.cuda_compiler import assemble, compile_to_ptx
 
         capability = target.major, target.minor
         return assemble(compile_to_ptx(kernel, capability, bool(target.dpx)), capability)
 
-    return cached(target.name, kernel.file_name, build)
+    return cached(target.name, kernel.file_name, build) if kernel.is_cached else build()
 
 
 @functools.cache
 def _compile_ahead(target: Target, helpers: int) -> None:
     """Start on every kernel that has been imported. Nothing waits for them: the run compiles what it finds missing."""
     if helpers >= FEWEST_HELPERS and is_writable(kernel_folder()):
-        modules = {kernel.function.__module__ for kernel in KERNELS if kernel.function.__module__.startswith("pygpu.")}
+        modules = {kernel.function.__module__ for kernel in KERNELS if kernel.is_ours}
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, *map(str, (helpers, *target)), *sorted(modules)],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},

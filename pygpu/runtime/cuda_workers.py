@@ -7,13 +7,14 @@ the giver's stream is idle, and is let go only when the taker's is.
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from typing import Any
 
 import cupy
 
-from pygpu.runtime.backend import Item, Result, Shared
-from pygpu.runtime.overlap import map_in_order
+from pygpu.runtime.backend import Item, Result, Shared, Streams
+from pygpu.runtime.overlap import submitted_in_order
 
 WORKERS_PER_CARD = 2  # one's kernels run while the other is in Python
 
@@ -33,6 +34,12 @@ def _brought(value: Any, afresh: bool = False) -> Any:
     return value
 
 
+def _taken(result: Result) -> Result:
+    copy: Result = _brought(result, afresh=True)
+    _finish()
+    return copy
+
+
 class Workers:
     def __init__(self, cards: Sequence[int]) -> None:
         self._cards = cards
@@ -41,9 +48,8 @@ class Workers:
             with cupy.cuda.Device(card):
                 self._streams.append(cupy.cuda.Stream(non_blocking=True))
 
-    def share(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]
-    ) -> Iterator[Result]:
+    @contextmanager
+    def streams(self, function: Callable[[Shared, Item], Result], shared: Shared) -> Iterator[Streams]:
         _finish()
         copies = []
         for number, card in enumerate(self._cards):
@@ -67,14 +73,18 @@ class Workers:
             finally:
                 _finish()
 
-        def ready() -> Iterator[Item]:
-            for batch in batches:
-                _finish()
-                yield batch
+        def submit(batch: Item) -> Future[Result]:
+            _finish()
+            return pool.submit(work, batch)
 
         with ThreadPoolExecutor(len(self._streams), initializer=settle) as pool:
-            for result in map_in_order(pool, work, ready(), len(self._streams) + 1):
-                copy = _brought(result, afresh=True)
-                _finish()
-                del result
-                yield copy
+            yield Streams(len(self._streams), submit, _taken)
+
+    def share(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]
+    ) -> Iterator[Result]:
+        with (
+            self.streams(function, shared) as streams,
+            closing(submitted_in_order(streams.submit, batches, streams.size + 1)) as results,
+        ):
+            yield from map(streams.bring, results)

@@ -61,15 +61,19 @@ def _choose(device: Device, threads: int, gpus: int) -> Backend:
     return CpuBackend(threads)
 
 
-@contextmanager
-def open_backend(device: Device, threads: int | None, gpus: int = 1) -> Iterator[Backend]:
-    """Log the choice and, when debugging, where the time went."""
+def check_device(device: Device, threads: int | None, gpus: int) -> None:
     check_choice("device", device, get_args(Device))
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be 1 or more, not {threads}")
     check_range("gpus", gpus, 1, MOST_GPUS)
     if device == "cpu" and gpus > 1:
         raise UsageError("--gpus and --device cpu exclude each other")
+
+
+@contextmanager
+def open_backend(device: Device, threads: int | None, gpus: int = 1) -> Iterator[Backend]:
+    """Log the choice and, when debugging, where the time went."""
+    check_device(device, threads, gpus)
     backend = _choose(device, threads or default_threads(), gpus)
     logger.info("device: %s", backend.description)
     if logger.isEnabledFor(logging.DEBUG):

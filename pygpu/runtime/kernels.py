@@ -102,6 +102,8 @@ class Kernel(Generic[P]):
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
         self.file_name = self.name + "-checked" * CHECKED
+        self.is_ours = function.__module__.startswith("pygpu.")
+        self.is_cached = True
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
         self.grain, self.width, self.team, self.only, self.registers = grain, width, team, only, registers
         KERNELS.append(self)

@@ -17,10 +17,16 @@ def map_in_order(
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
 ) -> Iterator[Result]:
     """Like `pool.map`, but take only `ahead` items before their results are used."""
+    return submitted_in_order(lambda item: pool.submit(function, item), items, ahead)
+
+
+def submitted_in_order(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], ahead: int
+) -> Generator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(submit(item))
             if len(pending) >= ahead:
                 yield pending.popleft().result()
         while pending:

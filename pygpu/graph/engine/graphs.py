@@ -1,0 +1,158 @@
+"""A simple graph on the device, in compressed sparse rows."""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.errors import InputError
+from pygpu.formats.networks_edges import Network
+from pygpu.runtime.atomics import atomic_add
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.ordered import first_above
+from pygpu.runtime.teams import own_share
+
+logger = logging.getLogger(__name__)
+OUT, IN, BOTH = 1, 2, 3
+# An entry is sorted as one word: its vertex, its neighbour, and a bit for an edge that leads in.
+_VERTEX_SHIFT, _NEIGHBOUR, _LOOP = 32, (1 << 31) - 1, -1
+
+
+class Graph(NamedTuple):
+    """The neighbours of v are neighbours[offsets[v] : offsets[v + 1]], ascending. Each edge is listed at both ends."""
+
+    vertices: int
+    offsets: Int64s
+    neighbours: Int32s
+    ways: Bytes  # OUT, IN or BOTH, for each of `neighbours`
+    labels: Int32s
+
+
+class Dropped(NamedTuple):
+    loops: int
+    repeats: int
+
+
+@portable
+def edge_place(graph: Graph, vertex: int, neighbour: int) -> int:
+    """Return the index in `neighbours`, or -1."""
+    first = graph.offsets[vertex]
+    place = first_above(graph.neighbours, first, graph.offsets[vertex + 1], neighbour) - 1
+    return place if place >= first and graph.neighbours[place] == neighbour else -1
+
+
+@kernel()
+def _entries(edge: int, sources: Int32s, targets: Int32s, directed: bool, keys: Int64s) -> None:
+    source, target = sources[edge], targets[edge]
+    keys[2 * edge] = _LOOP if source == target else source << _VERTEX_SHIFT | target << 1
+    keys[2 * edge + 1] = _LOOP if source == target else target << _VERTEX_SHIFT | source << 1 | directed
+
+
+@kernel()
+def _mark(entry: int, keys: Int64s, is_first: Bytes, dropped: Int64s) -> None:
+    key, before = keys[entry], keys[entry - 1] if entry else _LOOP
+    is_first[entry] = key >> 1 != before >> 1
+    if key == _LOOP:
+        atomic_add(dropped, 0, 1)
+    elif key == before:
+        atomic_add(dropped, 1, 1)
+
+
+@kernel()
+def _fill(entry: int, keys: Int64s, firsts: Int64s, count: int, total: int, directed: bool, graph: Graph) -> None:
+    first, last = keys[firsts[entry]], keys[(firsts[entry + 1] if entry + 1 < count else total) - 1]
+    graph.neighbours[entry] = first >> 1 & _NEIGHBOUR
+    graph.ways[entry] = OUT << (first & 1) | OUT << (last & 1) if directed else BOTH
+
+
+@kernel()
+def _find_rows(vertex: int, keys: Int64s, total: int, firsts: Int64s, count: int, offsets: Int64s) -> None:
+    offsets[vertex] = first_above(firsts, 0, count, first_above(keys, 0, total, (vertex << _VERTEX_SHIFT) - 1) - 1)
+
+
+def _compressed(backend: Backend, vertices: int, keys: Int64s, directed: bool) -> tuple[Graph, Dropped]:
+    with backend.timed("sorts"):
+        keys.sort()
+    is_first, dropped = backend.empty(len(keys), np.uint8), backend.zeros(2, np.int64)
+    _mark(backend, len(keys), keys, is_first, dropped)
+    count = len(firsts := backend.where(is_first))
+    offsets, labels = backend.empty(vertices + 1, np.int64), backend.zeros(vertices, np.int32)
+    graph = Graph(vertices, offsets, backend.empty(count, np.int32), backend.empty(count, np.uint8), labels)
+    _fill(backend, count, keys, firsts, count, len(keys), directed, graph)
+    _find_rows(backend, vertices + 1, keys, len(keys), firsts, count, offsets)
+    loops, repeats = backend.to_host(dropped).tolist()
+    return graph, Dropped(loops // 2, repeats // 2)
+
+
+def simplified(
+    backend: Backend, vertices: int, sources: NDArray[Any], targets: NDArray[Any], directed: bool
+) -> tuple[Graph, Dropped]:
+    keys = backend.empty(2 * len(sources), np.int64)
+    ends = (backend.xp.ascontiguousarray(side, np.int32) for side in (sources, targets))
+    _entries(backend, len(sources), next(ends), next(ends), directed, keys)
+    return _compressed(backend, vertices, keys, directed)
+
+
+def from_edges(backend: Backend, vertices: int, sources: NDArray[Any], targets: NDArray[Any], directed: bool) -> Graph:
+    return simplified(backend, vertices, sources, targets, directed)[0]
+
+
+def _checked_ends(network: Network) -> list[Int32s]:
+    """An edge of infinite weight is closed."""
+    sources, targets, weights = map(np.asarray, (network.sources, network.targets, network.weights))
+    if not sources.shape == targets.shape == weights.shape == (sources.size,):
+        raise InputError("a network needs a source, a target and a weight for each edge")
+    for ends in (sources, targets) * bool(sources.size):
+        if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= len(network.names):
+            raise InputError(f"a network's sources and targets must be whole numbers below {len(network.names):,}")
+    if closed := np.count_nonzero(is_closed := weights == np.inf):
+        logger.info("dropped %s edges of infinite weight", f"{closed:,}")
+        sources, targets = sources[~is_closed], targets[~is_closed]
+    return [np.ascontiguousarray(ends, np.int32) for ends in (sources, targets)]
+
+
+def build_graph(backend: Backend, network: Network, directed: bool) -> Graph:
+    """Labels become indices into the sorted list of the distinct ones."""
+    sources, targets = map(backend.to_device, _checked_ends(network))
+    graph, dropped = simplified(backend, len(network.names), sources, targets, directed)
+    logger.info(
+        "%s vertices and %s %s edges, after dropping %s loops and %s repeats",
+        f"{graph.vertices:,}",
+        f"{len(sources) - sum(dropped):,}",
+        "directed" if directed else "undirected",
+        *(f"{count:,}" for count in dropped),
+    )
+    if (labels := network.labels) is None:
+        return graph
+    if len(labels) != graph.vertices:
+        raise InputError(f"a network of {graph.vertices:,} vertices needs as many labels, not {len(labels):,}")
+    numbers = {label: number for number, label in enumerate(sorted(set(labels)))}
+    return graph._replace(labels=backend.to_device(np.fromiter(map(numbers.__getitem__, labels), np.int32)))
+
+
+@kernel(grain=512, team=8)
+def _renumber(vertex: int, graph: Graph, ranks: Int32s, keys: Int64s) -> None:
+    for entry in own_share(graph.offsets[vertex], graph.offsets[vertex + 1]):
+        own, other = ranks[vertex], ranks[graph.neighbours[entry]]
+        keys[entry] = _LOOP if min(own, other) < 0 else own << _VERTEX_SHIFT | other << 1
+
+
+@kernel(grain=512, team=8)
+def _copy_ways(vertex: int, old: Graph, order: Int32s, new: Graph) -> None:
+    for entry in own_share(new.offsets[vertex], new.offsets[vertex + 1]):
+        new.ways[entry] = old.ways[edge_place(old, order[vertex], order[new.neighbours[entry]])]
+
+
+def renumbered(backend: Backend, graph: Graph, order: NDArray[Any], directed: bool = True) -> Graph:
+    """Return the graph in which vertex i is the old order[i]. Any that `order` lacks are left out."""
+    order = backend.xp.ascontiguousarray(backend.xp.asarray(order), np.int32)
+    ranks, keys = backend.xp.full(graph.vertices, -1, np.int32), backend.empty(len(graph.neighbours), np.int64)
+    ranks[order] = backend.xp.arange(len(order), dtype=np.int32)
+    _renumber(backend, graph.vertices, graph, ranks, keys)
+    if len(order) < graph.vertices:
+        keys = keys[keys != _LOOP]
+    new = _compressed(backend, len(order), keys, False)[0]._replace(labels=graph.labels[order])
+    _copy_ways(backend, len(order) * directed, graph, order, new)
+    return new
