@@ -34,7 +34,7 @@ def graph() -> None:
 def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple[str, ...], **options: Any) -> None:
     """Find the shortest paths between all pairs of vertices.
 
-    GRAPH is an edge list (TSV, CSV or STRING's links), SIF, Matrix Market or .npy, plain or gzip; - is standard input.
+    GRAPH is a network in any --format, plain or gzip; - is standard input.
     """
     started = time.monotonic()
     from pygpu.formats.outputs import check_plain_outputs
@@ -43,7 +43,7 @@ def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple
 
     outputs = options["output"], options["closeness"]
     check_outputs(*outputs, options["routes"], bool(sources or targets))
-    check_plain_outputs(outputs, [path])
+    check_plain_outputs(outputs, [path, options["labels"]])
     network = read_network(path, unweighted=unweighted, **{name: options.pop(name) for name in READING})
     with progress_bars() as progress:
         summary = write_paths(network, sources=sources or None, targets=targets or None, progress=progress, **options)

@@ -10,12 +10,14 @@ from pygpu.cli.options import PATH, computing, sharing, size
 if TYPE_CHECKING:
     from pygpu.graph import Network
 
-READING = "format", "directed", "columns", "header", "min_score"
+READING = "format", "directed", "columns", "header", "min_score", "labels", "organism", "physical"
 
 
 def reading_network(command: Callable[..., None]) -> Callable[..., None]:
     """Add the argument GRAPH, and the options that READING names."""
     for option in (
+        click.option("--physical", is_flag=True, help="Leave out BioGRID's genetic interactions."),
+        click.option("--organism", type=int, metavar="TAXON", help="Keep BioGRID's interactions within this one."),
         click.option("--min-score", type=int, metavar="N", help="Leave out STRING's links below this, of 1000."),
         click.option("--header/--no-header", default=None, help="Whether titles head a list.  [default: by its look]"),
         click.option(
@@ -24,14 +26,15 @@ def reading_network(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SOURCE,TARGET[,WEIGHT]",
             help="A list's columns, by title or by number from 1.",
         ),
+        click.option("--labels", metavar="FILE", help="Vertices' names and labels; or an attribute in GraphML."),
         click.option(
             "--directed/--undirected",
             default=None,
-            help="Whether edges lead one way.  [default: a list is undirected, and a matrix is as it stands]",
+            help="Whether edges lead one way.  [default: undirected, but a matrix or GraphML is as it stands]",
         ),
         click.option(
             "--format",
-            type=click.Choice(["auto", "edges", "sif", "mtx", "npy"]),
+            type=click.Choice(["auto", "edges", "sif", "mtx", "npy", "graphml", "biogrid", "tve", "adj"]),
             default="auto",
             show_default=True,
             help="STRING's links are edges.",

@@ -11,7 +11,7 @@ from pygpu.formats.networks_edges import as_weight, is_whole
 logger = logging.getLogger(__name__)
 HIGHEST_SCORE = 1000
 _SCORE = "combinedscore"
-_WEIGHTS = "weight", "distance", "length", "cost"
+WEIGHTS = "weight", "distance", "length", "cost"
 _LIKENESS = re.compile("score|confidence|similarity|correlation|probability")
 _KINDS = "interaction", "interactiontype", "type", "relation", "relationship"
 _VALUE = re.compile(r"[-+]?(\.?[0-9].*|inf(inity)?|nan)|#?n/?a|null|none|[-?.]", re.IGNORECASE)  # or a missing one
@@ -25,12 +25,18 @@ _ENDS = [
 
 
 class Layout(NamedTuple):
-    """What the user says of an edge list."""
+    """What the user says of a file."""
 
-    columns: Sequence[str | int] | None
-    header: bool | None
-    min_score: int | None
     unweighted: bool
+    labels: str | None  # a file, or an attribute in GraphML
+    columns: Sequence[str | int] | None = None
+    header: bool | None = None
+    min_score: int | None = None
+    organism: int | None = None
+    physical: bool = False
+
+    def is_of_a_list(self) -> bool:
+        return (self.columns, self.header, self.min_score) != (None, None, None)
 
 
 class Columns(NamedTuple):
@@ -113,10 +119,10 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
     else:
         first = int(width > 2 and titles[:1] == [""])  # pandas and R head the rows' numbers with no title
         source, target = _titled_ends(titles) or (first, first + 1)
-        if titles and {plain[source], plain[target]} & {*_WEIGHTS, _SCORE}:
+        if titles and {plain[source], plain[target]} & {*WEIGHTS, _SCORE}:
             raise InputError(f"{where}: expected two columns of names before the weights. Give --columns")
         others = [column for column in range(first, width) if column not in (source, target)]
-        titled = [column for column in others if titles and plain[column] in _WEIGHTS]
+        titled = [column for column in others if titles and plain[column] in WEIGHTS]
         candidates = [score] if score is not None else titled or others
         if len(candidates) > 1 and not layout.unweighted:
             raise InputError(

@@ -2,7 +2,9 @@
 
 import dataclasses
 import io
+import logging
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, InputError, PygpuError
 
+logger = logging.getLogger(__name__)
 Blocks = Iterator[tuple[int, str]]
 Lines = Iterator[tuple[int, str]]
 BLOCK_CHARACTERS = 1 << 17
@@ -37,8 +40,9 @@ class Network:
 def in_order(network: Network) -> Network:
     """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""
     names = list(map(str, network.names))
-    keys: list[Any] = [(int(name), name) for name in names] if all(map(is_whole, names)) else [*names]
-    order = sorted(range(len(names)), key=keys.__getitem__)
+    order = sorted(range(len(names)), key=names.__getitem__)
+    if all(map(is_whole, names)):
+        order.sort(key=list(map(int, names)).__getitem__)
     ranks = np.argsort(order).astype(np.int32)
     return dataclasses.replace(
         network,
@@ -47,6 +51,18 @@ def in_order(network: Network) -> Network:
         targets=ranks[network.targets],
         labels=network.labels and [network.labels[vertex] for vertex in order],
     )
+
+
+def distinct_names(name: str, names: list[str], ids: Sequence[str]) -> list[str]:
+    """Add its id to the name of each vertex that shares one."""
+    uses = Counter(names)
+    if shared := sorted(text for text in uses if uses[text] > 1):
+        names = [f"{text}:{own}" if uses[text] > 1 else text for text, own in zip(names, ids, strict=True)]
+        if len(set(names)) < len(names):
+            raise InputError(f"{name}: vertices share a name, such as {shared[0][:80]!r}. Give each its own")
+        message = "%s: %s names, such as %r, belong to several vertices, which are named NAME:ID"
+        logger.warning(message, name, f"{len(shared):,}", shared[0][:80])
+    return names
 
 
 def expected(name: str, number: int, what: str, line: str) -> InputError:

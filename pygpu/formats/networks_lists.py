@@ -1,6 +1,7 @@
 """Read a network from lines of names: an edge list, which may be STRING's, or SIF."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from pygpu.formats.networks_tables import batches, survey
 
 logger = logging.getLogger(__name__)
 _MOST_UNNAMED = 1 << 24  # vertices that a line of counts may add
+_ATTRIBUTES = re.compile(r"^(\S+ \S+) \{('.*)?\}$", re.MULTILINE)  # as NetworkX writes them
 
 
 class _Parsed(dict[str, Any]):
@@ -93,7 +95,37 @@ def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
         logger.warning("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
 
 
+def _without_attributes(name: str, blocks: Blocks) -> Blocks:
+    total = 0
+    for first, text in blocks:
+        text, count = _ATTRIBUTES.subn(r"\1", text) if "}" in text else (text, 0)
+        total += count
+        yield first, text
+    if total:
+        logger.info("%s: the attributes in braces are ignored", name)
+
+
+def _name_numbers(columns: list[NDArray[np.int32]], numbers: dict[str, int]) -> None:
+    """Replace each ~N, which stands for the name N, by that vertex's number."""
+    if (span := -min(int(column.min(initial=0)) for column in columns)) == 0:
+        return
+    dense = span <= sum(map(len, columns))
+    if dense:
+        used = np.zeros(span, bool)
+        for column in columns:
+            used[~column[column < 0]] = True
+        values = np.flatnonzero(used)
+    else:
+        values = np.unique(np.concatenate([~column[column < 0] for column in columns]))
+    places = np.zeros(span if dense else len(values), np.int32)
+    places[values if dense else ...] = [numbers.setdefault(text, len(numbers)) for text in map(str, values.tolist())]
+    for column in columns:
+        named = ~column[column < 0]
+        column[column < 0] = places[named if dense else np.searchsorted(values, named)]
+
+
 def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
+    blocks = _without_attributes(name, blocks) if layout.unweighted else blocks
     ahead, blocks = tee(blocks)
     table = survey(name, ahead, layout)
     del ahead  # which would keep every block
@@ -106,7 +138,10 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     advice = ". If that column holds none, give --columns or --unweighted; for titles, --header"
     lengths = _Parsed(as_weight, f"a weight such as 3 or -0.25 in column {(weight or 0) + 1}", advice)
     wanted, parts, weak = [column for column in (source, target, weight, score) if column is not None], [], 0
-    for lines, texts in batches(name, blocks, table, wanted):
+    for lines, texts in batches(name, blocks, table, wanted, as_numbers=score is None):
+        if isinstance(texts, np.ndarray):
+            parts.append([*~texts[:2], np.ones(len(lines)) if weight is None else texts[2].astype(np.float64)])
+            continue
         part = [*(vertices.column(name, lines, column, np.int32) for column in texts[:2]), np.ones(len(lines))]
         if weight not in (None, score):
             part[2] = lengths.column(name, lines, texts[2], np.float64)
@@ -120,6 +155,8 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     if weak:
         logger.info("%s: %s links score under %s, and are left out", name, f"{weak:,}", layout.min_score)
     sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    _name_numbers([sources, targets], numbers)
     network = Network(list(numbers), sources, targets, weights)
     if table.counts:
         return _numbered(name, network, table.counts)

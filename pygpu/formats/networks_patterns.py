@@ -1,7 +1,7 @@
 """Read the small networks that are to be looked for in a large one."""
 
 import re
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 
 from pygpu.errors import InputError
@@ -27,16 +27,17 @@ def read_patterns(
     *,
     format: Format = "auto",
     directed: bool | None = None,
+    labels: str | PathLike[str] | None = None,
 ) -> list[tuple[str, Network]]:
     """Read the patterns of a file, or of every file in a folder, each with its name. Weights are ignored.
 
     A pattern is named as its file is, less the suffix. One of several in a t/v/e file is `FILE:TITLE`, after its line
     `t # TITLE`, or else `FILE:1`, `FILE:2` and so on.
     """
-    path = Path(path)
+    path, layout = Path(path), Layout(unweighted=True, labels=None if labels is None else fspath(labels))
     patterns: dict[str, Network] = {}
     for file in _files(path) if path != STANDARD_INPUT and path.is_dir() else [path]:
-        graphs = read_graphs(file, format, directed, Layout(None, None, None, unweighted=True))
+        graphs = read_graphs(file, format, directed, layout)
         stem = "pattern" if file == STANDARD_INPUT else Path(re.sub(r"(?i)\.gz$", "", file.name)).stem
         titled = len({title for title, _ in graphs} - {None}) == len(graphs)
         for place, (title, network) in enumerate(graphs, 1):

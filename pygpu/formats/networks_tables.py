@@ -2,10 +2,14 @@
 
 import csv
 import logging
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_columns import Layout, looks_like_a_matrix, looks_like_sif, looks_like_titles
@@ -13,6 +17,8 @@ from pygpu.formats.networks_edges import COMMENTS, Blocks, Lines, as_weight, is_
 
 logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]
+_BLANKS = " ", "\t"  # with other separators, a long line may mean a name that lacks its quotes
+_MOST_DIGITS = 9  # of a number that surely fits 32 bits
 _SAMPLE = 20  # lines from which the layout is told
 
 
@@ -23,6 +29,7 @@ class Table(NamedTuple):
     counts: list[int]  # of vertices and edges, if they head the file
     first: int  # the number of the line with titles, or else with the first edge
     start: int  # that of the first line after any titles
+    widest: int  # the most fields that a line may have
 
 
 def _separator(lines: list[str]) -> str:
@@ -49,6 +56,13 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     for number, line in lines:
         if not line.startswith(COMMENTS) and (fields := _split(name, number, line, separator)):
             yield number, fields
+
+
+def split_lines(name: str, lines: Lines) -> Iterator[Row]:
+    """Yield the fields of a table whose separator its first lines show."""
+    lines = (line for line in lines if not line[1].startswith(COMMENTS))
+    head = list(islice(lines, _SAMPLE))
+    return _rows(name, chain(head, lines), _separator([line for _, line in head]))
 
 
 def _counts(sample: list[Row]) -> tuple[list[int], list[Row]]:
@@ -96,7 +110,28 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
         )
     if titled:
         logger.info("%s: line %s is taken as the columns' titles", name, number)
-    return Table(separator, len(first), first if titled else commented, counts, number, number + titled)
+    widest = len(first)
+    if separator in _BLANKS and list(map(str, layout.columns or ())) == ["1", "2"]:
+        widest = sys.maxsize
+    elif layout.unweighted and separator != " ":  # the first line's further columns may be empty
+        widest = max(widest, dict(head).get(number, "").count(separator) + 1)
+    return Table(separator, len(first), first if titled else commented, counts, number, number + titled, widest)
+
+
+def _plain_numbers(text: str, table: Table) -> NDArray[np.int32] | None:
+    """Parse a block at once, if its fields are all short whole numbers that would be written back the same."""
+    if not text[0].isdigit():
+        return None
+    letters = np.frombuffer(text.encode(), np.uint8)
+    ends = np.flatnonzero(letters - np.uint8(ord("0")) > 9)
+    marks = (table.separator * (table.width - 1) + "\n").encode()
+    if letters[ends].tobytes() != marks * (len(ends) // table.width):
+        return None
+    digits = np.diff(ends, prepend=-1) - 1
+    padded = (letters[ends - digits] == ord("0")) & (digits > 1)
+    if not 0 < digits.min() <= digits.max() <= _MOST_DIGITS or padded.any():
+        return None
+    return np.fromstring(text.replace(table.separator, " "), np.int32, sep=" ").reshape(-1, table.width)
 
 
 def _plain_fields(text: str, table: Table) -> list[str] | None:
@@ -111,12 +146,19 @@ def _plain_fields(text: str, table: Table) -> list[str] | None:
 
 
 def batches(
-    name: str, blocks: Blocks, table: Table, wanted: Sequence[int]
-) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
-    """Yield the numbers of some lines, and the wanted columns of those. Fields may have spaces around them."""
+    name: str, blocks: Blocks, table: Table, wanted: Sequence[int], as_numbers: bool
+) -> Iterator[tuple[Sequence[int], Any]]:
+    """Yield the numbers of some lines, and the wanted columns of those. Fields may have spaces around them.
+
+    The columns are lists of text or, where that is possible and `as_numbers` allows it, the rows of an array.
+    """
     comments, step = 0, table.width + 1
-    fewest = table.width if table.separator == " " else max(wanted) + 1  # spaces do not show which field is empty
+    # Spaces do not show which field is empty.
+    fewest = table.width if table.separator == " " and table.widest == table.width else max(wanted) + 1
     for first, text in blocks:
+        if first >= table.start and as_numbers and (numbers := _plain_numbers(text, table)) is not None:
+            yield range(first, first + len(numbers)), numbers.T[list(wanted)]
+            continue
         if first >= table.start and (fields := _plain_fields(text, table)):
             yield range(first, first + len(fields) // step), [fields[column::step] for column in wanted]
             continue
@@ -124,10 +166,12 @@ def batches(
         comments += sum(line.startswith(COMMENTS) for _, line in lines)
         rows = list(_rows(name, iter(lines), table.separator))
         for number, fields in rows:
-            if not fewest <= len(fields) <= table.width:
+            if not fewest <= len(fields) <= table.widest:
                 found = f"{len(fields)}: {' '.join(fields)[:80]!r}"
+                uneven = len(wanted) == 2 <= len(fields) and table.separator in _BLANKS
+                advice = ". If only the first two matter, give --columns 1,2" * uneven
                 raise InputError(
-                    f"{name}: line {number}: expected {table.width} columns, as at the start; found {found}"
+                    f"{name}: line {number}: expected {table.width} columns, as at the start; found {found}{advice}"
                 )
         yield [number for number, _ in rows], [[fields[column] for _, fields in rows] for column in wanted]
     if comments:

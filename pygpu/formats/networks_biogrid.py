@@ -1,0 +1,87 @@
+"""Read BioGRID's TAB3 and TAB2: a line for each experiment that saw an interaction."""
+
+import logging
+from array import array
+from collections import Counter
+from operator import itemgetter
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.formats.networks_columns import Layout
+from pygpu.formats.networks_edges import Lines, Network, distinct_names, expected, in_order, is_whole
+
+logger = logging.getLogger(__name__)
+_FIRST_TITLE = "biogrid interaction id"
+_OF_GENE = "BioGRID ID", "Official Symbol", "Systematic Name", "Organism"
+_KIND = "Experimental System Type"
+_MISSING = "-", ""
+
+
+def looks_like_biogrid(line: str) -> bool:
+    return line.lstrip('"#').lower().startswith(_FIRST_TITLE)
+
+
+def _find_columns(name: str, number: int, header: str) -> list[int]:
+    """Return those of interactor A, those of B, and that of the kind of experiment."""
+    titles = [title.strip().replace("Organism ID", "Organism") for title in header.split("\t")]  # TAB3 added the ID
+    wanted = [*(f"{title} Interactor {end}" for end in "AB" for title in _OF_GENE), _KIND]
+    for title in wanted:
+        if title not in titles:
+            raise InputError(
+                f"{name}: line {number}: expected BioGRID's titles between tabs, and found no {title!r}. "
+                "To read any two columns as an edge list, give --columns"
+            )
+    return list(map(titles.index, wanted))
+
+
+def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[str]:
+    """Only the organism with the most interactors has bare symbols, so that no two organisms' genes share a name."""
+    organisms: Counter[str] = Counter()
+    for (*_, organism), count in zip(genes, np.bincount(ends).tolist(), strict=True):
+        organisms[organism] += count
+    main = min(organisms, key=lambda organism: (-organisms[organism], organism))
+    if len(organisms) > 1:
+        message = "%s has %s organisms, so genes outside %s are named SYMBOL@ORGANISM. --organism keeps to one"
+        logger.warning(message, name, len(organisms), main)
+    names = [
+        next(text for text in (symbol, systematic, f"BioGRID:{number}") if text not in _MISSING)
+        + f"@{organism}" * (organism != main)
+        for number, symbol, systematic, organism in genes
+    ]
+    return distinct_names(name, names, [number for number, *_ in genes])
+
+
+def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
+    """A vertex is a BioGRID ID. It is named by its official symbol, or else by its systematic name."""
+    number, header = next(lines, (1, ""))
+    columns, width = _find_columns(name, number, header), header.rstrip().count("\t") + 1
+    first, second = itemgetter(*columns[:4]), itemgetter(*columns[4:8])
+    numbers: dict[str, int] = {}
+    genes: list[tuple[str, ...]] = []
+    ends, foreign, genetic = array("i"), 0, 0
+    for number, line in lines:
+        if line == header:  # files that were joined
+            continue
+        if len(fields := line.rstrip().split("\t")) != width:
+            raise expected(name, number, f"{width} columns, as in the titles, not {len(fields)}", line)
+        pair = first(fields), second(fields)
+        if not (is_whole(pair[0][0]) and is_whole(pair[1][0])):
+            raise expected(name, number, "a BioGRID ID for each interactor", line)
+        if layout.organism is not None and not pair[0][3] == pair[1][3] == str(layout.organism):
+            foreign += 1
+            continue
+        genetic += (other := fields[columns[8]] != "physical")
+        for gene in () if other and layout.physical else pair:
+            ends.append(numbers.setdefault(gene[0], len(genes)))
+            genes += [gene] * (len(numbers) > len(genes))
+    if foreign:
+        logger.info("%s: %s interactions are not within %s, and are left out", name, f"{foreign:,}", layout.organism)
+    if genetic:
+        fate = "are left out" if layout.physical else "count as edges unless --physical is given"
+        logger.info("%s: %s interactions are genetic, and %s", name, f"{genetic:,}", fate)
+    if not ends:
+        asked = " of the organism and kind asked for" * bool(foreign or genetic)
+        raise InputError(f"{name}: expected BioGRID's interactions, found none{asked}")
+    sources, targets = np.asarray(ends).reshape(-1, 2).T
+    return in_order(Network(_names(name, genes, ends), sources, targets, np.ones(len(sources))))
