@@ -22,13 +22,16 @@ def test_help_and_version_do_not_import_numba(arguments):
 
 
 COMMANDS = main.commands | main.commands["graph"].commands
+PAGES = dict.fromkeys(["cliques", "quasi-cliques", "plexes", "merge"], "complexes")
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"graph"}))
 def test_the_manual_names_every_option(name):
-    page = (ROOT / "docs" / f"{name}.md").read_text() + (ROOT / "docs" / "running.md").read_text()
+    page = (ROOT / "docs" / f"{PAGES.get(name, name)}.md").read_text() + (ROOT / "docs" / "running.md").read_text()
     if "(qc.md#trimming-and-filters)" in page:
         page += (ROOT / "docs" / "qc.md").read_text().partition("## Trimming and filters")[2].partition("\n#")[0]
+    if "(networks.md" in page:
+        page += (ROOT / "docs" / "networks.md").read_text()
     assert [
         flag for option in COMMANDS[name].params for flag in option.opts if flag[0] == "-" and flag not in page
     ] == []

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pygpu.cli.merge import merge
 from pygpu.cli.networks import READING, reading_network
 from pygpu.cli.options import PATH, computing
 from pygpu.cli.terminal import progress_bars
@@ -14,7 +15,7 @@ from pygpu.cli.terminal import progress_bars
 logger = logging.getLogger(__name__)
 
 
-@click.group()
+@click.group(commands=[merge])
 def graph() -> None:
     """Analyse networks."""
 

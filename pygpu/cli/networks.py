@@ -1,11 +1,15 @@
 """Options that the commands on networks share."""
 
+import functools
+import signal
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pygpu.cli.options import PATH, computing, sharing, size
+from pygpu.errors import OutputError
 
 if TYPE_CHECKING:
     from pygpu.graph import Network
@@ -45,11 +49,57 @@ def reading_network(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _quiet_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            command(**options)
+        except OutputError as error:
+            if not isinstance(error.__cause__, BrokenPipeError):
+                raise
+            click.get_current_context().exit(128 + signal.SIGPIPE)
+
+    return run
+
+
+def on_device(command: Callable[..., None]) -> Callable[..., None]:
+    """Add device, threads and memory."""
+    memory = "For the search's tasks, and again for sorting; what does not fit is spilled.  [default: by the device]"
+    return click.option("--memory", type=size, help=memory)(computing(_quiet_on_a_closed_pipe(command)))
+
+
 def mining(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of the engine: device, threads, gpus, shard and memory."""
-    memory = "For the search's tasks, and again for sorting; what does not fit is spilled.  [default: by the device]"
-    command = click.option("--memory", type=size, help=memory)(computing(command))
-    return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(command)
+    return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(on_device(command))
+
+
+reporting = click.option(
+    "--report", type=PATH, metavar="FILE", help="Draw the first results: an .html page, or .json for `pygpu report`."
+)
+
+
+def choosing(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say what to write of a listing of sets."""
+    for option in (
+        reporting,
+        click.option("--gmt", is_flag=True, help="Write GMT.  [default: if -o ends in .gmt]"),
+        click.option(
+            "--merge-overlaps",
+            type=float,
+            metavar="SHARE",
+            help="Join sets whose match coefficient reaches this, such as 0.5; before --top.",
+        ),
+        click.option("--top", type=int, metavar="N", help="Write only the first N: the largest."),
+        click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]"),
+    ):
+        command = option(command)
+    return command
+
+
+def network_name(options: dict[str, Any]) -> str:
+    """Name the network after GRAPH, for a report."""
+    path = options["path"]
+    return "network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem
 
 
 def load_network(options: dict[str, Any]) -> "Network":

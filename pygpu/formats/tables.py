@@ -1,5 +1,6 @@
 """Format tab-separated tables in a kernel."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 _PIECE_ROWS = 1 << 18
 _MISSING = -(1 << 62)
 _NAN = int.from_bytes(b"NaN", "little")
+_QUOTED = re.compile('["\t\n\r]')
 _TAB, _NEWLINE, _MINUS, _POINT = b"\t\n-."
 
 
@@ -42,14 +44,14 @@ class _Cells(NamedTuple):
 def as_text(name: str) -> str:
     """Keep a spreadsheet from taking a name for a formula, and any reader from taking its quotes for the table's."""
     name = "'" + name if name.startswith(("=", "+", "-", "@")) else name
-    return '"' + name.replace('"', '""') + '"' if '"' in name or "\t" in name else name
+    return '"' + name.replace('"', '""') + '"' if _QUOTED.search(name) else name
 
 
 def all_as_text(names: Sequence[str]) -> Texts:
     """Apply `as_text` to many names, with no loop over them if none would change."""
     texts = Texts.of(names)
     firsts, whole = texts.text[texts.offsets[:-1][np.diff(texts.offsets) > 0]].tobytes(), texts.text.tobytes()
-    if any(sign in firsts for sign in b"=+-@") or b'"' in whole or b"\t" in whole:
+    if any(sign in firsts for sign in b"=+-@") or any(sign in whole for sign in b'"\t\n\r'):
         return Texts.of(list(map(as_text, texts)))
     return texts
 

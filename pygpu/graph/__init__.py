@@ -4,14 +4,18 @@ from pygpu.formats.networks import read_network
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_patterns import read_patterns
 from pygpu.graph.bellman_ford import NegativeCycleError
+from pygpu.graph.listing import Listing
+from pygpu.graph.merging import merge_shards
 from pygpu.graph.paths import PathsSummary, write_paths
 from pygpu.graph.solver import ShortestPaths
 
 __all__ = [
+    "Listing",
     "NegativeCycleError",
     "Network",
     "PathsSummary",
     "ShortestPaths",
+    "merge_shards",
     "read_network",
     "read_patterns",
     "write_paths",

@@ -1,5 +1,6 @@
 """Render samples as one page."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike
@@ -11,9 +12,10 @@ from pygpu import __version__
 from pygpu.errors import UsageError
 from pygpu.formats.outputs import staged
 from pygpu.report import numbers, overview
+from pygpu.report.diagrams import lay_out
 from pygpu.report.drawing import SIDE, draw
-from pygpu.report.parts import Bars, Plot
-from pygpu.report.samples import Sample, blaming, read_samples
+from pygpu.report.parts import Bars, Diagram, Plot
+from pygpu.report.samples import Sample, as_metrics, blaming, by_sample, read_samples
 
 # A page of many samples stays small by sharing these points between them, for each curve.
 _POINTS, _LEAST_POINTS = 80_000, 400
@@ -28,10 +30,15 @@ def write_report(metrics: Sequence[str | PathLike[str]], output: str | PathLike[
         raise UsageError("a report needs at least one metrics file")
     page = _render(read_samples([Path(file) for file in metrics]))
     with staged(path.parent, path.name) as stage:
-        (stage / path.name).write_bytes(page.encode(errors="replace"))  # a file's name need not be Unicode
+        (stage / path.name).write_bytes(page)
 
 
-def _render(samples: Sequence[Sample]) -> str:
+def page_of(path: Path, metrics: str) -> bytes:
+    """Return the page for the text of one metrics file. `path` is for messages."""
+    return _render(by_sample([as_metrics(path, json.loads(metrics))]))
+
+
+def _render(samples: Sequence[Sample]) -> bytes:
     templates = Environment(
         loader=PackageLoader("pygpu.report"),
         autoescape=True,
@@ -40,20 +47,27 @@ def _render(samples: Sequence[Sample]) -> str:
         lstrip_blocks=True,
     )
     templates.tests |= {"plot": lambda panel: isinstance(panel, Plot), "bars": lambda panel: isinstance(panel, Bars)}
+    templates.tests["diagram"] = lambda panel: isinstance(panel, Diagram)
     templates.filters["css"] = lambda part: f"{100 * part:.2f}%"
     points = max(_POINTS // len(samples), _LEAST_POINTS)
-    templates.globals |= {"draw": partial(draw, most_points=points), "side": SIDE, "numbers": numbers}
+    templates.globals |= {
+        "draw": partial(draw, most_points=points),
+        "side": SIDE,
+        "numbers": numbers,
+        "lay_out": lay_out,
+    }
 
     parts = {name: templates.get_template(f"{name}.html") for name in ("headlines", "section")}
     rendered = {}
     for one in (one for sample in samples for one in sample.metrics):
         with blaming(one.path):
-            rendered[one.path] = {name: part.render(section=one.section) for name, part in parts.items()}
+            rendered[one.path, one.kind] = {name: part.render(section=one.section) for name, part in parts.items()}
     several = samples if len(samples) > 1 else []
-    return templates.get_template("page.html").render(
+    page = templates.get_template("page.html").render(
         samples=samples,
         rendered=rendered,
         columns=overview.columns(several),
         comparisons=overview.comparisons(several),
         version=__version__,
     )
+    return page.encode(errors="replace")  # a file's name need not be Unicode

@@ -83,7 +83,21 @@ class Table:
     header: Sequence[str] = ()
 
 
-Panel = Plot | Bars | Table
+@dataclass(frozen=True)
+class Diagram:
+    """A small network, drawn on a ring. An edge joins two of its `vertices` by their places, from 0."""
+
+    title: str
+    hint: str
+    vertices: Sequence[str]
+    """Their names; if all are empty, the drawing is a small one."""
+    edges: Sequence[Sequence[int]]
+    directed: bool = False
+    members: Sequence[str] = ()
+    """Names to list in full below it."""
+
+
+Panel = Plot | Bars | Table | Diagram
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import InputError
-from pygpu.report import depth, mapping, methylation, qc, snps
+from pygpu.report import depth, mapping, methylation, networks, qc, snps
 from pygpu.report.parts import Json, Section
 
 KINDS = {
@@ -19,6 +19,12 @@ KINDS = {
     "depth": depth.section,
     "methylation": methylation.section,
     "snpmap": snps.section,
+    "network": networks.summary,
+    "directed-network": networks.summary,
+    "cliques": networks.complexes,
+    "quasi-cliques": networks.complexes,
+    "plexes": networks.complexes,
+    "motifs": networks.motifs,
 }
 """Each kind of metrics, in the order of the page."""
 
@@ -29,6 +35,8 @@ class Metrics:
     sample: str
     kind: str
     section: Section
+    network: "Metrics | None" = None
+    """The summary of the network that was analysed, which several files may share."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +46,19 @@ class Sample:
 
 
 def read_samples(paths: Sequence[Path]) -> list[Sample]:
+    return by_sample([_read(path) for path in {path.resolve(): path for path in paths}.values()])
+
+
+def by_sample(files: Sequence[Metrics]) -> list[Sample]:
     """Samples come in natural order. Files that share a sample and a kind, as lanes do, are samples of their own."""
-    found = sorted(map(_read, {path.resolve(): path for path in paths}.values()), key=_order)
+    found = sorted(files, key=_order)
     uses = Counter((one.sample, one.kind) for one in found)
     groups: dict[tuple[str, Path | None], list[Metrics]] = {}
     for one in found:
         groups.setdefault((one.sample, one.path if uses[one.sample, one.kind] > 1 else None), []).append(one)
+    for group in groups.values():
+        summaries = {repr(one.network.section): one.network for one in group if one.network}
+        group[:] = sorted([*summaries.values(), *group], key=_order)
     names = Counter((name, path.name) for name, path in groups if path)
     return [
         Sample(f"{name} ({path.name if names[name, path.name] == 1 else path})" if path else name, group)
@@ -70,13 +85,21 @@ def _order(metrics: Metrics) -> tuple[str, str, int, Path]:
 
 def _read(path: Path) -> Metrics:
     with blaming(path):
-        content = _load(path)
+        return as_metrics(path, _load(path))
+
+
+def as_metrics(path: Path, content: Json) -> Metrics:
+    with blaming(path):
         if "pygpu" not in content:
             raise InputError(f"{path}: expected the JSON metrics of pygpu, found another kind of file")
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
             raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")
-        return Metrics(path, sample, kind, KINDS[kind](content))
+        network = None
+        if "network" in content:
+            way = "directed-" * content["network"]["directed"]
+            network = Metrics(path, sample, f"{way}network", networks.summary(content))
+        return Metrics(path, sample, kind, KINDS[kind](content), network)
 
 
 def _load(path: Path) -> Json:

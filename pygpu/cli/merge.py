@@ -1,0 +1,23 @@
+"""pygpu graph merge"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pygpu.cli.networks import choosing, on_device
+from pygpu.cli.options import PATH
+
+
+@click.command()
+@click.argument("shards", type=PATH, nargs=-1, required=True)
+@choosing
+@on_device
+def merge(shards: tuple[Path, ...], **options: Any) -> None:
+    """Join the shards of a search into what one run would have written.
+
+    SHARDS are all the files from `--shard I/N -o I.shard`, in any order.
+    """
+    from pygpu.graph import merge_shards
+
+    merge_shards(shards, **options)

@@ -1,0 +1,146 @@
+"""`Listing`, and what it asks of a search."""
+
+import logging
+from collections.abc import Generator, Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Protocol
+
+from pygpu.errors import writing
+from pygpu.formats.networks_edges import Network
+from pygpu.formats.outputs import open_output
+from pygpu.formats.transfers import write_pieces
+from pygpu.graph.engine import Engine, Found, Options, open_engine
+from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
+from pygpu.graph.listing.overlaps import merge_sets
+from pygpu.graph.listing.reports import Digest, network_report
+from pygpu.graph.listing.rows import moved, on_host, part, row_count
+from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
+from pygpu.graph.listing.sorting import Sorter
+from pygpu.graph.listing.text import as_lines
+from pygpu.runtime.backend import Backend
+
+logger = logging.getLogger(__name__)
+
+
+class Search(Protocol):
+    @property
+    def ordered(self) -> bool:
+        """Whether a result is a map, in the pattern's order, and not a set."""
+
+    @property
+    def job(self) -> dict[str, Any]:
+        """The "command", and each parameter that decides the answer, as JSON. The shards of a run agree in it."""
+
+    def count(self, engine: Engine) -> int: ...
+
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+        """Yield results in any order, by the network's numbers. Those after the first `wanted` may be left out."""
+
+
+class Listing:
+    """The results of a search, which runs anew for each use.
+
+    Sets come by falling size, and then by their members in the network's order. Matches come by their vertices.
+    """
+
+    def __init__(self, network: Network, search: Search, options: Options) -> None:
+        self._network, self._search, self._options = network, search, options
+
+    def count(self) -> int:
+        """Count the results without storing them."""
+        with open_engine(self._options) as engine:
+            return self._search.count(engine)
+
+    def __iter__(self) -> Iterator[tuple[Hashable, ...]]:
+        return self._named(None, None)
+
+    def top(self, n: int, *, merge_overlaps: float | None = None) -> list[tuple[Hashable, ...]]:
+        """Return the first n results; or with `merge_overlaps`, the first n complexes that all of them merge into."""
+        check_selection(n, merge_overlaps, self._search.ordered, bool(self._options.shard))
+        return list(self._named(n, merge_overlaps))
+
+    def write(
+        self,
+        output: StrPath | None = None,
+        *,
+        count: bool = False,
+        top: int | None = None,
+        merge_overlaps: float | None = None,
+        gmt: bool = False,
+        report: StrPath | None = None,
+        name: str = "network",
+    ) -> int:
+        """Write a result a line, to standard output by default. Return how many were written or counted.
+
+        The options are those of `pygpu graph cliques`. `name` is the network's, for the report.
+        """
+        shard, ordered = self._options.shard, self._search.ordered
+        choices: dict[str, Any] = {"count": count, "top": top, "merge_overlaps": merge_overlaps, "gmt": gmt}
+        check_outputs(output, shard=shard, ordered=ordered, report=report, **choices)
+        if shard and is_shard(output):
+            return self._write_shard(output, shard, count, top, name)
+        with open_output(output) as file, ExitStack() as stack:
+            if count:
+                file.write(b"%d\n" % (found := self.count()))
+                return found
+            report_file, digest = stack.enter_context(open_output(report)) if report else None, Digest()
+            with writing(output or "standard output"):
+                with self._pieces(top, merge_overlaps, _scratch(output), digest) as (backend, pieces):
+                    lines = as_lines(backend, self._network.names, pieces, is_gmt(output, gmt))
+                    write_pieces(backend, ((file, text) for text in lines))
+                file.flush()
+            if report and report_file:
+                metrics = digest.metrics(self._network, self._search.job, top, merge_overlaps)
+                report_file.write(network_report(report, name, self._network, self._search.job["command"], metrics))
+            return digest.listed
+
+    def _write_shard(
+        self, output: StrPath | None, shard: tuple[int, int], count: bool, top: int | None, name: str
+    ) -> int:
+        kind = "count" if count else "matches" if self._search.ordered else "sets"
+        job = self._search.job | {"output": kind, "top": top and int(top)}
+        if count:
+            write_shard(output, shard, self._network, job, found := int(self.count()), name)
+            return found
+        with self._pieces(top, None, _scratch(output), digest := Digest()) as (backend, pieces):
+            write_shard(output, shard, self._network, job, None, name, (on_host(backend, rows) for rows in pieces))
+        return digest.listed
+
+    def _named(self, top: int | None, merge_overlaps: float | None) -> Iterator[tuple[Hashable, ...]]:
+        name_of = self._network.names.__getitem__
+        with self._pieces(top, merge_overlaps, None, Digest()) as (backend, pieces):
+            for offsets, vertices in (on_host(backend, rows) for rows in pieces):
+                for start, end in pairwise(offsets.tolist()):
+                    yield tuple(map(name_of, vertices[start:end].tolist()))
+
+    @contextmanager
+    def _pieces(
+        self, top: int | None, merge_overlaps: float | None, folder: Path | None, digest: Digest
+    ) -> Iterator[tuple[Backend, Iterable[Found]]]:
+        """Give the results in order, on the device. `digest` sees them pass."""
+        vertices, wanted = len(self._network.names), None if merge_overlaps else top
+
+        def pieces(engine: Engine) -> Generator[Found]:
+            backend = engine.backend
+            sorter = Sorter(backend, vertices, self._options.memory, folder)
+            with closing(sorter.sorted(self._search.found(engine, wanted), self._search.ordered, wanted)) as results:
+                if not merge_overlaps:
+                    yield from results
+                    return
+                complexes, sets = merge_sets((on_host(backend, rows) for rows in results), vertices, merge_overlaps)
+            digest.merged = sets, (total := row_count(complexes))
+            logger.info("%s sets merge into %s complexes", f"{sets:,}", f"{total:,}")
+            if total:
+                yield moved(backend, part(complexes, 0, min(top or total, total)))
+
+        with open_engine(self._options) as engine, closing(pieces(engine)) as results:
+            yield engine.backend, (digest.add(engine.backend, rows) for rows in results)
+
+
+def _scratch(output: StrPath | None) -> Path | None:
+    """Spill beside a file that is being made, as the other commands do. A stream has no such place."""
+    if output is None or (path := Path(output)) == Path("-") or (path.exists() and not path.is_file()):
+        return None
+    return path.parent

@@ -1,0 +1,110 @@
+"""Gather what a report shows of a network and of a listing."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pygpu.errors import UsageError
+from pygpu.formats.networks_edges import Network
+from pygpu.formats.outputs import open_output
+from pygpu.graph.engine import Found
+from pygpu.graph.listing.rows import on_host, part, row_count, sizes_of
+from pygpu.graph.listing.shards import StrPath
+from pygpu.report.metrics_files import metrics_text
+from pygpu.report.page import page_of
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.kernels import Int32s, Int64s
+
+DRAWN_SETS, DRAWN_MEMBERS = 12, 100
+
+
+def check_report(report: StrPath | None) -> None:
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm", ".json"):
+        raise UsageError(f"{report}: expected a report's name to end in .html, or in .json for `pygpu report`")
+
+
+def _edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]:
+    """Return the distinct edges among those kept, without loops and closed ones."""
+    kept = kept & np.not_equal(network.sources, network.targets) & np.not_equal(network.weights, np.inf)
+    ends = np.array([np.asarray(network.sources)[kept], np.asarray(network.targets)[kept]], np.int64)
+    sources, targets = ends if directed else (ends.min(axis=0), ends.max(axis=0))
+    keys = np.sort(sources << 32 | targets)
+    return np.divmod(keys[np.diff(keys, prepend=-1) != 0], 1 << 32)
+
+
+def _summary(network: Network) -> dict[str, Any]:
+    closed = np.equal(network.weights, np.inf)
+    loops = int(np.count_nonzero(np.equal(network.sources, network.targets) & ~closed))
+    sources, targets = _edges(network, True, network.directed)
+    degrees, vertices = np.unique(
+        np.bincount(np.concatenate([sources, targets]), minlength=len(network.names)), return_counts=True
+    )
+    return {
+        "vertices": len(network.names),
+        "edges": len(sources),
+        "directed": bool(network.directed),
+        "loops": loops,
+        "repeats": int(np.count_nonzero(~closed)) - loops - len(sources),
+        "closed": int(np.count_nonzero(closed)),
+        "degrees": {"degree": degrees.tolist(), "vertices": vertices.tolist()},
+    }
+
+
+def _complex(network: Network, members: Int32s) -> dict[str, Any]:
+    """Of a large one, the members with the most neighbours inside are drawn."""
+    inside = np.zeros(len(network.names), bool)
+    inside[members] = True
+    ends = members.searchsorted(_edges(network, inside[network.sources] & inside[network.targets], False))
+    degrees = np.bincount(ends.ravel(), minlength=len(members))
+    drawn = np.sort(np.argsort(-degrees, kind="stable")[:DRAWN_MEMBERS])
+    return {
+        "members": [str(network.names[member]) for member in members.tolist()],
+        "edges": ends.shape[1],
+        "drawn": drawn.tolist(),
+        "drawn_edges": " ".join(f"{a}-{b}" for a, b in drawn.searchsorted(ends[:, np.isin(ends, drawn).all(axis=0)]).T),
+    }
+
+
+class Digest:
+    """Keeps the first sets of a listing, and how many it has of each size."""
+
+    def __init__(self) -> None:
+        self.merged: tuple[int, int] | None = None  # the sets, and the complexes that they made
+        self._sizes: Counter[int] = Counter()
+        self._first: list[Int32s] = []
+
+    @property
+    def listed(self) -> int:
+        return self._sizes.total()
+
+    def add(self, backend: Backend, rows: Found) -> Found:
+        counts = np.bincount(backend.to_host(sizes_of(rows)))
+        self._sizes.update({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})
+        if room := min(DRAWN_SETS - len(self._first), row_count(rows)):
+            offsets, vertices = on_host(backend, part(rows, 0, room))
+            self._first += np.split(vertices.copy(), offsets[1:-1])
+        return rows
+
+    def metrics(self, network: Network, job: dict[str, Any], top: int | None, overlap: float | None) -> dict[str, Any]:
+        sizes = sorted(self._sizes)
+        return {
+            "search": job,
+            "top": top and int(top),
+            "merged": self.merged and {"overlap": float(overlap or 0), "sets": self.merged[0], "into": self.merged[1]},
+            "sizes": {"size": sizes, "sets": [self._sizes[size] for size in sizes]},
+            "first": [_complex(network, members) for members in self._first],
+        }
+
+
+def network_report(report: StrPath, name: str, network: Network, kind: str, metrics: dict[str, Any]) -> bytes:
+    """Return a page or, for a name that ends in .json, the metrics that `pygpu report` makes it from."""
+    text = metrics_text(kind, name, {"network": _summary(network), **metrics})
+    return text.encode() if Path(report).suffix.lower() == ".json" else page_of(Path(report), text)
+
+
+def write_network_report(report: StrPath, name: str, network: Network, kind: str, metrics: dict[str, Any]) -> None:
+    check_report(report)
+    with open_output(report) as file:
+        file.write(network_report(report, name, network, kind, metrics))

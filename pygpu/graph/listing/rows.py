@@ -1,0 +1,100 @@
+"""Cut, join and sort results on the device. Here a `Found` has offsets from 0 to the number of its vertices.
+
+The listing's order is by falling size, and then by the vertices' numbers from left to right.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from pygpu.graph.engine import Found
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import int32
+from pygpu.runtime.kernels import Int64s, kernel
+from pygpu.runtime.teams import own_share
+
+_KEY_BITS = 63
+
+
+def row_count(rows: Found) -> int:
+    return len(rows.offsets) - 1
+
+
+def sizes_of(rows: Found) -> Int64s:
+    return rows.offsets[1:] - rows.offsets[:-1]
+
+
+def part(rows: Found, first: int, last: int) -> Found:
+    start = int(rows.offsets[first])
+    return Found(rows.offsets[first : last + 1] - start, rows.vertices[start : int(rows.offsets[last])])
+
+
+def joined(backend: Backend, parts: Sequence[Found]) -> Found:
+    if len(parts) == 1:
+        return parts[0]
+    offsets, _ = backend.offsets(backend.xp.concatenate([sizes_of(rows) for rows in parts]))
+    return Found(offsets, backend.xp.concatenate([rows.vertices for rows in parts]))
+
+
+def cuts(backend: Backend, offsets: Int64s, step: int) -> Iterator[tuple[int, int]]:
+    """Divide rows into ranges of about `step` elements, and of one row at least."""
+    firsts = backend.xp.searchsorted(offsets, backend.to_device(np.arange(0, int(offsets[-1]), step)))
+    return pairwise(np.unique([*backend.to_host(firsts).tolist(), len(offsets) - 1]).tolist())
+
+
+def moved(backend: Backend, rows: Found) -> Found:
+    """Take rows that are on the host to the device."""
+    return Found(backend.to_device(rows.offsets), backend.to_device(rows.vertices))
+
+
+def on_host(backend: Backend, rows: Found) -> Found:
+    return Found(backend.to_host(rows.offsets), backend.to_host(rows.vertices))
+
+
+@kernel(grain=4096, team=8)
+def _copy_row(row: int, chosen: Int64s, source: Found, ascending: bool, target: Found) -> None:
+    first, start = source.offsets[chosen[row]], target.offsets[row]
+    size = target.offsets[row + 1] - start
+    for place in own_share(0, size):
+        vertex, rank = int32(source.vertices[first + place]), int32(0)
+        for other in range(size * ascending):
+            rank = int32(rank + (int32(source.vertices[first + other]) < vertex))
+        target.vertices[start + (rank if ascending else place)] = vertex
+
+
+def taken(backend: Backend, rows: Found, chosen: Int64s, ascending: bool = False) -> Found:
+    """Copy the chosen rows. `ascending` also sorts the vertices of each, which must all differ."""
+    offsets, total = backend.offsets(rows.offsets[1:][chosen] - rows.offsets[chosen])
+    copy = Found(offsets, backend.empty(total, np.int32))
+    _copy_row(backend, len(chosen), chosen, rows, ascending, copy)
+    return copy
+
+
+@kernel()
+def _pack(item: int, order: Int64s, rows: Found, column: int, bits: int, keys: Int64s) -> None:
+    """Make a key of a row's vertices from `column` on, as many as fit."""
+    first, end, key = rows.offsets[order[item]] + column, rows.offsets[order[item] + 1], 0
+    for place in range(first, first + _KEY_BITS // bits):
+        key = key << bits | (rows.vertices[place] if place < end else 0)
+    keys[item] = key
+
+
+def ranking(backend: Backend, rows: Found, vertices: int, wanted: int | None = None) -> Int64s:
+    """Return the numbers of the first `wanted` rows in the listing's order. There is a row at least.
+
+    It is a radix sort from the right, whose every pass takes only the rows that reach its columns.
+    """
+    negated = rows.offsets[:-1] - rows.offsets[1:]
+    order = backend.order(negated)
+    falling = negated[order]
+    longer = backend.to_host(backend.xp.searchsorted(falling, backend.to_device(-np.arange(-int(falling[0])))))
+    if wanted is not None and wanted < len(order):
+        order = order[: longer[longer >= wanted][-1]]
+    bits = vertices.bit_length()
+    for column in reversed(range(0, len(longer), _KEY_BITS // bits)):
+        reaching = order[: longer[column]]
+        keys = backend.empty(len(reaching), np.int64)
+        _pack(backend, len(keys), reaching, rows, column, bits, keys)
+        reaching[:] = reaching[backend.order(keys)]
+    return order[backend.order(negated[order])][:wanted]

@@ -1,0 +1,69 @@
+"""The function behind `pygpu graph merge`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from typing import Any
+
+from pygpu.errors import InputError, UsageError
+from pygpu.formats.outputs import open_output
+from pygpu.graph.engine import Engine, Found, Options
+from pygpu.graph.listing import Listing, check_outputs
+from pygpu.graph.listing.checks import is_gmt
+from pygpu.graph.listing.rows import moved, row_count
+from pygpu.graph.listing.shards import Shards, StrPath
+from pygpu.runtime.devices import Device
+
+# By the job's command: what writes the table and the report from its shards.
+TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {}
+
+
+class _Stored:
+    """A search that has been made."""
+
+    def __init__(self, shards: Shards) -> None:
+        self._shards, self.ordered = shards, shards.job["output"] == "matches"
+        self.job = {key: value for key, value in shards.job.items() if key not in ("output", "top")}
+
+    def count(self, engine: Engine) -> int:
+        return sum(map(row_count, self._shards.pieces(None)))
+
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+        return (moved(engine.backend, rows) for rows in self._shards.pieces(wanted))
+
+
+def merge_shards(
+    shards: Sequence[StrPath],
+    output: StrPath | None = None,
+    *,
+    top: int | None = None,
+    merge_overlaps: float | None = None,
+    gmt: bool = False,
+    report: StrPath | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    memory: int | None = None,
+) -> None:
+    """Write what one run would have, from all its shards. The options are those of `pygpu graph merge`."""
+    if isinstance(shards, str | PathLike) or not shards:
+        raise UsageError(f"expected a list of shards, found {shards!r}")
+    options = Options(device=device, threads=threads, memory=memory)
+    choices: dict[str, Any] = {"top": top, "merge_overlaps": merge_overlaps, "gmt": gmt, "report": report}
+    check_outputs(output, inputs=shards, **choices)
+    parts = Shards(shards)
+    if merge_table := TABLES.get(parts.job["command"]):
+        if top or merge_overlaps or is_gmt(output, gmt):
+            raise UsageError("--top, --merge-overlaps and GMT are for listings, and these shards hold a table")
+        merge_table(parts, output, report)
+    elif "output" not in parts.job:
+        raise InputError(f"{shards[0]}: this pygpu cannot merge shards of {parts.job['command']!r}. Upgrade pygpu")
+    elif parts.job["output"] == "count":
+        check_outputs(output, count=True, **choices)
+        with open_output(output) as file:
+            file.write(b"%d\n" % sum(parts.contents))
+    else:
+        if kept := parts.job["top"]:
+            if merge_overlaps or (top or kept) > kept:
+                option = "--merge-overlaps" if merge_overlaps else f"--top {top}"
+                raise UsageError(f"{option} needs more than each shard's first {kept}. Run the shards without a limit")
+            choices["top"] = top or kept
+        Listing(parts.network, _Stored(parts), options).write(output, name=parts.name, **choices)

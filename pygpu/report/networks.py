@@ -1,0 +1,116 @@
+"""The sections on `pygpu graph`: a network, its complexes and its motifs."""
+
+from collections import Counter
+from fractions import Fraction
+
+from pygpu.report.numbers import count, percent, rounded, share, shown
+from pygpu.report.parts import Axis, Bars, Diagram, Figure, Json, Panel, Plot, Section, Series, Table
+
+DRAWN_MOTIFS = 12
+
+
+def _degree_range(bits: int) -> str:
+    return str(bits) if bits < 2 else f"{count(1 << bits - 1)} to {count((1 << bits) - 1)}"
+
+
+def summary(metrics: Json) -> Section:
+    network = metrics["network"]
+    vertices, edges, directed = network["vertices"], network["edges"], network["directed"]
+    degrees, ranges = (
+        dict(zip(*(network["degrees"][key] for key in ("degree", "vertices")), strict=True)),
+        Counter[int](),
+    )
+    for degree, number in degrees.items():
+        ranges[degree.bit_length()] += number
+    figures = [
+        Figure("Vertices", vertices, count, f"{count(degrees.get(0, 0))} have no edge", overview=True),
+        Figure("Edges", edges, count, "directed" if directed else "undirected", overview=True),
+        Figure("Mean degree", share(2 * edges, vertices), rounded, f"at most {count(max(degrees, default=0))}"),
+        Figure("Loops", network["loops"], count, "dropped"),
+        Figure("Repeats", network["repeats"], count, "dropped"),
+    ]
+    fates = [("Kept", edges), ("Loops", network["loops"]), ("Repeats", network["repeats"])]
+    fates += [("Closed by an infinite weight", network["closed"])] * bool(network["closed"])
+    hint = (
+        f"A loop joins a vertex to itself. A repeat is an edge listed again{'' if directed else ', either way round'}."
+    )
+    by_degree = [(_degree_range(bits), ranges[bits]) for bits in sorted(ranges)]
+    row = [
+        Bars("Edges read", hint, sum(number for _, number in fates), fates),
+        Bars("Vertices by degree", "A vertex's degree is the number of its edges that were kept.", vertices, by_degree),
+    ]
+    return Section("Directed network" if directed else "Network", "as it was analysed", figures, [row])
+
+
+def _sought(search: Json) -> str:
+    if search.get("size"):
+        return f"all of exactly {search['size']} vertices"
+    rule = f", k {search['k']}" if "k" in search else ""
+    rule += f", gamma {float(Fraction(search['gamma'])):g}" if "gamma" in search else ""
+    return f"maximal, of {search['min_size']} vertices or more{rule}"
+
+
+def _complex(number: int, found: Json) -> Diagram:
+    members, drawn = found["members"], [found["members"][place] for place in found["drawn"]]
+    hint = f"{count(len(members))} {'vertex' if len(members) == 1 else 'vertices'}"
+    if pairs := len(members) * (len(members) - 1) // 2:
+        inside = found["edges"]
+        hint += f" and {count(inside)} edge{'s' * (inside != 1)}: {percent(inside / pairs)} of pairs"
+    hint += "." if len(drawn) == len(members) else f". The {len(drawn)} with the most edges are drawn."
+    edges = [list(map(int, edge.split("-"))) for edge in found["drawn_edges"].split()]
+    return Diagram(f"Complex {number}", hint, drawn, edges, members=members)
+
+
+def complexes(metrics: Json) -> Section:
+    sets = dict(zip(metrics["sizes"]["size"], metrics["sizes"]["sets"], strict=True))
+    listed, figures = sum(sets.values()), []
+    if merged := metrics["merged"]:
+        figures.append(Figure("Found", merged["sets"], count, "before merging", overview=True))
+        figures.append(Figure("Complexes", merged["into"], count, f"merged at an overlap of {merged['overlap']:g}"))
+    figures.append(Figure("Listed", listed, count, "the largest" if listed == metrics["top"] else "all", overview=True))
+    figures.append(Figure("Largest", max(sets, default=None), count, "vertices", overview=True))
+    sizes = range(min(sets, default=1), max(sets, default=0) + 1)
+    columns = Series(sizes, [sets.get(size, 0) for size in sizes], mark="columns")
+    hint = "Of all that were listed. The first are drawn above, in the listing's order."
+    plot = Plot("Sizes", hint, Axis("Vertices", whole=True), Axis("Sets", low=0, whole=True), [columns])
+    drawings = [_complex(number, found) for number, found in enumerate(metrics["first"], 1)]
+    return Section(metrics["pygpu"]["kind"].capitalize(), _sought(metrics["search"]), figures, [drawings, [plot]])
+
+
+def _score(value: float) -> str:
+    return f"{value:+,.1f}".replace("-", "\N{MINUS SIGN}")
+
+
+def _title(motif: Json) -> str:
+    return motif["name"][:1].upper() + motif["name"][1:]
+
+
+def motifs(metrics: Json) -> Section:
+    """The top motifs occur, and have the highest z-scores or, without those, the highest counts."""
+    size, shuffles, total = metrics["size"], metrics["shuffles"], sum(motif["count"] for motif in metrics["motifs"])
+    present = [motif for motif in metrics["motifs"] if motif["count"]]
+    present.sort(key=lambda motif: (motif["z"] is None, -(motif["z"] or 0), -motif["count"]))
+    figures = [
+        Figure("Subgraphs", total, count, f"connected, of {size} vertices", overview=True),
+        Figure("Shapes", len(present), count, f"of {len(metrics['motifs'])} occur"),
+    ]
+    if shuffles:
+        best: Json = present[0] if present else {"z": None, "name": ""}
+        figures.append(Figure("Highest z-score", best["z"], _score, best["name"], overview=True))
+        figures.append(Figure("Shuffles", shuffles, count, "that keep every degree"))
+    drawings, rows = list[Panel](), []
+    for motif in present[:DRAWN_MOTIFS]:
+        cells = [f"{motif['count']:,}", percent(motif["count"] / total)]
+        if shuffles:
+            cells += [shown(motif["mean"], rounded), shown(motif["sd"], rounded), shown(motif["z"], _score)]
+        hint = f"{cells[0]} found" + f"\nz-score {cells[-1]}" * bool(shuffles)
+        drawings.append(Diagram(_title(motif), hint, [""] * size, motif["edges"], metrics["directed"]))
+        rows.append([_title(motif), *cells])
+    header = ["Motif", "Count", "Share", *["Mean of shuffles", "Deviation", "z-score"] * bool(shuffles)]
+    hint = "Each set of vertices counts once, as the shape of all its edges."
+    hint += " A z-score is the deviations by which the count passes the mean; it needs shuffles that differ." * bool(
+        shuffles
+    )
+    order = "z-score" if shuffles else "count"
+    table = [Table("Top motifs", hint, rows, header)] if rows else []
+    return Section("Motifs", f"of {size} vertices, by falling {order}", figures, [drawings, table])
