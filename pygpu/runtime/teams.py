@@ -168,6 +168,14 @@ def team_sum(value: int) -> int:
 
 
 @portable
+def team_or(bits: int) -> int:
+    distance = 1
+    while distance < members():
+        bits, distance = bits | from_member(bits, member() ^ distance), distance << 1
+    return bits
+
+
+@portable
 def team_best(rank: int, row: int) -> int:
     """Return the row of the member with the highest rank, and among equals the lowest row."""
     return -team_max(int32(-row if rank == team_max(rank) else -(1 << 31)))

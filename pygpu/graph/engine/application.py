@@ -16,7 +16,7 @@ from pygpu.runtime.teams import from_member, meet, member, own_share
 
 LAST_VERTEX_SHIFT, PREFIX, CELL_HEAD = 32, 1, 2
 # A launch's counters. LISTED holds the number of results above RESULT_SHIFT, and that of their vertices below.
-TAKEN, QUEUED, PREFIXED, LISTED, FINDS, TOO_DEEP, SETTINGS = range(7)
+TAKEN, QUEUED, PREFIXED, LISTED, FINDS, STEPS, TOO_DEEP, SETTINGS = range(8)
 RESULT_SHIFT = 32
 RESULT_VERTICES = (1 << RESULT_SHIFT) - 1
 _POLL = 32  # steps between looks at how many workers are idle
@@ -164,6 +164,7 @@ def _worker_function(start: Callable[..., int], expand: Callable[..., int]) -> C
                 size = frames[max(top, 0)]
         if not member():
             atomic_add(desk.state, FINDS, finds)
+            atomic_add(desk.state, STEPS, steps)
 
     return work
 

@@ -37,6 +37,7 @@ class Order(NamedTuple):
 class Outcome(NamedTuple):
     taken: int
     left: Level
+    steps: int
     finds: int
     found: Found | None
 
@@ -128,7 +129,7 @@ class Launcher:
         found = (
             Found(desk.found.offsets[: results + 1].copy(), desk.found.vertices[:vertices].copy()) if results else None
         )
-        return Outcome(min(total, state[layout.TAKEN]), left, state[layout.FINDS], found)
+        return Outcome(min(total, state[layout.TAKEN]), left, state[layout.STEPS], state[layout.FINDS], found)
 
     def counts(self) -> list[int]:
         """Add up the copies, in Python's integers if they are large."""

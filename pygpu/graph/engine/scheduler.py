@@ -56,7 +56,6 @@ class Techniques(NamedTuple):
     prefixes: bool = True
     signatures: bool = True
     contraction: bool = False
-    bit_matrices: bool = True
 
 
 class Engine:
@@ -69,7 +68,7 @@ class Engine:
     ) -> None:
         self.backend, self.shard, self.techniques = backend, shard or (1, 1), techniques
         self.memory = min(memory or _MEMORY, backend.batch_memory)  # for each of the queue and an application's batch
-        self.seconds, self.launches, self.spills, self.queue_bytes = 0.0, 0, 0, 0
+        self.seconds, self.launches, self.steps, self.spills, self.queue_bytes = 0.0, 0, 0, 0, 0
 
     def own(self, count: int) -> range:
         """Return this shard's part of range(count)."""
@@ -103,7 +102,7 @@ class Engine:
                 future = wait(running, return_when=FIRST_COMPLETED).done.pop()
                 outcome = future.result()
                 backlog.give_back(running.pop(future), outcome.taken, outcome.left)
-                self.launches += 1
+                self.launches, self.steps = self.launches + 1, self.steps + outcome.steps
                 self.seconds += time.perf_counter() - started
                 yield outcome._replace(found=streams.bring(outcome.found)) if outcome.found else outcome
                 started = time.perf_counter()

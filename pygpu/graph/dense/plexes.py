@@ -1,0 +1,227 @@
+"""Maximal k-plexes: each member lacks an edge to at most k of them, itself among those.
+
+A task is its root's number, the chosen members, which are a plex, and the candidates, each of which could join them.
+A step drops the candidates with too few neighbours. If there were none, it reports all that is left, if that is a plex
+and maximal, or else branches: the child takes a candidate, and the task goes on without it.
+settings[0] is the least size.
+
+The same search tells whether a given set lies in any plex of the least size. The path is then that set's number.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.graph.dense.bitsets import bit_in, bits_below, common, own_bits, without_lowest
+from pygpu.graph.dense.neighbourhoods import Batch, Matrix, Neighbourhoods, Teams, inner_place, inner_row, matrix_of, row_of
+from pygpu.graph.dense.ordering import Ordered
+from pygpu.graph.dense.runs import Run
+from pygpu.graph.dense.two_steps import within_two_steps
+from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Found, Shape, Worker
+from pygpu.runtime.atomics import peek
+from pygpu.runtime.bits import count_ones, trailing_zeros
+from pygpu.runtime.kernels import Int32s, Int64s, inlined, portable
+from pygpu.runtime.spans import after
+from pygpu.runtime.teams import from_member, meet, own_share, team_max, team_or
+
+_VERTEX, _MISSED_SHIFT, _LACK_SHIFT = (1 << 24) - 1, 24, 40
+
+
+class Questions(NamedTuple):
+    """Sets, of which some are asked about in this run."""
+
+    sets: Found
+    asked: Int64s
+    homes: Int64s  # for each that is asked, the number of a root that is in it
+    answered: Int64s  # for each set: a hint that the search can stop
+
+
+class Plexes(NamedTuple):
+    around: Neighbourhoods
+    k: int
+    least: int
+    most: int  # larger ones may be left out
+    asking: bool
+    questions: Questions
+
+
+@portable
+def _size(bits: Int64s, words: int) -> int:
+    size = 0
+    for word in range(words):
+        size += count_ones(bits[word])
+    return size
+
+
+@portable
+def _keep_joined(matrix: Matrix, to_all: int, word: int, bits: Int64s, words: int) -> None:
+    """Keep those of `bits` that are joined to all the vertices in one word of a set."""
+    while to_all:
+        row, to_all = inner_row(matrix, 64 * word + trailing_zeros(to_all)), without_lowest(to_all)
+        for place in own_share(0, words):
+            bits[place] &= row[place]
+
+
+@inlined
+def _joiners(matrix: Matrix, k: int, chosen: Int64s, joiners: Int64s, wide: int) -> None:
+    """Keep those that could join a plex. Each member of the team writes its own words."""
+    words, size = matrix.words, _size(chosen, matrix.words)
+    for word in range(words):
+        bits, full = own_bits(chosen[word]), 0
+        while bits:
+            bit = bits ^ without_lowest(bits)
+            missed = size - common(inner_row(matrix, 64 * word + trailing_zeros(bits)), chosen, words)
+            bits, full = bits ^ bit, full | (bit if missed >= k else 0)
+        _keep_joined(matrix, team_or(full), word, joiners, wide)
+    for word in own_share(0, wide):
+        bits = kept = joiners[word] & ~(chosen[word] if word < words else 0)
+        while bits:
+            bit = bits ^ without_lowest(bits)
+            missed = size - common(row_of(matrix, 64 * word + trailing_zeros(bits)), chosen, words)
+            bits, kept = bits ^ bit, kept ^ (bit if missed >= k else 0)
+        joiners[word] = kept
+
+
+def _start(data: Plexes, worker: Worker, number: int, task: Int64s) -> int:
+    first, end, vertices = number, number + 1, data.around.roots
+    if data.asking:
+        worker.path[0] = asked = data.questions.asked[number]
+        offsets, vertices = data.questions.sets
+        first, end, number = offsets[asked], offsets[asked + 1], data.questions.homes[number]
+    matrix = matrix_of(data.around, number)
+    words, task[0] = matrix.words, number
+    for word in own_share(0, words):
+        chosen = 0
+        for index in range(first, end):
+            chosen |= bit_in(inner_place(matrix, vertices[index]), word)
+        task[1 + word], task[1 + words + word] = chosen, bits_below(matrix.inner, word)
+    meet()
+    if _size(after(task, 1), words) < end - first:
+        return 0
+    _joiners(matrix, data.k, after(task, 1), after(task, 1 + words), words)
+    return DESCEND | data.asking
+
+
+@inlined
+def _report(matrix: Matrix, k: int, plex: Int64s, worker: Worker) -> int:
+    joiners, others, size = after(worker.scratch, 2 * matrix.words), 0, 0
+    for word in own_share(0, matrix.wide):
+        joiners[word] = bits_below(matrix.total, word)
+    _joiners(matrix, k, plex, joiners, matrix.wide)
+    for word in own_share(0, matrix.wide):
+        others |= joiners[word]
+    if team_or(others):
+        return DONE
+    for word in range(matrix.words):
+        bits = own_bits(plex[word])
+        while bits:
+            place = size + count_ones(plex[word] & bits_below(trailing_zeros(bits), 0))
+            worker.path[place], bits = matrix.members[64 * word + trailing_zeros(bits)], without_lowest(bits)
+        size += count_ones(plex[word])
+    return DONE | FOUND | size
+
+
+@portable
+def _rank(lacks: int, missed: int, vertex: int) -> int:
+    return lacks << _LACK_SHIFT | missed << _MISSED_SHIFT | vertex
+
+
+def _expand(data: Plexes, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+    matrix, k, least = matrix_of(data.around, task[0]), data.k, max(data.least, worker.settings[0])
+    words = matrix.words
+    chosen, candidates, both, nearly_full = after(task, 1), after(task, 1 + words), worker.scratch, after(worker.scratch, words)
+    if data.asking and from_member(peek(data.questions.answered, worker.path[0]), 0):
+        return DONE
+    for word in own_share(0, words):
+        both[word] = chosen[word] | candidates[word]
+    meet()
+    taken, total = _size(chosen, words), _size(both, words)
+    if total < least or taken > data.most:
+        return DONE
+
+    worst, dropped = 0, False
+    for word in range(words):
+        bits, weak, near = own_bits(both[word]), 0, 0
+        while bits:
+            vertex, bit = 64 * word + trailing_zeros(bits), bits ^ without_lowest(bits)
+            row = inner_row(matrix, vertex)
+            degree, missed = common(row, both, words), taken - common(row, chosen, words)
+            weak, near = weak | (bit if degree < least - k else 0), near | (bit if missed == k - 1 else 0)
+            worst, bits = max(worst, _rank(total - degree, missed, vertex)), bits ^ bit
+        weak, nearly_full[word] = team_or(weak), team_or(near)
+        if weak & chosen[word]:
+            return DONE
+        if weak:
+            left = candidates[word] & ~weak
+            meet()
+            candidates[word], both[word], dropped = left, left | chosen[word], True
+    if dropped:
+        return 0
+    worst = team_max(worst)
+    if worst >> _LACK_SHIFT <= k:
+        if data.asking:
+            data.questions.answered[worker.path[0]] = 1
+            return DONE | FOUND | 1
+        return _report(matrix, k, both, worker) if total <= data.most else DONE
+
+    pivot = worst & _VERTEX
+    if chosen[pivot >> 6] >> (pivot & 63) & 1:
+        joined, worst = inner_row(matrix, pivot), 0
+        for word in range(words):
+            bits = own_bits(candidates[word] & ~joined[word])
+            while bits:
+                vertex, bits = 64 * word + trailing_zeros(bits), without_lowest(bits)
+                row = inner_row(matrix, vertex)
+                worst = max(worst, _rank(total - common(row, both, words), taken - common(row, chosen, words), vertex))
+        pivot = team_max(worst) & _VERTEX
+    meet()
+    joined, child[0] = inner_row(matrix, pivot), task[0]
+    for word in own_share(0, words):
+        candidates[word] &= ~bit_in(pivot, word)
+        child[1 + word] = chosen[word] | bit_in(pivot, word)
+        child[1 + words + word] = candidates[word] & ~(nearly_full[word] & ~joined[word])
+    for word in range(words):
+        filled = (chosen[word] | bit_in(pivot, word)) & nearly_full[word] & ~joined[word]
+        _keep_joined(matrix, filled, word, after(child, 1 + words), words)
+    return DESCEND | size
+
+
+_PLEXES = Teams(_start, _expand, 8)
+
+
+class Level(NamedTuple):
+    k: int
+    least: int
+    most: int
+    floor: int  # the first vertex of the core that can hold such a plex
+    longest: int  # the largest plex that the graph's degeneracy allows
+
+
+def _run(engine: Engine, batch: Batch, level: Level, roots: int, questions: Questions | None) -> Run:
+    none = engine.backend.empty(0, np.int64)
+    unasked = Questions(Found(none, batch.around.roots), none, none, none)
+    data = Plexes(batch.around, level.k, level.least, level.most, questions is not None, questions or unasked)
+    longest = min(level.longest, batch.inner)
+    shape = Shape(1 + 2 * batch.words, longest + 1, longest, scratch=2 * batch.words + batch.wide)
+    return Run(_PLEXES.suiting(engine, batch.words), data, roots, shape)
+
+
+def maximal_plexes(engine: Engine, ordered: Ordered, roots: Int32s, level: Level) -> Iterator[Run]:
+    for batch in within_two_steps(engine, ordered, roots, level.k, level.least, level.floor, True):
+        yield _run(engine, batch, level, batch.around.count, None)
+
+
+def plexes_around(
+    engine: Engine, ordered: Ordered, level: Level, sets: Found, asked: Int64s, homes: Int32s
+) -> Iterator[Run]:
+    """Each run finds the numbers of sets that lie in such a plex. `asked` and a vertex of each are on the host."""
+    backend = engine.backend
+    roots, places = np.unique(homes, return_inverse=True)
+    answered = backend.zeros(len(sets.offsets), np.int64)
+    for batch in within_two_steps(engine, ordered, roots, level.k, level.least, level.floor, False):
+        numbers = np.full(len(roots), -1)
+        numbers[batch.chosen] = np.arange(len(batch.chosen))
+        here = np.flatnonzero(numbers[places] >= 0)
+        questions = Questions(sets, backend.to_device(asked[here]), backend.to_device(numbers[places[here]]), answered)
+        yield _run(engine, batch, level, len(here), questions)
