@@ -4,6 +4,7 @@ from pygpu.formats.networks import read_network
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_patterns import read_patterns
 from pygpu.graph.bellman_ford import NegativeCycleError
+from pygpu.graph.dense import find_cliques, find_plexes, find_quasi_cliques
 from pygpu.graph.listing import Listing
 from pygpu.graph.merging import merge_shards
 from pygpu.graph.paths import PathsSummary, write_paths
@@ -15,6 +16,9 @@ __all__ = [
     "Network",
     "PathsSummary",
     "ShortestPaths",
+    "find_cliques",
+    "find_plexes",
+    "find_quasi_cliques",
     "merge_shards",
     "read_network",
     "read_patterns",

@@ -1,11 +1,11 @@
 """Sorted lists inside kernels."""
 
-from pygpu.runtime.kernels import Int64s, portable
+from pygpu.runtime.kernels import Int32s, Int64s, portable
 from pygpu.runtime.teams import team_max, team_sum
 
 
 @portable
-def first_above(values: Int64s, low: int, high: int, bound: int) -> int:
+def first_above(values: Int32s | Int64s, low: int, high: int, bound: int) -> int:
     """Return the first place from `low` up to `high` whose value exceeds the bound, or else `high`."""
     while low < high:
         middle = low + high >> 1

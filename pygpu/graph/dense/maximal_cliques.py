@@ -85,7 +85,11 @@ def _expand(data: Cliques, worker: Worker, size: int, task: Int64s, child: Int64
             child[1 + word], candidates = left & joined, candidates + count_ones(left & joined)
             branches |= open_branches
             if bit:
-                task[1 + word], task[1 + words + word], task[1 + 2 * words + word] = left ^ bit, open_branches, gone | bit
+                task[1 + word], task[1 + words + word], task[1 + 2 * words + word] = (
+                    left ^ bit,
+                    open_branches,
+                    gone | bit,
+                )
     sums = team_sum(candidates << 16 | (branches != 0) << 8 | (excluded != 0))
     candidates, step = sums >> 16, 0 if sums >> 8 & 255 else DONE
     worker.path[size], child[0] = matrix.members[vertex], head

@@ -14,7 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.dense.bitsets import bit_in, bits_below, common, own_bits, without_lowest
-from pygpu.graph.dense.neighbourhoods import Batch, Matrix, Neighbourhoods, Teams, inner_place, inner_row, matrix_of, row_of
+from pygpu.graph.dense.neighbourhoods import (
+    Batch,
+    Matrix,
+    Neighbourhoods,
+    Teams,
+    inner_place,
+    inner_row,
+    matrix_of,
+    row_of,
+)
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.dense.two_steps import within_two_steps
@@ -130,7 +139,12 @@ def _rank(lacks: int, missed: int, vertex: int) -> int:
 def _expand(data: Plexes, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     matrix, k, least = matrix_of(data.around, task[0]), data.k, max(data.least, worker.settings[0])
     words = matrix.words
-    chosen, candidates, both, nearly_full = after(task, 1), after(task, 1 + words), worker.scratch, after(worker.scratch, words)
+    chosen, candidates, both, nearly_full = (
+        after(task, 1),
+        after(task, 1 + words),
+        worker.scratch,
+        after(worker.scratch, words),
+    )
     if data.asking and from_member(peek(data.questions.answered, worker.path[0]), 0):
         return DONE
     for word in own_share(0, words):

@@ -97,7 +97,9 @@ def within_two_steps(
     workers = max(backend.threads * 4, backend.stream_threads // _TEAM)
     workers = max(1, min(workers, len(roots), max(engine.memory, 1 << 20) // (4 * vertices + 1)))
     marks, sizes = backend.zeros(workers * vertices, np.int32), backend.zeros(2 * len(roots), np.int64)
-    survey = Survey(backend.to_device(roots), len(roots), k, least, floor, later_only, workers, marks, sizes, False, sizes)
+    survey = Survey(
+        backend.to_device(roots), len(roots), k, least, floor, later_only, workers, marks, sizes, False, sizes
+    )
     _survey(backend, workers, ordered, survey)
 
     def list_members(around: Neighbourhoods) -> None:

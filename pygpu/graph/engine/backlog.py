@@ -69,9 +69,8 @@ class Backlog:
         while self._device_bytes > self._memory:
             level = self._levels[self._on_host]
             self._device_bytes -= level.cells.nbytes + level.prefixes.nbytes
-            self._levels[self._on_host] = Level(
-                *(part if isinstance(part, np.ndarray) else self._backend.to_host(part) for part in level)
-            )
+            if not isinstance(level.cells, np.ndarray):
+                self._levels[self._on_host] = Level._make(map(self._backend.to_host, level))
             self._on_host, self.spills = self._on_host + 1, self.spills + 1
 
     def _add_roots(self, roots: range) -> None:
