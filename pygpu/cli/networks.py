@@ -87,9 +87,9 @@ def choosing(command: Callable[..., None]) -> Callable[..., None]:
             "--merge-overlaps",
             type=float,
             metavar="SHARE",
-            help="Join sets whose match coefficient reaches this, such as 0.5; before --top.",
+            help="Merge sets that overlap this much, such as 0.5, into complexes; before --top.",
         ),
-        click.option("--top", type=int, metavar="N", help="Write only the first N: the largest."),
+        click.option("--top", type=int, metavar="N", help="Write only the first N lines."),
         click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]"),
     ):
         command = option(command)

@@ -65,9 +65,10 @@ def complexes(metrics: Json) -> Section:
     sets = dict(zip(metrics["sizes"]["size"], metrics["sizes"]["sets"], strict=True))
     listed, figures = sum(sets.values()), []
     if merged := metrics["merged"]:
-        figures.append(Figure("Found", merged["sets"], count, "before merging", overview=True))
-        figures.append(Figure("Complexes", merged["into"], count, f"merged at an overlap of {merged['overlap']:g}"))
-    figures.append(Figure("Listed", listed, count, "the largest" if listed == metrics["top"] else "all", overview=True))
+        figures.append(
+            Figure("Found", merged["sets"], count, f"then merged at an overlap of {merged['overlap']:g}", overview=True)
+        )
+    figures.append(Figure("Listed", listed, count, "the first" if listed == metrics["top"] else "all", overview=True))
     figures.append(Figure("Largest", max(sets, default=None), count, "vertices", overview=True))
     sizes = range(min(sets, default=1), max(sets, default=0) + 1)
     columns = Series(sizes, [sets.get(size, 0) for size in sizes], mark="columns")

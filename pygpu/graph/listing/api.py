@@ -15,7 +15,7 @@ from pygpu.graph.engine import Engine, Found, Options, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
 from pygpu.graph.listing.overlaps import merge_sets
 from pygpu.graph.listing.reports import Digest, network_report
-from pygpu.graph.listing.rows import moved, on_host, part, row_count
+from pygpu.graph.listing.rows import moved, on_host, row_count
 from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
 from pygpu.graph.listing.sorting import Sorter
 from pygpu.graph.listing.text import as_lines
@@ -129,11 +129,11 @@ class Listing:
                 if not merge_overlaps:
                     yield from results
                     return
-                complexes, sets = merge_sets((on_host(backend, rows) for rows in results), vertices, merge_overlaps)
-            digest.merged = sets, (total := row_count(complexes))
-            logger.info("%s sets merge into %s complexes", f"{sets:,}", f"{total:,}")
-            if total:
-                yield moved(backend, part(complexes, 0, min(top or total, total)))
+                sets = (on_host(backend, rows) for rows in results)
+                complexes, digest.found = merge_sets(sets, vertices, merge_overlaps, top)
+            logger.info("merged the overlaps of %s sets", f"{digest.found:,}")
+            if row_count(complexes):
+                yield moved(backend, complexes)
 
         with open_engine(self._options) as engine, closing(pieces(engine)) as results:
             yield engine.backend, (digest.add(engine.backend, rows) for rows in results)

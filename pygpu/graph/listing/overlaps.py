@@ -1,8 +1,9 @@
-"""Merge sets that overlap, by ClusterONE's match coefficient: shared members squared, over the product of the sizes.
+"""Merge sets that overlap into complexes, each of which grows from a seed.
 
-A round takes the sets in the listing's order. Each joins the first earlier seed that it matches, or else is a seed.
-A seed and its followers become their union. Rounds go on until one merges nothing, so that no two complexes match.
-Each choice depends on the one before, so this runs on a thread of the host.
+Sets are taken in the listing's order. One that matches a seed, by ClusterONE's coefficient (shared members squared,
+over the product of the sizes), joins the first such complex. Any other is left out if enough of it already lies in one
+complex, and else is a seed. No complex depends on a later one, so a limit on their number changes none of them.
+Each choice depends on those before it, so this runs on one thread of the host.
 """
 
 from collections.abc import Iterable
@@ -12,137 +13,104 @@ import numpy as np
 
 from pygpu.formats.sequence_batch import laid_out
 from pygpu.graph.engine import Found
-from pygpu.graph.listing.rows import ranking, row_count, taken
+from pygpu.graph.listing.rows import row_count
 from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 SCALE = 10**6  # of the threshold
 _HOST = CpuBackend(1)
-_NONE = -1
+_STATE = _COMPLEXES, _USED, _ROW = range(3)
+_FIRST_ROOM = 1 << 10
 
 
-class _Seeds(NamedTuple):
-    """The seeds' members lie end to end as entries. Those of one vertex form a chain, in the order of their seeds."""
+class _Complexes(NamedTuple):
+    """Each vertex has a list of its complexes, as complex << 1 | whether it is in the seed.
 
-    made: Int64s  # one element: how many there are
-    offsets: Int64s
-    vertices: Int32s  # by entry
-    owners: Int32s
-    following: Int64s
-    heads: Int64s  # by vertex: its first entry in a seed that is not too large for the sets still to come
-    tails: Int64s
-    lengths: Int64s
-    marks: Bytes
-
-
-@portable
-def _shared(seeds: _Seeds, seed: int) -> int:
-    """Count a seed's marked members."""
-    shared = 0
-    for entry in range(seeds.offsets[seed], seeds.offsets[seed + 1]):
-        shared += seeds.marks[seeds.vertices[entry]] != 0
-    return shared
-
-
-@portable
-def _first_match(seeds: _Seeds, rows: Found, start: int, end: int, threshold: int) -> int:
-    """Return the first seed that matches a set whose members are marked 1, or the number of seeds.
-
-    No seed is smaller than the set. So a match lacks few of its members, and only that many chains and one more
-    need be followed: the shortest.
+    A list has room for a power of two of entries, and moves to the end of what is used when it is full.
     """
-    size, best, lacking = end - start, seeds.made[0], 0
-    while (size - lacking) ** 2 * SCALE >= threshold * size * size:
-        rarest = _NONE
-        for place in range(start, end):
-            vertex = rows.vertices[place]
-            if seeds.marks[vertex] == 1 and (rarest == _NONE or seeds.lengths[vertex] < seeds.lengths[rarest]):
-                rarest = vertex
-        seeds.marks[rarest], entry = 2, seeds.heads[rarest]
-        while entry != _NONE and seeds.owners[entry] < best:
-            seed = seeds.owners[entry]
-            needed = threshold * size * (seeds.offsets[seed + 1] - seeds.offsets[seed])
-            if size * size * SCALE < needed:
-                seeds.heads[rarest] = seeds.following[entry]
-                seeds.lengths[rarest] -= 1
-            elif (size - lacking) ** 2 * SCALE >= needed and _shared(seeds, seed) ** 2 * SCALE >= needed:
-                best = seed
-            entry = seeds.following[entry]
-        lacking += 1
-    return best
+
+    state: Int64s
+    starts: Int64s  # by vertex
+    lengths: Int64s
+    entries: Int64s
+    seed_sizes: Int32s  # by complex
+    hits: Int64s  # by complex, for one set: members in the seed << 32 | members in the complex
+    touched: Int64s
 
 
 @portable
-def _add_seed(seeds: _Seeds, rows: Found, start: int, end: int) -> None:
-    seed = seeds.made[0]
-    entry = seeds.offsets[seed]
+def _add(made: _Complexes, vertex: int, entry: int) -> None:
+    start, length = made.starts[vertex], made.lengths[vertex]
+    for place in range(start, start + length * (1 - (entry & 1))):
+        if made.entries[place] >> 1 == entry >> 1:
+            return
+    if not length & length - 1:
+        made.starts[vertex] = made.state[_USED]
+        made.state[_USED] += max(2 * length, 1)
+        for place in range(length):
+            made.entries[made.starts[vertex] + place] = made.entries[start + place]
+    made.entries[made.starts[vertex] + length], made.lengths[vertex] = entry, length + 1
+
+
+@portable
+def _choose(made: _Complexes, rows: Found, start: int, end: int, threshold: int) -> int:
+    """Return the complex that a set joins, the number of complexes if it is a seed, or -1."""
+    size, touched, chosen, covered = end - start, 0, made.state[_COMPLEXES], False
     for place in range(start, end):
-        vertex = rows.vertices[place]
-        seeds.vertices[entry], seeds.owners[entry], seeds.following[entry] = vertex, seed, _NONE
-        if seeds.heads[vertex] == _NONE:
-            seeds.heads[vertex] = entry
-        else:
-            seeds.following[seeds.tails[vertex]] = entry
-        seeds.tails[vertex] = entry
-        seeds.lengths[vertex] += 1
-        entry += 1
-    seeds.offsets[seed + 1], seeds.made[0] = entry, seed + 1
+        first = made.starts[rows.vertices[place]]
+        for index in range(first, first + made.lengths[rows.vertices[place]]):
+            number = made.entries[index] >> 1
+            made.touched[touched] = number
+            touched += made.hits[number] == 0
+            made.hits[number] += (made.entries[index] & 1) << 32 | 1
+    for index in range(touched):
+        number = made.touched[index]
+        hits, made.hits[number] = made.hits[number], 0
+        if (hits & 0xFFFFFFFF) * SCALE >= threshold * size:
+            covered = True
+            if (hits >> 32) * (hits >> 32) * SCALE >= threshold * size * made.seed_sizes[number]:
+                chosen = min(chosen, number)
+    return -1 if covered and chosen == made.state[_COMPLEXES] else chosen
 
 
 @kernel(only="cpu")
-def _assign(item: int, rows: Found, count: int, threshold: int, seeds: _Seeds, gains: Int64s) -> None:
-    """One item takes all the rows. For each vertex that its row's seed lacked, `gains` gets seed << 32 | vertex."""
-    for row in range(count):
-        start, end = rows.offsets[row], rows.offsets[row + 1]
+def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room: int, made: _Complexes) -> None:
+    """One item takes the rows from state[_ROW] on, until the `room` for entries may not be enough for the next."""
+    for row in range(made.state[_ROW], count):
+        start, end, needed = rows.offsets[row], rows.offsets[row + 1], made.state[_USED]
         for place in range(start, end):
-            seeds.marks[rows.vertices[place]] = 1
-        seed = _first_match(seeds, rows, start, end, threshold)
-        if seed == seeds.made[0]:
-            _add_seed(seeds, rows, start, end)
-        else:
-            for entry in range(seeds.offsets[seed], seeds.offsets[seed + 1]):
-                seeds.marks[seeds.vertices[entry]] = 0
-        for place in range(start, end):
-            vertex = rows.vertices[place]
-            gains[place] = seed << 32 | vertex if seeds.marks[vertex] else _NONE
-            seeds.marks[vertex] = 0
+            needed += 2 * made.lengths[rows.vertices[place]] + 1
+        if needed > room:
+            return
+        chosen = _choose(made, rows, start, end, threshold)
+        if 0 <= chosen < most:
+            is_seed = chosen == made.state[_COMPLEXES]
+            for place in range(start, end):
+                _add(made, rows.vertices[place], chosen << 1 | is_seed)
+            if is_seed:
+                made.seed_sizes[chosen], made.state[_COMPLEXES] = end - start, chosen + 1
+        made.state[_ROW] = row + 1
 
 
-def _with_room(seeds: _Seeds, rows: Found) -> _Seeds:
-    """Let every row become a seed."""
-    entries = seeds.offsets[seeds.made[0]] + len(rows.vertices)
-    sizes = dict.fromkeys(("vertices", "owners", "following"), entries)
-    sizes["offsets"] = seeds.made[0] + len(rows.offsets)
-    arrays = {name: getattr(seeds, name) for name in sizes}
-    return seeds._replace(
-        **{name: np.pad(array, (0, sizes[name])) for name, array in arrays.items() if len(array) < sizes[name]}
-    )
+def _members(made: _Complexes) -> Found:
+    firsts = laid_out(made.lengths)
+    vertices = np.repeat(np.arange(len(made.lengths), dtype=np.int32), made.lengths)
+    numbers = made.entries[np.arange(firsts[-1]) + (made.starts - firsts[:-1])[vertices]] >> 1
+    return Found(laid_out(np.bincount(numbers)), vertices[numbers.argsort(kind="stable")])
 
 
-def _distinct(keys: Int64s) -> Int64s:
-    keys.sort()
-    return keys[np.diff(keys, prepend=_NONE) != 0]
-
-
-def _round(pieces: Iterable[Found], vertices: int, threshold: int) -> tuple[Found, int]:
-    """Return the unions in the listing's order, and how many sets they came from."""
-    by_entry = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64)
-    by_vertex = np.full(vertices, _NONE), *np.zeros((2, vertices), np.int64), np.zeros(vertices, np.uint8)
-    seeds = _Seeds._make([*np.zeros((2, 1), np.int64), *by_entry, *by_vertex])
-    members, sets = np.zeros(0, np.int64), 0
+def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int | None) -> tuple[Found, int]:
+    """Take sets in the listing's order, on the host. Return the first `most` complexes, and the number of sets."""
+    threshold, sets = max(round(share * SCALE), 1), 0
+    # A complex has an entry at least, so what has room for the entries has room for the complexes.
+    growing = [np.zeros(_FIRST_ROOM, element) for element in (np.int64, np.int32, np.int64, np.int64)]
+    made = _Complexes._make([np.zeros(len(_STATE), np.int64), *np.zeros((2, vertices), np.int64), *growing])
     for rows in pieces:
-        seeds, gains = _with_room(seeds, rows), np.empty(len(rows.vertices), np.int64)
-        _assign(_HOST, 1, rows, row_count(rows), threshold, seeds, gains)
-        members, sets = _distinct(np.concatenate([members, gains[gains != _NONE]])), sets + row_count(rows)
-    unions = Found(laid_out(np.bincount(members >> 32)), members.astype(np.int32))
-    return taken(_HOST, unions, ranking(_HOST, unions, vertices)) if sets else unions, sets
-
-
-def merge_sets(pieces: Iterable[Found], vertices: int, share: float) -> tuple[Found, int]:
-    """Take sets in the listing's order, on the host. Return their complexes likewise, and the number of sets."""
-    threshold = max(round(share * SCALE), 1)
-    complexes, sets = _round(pieces, vertices, threshold)
-    before = sets
-    while row_count(complexes) < before:
-        complexes, before = _round([complexes], vertices, threshold)
-    return complexes, sets
+        made.state[_ROW], count = 0, row_count(rows)
+        while True:
+            _assign(_HOST, 1, rows, count, threshold, most or 1 << 62, len(made.entries), made)
+            if made.state[_ROW] == count:
+                break
+            made = _Complexes._make([*made[:3], *(np.pad(array, (0, len(array))) for array in made[3:])])
+        sets += count
+    return _members(made), sets

@@ -71,7 +71,7 @@ class Digest:
     """Keeps the first sets of a listing, and how many it has of each size."""
 
     def __init__(self) -> None:
-        self.merged: tuple[int, int] | None = None  # the sets, and the complexes that they made
+        self.found = 0  # before overlaps are merged
         self._sizes: Counter[int] = Counter()
         self._first: list[Int32s] = []
 
@@ -92,7 +92,7 @@ class Digest:
         return {
             "search": job,
             "top": top and int(top),
-            "merged": self.merged and {"overlap": float(overlap or 0), "sets": self.merged[0], "into": self.merged[1]},
+            "merged": overlap and {"overlap": float(overlap), "sets": self.found},
             "sizes": {"size": sizes, "sets": [self._sizes[size] for size in sizes]},
             "first": [_complex(network, members) for members in self._first],
         }
