@@ -1,0 +1,1 @@
+"""The census of small subgraphs, scored against shuffles."""

@@ -1,0 +1,148 @@
+"""The function behind `pygpu graph motifs`."""
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+from pygpu.errors import InputError, UsageError, check_range
+from pygpu.formats.networks_edges import Network
+from pygpu.formats.outputs import check_plain_outputs, open_output
+from pygpu.graph.engine import Engine, EngineOptions, Graph, Options, build_graph, open_engine
+from pygpu.graph.listing.reports import check_report, network_report
+from pygpu.graph.listing.shards import Shards, StrPath, check_shard_output, write_shard
+from pygpu.graph.motifs.counting import PARTS, count_patterns
+from pygpu.graph.motifs.patterns import Pattern, arcs, catalogue
+from pygpu.graph.motifs.ranked import by_degree, rank
+from pygpu.runtime.progress import Progress, counter
+
+MOST_SHUFFLES = 100_000
+MOST_EDGES = 10**9  # so that the square of the entries fits in a word
+
+
+@dataclass(frozen=True)
+class Motif:
+    """A row of the table. Without shuffles, the last four are None."""
+
+    id: int
+    name: str
+    edges: str
+    count: int
+    mean: float | None = None
+    sd: float | None = None
+    z: float | None = None
+    p: float | None = None
+
+
+def check_job(size: int, directed: bool, shuffles: int, seed: int) -> None:
+    for name, value, low, high in ("size", size, 3, 5), ("shuffles", shuffles, 0, MOST_SHUFFLES), ("seed", seed, 0, 2**63 - 1):
+        check_range(name, -1 if value is None else value, low, high)
+    if directed and size == 5:
+        raise UsageError("directed motifs have 3 or 4 vertices, not 5. Give a smaller --size, or --undirected")
+
+
+def check_outputs(
+    output: StrPath | None, report: StrPath | None, shard: tuple[int, int] | None, inputs: Sequence[object] = ()
+) -> None:
+    check_shard_output(output, shard)
+    check_report(report)
+    check_plain_outputs([output, report], inputs)
+    if report is not None and shard:
+        raise UsageError("a shard has no report: give --report to `pygpu graph merge`")
+    if report is not None and output is not None and Path(output).resolve() == Path(report).resolve():
+        raise UsageError("the table and --report need a file each")
+
+
+def _scored(pattern: Pattern, count: int, others: list[int]) -> Motif:
+    """Sums are exact, so that the floats do not depend on the order of the shuffles."""
+    if not (shuffles := len(others)):
+        return Motif(pattern.id, pattern.name, pattern.edges, count)
+    total = sum(others)
+    spread = shuffles * sum(other * other for other in others) - total * total
+    sd = math.sqrt(spread / (shuffles * (shuffles - 1))) if shuffles > 1 else math.nan
+    z = (count * shuffles - total) / shuffles / sd if sd else math.nan
+    p = (1 + sum(other >= count for other in others)) / (1 + shuffles)
+    return Motif(pattern.id, pattern.name, pattern.edges, count, total / shuffles, sd, z, p)
+
+
+def _line(motif: Motif) -> str:
+    cells = [str(motif.id), motif.name, motif.edges, str(motif.count)]
+    if motif.p is not None:
+        cells += [f"{value:z.3f}".replace("nan", "NaN") for value in (motif.mean, motif.sd, motif.z)]
+        cells.append(f"{motif.p:.4g}")
+    return "\t".join(cells) + "\n"
+
+
+def _drawn(motif: Motif) -> dict[str, Any]:
+    scores = {"mean": motif.mean, "sd": motif.sd, "z": motif.z}
+    scores = {key: None if value is None or math.isnan(value) else value for key, value in scores.items()}
+    return {"name": motif.name or f"id {motif.id}", "edges": arcs(motif.edges), "count": motif.count, **scores}
+
+
+class Census:
+    """What `count_motifs` returns."""
+
+    def __init__(
+        self, network: Network, job: dict[str, Any], shard: tuple[int, int] | None, rows: list[list[int]]
+    ) -> None:
+        self._network, self._job, self._shard, self._rows = network, job, shard, rows
+
+    @cached_property
+    def motifs(self) -> list[Motif]:
+        """Every connected pattern of the size, by id."""
+        if self._shard:
+            raise UsageError("a shard holds only a share of the census: write it, and merge it with the others")
+        patterns = catalogue(self._job["size"], self._job["directed"]).patterns
+        columns = ([parts // PARTS for parts in column] for column in zip(*self._rows, strict=True))
+        return [_scored(pattern, count, others) for pattern, (count, *others) in zip(patterns, columns, strict=True)]
+
+    def write(self, output: StrPath | None = None, *, report: StrPath | None = None, name: str = "network") -> None:
+        """Write the table, by default to standard output, or the shard. `name` titles the report."""
+        check_outputs(output, report, self._shard)
+        if self._shard:
+            return write_shard(output, self._shard, self._network, self._job, self._rows, name)
+        titles = "id\tname\tedges\tcount" + "\tmean\tsd\tz\tp" * bool(self._job["shuffles"]) + "\n"
+        with ExitStack() as files:
+            if report is not None:
+                metrics = {key: self._job[key] for key in ("size", "directed", "shuffles")}
+                metrics["motifs"] = list(map(_drawn, self.motifs))
+                page = network_report(report, name, self._network, "motifs", metrics)
+                files.enter_context(open_output(report)).write(page)
+            files.enter_context(open_output(output)).write("".join([titles, *map(_line, self.motifs)]).encode())
+
+
+def count_in(
+    engine: Engine, graph: Graph, size: int, directed: bool, shuffles: int = 0, seed: int = 0, progress: Progress | None = None
+) -> list[list[int]]:
+    if len(graph.neighbours) > 2 * MOST_EDGES:
+        raise InputError(f"motifs are counted in up to {MOST_EDGES:,} edges, not {len(graph.neighbours) // 2:,}")
+    ranked = rank(engine.backend, by_degree(engine.backend, graph, directed), graph.vertices, directed)
+    advance = counter(progress, "shuffling", len(engine.own(shuffles)))
+    return count_patterns(engine, catalogue(size, directed), ranked, shuffles, seed, advance)
+
+
+def count_motifs(
+    network: Network,
+    size: int = 3,
+    *,
+    shuffles: int = 0,
+    seed: int = 0,
+    progress: Progress | None = None,
+    **options: Unpack[EngineOptions],
+) -> Census:
+    """Count a network's connected induced subgraphs of `size` vertices. The options are those of `pygpu graph motifs`."""
+    check_job(size, directed := bool(network.directed), shuffles, seed)
+    job = {"command": "motifs", "size": int(size), "directed": directed, "shuffles": int(shuffles), "seed": int(seed)}
+    with open_engine(chosen := Options(**options)) as engine:
+        graph = build_graph(engine.backend, network, directed)
+        rows = count_in(engine, graph, int(size), directed, shuffles, seed, progress)
+    return Census(network, job, chosen.shard, rows)
+
+
+def merge_table(shards: Shards, output: StrPath | None, report: StrPath | None) -> None:
+    counts = [sum(parts) for parts in zip(*(rows[0] for rows in shards.contents), strict=True)]
+    rows = [counts, *(row for rows in shards.contents for row in rows[1:])]
+    Census(shards.network, shards.job, None, rows).write(output, report=report, name=shards.name)

@@ -1,0 +1,118 @@
+"""What the triangles on an edge tell of the patterns of 3 and 4 vertices: all but stars and cycles.
+
+The edge joins A to the higher B. A triangle's kind is the way from A to its third vertex, and in the next two bits the way
+from B. Patterns are counted whether or not their vertices have further edges.
+"""
+
+from typing import NamedTuple
+
+from pygpu.graph.engine import BOTH, DESCEND, DONE, Application, Worker, add_count
+from pygpu.graph.motifs.patterns import code, opposite
+from pygpu.graph.motifs.ranked import Ranked, degree_by_way, place_of
+from pygpu.runtime.atomics import atomic_add
+from pygpu.runtime.bits import count_ones
+from pygpu.runtime.kernels import Int16s, Int64s, portable
+from pygpu.runtime.teams import ballot, meet, member, members, own_share
+
+KINDS = 16  # the scratch holds the triangles of each kind, and then each third vertex above B with its kind
+TIMES = {"triangle": 1, "path": 1, "tailed triangle": 2, "diamond": 2, "clique": 1}  # that each copy is counted
+
+
+class Counters(NamedTuple):
+    """Each graph has a counter for each pattern."""
+
+    size: int
+    patterns: int
+    places: Int16s  # for each code
+
+
+class Edges(NamedTuple):
+    ranked: Ranked
+    counters: Counters
+
+
+@portable
+def add_copies(counters: Counters, worker: Worker, graph: int, pattern: int, copies: int) -> None:
+    if copies:
+        add_count(worker, graph * counters.patterns + counters.places[pattern], copies)
+
+
+@portable
+def _find_triangles(data: Edges, worker: Worker, a: int, entry: int) -> int:
+    """Fill the scratch, and return how many third vertices it lists. Size 3 needs only those above B."""
+    graph, scratch = data.ranked.graph, worker.scratch
+    b, last, listed = graph.neighbours[entry], graph.offsets[a + 1], 0
+    first, first_of_b = graph.offsets[a], graph.offsets[b]
+    if data.counters.size == 3:
+        first, first_of_b = entry + 1, data.ranked.uppers[b]
+    for kind in own_share(0, KINDS):
+        scratch[kind] = 0
+    meet()
+    for start in range(first, last, members()):
+        own, other, kind = start + member(), -1, 0
+        if own < last:
+            other = place_of(graph.neighbours, first_of_b, graph.offsets[b + 1], graph.neighbours[own])
+        if other >= 0:
+            kind, first_of_b = graph.ways[own] | graph.ways[other] << 2, other
+            atomic_add(scratch, kind, 1)
+        above = ballot(other >= 0 and own > entry)
+        if above >> member() & 1:
+            scratch[KINDS + listed + count_ones(above & ((1 << member()) - 1))] = graph.neighbours[own] * KINDS + kind
+        listed += count_ones(above)
+    meet()
+    return listed
+
+
+@portable
+def _count_by_formula(data: Edges, worker: Worker, a: int, entry: int, kind: int) -> None:
+    """Count the patterns in which C has this kind. Its two ways also serve as those of a path's outer edges."""
+    ranked, counters, number = data.ranked, data.counters, a // data.ranked.each
+    b, ab, triangles = ranked.graph.neighbours[entry], ranked.graph.ways[entry], worker.scratch[kind]
+    ac, bc, ba = kind & BOTH, kind >> 2, opposite(ab)
+    if counters.size == 3:
+        add_copies(counters, worker, number, code(ab, ac, bc, 0, 0, 0), triangles)
+        return
+    walks = (degree_by_way(ranked, a, ac) - (ac == ab)) * (degree_by_way(ranked, b, bc) - (bc == ba))
+    add_copies(counters, worker, number, code(ab, ac, 0, 0, bc, 0), walks - triangles)
+    for way in range(ranked.first_way, BOTH + 1 if triangles else 0):
+        tails = degree_by_way(ranked, a, way) - (way == ab) - (way == ac)
+        add_copies(counters, worker, number, code(ab, ac, bc, way, 0, 0), triangles * tails)
+        tails = degree_by_way(ranked, b, way) - (way == ba) - (way == bc)
+        add_copies(counters, worker, number, code(ab, ac, bc, 0, way, 0), triangles * tails)
+        for bd in range(ranked.first_way, BOTH + 1):
+            others = worker.scratch[way | bd << 2] - (way | bd << 2 == kind)
+            add_copies(counters, worker, number, code(ab, ac, bc, way, bd, 0), triangles * others)
+
+
+@portable
+def _count_cliques(data: Edges, worker: Worker, a: int, entry: int, listed: int) -> None:
+    graph, number = data.ranked.graph, a // data.ranked.each
+    for third in range(KINDS, KINDS + listed - 1):
+        c, to_c = worker.scratch[third] >> 4, worker.scratch[third] & KINDS - 1
+        first, last = data.ranked.uppers[c], graph.offsets[c + 1]
+        for fourth in own_share(third + 1, KINDS + listed):
+            d, to_d = worker.scratch[fourth] >> 4, worker.scratch[fourth] & KINDS - 1
+            cd = place_of(graph.neighbours, first, last, d)
+            if cd >= 0:
+                pattern = code(graph.ways[entry], to_c & BOTH, to_c >> 2, to_d & BOTH, to_d >> 2, graph.ways[cd])
+                add_copies(data.counters, worker, number, pattern, 1)
+                first = cd
+
+
+def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
+    worker.path[0], task[0] = data.ranked.lows[edge], data.ranked.entries[edge]
+    return DESCEND | 1
+
+
+def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+    a, entry, first_way = worker.path[0], task[0], data.ranked.first_way
+    listed = _find_triangles(data, worker, a, entry)
+    for kind in own_share(first_way | first_way << 2, KINDS):
+        if kind & BOTH:
+            _count_by_formula(data, worker, a, entry, kind)
+    if data.counters.size == 4:
+        _count_cliques(data, worker, a, entry, listed)
+    return DONE
+
+
+EDGES = Application(_start, _expand, team=32)

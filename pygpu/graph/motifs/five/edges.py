@@ -1,0 +1,90 @@
+"""The patterns of 5 vertices that are built round an edge or a triangle.
+
+Each formula chooses the remaining vertices freely, and then takes away the choices in which two of them are the same.
+"""
+
+from typing import NamedTuple
+
+from pygpu.graph.engine import DESCEND, DONE, Application, Worker, edge_place
+from pygpu.graph.motifs.five import terms
+from pygpu.graph.motifs.five.terms import add_term
+from pygpu.graph.motifs.five.triangles import Triangles, on_edge, shared_thirds, thirds_from
+from pygpu.graph.motifs.ranked import Ranked, degree, place_of
+from pygpu.runtime.kernels import Int64s, portable
+from pygpu.runtime.teams import meet, member, members, own_share
+
+
+class Edges(NamedTuple):
+    ranked: Ranked
+    triangles: Triangles
+
+
+@portable
+def _count_at_end(data: Edges, worker: Worker, edge: int, near: int, far: int) -> None:
+    number, on = near // data.ranked.each, on_edge(data.triangles, edge)
+    here, there = degree(data.ranked.graph, near) - 1, degree(data.ranked.graph, far) - 1  # their other edges
+    around, diamonds = data.triangles.corners[near] >> 1, on * (on - 1)
+    add_term(worker, number, terms.PATH, there * (data.triangles.walks[near] - there) - on * (2 * there - 1), 1)
+    add_term(worker, number, terms.FORK, here * there - 2 * on, here - 1)
+    add_term(worker, number, terms.TADPOLE, (around - on) * there - diamonds, 1)
+    if on:
+        add_term(worker, number, terms.CRICKET, (here - 1) * (here - 2), on)
+        add_term(worker, number, terms.BULL, (here - 1) * (there - 1) - (on - 1), on)
+        add_term(worker, number, terms.BOW_TIE, around - 2 * on + 1, on)
+        add_term(worker, number, terms.DART, diamonds, here - 2)
+        add_term(worker, number, terms.BOOK, diamonds, on - 2)
+        # Of those that wedges.py counts, these have their fifth vertex on the cycle.
+        add_term(worker, number, terms.BANNER, diamonds >> 1, -1)
+        add_term(worker, number, terms.HOUSE, diamonds, -2)
+
+
+@portable
+def _count_cliques(data: Edges, ab: int, c: int) -> int:
+    """Count those of 5 vertices whose lowest three are A, B and C."""
+    graph, triangles, cliques = data.ranked.graph, data.triangles, 0
+    for place in range(thirds_from(triangles, ab, c + 1), triangles.offsets[ab + 1] - 1):
+        d = triangles.thirds[place]
+        cd = place_of(graph.neighbours, data.ranked.uppers[c], graph.offsets[c + 1], d)
+        if cd >= 0:
+            cliques += shared_thirds(triangles, ab, triangles.edges[cd], d + 1)
+    return cliques
+
+
+@portable
+def _count_at_triangle(data: Edges, worker: Worker, ab: int, a: int, b: int, c: int) -> None:
+    graph, triangles, number = data.ranked.graph, data.triangles, a // data.ranked.each
+    ac, bc = triangles.edges[edge_place(graph, a, c)], triangles.edges[edge_place(graph, b, c)]
+    # The other triangles on each side, and the other edges at each corner
+    on_ab, on_ac, on_bc = on_edge(triangles, ab) - 1, on_edge(triangles, ac) - 1, on_edge(triangles, bc) - 1
+    at_a, at_b, at_c = degree(graph, a) - 2, degree(graph, b) - 2, degree(graph, c) - 2
+    tips = shared_thirds(triangles, ab, ac, 0)  # which make a clique with it
+    add_term(worker, number, terms.KITE, on_ab * at_c + on_ac * at_b + on_bc * at_a - 3 * tips, 1)
+    add_term(worker, number, terms.GEM, on_ab * on_ac + on_ab * on_bc + on_ac * on_bc - 3 * tips, 1)
+    add_term(worker, number, terms.TAILED_CLIQUE, at_a + at_b + at_c - 3, tips)
+    add_term(worker, number, terms.HATTED_CLIQUE, on_ab + on_ac + on_bc - 3, tips)
+    if tips > 1:
+        add_term(worker, number, terms.NEAR_CLIQUE, tips - 1, tips)
+        add_term(worker, number, terms.CLIQUE, _count_cliques(data, ab, c), 1)
+
+
+def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
+    """A task is the edge, and the place of its next third vertex above both ends."""
+    a, b = data.ranked.lows[edge], data.ranked.graph.neighbours[data.ranked.entries[edge]]
+    for end in own_share(0, 2):
+        _count_at_end(data, worker, edge, b if end else a, a if end else b)
+    place = thirds_from(data.triangles, edge, b)
+    worker.path[0], worker.path[1], task[0], task[1] = a, b, edge, place
+    return DESCEND | 2 if place < data.triangles.offsets[edge + 1] else 0
+
+
+def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+    edge, place = task[0], task[1]
+    last = data.triangles.offsets[edge + 1]
+    meet()
+    task[1] = place + members()
+    if place + member() < last:
+        _count_at_triangle(data, worker, edge, worker.path[0], worker.path[1], data.triangles.thirds[place + member()])
+    return DONE if place + members() >= last else 0
+
+
+EDGES = Application(_start, _expand, team=8)

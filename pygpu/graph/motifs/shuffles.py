@@ -1,0 +1,152 @@
+"""Shuffle a graph by switching the ends of pairs of edges: A-B and C-D become A-D and C-B.
+
+An edge that leads one way is switched only with another such, and no switch may make a loop or join two vertices that are
+joined in any way. A shuffle makes a fixed number of attempts, one after the other, each drawn from the seed, the shuffle's
+number and its own. A team tries several at once, and keeps those before the first that an earlier one may have changed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.graph.engine import BOTH, IN, Graph, from_edges
+from pygpu.graph.motifs.ranked import Ranked
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.bits import HASH_MULTIPLIER, count_ones, int32, scramble, shift_right, trailing_zeros, wrapped_product
+from pygpu.runtime.kernels import Int32s, kernel, portable
+from pygpu.runtime.spans import after
+from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max
+
+ATTEMPTS_FOR_AN_EDGE = 16
+_SOURCE, _TARGET, _NEXT, _RECORD = range(4)
+_NONE = -1
+
+
+class _Plan(NamedTuple):
+    sources: Int32s  # the edges that lead one way come first
+    targets: Int32s
+    edges: int
+    one_way: int
+    bucket_bits: int
+    attempts: int
+    seed: int
+    first_number: int
+    number_step: int
+
+
+class _EdgeSet(NamedTuple):
+    """A hash table of chains, which finds an edge by its ends in either order."""
+
+    records: Int32s
+    heads: Int32s
+    bits: int
+
+
+@portable
+def _bucket(edges: _EdgeSet, a: int, b: int) -> int:
+    return int32(shift_right(wrapped_product(scramble(min(a, b) << 32 | max(a, b)), HASH_MULTIPLIER), 64 - edges.bits))
+
+
+@portable
+def _has(edges: _EdgeSet, bucket: int, a: int, b: int) -> bool:
+    edge = edges.heads[bucket]
+    while edge != _NONE:
+        source, target = edges.records[edge * _RECORD + _SOURCE], edges.records[edge * _RECORD + _TARGET]
+        if (source == a) & (target == b) | (source == b) & (target == a):
+            return True
+        edge = edges.records[edge * _RECORD + _NEXT]
+    return False
+
+
+@portable
+def _put(edges: _EdgeSet, bucket: int, edge: int, a: int, b: int) -> None:
+    record = edge * _RECORD
+    edges.records[record + _SOURCE], edges.records[record + _TARGET] = a, b
+    edges.records[record + _NEXT], edges.heads[bucket] = edges.heads[bucket], edge
+
+
+@portable
+def _take(edges: _EdgeSet, bucket: int, edge: int) -> None:
+    before, following = edges.heads[bucket], edges.records[edge * _RECORD + _NEXT]
+    if before == edge:
+        edges.heads[bucket] = following
+    else:
+        while edges.records[before * _RECORD + _NEXT] != edge:
+            before = edges.records[before * _RECORD + _NEXT]
+        edges.records[before * _RECORD + _NEXT] = following
+
+
+@portable
+def _fill(edges: _EdgeSet, plan: _Plan) -> None:
+    for bucket in own_share(0, 1 << edges.bits):
+        edges.heads[bucket] = _NONE
+    meet()
+    for first in range(0, plan.edges, members()):
+        edge = min(first + member(), plan.edges - 1)
+        bucket = _bucket(edges, plan.sources[edge], plan.targets[edge])
+        own_turn = count_ones(alike(bucket) & (1 << member()) - 1)
+        for turn in range(team_max(int32(own_turn)) + 1):
+            if turn == own_turn and edge == first + member():
+                _put(edges, bucket, edge, plan.sources[edge], plan.targets[edge])
+            meet()
+
+
+@portable
+def _undisturbed(switching: bool, buckets: tuple[int, int, int, int]) -> int:
+    """Return how many members come before the first that shares a bucket with an earlier member's switch."""
+    others, disturbed = ballot(switching) & (1 << members() - 1) - 1, False
+    while others:
+        other, others = trailing_zeros(others), others & others - 1
+        for index in range(4):
+            theirs = from_member(buckets[index], other)
+            shared = (theirs == buckets[0]) | (theirs == buckets[1]) | (theirs == buckets[2]) | (theirs == buckets[3])
+            disturbed |= shared & (other < member())
+    return trailing_zeros(ballot(disturbed) | 1 << members())
+
+
+@kernel(grain=1, width=32, team=32)
+def _shuffle(item: int, plan: _Plan, records: Int32s, heads: Int32s) -> None:
+    records = after(records, item * plan.edges * _RECORD)
+    edges = _EdgeSet(records, after(heads, item << plan.bucket_bits), plan.bucket_bits)
+    _fill(edges, plan)
+    stream, attempt = scramble(scramble(~plan.seed) ^ plan.first_number + item * plan.number_step), 0
+    while attempt < plan.attempts:
+        word = scramble(stream ^ wrapped_product(attempt + member(), HASH_MULTIPLIER))
+        one = shift_right(word, 32) * plan.edges >> 32
+        first, last = (0, plan.one_way) if one < plan.one_way else (plan.one_way, plan.edges)
+        word = scramble(word)
+        other, turned = first + (shift_right(word, 32) * (last - first) >> 32), word & (one >= plan.one_way)
+        a, b = records[one * _RECORD + _SOURCE], records[one * _RECORD + _TARGET]
+        c, d = records[other * _RECORD + (_SOURCE ^ turned)], records[other * _RECORD + (_TARGET ^ turned)]
+        ab, cd, ad, cb = _bucket(edges, a, b), _bucket(edges, c, d), _bucket(edges, a, d), _bucket(edges, c, b)
+        switching = a != d and c != b and not _has(edges, ad, a, d) and not _has(edges, cb, c, b)
+        made = min(_undisturbed(switching, (ab, cd, ad, cb)), plan.attempts - attempt)
+        meet()
+        if switching and member() < made:
+            _take(edges, ab, one)
+            _take(edges, cd, other)
+            _put(edges, ad, one, a, d)
+            _put(edges, cb, other, c, b)
+        meet()
+        attempt += made
+
+
+def shuffled(
+    backend: Backend, ranked: Ranked, seed: int, numbers: range, attempts_for_an_edge: int = ATTEMPTS_FOR_AN_EDGE
+) -> Graph:
+    """Return the shuffles of these numbers as one graph, side by side."""
+    xp, count, edges, directed = backend.xp, len(numbers), len(ranked.lows), ranked.first_way != BOTH
+    order = backend.order((ranked.graph.ways[ranked.entries] == BOTH).astype(np.int64))
+    lows, entries = ranked.lows[order], ranked.entries[order]
+    highs, ways = ranked.graph.neighbours[entries], ranked.graph.ways[entries]
+    ends = xp.where(ways == IN, highs, lows), xp.where(ways == IN, lows, highs)
+    one_way, bits = int(xp.count_nonzero(ways != BOTH)), min(31, edges.bit_length() + 1)
+    plan = _Plan(*ends, edges, one_way, bits, attempts_for_an_edge * edges, seed, numbers.start, numbers.step)
+    records = backend.empty(count * edges * _RECORD, np.int32)
+    _shuffle(backend, count, plan, records, backend.empty(count << bits, np.int32))
+    firsts = xp.arange(count, dtype=np.int32)[:, None] * ranked.each
+    sources, targets = (records[end::_RECORD].reshape(count, edges) + firsts for end in (_SOURCE, _TARGET))
+    del records
+    if directed:
+        sources, targets = xp.hstack([sources, targets[:, one_way:]]), xp.hstack([targets, sources[:, one_way:]])
+    return from_edges(backend, count * ranked.each, sources.ravel(), targets.ravel(), directed)
