@@ -8,19 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
-from pygpu.errors import InputError, UsageError, check_range
+from pygpu.errors import UsageError, check_range
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.outputs import check_plain_outputs, open_output
-from pygpu.graph.engine import Engine, EngineOptions, Graph, Options, build_graph, open_engine
+from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
 from pygpu.graph.listing.reports import check_report, network_report
 from pygpu.graph.listing.shards import Shards, StrPath, check_shard_output, write_shard
 from pygpu.graph.motifs.counting import PARTS, count_patterns
 from pygpu.graph.motifs.patterns import Pattern, arcs, catalogue
-from pygpu.graph.motifs.ranked import by_degree, rank
-from pygpu.runtime.progress import Progress, counter
+from pygpu.runtime.progress import Progress
 
 MOST_SHUFFLES = 100_000
-MOST_EDGES = 10**9  # so that the square of the entries fits in a word
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,11 @@ class Motif:
 
 
 def check_job(size: int, directed: bool, shuffles: int, seed: int) -> None:
-    for name, value, low, high in ("size", size, 3, 5), ("shuffles", shuffles, 0, MOST_SHUFFLES), ("seed", seed, 0, 2**63 - 1):
+    for name, value, low, high in (
+        ("size", size, 3, 5),
+        ("shuffles", shuffles, 0, MOST_SHUFFLES),
+        ("seed", seed, 0, 2**63 - 1),
+    ):
         check_range(name, -1 if value is None else value, low, high)
     if directed and size == 5:
         raise UsageError("directed motifs have 3 or 4 vertices, not 5. Give a smaller --size, or --undirected")
@@ -114,16 +116,6 @@ class Census:
             files.enter_context(open_output(output)).write("".join([titles, *map(_line, self.motifs)]).encode())
 
 
-def count_in(
-    engine: Engine, graph: Graph, size: int, directed: bool, shuffles: int = 0, seed: int = 0, progress: Progress | None = None
-) -> list[list[int]]:
-    if len(graph.neighbours) > 2 * MOST_EDGES:
-        raise InputError(f"motifs are counted in up to {MOST_EDGES:,} edges, not {len(graph.neighbours) // 2:,}")
-    ranked = rank(engine.backend, by_degree(engine.backend, graph, directed), graph.vertices, directed)
-    advance = counter(progress, "shuffling", len(engine.own(shuffles)))
-    return count_patterns(engine, catalogue(size, directed), ranked, shuffles, seed, advance)
-
-
 def count_motifs(
     network: Network,
     size: int = 3,
@@ -138,7 +130,7 @@ def count_motifs(
     job = {"command": "motifs", "size": int(size), "directed": directed, "shuffles": int(shuffles), "seed": int(seed)}
     with open_engine(chosen := Options(**options)) as engine:
         graph = build_graph(engine.backend, network, directed)
-        rows = count_in(engine, graph, int(size), directed, shuffles, seed, progress)
+        rows = count_patterns(engine, graph, catalogue(int(size), directed), int(shuffles), int(seed), progress)
     return Census(network, job, chosen.shard, rows)
 
 

@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.graph.engine import BOTH, OUT, Engine, Shape
+from pygpu.errors import InputError
+from pygpu.graph.engine import BOTH, OUT, Engine, Graph, Shape
 from pygpu.graph.motifs import cycles, edges, wedges
 from pygpu.graph.motifs.five import edges as five_edges
 from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.five import wedges as five_wedges
 from pygpu.graph.motifs.five.triangles import list_triangles
 from pygpu.graph.motifs.patterns import PAIRS, Catalogue, induced
-from pygpu.graph.motifs.ranked import Ranked, rank
+from pygpu.graph.motifs.ranked import Ranked, by_degree, rank
 from pygpu.graph.motifs.shuffles import shuffled
+from pygpu.runtime.progress import Progress, counter
 
+MOST_EDGES = 10**9  # so that the square of the entries fits in a word
 PARTS = 12  # a multiple of how often any copy is counted
 Roots = Callable[[int], range]
 _BATCH_BYTES = {"cpu": 1 << 25, "cuda": 1 << 30}  # for each host thread; the engine's memory limits it too
@@ -67,7 +70,10 @@ def _five(engine: Engine, catalogue: Catalogue, ranked: Ranked, graphs: int, roo
     data = five_wedges.Wedges(ranked, triangles, table)
     on_wedges = engine.count(five_wedges.WEDGES, data, roots(ranked.graph.vertices), shape)
     counted = terms.joined(np.array([on_edges.counts, on_wedges.counts], object).sum(axis=0))
-    names, copies = [pattern.name for pattern in catalogue.patterns], np.zeros((graphs, len(catalogue.patterns)), object)
+    names, copies = (
+        [pattern.name for pattern in catalogue.patterns],
+        np.zeros((graphs, len(catalogue.patterns)), object),
+    )
     for column, (name, times) in enumerate(terms.TIMES.items()):
         copies[:, names.index(name)] = counted[:, column] * (PARTS // times)
     return copies
@@ -85,18 +91,27 @@ def _batch_size(engine: Engine, catalogue: Catalogue, ranked: Ranked) -> int:
 
 
 def count_patterns(
-    engine: Engine, catalogue: Catalogue, ranked: Ranked, shuffles: int, seed: int, advance: Callable[[int], None]
+    engine: Engine,
+    graph: Graph,
+    catalogue: Catalogue,
+    shuffles: int = 0,
+    seed: int = 0,
+    progress: Progress | None = None,
 ) -> list[list[int]]:
     """Return this shard's parts of the induced subgraphs in the graph, and then those of each of its shuffles."""
     numbers, count = engine.own(shuffles), _five if catalogue.size == 5 else _small
-    if not len(ranked.lows):
+    if len(graph.neighbours) > 2 * MOST_EDGES:
+        raise InputError(f"motifs are counted in up to {MOST_EDGES:,} edges, not {len(graph.neighbours) // 2:,}")
+    if not len(graph.neighbours):
         return [[0] * len(catalogue.patterns) for _ in range(1 + len(numbers))]
+    backend, directed, advance = engine.backend, catalogue.directed, counter(progress, "shuffling", len(numbers))
+    ranked = rank(backend, by_degree(backend, graph, directed), graph.vertices, directed)
     stars = _stars(engine, catalogue, ranked)
     rows = [count(engine, catalogue, ranked, 1, engine.own) + stars * len(engine.own(1))]
     step = _batch_size(engine, catalogue, ranked) if numbers else 1
     for first in range(0, len(numbers), step):
         batch = numbers[first : first + step]
-        graphs = rank(engine.backend, shuffled(engine.backend, ranked, seed, batch), ranked.each, catalogue.directed)
+        graphs = rank(backend, shuffled(backend, ranked, seed, batch), ranked.each, directed)
         rows.append(count(engine, catalogue, graphs, len(batch), range) + stars)
         del graphs
         advance(len(batch))

@@ -97,7 +97,9 @@ def _code_of(joined: Sequence[tuple[int, int]]) -> int:
 def _spelled(joined: Sequence[tuple[int, int]], directed: bool) -> str:
     both = "<>" if directed else "-"
     return " ".join(
-        LETTERS[a] + (both if (b, a) in joined else ">") + LETTERS[b] for a, b in joined if a < b or (b, a) not in joined
+        LETTERS[a] + (both if (b, a) in joined else ">") + LETTERS[b]
+        for a, b in joined
+        if a < b or (b, a) not in joined
     )
 
 

@@ -12,7 +12,15 @@ import numpy as np
 from pygpu.graph.engine import BOTH, IN, Graph, from_edges
 from pygpu.graph.motifs.ranked import Ranked
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import HASH_MULTIPLIER, count_ones, int32, scramble, shift_right, trailing_zeros, wrapped_product
+from pygpu.runtime.bits import (
+    HASH_MULTIPLIER,
+    count_ones,
+    int32,
+    scramble,
+    shift_right,
+    trailing_zeros,
+    wrapped_product,
+)
 from pygpu.runtime.kernels import Int32s, kernel, portable
 from pygpu.runtime.spans import after
 from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max

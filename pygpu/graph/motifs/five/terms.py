@@ -43,7 +43,7 @@ def add_term(worker: Worker, graph: int, pattern: int, wide: int, narrow: int) -
     """Add the product of a 64-bit and a 32-bit number, both signed."""
     if wide and narrow:
         counter, low = graph * COUNTERS + 2 * pattern, wrapped_product(wide, narrow)
-        high = ((wide >> _HALF) * narrow + ((wide & (1 << _HALF) - 1) * narrow >> _HALF) >> _HALF)
+        high = (wide >> _HALF) * narrow + ((wide & (1 << _HALF) - 1) * narrow >> _HALF) >> _HALF
         old = atomic_add(worker.counts, counter, low)
         high += wrapped_sum(old, low) < old  # `low` counts as unsigned, so the sum falls only when it wraps
         if high:

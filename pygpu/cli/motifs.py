@@ -1,0 +1,34 @@
+"""pygpu graph motifs"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pygpu.cli.networks import load_network, mining, network_name, reading_network, reporting
+from pygpu.cli.options import PATH
+from pygpu.cli.terminal import progress_bars
+
+
+@click.command()
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="For the table.  [default: standard output]")
+@click.option("--size", type=int, default=3, show_default=True, metavar="3|4|5", help="Vertices; directed, 3 or 4.")
+@click.option("--shuffles", type=int, default=0, metavar="N", help="Score the counts against N shuffles, such as 1000.")
+@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Chooses the shuffles.")
+@reporting
+@reading_network
+@mining
+def motifs(output: Path | None, size: int, shuffles: int, seed: int, report: Path | None, **options: Any) -> None:
+    """Count the connected subgraphs of a size by their pattern, and score them against shuffles.
+
+    GRAPH is a network in any --format, plain or gzip; - is standard input. A list needs --directed for directed motifs.
+    """
+    from pygpu.graph import count_motifs
+    from pygpu.graph.motifs.census import check_job, check_outputs
+
+    check_job(size, bool(options["directed"]), shuffles, seed)
+    check_outputs(output, report, options["shard"], [options["path"], options["labels"]])
+    name, network = network_name(options), load_network(options)
+    with progress_bars() as progress:
+        census = count_motifs(network, size, shuffles=shuffles, seed=seed, progress=progress, **options)
+    census.write(output, report=report, name=name)
