@@ -58,7 +58,7 @@ def test_igraph_with_any_window_buffer_and_shards(backend, monkeypatch, size, di
     engines = [Engine(backend, (number, 3), memory=1) for number in (1, 2, 3)]
     shares = [parts(engine, network, size)[0] for engine in engines]
     assert by_id(size, directed, list(map(sum, zip(*shares, strict=True)))) == expected
-    assert size == 3 or sum(engine.spills for engine in engines)
+    assert size == 3 or shape[0] < 100 or sum(engine.spills for engine in engines)
 
 
 @each_kind

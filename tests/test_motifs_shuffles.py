@@ -40,7 +40,7 @@ def degrees(cells):
     return np.stack([(cells == way).sum(axis=-1) for way in (OUT, IN, BOTH)], axis=-1)
 
 
-@pytest.mark.parametrize(("directed", "digest"), [(False, "D0"), (True, "D1")])
+@pytest.mark.parametrize(("directed", "digest"), [(False, "ee4c167c82f1eecd"), (True, "84751fbb63fa998a")])
 def test_a_shuffle_keeps_the_degrees_and_is_the_same_everywhere(backend, directed, digest):
     edges = random_edges(2, 150, 1500, skew=2)
     network = network_of(edges, directed)

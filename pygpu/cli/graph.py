@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pygpu.cli.merge import merge
+from pygpu.cli.motifs import motifs
 from pygpu.cli.networks import READING, reading_network
 from pygpu.cli.options import PATH, computing
 from pygpu.cli.terminal import progress_bars
@@ -15,7 +16,7 @@ from pygpu.cli.terminal import progress_bars
 logger = logging.getLogger(__name__)
 
 
-@click.group(commands=[merge])
+@click.group(commands=[merge, motifs])
 def graph() -> None:
     """Analyse networks."""
 

@@ -7,15 +7,19 @@ from pygpu.graph.bellman_ford import NegativeCycleError
 from pygpu.graph.dense import find_cliques, find_plexes, find_quasi_cliques
 from pygpu.graph.listing import Listing
 from pygpu.graph.merging import merge_shards
+from pygpu.graph.motifs.census import Census, Motif, count_motifs
 from pygpu.graph.paths import PathsSummary, write_paths
 from pygpu.graph.solver import ShortestPaths
 
 __all__ = [
+    "Census",
     "Listing",
+    "Motif",
     "NegativeCycleError",
     "Network",
     "PathsSummary",
     "ShortestPaths",
+    "count_motifs",
     "find_cliques",
     "find_plexes",
     "find_quasi_cliques",

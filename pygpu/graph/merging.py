@@ -11,10 +11,13 @@ from pygpu.graph.listing import Listing, check_outputs
 from pygpu.graph.listing.checks import is_gmt
 from pygpu.graph.listing.rows import moved, row_count
 from pygpu.graph.listing.shards import Shards, StrPath
+from pygpu.graph.motifs.census import merge_census
 from pygpu.runtime.devices import Device
 
 # By the job's command: what writes the table and the report from its shards.
-TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {}
+TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {
+    "motifs": merge_census,
+}
 
 
 class _Stored:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
-from pygpu.errors import UsageError, check_range
+from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
@@ -36,12 +36,9 @@ class Motif:
 
 
 def check_job(size: int, directed: bool, shuffles: int, seed: int) -> None:
-    for name, value, low, high in (
-        ("size", size, 3, 5),
-        ("shuffles", shuffles, 0, MOST_SHUFFLES),
-        ("seed", seed, 0, 2**63 - 1),
-    ):
-        check_range(name, -1 if value is None else value, low, high)
+    check_choice("--size", size, (3, 4, 5))
+    check_range("shuffles", shuffles, 0, MOST_SHUFFLES)
+    check_range("seed", seed, 0, 2**63 - 1)
     if directed and size == 5:
         raise UsageError("directed motifs have 3 or 4 vertices, not 5. Give a smaller --size, or --undirected")
 
@@ -125,7 +122,7 @@ def count_motifs(
     progress: Progress | None = None,
     **options: Unpack[EngineOptions],
 ) -> Census:
-    """Count a network's connected induced subgraphs of `size` vertices. The options are those of `pygpu graph motifs`."""
+    """Count the connected induced subgraphs of `size` vertices. The options are those of `pygpu graph motifs`."""
     check_job(size, directed := bool(network.directed), shuffles, seed)
     job = {"command": "motifs", "size": int(size), "directed": directed, "shuffles": int(shuffles), "seed": int(seed)}
     with open_engine(chosen := Options(**options)) as engine:
@@ -134,7 +131,7 @@ def count_motifs(
     return Census(network, job, chosen.shard, rows)
 
 
-def merge_table(shards: Shards, output: StrPath | None, report: StrPath | None) -> None:
+def merge_census(shards: Shards, output: StrPath | None, report: StrPath | None) -> None:
     counts = [sum(parts) for parts in zip(*(rows[0] for rows in shards.contents), strict=True)]
     rows = [counts, *(row for rows in shards.contents for row in rows[1:])]
     Census(shards.network, shards.job, None, rows).write(output, report=report, name=shards.name)

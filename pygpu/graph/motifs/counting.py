@@ -4,7 +4,6 @@ Counts are Python's integers, in parts of a subgraph, since shards share the wor
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from itertools import combinations_with_replacement
 from typing import Any
@@ -34,16 +33,16 @@ _BYTES_FOR_AN_EDGE, _BYTES_FOR_A_VERTEX, _BYTES_FOR_A_COUNT = 96, 64, 64
 def _stars(engine: Engine, catalogue: Catalogue, ranked: Ranked) -> NDArray[Any]:
     """Count the copies of those patterns in which one vertex has all the edges. Every shuffle has as many."""
     backend, leaves, ways = engine.backend, catalogue.size - 1, range(ranked.first_way, BOTH + 1)
-    degrees = backend.to_host(ranked.degrees).reshape(-1, 3)
-    firsts = np.flatnonzero(np.diff(degrees, axis=0, prepend=-1).any(axis=1))  # of runs of equal vertices
-    kinds = Counter[tuple[int, ...]]()
-    for kind, run in zip(degrees[firsts].tolist(), np.diff(firsts, append=len(degrees)).tolist(), strict=True):
-        kinds[tuple(kind)] += run
+    degrees = ranked.degrees.reshape(-1, 3).astype(np.int64)
+    degrees = degrees[backend.order(degrees[:, 0] << 32 | degrees[:, 1])]  # their sums were in order
+    firsts = np.append(0, backend.to_host(backend.where((degrees[1:] != degrees[:-1]).any(axis=1))) + 1)
+    runs = np.diff(firsts, append=len(degrees)).tolist()
+    kinds = list(zip(backend.to_host(degrees[backend.to_device(firsts)]).tolist(), runs, strict=True))
     copies = np.zeros(len(catalogue.patterns), object)
     for star in combinations_with_replacement(ways, leaves):
         place = catalogue.places[sum(way << 2 * PAIRS.index((0, leaf)) for leaf, way in enumerate(star, 1))]
         wanted = [(way - OUT, star.count(way)) for way in set(star)]
-        copies[place] = sum(run * math.prod(math.comb(kind[i], k) for i, k in wanted) for kind, run in kinds.items())
+        copies[place] = sum(run * math.prod(math.comb(kind[i], k) for i, k in wanted) for kind, run in kinds)
     return copies * PARTS
 
 

@@ -1,7 +1,7 @@
 """What the triangles on an edge tell of the patterns of 3 and 4 vertices: all but stars and cycles.
 
-The edge joins A to the higher B. A triangle's kind is the way from A to its third vertex, and in the next two bits the way
-from B. Patterns are counted whether or not their vertices have further edges.
+The edge joins A to the higher B. A triangle's kind is the way from A to its third vertex, and in the next two bits the
+way from B. Patterns are counted whether or not their vertices have further edges.
 """
 
 from typing import NamedTuple

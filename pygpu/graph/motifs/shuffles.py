@@ -1,8 +1,9 @@
 """Shuffle a graph by switching the ends of pairs of edges: A-B and C-D become A-D and C-B.
 
-An edge that leads one way is switched only with another such, and no switch may make a loop or join two vertices that are
-joined in any way. A shuffle makes a fixed number of attempts, one after the other, each drawn from the seed, the shuffle's
-number and its own. A team tries several at once, and keeps those before the first that an earlier one may have changed.
+An edge that leads one way is switched only with another such, and no switch may make a loop or join two vertices that
+are joined in any way. A shuffle makes a fixed number of attempts, one after the other, each drawn from the seed, the
+shuffle's number and its own. Those that fail count too, or some graphs would be likelier than others. A team tries
+several at once, and keeps those before the first that an earlier one may have changed.
 """
 
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from pygpu.runtime.kernels import Int32s, kernel, portable
 from pygpu.runtime.spans import after
 from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max
 
-ATTEMPTS_FOR_AN_EDGE = 16
+ATTEMPTS_FOR_AN_EDGE = 10
 _SOURCE, _TARGET, _NEXT, _RECORD = range(4)
 _NONE = -1
 
