@@ -108,10 +108,11 @@ def test_overlaps_merge_by_the_manuals_rule(sets, share):
 def test_overlaps_merge_across_pieces_and_before_top(device, monkeypatch):
     monkeypatch.setattr(sorting, "PIECE_VERTICES", 100)
     monkeypatch.setattr(overlaps, "_FIRST_ROOM", 1)
-    rows = random_rows(300, 60, 2, 9)
+    rows = random_rows(300, 400, 2, 9)
     expected = naive_complexes(rows, Fraction(1, 2))
     assert 20 < len(expected) < 250
-    listing = listing_of(rows, range(60), device=device, memory=1)
+    assert not set(expected) <= set(in_order(rows))
+    listing = listing_of(rows, range(400), device=device, memory=1)
     assert listing.top(999, merge_overlaps=0.5) == expected
     assert listing.top(3, merge_overlaps=0.5) == expected[:3]
 

@@ -73,9 +73,10 @@ def mining(command: Callable[..., None]) -> Callable[..., None]:
     return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(on_device(command))
 
 
-reporting = click.option(
-    "--report", type=PATH, metavar="FILE", help="Draw the first results: an .html page, or .json for `pygpu report`."
-)
+def reporting(command: Callable[..., None]) -> Callable[..., None]:
+    report = "Draw the first results: an .html page, or .json for `pygpu report`."
+    command = click.option("--name", help="The network's, in the report.  [default: GRAPH's, less suffixes]")(command)
+    return click.option("--report", type=PATH, metavar="FILE", help=report)(command)
 
 
 def choosing(command: Callable[..., None]) -> Callable[..., None]:
@@ -97,9 +98,9 @@ def choosing(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def network_name(options: dict[str, Any]) -> str:
-    """Name the network after GRAPH, for a report."""
+    """Take --name out of the options."""
     path = options["path"]
-    return "network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem
+    return options.pop("name") or ("network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem)
 
 
 def load_network(options: dict[str, Any]) -> "Network":

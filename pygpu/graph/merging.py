@@ -42,6 +42,7 @@ def merge_shards(
     merge_overlaps: float | None = None,
     gmt: bool = False,
     report: StrPath | None = None,
+    name: str | None = None,
     device: Device = "auto",
     threads: int | None = None,
     memory: int | None = None,
@@ -53,6 +54,7 @@ def merge_shards(
     choices: dict[str, Any] = {"top": top, "merge_overlaps": merge_overlaps, "gmt": gmt, "report": report}
     check_outputs(output, inputs=shards, **choices)
     parts = Shards(shards)
+    parts.name = name or parts.name
     if merge_table := TABLES.get(parts.job["command"]):
         if top or merge_overlaps or is_gmt(output, gmt):
             raise UsageError("--top, --merge-overlaps and GMT are for listings, and these shards hold a table")

@@ -4,6 +4,8 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from pygpu.report.parts import Diagram
 
@@ -31,7 +33,8 @@ class Ring:
     font: int
     opacity: float
     vertices: Sequence[Vertex]
-    edges: str
+    edges: Sequence[str]
+    """A path for each source, since only separate ones darken where they cross."""
     arrows: str
 
 
@@ -64,8 +67,8 @@ def lay_out(diagram: Diagram) -> Ring:
         reach=round(_RADIUS + 2 * dot + _LETTER_WIDTH * font * (letters + 1)),
         dot=dot,
         font=font,
-        opacity=round(min(1, 10 / math.sqrt(len(ends) + 1)), 2),
+        opacity=round(min(1, 7 / math.sqrt(len(ends) + 1)), 2),
         vertices=vertices,
-        edges="".join(f"M{_at(source)}L{_at(target)}" for source, target in ends),
+        edges=["".join(f"M{_at(a)}L{_at(b)}" for a, b in own) for _, own in groupby(ends, itemgetter(0))],
         arrows="".join(_arrow(*pair, dot) for pair in ends if diagram.directed),
     )

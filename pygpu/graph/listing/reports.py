@@ -53,17 +53,19 @@ def _summary(network: Network) -> dict[str, Any]:
 
 
 def _complex(network: Network, members: Int32s) -> dict[str, Any]:
-    """Of a large one, the members with the most neighbours inside are drawn."""
+    """Members are drawn by their falling number of neighbours inside. `drawn_edges` joins places in `drawn`."""
     inside = np.zeros(len(network.names), bool)
     inside[members] = True
     ends = members.searchsorted(_edges(network, inside[network.sources] & inside[network.targets], False))
     degrees = np.bincount(ends.ravel(), minlength=len(members))
-    drawn = np.sort(np.argsort(-degrees, kind="stable")[:DRAWN_MEMBERS])
+    order = np.argsort(-degrees, kind="stable")
+    places = np.sort(order.argsort()[ends], axis=0)
+    pairs = sorted(places[:, places[1] < DRAWN_MEMBERS].T.tolist())
     return {
         "members": [str(network.names[member]) for member in members.tolist()],
         "edges": ends.shape[1],
-        "drawn": drawn.tolist(),
-        "drawn_edges": " ".join(f"{a}-{b}" for a, b in drawn.searchsorted(ends[:, np.isin(ends, drawn).all(axis=0)]).T),
+        "drawn": order[:DRAWN_MEMBERS].tolist(),
+        "drawn_edges": " ".join(f"{a}-{b}" for a, b in pairs),
     }
 
 

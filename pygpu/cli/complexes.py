@@ -1,0 +1,79 @@
+"""pygpu graph cliques, quasi-cliques and plexes"""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pygpu.cli.networks import choosing, load_network, mining, network_name, reading_network
+
+if TYPE_CHECKING:
+    from pygpu.graph import Listing
+
+logger = logging.getLogger(__name__)
+_CHOICES = "count", "top", "merge_overlaps", "gmt", "report"
+
+
+def _listing(command: Callable[..., None]) -> Callable[..., None]:
+    counting = click.option("--count", is_flag=True, help="Write only how many there are.")
+    return counting(choosing(reading_network(mining(command))))
+
+
+def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
+    """The options that are left after reading and writing are those of `find`."""
+    from pygpu.graph.engine import Options
+    from pygpu.graph.listing import check_outputs
+
+    started, name, output = time.monotonic(), network_name(options), options.pop("output")
+    choices = {choice: options.pop(choice) for choice in _CHOICES}
+    Options(**{option: options[option] for option in ("device", "threads", "gpus", "shard", "memory")})
+    check_outputs(output, inputs=[options["path"], options["labels"]], shard=options["shard"], **choices)
+    written = find(load_network(options), **options).write(output, name=name, **choices)
+    logger.info("%s set%s in %.1f s", f"{written:,}", "s" * (written != 1), time.monotonic() - started)
+
+
+@click.command()
+@click.option("--min-size", type=int, default=2, show_default=True, metavar="N", help="1 lists isolated vertices.")
+@click.option("--size", type=int, metavar="K", help="All cliques of exactly K vertices, maximal or not.")
+@_listing
+def cliques(**options: Any) -> None:
+    """List maximal cliques: sets in which every two vertices are joined.
+
+    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    """
+    from pygpu.graph.dense import check_cliques, find_cliques
+
+    check_cliques(options["min_size"], options["size"])
+    _list(find_cliques, options)
+
+
+@click.command()
+@click.option("--gamma", required=True, metavar="G", help="From 0.5 to 1.")
+@click.option("--min-size", type=int, required=True, metavar="N", help="The fewest vertices.")
+@_listing
+def quasi_cliques(**options: Any) -> None:
+    """List maximal quasi-cliques: sets in which each vertex is joined to a share G of the others, or more.
+
+    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    """
+    from pygpu.graph.dense import check_quasi_cliques, find_quasi_cliques
+
+    check_quasi_cliques(options["gamma"], options["min_size"])
+    _list(find_quasi_cliques, options)
+
+
+@click.command()
+@click.option("-k", type=int, required=True, metavar="K", help="1 gives cliques.")
+@click.option("--min-size", type=int, required=True, metavar="N", help="The fewest vertices: at least 2K - 1.")
+@_listing
+def plexes(**options: Any) -> None:
+    """List maximal k-plexes: sets in which each vertex is joined to all but K of them, itself included.
+
+    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    """
+    from pygpu.graph.dense import check_plexes, find_plexes
+
+    check_plexes(options["k"], options["min_size"])
+    _list(find_plexes, options)

@@ -1,0 +1,94 @@
+"""`pygpu graph cliques`, `quasi-cliques`, `plexes` and `merge`, from files to files."""
+
+import gzip
+import json
+import subprocess
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+from commands import PYGPU, pygpu
+
+STORED = Path(__file__).parent / "stored"
+# a to e lack only d-e, and f hangs on a. There is a loop at g, and one edge comes twice.
+EDGES = [*(pair for pair in combinations("abcde", 2) if pair != ("d", "e")), "af", "gg", "ba"]
+
+
+@pytest.fixture
+def network(tmp_path):
+    (path := tmp_path / "small.tsv.gz").write_bytes(gzip.compress("".join(f"{a}\t{b}\n" for a, b in EDGES).encode()))
+    return path
+
+
+def lines(*sets):
+    return "".join("\t".join(members) + "\n" for members in sets)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("cliques", lines("abcd", "abce", "af")),
+        ("cliques --min-size 1", lines("abcd", "abce", "af", "g")),
+        ("cliques --min-size 3 --count", "2\n"),
+        ("cliques --size 3 --top 4", lines("abc", "abd", "abe", "acd")),
+        ("cliques --merge-overlaps 0.5625", lines("abcde", "af")),
+        ("cliques --merge-overlaps 0.57", lines("abcd", "af")),
+        ("cliques --merge-overlaps 0.5 --top 1 --gmt", "complex_1\tsize=5\t" + lines("abcde")),
+        ("plexes -k 2 --min-size 4", lines("abcde")),
+        ("quasi-cliques --gamma 0.75 --min-size 4", lines("abcde")),
+        ("quasi-cliques --gamma 0.76 --min-size 4", lines("abcd", "abce")),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_what_the_commands_write(network, device, arguments, expected):
+    result = pygpu("graph", *arguments.split(), network, "--device", device)
+    assert result.stdout == expected
+    assert "1 loops and 1 repeats" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("cliques --min-size 4 --size 3", "below --min-size"),
+        ("cliques --min-size 0", "--min-size"),
+        ("cliques --top 0", "--top"),
+        ("cliques --shard 3/2", "--shard"),
+        ("cliques -o sets.tsv.gz", "would not be compressed"),
+        ("plexes -k 3 --min-size 4", "--min-size"),
+        ("quasi-cliques --gamma 0.4 --min-size 4", "--gamma"),
+    ],
+)
+def test_usage_is_checked_before_the_file_is_read(tmp_path, arguments, message):
+    assert message in pygpu("graph", *arguments.split(), tmp_path / "absent", status=2).stderr
+
+
+def test_the_input_is_not_overwritten(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("a\tb\n")
+    assert "both an input and an output" in pygpu("graph", "cliques", path, "-o", path, status=2).stderr
+
+
+def test_shards_merge_into_the_same_listing_and_report(network, tmp_path, device):
+    search, shards = ["graph", "cliques", network, "--device", device], [tmp_path / f"{n}.shard" for n in (1, 2, 3)]
+    for number, shard in enumerate(shards, 1):
+        pygpu(*search, "--shard", f"{number}/3", "-o", shard)
+    whole = pygpu(*search, "--merge-overlaps", 0.55, "--report", tmp_path / "a.json")
+    merged = pygpu("graph", "merge", *shards, "--merge-overlaps", 0.55, "--report", tmp_path / "b.json")
+    assert whole.stdout == merged.stdout == lines("abcde", "af")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    assert json.loads((tmp_path / "a.json").read_text())["pygpu"]["sample"] == "small"
+    shares = "".join(pygpu(*search, "--shard", f"{number}/3").stdout for number in (1, 2, 3))
+    assert sorted(shares.splitlines(keepends=True)) == [lines(members) for members in ("abcd", "abce", "af")]
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("sets", lines("abcd", "abce", "af")), ("count", "3\n")])
+def test_stored_shards_still_merge(kind, expected):
+    assert pygpu("graph", "merge", *STORED.glob(f"graph-shards-1/{kind}-*.shard"), "--device", "cpu").stdout == expected
+
+
+def test_a_closed_pipe_ends_quietly(network):
+    command = [*PYGPU, "graph", "cliques", network, "--device", "cpu"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.close()
+        log = process.stderr.read()
+    assert process.returncode == 141
+    assert "error" not in log.lower()
