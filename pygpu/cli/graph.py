@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from pygpu.cli.complexes import cliques, plexes, quasi_cliques
+from pygpu.cli.frequent import frequent
+from pygpu.cli.match import match
 from pygpu.cli.merge import merge
 from pygpu.cli.motifs import motifs
 from pygpu.cli.networks import READING, reading_network
@@ -17,7 +19,7 @@ from pygpu.cli.terminal import progress_bars
 logger = logging.getLogger(__name__)
 
 
-@click.group(commands=[cliques, merge, motifs, plexes, quasi_cliques])
+@click.group(commands=[cliques, frequent, match, merge, motifs, plexes, quasi_cliques])
 def graph() -> None:
     """Analyse networks."""
 

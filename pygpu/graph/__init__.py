@@ -5,7 +5,9 @@ from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_patterns import read_patterns
 from pygpu.graph.bellman_ford import NegativeCycleError
 from pygpu.graph.dense import find_cliques, find_plexes, find_quasi_cliques
+from pygpu.graph.frequent.api import FrequentPattern, find_frequent_patterns
 from pygpu.graph.listing import Listing
+from pygpu.graph.matching.api import count_matches, find_matches
 from pygpu.graph.merging import merge_shards
 from pygpu.graph.motifs.census import Census, Motif, count_motifs
 from pygpu.graph.paths import PathsSummary, write_paths
@@ -13,14 +15,18 @@ from pygpu.graph.solver import ShortestPaths
 
 __all__ = [
     "Census",
+    "FrequentPattern",
     "Listing",
     "Motif",
     "NegativeCycleError",
     "Network",
     "PathsSummary",
     "ShortestPaths",
+    "count_matches",
     "count_motifs",
     "find_cliques",
+    "find_frequent_patterns",
+    "find_matches",
     "find_plexes",
     "find_quasi_cliques",
     "merge_shards",

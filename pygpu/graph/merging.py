@@ -7,16 +7,20 @@ from typing import Any
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Engine, Found, Options
+from pygpu.graph.frequent.api import merge_frequent
 from pygpu.graph.listing import Listing, check_outputs
 from pygpu.graph.listing.checks import is_gmt
 from pygpu.graph.listing.rows import moved, row_count
 from pygpu.graph.listing.shards import Shards, StrPath
+from pygpu.graph.matching.api import merge_counts
 from pygpu.graph.motifs.census import merge_census
 from pygpu.runtime.devices import Device
 
 # By the job's command: what writes the table and the report from its shards.
 TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {
     "motifs": merge_census,
+    "frequent": merge_frequent,
+    "match-table": merge_counts,
 }
 
 

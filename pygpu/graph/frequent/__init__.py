@@ -1,0 +1,1 @@
+"""Find the patterns that are frequent in one network."""

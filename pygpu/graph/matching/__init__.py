@@ -1,0 +1,1 @@
+"""Find a pattern's matches in a network."""
