@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from pygpu.graph.engine import BOTH, DESCEND, DONE, Application, Worker, add_count
 from pygpu.graph.motifs.patterns import code, opposite
-from pygpu.graph.motifs.ranked import Ranked, degree_by_way, place_of
-from pygpu.runtime.atomics import atomic_add
+from pygpu.graph.motifs.ranked import Ranked, add_one, advance, are_near, degree_by_way
 from pygpu.runtime.bits import count_ones
 from pygpu.runtime.kernels import Int16s, Int64s, portable
 from pygpu.runtime.teams import ballot, meet, member, members, own_share
@@ -42,20 +41,21 @@ def _find_triangles(data: Edges, worker: Worker, a: int, entry: int) -> int:
     """Fill the scratch, and return how many third vertices it lists. Size 3 needs only those above B."""
     graph, scratch = data.ranked.graph, worker.scratch
     b, last, listed = graph.neighbours[entry], graph.offsets[a + 1], 0
-    first, first_of_b = graph.offsets[a], graph.offsets[b]
+    first, other, other_last = graph.offsets[a], graph.offsets[b], graph.offsets[b + 1]
     if data.counters.size == 3:
-        first, first_of_b = entry + 1, data.ranked.uppers[b]
+        first, other = entry + 1, data.ranked.uppers[b]
+    is_near = are_near(last - first, other_last - other)
     for kind in own_share(0, KINDS):
         scratch[kind] = 0
     meet()
     for start in range(first, last, members()):
-        own, other, kind = start + member(), -1, 0
+        own, kind = start + member(), 0
         if own < last:
-            other = place_of(graph.neighbours, first_of_b, graph.offsets[b + 1], graph.neighbours[own])
-        if other >= 0:
-            kind, first_of_b = graph.ways[own] | graph.ways[other] << 2, other
-            atomic_add(scratch, kind, 1)
-        above = ballot(other >= 0 and own > entry)
+            other = advance(graph.neighbours, other, other_last, graph.neighbours[own], is_near)
+            if other < other_last and graph.neighbours[other] == graph.neighbours[own]:
+                kind = graph.ways[own] | graph.ways[other] << 2
+                add_one(scratch, kind)
+        above = ballot(kind != 0 and own > entry)
         if above >> member() & 1:
             scratch[KINDS + listed + count_ones(above & ((1 << member()) - 1))] = graph.neighbours[own] * KINDS + kind
         listed += count_ones(above)
@@ -89,14 +89,14 @@ def _count_cliques(data: Edges, worker: Worker, a: int, entry: int, listed: int)
     graph, number = data.ranked.graph, a // data.ranked.each
     for third in range(KINDS, KINDS + listed - 1):
         c, to_c = worker.scratch[third] >> 4, worker.scratch[third] & KINDS - 1
-        first, last = data.ranked.uppers[c], graph.offsets[c + 1]
+        cd, last = data.ranked.uppers[c], graph.offsets[c + 1]
+        is_near = are_near(KINDS + listed - third, last - cd)
         for fourth in own_share(third + 1, KINDS + listed):
             d, to_d = worker.scratch[fourth] >> 4, worker.scratch[fourth] & KINDS - 1
-            cd = place_of(graph.neighbours, first, last, d)
-            if cd >= 0:
+            cd = advance(graph.neighbours, cd, last, d, is_near)
+            if cd < last and graph.neighbours[cd] == d:
                 pattern = code(graph.ways[entry], to_c & BOTH, to_c >> 2, to_d & BOTH, to_d >> 2, graph.ways[cd])
                 add_copies(data.counters, worker, number, pattern, 1)
-                first = cd
 
 
 def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:

@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.engine import BOTH, OUT, Graph, renumbered
+from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
-from pygpu.runtime.teams import member, own_share, team_sum
+from pygpu.runtime.teams import member, members, own_share, team_sum
+
+_NEAR = 12
 
 
 class Ranked(NamedTuple):
@@ -34,6 +37,28 @@ def place_of(values: Int32s, first: int, last: int, value: int) -> int:
     """Return where an ascending range has a value, or -1."""
     place = first_from(values, first, last, value)
     return place if place < last and values[place] == value else -1
+
+
+@portable
+def advance(values: Int32s, first: int, last: int, value: int, is_near: bool) -> int:
+    """Like `first_from`, and quicker for a value that is only a few places on."""
+    while is_near and first < last and values[first] < value:
+        first += 1
+    return first if is_near else first_from(values, first, last, value)
+
+
+@portable
+def are_near(sought: int, among: int) -> bool:
+    """Tell whether each member of a team will find its share of some values close together among others."""
+    return among * members() < _NEAR * sought
+
+
+@portable
+def add_one(scratch: Int64s, word: int) -> None:
+    if members() == 1:
+        scratch[word] += 1
+    else:
+        atomic_add(scratch, word, 1)
 
 
 @portable

@@ -6,11 +6,10 @@ A wedge leads from the root over a middle to an end. A task is a range of ends, 
 from typing import NamedTuple
 
 from pygpu.graph.engine import DESCEND, DONE, OUT, Graph, Shape, Worker
-from pygpu.graph.motifs.ranked import Ranked, degree, first_from
-from pygpu.runtime.atomics import atomic_add
+from pygpu.graph.motifs.ranked import Ranked, add_one, degree, first_from
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import meet, members, own_share, team_max, team_sum
+from pygpu.runtime.teams import meet, own_share, team_max, team_sum
 
 # The scratch has so many slots for each end: one, or by whether the middle is above the root, or by the two ways.
 PLAIN, BY_HEIGHT, BY_WAYS = 1, 2, 9
@@ -70,10 +69,7 @@ def tally(graph: Graph, table: Table, worker: Worker, middles: int, low: int, hi
         for onward in range(first, last):
             word = (graph.neighbours[onward] - low) * table.slots
             word += slot_of_ways(graph.ways[entry], graph.ways[onward]) if table.slots == BY_WAYS else middle > root
-            if members() == 1:
-                scratch[word] += 1
-            else:
-                atomic_add(scratch, word, 1)
+            add_one(scratch, word)
     meet()
 
 
