@@ -6,9 +6,19 @@ from pygpu.graph.engine import BOTH, OUT, Application, Worker
 from pygpu.graph.motifs.edges import Counters, add_copies
 from pygpu.graph.motifs.patterns import code, opposite
 from pygpu.graph.motifs.ranked import Ranked
-from pygpu.graph.motifs.wedges import BY_WAYS, PLAIN, Table, entries_to, next_ends, slot_of_ways, start_wedges, tally
+from pygpu.graph.motifs.wedges import (
+    BY_WAYS,
+    PLAIN,
+    Table,
+    next_step,
+    own_ends,
+    own_middles,
+    slot_of_ways,
+    start_wedges,
+    tally,
+)
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import own_share
+from pygpu.runtime.teams import member, team_sum
 
 TIMES = {"cycle": 2}
 
@@ -33,21 +43,21 @@ def _start(data: Cycles, worker: Worker, root: int, task: Int64s) -> int:
 
 def _expand(data: Cycles, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     graph, root, pairs = data.ranked.graph, worker.path[0], 0
-    middles, number = data.ranked.uppers[root], root // data.ranked.each
-    flags, low, high, sparse = next_ends(graph, data.table, worker, middles, task, child)
-    if low == high:
-        return flags
-    tally(graph, data.table, worker, middles, low, high, sparse)
-    for entry in own_share(graph.offsets[root], middles):
-        first, last = entries_to(graph, graph.neighbours[entry], low, high)
-        for onward in range(first, last):
-            end = graph.neighbours[onward] - low
+    number = root // data.ranked.each
+    step = next_step(graph, data.table, graph.offsets[root], data.ranked.uppers[root], task, child)
+    if step.low == step.high:
+        return step.flags
+    tally(graph, data.table, worker, step)
+    for entry in own_middles(step, step.last):
+        for onward in own_ends(graph, step, graph.neighbours[entry], step.low):
+            end = graph.neighbours[onward] - step.low
             if data.table.slots == PLAIN:
                 pairs += worker.scratch[end] - 1
             else:
                 _pair_by_ways(data, worker, number, end * BY_WAYS, graph.ways[entry], graph.ways[onward])
-    add_copies(data.counters, worker, number, code(0, BOTH, BOTH, BOTH, BOTH, 0), pairs)
-    return flags
+    pairs = team_sum(pairs)
+    add_copies(data.counters, worker, number, code(0, BOTH, BOTH, BOTH, BOTH, 0), 0 if member() else pairs)
+    return step.flags
 
 
 CYCLES = Application(_start, _expand, team=32)

@@ -9,7 +9,7 @@ from pygpu.graph.engine import DESCEND, DONE, OUT, Graph, Shape, Worker
 from pygpu.graph.motifs.ranked import Ranked, add_one, degree, first_from
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import meet, own_share, team_max, team_sum
+from pygpu.runtime.teams import meet, member, members, own_share, team_max, team_sum
 
 # The scratch has so many slots for each end: one, or by whether the middle is above the root, or by the two ways.
 PLAIN, BY_HEIGHT, BY_WAYS = 1, 2, 9
@@ -18,16 +18,28 @@ STEP_WEDGES = {"cpu": 1 << 20, "cuda": 1 << 12}
 WEDGES_FOR_A_SEARCH = 8  # each step searches the list of every middle
 SPARSE = 8  # vertices for each wedge
 HALVINGS = 32
+ROUNDS = 4
 
 
 class Table(NamedTuple):
     slots: int
     ends: int  # that fit at once
     wedges: int  # that make a task worth halving
+    rounds: int
+
+
+class Step(NamedTuple):
+    flags: int
+    first: int  # the root's entries that lead to middles
+    last: int
+    low: int  # the ends
+    high: int
+    is_sparse: bool
+    group_bits: int  # so many members, as a power of two, take each middle together
 
 
 def plan(backend: Backend, ranked: Ranked, slots: int, counters: int) -> tuple[Table, Shape]:
-    table = Table(slots, min(ranked.each, SCRATCH_WORDS[backend.name] // slots), STEP_WEDGES[backend.name])
+    table = Table(slots, min(ranked.each, SCRATCH_WORDS[backend.name] // slots), STEP_WEDGES[backend.name], ROUNDS)
     return table, Shape(words=2, depth=HALVINGS + 1, longest=1, counters=counters, scratch=table.ends * slots)
 
 
@@ -38,12 +50,23 @@ def start_wedges(ranked: Ranked, worker: Worker, root: int, task: Int64s) -> int
 
 
 @portable
-def entries_to(graph: Graph, middle: int, low: int, high: int) -> tuple[int, int]:
-    """Return the range of a vertex's entries that lead to vertices from low to before high."""
+def _entries_to(graph: Graph, middle: int, low: int, high: int) -> tuple[int, int]:
     first, last = graph.offsets[middle], graph.offsets[middle + 1]
     if graph.neighbours[first] < low:
         first = first_from(graph.neighbours, first, last, low)
     return first, first_from(graph.neighbours, first, last, high)
+
+
+@portable
+def own_middles(step: Step, last: int) -> range:
+    return range(step.first + (member() >> step.group_bits), last, max(1, members() >> step.group_bits))
+
+
+@portable
+def own_ends(graph: Graph, step: Step, middle: int, low: int) -> range:
+    """Return this member's share of the middle's entries that lead to vertices from `low` to the step's last end."""
+    first, last = _entries_to(graph, middle, low, step.high)
+    return range(first + (member() & (1 << step.group_bits) - 1), last, min(members(), 1 << step.group_bits))
 
 
 @portable
@@ -52,48 +75,41 @@ def slot_of_ways(to_middle: int, to_end: int) -> int:
 
 
 @portable
-def tally(graph: Graph, table: Table, worker: Worker, middles: int, low: int, high: int, sparse: bool) -> None:
-    """Count the wedges to each end. If they are sparse, the slots of other vertices are left as they were."""
-    root, scratch = worker.path[0], worker.scratch
-    for word in own_share(0, 0 if sparse else (high - low) * table.slots):
-        scratch[word] = 0
-    for entry in own_share(graph.offsets[root], middles if sparse else 0):
-        first, last = entries_to(graph, graph.neighbours[entry], low, high)
-        for onward in range(first, last):
-            for slot in range(table.slots):
-                scratch[(graph.neighbours[onward] - low) * table.slots + slot] = 0
+def next_step(graph: Graph, table: Table, first: int, last: int, task: Int64s, child: Int64s) -> Step:
+    """Take the next ends out of a task. There are none if it is halved, or has no wedges."""
+    low, high = task[0], task[1]
+    wedges, least = 0, high
+    for entry in own_share(first, last):
+        onward, stop = _entries_to(graph, graph.neighbours[entry], low, high)
+        if onward < stop:
+            wedges, least = wedges + stop - onward, min(least, graph.neighbours[onward])
+    wedges, low = team_sum(wedges), -team_max(-least)
     meet()
-    for entry in own_share(graph.offsets[root], middles):
-        middle = graph.neighbours[entry]
-        first, last = entries_to(graph, middle, low, high)
-        for onward in range(first, last):
-            word = (graph.neighbours[onward] - low) * table.slots
-            word += slot_of_ways(graph.ways[entry], graph.ways[onward]) if table.slots == BY_WAYS else middle > root
-            add_one(scratch, word)
-    meet()
+    flags, end, group_bits = DONE, low, 0
+    if wedges > max(table.wedges, WEDGES_FOR_A_SEARCH * (last - first)) and high - low > 1:
+        half = (low + high) >> 1
+        flags, task[0], task[1], child[0], child[1] = DESCEND | 1, low, half, half, high
+    elif wedges:
+        task[0] = end = min(high, low + table.ends)
+        flags = DONE if end == high else 0
+    while 2 << group_bits <= members() and (last - first) << group_bits + 1 <= max(members(), wedges // table.rounds):
+        group_bits += 1
+    return Step(flags, first, last, low, end, end - low > SPARSE * wedges, group_bits)
 
 
 @portable
-def next_ends(
-    graph: Graph, table: Table, worker: Worker, middles: int, task: Int64s, child: Int64s
-) -> tuple[int, int, int, bool]:
-    """Take a step, over the root's entries before `middles`.
-
-    Return its flags, the range of ends that it is to tally, and whether their wedges are sparse.
-    """
-    first_entry, low, high = graph.offsets[worker.path[0]], task[0], task[1]
-    wedges, least = 0, high
-    for entry in own_share(first_entry, middles):
-        first, last = entries_to(graph, graph.neighbours[entry], low, high)
-        if first < last:
-            wedges, least = wedges + last - first, min(least, graph.neighbours[first])
-    wedges, low = team_sum(wedges), -team_max(-least)
+def tally(graph: Graph, table: Table, worker: Worker, step: Step) -> None:
+    """Count the wedges to each end. If they are sparse, the slots of other vertices are left as they were."""
+    for word in own_share(0, 0 if step.is_sparse else (step.high - step.low) * table.slots):
+        worker.scratch[word] = 0
+    for entry in own_middles(step, step.last if step.is_sparse else 0):
+        for onward in own_ends(graph, step, graph.neighbours[entry], step.low):
+            for slot in range(table.slots):
+                worker.scratch[(graph.neighbours[onward] - step.low) * table.slots + slot] = 0
     meet()
-    if not wedges:
-        return DONE, low, low, False
-    if wedges > max(table.wedges, WEDGES_FOR_A_SEARCH * (middles - first_entry)) and high - low > 1:
-        half = (low + high) >> 1
-        task[0], task[1], child[0], child[1] = low, half, half, high
-        return DESCEND | 1, low, low, False
-    task[0] = end = min(high, low + table.ends)
-    return DONE if end == high else 0, low, end, end - low > SPARSE * wedges
+    for entry in own_middles(step, step.last):
+        is_above = graph.neighbours[entry] > worker.path[0]
+        for onward in own_ends(graph, step, graph.neighbours[entry], step.low):
+            slot = slot_of_ways(graph.ways[entry], graph.ways[onward]) if table.slots == BY_WAYS else is_above
+            add_one(worker.scratch, (graph.neighbours[onward] - step.low) * table.slots + slot)
+    meet()

@@ -7,9 +7,8 @@ from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.five.terms import add_term
 from pygpu.graph.motifs.five.triangles import Triangles, on_edge, shared_thirds, thirds_from
 from pygpu.graph.motifs.ranked import Ranked, degree, first_from, place_of
-from pygpu.graph.motifs.wedges import BY_HEIGHT, Table, entries_to, next_ends, start_wedges, tally
+from pygpu.graph.motifs.wedges import BY_HEIGHT, Step, Table, next_step, own_ends, own_middles, start_wedges, tally
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import own_share
 
 
 class Wedges(NamedTuple):
@@ -19,13 +18,12 @@ class Wedges(NamedTuple):
 
 
 @portable
-def _count_at_middle(data: Wedges, worker: Worker, number: int, entry: int, low: int, high: int) -> None:
+def _count_at_middle(data: Wedges, worker: Worker, step: Step, number: int, entry: int) -> None:
     graph, triangles = data.ranked.graph, data.triangles
     middle, inner = graph.neighbours[entry], triangles.edges[entry]
-    first, last = entries_to(graph, middle, low, high)
     cycles = roofs = bicliques = broken_wheels = wheels = 0  # each is less than the square of the entries
-    for onward in range(first, last):
-        word = (graph.neighbours[onward] - low) * BY_HEIGHT
+    for onward in own_ends(graph, step, middle, step.low):
+        word = (graph.neighbours[onward] - step.low) * BY_HEIGHT
         others = worker.scratch[word] + worker.scratch[word + 1] - 1  # middles between the same two vertices
         if others:
             outer = triangles.edges[onward]
@@ -44,31 +42,27 @@ def _count_at_middle(data: Wedges, worker: Worker, number: int, entry: int, low:
 
 
 @portable
-def _count_cycles(data: Wedges, worker: Worker, a: int, low: int, high: int, clearing: bool) -> int:
-    """Count the cycles root-A-B-C-D in which the root is highest, and C is a tallied end that lies above B.
+def _count_cycles(data: Wedges, worker: Worker, step: Step, a: int, clearing: bool) -> int:
+    """Count the cycles root-A-B-C-D in which the root is highest, and C is one of the step's ends that lies above B.
 
     Or only clear the slots that this reads, since a C may be the end of no wedge.
     """
     graph, triangles, root, cycles = data.ranked.graph, data.triangles, worker.path[0], 0
-    for entry in range(graph.offsets[a], graph.offsets[a + 1]):
-        b = graph.neighbours[entry]
-        if b >= high:
-            break
+    for entry in own_ends(graph, step, a, 0):
+        b, ends = graph.neighbours[entry], 0
         first, last = data.ranked.uppers[b], graph.offsets[b + 1]
-        first = first_from(graph.neighbours, first, last, low) if b < low else first
-        ends = 0
-        for onward in range(first, last):
+        for onward in range(first_from(graph.neighbours, first, last, step.low) if b < step.low else first, last):
             c = graph.neighbours[onward]
-            if c >= high:
+            if c >= step.high:
                 break
             if clearing:
-                worker.scratch[(c - low) * BY_HEIGHT] = 0
+                worker.scratch[(c - step.low) * BY_HEIGHT] = 0
             elif c != a:
-                cycles, ends = cycles + worker.scratch[(c - low) * BY_HEIGHT], ends + 1
+                cycles, ends = cycles + worker.scratch[(c - step.low) * BY_HEIGHT], ends + 1
         ab = triangles.edges[entry]
         if ends and on_edge(triangles, ab):  # D may have been B, or A
             cycles -= ends * (place_of(triangles.thirds, triangles.offsets[ab], triangles.offsets[ab + 1], root) >= 0)
-            cycles -= thirds_from(triangles, ab, high) - thirds_from(triangles, ab, max(b, low))
+            cycles -= thirds_from(triangles, ab, step.high) - thirds_from(triangles, ab, max(b, step.low))
     return cycles
 
 
@@ -78,19 +72,18 @@ def _start(data: Wedges, worker: Worker, root: int, task: Int64s) -> int:
 
 def _expand(data: Wedges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     graph, root = data.ranked.graph, worker.path[0]
-    middles, number = graph.offsets[root + 1], root // data.ranked.each
-    flags, low, high, sparse = next_ends(graph, data.table, worker, middles, task, child)
-    if low == high:
-        return flags
-    for entry in own_share(graph.offsets[root], data.ranked.uppers[root] if sparse else 0):
-        _count_cycles(data, worker, graph.neighbours[entry], low, high, True)
-    tally(graph, data.table, worker, middles, low, high, sparse)
-    for entry in own_share(graph.offsets[root], middles):
-        _count_at_middle(data, worker, number, entry, low, high)
-        if entry < data.ranked.uppers[root]:
-            cycles = _count_cycles(data, worker, graph.neighbours[entry], low, high, False)
-            add_term(worker, number, terms.CYCLE, cycles, 1)
-    return flags
+    number, below = root // data.ranked.each, data.ranked.uppers[root]
+    step = next_step(graph, data.table, graph.offsets[root], graph.offsets[root + 1], task, child)
+    if step.low == step.high:
+        return step.flags
+    for entry in own_middles(step, below if step.is_sparse else 0):
+        _count_cycles(data, worker, step, graph.neighbours[entry], True)
+    tally(graph, data.table, worker, step)
+    for entry in own_middles(step, step.last):
+        _count_at_middle(data, worker, step, number, entry)
+    for entry in own_middles(step, below):
+        add_term(worker, number, terms.CYCLE, _count_cycles(data, worker, step, graph.neighbours[entry], False), 1)
+    return step.flags
 
 
 WEDGES = Application(_start, _expand, team=32)
