@@ -14,7 +14,7 @@ from pygpu.graph.engine import Engine, Graph, build_graph, from_edges
 from pygpu.graph.motifs.counting import PARTS, count_patterns
 from pygpu.graph.motifs.patterns import catalogue
 from pygpu.graph.motifs.ranked import by_degree, rank
-from pygpu.graph.motifs.shuffles import ATTEMPTS_FOR_AN_EDGE, shuffled
+from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.devices import open_backend
 
@@ -94,9 +94,10 @@ def mixing(args: argparse.Namespace, backend: Backend) -> None:
     """Show the mean triangles of shuffles, with their standard error, as the attempts for each edge rise."""
     for name in "GSE1730", "jazz", "HPRD", "wiki-Vote":
         graph = by_degree(backend, build_graph(backend, load(args, name), False), False)
-        ranked, cells = rank(backend, graph, graph.vertices, False), []
-        for attempts in 1, 2, 4, ATTEMPTS_FOR_AN_EDGE, 10 * ATTEMPTS_FOR_AN_EDGE:
-            groups = (shuffled(backend, ranked, attempts, range(first, 200, 20), attempts) for first in range(20))
+        plan, cells = plan_shuffles(backend, rank(backend, graph, graph.vertices, False), 0), []
+        for attempts in 1, 2, 4, (usual := plan.attempts // plan.edges), 10 * usual:
+            changed = plan._replace(attempts=attempts * plan.edges, seed=attempts)
+            groups = (shuffled(backend, changed, range(first, 200, 20)) for first in range(20))
             means = np.array([census(backend, group, 3)["triangle"] / 10 for group in groups])
             cells.append(f"{attempts}: {means.mean():,.0f} ± {means.std(ddof=1) / len(means) ** 0.5:.0f}")
         print(f"{name}, {TRIANGLES[name]:,} triangles; in 200 shuffles, by attempts: {'; '.join(cells)}", flush=True)

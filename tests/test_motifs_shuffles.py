@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 from pygpu.graph import read_network
 from pygpu.graph.engine import BOTH, IN, OUT, Engine, build_graph
 from pygpu.graph.motifs.ranked import by_degree, rank
-from pygpu.graph.motifs.shuffles import ATTEMPTS_FOR_AN_EDGE, shuffled
+from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 
 
 def ranked_of(backend, network):
@@ -29,10 +29,11 @@ def matrices(backend, graph, each):
     return cells.reshape(-1, each, each)
 
 
-def shuffles(backend, network, numbers, seed=0, **options):
+def shuffles(backend, network, numbers, seed=0, length=1):
     """Return the network's matrix, and those of its shuffles."""
     ranked = ranked_of(backend, network)
-    graphs = ranked.graph, shuffled(backend, ranked, seed, numbers, **options)
+    plan = plan_shuffles(backend, ranked, seed)
+    graphs = ranked.graph, shuffled(backend, plan._replace(attempts=int(plan.attempts * length)), numbers)
     return [matrices(backend, graph, ranked.each) for graph in graphs]
 
 
@@ -86,14 +87,27 @@ def test_mutual_edges_are_shuffled_like_undirected_ones(backend):
 def test_longer_shuffles_of_a_dense_network_are_no_different(backend, real_graphs):
     network = read_network(real_graphs / "jazz.txt.gz", unweighted=True)
 
-    def triangles(attempts):
-        cells = shuffles(backend, network, range(40), seed=attempts, attempts_for_an_edge=attempts)[1]
+    def triangles(seed, length):
+        cells = shuffles(backend, network, range(40), seed, length)[1]
         joined = (cells > 0).astype(np.float32)
         return (joined @ joined * joined).sum(axis=(1, 2)) / 6
 
-    brief, usual, long = map(triangles, (1, ATTEMPTS_FOR_AN_EDGE, 4 * ATTEMPTS_FOR_AN_EDGE))
+    brief, usual, long = map(triangles, range(3), (0.1, 1, 4))
     error = long.std() * np.sqrt(2 / len(long))
     assert abs(usual.mean() - long.mean()) < 3 * error < brief.mean() - long.mean()
+
+
+def test_shuffles_forget_a_network_that_refuses_most_switches(backend):
+    """Each of 6 regulators lacks a sixth of the targets, so by symmetry a shuffle keeps a sixth of the gaps."""
+    edges = [(regulator, target) for regulator in range(6) for target in range(6, 126) if target % 6 != regulator]
+    original, drawn = (cells[:, -6:, :-6] == 0 for cells in shuffles(backend, network_of(edges, True), range(100)))
+    assert (original & drawn).sum() / drawn.sum() == pytest.approx(1 / 6, abs=0.01)
+
+
+def test_a_rigid_network_is_warned_of(backend, caplog):
+    original, drawn = shuffles(backend, network_of([(0, leaf) for leaf in range(1, 9)]), range(2))
+    assert (drawn == original).all()
+    assert "only 0.0% of switches can be made" in caplog.text
 
 
 @each_kind

@@ -20,7 +20,7 @@ from pygpu.graph.motifs.five import wedges as five_wedges
 from pygpu.graph.motifs.five.triangles import list_triangles
 from pygpu.graph.motifs.patterns import PAIRS, Catalogue, induced
 from pygpu.graph.motifs.ranked import Ranked, by_degree, rank
-from pygpu.graph.motifs.shuffles import shuffled
+from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 from pygpu.runtime.progress import Progress, counter
 
 MOST_EDGES = 10**9  # so that the square of the entries fits in a word
@@ -107,11 +107,11 @@ def count_patterns(
     ranked = rank(backend, by_degree(backend, graph, directed), graph.vertices, directed)
     stars = _stars(engine, catalogue, ranked)
     rows = [count(engine, catalogue, ranked, 1, engine.own) + stars * len(engine.own(1))]
-    step = _batch_size(engine, catalogue, ranked) if numbers else 1
-    for first in range(0, len(numbers), step):
-        batch = numbers[first : first + step]
-        graphs = rank(backend, shuffled(backend, ranked, seed, batch), ranked.each, directed)
-        rows.append(count(engine, catalogue, graphs, len(batch), range) + stars)
-        del graphs
-        advance(len(batch))
+    if numbers:
+        plan, step = plan_shuffles(backend, ranked, seed), _batch_size(engine, catalogue, ranked)
+        for batch in (numbers[first : first + step] for first in range(0, len(numbers), step)):
+            graphs = rank(backend, shuffled(backend, plan, batch), ranked.each, directed)
+            rows.append(count(engine, catalogue, graphs, len(batch), range) + stars)
+            del graphs
+            advance(len(batch))
     return induced(catalogue.patterns, np.concatenate(rows)).tolist()

@@ -6,6 +6,7 @@ shuffle's number and its own. Those that fail count too, or some graphs would be
 several at once, and keeps those before the first that an earlier one may have changed.
 """
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -22,25 +23,27 @@ from pygpu.runtime.bits import (
     trailing_zeros,
     wrapped_product,
 )
-from pygpu.runtime.kernels import Int32s, kernel, portable
+from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 from pygpu.runtime.spans import after
-from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max
+from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max, team_sum
 
-ATTEMPTS_FOR_AN_EDGE = 10
+logger = logging.getLogger(__name__)
+_SWITCHES, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS = 5, 10, 100  # for each edge
+_TRIAL_ATTEMPTS = 1 << 14
 _SOURCE, _TARGET, _NEXT, _RECORD = range(4)
 _NONE = -1
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     sources: Int32s  # the edges that lead one way come first
     targets: Int32s
+    vertices: int
     edges: int
     one_way: int
+    directed: bool
     bucket_bits: int
     attempts: int
     seed: int
-    first_number: int
-    number_step: int
 
 
 class _EdgeSet(NamedTuple):
@@ -86,7 +89,7 @@ def _take(edges: _EdgeSet, bucket: int, edge: int) -> None:
 
 
 @portable
-def _fill(edges: _EdgeSet, plan: _Plan) -> None:
+def _fill(edges: _EdgeSet, plan: Plan) -> None:
     for bucket in own_share(0, 1 << edges.bits):
         edges.heads[bucket] = _NONE
     meet()
@@ -114,11 +117,13 @@ def _undisturbed(switching: bool, buckets: tuple[int, int, int, int]) -> int:
 
 
 @kernel(grain=1, width=32, team=32)
-def _shuffle(item: int, plan: _Plan, records: Int32s, heads: Int32s) -> None:
+def _shuffle(
+    item: int, plan: Plan, first_number: int, step: int, records: Int32s, heads: Int32s, switches: Int64s
+) -> None:
     records = after(records, item * plan.edges * _RECORD)
     edges = _EdgeSet(records, after(heads, item << plan.bucket_bits), plan.bucket_bits)
     _fill(edges, plan)
-    stream, attempt = scramble(scramble(~plan.seed) ^ plan.first_number + item * plan.number_step), 0
+    stream, attempt, own_switches = scramble(scramble(~plan.seed) ^ first_number + item * step), 0, 0
     while attempt < plan.attempts:
         word = scramble(stream ^ wrapped_product(attempt + member(), HASH_MULTIPLIER))
         one = shift_right(word, 32) * plan.edges >> 32
@@ -136,26 +141,44 @@ def _shuffle(item: int, plan: _Plan, records: Int32s, heads: Int32s) -> None:
             _take(edges, cd, other)
             _put(edges, ad, one, a, d)
             _put(edges, cb, other, c, b)
+            own_switches += 1
         meet()
         attempt += made
+    switches[item] = team_sum(own_switches)
 
 
-def shuffled(
-    backend: Backend, ranked: Ranked, seed: int, numbers: range, attempts_for_an_edge: int = ATTEMPTS_FOR_AN_EDGE
-) -> Graph:
-    """Return the shuffles of these numbers as one graph, side by side."""
-    xp, count, edges, directed = backend.xp, len(numbers), len(ranked.lows), ranked.first_way != BOTH
+def _switched(backend: Backend, plan: Plan, numbers: range) -> tuple[Int32s, Int64s]:
+    count = len(numbers)
+    records, switches = backend.empty(count * plan.edges * _RECORD, np.int32), backend.empty(count, np.int64)
+    heads = backend.empty(count << plan.bucket_bits, np.int32)
+    _shuffle(backend, count, plan, numbers.start, numbers.step, records, heads, switches)
+    return records, switches
+
+
+def plan_shuffles(backend: Backend, ranked: Ranked, seed: int) -> Plan:
+    """A trial, which is the same for every seed, shows how many attempts make enough switches."""
+    xp, edges = backend.xp, len(ranked.lows)
     order = backend.order((ranked.graph.ways[ranked.entries] == BOTH).astype(np.int64))
     lows, entries = ranked.lows[order], ranked.entries[order]
     highs, ways = ranked.graph.neighbours[entries], ranked.graph.ways[entries]
     ends = xp.where(ways == IN, highs, lows), xp.where(ways == IN, lows, highs)
     one_way, bits = int(xp.count_nonzero(ways != BOTH)), min(31, edges.bit_length() + 1)
-    plan = _Plan(*ends, edges, one_way, bits, attempts_for_an_edge * edges, seed, numbers.start, numbers.step)
-    records = backend.empty(count * edges * _RECORD, np.int32)
-    _shuffle(backend, count, plan, records, backend.empty(count << bits, np.int32))
-    firsts = xp.arange(count, dtype=np.int32)[:, None] * ranked.each
-    sources, targets = (records[end::_RECORD].reshape(count, edges) + firsts for end in (_SOURCE, _TARGET))
+    trial = Plan(*ends, ranked.each, edges, one_way, ranked.first_way != BOTH, bits, _TRIAL_ATTEMPTS, 0)
+    made = int(_switched(backend, trial, range(1))[1][0])
+    needed = -(-_SWITCHES * _TRIAL_ATTEMPTS // max(1, made))
+    if needed > _MOST_ATTEMPTS:
+        share = 100 * made / _TRIAL_ATTEMPTS
+        logger.warning("only %.1f%% of switches can be made, so the shuffles may stay close to the network", share)
+    return trial._replace(attempts=min(max(needed, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS) * edges, seed=seed)
+
+
+def shuffled(backend: Backend, plan: Plan, numbers: range) -> Graph:
+    """Return the shuffles of these numbers as one graph, side by side."""
+    xp, count, records = backend.xp, len(numbers), _switched(backend, plan, numbers)[0]
+    firsts = xp.arange(count, dtype=np.int32)[:, None] * plan.vertices
+    sources, targets = (records[end::_RECORD].reshape(count, plan.edges) + firsts for end in (_SOURCE, _TARGET))
     del records
-    if directed:
-        sources, targets = xp.hstack([sources, targets[:, one_way:]]), xp.hstack([targets, sources[:, one_way:]])
-    return from_edges(backend, count * ranked.each, sources.ravel(), targets.ravel(), directed)
+    if plan.directed:
+        mutual = np.s_[:, plan.one_way :]
+        sources, targets = xp.hstack([sources, targets[mutual]]), xp.hstack([targets, sources[mutual]])
+    return from_edges(backend, count * plan.vertices, sources.ravel(), targets.ravel(), plan.directed)
