@@ -54,3 +54,8 @@ def lowest(bits: Int64s, words: int) -> int:
             return 64 * word + trailing_zeros(bits[word])
         word += 1
     return -1
+
+
+@portable
+def size_of(bits: Int64s, words: int) -> int:
+    return common(bits, bits, words)

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pygpu.graph.dense.bitsets import bit_in, bits_below, common, lowest, own_bits, without_lowest
-from pygpu.graph.dense.neighbourhoods import Matrix, Neighbourhoods, Teams, inner_row, matrix_of, of_neighbours, row_of
+from pygpu.graph.dense.hubs import thinned
+from pygpu.graph.dense.neighbourhoods import (
+    NARROW,
+    Matrix,
+    Neighbourhoods,
+    Teams,
+    inner_row,
+    matrix_of,
+    of_neighbours,
+    row_of,
+)
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Shape, Worker
@@ -107,6 +117,8 @@ _MAXIMAL = Teams(_start, _expand, 1)
 
 def maximal_cliques(engine: Engine, ordered: Ordered, roots: Int32s, least: int, longest: int) -> Iterator[Run]:
     contracted = len(ordered.twins) > ordered.graph.vertices
-    for batch in of_neighbours(engine, ordered, roots, 0 if contracted else least - 1, True):
-        shape = Shape(1 + 2 * batch.words + batch.wide, batch.inner + 1, longest)
-        yield Run(_MAXIMAL.suiting(engine, batch.wide), Cliques(batch.around, ordered.twins), batch.around.count, shape)
+    for whole in of_neighbours(engine, ordered, roots, 0 if contracted else least - 1, True):
+        for batch in thinned(engine, ordered, whole) if whole.wide > NARROW else [whole]:
+            shape = Shape(1 + 2 * batch.words + batch.wide, batch.inner + 1, longest)
+            data = Cliques(batch.around, ordered.twins)
+            yield Run(_MAXIMAL.suiting(engine, batch.wide), data, batch.around.count, shape)

@@ -1,7 +1,7 @@
 """Bit matrices of the vertices around each root, made in batches of bounded size.
 
 A root's inner members may join its answers, and its outer ones can only show that an answer is not maximal. The inner
-come first, and each kind ascends. An inner member's row has a bit for every member, and an outer one's for the inner.
+come first, ascending. An inner member's row has a bit for every member, and an outer one's for the inner.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.graph.dense.bitsets import words_for
+from pygpu.graph.dense.bitsets import without_lowest, words_for
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.engine import Application, Engine
 from pygpu.runtime.atomics import atomic_add
+from pygpu.runtime.bits import trailing_zeros
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 from pygpu.runtime.spans import after
 from pygpu.runtime.teams import own_share
 
-_WIDTHS = 8 ** np.arange(1, 10)  # of rows, in words. A batch's tasks are as large as its widest root needs
+NARROW = 8  # words of a row
+_WIDTHS = NARROW ** np.arange(1, 10)  # a batch's tasks are as large as its widest root needs
 _MEMBER_BYTES = 24  # while they are listed
 
 
@@ -73,6 +75,15 @@ def inner_place(matrix: Matrix, vertex: int) -> int:
     return place if place >= 0 and matrix.members[place] == vertex else -1
 
 
+@portable
+def keep_joined(matrix: Matrix, to_all: int, word: int, bits: Int64s, words: int) -> None:
+    """Keep those of `bits` that are joined to all the vertices in one word of a set. Members write their own words."""
+    while to_all:
+        row, to_all = inner_row(matrix, 64 * word + trailing_zeros(to_all)), without_lowest(to_all)
+        for place in own_share(0, words):
+            bits[place] &= row[place]
+
+
 @kernel(grain=1024, team=4)
 def _join(item: int, ordered: Ordered, around: Neighbourhoods) -> None:
     """Each edge is seen once, from its earlier end, so adding its bits sets them."""
@@ -93,7 +104,7 @@ def in_batches(
     inner: Int64s,
     outer: Int64s,
     fewest: int,
-    list_members: Callable[[Neighbourhoods], None],
+    list_members: Callable[[Neighbourhoods, Int64s], None],
 ) -> Iterator[Batch]:
     """The arrays are on the host. Roots with fewer inner members than `fewest` are left out."""
     backend, words, wide = engine.backend, words_for(inner), words_for(inner + outer)  # type: ignore[arg-type]
@@ -109,7 +120,7 @@ def in_batches(
                 backend.empty(firsts[-1], np.int32),
                 backend.zeros(starts[-1], np.int64),
             )
-            list_members(around)
+            list_members(around, chosen)
             _join(backend, len(around.members), ordered, around)
             yield Batch(around, chosen, *(int(each[chosen].max()) for each in (inner, words, wide)))
 
@@ -118,16 +129,16 @@ def in_batches(
 def _list_neighbours(number: int, ordered: Ordered, around: Neighbourhoods) -> None:
     root, first, inner = around.roots[number], around.firsts[number], around.inner[number]
     for place in own_share(0, around.firsts[number + 1] - first):
-        entry = ordered.later[root] + place if place < inner else ordered.graph.offsets[root] + place - inner
+        entry = ordered.later[root] + place if place < inner else ordered.later[root] - 1 + inner - place
         around.members[first + place] = ordered.graph.neighbours[entry]
 
 
 def of_neighbours(engine: Engine, ordered: Ordered, roots: Int32s, fewest: int, earlier: bool) -> Iterator[Batch]:
-    """The inner members are a root's later neighbours, and the outer are the `earlier`."""
+    """The inner members are a root's later neighbours, and the outer are the `earlier`, the latest first."""
     offsets, later = engine.backend.to_host(ordered.graph.offsets), engine.backend.to_host(ordered.later)[roots]
     inner, outer = offsets[roots + 1] - later, (later - offsets[roots]) * earlier
 
-    def list_members(around: Neighbourhoods) -> None:
+    def list_members(around: Neighbourhoods, chosen: Int64s) -> None:
         _list_neighbours(engine.backend, around.count, ordered, around)
 
     return in_batches(engine, ordered, roots, inner, outer, fewest, list_members)
@@ -142,4 +153,4 @@ class Teams:
         self.warp.kernel.only = "cuda"
 
     def suiting(self, engine: Engine, words: int) -> Application:
-        return self.warp if engine.backend.name == "cuda" and words > _WIDTHS[0] else self.narrow
+        return self.warp if engine.backend.name == "cuda" and words > NARROW else self.narrow

@@ -1,8 +1,8 @@
 """Maximal k-plexes: each member lacks an edge to at most k of them, itself among those.
 
 A task is its root's number, the chosen members, which are a plex, and the candidates, each of which could join them.
-A step drops the candidates with too few neighbours. If there were none, it reports all that is left, if that is a plex
-and maximal, or else branches: the child takes a candidate, and the task goes on without it.
+A step drops the candidates that are in no large enough plex. If there were none, it reports all that is left, if that
+is a plex and maximal, or else branches: the child takes a candidate, and the task goes on without it.
 settings[0] is the least size.
 
 The same search tells whether a given set lies in any plex of the least size. The path is then that set's number.
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.graph.dense.bitsets import bit_in, bits_below, common, own_bits, without_lowest
+from pygpu.graph.dense.bitsets import bit_in, bits_below, common, own_bits, size_of, without_lowest
 from pygpu.graph.dense.neighbourhoods import (
     Batch,
     Matrix,
@@ -21,20 +21,20 @@ from pygpu.graph.dense.neighbourhoods import (
     Teams,
     inner_place,
     inner_row,
+    keep_joined,
     matrix_of,
     row_of,
 )
 from pygpu.graph.dense.ordering import Ordered
+from pygpu.graph.dense.plex_nodes import HOPELESS, NARROWED, PLEX, branch, examine, node_of
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.dense.two_steps import within_two_steps
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Found, Shape, Worker
 from pygpu.runtime.atomics import peek
 from pygpu.runtime.bits import count_ones, trailing_zeros
-from pygpu.runtime.kernels import Int32s, Int64s, inlined, portable
+from pygpu.runtime.kernels import Int32s, Int64s, inlined
 from pygpu.runtime.spans import after
-from pygpu.runtime.teams import from_member, meet, own_share, team_max, team_or
-
-_VERTEX, _MISSED_SHIFT, _LACK_SHIFT = (1 << 24) - 1, 24, 40
+from pygpu.runtime.teams import from_member, meet, own_share, team_or
 
 
 class Questions(NamedTuple):
@@ -55,34 +55,17 @@ class Plexes(NamedTuple):
     questions: Questions
 
 
-@portable
-def _size(bits: Int64s, words: int) -> int:
-    size = 0
-    for word in range(words):
-        size += count_ones(bits[word])
-    return size
-
-
-@portable
-def _keep_joined(matrix: Matrix, to_all: int, word: int, bits: Int64s, words: int) -> None:
-    """Keep those of `bits` that are joined to all the vertices in one word of a set."""
-    while to_all:
-        row, to_all = inner_row(matrix, 64 * word + trailing_zeros(to_all)), without_lowest(to_all)
-        for place in own_share(0, words):
-            bits[place] &= row[place]
-
-
 @inlined
 def _joiners(matrix: Matrix, k: int, chosen: Int64s, joiners: Int64s, wide: int) -> None:
     """Keep those that could join a plex. Each member of the team writes its own words."""
-    words, size = matrix.words, _size(chosen, matrix.words)
+    words, size = matrix.words, size_of(chosen, matrix.words)
     for word in range(words):
         bits, full = own_bits(chosen[word]), 0
         while bits:
             bit = bits ^ without_lowest(bits)
             missed = size - common(inner_row(matrix, 64 * word + trailing_zeros(bits)), chosen, words)
             bits, full = bits ^ bit, full | (bit if missed >= k else 0)
-        _keep_joined(matrix, team_or(full), word, joiners, wide)
+        keep_joined(matrix, team_or(full), word, joiners, wide)
     for word in own_share(0, wide):
         bits = kept = joiners[word] & ~(chosen[word] if word < words else 0)
         while bits:
@@ -106,7 +89,7 @@ def _start(data: Plexes, worker: Worker, number: int, task: Int64s) -> int:
             chosen |= bit_in(inner_place(matrix, vertices[index]), word)
         task[1 + word], task[1 + words + word] = chosen, bits_below(matrix.inner, word)
     meet()
-    if _size(after(task, 1), words) < end - first:
+    if size_of(after(task, 1), words) < end - first:
         return 0
     _joiners(matrix, data.k, after(task, 1), after(task, 1 + words), words)
     return DESCEND | data.asking
@@ -131,74 +114,24 @@ def _report(matrix: Matrix, k: int, plex: Int64s, worker: Worker) -> int:
     return DONE | FOUND | size
 
 
-@portable
-def _rank(lacks: int, missed: int, vertex: int) -> int:
-    return lacks << _LACK_SHIFT | missed << _MISSED_SHIFT | vertex
-
-
 def _expand(data: Plexes, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
-    matrix, k, least = matrix_of(data.around, task[0]), data.k, max(data.least, worker.settings[0])
-    words = matrix.words
-    chosen, candidates, both, nearly_full = (
-        after(task, 1),
-        after(task, 1 + words),
-        worker.scratch,
-        after(worker.scratch, words),
-    )
     if data.asking and from_member(peek(data.questions.answered, worker.path[0]), 0):
         return DONE
-    for word in own_share(0, words):
-        both[word] = chosen[word] | candidates[word]
-    meet()
-    taken, total = _size(chosen, words), _size(both, words)
-    if total < least or taken > data.most:
+    matrix = matrix_of(data.around, task[0])
+    node = node_of(matrix, data.k, max(data.least, worker.settings[0]), after(task, 1), worker.scratch)
+    verdict = examine(matrix, node) if node.taken <= data.most else HOPELESS
+    if verdict == HOPELESS:
         return DONE
-
-    worst, dropped = 0, False
-    for word in range(words):
-        bits, weak, near = own_bits(both[word]), 0, 0
-        while bits:
-            vertex, bit = 64 * word + trailing_zeros(bits), bits ^ without_lowest(bits)
-            row = inner_row(matrix, vertex)
-            degree, missed = common(row, both, words), taken - common(row, chosen, words)
-            weak, near = weak | (bit if degree < least - k else 0), near | (bit if missed == k - 1 else 0)
-            worst, bits = max(worst, _rank(total - degree, missed, vertex)), bits ^ bit
-        weak, nearly_full[word] = team_or(weak), team_or(near)
-        if weak & chosen[word]:
-            return DONE
-        if weak:
-            left = candidates[word] & ~weak
-            meet()
-            candidates[word], both[word], dropped = left, left | chosen[word], True
-    if dropped:
+    if verdict == NARROWED:
         return 0
-    worst = team_max(worst)
-    if worst >> _LACK_SHIFT <= k:
-        if data.asking:
-            data.questions.answered[worker.path[0]] = 1
-            return DONE | FOUND | 1
-        return _report(matrix, k, both, worker) if total <= data.most else DONE
-
-    pivot = worst & _VERTEX
-    if chosen[pivot >> 6] >> (pivot & 63) & 1:
-        joined, worst = inner_row(matrix, pivot), 0
-        for word in range(words):
-            bits = own_bits(candidates[word] & ~joined[word])
-            while bits:
-                vertex, bits = 64 * word + trailing_zeros(bits), without_lowest(bits)
-                row = inner_row(matrix, vertex)
-                worst = max(worst, _rank(total - common(row, both, words), taken - common(row, chosen, words), vertex))
-        pivot = team_max(worst) & _VERTEX
-    meet()
-    joined, child[0] = inner_row(matrix, pivot), task[0]
-    for word in own_share(0, words):
-        candidates[word] &= ~bit_in(pivot, word)
-        child[1 + word] = chosen[word] | bit_in(pivot, word)
-        child[1 + words + word] = candidates[word] & ~(nearly_full[word] & ~joined[word])
-    for word in range(words):
-        filled = (chosen[word] | bit_in(pivot, word)) & nearly_full[word] & ~joined[word]
-        _keep_joined(matrix, filled, word, after(child, 1 + words), words)
-    return DESCEND | size
+    if verdict != PLEX:
+        child[0] = task[0]
+        branch(matrix, node, verdict, after(child, 1))
+        return DESCEND | size
+    if data.asking:
+        data.questions.answered[worker.path[0]] = 1
+        return DONE | FOUND | 1
+    return _report(matrix, data.k, node.both, worker) if node.total <= data.most else DONE
 
 
 _PLEXES = Teams(_start, _expand, 8)

@@ -102,7 +102,7 @@ def within_two_steps(
     )
     _survey(backend, workers, ordered, survey)
 
-    def list_members(around: Neighbourhoods) -> None:
+    def list_members(around: Neighbourhoods, chosen: Int64s) -> None:
         keys, filled = backend.empty(len(around.members), np.int64), backend.zeros(1, np.int64)
         some = survey._replace(roots=around.roots, count=around.count, sizes=filled, fill=True, keys=keys)
         _survey(backend, workers, ordered, some)
