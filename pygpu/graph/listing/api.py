@@ -1,6 +1,5 @@
 """`Listing`, and what it asks of a search."""
 
-import logging
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import pairwise
@@ -20,8 +19,6 @@ from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
 from pygpu.graph.listing.sorting import Sorter
 from pygpu.graph.listing.text import as_lines
 from pygpu.runtime.backend import Backend
-
-logger = logging.getLogger(__name__)
 
 
 class Search(Protocol):
@@ -131,7 +128,6 @@ class Listing:
                     return
                 sets = (on_host(backend, rows) for rows in results)
                 complexes, digest.found = merge_sets(sets, vertices, merge_overlaps, top)
-            logger.info("merged the overlaps of %s sets", f"{digest.found:,}")
             if row_count(complexes):
                 yield moved(backend, complexes)
 

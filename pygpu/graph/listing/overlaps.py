@@ -6,6 +6,7 @@ complex, and else is a seed. No complex depends on a later one, so a limit on th
 Each choice depends on those before it, so this runs on one thread of the host.
 """
 
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,9 +18,10 @@ from pygpu.graph.listing.rows import row_count
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
+logger = logging.getLogger(__name__)
 SCALE = 10**6  # of the threshold
 _HOST = CpuBackend(1)
-_STATE = _COMPLEXES, _USED, _ROW = range(3)
+_STATE = _COMPLEXES, _USED, _ROW, _MERGED = range(4)
 _FIRST_ROOM = 1 << 10
 
 
@@ -87,6 +89,7 @@ def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room:
             is_seed = chosen == made.state[_COMPLEXES]
             for place in range(start, end):
                 _add(made, rows.vertices[place], chosen << 1 | is_seed)
+            made.state[_MERGED] += 1
             if is_seed:
                 made.seed_sizes[chosen], made.state[_COMPLEXES] = end - start, chosen + 1
         made.state[_ROW] = row + 1
@@ -113,4 +116,7 @@ def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int |
                 break
             made = _Complexes._make([*made[:3], *(np.pad(array, (0, len(array))) for array in made[3:])])
         sets += count
+    counts = (f"{count:,}" for count in (sets, made.state[_MERGED], made.state[_COMPLEXES]))
+    rest = "the rest overlap those or come after them" if most else "the rest overlap those"
+    logger.info("of %s sets, %s make %s complexes; %s, and are left out", *counts, rest)
     return _members(made), sets
