@@ -18,12 +18,24 @@ import numpy as np
 
 from benchmarks.timing import PYGPU, median_time, timed
 from pygpu.graph import Listing, Network, find_cliques, find_plexes, find_quasi_cliques, read_network
-from pygpu.graph.dense.ordering import ordered_core, own_roots
+from pygpu.graph.dense.ordering import Ordered, ordered_core, own_roots
 from pygpu.graph.dense.runs import count_all
 from pygpu.graph.dense.sized_cliques import sized_cliques
-from pygpu.graph.engine import Engine, Shape, Techniques, build_graph
+from pygpu.graph.engine import (
+    DESCEND,
+    DONE,
+    FOUND,
+    Application,
+    Engine,
+    Shape,
+    Techniques,
+    Worker,
+    build_graph,
+    edge_place,
+)
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.devices import open_backend
+from pygpu.runtime.kernels import Int64s
 
 # The graph, the search, its options on the command line, and the answer.
 JOBS: dict[str, tuple[str, Callable[[Network], Listing], str, int]] = {
@@ -57,7 +69,12 @@ def network_of(folder: Path, job: str) -> Network:
 
 def measure(args: argparse.Namespace, name: str, new: Callable[[], Engine], count: Callable[[Engine], int]) -> int:
     engines: list[Engine] = []
-    seconds, answer = median_time(lambda: (engines.append(new()), count(engines[-1]))[1], args.runs)
+
+    def work() -> int:
+        engines.append(new())
+        return count(engines[-1])
+
+    seconds, answer = median_time(work, args.runs)
     search, last = statistics.median(engine.seconds for engine in engines[1:]), engines[-1]
     print(
         f"{name}: {answer:,} in {seconds:.4f} s, search {search:.4f} s; {last.steps:,} steps, "
@@ -78,10 +95,24 @@ def counts(args: argparse.Namespace, backend: Backend) -> None:
         run_job(args, backend, job)
 
 
-def techniques(args: argparse.Namespace, backend: Backend) -> None:
-    """Bit matrices are set against the manual's application, which visits the same cliques in sorted lists."""
-    from docs.examples import cliques as example
+def _start(ordered: Ordered, worker: Worker, root: int, task: Int64s) -> int:
+    worker.path[0], task[0] = root, ordered.later[root]
+    return DESCEND | 1
 
+
+def _expand(ordered: Ordered, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+    """Try the last vertex's next later neighbour, by searching the others' lists for it."""
+    if task[0] == ordered.graph.offsets[worker.path[size - 1] + 1]:
+        return DONE
+    vertex, task[0] = ordered.graph.neighbours[task[0]], task[0] + 1
+    for place in range(size - 1):
+        if edge_place(ordered.graph, worker.path[place], vertex) < 0:
+            return 0
+    worker.path[size], child[0] = vertex, ordered.later[vertex]
+    return (FOUND if size + 1 == worker.settings[0] else DESCEND) | size + 1
+
+
+def techniques(args: argparse.Namespace, backend: Backend) -> None:
     for job in args.jobs:
         for name in ("prefixes", "contraction")[: 1 + (JOBS[job][2] == "cliques")]:
             for on in True, False:
@@ -89,11 +120,10 @@ def techniques(args: argparse.Namespace, backend: Backend) -> None:
         run_job(args, backend, job, ", spilling beyond 1 MiB", memory=1 << 20)
     ordered, cores = ordered_core(Engine(backend), build_graph(backend, network_of(args.data, "epinions"), False), 5)
     roots, size = own_roots(Engine(backend), 0, len(cores)), np.array([6])
+    in_lists = Application(_start, _expand)
     ways: dict[str, Callable[[Engine], int]] = {
         "bit matrices": lambda engine: count_all(engine, sized_cliques(engine, ordered, roots, 6), size),
-        "lists": lambda engine: engine.count(example.CLIQUES, ordered.graph, range(len(cores)), Shape(1, 6, 6), size)[
-            0
-        ],
+        "lists": lambda engine: engine.count(in_lists, ordered, range(len(cores)), Shape(1, 6, 6), size).found,
     }
     for name, way in ways.items():
         measure(args, f"visiting the 6-cliques of soc-Epinions in {name}", lambda: Engine(backend), way)

@@ -36,6 +36,14 @@ def backend(device):
         yield opened
 
 
+@pytest.fixture
+def one_card_as_many(monkeypatch):
+    from pygpu.runtime import cuda
+
+    backend = cuda.CudaBackend
+    monkeypatch.setattr(cuda, "CudaBackend", lambda threads, cards: backend(threads, cards=[0 for _ in cards]))
+
+
 @pytest.fixture(scope="session")
 def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")

@@ -172,3 +172,18 @@ def test_real_graphs_have_their_known_cliques(device, real_graphs, name, triangl
 )
 def test_real_graphs_have_their_known_dense_sets(device, real_graphs, name, find, parameters, count):
     assert find(read_network(real_graphs / f"{name}.gz", unweighted=True), *parameters, device=device).count() == count
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("name", "find", "parameters", "count"),
+    [
+        ("facebook_combined.txt", find_cliques, (), 869_325_383),
+        ("facebook_combined.txt", find_cliques, (2, 3), 1_612_010),
+        ("jazz.txt", find_plexes, (4, 12), 2_745_953),
+        ("soc-Epinions.txt", find_plexes, (4, 30), 13_172_906),
+        ("email-EuAll.txt", find_plexes, (3, 12), 32_639_016),
+    ],
+)
+def test_the_longest_searches_have_their_known_counts(real_graphs, name, find, parameters, count):
+    assert find(read_network(real_graphs / f"{name}.gz", unweighted=True), *parameters, device="cuda").count() == count

@@ -47,11 +47,7 @@ def test_the_path_for_cards_before_hopper(sample, expected, tmp_path, monkeypatc
 
 
 @pytest.mark.gpu
-def test_workers_with_their_own_copies_as_on_other_cards(sample, expected, tmp_path, monkeypatch):
-    from pygpu.runtime import cuda
-
-    backend = cuda.CudaBackend
-    monkeypatch.setattr(cuda, "CudaBackend", lambda threads, cards: backend(threads, cards=[0 for _ in cards]))
+def test_workers_with_their_own_copies_as_on_other_cards(sample, expected, tmp_path, one_card_as_many):
     options = "--gpus", 3, "--batch-size", "30K", "--memory", "200K"
     assert mapped_lines(tmp_path / "o.bam", *sample, *options) == expected["best"]
 

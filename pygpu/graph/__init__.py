@@ -1,4 +1,4 @@
-"""Networks: shortest paths between all their vertices."""
+"""Networks: shortest paths, dense sets, matches, motifs and frequent patterns."""
 
 from pygpu.formats.networks import read_network
 from pygpu.formats.networks_edges import Network

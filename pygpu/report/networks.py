@@ -43,6 +43,8 @@ def summary(metrics: Json) -> Section:
 
 
 def _sought(search: Json) -> str:
+    if "application" in search:
+        return f"found by {search['application']}"
     if search.get("size"):
         return f"all of exactly {search['size']} vertices"
     rule = f", k {search['k']}" if "k" in search else ""

@@ -24,6 +24,7 @@ KINDS = {
     "cliques": networks.complexes,
     "quasi-cliques": networks.complexes,
     "plexes": networks.complexes,
+    "sets": networks.complexes,
     "motifs": networks.motifs,
 }
 """Each kind of metrics, in the order of the page."""

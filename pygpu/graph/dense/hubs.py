@@ -18,7 +18,7 @@ _RIVALS = 1024  # the first outer members, which lie deepest in the graph's core
 
 @kernel(grain=1024)
 def _mark_needed(item: int, around: Neighbourhoods, needed: Bytes) -> None:
-    number = first_above(around.firsts, 0, around.count, item) - 1
+    number = first_above(around.firsts, 0, around.total, item) - 1
     matrix, own = matrix_of(around, number), item - around.firsts[number]
     row, needed[item] = row_of(matrix, own), True
     for rival in range(matrix.inner, min(own, matrix.inner + _RIVALS)):
@@ -36,8 +36,8 @@ def thinned(engine: Engine, ordered: Ordered, batch: Batch) -> Iterator[Batch]:
     _mark_needed(backend, len(needed), around, needed)
     kept = backend.where(needed)
     members, places = backend.to_host(around.members[kept]), backend.to_host(kept)
-    roots, inner, firsts = map(backend.to_host, (around.roots, around.inner, around.firsts))
-    firsts = np.searchsorted(places, firsts)
+    roots, inner = backend.to_host(around.roots), backend.to_host(around.inner)
+    firsts = np.searchsorted(places, backend.to_host(around.firsts))
 
     def list_members(thin: Neighbourhoods, chosen: Int64s) -> None:
         backend.copy_in(thin.members, members[np.repeat(np.isin(np.arange(len(roots)), chosen), np.diff(firsts))])

@@ -112,7 +112,7 @@ def _expand(data: Cliques, worker: Worker, size: int, task: Int64s, child: Int64
     return step if sums & 255 or whole < worker.settings[0] else step | FOUND | whole
 
 
-_MAXIMAL = Teams(_start, _expand, 1)
+_MAXIMAL = Teams(_start, _expand, 4, registers=64)
 
 
 def maximal_cliques(engine: Engine, ordered: Ordered, roots: Int32s, least: int, longest: int) -> Iterator[Run]:
@@ -121,4 +121,4 @@ def maximal_cliques(engine: Engine, ordered: Ordered, roots: Int32s, least: int,
         for batch in thinned(engine, ordered, whole) if whole.wide > NARROW else [whole]:
             shape = Shape(1 + 2 * batch.words + batch.wide, batch.inner + 1, longest)
             data = Cliques(batch.around, ordered.twins)
-            yield Run(_MAXIMAL.suiting(engine, batch.wide), data, batch.around.count, shape)
+            yield Run(_MAXIMAL.suiting(engine, batch.wide), data, batch.around.total, shape)

@@ -25,7 +25,7 @@ _MEMBER_BYTES = 24  # while they are listed
 
 
 class Neighbourhoods(NamedTuple):
-    count: int
+    total: int
     roots: Int32s
     firsts: Int64s  # of each root's members
     inner: Int64s
@@ -87,7 +87,7 @@ def keep_joined(matrix: Matrix, to_all: int, word: int, bits: Int64s, words: int
 @kernel(grain=1024, team=4)
 def _join(item: int, ordered: Ordered, around: Neighbourhoods) -> None:
     """Each edge is seen once, from its earlier end, so adding its bits sets them."""
-    number = first_above(around.firsts, 0, around.count, item) - 1
+    number = first_above(around.firsts, 0, around.total, item) - 1
     matrix, own, vertex = matrix_of(around, number), item - around.firsts[number], around.members[item]
     first, end = ordered.later[vertex], ordered.graph.offsets[vertex + 1]
     for entry in own_share(first_above(ordered.graph.neighbours, first, end, matrix.members[0] - 1), end):
@@ -107,7 +107,7 @@ def in_batches(
     list_members: Callable[[Neighbourhoods, Int64s], None],
 ) -> Iterator[Batch]:
     """The arrays are on the host. Roots with fewer inner members than `fewest` are left out."""
-    backend, words, wide = engine.backend, words_for(inner), words_for(inner + outer)  # type: ignore[arg-type]
+    backend, words, wide = engine.backend, inner + 63 >> 6, inner + outer + 63 >> 6
     sizes, classes = inner * wide + outer * words, np.where(inner >= fewest, np.searchsorted(_WIDTHS, wide), -1)
     for kind in range(classes.max(initial=-1), -1, -1):
         alike = np.flatnonzero(classes == kind)
@@ -116,7 +116,10 @@ def in_batches(
             firsts, starts = (np.append(0, np.cumsum(each[chosen])) for each in (inner + outer, sizes))
             around = Neighbourhoods(
                 len(chosen),
-                *map(backend.to_device, (roots[chosen], firsts, inner[chosen], starts)),
+                backend.to_device(roots[chosen]),
+                backend.to_device(firsts),
+                backend.to_device(inner[chosen]),
+                backend.to_device(starts),
                 backend.empty(firsts[-1], np.int32),
                 backend.zeros(starts[-1], np.int64),
             )
@@ -139,7 +142,7 @@ def of_neighbours(engine: Engine, ordered: Ordered, roots: Int32s, fewest: int, 
     inner, outer = offsets[roots + 1] - later, (later - offsets[roots]) * earlier
 
     def list_members(around: Neighbourhoods, chosen: Int64s) -> None:
-        _list_neighbours(engine.backend, around.count, ordered, around)
+        _list_neighbours(engine.backend, around.total, ordered, around)
 
     return in_batches(engine, ordered, roots, inner, outer, fewest, list_members)
 
@@ -147,8 +150,10 @@ def of_neighbours(engine: Engine, ordered: Ordered, roots: Int32s, fewest: int, 
 class Teams:
     """An application for narrow rows, and one that gives a GPU's whole warp to a wide row."""
 
-    def __init__(self, start: Callable[..., int], expand: Callable[..., int], team: int) -> None:
-        self.narrow = Application(start, expand, team=team)
+    def __init__(
+        self, start: Callable[..., int], expand: Callable[..., int], team: int, registers: int | None = None
+    ) -> None:
+        self.narrow = Application(start, expand, team=team, registers=registers)
         self.warp = Application(start, expand, team=32)
         self.warp.kernel.only = "cuda"
 

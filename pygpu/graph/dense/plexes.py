@@ -134,7 +134,7 @@ def _expand(data: Plexes, worker: Worker, size: int, task: Int64s, child: Int64s
     return _report(matrix, data.k, node.both, worker) if node.total <= data.most else DONE
 
 
-_PLEXES = Teams(_start, _expand, 8)
+_PLEXES = Teams(_start, _expand, 1)
 
 
 class Level(NamedTuple):
@@ -156,7 +156,7 @@ def _run(engine: Engine, batch: Batch, level: Level, roots: int, questions: Ques
 
 def maximal_plexes(engine: Engine, ordered: Ordered, roots: Int32s, level: Level) -> Iterator[Run]:
     for batch in within_two_steps(engine, ordered, roots, level.k, level.least, level.floor, True):
-        yield _run(engine, batch, level, batch.around.count, None)
+        yield _run(engine, batch, level, batch.around.total, None)
 
 
 def plexes_around(

@@ -35,7 +35,7 @@ def _levels(gamma: Fraction, least: int, cores: Int32s) -> list[Level]:
 
 def _not_inside(engine: Engine, ordered: Ordered, found: Found, most: int, higher: list[Level]) -> Found:
     backend = engine.backend
-    offsets, vertices = map(backend.to_host, found)
+    offsets, vertices = backend.to_host(found.offsets), backend.to_host(found.vertices)
     sizes, homes = np.diff(offsets), np.minimum.reduceat(vertices, offsets[:-1])
     kept = sizes <= most
     for level in higher:

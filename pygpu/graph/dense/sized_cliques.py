@@ -98,14 +98,14 @@ _LIST, _COUNT = Application(_start_list, _list), Teams(_start_count, _count, 4)
 
 def sized_cliques(engine: Engine, ordered: Ordered, roots: Int32s, size: int) -> Iterator[Run]:
     for batch in of_neighbours(engine, ordered, roots, size - 1, False):
-        yield Run(_LIST, batch.around, batch.around.count, Shape(1 + batch.words, size, size))
+        yield Run(_LIST, batch.around, batch.around.total, Shape(1 + batch.words, size, size))
 
 
 def count_sized_cliques(engine: Engine, ordered: Ordered, roots: Int32s, size: int) -> int:
     total = 0
     for batch in of_neighbours(engine, ordered, roots, size - 1, False):
         shape = Shape(1 + 2 * batch.words, size, size, counters=(batch.inner + 1) * size)
-        application, all_roots = _COUNT.suiting(engine, batch.words), range(batch.around.count)
+        application, all_roots = _COUNT.suiting(engine, batch.words), range(batch.around.total)
         counts = engine.count(application, batch.around, all_roots, shape, np.array([size])).counts
         total += sum(count * comb(*divmod(counter, size)) for counter, count in enumerate(counts) if count)
     return total

@@ -24,7 +24,7 @@ _TEAM = 32
 
 class Survey(NamedTuple):
     roots: Int32s
-    count: int
+    total: int
     k: int
     least: int
     floor: int  # the first vertex of the core that can hold such a plex
@@ -62,7 +62,7 @@ def _collect(ordered: Ordered, survey: Survey, marks: Int32s, number: int, verte
 @kernel(grain=1, team=_TEAM)
 def _survey(worker: int, ordered: Ordered, survey: Survey) -> None:
     graph, marks = ordered.graph, after(survey.marks, worker * ordered.graph.vertices)
-    for number in range(worker, survey.count, survey.workers):
+    for number in range(worker, survey.total, survey.workers):
         root = survey.roots[number]
         first, end = ordered.later[root] if survey.later_only else graph.offsets[root], graph.offsets[root + 1]
         while first < end and graph.neighbours[first] < survey.floor:
@@ -104,7 +104,7 @@ def within_two_steps(
 
     def list_members(around: Neighbourhoods, chosen: Int64s) -> None:
         keys, filled = backend.empty(len(around.members), np.int64), backend.zeros(1, np.int64)
-        some = survey._replace(roots=around.roots, count=around.count, sizes=filled, fill=True, keys=keys)
+        some = survey._replace(roots=around.roots, total=around.total, sizes=filled, fill=True, keys=keys)
         _survey(backend, workers, ordered, some)
         keys.sort()
         around.members[:] = keys & _VERTEX

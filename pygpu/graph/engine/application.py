@@ -105,7 +105,7 @@ def _list(desk: Desk, path: Int32s, size: int) -> bool:
 
 def _worker_function(start: Callable[..., int], expand: Callable[..., int]) -> Callable[..., None]:
     def work(item: int, data: Any, shape: Shape, desk: Desk, job: Job) -> None:
-        stride, path = 1 + shape.words, after(desk.paths, item * shape.longest)
+        stride, path = 1 + shape.words, after(desk.paths, item * (shape.longest + 1))
         frames = after(desk.frames, item * (shape.depth + 1) * stride)
         counts = after(desk.counts, item % desk.count_copies * shape.counters)
         worker = Worker(path, after(desk.state, SETTINGS), after(desk.scratch, item * shape.scratch), counts)
@@ -178,5 +178,6 @@ class Application:
         work = _worker_function(inlined(start), inlined(expand))
         work.__annotations__["data"] = next(iter(typing.get_type_hints(expand).values()))
         work.__module__, work.__name__ = expand.__module__, f"{expand.__name__}_by_{team}"
+        self.name = expand.__name__
         self.kernel: Kernel[...] = kernel(grain=1, width=64, team=team, registers=registers)(work)
         self.kernel.is_cached = self.kernel.is_ours  # the cache would not notice an edit to a user's code

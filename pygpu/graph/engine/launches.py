@@ -47,7 +47,7 @@ class Launcher:
         self, backend: Backend, application: Application, shape: Shape, listing: bool, memory: int, prefixes: bool
     ) -> None:
         self._backend, self._kernel, self._shape, self._prefixes = backend, application.kernel, shape, prefixes
-        pace = _PACES[backend.name]
+        self._name, pace = application.name, _PACES[backend.name]
         # The smaller the buffer, the shorter the launches that fill it.
         self._pace = pace._replace(
             most_steps=min(pace.most_steps, max(16, memory)),
@@ -72,7 +72,7 @@ class Launcher:
         found.offsets[:1] = 0
         return Desk(
             backend.empty(workers * (shape.depth + 1) * (1 + shape.words), np.int64),
-            backend.empty(workers * shape.longest, np.int32),
+            backend.empty(workers * (shape.longest + 1), np.int32),  # a step that goes too far has room to write
             backend.empty(workers * shape.scratch, np.int64),
             backend.zeros(copies * shape.counters, np.int64),
             copies,
@@ -122,7 +122,10 @@ class Launcher:
         self._kernel(backend, workers, data, self._shape, desk, job)
         state = backend.to_host(desk.state).tolist()
         if state[layout.TOO_DEEP]:
-            raise UsageError(f"{self._kernel.name} went past the depth or the longest path of its {self._shape}")
+            raise UsageError(
+                f"{self._name} went past longest={self._shape.longest} with its path or its stack of tasks, "
+                "or gave a child a size other than its own or one more"
+            )
         cells = desk.left.cells[: state[layout.QUEUED] * self.cell_words]
         left = Level(cells.copy(), desk.left.prefixes[: state[layout.PREFIXED]].copy())
         results, vertices = divmod(state[layout.LISTED], 1 << layout.RESULT_SHIFT)

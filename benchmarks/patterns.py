@@ -1,0 +1,92 @@
+"""Time `graph match` and `graph frequent`, from a network on the host to the answers, and check those."""
+
+import argparse
+import gzip
+import os
+import tarfile
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.dense import measure
+from benchmarks.timing import PYGPU, median_time, timed
+from pygpu.graph import Network, read_network, read_patterns
+from pygpu.graph.engine import Engine, Techniques
+from pygpu.graph.frequent.api import mine
+from pygpu.graph.matching.patterns import as_pattern
+from pygpu.graph.matching.search import count_all
+from pygpu.runtime.backend import Backend
+from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.devices import open_backend
+
+SHAPES = {"4-cycles": "1-2,2-3,3-4,4-1", "diamonds": "1-2,2-3,3-4,4-1,1-3", "5-cycles": "1-2,2-3,3-4,4-5,5-1"}
+
+
+def load(args: argparse.Namespace, name: str) -> Network:
+    return read_network(args.data / f"{name}.gz", unweighted=True)
+
+
+def hprd(args: argparse.Namespace, backend: Backend) -> None:
+    network = load(args, "HPRD.graph")
+    with TemporaryDirectory() as folder, tarfile.open(args.data / "HPRD.queries.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+        names, patterns = zip(*read_patterns(queries := Path(folder, "query_graph")), strict=True)
+        command = *PYGPU, "graph", "match", args.data / "HPRD.graph.gz", queries, "--count", "--device", args.device
+        print(f"the whole command: {median_time(partial(timed, *command), 1)[0]:.2f} s")
+    expected = sorted(gzip.decompress((args.data / "HPRD.expected.txt.gz").read_bytes()).decode().split())
+
+    def count(engine: Engine) -> int:
+        counts = count_all(engine, network, [as_pattern(pattern, network) for pattern in patterns], False, False)
+        if sorted(map("{}:{}".format, names, counts)) != expected:
+            raise SystemExit("the counts are not the known ones")
+        return sum(counts)
+
+    for on in True, False:
+        new = partial(Engine, backend, techniques=Techniques(signatures=on))
+        measure(args, f"200 queries, signatures {'on' if on else 'off'}", new, count)
+
+
+def shapes(args: argparse.Namespace, backend: Backend) -> None:
+    network = load(args, "biogrid-yeast.edges")
+    for name, edges in SHAPES.items():
+        count = partial(count_all, network=network, patterns=[as_pattern(edges, network)], induced=False, distinct=True)
+        measure(args, f"yeast's {name}", partial(Engine, backend), lambda engine: count(engine)[0])  # noqa: B023
+
+
+def frequent(args: argparse.Namespace, backend: Backend) -> None:
+    """One run on the device, then one on the CPU's threads, each after a small one."""
+    network, tables = load(args, "citeseer.lg"), []
+    for place in backend, CpuBackend(args.threads):
+        mine(Engine(place), network, 300, 3)
+        engine, started = Engine(place), time.perf_counter()
+        tables.append(mine(engine, network, args.support, args.max_edges))
+        print(
+            f"{place.description}: {len(tables[-1]):,} patterns of up to {tables[-1][-1].edges} edges in "
+            f"{time.perf_counter() - started:.2f} s, search {engine.seconds:.2f} s; {engine.steps:,} steps, "
+            f"{engine.launches:,} launches",
+            flush=True,
+        )
+    if tables[0] != tables[1]:
+        raise SystemExit("the two tables differ")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (hprd, shapes, frequent)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of real graphs")
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--support", type=int, default=200)
+    parser.add_argument("--max-edges", type=int)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    args = parser.parse_args()
+    with open_backend(args.device, args.threads) as backend:
+        print(backend.description)
+        for name in args.parts:
+            parts[name](args, backend)
+
+
+if __name__ == "__main__":
+    main()
