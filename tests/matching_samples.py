@@ -1,10 +1,12 @@
-"""Small networks, and matching by brute force."""
+"""Networks and patterns, and matching by brute force."""
 
+import gzip
+import re
 from itertools import combinations, permutations
 
 import numpy as np
 
-from pygpu.graph import Network
+from pygpu.graph import Network, read_network
 
 
 def network_of(size, edges, labels=None, directed=False):
@@ -50,3 +52,11 @@ def one_for_each_subgraph(maps, pattern):
     for images in maps:
         firsts.setdefault((frozenset(images), frozenset((images[a], images[b]) for a, b in arcs)), images)
     return list(firsts.values())
+
+
+def citeseers_shapes(real_graphs, truth):
+    """Return the network, the patterns of one of Peregrine's files, and their counts."""
+    with gzip.open(real_graphs / f"citeseer.truth.{truth}.txt.gz", "rt") as file:
+        shapes, counts = zip(*map(str.split, file), strict=True)
+    patterns = [",".join(re.findall(r"\d-\d", shape)) for shape in shapes]
+    return read_network(real_graphs / "citeseer.lg.gz", unweighted=True), patterns, list(map(int, counts))

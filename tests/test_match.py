@@ -1,12 +1,11 @@
 import math
-import re
 import tarfile
 from gzip import open as gzip_open
 from itertools import combinations, islice, permutations
 from random import Random
 
 import pytest
-from matching_samples import all_maps, network_of, one_for_each_subgraph, random_network
+from matching_samples import all_maps, citeseers_shapes, network_of, one_for_each_subgraph, random_network
 
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import count_matches, find_matches, read_network, read_patterns
@@ -162,11 +161,7 @@ def test_the_hprd_queries(device, real_graphs, tmp_path):
         assert sorted(file.read().split()) == sorted(map("{}:{}".format, names, counts))
 
 
-@pytest.mark.parametrize("truth", ["4m", "4m-edge", "5m", "5m-edge"])
+@pytest.mark.parametrize("truth", ["4m", "4m-edge", "5m", "5m-edge", "6m-edge"])
 def test_citeseers_shapes(device, real_graphs, truth):
-    with gzip_open(real_graphs / f"citeseer.truth.{truth}.txt.gz", "rt") as file:
-        shapes, expected = zip(*map(str.split, file), strict=True)
-    patterns = [",".join(re.findall(r"\d-\d", shape)) for shape in shapes]
-    network = read_network(real_graphs / "citeseer.lg.gz", unweighted=True)
-    counts = count_matches(network, patterns, induced="edge" not in truth, distinct=True, device=device)
-    assert counts == list(map(int, expected))
+    network, patterns, expected = citeseers_shapes(real_graphs, truth)
+    assert count_matches(network, patterns, induced="edge" not in truth, distinct=True, device=device) == expected
