@@ -62,6 +62,19 @@ def test_usage_is_checked_before_the_file_is_read(tmp_path, arguments, message):
     assert message in pygpu("graph", *arguments.split(), tmp_path / "absent", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["cliques", "motifs", "frequent --support 1", "match 1-2", "merge"])
+@pytest.mark.parametrize(("output", "cause"), [("", "it is a folder"), ("small.tsv.gz/in/a.tsv", "Not a directory")])
+def test_an_output_that_cannot_be_written_is_refused_before_the_file_is_read(network, command, output, cause):
+    (name, *rest), output = command.split(), network.parent / output
+    assert f"cannot write {output}: {cause}" in pygpu("graph", name, "absent", *rest, "-o", output, status=1).stderr
+
+
+def test_the_report_ignores_directions_as_the_search_does(network, tmp_path):
+    pygpu("graph", "cliques", network, "--directed", "--report", tmp_path / "a.json")
+    summary = json.loads((tmp_path / "a.json").read_text())["network"]
+    assert [summary[key] for key in ("directed", "edges", "repeats")] == [False, 10, 1]
+
+
 def test_the_input_is_not_overwritten(tmp_path):
     (path := tmp_path / "a.tsv").write_text("a\tb\n")
     assert "both an input and an output" in pygpu("graph", "cliques", path, "-o", path, status=2).stderr

@@ -32,7 +32,7 @@ def graph(command, *arguments, **options):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("patterns/triangle.tsv --limit 2", "A\tB\tC\nA\tC\tB\n"),
+        ("patterns/triangle.tsv --top 2", "A\tB\tC\nA\tC\tB\n"),
         ("patterns/triangle.tsv --count", "6\n"),
         ("patterns/triangle.tsv --directed", "A\tB\tC\n"),
         ("patterns/path.tsv --induced --distinct", "A\tC\tD\nB\tC\tD\n"),
@@ -47,6 +47,14 @@ def test_match(arguments, expected):
     assert graph("match", *arguments.split()).stdout == expected
 
 
+def test_the_log_names_the_columns_and_labels_that_play_no_part():
+    log = graph("match", "patterns/path.tsv").stderr
+    assert "vertices x, y, z" in log
+    assert "10 matches" in log
+    assert "--labels plays no part" in log
+    assert "no part" not in graph("match", "pair.graph").stderr
+
+
 def test_frequent():
     assert graph("frequent", "--support", 2, "--max-edges", 2).stdout == FREQUENT
 
@@ -55,7 +63,7 @@ def test_frequent():
     "arguments",
     [
         "match 1-2,2-3",
-        "match 1-2,2-3 --limit 3",
+        "match 1-2,2-3 --top 3",
         "match 1-2,2-3 --count",
         "match patterns 1:k-2:s --count --distinct",
         "frequent --support 1",
@@ -76,12 +84,18 @@ def test_stored_shards_still_merge(name, expected):
     ("arguments", "status", "message"),
     [
         ("match patterns", 2, "Give --count"),
-        ("match 1-2 --count --limit 1", 2, "--limit is for a listing"),
-        ("match 1-2 --limit 0", 2, "--limit must be"),
+        ("match 1-2 --count --top 1", 2, "--top is for a listing"),
+        ("match 1-2 --top 0", 2, "--top must be"),
         ("match patterns --count --shard 1/2", 2, "ends in .shard"),
         ("match patterns --count -o patterns/path.tsv", 2, "both an input and an output"),
         ("match " + ",".join(f"0-{leaf}" for leaf in range(1, 33)), 1, "has 33 vertices"),
         ("match absent.tsv", 1, "absent.tsv"),
+        ("match A-B,B-C", 1, "no such file, nor edges"),
+        ("match 1:miR-21-2:k", 1, "write - as %2D"),
+        ("match 1-2,2-3 --directed", 2, "gives no directions"),
+        ("match 1-2 --pattern-labels roles.tsv", 2, "--pattern-labels is for files"),
+        ("match - --pattern-labels -", 2, "only one file"),
+        ("frequent --support 1 -o out.gmt", 2, "GMT is for sets"),
         ("match 1>2", 1, "--directed"),
         ("frequent --support 0", 2, "--support must be"),
         ("frequent --support 1 --shard 1/2", 2, "ends in .shard"),

@@ -25,7 +25,7 @@ from pygpu.graph import read_network
 from pygpu.graph.engine import Engine, Worker
 from pygpu.graph.motifs import wedges
 from pygpu.graph.motifs.five import terms
-from pygpu.graph.motifs.patterns import arcs, catalogue
+from pygpu.graph.motifs.patterns import catalogue
 from pygpu.runtime.kernels import Int64s, kernel
 
 
@@ -43,7 +43,7 @@ def test_each_pattern_is_found_in_itself(backend, size, directed):
     patterns = catalogue(size, directed).patterns
     copies = [pattern for place, pattern in enumerate(patterns) for _ in range(1 + place % 7)]
     orders = np.random.default_rng(size).permutation(len(copies) * size).reshape(-1, size)
-    edges = [order[[*arc]] for order, pattern in zip(orders, copies, strict=True) for arc in arcs(pattern.edges)]
+    edges = [order[[*arc]] for order, pattern in zip(orders, copies, strict=True) for arc in pattern.arcs]
     assert census(backend, network_of(edges, directed), size) == Counter(pattern.id for pattern in copies)
 
 
@@ -75,7 +75,7 @@ def test_the_patterns_have_mfinders_numbers():
     assert [names[number] for number in (38, 204, 904)] == ["feed-forward loop", "bi-fan", "bi-parallel"]
     for size, directed in KINDS:
         for pattern in catalogue(size, directed).patterns:
-            assert id_of(size, frozenset(arcs(pattern.edges))) == pattern.id
+            assert id_of(size, frozenset(pattern.arcs)) == pattern.id
 
 
 def by_name(backend, network, size):
@@ -113,3 +113,11 @@ def test_citeseer(backend, real_graphs, size):
         edges = [(int(a) - 1, int(b) - 1) for a, b in re.findall(r"\[(\d)-(\d)\]", line)]
         expected[id_of(size, both_ways(edges))] = int(line.split()[-1])
     assert census(backend, read_network(real_graphs / "citeseer.lg.gz", unweighted=True), size) == expected
+
+
+def test_known_counts_of_three_vertices(backend, real_graphs):
+    citeseer, facebook = (
+        by_name(backend, read_network(real_graphs / name, unweighted=True), 3)
+        for name in ("citeseer.lg.gz", "facebook_combined.txt.gz")
+    )
+    assert (citeseer, facebook["triangle"]) == ({"path": 23380, "triangle": 1166}, 1_612_010)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from commands import pygpu
-from motif_samples import by_id, network_of, parts, random_edges
+from motif_samples import by_id, each_kind, network_of, parts, random_edges
 
 from pygpu.errors import UsageError
-from pygpu.graph import count_motifs
+from pygpu.graph import count_matches, count_motifs
 from pygpu.graph.engine import Engine
 
 # Twelve feed-forward loops, and two genes that regulate each other and a third
@@ -36,7 +36,7 @@ def rows(text):
 
 def test_the_table(loops, device):
     result = motifs(loops, "--device", device)
-    assert result.stdout == "id\tname\tedges\tcount\n78\tpath\tA-B A-C\t0\n238\ttriangle\tA-B A-C B-C\t13\n"
+    assert result.stdout == "id\tname\tpattern\tcount\n78\tpath\t1-2,1-3\t0\n238\ttriangle\t1-2,1-3,2-3\t13\n"
     assert "1 loops and 2 repeats" in result.stderr
 
 
@@ -44,7 +44,7 @@ def test_a_planted_motif_stands_out(loops, device):
     table = rows(motifs(loops, *SCORED, "--device", device).stdout)
     assert {number: row["count"] for number, row in table.items() if row["count"] != "0"} == {38: "12", 46: "1"}
     loop = table[38]
-    assert (loop["name"], loop["edges"], loop["p"]) == ("feed-forward loop", "A>B A>C B>C", "0.01")
+    assert (loop["name"], loop["pattern"], loop["p"]) == ("feed-forward loop", "1>2,1>3,2>3", "0.01")
     assert float(loop["z"]) > 5 > -3 > float(table[6]["z"])
     assert list(table[238].values())[2:] == ["0", "0.000", "0.000", "NaN", "1"]
 
@@ -57,6 +57,15 @@ def test_the_scores_are_those_of_the_shuffles(backend, device):
         mean, sd = statistics.mean(others), statistics.stdev(others)
         assert (motif.count, motif.p) == (count, (1 + sum(other >= count for other in others)) / 21)
         assert (motif.mean, motif.sd, motif.z) == pytest.approx((mean, sd, (count - mean) / sd))
+
+
+@each_kind
+def test_a_motifs_pattern_is_matched_as_often_as_it_is_counted(device, size, directed):
+    network = network_of(random_edges(6, 25, 160), directed)
+    patterns, counts = zip(
+        *((m.pattern, m.count) for m in count_motifs(network, size, device=device).motifs), strict=True
+    )
+    assert count_matches(network, patterns, induced=True, distinct=True, device=device) == list(counts)
 
 
 def test_one_shuffle_has_no_deviation(loops):
@@ -98,6 +107,9 @@ def test_the_report(loops, tmp_path):
         (("--shard", "1/2"), "ends in .shard"),
         (("--shard", "1/2", "-o", "1.shard", "--report", "a.html"), "a shard has no report"),
         (("-o", "a.json", "--report", "a.json"), "a file each"),
+        (("--shard", "3/2", "-o", "3.shard"), "--shard must be"),
+        (("--memory", 0), "--memory must be"),
+        (("-o", "a.gmt"), "GMT is for sets"),
         (("--report", "a.pdf"), "to end in .html"),
     ],
 )

@@ -11,7 +11,8 @@ from test_report import HOSTILE, browser, visit  # noqa: F401
 
 from pygpu.graph import Listing, Network
 from pygpu.graph.engine import Options
-from pygpu.graph.listing.reports import write_network_report
+from pygpu.graph.listing.reports import network_report
+from pygpu.report import networks
 
 NAMES = [HOSTILE, "</text></svg>", "W" * 300, "\u202eevil", "TP53", "alone"]
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (1, 0), (4, 4), (1, 3)]
@@ -21,6 +22,7 @@ MOTIFS = [
     {"name": "cycle", "edges": [[0, 1], [1, 2], [2, 0]], "count": 0, "mean": 1.0, "sd": 0.1, "z": -10.0},
     {"name": "fan", "edges": [[0, 1], [0, 2]], "count": 90, "mean": 100.0, "sd": 5.0, "z": -2.0},
     {"name": "feed-forward loop", "edges": [[0, 1], [1, 2], [0, 2]], "count": 40, "mean": 7.0, "sd": 3.0, "z": 11.0},
+    {"name": "in no shuffle", "edges": [[0, 1], [1, 0], [0, 2]], "count": 9, "mean": 0.0, "sd": 0.0, "z": None},
 ]
 # The pairs of names that a drawing's lines join.
 READ_EDGES = """svg => {
@@ -39,8 +41,8 @@ def write_sets(report, network, rows, name):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_one_page_has_the_network_its_complexes_and_its_motifs(browser, tmp_path, width):  # noqa: F811
     write_sets(sets := tmp_path / "sets.json", NETWORK, [[4, 3, 2], [0, 1, 2, 3]], HOSTILE)
-    census = {"size": 3, "directed": True, "shuffles": 100, "motifs": MOTIFS}
-    write_network_report(motifs := tmp_path / "motifs.json", HOSTILE, NETWORK, "motifs", census)
+    census = {"size": 3, "directed": True, "shuffles": 100, "motifs": [motif | {"p": 0.25} for motif in MOTIFS]}
+    (motifs := tmp_path / "motifs.json").write_bytes(network_report(motifs, HOSTILE, NETWORK, "motifs", census))
     pygpu("report", motifs, sets, "-o", tmp_path / "r.html")
     with visit(browser, tmp_path / "r.html", width) as page:
         assert page.inner_text("h1") == HOSTILE
@@ -54,11 +56,18 @@ def test_one_page_has_the_network_its_complexes_and_its_motifs(browser, tmp_path
         assert sorted(map(sorted, drawn)) == sorted(sorted([NAMES[a], NAMES[b]]) for a, b in EDGES[:4])
         cards = page.locator("#sample-1-motifs .gallery figure")
         assert [text.split("\n") for text in cards.all_inner_texts()] == [
+            ["In no shuffle", "9 found", "z-score \N{EN DASH}"],
             ["Feed-forward loop", "40 found", "z-score +11.0"],
-            ["Fan", "90 found", "z-score \N{MINUS SIGN}2.0"],
             ["Chain", f"{2**70 + 1:,} found", "z-score \N{EN DASH}"],
+            ["Fan", "90 found", "z-score \N{MINUS SIGN}2.0"],
         ]
         assert cards.first.locator(".arrows").get_attribute("d").count("M") == 3
+
+
+def test_a_cycle_is_drawn_without_a_crossing():
+    cycle = {"name": "cycle", "edges": [[0, 1], [0, 2], [1, 3], [2, 3]], "count": 1, "z": None}
+    ((drawing,), _) = networks.motifs({"size": 4, "directed": False, "shuffles": 0, "motifs": [cycle]}).rows
+    assert sorted(map(sorted, drawing.edges)) == [[0, 1], [0, 3], [1, 2], [2, 3]]
 
 
 def test_a_large_complex_is_drawn_in_part_and_named_in_full(browser, tmp_path):  # noqa: F811

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pygpu.cli.networks import choosing, load_network, mining, network_name, reading_network
+from pygpu.cli.networks import choosing, input_files, load_network, mining, network_name, reading_network
 
 if TYPE_CHECKING:
     from pygpu.graph import Listing
@@ -23,13 +23,11 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
 
 def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
     """The options that are left after reading and writing are those of `find`."""
-    from pygpu.graph.engine import Options
     from pygpu.graph.listing import check_outputs
 
     started, name, output = time.monotonic(), network_name(options), options.pop("output")
     choices = {choice: options.pop(choice) for choice in _CHOICES}
-    Options(**{option: options[option] for option in ("device", "threads", "gpus", "shard", "memory")})
-    check_outputs(output, inputs=[options["path"], options["labels"]], shard=options["shard"], **choices)
+    check_outputs(output, inputs=input_files(options), shard=options["shard"], **choices)
     written = find(load_network(options), **options).write(output, name=name, **choices)
     logger.info("%s set%s in %.1f s", f"{written:,}", "s" * (written != 1), time.monotonic() - started)
 

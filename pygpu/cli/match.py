@@ -1,21 +1,24 @@
 """pygpu graph match"""
 
+import logging
+import time
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pygpu.cli.networks import load_network, mining, reading_network
-from pygpu.cli.options import PATH
-from pygpu.errors import UsageError, check_range
+from pygpu.cli.networks import input_files, load_network, mining, output_option, reading_network, top_option
+from pygpu.errors import UsageError
+
+logger = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
+@output_option
 @click.option("--induced", is_flag=True, help="What the pattern does not join must not be joined.")
 @click.option("--distinct", is_flag=True, help="Take each subgraph once, whatever the pattern's symmetries.")
 @click.option("--count", is_flag=True, help="Write only the number of matches; of several patterns, as a table.")
-@click.option("--limit", type=int, metavar="N", help="Write only the first N matches.")
+@top_option
 @click.option("--pattern-labels", metavar="FILE", help="As --labels, for the patterns' files.")
 @click.option("--ignore-labels", is_flag=True, help="Match the patterns' shapes alone.")
 @reading_network
@@ -28,28 +31,32 @@ def match(
 
     PATTERN is a file in any of GRAPH's formats, a folder of them, or edges such as 1-2,2-3 or 1:A-2:B,2-3:A.
     """
+    from pygpu.formats.inputs import check_standard_input
     from pygpu.graph import find_matches
     from pygpu.graph.engine import Options
-    from pygpu.graph.listing import check_outputs
-    from pygpu.graph.listing.checks import MOST_RESULTS
-    from pygpu.graph.listing.shards import check_shard_output
-    from pygpu.graph.matching.api import load_patterns, pattern_files, write_counts
+    from pygpu.graph.listing import check_outputs, check_table_outputs
+    from pygpu.graph.matching.api import write_counts
+    from pygpu.graph.matching.arguments import load_patterns, pattern_files
 
-    limit, labels, ignore_labels = map(options.pop, ("limit", "pattern_labels", "ignore_labels"))
-    check_range("limit", limit, 1, MOST_RESULTS)
-    if limit and count:
-        raise UsageError("--limit is for a listing, not a count")
-    inputs = [options["path"], options["labels"], labels, *pattern_files(arguments)]
-    check_outputs(output, inputs=inputs, shard=options["shard"], ordered=True, count=count, top=limit)
-    checked = Options(**{name: options[name] for name in Options.__annotations__})
+    started, shard = time.monotonic(), options["shard"]
+    top, labels, ignore_labels = map(options.pop, ("top", "pattern_labels", "ignore_labels"))
+    inputs = [Path(file) for file in (*input_files(options), labels, *pattern_files(arguments)) if file is not None]
+    check_standard_input(*inputs)
+    check_outputs(output, inputs=inputs, shard=shard, ordered=True, count=count, top=top)
     patterns = load_patterns(arguments, options["directed"], labels, ignore_labels)
+    if options["labels"] and not ignore_labels and not any(pattern.labels for _, pattern in patterns):
+        logger.warning("no pattern has labels, so --labels plays no part. For a pattern's file, see --pattern-labels")
     if len(patterns) == 1:
-        network = load_network(options)
-        matches = find_matches(network, patterns[0][1], induced=induced, distinct=distinct, **options)
-        matches.write(output, count=count, top=limit)
+        network, pattern = load_network(options), patterns[0][1]
+        matches = find_matches(network, pattern, induced=induced, distinct=distinct, **options)
+        if not count:
+            logger.info("the columns are the pattern's vertices %s", ", ".join(map(str, pattern.names)))
+        written = matches.write(output, count=count, top=top)
+        logger.info("%s match%s in %.1f s", f"{written:,}", "es" * (written != 1), time.monotonic() - started)
     elif count:
-        check_shard_output(output, checked.shard)
-        write_counts(load_network(options), patterns, output, induced, distinct, checked)
+        check_table_outputs(output, shard=shard)
+        network = load_network(options)
+        write_counts(network, patterns, output, induced, distinct, Options(**options))
     else:
         raise UsageError(
             f"a listing is of one pattern, and there are {len(patterns):,}. Give --count, or one at a time"

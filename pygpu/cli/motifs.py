@@ -5,13 +5,20 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import load_network, mining, network_name, reading_network, reporting
-from pygpu.cli.options import PATH
+from pygpu.cli.networks import (
+    input_files,
+    load_network,
+    mining,
+    network_name,
+    output_option,
+    reading_network,
+    reporting,
+)
 from pygpu.cli.terminal import progress_bars
 
 
 @click.command()
-@click.option("-o", "--output", type=PATH, metavar="FILE", help="For the table.  [default: standard output]")
+@output_option
 @click.option("--size", type=int, default=3, show_default=True, metavar="3|4|5", help="Vertices; directed, 3 or 4.")
 @click.option("--shuffles", type=int, default=0, metavar="N", help="Score the counts against N shuffles, such as 1000.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Chooses the shuffles.")
@@ -24,10 +31,11 @@ def motifs(output: Path | None, size: int, shuffles: int, seed: int, report: Pat
     GRAPH is a network in any --format, plain or gzip; - is standard input. A list needs --directed for directed motifs.
     """
     from pygpu.graph import count_motifs
-    from pygpu.graph.motifs.census import check_job, check_outputs
+    from pygpu.graph.listing import check_table_outputs
+    from pygpu.graph.motifs.census import check_job
 
     check_job(size, bool(options["directed"]), shuffles, seed)
-    check_outputs(output, report, options["shard"], [options["path"], options["labels"]])
+    check_table_outputs(output, inputs=input_files(options), shard=options["shard"], report=report)
     name, network = network_name(options), load_network(options)
     with progress_bars() as progress:
         census = count_motifs(network, size, shuffles=shuffles, seed=seed, progress=progress, **options)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pygpu.graph import Network
 
 READING = "format", "directed", "columns", "header", "min_score", "labels", "organism", "physical"
+output_option = click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
+top_option = click.option("--top", type=int, metavar="N", help="Write only the first N lines.")
 
 
 def reading_network(command: Callable[..., None]) -> Callable[..., None]:
@@ -90,8 +92,8 @@ def choosing(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SHARE",
             help="Merge sets that overlap this much, such as 0.5, into complexes; before --top.",
         ),
-        click.option("--top", type=int, metavar="N", help="Write only the first N lines."),
-        click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]"),
+        top_option,
+        output_option,
     ):
         command = option(command)
     return command
@@ -103,8 +105,14 @@ def network_name(options: dict[str, Any]) -> str:
     return options.pop("name") or ("network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem)
 
 
-def load_network(options: dict[str, Any]) -> "Network":
-    """Read GRAPH without its weights, and take what `reading_network` added out of the options."""
-    from pygpu.graph import read_network
+def input_files(options: dict[str, Any]) -> list[Path | str | None]:
+    return [options["path"], options["labels"]]
 
+
+def load_network(options: dict[str, Any]) -> "Network":
+    """Check what `mining` added to the options. Then read GRAPH without its weights, and take its options out."""
+    from pygpu.graph import read_network
+    from pygpu.graph.engine import Options
+
+    Options(**{name: options[name] for name in Options.__annotations__})
     return read_network(options.pop("path"), unweighted=True, **{name: options.pop(name) for name in READING})

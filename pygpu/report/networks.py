@@ -1,7 +1,10 @@
 """The sections on `pygpu graph`: a network, its complexes and its motifs."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
+from itertools import permutations
 
 from pygpu.report.numbers import count, percent, rounded, share, shown
 from pygpu.report.parts import Axis, Bars, Diagram, Figure, Json, Panel, Plot, Section, Series, Table
@@ -88,17 +91,30 @@ def _title(motif: Json) -> str:
     return motif["name"][:1].upper() + motif["name"][1:]
 
 
+def _excess(motif: Json, shuffles: int) -> float:
+    """Return the z-score. Where all shuffles agree, take the deviation that one differing by 1 would give."""
+    if motif["z"] is None and shuffles:
+        return float((motif["count"] - motif["mean"]) * math.sqrt(shuffles))
+    return float(motif["z"] or 0)
+
+
+def _untangled(edges: Sequence[Sequence[int]], size: int) -> list[list[int]]:
+    """Give the vertices the places on a ring that make the edges shortest."""
+    drawings = ([[places[a], places[b]] for a, b in edges] for places in permutations(range(size)))
+    return min(drawings, key=lambda drawn: sum(min((a - b) % size, (b - a) % size) for a, b in drawn))
+
+
 def motifs(metrics: Json) -> Section:
     """The top motifs occur, and have the highest z-scores or, without those, the highest counts."""
     size, shuffles, total = metrics["size"], metrics["shuffles"], sum(motif["count"] for motif in metrics["motifs"])
     present = [motif for motif in metrics["motifs"] if motif["count"]]
-    present.sort(key=lambda motif: (motif["z"] is None, -(motif["z"] or 0), -motif["count"]))
+    present.sort(key=lambda motif: (-_excess(motif, shuffles), -motif["count"]))
     figures = [
         Figure("Subgraphs", total, count, f"connected, of {size} vertices", overview=True),
         Figure("Shapes", len(present), count, f"of {len(metrics['motifs'])} occur"),
     ]
     if shuffles:
-        best: Json = present[0] if present else {"z": None, "name": ""}
+        best: Json = next((motif for motif in present if motif["z"] is not None), {"z": None, "name": ""})
         figures.append(Figure("Highest z-score", best["z"], _score, best["name"], overview=True))
         figures.append(Figure("Shuffles", shuffles, count, "that keep every degree"))
     drawings, rows = list[Panel](), []
@@ -106,14 +122,17 @@ def motifs(metrics: Json) -> Section:
         cells = [f"{motif['count']:,}", percent(motif["count"] / total)]
         if shuffles:
             cells += [shown(motif["mean"], rounded), shown(motif["sd"], rounded), shown(motif["z"], _score)]
-        hint = f"{cells[0]} found" + f"\nz-score {cells[-1]}" * bool(shuffles)
-        drawings.append(Diagram(_title(motif), hint, [""] * size, motif["edges"], metrics["directed"]))
+            cells.append(f"{motif['p']:.2g}")
+        hint = f"{cells[0]} found" + f"\nz-score {cells[-2]}" * bool(shuffles)
+        drawings.append(
+            Diagram(_title(motif), hint, [""] * size, _untangled(motif["edges"], size), metrics["directed"])
+        )
         rows.append([_title(motif), *cells])
-    header = ["Motif", "Count", "Share", *["Mean of shuffles", "Deviation", "z-score"] * bool(shuffles)]
+    header = ["Motif", "Count", "Share", *["Mean of shuffles", "Deviation", "z-score", "p"] * bool(shuffles)]
     hint = "Each set of vertices counts once, as the shape of all its edges."
-    hint += " A z-score is the deviations by which the count passes the mean; it needs shuffles that differ." * bool(
-        shuffles
-    )
+    if shuffles:
+        hint += " A z-score is the deviations by which the count passes the mean; it needs shuffles that differ."
+        hint += " p is the chance that a shuffle reaches the count."
     order = "z-score" if shuffles else "count"
     table = [Table("Top motifs", hint, rows, header)] if rows else []
     return Section("Motifs", f"of {size} vertices, by falling {order}", figures, [drawings, table])

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
@@ -89,8 +90,9 @@ class Listing:
                     write_pieces(backend, ((file, text) for text in lines))
                 file.flush()
             if report and report_file:
-                metrics = digest.metrics(self._network, self._search.job, top, merge_overlaps)
-                report_file.write(network_report(report, name, self._network, self._search.job["command"], metrics))
+                network, job = replace(self._network, directed=False), self._search.job  # as sets are sought in it
+                metrics = digest.metrics(network, job, top, merge_overlaps)
+                report_file.write(network_report(report, name, network, job["command"], metrics))
             return digest.listed
 
     def _write_shard(

@@ -1,13 +1,13 @@
-"""Refuse a listing's outputs before any work."""
+"""Refuse a search's outputs before any work."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from pygpu.errors import UsageError, check_range
+from pygpu.errors import OutputError, UsageError, check_range, writing
 from pygpu.formats.outputs import check_plain_outputs
-from pygpu.graph.listing.reports import check_report
-from pygpu.graph.listing.shards import StrPath, check_shard_output, is_shard
+from pygpu.graph.listing.shards import StrPath, is_shard
 
 MOST_RESULTS = (1 << 62) - 1
 
@@ -31,10 +31,47 @@ def _check_whole_sets(option: str, ordered: bool, sharded: bool) -> None:
         raise UsageError(f"{option} needs all the shards: give it to `pygpu graph merge`")
 
 
+def _check_shard(output: StrPath | None, shard: tuple[int, int] | None) -> None:
+    if shard and not is_shard(output):
+        raise UsageError("--shard needs -o with a name that ends in .shard, for `pygpu graph merge`")
+    if is_shard(output) and not shard:
+        raise UsageError(f"{output} is a shard's name: give --shard I/N, or another name")
+
+
+def _check_files(output: StrPath | None, report: StrPath | None, inputs: Sequence[StrPath | None]) -> None:
+    check_plain_outputs([output, report], inputs)
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm", ".json"):
+        raise UsageError(f"{report}: expected a report's name to end in .html, or in .json for `pygpu report`")
+    if output is not None and report is not None and os.path.realpath(output) == os.path.realpath(report):
+        raise UsageError("-o and --report need a file each")
+    for path in (Path(file) for file in (output, report) if file is not None and Path(file) != Path("-")):
+        with writing(path):
+            if path.is_dir():
+                raise OutputError(f"cannot write {path}: it is a folder")
+            if not (path.is_char_device() or path.is_fifo()):
+                tempfile.TemporaryFile(dir=next(filter(Path.exists, path.absolute().parents))).close()
+
+
+def check_table_outputs(
+    output: StrPath | None,
+    *,
+    inputs: Sequence[StrPath | None] = (),
+    shard: tuple[int, int] | None = None,
+    report: StrPath | None = None,
+) -> None:
+    """A table has no share that could be written as text."""
+    _check_files(output, report, inputs)
+    _check_shard(output, shard)
+    if is_gmt(output, False):
+        raise UsageError(f"{output}: GMT is for sets of vertices, and this is a table")
+    if report is not None and shard:
+        raise UsageError("a shard has no report: give --report to `pygpu graph merge`")
+
+
 def check_outputs(
     output: StrPath | None = None,
     *,
-    inputs: Sequence[StrPath] = (),
+    inputs: Sequence[StrPath | None] = (),
     shard: tuple[int, int] | None = None,
     ordered: bool = False,
     count: bool = False,
@@ -44,16 +81,13 @@ def check_outputs(
     report: StrPath | None = None,
 ) -> None:
     """Take the arguments of `Listing.write`, with the files that will be read."""
-    check_plain_outputs([output, report], inputs)
+    _check_files(output, report, inputs)
     check_selection(top, merge_overlaps, ordered, bool(shard))
-    check_report(report)
     if is_shard(output):
-        check_shard_output(output, shard)
+        _check_shard(output, shard)
     for_sets = {"GMT": is_gmt(output, gmt), "--report": report}
     for option, given in (for_sets | {"--top": top, "--merge-overlaps": merge_overlaps}).items():
         if given and count:
             raise UsageError(f"{option} is for a listing, not a count")
         if given and option in for_sets:
             _check_whole_sets(option, ordered, bool(shard))
-    if output is not None and report is not None and os.path.realpath(output) == os.path.realpath(report):
-        raise UsageError("the listing and --report need a file each")

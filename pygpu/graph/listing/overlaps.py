@@ -116,7 +116,9 @@ def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int |
                 break
             made = _Complexes._make([*made[:3], *(np.pad(array, (0, len(array))) for array in made[3:])])
         sets += count
-    counts = (f"{count:,}" for count in (sets, made.state[_MERGED], made.state[_COMPLEXES]))
-    rest = "the rest overlap those or come after them" if most else "the rest overlap those"
-    logger.info("of %s sets, %s make %s complexes; %s, and are left out", *counts, rest)
+    merged, complexes = made.state[[_MERGED, _COMPLEXES]].tolist()
+    logger.info("%s of %s sets are merged into %s complexes", *(f"{count:,}" for count in (merged, sets, complexes)))
+    if merged < sets:
+        later = " or come after them" * (complexes == most)
+        logger.info("the other %s overlap those%s, and are left out", f"{sets - merged:,}", later)
     return _members(made), sets

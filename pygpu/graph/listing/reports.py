@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.errors import UsageError
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import on_host, part, row_count, sizes_of
 from pygpu.graph.listing.shards import StrPath
@@ -18,11 +16,6 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 
 DRAWN_SETS, DRAWN_MEMBERS = 12, 100
-
-
-def check_report(report: StrPath | None) -> None:
-    if report is not None and Path(report).suffix.lower() not in (".html", ".htm", ".json"):
-        raise UsageError(f"{report}: expected a report's name to end in .html, or in .json for `pygpu report`")
 
 
 def _edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]:
@@ -104,9 +97,3 @@ def network_report(report: StrPath, name: str, network: Network, kind: str, metr
     """Return a page or, for a name that ends in .json, the metrics that `pygpu report` makes it from."""
     text = metrics_text(kind, name, {"network": _summary(network), **metrics})
     return text.encode() if Path(report).suffix.lower() == ".json" else page_of(Path(report), text)
-
-
-def write_network_report(report: StrPath, name: str, network: Network, kind: str, metrics: dict[str, Any]) -> None:
-    check_report(report)
-    with open_output(report) as file:
-        file.write(network_report(report, name, network, kind, metrics))

@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import __version__
-from pygpu.errors import InputError, UsageError
+from pygpu.errors import InputError
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.outputs import open_output
 from pygpu.formats.sequence_batch import laid_out
@@ -38,13 +38,6 @@ _NUMBER = np.dtype("<i4")
 
 def is_shard(output: StrPath | None) -> bool:
     return output is not None and Path(output).suffix.lower() == ".shard"
-
-
-def check_shard_output(output: StrPath | None, shard: tuple[int, int] | None) -> None:
-    if shard and not is_shard(output):
-        raise UsageError("--shard needs -o with a name that ends in .shard, for `pygpu graph merge`")
-    if is_shard(output) and not shard:
-        raise UsageError(f"{output} is a shard's name: give --shard I/N, or another name")
 
 
 def _network_members(network: Network) -> dict[str, Any]:

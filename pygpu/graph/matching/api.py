@@ -1,21 +1,17 @@
 """The functions behind `pygpu graph match`."""
 
-import dataclasses
 import hashlib
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Unpack
 
 from pygpu.errors import UsageError
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.networks_patterns import read_patterns
 from pygpu.formats.outputs import open_output
 from pygpu.formats.tables import as_text
 from pygpu.graph.engine import EngineOptions, Options, open_engine
 from pygpu.graph.listing import Listing
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
-from pygpu.graph.matching.patterns import as_pattern, check_pattern, is_notation, parse_pattern
+from pygpu.graph.matching.patterns import as_pattern
 from pygpu.graph.matching.search import Matches, count_all
 
 Named = Sequence[tuple[str, Network]]
@@ -51,31 +47,6 @@ def count_matches(
     checked = [as_pattern(pattern, network, f"pattern {number}") for number, pattern in enumerate(patterns, 1)]
     with open_engine(Options(**options)) as engine:
         return count_all(engine, network, checked, induced, distinct)
-
-
-def _is_file(argument: str) -> bool:
-    return os.path.exists(argument) or not is_notation(argument)  # noqa: PTH110 (Path raises at a long name)
-
-
-def pattern_files(arguments: Sequence[str]) -> list[Path]:
-    paths = map(Path, filter(_is_file, arguments))
-    return [file for path in paths for file in (path, *path.glob("*"))]
-
-
-def load_patterns(arguments: Sequence[str], directed: bool | None, labels: str | None, ignore_labels: bool) -> Named:
-    """Each argument is a file, a folder, or else a pattern's edges."""
-    patterns = []
-    for argument in arguments:
-        if _is_file(argument):
-            patterns += read_patterns(argument, directed=directed, labels=labels)
-        else:
-            pattern = parse_pattern(argument)
-            patterns.append(
-                (argument, pattern if directed is None else dataclasses.replace(pattern, directed=directed))
-            )
-    for name, pattern in patterns:
-        check_pattern(pattern, f"pattern {name}")
-    return [(name, dataclasses.replace(p, labels=None) if ignore_labels else p) for name, p in patterns]
 
 
 def _table(names: Sequence[str], counts: Iterable[int]) -> bytes:

@@ -1,21 +1,20 @@
 """The function behind `pygpu graph motifs`."""
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Unpack
 
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import check_plain_outputs, open_output
+from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
-from pygpu.graph.listing.reports import check_report, network_report
-from pygpu.graph.listing.shards import Shards, StrPath, check_shard_output, write_shard
+from pygpu.graph.listing import check_table_outputs
+from pygpu.graph.listing.reports import network_report
+from pygpu.graph.listing.shards import Shards, StrPath, write_shard
 from pygpu.graph.motifs.counting import PARTS, count_patterns
-from pygpu.graph.motifs.patterns import Pattern, arcs, catalogue
+from pygpu.graph.motifs.patterns import Pattern, catalogue
 from pygpu.runtime.progress import Progress
 
 MOST_SHUFFLES = 100_000
@@ -27,7 +26,7 @@ class Motif:
 
     id: int
     name: str
-    edges: str
+    pattern: str
     count: int
     mean: float | None = None
     sd: float | None = None
@@ -43,42 +42,36 @@ def check_job(size: int, directed: bool, shuffles: int, seed: int) -> None:
         raise UsageError("directed motifs have 3 or 4 vertices, not 5. Give a smaller --size, or --undirected")
 
 
-def check_outputs(
-    output: StrPath | None, report: StrPath | None, shard: tuple[int, int] | None, inputs: Sequence[object] = ()
-) -> None:
-    check_shard_output(output, shard)
-    check_report(report)
-    check_plain_outputs([output, report], inputs)
-    if report is not None and shard:
-        raise UsageError("a shard has no report: give --report to `pygpu graph merge`")
-    if report is not None and output is not None and Path(output).resolve() == Path(report).resolve():
-        raise UsageError("the table and --report need a file each")
+def _spelled(pattern: Pattern, directed: bool) -> str:
+    """As `pygpu graph match` takes it."""
+    return ",".join(f"{a + 1}{'->'[directed]}{b + 1}" for a, b in pattern.arcs if directed or a < b)
 
 
-def _scored(pattern: Pattern, count: int, others: list[int]) -> Motif:
+def _scored(pattern: Pattern, directed: bool, count: int, others: list[int]) -> Motif:
     """Sums are exact, so that the floats do not depend on the order of the shuffles."""
+    motif = Motif(pattern.id, pattern.name, _spelled(pattern, directed), count)
     if not (shuffles := len(others)):
-        return Motif(pattern.id, pattern.name, pattern.edges, count)
+        return motif
     total = sum(others)
     spread = shuffles * sum(other * other for other in others) - total * total
     sd = math.sqrt(spread / (shuffles * (shuffles - 1))) if shuffles > 1 else math.nan
     z = (count * shuffles - total) / shuffles / sd if sd else math.nan
     p = (1 + sum(other >= count for other in others)) / (1 + shuffles)
-    return Motif(pattern.id, pattern.name, pattern.edges, count, total / shuffles, sd, z, p)
+    return replace(motif, mean=total / shuffles, sd=sd, z=z, p=p)
 
 
 def _line(motif: Motif) -> str:
-    cells = [str(motif.id), motif.name, motif.edges, str(motif.count)]
+    cells = [str(motif.id), motif.name, motif.pattern, str(motif.count)]
     if motif.p is not None:
         cells += [f"{value:z.3f}".replace("nan", "NaN") for value in (motif.mean, motif.sd, motif.z)]
         cells.append(f"{motif.p:.4g}")
     return "\t".join(cells) + "\n"
 
 
-def _drawn(motif: Motif) -> dict[str, Any]:
-    scores = {"mean": motif.mean, "sd": motif.sd, "z": motif.z}
+def _drawn(motif: Motif, pattern: Pattern) -> dict[str, Any]:
+    scores = {"mean": motif.mean, "sd": motif.sd, "z": motif.z, "p": motif.p}
     scores = {key: None if value is None or math.isnan(value) else value for key, value in scores.items()}
-    return {"name": motif.name or f"id {motif.id}", "edges": arcs(motif.edges), "count": motif.count, **scores}
+    return {"name": motif.name or f"id {motif.id}", "edges": pattern.arcs, "count": motif.count, **scores}
 
 
 class Census:
@@ -88,26 +81,29 @@ class Census:
         self, network: Network, job: dict[str, Any], shard: tuple[int, int] | None, rows: list[list[int]]
     ) -> None:
         self._network, self._job, self._shard, self._rows = network, job, shard, rows
+        self._patterns = catalogue(job["size"], job["directed"]).patterns
 
     @cached_property
     def motifs(self) -> list[Motif]:
         """Every connected pattern of the size, by id."""
         if self._shard:
             raise UsageError("a shard holds only a share of the census: write it, and merge it with the others")
-        patterns = catalogue(self._job["size"], self._job["directed"]).patterns
         columns = ([parts // PARTS for parts in column] for column in zip(*self._rows, strict=True))
-        return [_scored(pattern, count, others) for pattern, (count, *others) in zip(patterns, columns, strict=True)]
+        return [
+            _scored(pattern, self._job["directed"], count, others)
+            for pattern, (count, *others) in zip(self._patterns, columns, strict=True)
+        ]
 
     def write(self, output: StrPath | None = None, *, report: StrPath | None = None, name: str = "network") -> None:
         """Write the table, by default to standard output, or the shard. `name` titles the report."""
-        check_outputs(output, report, self._shard)
+        check_table_outputs(output, shard=self._shard, report=report)
         if self._shard:
             return write_shard(output, self._shard, self._network, self._job, self._rows, name)
-        titles = "id\tname\tedges\tcount" + "\tmean\tsd\tz\tp" * bool(self._job["shuffles"]) + "\n"
+        titles = "id\tname\tpattern\tcount" + "\tmean\tsd\tz\tp" * bool(self._job["shuffles"]) + "\n"
         with ExitStack() as files:
             if report is not None:
                 metrics = {key: self._job[key] for key in ("size", "directed", "shuffles")}
-                metrics["motifs"] = list(map(_drawn, self.motifs))
+                metrics["motifs"] = list(map(_drawn, self.motifs, self._patterns))
                 page = network_report(report, name, self._network, "motifs", metrics)
                 files.enter_context(open_output(report)).write(page)
             files.enter_context(open_output(output)).write("".join([titles, *map(_line, self.motifs)]).encode())

@@ -60,7 +60,7 @@ DIRECTED_NAMES = {
 class Pattern(NamedTuple):
     id: int  # the adjacency matrix as a binary number, in the order of the vertices that makes it least
     name: str
-    edges: str
+    arcs: list[tuple[int, int]]  # an edge that leads both ways has two
     outline: str  # the name that it has without directions
     holds: dict[int, int]  # by their places: how often other patterns come of leaving pairs unjoined
 
@@ -84,7 +84,7 @@ def opposite(way: int) -> int:
     return way >> 1 | (way & 1) << 1
 
 
-def arcs(edges: str) -> list[tuple[int, int]]:
+def _arcs(edges: str) -> list[tuple[int, int]]:
     """Read a pattern's edges. One that leads both ways gives two arcs."""
     ends = [(LETTERS.index(edge[0]), LETTERS.index(edge[-1]), SIGNS[edge[1:-1]]) for edge in edges.split()]
     return [arc for a, b, way in ends for arc in [(a, b), (b, a)][: 1 + (way == BOTH)]]
@@ -92,15 +92,6 @@ def arcs(edges: str) -> list[tuple[int, int]]:
 
 def _code_of(joined: Sequence[tuple[int, int]]) -> int:
     return sum((OUT * ((a, b) in joined) + IN * ((b, a) in joined)) << 2 * pair for pair, (a, b) in enumerate(PAIRS))
-
-
-def _spelled(joined: Sequence[tuple[int, int]], directed: bool) -> str:
-    both = "<>" if directed else "-"
-    return " ".join(
-        LETTERS[a] + (both if (b, a) in joined else ">") + LETTERS[b]
-        for a, b in joined
-        if a < b or (b, a) not in joined
-    )
 
 
 def _parts(whole: int) -> list[int]:
@@ -128,7 +119,7 @@ def _classify(size: int, directed: bool) -> tuple[list[int], Int16s]:
 @functools.cache
 def catalogue(size: int, directed: bool) -> Catalogue:
     def by_place(names: dict[str, list[str]]) -> dict[int, str]:
-        named = [(name, arcs(edges)) for name, versions in names.items() for edges in versions]
+        named = [(name, _arcs(edges)) for name, versions in names.items() for edges in versions]
         return {places[_code_of(joined)]: name for name, joined in named if max(map(max, joined)) == size - 1}
 
     ids, places = _classify(size, directed)
@@ -137,14 +128,14 @@ def catalogue(size: int, directed: bool) -> Catalogue:
         joined = [divmod(bit, size) for bit in range(size * size) if number >> bit & 1]
         outline = outlines[places[_code_of(joined + [(b, a) for a, b in joined])]]
         holds = Counter(part for part in places[_parts(_code_of(joined))].tolist() if part >= 0)
-        patterns.append(Pattern(number, names.get(place, ""), _spelled(joined, directed), outline, holds))
+        patterns.append(Pattern(number, names.get(place, ""), joined, outline, holds))
     return Catalogue(size, directed, patterns, places)
 
 
 def induced(patterns: Sequence[Pattern], copies: NDArray[Any]) -> NDArray[Any]:
     """Take the copies of each pattern, by column, and leave those that have no further edge among their vertices."""
     counts = copies.copy()
-    for place in sorted(range(len(patterns)), key=lambda place: -len(patterns[place].edges.split())):
+    for place in sorted(range(len(patterns)), key=lambda place: -len(patterns[place].arcs)):
         for part, times in patterns[place].holds.items():
             counts[:, part] -= times * counts[:, place]
     return counts
