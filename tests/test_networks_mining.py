@@ -78,7 +78,7 @@ def test_vertices_named_t_v_and_e_make_no_record(read):
 
 
 def test_adjacency_lists(read):
-    network = read("# a path\n2\n\n3 0\r\n2", "n.adj")
+    network = read("# a path\n2\n\n3 0\r\n2\n\n", "n.adj")
     assert (network.names, edges(network)) == (list("0123"), [("0", "2", 1), ("2", "3", 1)])
     assert edges(read("1\n0 2\n\n", format="adj", directed=False)) == [("0", "1", 1), ("1", "2", 1)]
     assert edges(read("1\n0 2\n\n", format="adj", directed=True)) == [("0", "1", 1), ("1", "0", 1), ("1", "2", 1)]
@@ -129,12 +129,17 @@ def test_directions_in_graphml(read, default, own, directed, expected):
     assert [source + target for source, target, _ in edges(network)] + [">"] * network.directed == expected.split()
 
 
-@pytest.mark.parametrize("content", [TAB3, TAB3.replace("Organism ID", "Organism").replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "content", [TAB3, "# saved today\n" + TAB3.replace("Organism ID", "organism").replace("\n", "\r\n")]
+)
 def test_biogrid(read, caplog, content):
     pairs = [("TP53", "MDM2", 1), ("TP53", "ORF7", 1), ("TP53@9031", "TP53", 1), ("BioGRID:15", "BioGRID:16", 1)]
     assert edges(read(content)) == pairs
     assert "has 2 organisms" in caplog.text
-    assert edges(read(content * 2, organism=9606, physical=True)) == [pairs[0], pairs[3]] * 2
+    assert (
+        edges(read(content + content[content.index("#Bio") :], organism=9606, physical=True))
+        == [pairs[0], pairs[3]] * 2
+    )
     assert edges(read(content.replace("9031", "9606")))[2] == ("TP53:14", "TP53:11", 1)
     assert edges(read(content, columns=[4, 5]))[0] == ("11", "12", 1)
     with pytest.raises(UsageError, match="for BioGRID's files"):

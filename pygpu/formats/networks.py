@@ -52,7 +52,7 @@ def _recognise(path: Path, head: bytes) -> Format:
 
 def _recognise_list(path: Path, head: Blocks) -> Format:
     lines = [line for _, line in islice(numbered_lines(head), _HEAD_LINES)]
-    if lines and looks_like_biogrid(lines[0]):
+    if any(map(looks_like_biogrid, lines)):
         return "biogrid"
     return "tve" if looks_like_records(lines) else _LIST_SUFFIXES.get(_suffix(path), "edges")
 

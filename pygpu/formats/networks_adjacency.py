@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import COMMENTS, MOST_VERTICES, Blocks, Network, expected, is_whole
+from pygpu.formats.networks_edges import COMMENTS, Blocks, Network, expected, is_whole
 
 logger = logging.getLogger(__name__)
 _FORM = "Each line must list the neighbours of one vertex, from vertex 0 on, and nothing else"
@@ -25,7 +25,12 @@ def read_adjacency(name: str, blocks: Blocks, directed: bool | None) -> Network:
                 listed.extend(map(int, fields))
     if not listed:
         raise InputError(f"{name}: expected adjacency lists, found no edges")
-    vertices, targets = min(len(degrees), MOST_VERTICES), np.asarray(listed)
+    targets = np.asarray(listed)
+    needed = max(int(np.flatnonzero(degrees)[-1]), int(targets.max())) + 1
+    if len(degrees) > needed:
+        logger.info("%s: the last %s lines are blank, and are left out", name, f"{len(degrees) - needed:,}")
+        del degrees[needed:]
+    vertices = len(degrees)
     sources = np.repeat(np.arange(vertices), degrees)
     if targets[at := targets.argmax()] >= vertices:
         raise InputError(

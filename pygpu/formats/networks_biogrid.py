@@ -12,27 +12,26 @@ from pygpu.formats.networks_columns import Layout
 from pygpu.formats.networks_edges import Lines, Network, distinct_names, expected, in_order, is_whole
 
 logger = logging.getLogger(__name__)
-_FIRST_TITLE = "biogrid interaction id"
 _OF_GENE = "BioGRID ID", "Official Symbol", "Systematic Name", "Organism"
 _KIND = "Experimental System Type"
 _MISSING = "-", ""
 
 
 def looks_like_biogrid(line: str) -> bool:
-    return line.lstrip('"#').lower().startswith(_FIRST_TITLE)
+    return "biogrid id interactor a" in line.lower()
 
 
 def _find_columns(name: str, number: int, header: str) -> list[int]:
-    """Return those of interactor A, those of B, and that of the kind of experiment."""
-    titles = [title.strip().replace("Organism ID", "Organism") for title in header.split("\t")]  # TAB3 added the ID
+    """Return those of interactor A, those of B, and that of the kind of experiment. TAB3 has "Organism ID"."""
+    titles = [title.strip("# ").replace("organism id", "organism") for title in header.lower().split("\t")]
     wanted = [*(f"{title} Interactor {end}" for end in "AB" for title in _OF_GENE), _KIND]
     for title in wanted:
-        if title not in titles:
+        if title.lower() not in titles:
             raise InputError(
                 f"{name}: line {number}: expected BioGRID's titles between tabs, and found no {title!r}. "
                 "To read any two columns as an edge list, give --columns"
             )
-    return list(map(titles.index, wanted))
+    return [titles.index(title.lower()) for title in wanted]
 
 
 def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[str]:
@@ -54,7 +53,7 @@ def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[
 
 def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
     """A vertex is a BioGRID ID. It is named by its official symbol, or else by its systematic name."""
-    number, header = next(lines, (1, ""))
+    number, header = next((line for line in lines if looks_like_biogrid(line[1]) or line[1][0] != "#"), (1, ""))
     columns, width = _find_columns(name, number, header), header.rstrip().count("\t") + 1
     first, second = itemgetter(*columns[:4]), itemgetter(*columns[4:8])
     numbers: dict[str, int] = {}
@@ -66,8 +65,8 @@ def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
         if len(fields := line.rstrip().split("\t")) != width:
             raise expected(name, number, f"{width} columns, as in the titles, not {len(fields)}", line)
         pair = first(fields), second(fields)
-        if not (is_whole(pair[0][0]) and is_whole(pair[1][0])):
-            raise expected(name, number, "a BioGRID ID for each interactor", line)
+        if not all(is_whole(gene[0]) and is_whole(gene[3]) for gene in pair):
+            raise expected(name, number, "a BioGRID ID and an organism's ID for each interactor", line)
         if layout.organism is not None and not pair[0][3] == pair[1][3] == str(layout.organism):
             foreign += 1
             continue

@@ -15,7 +15,7 @@ WEIGHTS = "weight", "distance", "length", "cost"
 _LIKENESS = re.compile("score|confidence|similarity|correlation|probability")
 _KINDS = "interaction", "interactiontype", "type", "relation", "relationship"
 _VALUE = re.compile(r"[-+]?(\.?[0-9].*|inf(inity)?|nan)|#?n/?a|null|none|[-?.]", re.IGNORECASE)  # or a missing one
-_STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbol"
+_STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbol", "officialsymbolinteractor"
 _ENDS = [
     *(("source", "target"), ("from", "to"), ("src", "dst"), ("tf", "target"), ("regulator", "target")),
     *(("sourcenode", "targetnode"), ("fromnode", "tonode"), ("fromnodeid", "tonodeid"), ("origin", "destination")),
