@@ -2,6 +2,7 @@
 
 include { PYGPU_EXAMPLE                                } from './modules/local/example'
 include { checkCluster                                 } from './subworkflows/cluster'
+include { readNetworks                                 } from './subworkflows/networks'
 include { checkParameters; findControl; helpText; isOn } from './subworkflows/parameters'
 include { REPORTS                                      } from './subworkflows/reports'
 include { readSamplesheet                              } from './subworkflows/samplesheet'
@@ -9,6 +10,7 @@ include { ALIGN                                        } from './workflows/align
 include { BISULFITE                                    } from './workflows/bisulfite'
 include { CONSENSUS                                    } from './workflows/consensus'
 include { DNA                                          } from './workflows/dna'
+include { NETWORK                                      } from './workflows/network'
 include { PATHS                                        } from './workflows/paths'
 include { SEARCH                                       } from './workflows/search'
 include { SNPS                                         } from './workflows/snps'
@@ -20,14 +22,18 @@ workflow {
     }
 
     def use_example = workflow.profile.tokenize(',').contains('test') && !params.input && !params.fasta
-    checkParameters(params, args, use_example ? ['input', 'fasta'] : [])
+    checkParameters(params, args, use_example ? ['input', 'fasta', 'pattern'] : [])
     checkCluster(params)
 
     def of_reads = params.analysis in ['dna', 'bisulfite']
+    def labels = params.labels ? file(params.labels.toString()) : null
+    ch_pattern = params.pattern ? channel.value(file(params.pattern.toString())) : channel.empty()
     if (use_example) {
         PYGPU_EXAMPLE(params.analysis)
         ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
         ch_reference = PYGPU_EXAMPLE.out.fasta
+        ch_networks = PYGPU_EXAMPLE.out.network.flatMap { network, classes -> readNetworks(network, labels ?: classes) }
+        ch_pattern = params.pattern ? ch_pattern : PYGPU_EXAMPLE.out.pattern
         ch_control = ch_input.toList().map { samples -> findControl(samples, params.control) }
     }
     else {
@@ -35,6 +41,7 @@ workflow {
         def input = file(params.input.toString())
         def items = of_reads ? readSamplesheet(input) : [input]
         ch_input = channel.fromList(items)
+        ch_networks = channel.fromList(params.analysis == 'network' ? readNetworks(input, labels) : [])
         ch_reference = params.fasta != null ? channel.value(file(params.fasta.toString())) : channel.empty()
         ch_control = channel.value(findControl(items, params.control))
     }
@@ -49,7 +56,9 @@ workflow {
         save_gfa: isOn(params.save_gfa),
         distances: params.distances,
         save_closeness: isOn(params.save_closeness),
-    ]
+        steps: params.steps.tokenize(',').unique(),
+        gmt: isOn(params.gmt),
+    ] + ['min_size', 'gamma', 'plex_k', 'support'].collectEntries { name -> [name, params[name]] }
     if (of_reads) {
         def results = params.analysis == 'dna' ? DNA(ch_input, ch_fasta, ch_control, options) : BISULFITE(ch_input, ch_fasta, options)
         REPORTS(results.metrics, results.multiqc, !isOn(params.skip_multiqc))
@@ -66,6 +75,10 @@ workflow {
     }
     else if (params.analysis == 'consensus') {
         CONSENSUS(ch_input, options)
+    }
+    else if (params.analysis == 'network') {
+        NETWORK(ch_networks, ch_pattern, options)
+        REPORTS(NETWORK.out.metrics, channel.empty(), false)
     }
     else {
         PATHS(ch_input, options)

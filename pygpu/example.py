@@ -3,6 +3,7 @@
 import gzip
 import random
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +14,9 @@ __all__ = ["write_example"]
 _LENGTH, _PAIRS_PER_LANE, _SINGLE_READS, _BISULFITE_PAIRS = 150, 2000, 1000, 3000
 _FLANK, _MARKER_SPACING = 50, 900
 _PROTEINS, _AMPLICON_LENGTH, _AMPLICON_READS, _VERTICES = 30, 500, 20, 40
+_COMPLEXES = {"A": (10, 3), "B": (8, 0), "C": (7, 0), "D": (6, 0)}  # members, and pairs of them that were missed
+_OTHER_PROTEINS, _OTHER_INTERACTIONS, _CLASSES = 170, 400, ("kinase", "receptor", "scaffold")
+_PATTERN = "t # triangle\nv 0 receptor\nv 1 kinase\nv 2 scaffold\ne 0 1\ne 1 2\ne 0 2\n"
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _ERROR_RATES = {"F": 0.0002, ":": 0.003, ",": 0.08}  # by quality
@@ -137,6 +141,23 @@ def _edges(rng: random.Random) -> Iterator[str]:
             yield f"gene{source + 1}\tgene{(source + step) % _VERTICES + 1}\t{rng.randint(1, 99) / 10}\n"
 
 
+def _write_interactions(rng: random.Random, folder: Path) -> None:
+    """Complexes, whose members are named by a letter and a number, lie among random interactions."""
+    proteins, pairs = [f"p{number}" for number in range(1, _OTHER_PROTEINS + 1)], []
+    others = proteins.copy()
+    for letter, (size, missed) in _COMPLEXES.items():
+        proteins += (members := [f"{letter}{number}" for number in range(1, size + 1)])
+        gaps = list(zip(members[::2], members[1::2], strict=False))[:missed]
+        pairs += [pair for pair in combinations(members, 2) if pair not in gaps]
+    chance = [(one, other) for place, one in enumerate(others) for other in proteins[place + 1 :]]
+    pairs += rng.sample(chance, _OTHER_INTERACTIONS)
+    joined = {protein for pair in pairs for protein in pair}
+    classes = [(protein, _CLASSES[place % 3]) for place, protein in enumerate(proteins) if protein in joined]
+    for name, rows in ("interactions.tsv", [("protein1", "protein2"), *pairs]), ("classes.tsv", classes):
+        (folder / name).write_text("".join(f"{first}\t{second}\n" for first, second in rows))
+    (folder / "pattern.lg").write_text(_PATTERN)
+
+
 def write_example(folder: str | PathLike[str]) -> None:
     """Write the input of each of the pipeline's analyses. A read's or marker's name starts with its contig."""
     rng = random.Random(1)
@@ -165,3 +186,4 @@ def write_example(folder: str | PathLike[str]) -> None:
         _write_proteins(rng, stage)
         (stage / "amplicon.fastq").write_text("".join(_amplicon_reads(rng, reference["chrM"][:_AMPLICON_LENGTH])))
         (stage / "network.tsv").write_text("".join(_edges(rng)))
+        _write_interactions(rng, stage)

@@ -5,7 +5,7 @@ def looseName(name) {
     return name.toLowerCase().replaceAll('[^a-z0-9]', '')
 }
 
-// Why a task could not read `path` as a 'file' or a 'folder'; null if it can.
+// Why a task could not read `path` as a 'file', a 'folder' or, if `kind` is null, either; null if it can.
 def pathProblem(path, kind) {
     // Nextflow links inputs into a task with a shell command, in which it leaves these characters unescaped.
     def special = path.toString().find('[$*?\\[\\]{}\\p{Cntrl}]')
@@ -15,7 +15,7 @@ def pathProblem(path, kind) {
     if (!path.exists()) {
         return "${path.toUriString()} does not exist"
     }
-    return path.isDirectory() == (kind == 'folder') ? null : "${path.toUriString()} is not a ${kind}"
+    return !kind || path.isDirectory() == (kind == 'folder') ? null : "${path.toUriString()} is not a ${kind}"
 }
 
 // The word after --name on the command line, as it was typed; null if a config or the default set the parameter.

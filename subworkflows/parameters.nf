@@ -51,7 +51,7 @@ def checkParameters(given, positional, supplied) {
         .findAll { name, spec -> spec.type == 'string' && name != 'control' && given[name] instanceof Number && !(typedValue(name) in [null, given[name].toString()]) }
         .collect { name, _spec -> "--${name}: Nextflow reads ${typedValue(name)} as the number ${given[name]}; give it in quotes in a -params-file" }
     def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name]?.toString() != spec['default']?.toString() }.keySet()
-    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs']]
+    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs'], ['directed', 'undirected']]
         .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
     problems += ['rrbs_site', 'rrbs_sizes'].findAll { name -> name in chosen && !('rrbs' in chosen) }.collect { name -> "--${name} needs --rrbs" }
@@ -63,7 +63,23 @@ def checkParameters(given, positional, supplied) {
         }
     }
     problems += given.distances == 'none' && !('save_closeness' in chosen) ? ['--distances none needs --save_closeness'] : []
+    problems += given.analysis == 'network' ? stepProblems(given, specs, chosen, supplied) : []
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
+}
+
+// What the steps of the network analysis lack, and the parameters that none of them takes.
+def stepProblems(given, specs, chosen, supplied) {
+    def steps = given.steps.toString().tokenize(',')
+    def problems = specs.findResults { name, spec ->
+        name in chosen && spec.steps && !steps.intersect(spec.steps) ? "--${name} needs ${spec.steps.join(' or ')} in --steps" : null
+    }
+    problems += [match: 'pattern', frequent: 'support'].findResults { step, name ->
+        step in steps && given[name] == null && !(name in supplied) ? "--${name} is required for ${step}. ${specs[name].description}" : null
+    }
+    def numbers = [given.min_size, given.plex_k].collect { value -> value.toString() }
+    def too_small = 'plexes' in steps && numbers.every { text -> text.isInteger() } && numbers[0].toInteger() < 2 * numbers[1].toLong() - 1
+    problems += too_small ? ['--min_size must be at least 2 x --plex_k - 1'] : []
+    return problems + (isOn(given.directed) && given.motif_size.toString() == '5' ? ['--motif_size 5 and --directed exclude each other'] : [])
 }
 
 // nf-core's institutional configs set parameters for every pipeline, and many have some of their own, such as --project.
@@ -102,7 +118,7 @@ def parameterGroups() {
 }
 
 def placeholder(spec) {
-    return (spec['enum'] ?: spec.examples)?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
+    return (spec['enum'] ?: spec.examples)?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', path: 'PATH', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
 }
 
 // Takes the value as text, because Nextflow 26 leaves every command-line value a string.
@@ -125,14 +141,17 @@ def valueProblem(text, spec) {
         return fits ? null : "expected a whole number from ${spec.minimum} ${spec.maximum ? "to ${spec.maximum}" : 'up'}, found '${text}'"
     }
     if (spec.type == 'number') {
-        return text.isBigDecimal() && text.toBigDecimal() > spec.exclusiveMinimum ? null : "expected a number above ${spec.exclusiveMinimum}, found '${text}'"
+        def number = text.isBigDecimal() ? text.toBigDecimal() : null
+        def fits = number != null && (spec.minimum ? number >= spec.minimum : number > spec.exclusiveMinimum) && number <= (spec.maximum ?: number)
+        def range = (spec.minimum ? "from ${spec.minimum}" : "above ${spec.exclusiveMinimum}") + (spec.maximum ? " up to ${spec.maximum}" : '')
+        return fits ? null : "expected a number ${range}, found '${text}'"
     }
     if (!spec.format) {
         return null
     }
     def path = file(text, glob: false)
     if (spec.exists) {
-        return pathProblem(path, spec.format == 'file-path' ? 'file' : 'folder')
+        return pathProblem(path, ['file-path': 'file', 'directory-path': 'folder'][spec.format])
     }
     return path.isFile() ? "${path.toUriString()} is not a folder" : null
 }

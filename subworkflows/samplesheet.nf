@@ -3,7 +3,7 @@ include { looseName; pathProblem; stopOnProblems } from './checks'
 // Returns one [meta, [fastq, ...]] per sample, its lanes in the sheet's order, or stops the run with every problem.
 def readSamplesheet(sheet) {
     def subject = "The sample sheet ${sheet.toUriString()} cannot be used:"
-    def table = readTable(sheet, subject)
+    def table = readTable(sheet, subject, ['sample', 'fastq_1'], ['lane', 'fastq_2'])
     def rows = table.rows.collect { row -> describeRow(row, table.header, sheet) }
     stopOnProblems(subject, rows.collectMany { row -> rowProblems(row) } + repeatedFiles(rows) + conflicts(rows))
 
@@ -32,7 +32,7 @@ def readText(sheet, subject) {
 }
 
 // Returns [header: [column, ...], rows: [[number, cells], ...]] without the empty rows, numbered as in the file.
-def readTable(sheet, subject) {
+def readTable(sheet, subject, required, optional) {
     def lines = readText(sheet, subject).readLines().withIndex()
         .collect { text, i -> [number: i + 1, text: text] }
         .findAll { line -> !line.text.matches('[\\h,;"]*') }
@@ -42,11 +42,12 @@ def readTable(sheet, subject) {
     def rows = lines.collect { line -> [number: line.number, cells: splitCells(line.text, separator)] }
     def header = rows[0].cells ?: []
     def columns = header.collect { column -> looseName(column) }
-    if (!columns.containsAll(['sample', 'fastq1'])) {
-        stopOnProblems(subject, ["row ${lines[0].number}: expected a header with the columns sample and fastq_1, found '${lines[0].text.take(100)}'"])
+    def used = (required + optional).collect { column -> looseName(column) }
+    if (!columns.containsAll(used.take(required.size()))) {
+        stopOnProblems(subject, ["row ${lines[0].number}: expected a header with the columns ${required.join(' and ')}, found '${lines[0].text.take(100)}'"])
     }
 
-    def problems = header.findAll { column -> isUsed(column) }.groupBy { column -> looseName(column) }.values()
+    def problems = header.findAll { column -> looseName(column) in used }.groupBy { column -> looseName(column) }.values()
         .findAll { same -> same.size() > 1 }
         .collect { same -> "row ${lines[0].number}: the column ${same[0]} appears ${same.size()} times" }
     problems += rows.findAll { row -> row.cells == null }
@@ -88,6 +89,12 @@ def locate(text, sheet, number) {
     }
 }
 
+// Names become those of files and read groups.
+def nameProblem(column, name) {
+    def fits = name.matches('[A-Za-z0-9][A-Za-z0-9._+-]*(?<![.])')
+    return fits ? null : "${column} '${name}' must start with a letter or digit, hold only A-Z a-z 0-9 . _ + - and not end in a dot"
+}
+
 def rowProblems(row) {
     if (row.surplus) {
         return ["row ${row.number}: there are more values than columns, from '${row.surplus[0]}' on"]
@@ -95,10 +102,7 @@ def rowProblems(row) {
     def problems = [sample: row.sample, fastq_1: row.files.fastq_1].findResults { column, value ->
         value == null ? "${column} is empty" : null
     }
-    // These become file names and read group IDs.
-    problems += [sample: row.sample, lane: row.lane]
-        .findAll { _column, name -> name && !name.matches('[A-Za-z0-9][A-Za-z0-9._+-]*(?<![.])') }
-        .collect { column, name -> "${column} '${name}' must start with a letter or digit, hold only A-Z a-z 0-9 . _ + - and not end in a dot" }
+    problems += [sample: row.sample, lane: row.lane].findResults { column, name -> name ? nameProblem(column, name) : null }
     problems += row.files.findResults { column, path ->
         def problem = pathProblem(path, 'file')
         problem ? "${column} ${problem}" : null

@@ -9,6 +9,8 @@ process PYGPU_EXAMPLE {
     path "example/${exampleInput(analysis)}", emit: input
     path "example/${analysis in ['align', 'search'] ? 'proteins.fa' : 'reference.fa'}", emit: fasta
     path 'example/*.fastq.gz', emit: reads
+    tuple path('example/interactions.tsv'), path('example/classes.tsv'), emit: network
+    path 'example/pattern.lg', emit: pattern
 
     script:
     """
@@ -25,5 +27,6 @@ def exampleInput(analysis) {
         search: 'queries.fa',
         consensus: 'amplicon.fastq',
         paths: 'network.tsv',
+        network: 'interactions.tsv',
     ][analysis]
 }

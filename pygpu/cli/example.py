@@ -10,7 +10,7 @@ from pygpu.cli.options import PATH
 @click.command()
 @click.argument("folder", type=PATH)
 def example(folder: Path) -> None:
-    """Write a small simulated reference, reads, sample sheets, markers, proteins and a network into FOLDER."""
+    """Write a small simulated reference, reads, sample sheets, markers, proteins and networks into FOLDER."""
     from pygpu.example import write_example
 
     write_example(folder)

@@ -95,6 +95,13 @@ workflow {{
     PYGPU_SEARCH(queries, proteins, [[], []])
     PYGPU_CONSENSUS([[id: 'a $b'], file('{example}/amplicon.fastq')], true, true)
     PYGPU_GRAPHPATHS([[id: '-genes'], file('{example}/network.tsv')], 'npy', true)
+    def network = [[id: "-Ann's pairs"], file('{example}/interactions.tsv'), file('{example}/classes.tsv')]
+    PYGPU_GRAPHMERGE(PYGPU_GRAPHCLIQUES(network, 8, 'shard', false).shard, 'gmt', true)
+    PYGPU_GRAPHQUASICLIQUES(network, 0.8, 9, 'tsv', true)
+    PYGPU_GRAPHPLEXES(network, 2, 9, 'gmt', false)
+    PYGPU_GRAPHMATCH(network, [[id: 'triangle'], file('{example}/pattern.lg')], 'tsv')
+    PYGPU_GRAPHMOTIFS(network, 'tsv', true)
+    PYGPU_GRAPHFREQUENT(network, 50, 'tsv')
     PYGPU_REPORT(PYGPU_QC.out.json.mix(PYGPU_MAP.out.json, PYGPU_DEPTH.out.json).groupTuple())
     ch_depth.mix(ch_calls).view {{ _meta, path -> "made ${{path.name}}" }}
 }}
@@ -104,6 +111,7 @@ manifest.name = 'lab/small'
 manifest.homePage = ''
 process { withName: PYGPU_MAP_BISULFITE { ext.args = '--bisulfite auto' } }
 process { withName: PYGPU_MAP_SHARD { ext.args2 = '--shard 1/1' } }
+process { withName: PYGPU_GRAPHCLIQUES { ext.args2 = '--shard 1/1' } }
 process { withName: PYGPU_SEARCH { ext.args = '--top 1 --view' } }
 """
 # With a file: URL, nf-core installs one module and refuses the next. The network is private, so any port is free.
@@ -161,3 +169,6 @@ def test_installed_modules_run_the_manuals_swaps_and_their_stubs_make_the_same_f
     assert made["PYGPU_SEARCH"]["""Ann's "best" queries.txt"""].read_text().startswith("# query1 against protein1")
     assert set(made["PYGPU_CONSENSUS"]) == {"a $b.consensus.fa", "a $b.msa.fa", "a $b.gfa"}
     assert set(made["PYGPU_GRAPHPATHS"]) == {"-genes.distances.npy", "-genes.closeness.tsv"}
+    assert made["PYGPU_GRAPHMERGE"]["-Ann's pairs.gmt"].read_text().endswith("\tB7\tB8\n")
+    complex_a = made["PYGPU_GRAPHQUASICLIQUES"]["-Ann's pairs.quasi-cliques.tsv"].read_text().split()
+    assert set(complex_a) == {f"A{number}" for number in range(1, 11)}

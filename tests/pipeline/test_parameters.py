@@ -49,7 +49,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--input absent.csv second.csv --fasta . --index ref.fa --output_format sam --skip_markduplicates no "
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
         "--multi-mappers all --genome hg38 --config_profile_name site --site pelle "
-        "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs "
+        "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs --gamma 0.4 --steps clique "
         "--account $(id) --qos 0042 --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
@@ -74,6 +74,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--all_pairs needs --analysis align\n",
         "--distances none needs --save_closeness",
         "--evalue: expected a number above 0, found '0'",
+        "--gamma: expected a number from 0.5 up to 1, found '0.4'",
+        "--steps: expected a value such as cliques,",
         "--group_by: expected a value such as /, found '$(id)'",
     )
     makes_numbers = not env and "version 25." in run.output

@@ -261,6 +261,12 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
         include {{ PYGPU_SEARCH }} from '{ROOT}/modules/pygpu/pygpu/search/main'
         include {{ PYGPU_CONSENSUS }} from '{ROOT}/modules/pygpu/pygpu/consensus/main'
         include {{ PYGPU_GRAPHPATHS }} from '{ROOT}/modules/pygpu/pygpu/graphpaths/main'
+        include {{ PYGPU_GRAPHCLIQUES }} from '{ROOT}/modules/pygpu/pygpu/graphcliques/main'
+        include {{ PYGPU_GRAPHQUASICLIQUES }} from '{ROOT}/modules/pygpu/pygpu/graphquasicliques/main'
+        include {{ PYGPU_GRAPHPLEXES }} from '{ROOT}/modules/pygpu/pygpu/graphplexes/main'
+        include {{ PYGPU_GRAPHMATCH }} from '{ROOT}/modules/pygpu/pygpu/graphmatch/main'
+        include {{ PYGPU_GRAPHMOTIFS }} from '{ROOT}/modules/pygpu/pygpu/graphmotifs/main'
+        include {{ PYGPU_GRAPHFREQUENT }} from '{ROOT}/modules/pygpu/pygpu/graphfrequent/main'
         workflow {{
             def fasta = [[id: 'ref'], file('{example_folder}/reference.fa')]
             def reads = [[id: 's'], file('{example_folder}/single_L001_R1.fastq.gz')]
@@ -274,11 +280,19 @@ def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path
             PYGPU_SEARCH(reads, fasta, [[], []])
             PYGPU_CONSENSUS(reads, false, false)
             PYGPU_GRAPHPATHS([[id: 'genes'], file('{example_folder}/network.tsv')], 'tsv', false)
+            def network = [[id: 'pairs'], file('{example_folder}/interactions.tsv'), []]
+            def labelled = network.take(2) + [file('{example_folder}/classes.tsv')]
+            PYGPU_GRAPHCLIQUES(network, 5, 'tsv', false)
+            PYGPU_GRAPHQUASICLIQUES(network, 0.9, 5, 'tsv', false)
+            PYGPU_GRAPHPLEXES(network, 2, 5, 'tsv', false)
+            PYGPU_GRAPHMATCH(labelled, [[:], file('{example_folder}/pattern.lg')], 'tsv')
+            PYGPU_GRAPHMOTIFS(network, 'tsv', false)
+            PYGPU_GRAPHFREQUENT(network, 20, 'tsv')
         }}
     """)
     shutil.copy(ROOT / "nextflow.config", tmp_path)
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     config = "env.CUDA_VISIBLE_DEVICES = '-1'\nprocess.errorStrategy = 'ignore'"
     run = nextflow(tmp_path, "-profile", "gpu", script=tmp_path / "main.nf", config=config)
-    assert [task["exit"] for task in run.tasks] == ["3"] * 10, run.output
+    assert [task["exit"] for task in run.tasks] == ["3"] * 16, run.output
     assert all("--device cuda" in command and "--memory" not in command for command in run.commands(""))

@@ -1,0 +1,64 @@
+process PYGPU_GRAPHCLIQUES {
+    tag "${meta.id}"
+    label 'process_high'
+    label 'process_gpu'
+    label 'gpu'
+
+    conda "${moduleDir}/environment.yml"
+
+    input:
+    tuple val(meta), path(network, stageAs: 'network/*'), path(labels, stageAs: 'labels/*')
+    val min_size
+    val output_fmt
+    val save_report
+
+    output:
+    tuple val(meta), path("*.tsv"), emit: tsv, optional: true
+    tuple val(meta), path("*.gmt"), emit: gmt, optional: true
+    tuple val(meta), path("*.shard"), emit: shard, optional: true
+    tuple val(meta), path("*.json"), emit: json, optional: true
+    tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}.cliques"
+    // On a GPU the buffers are device memory, which task.memory does not describe.
+    def buffers = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    """
+    pygpu graph cliques \\
+        ${shellWord(network)} \\
+        ${labels ? '--labels ' + shellWord(labels) : ''} \\
+        --min-size ${shellWord(min_size)} \\
+        -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
+        ${save_report ? '--report ' + shellWord(prefix + '.json') : ''} \\
+        --name ${shellWord(meta.id)} \\
+        --device ${task.accelerator ? 'cuda' : 'cpu'} \\
+        --threads ${task.cpus} \\
+        ${buffers} \\
+        ${args} \\
+        ${args2}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}.cliques"
+    """
+    touch -- ${shellWord(prefix + '.' + checkFormat(output_fmt))} ${save_report ? shellWord(prefix + '.json') : ''}
+    """
+}
+
+// Every output is optional, so another format would finish without an error and emit nothing.
+def checkFormat(output_fmt) {
+    if (!(output_fmt.toString() in ['tsv', 'gmt', 'shard'])) {
+        error("PYGPU_GRAPHCLIQUES: output_fmt must be 'tsv', 'gmt' or 'shard', found '${output_fmt}'.")
+    }
+    return output_fmt
+}
+
+// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+def shellWord(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,58 @@
+process PYGPU_GRAPHMERGE {
+    tag "${meta.id}"
+    label 'process_medium'
+    label 'process_gpu'
+    label 'gpu'
+
+    conda "${moduleDir}/environment.yml"
+
+    input:
+    // Each shard gets its own folder, because they may share a name.
+    tuple val(meta), path(shards, stageAs: 'shards?/*', arity: '1..*')
+    val output_fmt
+    val save_report
+
+    output:
+    tuple val(meta), path("*.tsv"), emit: tsv, optional: true
+    tuple val(meta), path("*.gmt"), emit: gmt, optional: true
+    tuple val(meta), path("*.json"), emit: json, optional: true
+    tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    // On a GPU the buffers are device memory, which task.memory does not describe.
+    def buffers = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    """
+    pygpu graph merge \\
+        ${shards.collect { shard -> shellWord(shard) }.join(' ')} \\
+        -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
+        ${save_report ? '--report ' + shellWord(prefix + '.json') : ''} \\
+        --device ${task.accelerator ? 'cuda' : 'cpu'} \\
+        --threads ${task.cpus} \\
+        ${buffers} \\
+        ${args}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    touch -- ${shellWord(prefix + '.' + checkFormat(output_fmt))} ${save_report ? shellWord(prefix + '.json') : ''}
+    """
+}
+
+// Every output is optional, so another format would finish without an error and emit nothing.
+def checkFormat(output_fmt) {
+    if (!(output_fmt.toString() in ['tsv', 'gmt'])) {
+        error("PYGPU_GRAPHMERGE: output_fmt must be 'tsv' or 'gmt', found '${output_fmt}'.")
+    }
+    return output_fmt
+}
+
+// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+def shellWord(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,88 @@
+"""The mining of networks."""
+
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from pygpu.cli.graph import graph
+
+from .runner import STRING_PARAMS, nextflow
+
+pytestmark = pytest.mark.nextflow
+
+ANALYSIS = "--analysis", "network", "--outdir", "results"
+SETS = "--min-size 6 --merge-overlaps 0.5 --top 3 --gmt"
+COMMANDS = {
+    "cliques": SETS,
+    "quasi-cliques": f"--gamma 0.8 {SETS}",
+    "plexes": f"-k 2 {SETS}",
+    "match": "pattern.lg --labels classes.tsv --induced",
+    "motifs": "--size 4 --shuffles 3",
+    "frequent": "--labels classes.tsv --support 20 --max-edges 2",
+}
+DRAWN = "cliques", "quasi-cliques", "plexes", "motifs"
+
+
+def test_merged_shards_are_what_each_command_writes_alone(example, tmp_path, monkeypatch):
+    shutil.copy(example / "interactions.tsv", tmp_path / "Ann's pairs.tsv")
+    sheet = f"\ufeffSample;Network;Labels\r\nliver;Ann's pairs.tsv;{example}/classes.tsv\r\n"
+    (tmp_path / "sheet.csv").write_text(sheet)
+    options = (
+        f"--input sheet.csv --steps {','.join(COMMANDS)} --shards 2 --min_size 6 --gamma 0.8 --merge_overlaps 0.5 "
+        "--top 3 --gmt --induced --distinct false --motif_size 4 --shuffles 3 --support 20 --max_edges 2"
+    )
+    run = nextflow(tmp_path, *ANALYSIS, *options.split(), "--pattern", example / "pattern.lg", env=STRING_PARAMS)
+    run.assert_passed()
+    assert "WARN" not in run.output
+    assert len(run.tasks) == 3 * len(COMMANDS) + 1
+
+    tables = {step: f"network/liver.{step}.{'gmt' if SETS in own else 'tsv'}" for step, own in COMMANDS.items()}
+    metrics = {f"network/liver.{step}.json" for step in DRAWN}
+    assert run.published() == {*tables.values(), *metrics, "report.html", "pipeline_info/versions.yml"}
+    monkeypatch.chdir(example)
+    for step, own in COMMANDS.items():
+        named = ["--name", "liver"] * (step in DRAWN)
+        alone = CliRunner().invoke(graph, [step, "interactions.tsv", *own.split(), *named, "--device", "cpu"])
+        assert (tmp_path / "results" / tables[step]).read_text() == alone.stdout != "", alone.stderr
+    found = [line.split("\t")[2:] for line in (tmp_path / "results" / tables["quasi-cliques"]).read_text().splitlines()]
+    planted = {"A": 10, "B": 8, "C": 7}
+    assert list(map(set, found)) == [{f"{letter}{i + 1}" for i in range(size)} for letter, size in planted.items()]
+    page = (tmp_path / "results/report.html").read_text()
+    assert "liver" in page and "A10" in page
+
+
+def test_the_example_goes_through_each_step_in_one_task(tmp_path):
+    run = nextflow(tmp_path, *ANALYSIS, "-profile", "test", "-stub", "--steps", ",".join(COMMANDS), "--support", "20")
+    run.assert_passed()
+    files = {f"{step}.tsv" for step in COMMANDS} | {f"{step}.json" for step in DRAWN}
+    assert run.published() - {"report.html", "pipeline_info/versions.yml"} == {
+        f"network/interactions.{file}" for file in files
+    }
+    assert len(run.tasks) == len(COMMANDS) + 2
+
+
+def test_steps_and_their_parameters_need_each_other(example, tmp_path):
+    options = "--steps match,frequent,plexes --plex_k 4 --shuffles 10 --directed --undirected --motif_size 5"
+    nextflow(tmp_path, *ANALYSIS, "--input", example / "interactions.tsv", *options.split()).assert_refused(
+        "--pattern is required for match",
+        "--support is required for frequent",
+        "--shuffles needs motifs in --steps",
+        "--min_size must be at least 2 x --plex_k - 1",
+        "--directed and --undirected exclude each other",
+        "--motif_size 5 and --directed exclude each other",
+    )
+
+
+def test_every_problem_of_a_sheet_of_networks_is_named(tmp_path):
+    (tmp_path / "n.tsv").touch()
+    (tmp_path / "sheet.csv").write_text("sample,network,labels\na,n.tsv\nA,absent.tsv,.\n\na b,,n.tsv\n,n.tsv,,x\n")
+    nextflow(tmp_path, *ANALYSIS, "--input", "sheet.csv").assert_refused(
+        "row 3: sample 'A' is in row 2 too",
+        f"row 3: network {tmp_path}/absent.tsv does not exist",
+        "is not a file",
+        "row 5: sample 'a b' must start with a letter",
+        "row 5: network is empty",
+        "row 6: sample is empty",
+        "row 6: there are more values than columns",
+    )
