@@ -57,6 +57,9 @@ def saved(save, *arguments, **options):
         '"from" "to" "weight"\n"a" "b" 1.5\n"b" "c" -2e0\n',
         ",Target,Source,Type,Weight\n0,b,a,pp,1.5\n1,c,b,pd,-2\n",
         ",x,y,w\n0,a,b,1.5\n1,b,c,-2\n",
+        ",0,1,2\n0,a,b,1.5\n1,b,c,-2\n",
+        "V1\tV2\tV3\n1\ta\tb\t1.5\n7\tb\tc\t-2\n",
+        '"to" "from" "weight"\n"1" "b" "a" 1.5\n"2" "c" "b" -2\n',
         "#source\ttarget\tkind\tdistance\na\tb\tpp\t1.5\nb\tc\tpp\t-2\n",
     ],
 )
@@ -74,6 +77,8 @@ def test_edge_lists_as_people_save_them(read, content):
         ("# target source\nx y\n", {}, [("y", "x", 1)]),
         ("u,v\n1,2\n", {}, [("1", "2", 1)]),
         ("geneA geneB\ngeneB geneC\n", {}, [("geneA", "geneB", 1), ("geneB", "geneC", 1)]),
+        ('"x" "y"\n"1" 5 7\n', {}, [("5", "7", 1)]),
+        ("PARTICIPANT_A,TYPE,PARTICIPANT_B,PMID\nx,binds,y,\n", {"unweighted": True}, [("x", "y", 1)]),
         ("bait,prey\nx,y\n", {}, [("x", "y", 1)]),
         ("drug,victim\nx,y\n", {"header": True}, [("x", "y", 1)]),
         ("1 hub 5\n2 hub 7\n", {"columns": [1, 2, 3]}, [("1", "hub", 5), ("2", "hub", 7)]),
@@ -147,6 +152,12 @@ def test_what_may_be_counts_or_an_edge_is_told(read, caplog):
         ("x,y\nz,y\n", {}, ""),
         ("from,to,Confidence\nx,y,0.9\n", {}, "Confidence is taken as a length"),
         (STRING, {}, ""),
+        ("x,y\nx,NA\ny,NA\n", {}, "'NA' is taken as one vertex"),
+        ("x pp y #N/A\n", {"format": "sif"}, "'#N/A' is taken as one vertex"),
+        ("edge,one,other\n1,x,y\n2,y,z\n", {"unweighted": True}, "columns 1 and 2 share no name"),
+        ("edge,one,other\n1,x,y\n2,y,z\n", {"unweighted": True, "columns": [1, 2]}, ""),
+        ("tf,target,mode\na,x,up\nb,x,down\n", {"unweighted": True}, ""),
+        ("x,y,up\ny,z,down\n", {"unweighted": True}, ""),
         ("x pp y 0.5\n", {"format": "sif"}, "0.5 is taken as a vertex"),
     ],
 )
@@ -154,6 +165,17 @@ def test_a_doubtful_reading_draws_a_warning(read, caplog, content, options, warn
     read(content, **options)
     warnings = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
     assert [warning in text for text in warnings] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_sif_in_quotes(read, separator):
+    assert edges(read('"NF kB"|"pp"|"b"\n'.replace("|", separator), "n.sif")) == [("NF kB", "b", 1)]
+    assert edges(read('"a"|pp|b\nb|pp|3"\n'.replace("|", separator), "n.sif")) == [('"a"', "b", 1), ("b", '3"', 1)]
+
+
+def test_short_titles_above_numbers_are_not_taken_for_those_of_numbered_rows(read):
+    with pytest.raises(InputError, match="line 2: expected 2 columns"):
+        read("source target\n1 2 0.5\n2 3 0.5\n")
 
 
 def test_sif(read):

@@ -73,6 +73,10 @@ def test_an_edges_fourth_field_is_told_of_once(read, caplog):
     assert caplog.text.count("a weight or label, is ignored") == 1
 
 
+def test_a_records_vertices_may_have_names(read):
+    assert edges(read("t # 0\nv A kinase\nv B ligase\ne A B\n")) == [("A", "B", 1)]
+
+
 def test_vertices_named_t_v_and_e_make_no_record(read):
     assert edges(read("t 1 5\ne v 2\nv t 3\n")) == [("t", "1", 5), ("e", "v", 2), ("v", "t", 3)]
 
@@ -155,9 +159,20 @@ def test_labels_from_a_file(read, tmp_path, caplog, table):
     assert read_patterns(tmp_path / "network.txt", labels=path)[0][1].labels[0] == "x"
 
 
+def test_labels_that_differ_only_in_case_draw_a_warning(read, tmp_path, caplog):
+    (path := tmp_path / "labels").write_text("0,kinase\n1,Kinase\n2,kinase\n")
+    assert read(RECORD, labels=path).labels == ["kinase", "Kinase", "kinase"]
+    assert "'Kinase' and 'kinase' differ only in case" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
-    [("0 x\n1 y\n0 z\n", "line 3: '0' has the label 'z' here"), ("0,x,y\n", "line 1: expected two"), ("A x", "none")],
+    [
+        ("0 x\n1 y\n0 z\n", "line 3: '0' has the label 'z' here"),
+        ("0,x,y\n", "line 1: expected two"),
+        ("A x", "none"),
+        ("0,x\n,y\n", "line 2: expected two"),
+    ],
 )
 def test_bad_labels(read, tmp_path, table, message):
     (tmp_path / "labels.txt").write_text(table)

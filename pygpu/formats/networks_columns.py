@@ -19,7 +19,7 @@ _STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbo
 _ENDS = [
     *(("source", "target"), ("from", "to"), ("src", "dst"), ("tf", "target"), ("regulator", "target")),
     *(("sourcenode", "targetnode"), ("fromnode", "tonode"), ("fromnodeid", "tonodeid"), ("origin", "destination")),
-    *(("bait", "prey"), ("ligand", "receptor"), ("parent", "child")),
+    *(("participanta", "participantb"), ("bait", "prey"), ("ligand", "receptor"), ("parent", "child")),
     *((stem + first, stem + second) for stem in _STEMS for first, second in ("12", "ab")),
 ]
 
@@ -53,7 +53,7 @@ def _plain(titles: Sequence[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", title.lower()) for title in titles]
 
 
-def _titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
+def titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
     plain = _plain(titles)
     return next(((plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain), None)
 
@@ -68,7 +68,7 @@ def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], lay
         return False
     below = zip(*others, strict=False)
     asked = any(not is_whole(str(column)) for column in layout.columns or ())
-    return asked or any(all(map(_is_number, column)) for column in below) or _titled_ends(first) is not None
+    return asked or any(all(map(_is_number, column)) for column in below) or titled_ends(first) is not None
 
 
 def is_title_of_kinds(text: str) -> bool:
@@ -118,7 +118,7 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
         weight = rest[0] if rest else None
     else:
         first = int(width > 2 and titles[:1] == [""])  # pandas and R head the rows' numbers with no title
-        source, target = _titled_ends(titles) or (first, first + 1)
+        source, target = titled_ends(titles) or (first, first + 1)
         if titles and {plain[source], plain[target]} & {*WEIGHTS, _SCORE}:
             raise InputError(f"{where}: expected two columns of names before the weights. Give --columns")
         others = [column for column in range(first, width) if column not in (source, target)]

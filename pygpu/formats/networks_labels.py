@@ -19,6 +19,11 @@ def completed(name: str, labels: list[str]) -> list[str]:
         raise InputError(f"{name}: expected labels, found none for any of the network's vertices. Compare the names")
     if lacking := labels.count(""):
         logger.warning("%s: %s vertices have no label, and share the label %s", name, f"{lacking:,}", UNLABELLED)
+    spellings: dict[str, str] = {}
+    for label in sorted(set(labels)):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            logger.warning("%s: labels such as %r and %r differ only in case, and are kept apart", name, other, label)
+            break
     return [label or UNLABELLED for label in labels]
 
 
@@ -27,7 +32,7 @@ def _read_table(path: Path) -> dict[str, str]:
     name, labels = shown(path), dict[str, str]()
     with open_input(path) as stream:
         for number, (vertex, *rest) in split_lines(name, numbered_lines(numbered_blocks(name, stream))):
-            if len(rest) > 1:
+            if len(rest) > 1 or not vertex:
                 raise expected(name, number, "two columns, a name and a label", " ".join([vertex, *rest]))
             if rest and labels.setdefault(vertex, rest[0]) != rest[0]:
                 raise InputError(

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from itertools import tee
 from typing import Any
@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns, is_title_of_kinds
+from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns, is_title_of_kinds, titled_ends
 from pygpu.formats.networks_edges import Blocks, Network, as_weight, in_order, is_whole, numbered_lines
-from pygpu.formats.networks_tables import batches, survey
+from pygpu.formats.networks_tables import batches, split_line, survey
 
 logger = logging.getLogger(__name__)
 _MOST_UNNAMED = 1 << 24  # vertices that a line of counts may add
+_MISSING = "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "None", "-"
 _ATTRIBUTES = re.compile(r"^(\S+ \S+) \{('.*)?\}$", re.MULTILINE)  # as NetworkX writes them
 
 
@@ -95,6 +96,21 @@ def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
         logger.warning("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
 
 
+def _warn_of_missing_names(name: str, names: Container[str]) -> None:
+    """Names that failed to convert would all be one hub."""
+    for text in filter(names.__contains__, _MISSING):
+        logger.warning("%s: %r is taken as one vertex. If it stands for missing names, remove its lines", name, text)
+
+
+def _warn_of_unrelated_columns(name: str, network: Network, source: int, target: int) -> None:
+    """Where no weight is read, nothing else shows that the guessed columns hold something other than ends."""
+    is_source = np.zeros(len(network.names), bool)
+    is_source[network.sources] = True
+    if len(network.sources) > 1 and not is_source[network.targets].any():
+        message = "%s: columns %s and %s share no name. If they are not the edges' ends, give --columns or --format"
+        logger.warning(message, name, source + 1, target + 1)
+
+
 def _without_attributes(name: str, blocks: Blocks) -> Blocks:
     total = 0
     for first, text in blocks:
@@ -158,6 +174,9 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     del parts
     _name_numbers([sources, targets], numbers)
     network = Network(list(numbers), sources, targets, weights)
+    _warn_of_missing_names(name, numbers)
+    if layout.unweighted and table.width > 2 and not (layout.columns or titled_ends(table.titles)):
+        _warn_of_unrelated_columns(name, network, source, target)
     if table.counts:
         return _numbered(name, network, table.counts)
     if table.start > table.first:
@@ -179,11 +198,16 @@ def read_sif(name: str, blocks: Blocks) -> Network:
     if comments := len(everything) - len(lines):
         logger.info("%s: %s lines start with #, and are taken as comments", name, f"{comments:,}")
     separator = "\t" if any("\t" in line.strip() for _, line in lines) else None
+    quoted = all(line.startswith('"') for _, line in lines)  # as R writes it
     numbers: dict[str, int] = {}
     ends: list[int] = []
     kinds: Counter[str] = Counter()
     for number, line in lines:
-        first, *rest = fields = [field.strip() for field in line.rstrip().split(separator)]
+        if quoted:
+            fields = split_line(name, number, line, separator or " ") or [""]
+        else:
+            fields = [field.strip() for field in line.rstrip().split(separator)]
+        first, *rest = fields
         if len(fields) == 2 or not all(fields):
             raise InputError(
                 f"{name}: line {number}: expected a source, a kind of interaction and targets, or a lone name; "
@@ -197,6 +221,7 @@ def read_sif(name: str, blocks: Blocks) -> Network:
         raise InputError(f"{name}: expected SIF, with tabs or spaces between its fields; found no edges")
     if len(kinds) > 1 and kinds[kind := next(iter(kinds))] == 1 and is_title_of_kinds(kind):
         raise InputError(f"{name}: SIF has no titles, such as {kind!r}. Remove them, or give --format edges")
+    _warn_of_missing_names(name, numbers)
     decimal = [vertex for vertex in numbers if as_weight(vertex) is not None and "." in vertex]
     if 0 < len(decimal) < len(numbers):
         logger.warning("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])

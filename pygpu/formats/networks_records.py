@@ -11,7 +11,7 @@ from pygpu.errors import InputError
 from pygpu.formats.networks_edges import COMMENTS, Lines, Network, as_weight, expected, in_order, is_whole
 
 logger = logging.getLogger(__name__)
-_START = re.compile(r"t( #.*|( \d+)*)\nv \d+|v 0 \S+.*\nv 1 ")
+_START = re.compile(r"t #.*\nv |t( \d+)*\nv \d+|v 0 \S+.*\nv 1 ")
 
 
 def looks_like_records(lines: list[str]) -> bool:

@@ -40,7 +40,7 @@ def _separator(lines: list[str]) -> str:
     return "\t" if "\t" in common else max(common, key=lambda mark: max(votes[mark].values()), default=" ")
 
 
-def _split(name: str, number: int, line: str, separator: str) -> list[str]:
+def split_line(name: str, number: int, line: str, separator: str) -> list[str]:
     """Leave out the empty fields at the line's end."""
     line = line.replace("\t", " ").strip(" ") if separator == " " else line.rstrip(" ")
     try:
@@ -54,7 +54,7 @@ def _split(name: str, number: int, line: str, separator: str) -> list[str]:
 
 def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     for number, line in lines:
-        if not line.startswith(COMMENTS) and (fields := _split(name, number, line, separator)):
+        if not line.startswith(COMMENTS) and (fields := split_line(name, number, line, separator)):
             yield number, fields
 
 
@@ -72,6 +72,17 @@ def _counts(sample: list[Row]) -> tuple[list[int], list[Row]]:
         if len(numbers) == 2 and all(map(is_whole, numbers)) and len(sample[0][1]) < len(sample[size][1]):
             return list(map(int, numbers)), sample[size:]
     return [], sample
+
+
+def _titles_of_numbered_rows(rows: list[list[str]], quoted: bool) -> list[str] | None:
+    """Return the titles, if the rows are numbered: pandas gives that column an empty title, and R none at all."""
+    first, *others = rows
+    titles = ["", *first] if first[0] else first
+    numbered = all(len(row) == len(titles) > 2 and is_whole(row[0]) for row in others)
+    if not (others and numbered):
+        return None
+    named = all(as_weight(end) is None for row in others for end in row[1:3])
+    return titles if quoted or named or first == ["", *map(str, range(len(first) - 1))] else None
 
 
 def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
@@ -97,6 +108,9 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
             f"{name}: expected an edge on each line, found what seems to be a matrix. Save it as .npy or Matrix "
             "Market, or list its edges. If it is a list, give --columns"
         )
+    quoted = all(line.startswith('"') for _, line in head)
+    if layout.header is not False and (titles := _titles_of_numbered_rows(rows, quoted)):
+        first, comment, layout = titles, "", layout._replace(header=True)
     commented = [title.strip() for title in comment.split(None if separator == " " else separator)]
     commented *= len(commented) == len(first)
     if layout.header is None:
