@@ -6,9 +6,7 @@ Each figure is the median of the runs after a first one, and a sample of each re
 import argparse
 import os
 import statistics
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,7 +16,7 @@ from typing import Any
 import numpy as np
 import parasail
 
-from benchmarks.timing import PYGPU, timed
+from benchmarks.timing import PYGPU, median_time, timed
 from pygpu.align import Scoring, SequenceBatch, align_sequences, engine, read_sequences, search_database
 from pygpu.align.problem import Mode, Pairs
 from pygpu.align.scoring import choose_scheme
@@ -30,16 +28,6 @@ PROTEIN = Scoring(alphabet="protein", gap_open=10, gap_extend=1)  # CUDASW++'s a
 DNA = Scoring(alphabet="dna", match=1, mismatch=4, gap_open=6, gap_extend=1)  # GASAL2's
 PEERS = {"local": parasail.sw_scan_32, "global": parasail.nw_scan_32, "semiglobal": parasail.sg_scan_32}
 rng = np.random.default_rng(1)
-
-
-def median_time(args: argparse.Namespace, work: Callable[[], Any]) -> tuple[float, Any]:
-    result, times = work(), []
-    for _ in range(args.runs):
-        del result
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times), result
 
 
 def drawn(lengths: Any, letters: Any) -> SequenceBatch:
@@ -82,7 +70,7 @@ def of_real_lengths(real: SequenceBatch, letters: int) -> SequenceBatch:
 def score_all(args: argparse.Namespace, backend: Backend, queries: SequenceBatch, database: SequenceBatch) -> float:
     """Return cells a second, from codes on the device to scores there."""
     task = on_device(backend, (queries, database), PROTEIN)
-    seconds, (scores, _) = median_time(args, lambda: (engine.score_all(backend, *task), backend.wait()))
+    seconds, (scores, _) = median_time(lambda: (engine.score_all(backend, *task), backend.wait()), args.runs)
     for target in int(np.diff(database.offsets).argmax()), *rng.integers(len(database), size=100).tolist():
         check(int(scores[target % len(queries), target]), queries[target % len(queries)], database[target], PROTEIN)
     return len(queries.letters) * len(database.letters) / seconds
@@ -96,7 +84,9 @@ def search(args: argparse.Namespace) -> None:
         for backend in gpus(args):
             print(f"{name}: {score_all(args, backend, queries, database) / 1e12:.2f} TCUPS; {backend.description}")
         if args.whole:
-            seconds, _ = median_time(args, partial(search_database, queries, database, scoring=PROTEIN, device="cuda"))
+            seconds, _ = median_time(
+                partial(search_database, queries, database, scoring=PROTEIN, device="cuda"), args.runs
+            )
             rate = len(queries.letters) * len(database.letters) / seconds / 1e12
             print(f"{name}: search_database, host arrays to aligned hits: {seconds:.2f} s, {rate:.2f} TCUPS")
 
@@ -139,7 +129,7 @@ def time_cigars(
 ) -> None:
     queries, targets = batches
     options: Any = {"scoring": DNA, "mode": mode, "band": band, "device": args.device}
-    seconds, found = median_time(args, lambda: align_sequences(queries, targets, **options))
+    seconds, found = median_time(lambda: align_sequences(queries, targets, **options), args.runs)
     for pair in np.unique(rng.integers(len(queries), size=200))[: 10**9 // len(queries[0]) ** 2]:
         check(found.score[pair], queries[pair], targets[pair], DNA, mode)
     print(f"{name}, {mode}, band {band}, with CIGARs, host arrays to host arrays: {seconds:.3f} s")
@@ -176,7 +166,7 @@ def cpu(args: argparse.Namespace) -> None:
     with ProcessPoolExecutor(args.threads) as pool:
         for name in "striped_profile_sat", "striped_profile_16":
             share = partial(_parasail_share, name, [queries[number] for number in range(len(queries))])
-            seconds, _ = median_time(args, partial(lambda share: list(pool.map(share, shares)), share))
+            seconds, _ = median_time(partial(lambda share: list(pool.map(share, shares)), share), args.runs)
             print(f"parasail sw_{name}: {len(queries.letters) * len(database.letters) / seconds / 1e9:.1f} GCUPS")
 
 
@@ -192,7 +182,7 @@ def commands(args: argparse.Namespace) -> None:
             ("search", *files[:2], *options, 10),
             ("align", *files[2:], *options, 6, "--match", 1, "--mismatch", 4),
         ):
-            seconds = statistics.median([timed(*PYGPU, *command) for _ in range(args.runs + 1)][1:])
+            seconds, _ = median_time(partial(timed, *PYGPU, *command), args.runs)
             print(f"pygpu {command[0]}, the whole command: {seconds:.2f} s")
 
 

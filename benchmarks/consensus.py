@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import parasail
 
-from benchmarks.timing import PYGPU, timed
+from benchmarks.timing import PYGPU, median_time, timed
 from pygpu.consensus import find_consensus
 from pygpu.consensus.groups import Groups
 from pygpu.consensus.rules import make_rules
@@ -54,16 +54,6 @@ def edit_distance(a: str, b: str) -> int:
 def _errors(tool: str, found: Sequence[str], truths: Sequence[str]) -> None:
     errors = [edit_distance(*pair) for pair in zip(found, truths, strict=True)]
     print(f"{tool}: {sum(errors):,} errors, in {np.count_nonzero(errors):,} of {len(errors):,} groups", flush=True)
-
-
-def _median(work: Callable[[], Any], repeats: int) -> float:
-    work()
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds)
 
 
 def _outputs(commands: Sequence[Sequence[Any]], threads: int) -> tuple[float, list[str]]:
@@ -117,9 +107,11 @@ def main() -> None:
     files, sizes = _write(args.work, batch, args.reads), np.full(args.groups, args.reads)
     options = {"mode": args.mode, "device": args.device, "threads": args.threads}
 
-    call = _median(lambda: find_consensus(batch, sizes=sizes, **options), args.repeats)
+    call, _ = median_time(lambda: find_consensus(batch, sizes=sizes, **options), args.repeats)
     command = *PYGPU, "consensus", args.work / "reads.fa", "--group-by", "/", "-o", args.work / "consensus.fa"
-    whole = _median(lambda: timed(*command, *(f"--{name}={value}" for name, value in options.items())), args.repeats)
+    whole, _ = median_time(
+        lambda: timed(*command, *(f"--{name}={value}" for name, value in options.items())), args.repeats
+    )
     print(f"pygpu: {call:.3f} s for the call, {whole:.2f} s for the whole command", flush=True)
     _errors("pygpu", found := list(read_sequences(args.work / "consensus.fa")), truths)
     if args.device == "cuda":

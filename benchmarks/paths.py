@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
+from benchmarks.timing import median_time
 from pygpu.graph import Network, ShortestPaths
 from pygpu.graph.arcs import Arcs, from_network
 from pygpu.graph.floyd_warshall import close
@@ -42,31 +43,21 @@ def check(network: Network, distances_from: Callable[[Any], Any]) -> None:
         sys.exit("the distances are not SciPy's")
 
 
-def seconds(work: Callable[[], Any], runs: int = 1) -> float:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
-
-
 def device_seconds(backend: Backend, network: Network, bits: int) -> float:
     """Time Floyd-Warshall alone, in a given width, from a matrix of edges on the device."""
     count, graph = len(network.names), from_network(backend, network)
     matrix = new_matrix(backend, count, bits)
     put_arcs(backend, Arcs(graph.keys, graph.starts, to_units(backend, graph, 0)[0], count), matrix, afresh=True)
 
-    def work() -> None:
-        close(backend, matrix, graph.symmetric)
-        backend.wait()
-
     def distances_from(rows: Any) -> Any:
         cells = backend.to_host(matrix.cells.reshape(matrix.side, -1)[backend.to_device(rows), :count])
         return np.where(cells == matrix.far, np.inf, cells)
 
     backend.wait()
-    taken = seconds(work)
+    started = time.perf_counter()
+    close(backend, matrix, graph.symmetric)
+    backend.wait()
+    taken = time.perf_counter() - started
     check(network, distances_from)
     return taken
 
@@ -83,16 +74,16 @@ def warm(args: argparse.Namespace, bits: int) -> None:
     """Time from weights on the host to a finished plan. Two sets take turns, so that every plan is a whole one."""
     network = random_network(args.warm, HEAVIEST[bits])
     paths = ShortestPaths(network, device=args.device, threads=args.threads)
-    weights = cycle([network.weights[::-1].copy(), network.weights])
-    sparse = seconds(lambda: paths.replan(next(weights)), 30)
+    weights = cycle([network.weights, network.weights[::-1].copy()])
+    sparse, _ = median_time(lambda: paths.replan(next(weights)), 30)
     check(network, paths.distances)
-    fetch = seconds(paths.distances, 30)
-    lighter = iter(range(30, 0, -1))
+    fetch, _ = median_time(paths.distances, 30)
+    lighter = iter(range(31, 0, -1))
     edge = int(network.weights.argmax())
-    mended = seconds(lambda: paths.replan({(network.sources[edge], network.targets[edge]): next(lighter)}), 30)
+    mended, _ = median_time(lambda: paths.replan({(network.sources[edge], network.targets[edge]): next(lighter)}), 30)
     matrices = cycle(np.random.default_rng(1).integers(1, HEAVIEST[bits], (2, args.warm, args.warm)))
     whole = ShortestPaths(next(matrices), device=args.device, threads=args.threads)
-    dense = seconds(lambda: whole.replan(next(matrices)), 30)
+    dense, _ = median_time(lambda: whole.replan(next(matrices)), 30)
     print(
         f"warm, {args.warm:,} vertices, {bits} bits: {sparse * 1e3:.2f} ms for {len(network.weights):,} new weights, "
         f"{dense * 1e3:.2f} for a full matrix, {mended * 1e3:.2f} for one lighter edge; {fetch * 1e3:.2f} to fetch all",
@@ -120,7 +111,8 @@ def main() -> None:
             warm(args, bits)
     sparse = as_sparse(random_network(args.warm, HEAVIEST[32]))
     for method in csgraph.floyd_warshall, csgraph.dijkstra:
-        print(f"SciPy's {method.__name__}, {args.warm:,} vertices: {seconds(partial(method, sparse)) * 1e3:.0f} ms")
+        seconds, _ = median_time(partial(method, sparse), 1)
+        print(f"SciPy's {method.__name__}, {args.warm:,} vertices: {seconds * 1e3:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -132,8 +132,8 @@ def find_ends(backend: Backend, task: Task, scheme: Scheme, band: int | None, lo
     if band is not None:
         _in_32_bits(backend, task, rules, left, backend.xp.full(len(left), band, np.int64), ends)
         return ends
-    kernels = [bundles.locate_bases if locate or scheme.mode != "local" else bundles.score_bases]
-    for chosen in *kernels[: compares_bases(scheme)], bundles.locate_letters:
+    for_bases = bundles.locate_bases if locate or scheme.mode != "local" else bundles.score_bases
+    for chosen in (for_bases, bundles.locate_letters) if compares_bases(scheme) else (bundles.locate_letters,):
         _measure(backend, len(left), task, rules, left, shapes, ends)
         _in_lanes(backend, chosen, task, rules, left, shapes, ends)
         if not len(left := backend.where(ends == NOT_BASES)):
