@@ -89,6 +89,8 @@ def test_gamma_is_exact(device):
     """In floating point, 0.56 x 25 is above 14."""
     ring = network_of(26, [(vertex, (vertex + step) % 26) for vertex in range(26) for step in range(1, 8)])
     assert [find_quasi_cliques(ring, gamma, 26, device=device).count() for gamma in (0.56, "0.5601")] == [1, 0]
+    nearly_whole = network_of(7, list(combinations(range(7), 2))[1:])
+    assert find_quasi_cliques(nearly_whole, 5 / 6, 7, device=device).count() == 1
 
 
 @pytest.mark.parametrize("contraction", [False, True])

@@ -31,7 +31,9 @@ def check_quasi_cliques(gamma: Fraction | float | str, min_size: int) -> Fractio
     check_range("min_size", min_size, 1, LARGEST)
     with suppress(ValueError, ZeroDivisionError):
         if "e" not in str(gamma).lower() and 0.5 <= (share := Fraction(str(gamma))) <= 1:  # an exponent may be vast
-            return share
+            # The float 5 / 6 is a little above five sixths, which would ask for 6 neighbours of 6.
+            simple = share.limit_denominator(LARGEST)
+            return simple if isinstance(gamma, float) and float(simple) == gamma else share
     raise UsageError(f"--gamma must be from 0.5 to 1, as a decimal or a fraction such as 2/3, not {gamma!r}")
 
 
