@@ -35,7 +35,8 @@ class DeviceError(PygpuError):
 
 def check_range(name: str, value: int | None, low: int, high: int) -> None:
     if value is not None and not (isinstance(value, Integral) and low <= value <= high):
-        raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {low} to {high}, not {value!r}")
+        option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+        raise UsageError(f"{option} must be a whole number from {low} to {high}, not {value!r}")
 
 
 def check_share(name: str, value: float) -> None:

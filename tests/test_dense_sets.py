@@ -128,7 +128,7 @@ def test_the_largest_are_kept_when_few_are_wanted(backend, search):
     [
         (find_cliques, (0,), "--min-size"),
         (find_cliques, (2, 10_001), "--size"),
-        (find_plexes, (0, 5), "k must"),
+        (find_plexes, (0, 5), "^-k must"),
         (find_plexes, (3, 4), "2k - 1 = 5"),
         *((find_quasi_cliques, (gamma, 5), "--gamma") for gamma in (0.49, 1.01, "nan", "1/0", "most", "1e999999999")),
     ],

@@ -65,7 +65,7 @@ class Miner:
             del batches, patterns, bits, parents
             is_whole &= not parting
             own = self._own(level.patterns) if is_whole else backend.xp.arange(len(level.supports))
-            logger.info("%s frequent patterns of %s edge%s", f"{len(own):,}", edges, "s" * (edges > 1))
+            logger.info("frequent patterns of %s edge%s: %s", edges, "s" * (edges > 1), f"{len(own):,}")
             yield Level(edges, chosen(level.patterns, own), level.supports[own])
             if is_last:
                 return
