@@ -121,6 +121,10 @@ def test_a_label_that_the_network_lacks_has_no_match(caplog):
     assert "has the label 'z'" in caplog.text
 
 
+def test_numbers_as_labels_are_text():
+    assert count_matches(network_of(3, cycles(3), [7, 7, 10]), ["1:7-2:10"], device="cpu") == [2]
+
+
 def test_networks_without_edges_or_vertices(device):
     assert count_matches(network_of(3, []), ["1-2", network_of(2, [])], device=device) == [0, 6]
     assert count_matches(network_of(0, []), ["1-2"], device=device) == [0]

@@ -36,6 +36,10 @@ class Network:
     directed: bool = False
     labels: Sequence[str] | None = None
 
+    def __post_init__(self) -> None:
+        if self.labels is not None:  # numbers, such as clusters', must equal the labels that a pattern spells
+            object.__setattr__(self, "labels", list(map(str, self.labels)))
+
 
 def in_order(network: Network) -> Network:
     """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""

@@ -69,7 +69,7 @@ def mine(
     if network.labels is None:
         logger.info("the network has no labels, so all its vertices are alike")
     prepared = prepare(engine, network, labelled=True, by_degree=True)
-    labels = [f":{escaped(str(label))}" for label in prepared.labels] or [""]
+    labels = [f":{escaped(label)}" for label in prepared.labels] or [""]
     levels = Miner(engine, prepared, support, cards).levels(max_edges)
     return _in_order(row for level in levels for row in _rows(engine.backend, level, labels, bool(network.directed)))
 

@@ -41,8 +41,7 @@ def is_shard(output: StrPath | None) -> bool:
 
 
 def _network_members(network: Network) -> dict[str, Any]:
-    labels = None if network.labels is None else list(network.labels)
-    words = {"names": list(map(str, network.names)), "labels": labels, "directed": bool(network.directed)}
+    words = {"names": list(map(str, network.names)), "labels": network.labels, "directed": bool(network.directed)}
     return {
         "network.json": json.dumps(words).encode(),
         "sources": np.ascontiguousarray(network.sources, _NUMBER),

@@ -70,7 +70,7 @@ def as_pattern(pattern: Network | str, network: Network, name: str = "the patter
     for source, target in edges.tolist() + ([] if pattern.directed else edges[:, ::-1].tolist()):
         outs[source] |= 1 << target
         ins[target] |= 1 << source
-    return Pattern(None if pattern.labels is None else list(pattern.labels), outs, ins)
+    return Pattern(pattern.labels, outs, ins)
 
 
 def escaped(label: str) -> str:
