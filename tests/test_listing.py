@@ -172,7 +172,7 @@ def test_merged_shards_are_the_unsharded_bytes(device, tmp_path, monkeypatch, or
         monkeypatch.chdir(folder)
         if total:
             shards = shards_of(tmp_path / str(total), total, rows, ordered=ordered, **before)
-            merge_shards(shards[::-1], "o", device=device, memory=1, **after)
+            merge_shards(reversed(shards), "o", device=device, memory=1, **after)
         else:
             listing_of(rows, NAMES, ordered, device=device).write("o", **before | after)
         outputs.append({path.name: path.read_bytes() for path in folder.iterdir()})

@@ -154,6 +154,8 @@ def test_a_bad_pattern_is_refused_before_any_search(pattern, message):
 def test_one_pattern_is_not_a_list():
     with pytest.raises(UsageError, match="a list of patterns"):
         count_matches(clique(3), "1-2")
+    with pytest.raises(UsageError, match="pattern 1 must be a Network"):
+        count_matches(clique(3), [("named", clique(2))])
 
 
 def test_the_hprd_queries(device, real_graphs, tmp_path):

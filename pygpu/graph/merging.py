@@ -1,6 +1,6 @@
 """The function behind `pygpu graph merge`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from typing import Any
 
@@ -39,7 +39,7 @@ class _Stored:
 
 
 def merge_shards(
-    shards: Sequence[StrPath],
+    shards: Iterable[StrPath],
     output: StrPath | None = None,
     *,
     top: int | None = None,
@@ -52,7 +52,7 @@ def merge_shards(
     memory: int | None = None,
 ) -> None:
     """Write what one run would have, from all its shards. The options are those of `pygpu graph merge`."""
-    if isinstance(shards, str | PathLike) or not shards:
+    if isinstance(shards, str | PathLike) or not (shards := list(shards)):
         raise UsageError(f"expected a list of shards, found {shards!r}")
     options = Options(device=device, threads=threads, memory=memory)
     choices: dict[str, Any] = {"top": top, "merge_overlaps": merge_overlaps, "gmt": gmt, "report": report}

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, UsageError
 from pygpu.formats.networks_edges import Network
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 
@@ -59,6 +59,11 @@ def check_pattern(pattern: Network, name: str) -> None:
 def as_pattern(pattern: Network | str, network: Network, name: str = "the pattern") -> Pattern:
     """Check that a pattern can be sought in the network."""
     pattern = parse_pattern(pattern) if isinstance(pattern, str) else pattern
+    if not isinstance(pattern, Network):
+        raise UsageError(
+            f"{name} must be a Network or edges such as '1-2,2-3', not a {type(pattern).__name__}. "
+            "read_patterns(path) gives each pattern of a file as a pair: its name and its Network"
+        )
     check_pattern(pattern, name)
     if pattern.directed != network.directed:
         directed, other = (name, "the network") if pattern.directed else ("the network", name)
