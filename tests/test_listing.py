@@ -126,6 +126,7 @@ def test_overlaps_merge_across_pieces_and_before_top(device, monkeypatch):
         ({}, {"merge_overlaps": float("nan")}, "above 0"),
         ({}, {"count": True, "top": 2}, "not a count"),
         ({}, {"count": True, "output": "o.gmt"}, "not a count"),
+        ({}, {"output": "r.html"}, "a report's name, and -o"),
         ({}, {"report": "r.txt"}, "end in .html"),
         ({}, {"output": "r.json", "report": "r.json"}, "a file each"),
         ({}, {"output": "1.shard"}, "give --shard"),

@@ -10,6 +10,7 @@ from pygpu.formats.outputs import check_plain_outputs
 from pygpu.graph.listing.shards import StrPath, is_shard
 
 MOST_RESULTS = (1 << 62) - 1
+_REPORT_SUFFIXES = ".html", ".htm", ".json"
 
 
 def is_gmt(output: StrPath | None, gmt: bool) -> bool:
@@ -40,10 +41,12 @@ def _check_shard(output: StrPath | None, shard: tuple[int, int] | None) -> None:
 
 def _check_files(output: StrPath | None, report: StrPath | None, inputs: Sequence[StrPath | None]) -> None:
     check_plain_outputs([output, report], inputs)
-    if report is not None and Path(report).suffix.lower() not in (".html", ".htm", ".json"):
+    if report is not None and Path(report).suffix.lower() not in _REPORT_SUFFIXES:
         raise UsageError(f"{report}: expected a report's name to end in .html, or in .json for `pygpu report`")
     if output is not None and report is not None and os.path.realpath(output) == os.path.realpath(report):
         raise UsageError("-o and --report need a file each")
+    if output is not None and Path(output).suffix.lower() in _REPORT_SUFFIXES:
+        raise UsageError(f"{output} is a report's name, and -o writes text with tabs. Give another, or see --report")
     for path in (Path(file) for file in (output, report) if file is not None and Path(file) != Path("-")):
         with writing(path):
             if path.is_dir():
