@@ -159,10 +159,12 @@ def test_labels_from_a_file(read, tmp_path, caplog, table):
     assert read_patterns(tmp_path / "network.txt", labels=path)[0][1].labels[0] == "x"
 
 
-def test_labels_that_differ_only_in_case_draw_a_warning(read, tmp_path, caplog):
+def test_labels_and_names_that_differ_only_in_case_draw_a_warning(read, tmp_path, caplog):
     (path := tmp_path / "labels").write_text("0,kinase\n1,Kinase\n2,kinase\n")
     assert read(RECORD, labels=path).labels == ["kinase", "Kinase", "kinase"]
     assert "'Kinase' and 'kinase' differ only in case" in caplog.text
+    assert read("TP53 MDM2\nMDM2 Tp53\n").names == ["MDM2", "TP53", "Tp53"]
+    assert "names such as 'TP53' and 'Tp53' differ only in case" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from pygpu.formats.inputs import check_standard_input, open_input, shown
 from pygpu.formats.networks_adjacency import read_adjacency
 from pygpu.formats.networks_biogrid import looks_like_biogrid, read_biogrid
 from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout
-from pygpu.formats.networks_edges import Blocks, Network, numbered_blocks, numbered_lines
+from pygpu.formats.networks_edges import Blocks, Network, is_whole, numbered_blocks, numbered_lines, tell_of_spellings
 from pygpu.formats.networks_graphml import read_graphml
 from pygpu.formats.networks_labels import read_labels
 from pygpu.formats.networks_lists import read_edge_list, read_sif
@@ -139,4 +139,7 @@ def read_network(
     graphs = read_graphs(path := Path(path), format, directed, layout)
     if len(graphs) > 1:
         raise InputError(f"{shown(path)}: expected one network, found {len(graphs):,} t lines. Save each on its own")
-    return graphs[0][1]
+    network = graphs[0][1]
+    if not is_whole(str(network.names[-1])):  # names are sorted, and letters come after digits
+        tell_of_spellings(shown(path), "names", map(str, network.names))
+    return network

@@ -5,7 +5,7 @@ import io
 import logging
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,15 @@ def distinct_names(name: str, names: list[str], ids: Sequence[str]) -> list[str]
         message = "%s: %s names, such as %r, belong to several vertices, which are named NAME:ID"
         logger.warning(message, name, f"{len(shared):,}", shared[0][:80])
     return names
+
+
+def tell_of_spellings(name: str, what: str, texts: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if (other := spellings.setdefault(text.casefold(), text)) != text:
+            message = "%s: %s such as %r and %r differ only in case, and are kept apart"
+            logger.warning(message, name, what, other[:80], text[:80])
+            return
 
 
 def expected(name: str, number: int, what: str, line: str) -> InputError:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pygpu.errors import InputError
 from pygpu.formats.inputs import open_input, shown
-from pygpu.formats.networks_edges import expected, numbered_blocks, numbered_lines
+from pygpu.formats.networks_edges import expected, numbered_blocks, numbered_lines, tell_of_spellings
 from pygpu.formats.networks_tables import split_lines
 
 logger = logging.getLogger(__name__)
@@ -19,11 +19,7 @@ def completed(name: str, labels: list[str]) -> list[str]:
         raise InputError(f"{name}: expected labels, found none for any of the network's vertices. Compare the names")
     if lacking := labels.count(""):
         logger.warning("%s: %s vertices have no label, and share the label %s", name, f"{lacking:,}", UNLABELLED)
-    spellings: dict[str, str] = {}
-    for label in sorted(set(labels)):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            logger.warning("%s: labels such as %r and %r differ only in case, and are kept apart", name, other, label)
-            break
+    tell_of_spellings(name, "labels", sorted(set(labels)))
     return [label or UNLABELLED for label in labels]
 
 
