@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from commands import pygpu
-from listing_samples import Given
+from listing_samples import Given, listing_of
 from test_report import HOSTILE, browser, visit  # noqa: F401
 
 from pygpu.graph import Listing, Network
@@ -62,6 +62,17 @@ def test_one_page_has_the_network_its_complexes_and_its_motifs(browser, tmp_path
             ["Fan", "90 found", "z-score \N{MINUS SIGN}2.0"],
         ]
         assert cards.first.locator(".arrows").get_attribute("d").count("M") == 3
+
+
+def test_merged_complexes_are_not_passed_off_as_cliques(tmp_path):
+    listing_of([[0, 1, 2], [1, 2, 3]], "abcd", device="cpu").write(
+        tmp_path / "o", merge_overlaps=0.4, report=tmp_path / "r.json"
+    )
+    section = networks.complexes(json.loads((tmp_path / "r.json").read_text()))
+    assert [(figure.value, figure.note) for figure in section.figures[1:]] == [
+        (1, "all merged complexes"),
+        (4, "vertices, once merged"),
+    ]
 
 
 def test_a_cycle_is_drawn_without_a_crossing():

@@ -71,16 +71,19 @@ def complexes(metrics: Json) -> Section:
     listed, figures = sum(sets.values()), []
     if merged := metrics["merged"]:
         figures.append(
-            Figure("Found", merged["sets"], count, f"then merged at an overlap of {merged['overlap']:g}", overview=True)
+            Figure("Found", merged["sets"], count, f"merged at an overlap of {merged['overlap']:g}", overview=True)
         )
-    figures.append(Figure("Listed", listed, count, "the first" if listed == metrics["top"] else "all", overview=True))
-    figures.append(Figure("Largest", max(sets, default=None), count, "vertices", overview=True))
+    which = ("the first" if listed == metrics["top"] else "all") + " merged complexes" * bool(merged)
+    figures.append(Figure("Listed", listed, count, which, overview=True))
+    unit = "vertices" + ", once merged" * bool(merged)
+    figures.append(Figure("Largest", max(sets, default=None), count, unit, overview=True))
     sizes = range(min(sets, default=1), max(sets, default=0) + 1)
     columns = Series(sizes, [sets.get(size, 0) for size in sizes], mark="columns")
     hint = "Of all that were listed. The first are drawn above, in the listing's order."
     plot = Plot("Sizes", hint, Axis("Vertices", whole=True), Axis("Sets", low=0, whole=True), [columns])
     drawings = [_complex(number, found) for number, found in enumerate(metrics["first"], 1)]
-    return Section(metrics["pygpu"]["kind"].capitalize(), _sought(metrics["search"]), figures, [drawings, [plot]])
+    sought = _sought(metrics["search"]) + ", then merged into complexes" * bool(merged)
+    return Section(metrics["pygpu"]["kind"].capitalize(), sought, figures, [drawings, [plot]])
 
 
 def _score(value: float) -> str:
