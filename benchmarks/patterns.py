@@ -5,7 +5,9 @@ import gzip
 import os
 import tarfile
 import time
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,9 +44,17 @@ def hprd(args: argparse.Namespace, backend: Backend) -> None:
             raise SystemExit("the counts are not the known ones")
         return sum(counts)
 
-    for on in True, False:
+    few, *blurred = (
+        replace(each, labels=[str(int(label) % args.labels) for label in each.labels or ()])
+        for each in (network, *patterns)
+    )
+
+    def count_blurred(engine: Engine) -> int:
+        return sum(count_all(engine, few, [as_pattern(pattern, few) for pattern in blurred], False, False))
+
+    for (name, work), on in product([("", count), (f" with {args.labels} labels", count_blurred)], [True, False]):
         new = partial(Engine, backend, techniques=Techniques(signatures=on))
-        measure(args, f"200 queries, signatures {'on' if on else 'off'}", new, count)
+        measure(args, f"200 queries{name}, signatures {'on' if on else 'off'}", new, work)
 
 
 def shapes(args: argparse.Namespace, backend: Backend) -> None:
@@ -76,8 +86,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real graphs")
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--support", type=int, default=200)
-    parser.add_argument("--max-edges", type=int)
+    parser.add_argument("--labels", type=int, default=16, help="HPRD's are folded into so many, for a longer search")
+    parser.add_argument("--support", type=int, default=204)
+    parser.add_argument("--max-edges", type=int, default=28)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))

@@ -22,7 +22,7 @@ from motif_samples import (
 )
 
 from pygpu.graph import read_network
-from pygpu.graph.engine import Engine, Worker
+from pygpu.graph.engine import Engine, Worker, launches
 from pygpu.graph.motifs import wedges
 from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.patterns import catalogue
@@ -53,7 +53,8 @@ def test_igraph_with_any_window_buffer_and_shards(backend, monkeypatch, size, di
     edges = random_edges(1, *shape)
     network, expected = network_of(edges, directed, shape[0]), by_igraph(edges, shape[0], size, directed)
     assert census(backend, network, size) == expected
-    monkeypatch.setitem(wedges.SCRATCH_WORDS, backend.name, 20)
+    monkeypatch.setitem(wedges.SCRATCH_WORDS, backend.name, 9)
+    monkeypatch.setattr(launches, "_MOST_FAN", 1)  # or else each of a GPU's many workers would finish its root
     monkeypatch.setitem(wedges.STEP_WEDGES, backend.name, 1)
     engines = [Engine(backend, (number, 3), memory=1) for number in (1, 2, 3)]
     shares = [parts(engine, network, size)[0] for engine in engines]
