@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PIP := .venv/bin/pip
 VENV := $(CURDIR)/.venv
 
 # The launcher in tools/ comes last, so that your own `nextflow` is the one that runs.
@@ -47,13 +48,13 @@ nextflow:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[multiqc]'
+	$(PIP) install --quiet --constraint constraints.txt --editable '.[multiqc]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | .venv/bin/pip
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev,multiqc]'
+	$(PIP) install --quiet --constraint constraints.txt --editable '.[dev,multiqc]'
 	@touch $@ .venv/.base
 
 .venv/.cluster: .venv/.dev
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[cluster]'
+	$(PIP) install --quiet --constraint constraints.txt --editable '.[cluster]'
 	@touch $@

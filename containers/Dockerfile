@@ -12,7 +12,9 @@ ENV PATH=/opt/pygpu/bin:$PATH
 
 COPY LICENSE README.md constraints.txt pyproject.toml /usr/src/pygpu/
 COPY pygpu /usr/src/pygpu/pygpu
+# Kernels that the clone has precompiled, from the same source and with the same Numba, are not compiled again.
 RUN pip install --quiet --no-cache-dir --constraint /usr/src/pygpu/constraints.txt '/usr/src/pygpu[multiqc]' \
+    && find /usr/src/pygpu/pygpu -name __kernels__ -prune -exec mv {} /opt/pygpu/lib/python3*/site-packages/pygpu/ ';' \
     && python -I -m pygpu.precompile
 
 # The two images share every layer above this line. constraints.txt pins CUDA 13, so CUDA 12 has pins of its own.

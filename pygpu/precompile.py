@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import pygpu
-from pygpu.runtime.cache import write_code
+from pygpu.runtime.cache import read_code, write_code
 from pygpu.runtime.cpu_compiler import PORTABLE_CPU, bundled_path, compile_object
 from pygpu.runtime.devices import default_threads
 from pygpu.runtime.kernels import KERNELS, Kernel
@@ -29,7 +29,7 @@ def _compile(name: str) -> None:
 
 
 def main() -> None:
-    names = [kernel.name for kernel in all_kernels() if kernel.only != "cuda"]
+    names = [kernel.name for kernel in all_kernels() if kernel.only != "cuda" and not read_code(bundled_path(kernel))]
     os.environ.update(NUMBA_CPU_NAME=PORTABLE_CPU, NUMBA_CPU_FEATURES="")  # Numba reads these as each process starts
     processes = min(default_threads(), MOST_PROCESSES)
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:

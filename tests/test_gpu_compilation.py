@@ -25,10 +25,25 @@ DPX = {
 }
 
 
+@pytest.fixture
+def one_translation(monkeypatch):
+    """Let both architectures share Numba's translation of each function, which is most of the work.
+
+    Numba asks for the architecture only to translate floats, which no kernel has. NVVM and the assembler get each one.
+    """
+    for module in "numba.cuda.compiler", "numba.cuda.dispatcher":
+        translate = sys.modules[module].compile_cuda
+        monkeypatch.setattr(
+            f"{module}.compile_cuda", lambda *args, cc, _run=translate, **options: _run(*args, cc=(8, 0), **options)
+        )
+
+
+@pytest.mark.usefixtures("one_translation")
 @pytest.mark.parametrize("major", [8, 9], ids=["sm_80", "sm_90"])
 @pytest.mark.parametrize("kernel", FOR_THE_GPU, ids=lambda kernel: kernel.name)
 def test_kernel_compiles(kernel, major):
     ptx = compile_to_ptx(kernel, (major, 0), dpx=major == 9)
+    assert f".target sm_{major}0" in ptx
     binary = assemble(ptx, (major, 0)).binary
     assert binary.startswith(b"\x7fELF")
     if kernel.name in DPX:

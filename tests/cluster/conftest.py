@@ -37,20 +37,24 @@ def make_base(folder, env):
         f"--customize-hook=upload {os.environ.get('PIP_CERT') or ssl.get_default_verify_paths().cafile} /etc/pip.pem"
     )
     dates = '--aptopt=Acquire::Check-Valid-Until "false"'
-    run("mmdebstrap", "--variant=apt", dates, copies, "bookworm", folder / "base.tar", sources)
+    slim = [f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")]
+    run("mmdebstrap", "--variant=apt", dates, copies, *slim, "bookworm", folder / "base.tar", sources)
     run("podman", "import", "--change", "ENV=PIP_CERT=/etc/pip.pem", folder / "base.tar", "localhost/base", env=env)
 
 
 @pytest.fixture(scope="session")
 def image(tmp_path_factory):
-    """Built and pushed by the release script, then deleted here and pulled again."""
+    """Built and pushed by the release script, then deleted here and pulled again.
+
+    The build's layers stay, since they take minutes to unpack. Apptainer fetches each of them from the registry.
+    """
     folder = tmp_path_factory.mktemp("engine")
     with container_engine(folder) as (env, registry):
         make_base(folder, env)
         options = ["--cuda", "13", "--base", "localhost/base", "--push", f"{registry}/lab/pygpu"]
         (name,) = run(sys.executable, ROOT / "bin/build_images.py", *options, env=env).stdout.split()
-        run("podman", "rmi", "--all", "--force", env=env)
-        assert run("docker", "images", "--quiet", env=env).stdout == ""
+        run("podman", "rmi", "--no-prune", name, env=env)
+        run("podman", "image", "exists", name, env=env, status=1)
         run("docker", "pull", name, env=env)
         yield Image(name, env)
     shutil.rmtree(folder / "registry")

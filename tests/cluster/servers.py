@@ -120,6 +120,7 @@ netns = "host"
 default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 [engine]
 runtime = "runc"
+compression_format = "zstd"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 tmp_dir = "{folder}/engine"

@@ -1,6 +1,7 @@
 """Runs real Nextflow in a scratch folder."""
 
 import csv
+import functools
 import os
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from .quick_start import LAUNCHER, ROOT, quick_start
 
 # Nextflow 26 leaves every command-line value a string; this makes older releases do the same.
 STRING_PARAMS = {"NXF_DISABLE_PARAMS_TYPE_DETECTION": "true"}
@@ -51,7 +52,7 @@ class Run:
 
 def environment() -> dict[str, str]:
     """Puts the `pygpu` under test first on PATH, and the project's Nextflow launcher last."""
-    path = [sysconfig.get_path("scripts"), os.environ["PATH"], str(ROOT / "tools" / "nextflow")]
+    path = [sysconfig.get_path("scripts"), os.environ["PATH"], str(LAUNCHER.parent)]
     return os.environ | {"PATH": os.pathsep.join(path), "NXF_ANSI_LOG": "false", "NXF_DISABLE_CHECK_LATEST": "true"}
 
 
@@ -73,6 +74,11 @@ def pygpu(*args: str | Path) -> str:
     return done.stdout
 
 
+@functools.cache
+def _quick_start() -> dict[str, str]:
+    return quick_start(environment())
+
+
 def nextflow(
     folder: Path, *args: str | Path, script: Path = ROOT, config: str = "", env: dict[str, str] | None = None
 ) -> Run:
@@ -82,6 +88,8 @@ def nextflow(
     variables = environment() | (env or {})
     launcher = shutil.which("nextflow", path=variables["PATH"])
     assert launcher, "there is no nextflow on PATH, and tools/nextflow/nextflow is not executable"
+    if Path(launcher).resolve() == LAUNCHER:
+        variables |= _quick_start()
     done = subprocess.run(
         [launcher, "run", script, "-c", "extra.config", *args],
         cwd=folder,
