@@ -11,7 +11,7 @@ from pygpu.cli.terminal import show_log
 
 @click.command()
 @click.argument("description", type=PATH, required=False)
-@click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="A .config file.")
+@click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="Nextflow's .config, or Galaxy's .yml.")
 @click.option("--sinfo", type=PATH, metavar="FILE", help="Saved output of sinfo, for where it cannot be run.")
 @click.option("--engine", metavar="NAME", help="apptainer, singularity, podman, docker or none.")
 @click.option("--container", metavar="IMAGE", help="The pygpu image.")
@@ -21,9 +21,9 @@ from pygpu.cli.terminal import show_log
 @click.option("--account", metavar="NAME", help="The account to charge.")
 @click.option("--qos", metavar="NAME", help="The quality of service.")
 def site(**options: Any) -> None:
-    """Write the pipeline's profile for a SLURM cluster.
+    """Write the pipeline's profile, or Galaxy's job configuration, for a SLURM cluster.
 
-    It asks sinfo, unless DESCRIPTION, a YAML file, describes the cluster. Pass the result to Nextflow with -c.
+    It asks sinfo, unless DESCRIPTION, a YAML file, describes the cluster. Pass a profile to Nextflow with -c.
     """
     from pygpu.sites import write_site_profile
 

@@ -1,4 +1,4 @@
-"""Nextflow profiles for SLURM clusters. Only the names here are public."""
+"""Nextflow profiles and Galaxy's job configurations for SLURM clusters. Only the names here are public."""
 
 from pygpu.sites.run import write_site_profile
 

@@ -9,14 +9,16 @@ from typing import Any
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.inputs import open_input, shown
-from pygpu.formats.outputs import staged
+from pygpu.formats.outputs import check_plain_outputs, staged
 from pygpu.sites.choice import fill_in
 from pygpu.sites.config import format_config
 from pygpu.sites.description import parse_description
+from pygpu.sites.galaxy import format_job_conf
 from pygpu.sites.settings import READERS, Site
 from pygpu.sites.sinfo import parse_sinfo, run_sinfo
 
 MOST_MEGABYTES = 16
+_FORMATS = {".config": format_config, ".yml": format_job_conf, ".yaml": format_job_conf}
 logger = logging.getLogger(__name__)
 
 
@@ -33,13 +35,15 @@ def write_site_profile(
     account: str | None = None,
     qos: str | None = None,
 ) -> None:
-    """Write a Nextflow config for a SLURM cluster, from a YAML description, saved output of `sinfo`, or `sinfo` itself.
+    """Write a SLURM cluster's profile, from a YAML description, saved output of `sinfo`, or `sinfo` itself.
 
+    A `.config` file is for Nextflow, and a `.yml` file is Galaxy's job configuration.
     The arguments after `sinfo` replace what the description says, or what would be chosen.
     """
     output = Path(output)
-    if output.suffix != ".config":
-        raise UsageError(f"the output's name must end in .config, unlike {output}")
+    if output.suffix not in _FORMATS:
+        raise UsageError(f"the output's name must end in .config for Nextflow or .yml for Galaxy, unlike {output}")
+    check_plain_outputs([output], [description, sinfo])
     if description and sinfo:
         raise UsageError("a description and --sinfo exclude each other")
     queues = {"cpu_queue": cpu_queue, "gpu_queue": gpu_queue, "gpu_type": gpu_type}
@@ -52,7 +56,7 @@ def write_site_profile(
         found = next(filter(shutil.which, ("apptainer", "singularity")), "none")
         site = fill_in(replace(Site(engine=found), **given), parse_sinfo(run_sinfo(), "the output of sinfo"))
     with staged(output.parent, output.name) as stage:
-        (stage / output.name).write_text(format_config(site), "utf-8")
+        (stage / output.name).write_text(_FORMATS[output.suffix](site), "utf-8")
     if site.engine == "none":
         logger.info("tasks run the pygpu on their PATH; for a container, use --engine")
     else:

@@ -74,13 +74,15 @@ class Slurm:
     def __call__(self, *command):
         return run(*command, env=self.env).stdout
 
+    def records(self):
+        records = self("scontrol", "--oneliner", "show", "job").splitlines()
+        return [dict(re.findall(r"(\S+?)=(.*?)(?= +\S+=| *$)", record)) for record in records]
+
     def jobs(self, folder):
         """SLURM's own record of each job that ran under a folder, by the name of its process."""
-        records = self("scontrol", "--oneliner", "show", "job").splitlines()
-        jobs = [dict(re.findall(r"(\S+?)=(.*?)(?= +\S+=| *$)", record)) for record in records]
         return [
             job | {"process": re.search("PYGPU_[A-Z]+|MULTIQC", job["JobName"])[0]}
-            for job in jobs
+            for job in self.records()
             if Path(job.get("WorkDir", "")).is_relative_to(folder)
         ]
 

@@ -1,0 +1,102 @@
+<macros>
+    <token name="@TOOL_VERSION@">0.1.0</token>
+    <token name="@VERSION_SUFFIX@">0</token>
+    <token name="@PROFILE@">24.2</token>
+
+    <!-- Users' text reaches a command only through these functions, which quote it.
+         options: each parameter that has an `argument` and a value, also within sections, conditionals and repeats.
+         link: give datasets their names in the history, for pygpu's messages and outputs. FOLDER/*/* is then their paths.
+         sample: the name that was typed, or else the input's, less its suffixes. -->
+    <token name="@FUNCTIONS@"><![CDATA[
+#import re
+#from shlex import quote
+
+#def options(*parameters)
+    #for parameter in parameters
+        #if isinstance(parameter, (dict, list))
+            #echo self.options(*(parameter.values() if isinstance(parameter, dict) else parameter))
+        #elif getattr(getattr(parameter, 'input', None), 'argument', None) and parameter.value not in (None, '', [])
+            #echo str(parameter) if parameter.input.type == 'boolean' else parameter.input.argument + ' ' + quote(str(parameter))
+        #end if
+        #echo ' '
+    #end for
+#end def
+
+#def name_of(dataset)
+    #set is_in_history = hasattr(dataset, 'file_name') and dataset.element_identifier == dataset.name
+    #return str(dataset.unsanitized.name if is_in_history else dataset.element_identifier)
+#end def
+
+#def link(folder, *datasets)
+    #for number, dataset in enumerate(filter(None, datasets))
+        #set place = '%s/%06d' % (folder, number)
+        #set name = re.sub(r'^[.]|^\Z|[/\x00-\x1f]', '_', self.name_of(dataset)).encode()[:255].decode(errors='ignore')
+        #echo 'mkdir -p %s && ln -s %s %s/%s && ' % (place, quote(str(dataset)), place, quote(name))
+    #end for
+#end def
+
+#def sample(typed, dataset)
+    #return '--sample ' + quote(str(typed or '') or re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset)))
+#end def
+    ]]></token>
+
+    <!-- A GPU queue sets PYGPU_DEVICE=cuda, so that a job fails if its card does. -->
+    <token name="@COMPUTING@">--threads "\${GALAXY_SLOTS:-1}" --device "\${PYGPU_DEVICE:-auto}"</token>
+
+    <!-- pygpu has no conda package and no public image, so the job configuration names the container. -->
+    <xml name="running">
+        <stdio>
+            <exit_code range="104" level="fatal_oom" description="Out of memory"/>
+            <exit_code range="1:" level="fatal"/>
+        </stdio>
+        <version_command>pygpu --version</version_command>
+    </xml>
+
+    <xml name="citations" tokens="doi">
+        <citations>
+            <expand macro="own_citation"/>
+            <citation type="doi">@DOI@</citation>
+        </citations>
+    </xml>
+    <xml name="own_citation">
+        <citation type="bibtex">@misc{pygpu, title = {pygpu: open GPU genomics}, note = {Version @TOOL_VERSION@}, year = {2026}}</citation>
+    </xml>
+
+    <xml name="text" tokens="argument,label" token_help="">
+        <param argument="@ARGUMENT@" type="text" optional="true" label="@LABEL@" help="@HELP@">
+            <sanitizer sanitize="false"/>
+            <yield/>
+        </param>
+    </xml>
+    <xml name="switch" tokens="argument,label" token_help="">
+        <param argument="@ARGUMENT@" type="boolean" truevalue="@ARGUMENT@" falsevalue="" label="@LABEL@" help="@HELP@"/>
+    </xml>
+    <xml name="sample">
+        <param name="sample_name" type="text" optional="true" label="Sample name" help="If empty, the input's name.">
+            <sanitizer sanitize="false"/>
+        </param>
+    </xml>
+    <xml name="mate_overlaps">
+        <param argument="--mate-overlaps" type="select" label="Count a base that both mates cover">
+            <option value="once" selected="true">Once</option>
+            <option value="twice">Twice</option>
+        </param>
+    </xml>
+
+    <xml name="report" tokens="stem">
+        <data name="report" format="html" from_work_dir="@STEM@.html" label="${tool.name} on ${on_string}: report">
+            <yield/>
+        </data>
+        <data name="metrics" format="json" from_work_dir="@STEM@.json" label="${tool.name} on ${on_string}: metrics">
+            <yield/>
+        </data>
+    </xml>
+    <xml name="has" tokens="output,text">
+        <output name="@OUTPUT@">
+            <assert_contents>
+                <has_text_matching expression="@TEXT@"/>
+                <yield/>
+            </assert_contents>
+        </output>
+    </xml>
+</macros>

@@ -1,0 +1,146 @@
+<macros>
+    <import>macros.xml</import>
+
+    <xml name="reference">
+        <conditional name="reference">
+            <param name="source" type="select" label="Take the reference genome from">
+                <option value="history" selected="true">The history</option>
+                <option value="table">This server's genomes</option>
+            </param>
+            <when value="history">
+                <param name="fasta" type="data" format="fasta,fasta.gz" label="Reference genome"/>
+            </when>
+            <when value="table">
+                <param name="genome" type="select" label="Reference genome">
+                    <options from_data_table="all_fasta">
+                        <filter type="sort_by" column="2"/>
+                    </options>
+                    <validator type="no_options" message="This server has no genomes. Take one from the history."/>
+                </param>
+            </when>
+        </conditional>
+    </xml>
+    <token name="@LINK_REFERENCE@"><![CDATA[
+#if $reference.source == 'history'
+    $link('reference', $reference.fasta)
+#else
+    mkdir -p reference/0 && ln -s $quote(str($reference.genome.fields.path)) reference/0/genome.fa &&
+#end if
+    ]]></token>
+    <xml name="build">
+        <actions>
+            <conditional name="reference.source">
+                <when value="history">
+                    <action type="metadata" name="dbkey">
+                        <option type="from_param" name="reference.fasta" param_attribute="dbkey"/>
+                    </action>
+                </when>
+                <when value="table">
+                    <action type="metadata" name="dbkey">
+                        <option type="from_data_table" name="all_fasta" column="1" offset="0">
+                            <filter type="param_value" ref="reference.genome" column="0"/>
+                        </option>
+                    </action>
+                </when>
+            </conditional>
+            <yield/>
+        </actions>
+    </xml>
+
+    <token name="@FASTQ@">fastq,fastq.gz,fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz</token>
+    <xml name="reads">
+        <conditional name="reads">
+            <param name="layout" type="select" label="The reads are">
+                <option value="two" selected="true">Paired, in two datasets</option>
+                <option value="collection">Paired, in a collection</option>
+                <option value="interleaved">Paired, in one interleaved dataset</option>
+                <option value="single">Single</option>
+                <yield name="options"/>
+            </param>
+            <when value="two">
+                <param name="first" type="data" format="@FASTQ@" label="Forward reads (R1)"/>
+                <param name="second" type="data" format="@FASTQ@" label="Reverse reads (R2)"/>
+            </when>
+            <when value="collection">
+                <param name="pair" type="data_collection" collection_type="paired" format="@FASTQ@" label="Paired reads" help="A list of pairs gives a job for each sample."/>
+            </when>
+            <when value="interleaved">
+                <param name="first" type="data" format="@FASTQ@" label="Interleaved reads"/>
+            </when>
+            <when value="single">
+                <param name="first" type="data" format="@FASTQ@" label="Reads"/>
+            </when>
+            <yield/>
+        </conditional>
+    </xml>
+    <xml name="phred">
+        <param name="phred" type="select" optional="true" label="Scale of the qualities" help="Needed only if pygpu says that it is unclear.">
+            <option value="--phred33">Phred+33 (Sanger)</option>
+            <option value="--phred64">Phred+64 (Illumina 1.3 to 1.7)</option>
+        </param>
+    </xml>
+    <token name="@LINK_READS@"><![CDATA[
+#if $reads.layout == 'lanes'
+    #set named, files = $reads.lanes, [mate for lane in $reads.lanes for mate in (lane.forward, lane.reverse)]
+#elif $reads.layout == 'collection'
+    #set named, files = $reads.pair, [$reads.pair.forward, $reads.pair.reverse]
+#else
+    #set named, files = $reads.first, [$reads.first, $reads.second] if $reads.layout == 'two' else [$reads.first]
+#end if
+$link('reads', *files)
+    ]]></token>
+    <token name="@READS@"><![CDATA[
+reads/*/* $sample($sample_name, named) #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
+    ]]></token>
+
+    <xml name="cleaning">
+        <section name="adapters" title="Adapters and poly-G tails">
+            <repeat name="first" title="Adapter" help="With none, they are detected.">
+                <expand macro="text" argument="--adapter-sequence" label="Sequence"/>
+            </repeat>
+            <repeat name="second" title="Adapter of read 2" help="With none, as read 1's.">
+                <expand macro="text" argument="--adapter-sequence-r2" label="Sequence"/>
+            </repeat>
+            <expand macro="switch" argument="--disable-adapter-trimming" label="Leave adapters in"/>
+            <expand macro="switch" argument="--trim-poly-g" label="Always cut poly-G tails" help="Otherwise they are cut if many reads have them."/>
+            <expand macro="switch" argument="--disable-trim-poly-g" label="Never cut poly-G tails"/>
+        </section>
+        <section name="cutting" title="Cutting the ends">
+            <param argument="--trim-front1" type="integer" min="0" value="0" label="Bases to clip from the start of read 1"/>
+            <param argument="--trim-tail1" type="integer" min="0" value="0" label="Bases to clip from the end of read 1"/>
+            <param argument="--trim-front2" type="integer" min="0" optional="true" label="Bases to clip from the start of read 2" help="If empty, as for read 1."/>
+            <param argument="--trim-tail2" type="integer" min="0" optional="true" label="Bases to clip from the end of read 2" help="If empty, as for read 1."/>
+            <expand macro="switch" argument="--cut-front" label="Cut poor windows from the start"/>
+            <expand macro="switch" argument="--cut-tail" label="Cut poor windows from the end"/>
+            <expand macro="switch" argument="--cut-right" label="Cut from the first poor window on"/>
+            <param argument="--cut-window-size" type="integer" min="1" value="4" label="Bases in a window"/>
+            <param argument="--cut-mean-quality" type="integer" min="0" value="20" label="A window is poor below this mean quality"/>
+        </section>
+        <section name="filters" title="Filters">
+            <param argument="--qualified-quality-phred" type="integer" min="0" value="15" label="A base is poor below this quality"/>
+            <param argument="--unqualified-percent-limit" type="integer" min="0" max="100" value="40" label="Highest percentage of poor bases"/>
+            <param argument="--n-base-limit" type="integer" min="0" value="5" label="Most N in a read"/>
+            <param argument="--length-required" type="integer" min="0" value="15" label="Shortest read"/>
+            <param argument="--length-limit" type="integer" min="0" value="0" label="Longest read" help="0 is no limit."/>
+            <param argument="--complexity-threshold" type="integer" min="0" max="100" value="0" label="Lowest percentage of bases that differ from the next"/>
+        </section>
+    </xml>
+
+    <xml name="test_pair" tokens="name,stem">
+        <conditional name="reads">
+            <param name="layout" value="collection"/>
+            <param name="pair">
+                <collection type="paired" name="@NAME@">
+                    <element name="forward" value="@STEM@_R1.fastq.gz" ftype="fastqsanger.gz"/>
+                    <element name="reverse" value="@STEM@_R2.fastq.gz" ftype="fastqsanger.gz"/>
+                </collection>
+            </param>
+        </conditional>
+    </xml>
+    <xml name="test_genome">
+        <conditional name="reference">
+            <param name="source" value="table"/>
+            <param name="genome" value="tiny"/>
+        </conditional>
+    </xml>
+</macros>
