@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 from commands import PYGPU, pygpu, run
 
 from pygpu.sites import write_site_profile
@@ -149,3 +150,70 @@ def test_the_manuals_description_has_every_setting(tmp_path):
 def test_without_sinfo_it_says_what_to_run(tmp_path):
     done = run(*PYGPU, "site", "-o", tmp_path / "site.config", env={"PATH": str(tmp_path)}, status=1)
     assert "give its output to --sinfo" in done.stderr
+
+
+def job_conf(tmp_path, description, *options, status=0):
+    (tmp_path / "site.yml").write_text(description)
+    result = pygpu("site", tmp_path / "site.yml", *options, "-o", tmp_path / "job_conf.yml", status=status)
+    assert (tmp_path / "job_conf.yml").exists() == (not status)
+    if status:
+        return result.output
+    settings = yaml.safe_load((tmp_path / "job_conf.yml").read_text())
+    environments = settings["execution"]["environments"]
+    return {tool["id"]: environments[tool["environment"]] for tool in settings["tools"]}
+
+
+def requests(environment):
+    return {key[6:]: value for key, value in environment.items() if key.startswith("job_--")}
+
+
+def test_galaxys_jobs_get_the_descriptions_queues_and_limits(tmp_path):
+    tools = job_conf(tmp_path, DESCRIPTION + "gpu_options: --nodes=1")
+    assert requests(tools["pygpu_map"]) == {
+        **{"partition": "gpu", "cpus-per-task": "12", "mem": "1536M", "time": "480"},
+        **{"account": "007", "gres": "gpu:1", "nodes=1": ""},
+    }
+    light = {"partition": "a,b", "cpus-per-task": "1", "mem": "4096M", "time": "480", "account": "007"}
+    assert requests(tools["pygpu_report"]) == light
+    assert tools["pygpu_map"]["env"][0] == {"name": "PYGPU_DEVICE", "value": "cuda"}
+
+
+def test_without_a_gpu_queue_galaxys_jobs_ask_for_no_card(tmp_path):
+    mapping = job_conf(tmp_path, "cpu_queue: batch")["pygpu_map"]
+    assert requests(mapping) == {"partition": "batch", "cpus-per-task": "12", "mem": "32768M", "time": "480"}
+    assert mapping["env"][0] == {"name": "PYGPU_DEVICE", "value": "cpu"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "kind", "flag", "image"),
+    [
+        ("apptainer", "singularity", "--nv", "docker://lab/pygpu"),
+        ("singularity", "singularity", "--nv", "docker://lab/pygpu"),
+        ("docker", "docker", "--gpus", "lab/pygpu"),
+        ("podman", "docker", "nvidia.com/gpu=", "lab/pygpu"),
+    ],
+)
+def test_only_galaxys_gpu_jobs_see_a_card_in_the_container(tmp_path, engine, kind, flag, image):
+    tools = job_conf(tmp_path, "gpu_queue: gpu\ngpu_request: gpus", "--engine", engine, "--container", "lab/pygpu")
+    assert requests(tools["pygpu_map"])["gpus"] == "1"
+    for tool, has_card in ("pygpu_map", True), ("pygpu_report", False):
+        assert (flag in tools[tool][f"{kind}_run_extra_arguments"]) == has_card
+        assert (tools[tool][f"{kind}_cmd"], tools[tool]["container_override"][0]["identifier"]) == (engine, image)
+
+
+@pytest.mark.parametrize(
+    ("description", "message"),
+    [
+        ("engine: apptainer", "give --container"),
+        ("account_required: true", "give --account"),
+        ("options: --clusters=wice", "cannot follow jobs that are sent with --clusters"),
+    ],
+)
+def test_what_galaxy_could_not_run_is_refused(tmp_path, description, message):
+    assert message in job_conf(tmp_path, description, status=2)
+
+
+def test_a_job_configuration_does_not_replace_its_description(tmp_path):
+    (tmp_path / "site.yml").write_text(DESCRIPTION)
+    pygpu("site", tmp_path / "site.yml", "-o", tmp_path / "site.yml", status=2)
+    assert (tmp_path / "site.yml").read_text() == DESCRIPTION

@@ -90,6 +90,11 @@ def _check(site: Site) -> None:
         raise UsageError(f"Galaxy needs the image that {site.engine} is to run: give --container, or --engine none")
     if site.account_required and not site.account:
         raise UsageError("this cluster needs an account for Galaxy's jobs: give --account")
+    if any(option.startswith("--clusters") for option in site.options + site.gpu_options):
+        raise UsageError(
+            "Galaxy cannot follow jobs that are sent with --clusters: "
+            "run it on a login node of that cluster, and take the option out of the description"
+        )
     if not site.gpu_queue:
         logger.warning("there is no GPU queue, so every tool computes on the CPU; name one with --gpu-queue")
     for name in "submit_rate", "poll_interval":

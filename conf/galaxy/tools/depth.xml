@@ -8,7 +8,7 @@
 @FUNCTIONS@
 @LINK_REFERENCE@
 $link('alignments', $alignments) $link('regions', $regions) $link('control', $control)
-pygpu depth reference/*/* alignments/*/* $sample($sample_name, $alignments)
+pygpu depth reference/*/* alignments/*/* --sample $sample($sample_name, $alignments)
 #if $regions
     --regions regions/*/*
 #else

@@ -36,7 +36,7 @@
 #end def
 
 #def sample(typed, dataset)
-    #return '--sample ' + quote(str(typed or '') or re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset)))
+    #return quote(str(typed or '') or re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset)))
 #end def
     ]]></token>
 

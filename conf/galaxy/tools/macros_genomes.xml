@@ -90,7 +90,7 @@
 $link('reads', *files)
     ]]></token>
     <token name="@READS@"><![CDATA[
-reads/*/* $sample($sample_name, named) #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
+reads/*/* --sample $sample($sample_name, named) #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
     ]]></token>
 
     <xml name="cleaning">

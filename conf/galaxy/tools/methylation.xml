@@ -8,7 +8,7 @@
 @FUNCTIONS@
 @LINK_REFERENCE@
 $link('alignments', $alignments)
-pygpu methylation reference/*/* alignments/*/* $sample($sample_name, $alignments)
+pygpu methylation reference/*/* alignments/*/* --sample $sample($sample_name, $alignments)
 $options($context, $merge_cpg, $min_depth, $control_contig, $methylkit, $cytosine_report, $advanced) -o out @COMPUTING@ &&
 gzip -d out.*.gz
 #if $cytosine_report

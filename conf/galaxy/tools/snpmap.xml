@@ -8,7 +8,7 @@
 @FUNCTIONS@
 @LINK_REFERENCE@
 $link('flanks', $flanks) $link('old', $old_reference)
-pygpu snpmap reference/*/* flanks/*/* $sample($sample_name, $flanks) $options($flank_column)
+pygpu snpmap reference/*/* flanks/*/* --sample $sample($sample_name, $flanks) $options($flank_column)
 #if $old_reference
     --old-reference old/*/*
 #end if

@@ -13,7 +13,7 @@ from ..servers import daemon, slurm_cluster, wait_for
 from .portal import Portal
 
 SETTINGS = ROOT / "conf/galaxy"
-GALAXY = Path(os.environ.get("PYGPU_TEST_GALAXY", ROOT / ".galaxy/venv"))
+GALAXY = ROOT / os.environ.get("PYGPU_TEST_GALAXY", "unset")  # its environment, which `make test-galaxy` names
 NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
 
