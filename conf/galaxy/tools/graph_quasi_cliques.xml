@@ -29,5 +29,8 @@ steeply as the share or the size falls, so start high.
 
 @SETS_HELP@
     ]]></help>
-    <expand macro="citations" doi="10.1007/978-3-540-87481-2_3"/>
+    <citations>
+        <expand macro="own_citation"/>
+        <citation type="bibtex">@inproceedings{quick, author = {Liu, Guimei and Wong, Limsoon}, title = {Effective Pruning Techniques for Mining Quasi-Cliques}, booktitle = {ECML PKDD}, pages = {33--49}, year = {2008}}</citation>
+    </citations>
 </tool>
