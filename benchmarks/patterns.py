@@ -3,7 +3,6 @@
 import argparse
 import gzip
 import os
-import tarfile
 import time
 from dataclasses import replace
 from functools import partial
@@ -31,8 +30,8 @@ def load(args: argparse.Namespace, name: str) -> Network:
 
 def hprd(args: argparse.Namespace, backend: Backend) -> None:
     network = load(args, "HPRD.graph")
-    with TemporaryDirectory() as folder, tarfile.open(args.data / "HPRD.queries.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    with TemporaryDirectory() as folder:
+        timed("tar", "-xf", args.data / "HPRD.queries.tar.gz", "-C", folder)
         names, patterns = zip(*read_patterns(queries := Path(folder, "query_graph")), strict=True)
         command = *PYGPU, "graph", "match", args.data / "HPRD.graph.gz", queries, "--count", "--device", args.device
         print(f"the whole command: {median_time(partial(timed, *command), 1)[0]:.2f} s")

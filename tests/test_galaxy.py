@@ -78,15 +78,26 @@ def test_a_form_has_the_commands_defaults_and_choices(tool):
             assert option.type(preset, option, context) == option.type(default, option, context), option
 
 
+def check_state(form, state):
+    fields = {field.get("name") or field.get("argument")[2:].replace("-", "_"): field for field in form}
+    assert {name for name, field in fields.items() if field.tag != "repeat"} <= set(state) <= set(fields)
+    for name, value in state.items():
+        if fields[name].tag == "section":
+            check_state(fields[name], value)
+        elif fields[name].tag == "conditional":
+            choice = fields[name].find("param")
+            check_state([choice, *fields[name].find(f"when[@value='{value[choice.get('name')]}']")], value)
+
+
 @pytest.mark.parametrize("path", sorted(SETTINGS.glob("workflows/*")), ids=lambda path: path.name)
-def test_a_workflow_joins_inputs_and_outputs_that_exist(path):
+def test_a_workflow_fills_every_field_and_joins_outputs_that_exist(path):
     workflow = yaml.safe_load(path.read_text())
     sources = set(workflow["inputs"])
     for name, step in workflow["steps"].items():
         tool = TOOLS[step["tool_id"]]
-        fields = {field.get("name") or field.get("argument")[2:] for field in tool.iterfind("inputs//param")}
-        assert {key.split("|")[-1] for key in step.get("in", {})} <= fields
-        assert {*step.get("in", {}).values(), *re.findall(r"\w+/\w+", str(step["state"]))} <= sources
+        assert step["tool_version"] == tool.get("version")
+        check_state(tool.find("inputs"), step["state"])
+        assert set(re.findall(r"link': '(.*?)'", str(step["state"]))) <= sources
         outputs = {output.get("name") for output in tool.find("outputs")}
         assert set(step["out"]) <= outputs
         sources |= {f"{name}/{output}" for output in outputs}

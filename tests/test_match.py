@@ -1,10 +1,10 @@
 import math
-import tarfile
 from gzip import open as gzip_open
 from itertools import combinations, islice, permutations
 from random import Random
 
 import pytest
+from commands import run
 from matching_samples import all_maps, citeseers_shapes, network_of, one_for_each_subgraph, random_network
 
 from pygpu.errors import InputError, UsageError
@@ -159,8 +159,7 @@ def test_one_pattern_is_not_a_list():
 
 
 def test_the_hprd_queries(device, real_graphs, tmp_path):
-    with tarfile.open(real_graphs / "HPRD.queries.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    run("tar", "-xf", real_graphs / "HPRD.queries.tar.gz", "-C", tmp_path)
     names, patterns = zip(*read_patterns(tmp_path / "query_graph"), strict=True)
     counts = count_matches(read_network(real_graphs / "HPRD.graph.gz"), patterns, device=device)
     with gzip_open(real_graphs / "HPRD.expected.txt.gz", "rt") as file:

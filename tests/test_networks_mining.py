@@ -2,11 +2,11 @@
 
 import gzip
 import logging
-import tarfile
 from functools import partial
 
 import numpy as np
 import pytest
+from commands import run
 from network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
@@ -287,8 +287,7 @@ def test_patterns_are_named_by_file_and_title(tmp_path):
 
 
 def test_real_patterns_have_the_names_of_their_answers(real_graphs, tmp_path):
-    with tarfile.open(real_graphs / "HPRD.queries.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    run("tar", "-xf", real_graphs / "HPRD.queries.tar.gz", "-C", tmp_path)
     answers = gzip.decompress((real_graphs / "HPRD.expected.txt.gz").read_bytes()).decode().split()
     patterns = dict(read_patterns(tmp_path / "query_graph"))
     assert patterns.keys() == {answer.split(":")[0] for answer in answers}

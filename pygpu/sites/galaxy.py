@@ -76,10 +76,10 @@ def _container(site: Site, gpu: bool) -> dict[str, Any]:
 
 
 def _environment(site: Site, wanted: Limits, gpu: bool) -> dict[str, Any]:
+    """Galaxy reads the outputs' metadata in the job. Outside it, this runner races with the job's clean-up."""
     scripts = [{"execute": script} for script in (site.before_script, _CACHE) if script]
     return {
         **_slurm(site, wanted, gpu),
-        **({"embed_metadata_in_job": False} if gpu else {}),  # or the card would wait while Galaxy reads the outputs
         "env": [{"name": "PYGPU_DEVICE", "value": "cuda" if gpu else "cpu"}, *scripts],
         **_container(site, gpu),
     }

@@ -1,3 +1,4 @@
+# Galaxy runs a workflow only if each step's state has every field of its tool.
 class: GalaxyWorkflow
 label: "pygpu: bisulfite reads to methylation"
 doc: Trims and maps each sample's bisulfite or EM-seq reads, calls methylation at CpG sites, and makes one report.
@@ -19,14 +20,20 @@ outputs:
 steps:
   map:
     tool_id: pygpu_map
+    tool_version: 0.1.0+galaxy0
     state:
-      reference: {source: history}
-      reads: {layout: collection}
-      cleaning: {wanted: "yes"}
+      reference: {source: history, fasta: {$link: genome}}
+      reads: {layout: collection, pair: {$link: reads}}
+      sample_name: null
+      cleaning:
+        wanted: "yes"
+        adapters: {disable_adapter_trimming: false, trim_poly_g: false, disable_trim_poly_g: false}
+        cutting: {trim_front1: 0, trim_tail1: 0, trim_front2: null, trim_tail2: null, cut_front: false, cut_tail: false,
+          cut_right: false, cut_window_size: 4, cut_mean_quality: 20}
+        filters: {qualified_quality_phred: 15, unqualified_percent_limit: 40, n_base_limit: 5, length_required: 15,
+          length_limit: 0, complexity_threshold: 0}
       bisulfite: auto
-    in:
-      reference|fasta: genome
-      reads|pair: reads
+      advanced: {mark_duplicates: true, multi_mappers: best, rrbs: false, rrbs_site: null, rrbs_sizes: null, phred: null}
     out:
       alignments: {rename: Alignments}
       report: {hide: true}
@@ -34,11 +41,19 @@ steps:
       qc_metrics: {hide: true}
   call:
     tool_id: pygpu_methylation
+    tool_version: 0.1.0+galaxy0
     state:
-      reference: {source: history}
-    in:
-      reference|fasta: genome
-      alignments: map/alignments
+      reference: {source: history, fasta: {$link: genome}}
+      alignments: {$link: map/alignments}
+      sample_name: null
+      context: CpG
+      merge_cpg: false
+      min_depth: 1
+      control_contig: null
+      methylkit: false
+      cytosine_report: false
+      advanced: {min_mapq: 10, exclude_flags: 3840, mate_overlaps: once, min_base_quality: 5, ignore: 0, ignore_3prime: 0,
+        ignore_r2: 0, ignore_3prime_r2: 0, min_opposite_depth: 0}
     out:
       coverage: {rename: Methylation}
       track: {rename: Methylation track}
@@ -46,6 +61,7 @@ steps:
       metrics: {hide: true}
   summarise:
     tool_id: pygpu_report
+    tool_version: 0.1.0+galaxy0
     state:
       groups: [{metrics: {$link: map/qc_metrics}}, {metrics: {$link: map/metrics}}, {metrics: {$link: call/metrics}}]
     out:
