@@ -121,8 +121,8 @@ def test_a_failure_turns_the_job_red_with_pygpus_message(portal, before_script):
 @pytest.fixture(scope="module")
 def tool_results(portal, tmp_path_factory):
     results = tmp_path_factory.mktemp("tools") / "results.json"
-    options = "--galaxy-url", portal.address, "--key", portal.key, "--parallel-tests", "3", "--output-json", results
-    subprocess.run([GALAXY / "bin/galaxy-tool-test", *options], check=False)
+    options = "--galaxy-url", portal.address, "--key", portal.key, "--with-reference-data", "--parallel-tests", "3"
+    subprocess.run([GALAXY / "bin/galaxy-tool-test", *options, "--output-json", results], check=False)
     return [test["data"] for test in json.loads(results.read_text())["tests"]]
 
 
