@@ -28,6 +28,10 @@ _GPU_FLAGS = {
 }
 # Galaxy gives each job an empty home, in which the GPU's kernels would be compiled anew.
 _CACHE = 'export PYGPU_CACHE_DIR="${PYGPU_CACHE_DIR:-$HOME/.cache/pygpu}"; mkdir -p "$PYGPU_CACHE_DIR"'
+# Galaxy takes a job that left no exit code for a success, so this one stands until the command's own replaces it.
+_UNFINISHED = (
+    'for script in "$_GALAXY_JOB_DIR"/galaxy_*.sh; do [ -e "${script%.sh}.ec" ] || echo 143 >"${script%.sh}.ec"; done'
+)
 logger = logging.getLogger(__name__)
 
 
@@ -50,6 +54,7 @@ def _slurm(site: Site, wanted: Limits, gpu: bool) -> dict[str, Any]:
         "job_plugin": "Slurm",
         **{f"job_--{name}": str(value) for name, value in options.items() if value},
         **{f"job_{option}": "" for option in site.options + site.gpu_options * gpu},
+        "env": [{"execute": _UNFINISHED}],
     }
 
 
@@ -77,7 +82,7 @@ def _container(site: Site, gpu: bool) -> dict[str, Any]:
 
 def _environment(site: Site, wanted: Limits, gpu: bool) -> dict[str, Any]:
     """Galaxy reads the outputs' metadata in the job. Outside it, this runner races with the job's clean-up."""
-    scripts = [{"execute": script} for script in (site.before_script, _CACHE) if script]
+    scripts = [{"execute": script} for script in (_UNFINISHED, site.before_script, _CACHE) if script]
     return {
         **_slurm(site, wanted, gpu),
         "env": [{"name": "PYGPU_DEVICE", "value": "cuda" if gpu else "cpu"}, *scripts],

@@ -19,7 +19,7 @@ pygpu align sequences/*/* $options($mode, $all_pairs, $band, $score_only, $scori
             <option value="semiglobal">Global, with free gaps at the ends</option>
         </param>
         <param argument="--band" type="integer" min="0" optional="true" label="Band, in diagonals" help="It saves time on long, similar sequences. If empty, there is none."/>
-        <expand macro="switch" argument="--score-only" label="Write only the scores"/>
+        <expand macro="switch" argument="--score-only" label="Write only the scores" help="Only for the table."/>
         <expand macro="scoring"/>
     </inputs>
     <outputs>
@@ -36,6 +36,16 @@ pygpu align sequences/*/* $options($mode, $all_pairs, $band, $score_only, $scori
             <expand macro="has" output="table" text="query1\tprotein1\t870\t0\t187\t10\t200\t50M3D137M">
                 <has_n_lines n="26"/>
             </expand>
+        </test>
+        <test expect_num_outputs="1">
+            <param name="queries" value="queries.fa" ftype="fasta"/>
+            <param name="targets" value="proteins.fa" ftype="fasta"/>
+            <param name="view" value="true"/>
+            <output name="table" ftype="txt">
+                <assert_contents>
+                    <has_text text="||||||"/>
+                </assert_contents>
+            </output>
         </test>
     </tests>
     <help><![CDATA[

@@ -22,8 +22,7 @@ gzip -d out.windows.bed.gz
     ]]></command>
     <inputs>
         <expand macro="reference"/>
-        <param name="alignments" type="data" format="bam,cram" label="Alignments"/>
-        <expand macro="sample"/>
+        <expand macro="alignments" source="any mapper"/>
         <param argument="--window" type="integer" min="1" value="1000" label="Bases in a window"/>
         <param argument="--regions" type="data" format="bed" optional="true" label="Regions to measure in place of windows"/>
         <param argument="--control" type="data" format="bam,cram" optional="true" label="A control to take the ratios against"/>

@@ -6,8 +6,11 @@
     <expand macro="running"/>
     <command><![CDATA[
 @FUNCTIONS@
-$link('network', $network) $link('pattern', $pattern.get('file')) @LINK_LABELS@
+$link('network', $network) $link('pattern', $pattern.get('file')) $link('pattern_labels', $pattern.get('table')) @LINK_LABELS@
 pygpu graph match @NETWORK@ #echo 'pattern/*/*' if $pattern.source == 'file' else quote(str($pattern.edges))#
+#if $pattern.get('table')
+    --pattern-labels pattern_labels/*/*
+#end if
 @LABELS@ $options($induced, $distinct, $ignore_labels) @LISTING@ @COMPUTING@
     ]]></command>
     <inputs>
@@ -18,7 +21,7 @@ pygpu graph match @NETWORK@ #echo 'pattern/*/*' if $pattern.source == 'file' els
                 <option value="file">A dataset</option>
             </param>
             <when value="typed">
-                <param name="edges" type="text" value="1-2,2-3,3-1" optional="false" label="Its edges" help="Directed: 1&gt;2,1&gt;3. With labels: 1:kinase-2:scaffold,2-3:kinase.">
+                <param name="edges" type="text" value="1-2,2-3,3-1" optional="false" label="Its edges" help="If you read the network as directed: 1&gt;2,1&gt;3. With labels: 1:kinase-2:scaffold,2-3:kinase.">
                     <sanitizer sanitize="false"/>
                     <!-- The argument also takes a path, which would let a user read the server's files. -->
                     <validator type="regex" message="Start with a vertex's number, as in 1-2,2-3.">\d+[:&gt;-]</validator>
@@ -26,6 +29,7 @@ pygpu graph match @NETWORK@ #echo 'pattern/*/*' if $pattern.source == 'file' els
             </when>
             <when value="file">
                 <param name="file" type="data" format="txt" label="Pattern" help="In any format of a network. A t/v/e file may hold many, which can be counted."/>
+                <param name="table" type="data" format="txt" optional="true" label="The pattern's labels" help="Each line has a vertex's name and its label. A t/v/e file has its own."/>
             </when>
         </conditional>
         <expand macro="labels"/>
@@ -62,6 +66,21 @@ pygpu graph match @NETWORK@ #echo 'pattern/*/*' if $pattern.source == 'file' els
             </conditional>
             <expand macro="has" output="matches" text="^A1\tA10\tA3\n">
                 <has_n_lines n="2"/>
+            </expand>
+        </test>
+        <test expect_num_outputs="1">
+            <param name="network" value="interactions.tsv" ftype="tabular"/>
+            <conditional name="pattern">
+                <param name="source" value="file"/>
+                <param name="file" value="triangle.tsv" ftype="tabular"/>
+                <param name="table" value="triangle_classes.tsv" ftype="tabular"/>
+            </conditional>
+            <conditional name="labels">
+                <param name="source" value="table"/>
+                <param name="table" value="classes.tsv" ftype="tabular"/>
+            </conditional>
+            <expand macro="has" output="matches" text="p">
+                <has_n_lines n="68"/>
             </expand>
         </test>
     </tests>

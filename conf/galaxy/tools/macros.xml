@@ -6,7 +6,7 @@
     <!-- Users' text reaches a command only through these functions, which quote it.
          options: each parameter that has an `argument` and a value, also within sections, conditionals and repeats.
          link: give datasets their names in the history, for pygpu's messages and outputs. FOLDER/*/* is then their paths.
-         sample: the name that was typed, or else the input's, less its suffixes. -->
+         sample: the name that was typed, or a single BAM's own, or else the input's, less its suffixes. -->
     <token name="@FUNCTIONS@"><![CDATA[
 #import re
 #from shlex import quote
@@ -22,9 +22,12 @@
     #end for
 #end def
 
+#def is_single(dataset)
+    #return hasattr(dataset, 'file_name') and dataset.element_identifier == dataset.name
+#end def
+
 #def name_of(dataset)
-    #set is_in_history = hasattr(dataset, 'file_name') and dataset.element_identifier == dataset.name
-    #return str(dataset.unsanitized.name if is_in_history else dataset.element_identifier)
+    #return str(dataset.unsanitized.name if self.is_single(dataset) else dataset.element_identifier)
 #end def
 
 #def link(folder, *datasets)
@@ -35,8 +38,12 @@
     #end for
 #end def
 
-#def sample(typed, dataset)
-    #return quote(str(typed or '') or re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset)))
+#def sample(typed, dataset, is_mate=False)
+    #set header = self.is_single(dataset) and dataset.unsanitized.metadata.get('bam_header') or {}
+    #set own = list(set([group.get('SM', '') for group in header.get('RG', [])]))
+    #set name = re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset))
+    #set name = re.sub(r'(?<=.)[._]R?[12](_001)?\Z', '', name) if is_mate and self.is_single(dataset) else name
+    #return quote(str(typed or '') or (len(own) == 1 and own[0]) or name)
 #end def
     ]]></token>
 
@@ -47,6 +54,8 @@
     <xml name="running">
         <stdio>
             <exit_code range="104" level="fatal_oom" description="Out of memory"/>
+            <exit_code range="137" level="fatal_oom" description="Killed, most likely for lack of memory"/>
+            <exit_code range="143" level="fatal" description="Stopped by the cluster: it ran out of time, was cancelled or lost its node"/>
             <exit_code range="1:" level="fatal"/>
         </stdio>
         <version_command>pygpu --version</version_command>
@@ -71,8 +80,8 @@
     <xml name="switch" tokens="argument,label" token_help="">
         <param argument="@ARGUMENT@" type="boolean" truevalue="@ARGUMENT@" falsevalue="" label="@LABEL@" help="@HELP@"/>
     </xml>
-    <xml name="sample">
-        <param name="sample_name" type="text" optional="true" label="Sample name" help="If empty, the input's name.">
+    <xml name="sample" token_help="If empty, the input's name.">
+        <param name="sample_name" argument="--sample" type="text" optional="true" label="Sample name" help="@HELP@">
             <sanitizer sanitize="false"/>
         </param>
     </xml>

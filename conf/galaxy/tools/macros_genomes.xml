@@ -73,6 +73,10 @@
             <yield/>
         </conditional>
     </xml>
+    <xml name="alignments" tokens="source">
+        <param name="alignments" type="data" format="bam,cram" label="Alignments" help="From @SOURCE@, sorted by coordinate."/>
+        <expand macro="sample" help="If empty, the one in the BAM's header, or its name in a collection."/>
+    </xml>
     <xml name="phred">
         <param name="phred" type="select" optional="true" label="Scale of the qualities" help="Needed only if pygpu says that it is unclear.">
             <option value="--phred33">Phred+33 (Sanger)</option>
@@ -90,7 +94,7 @@
 $link('reads', *files)
     ]]></token>
     <token name="@READS@"><![CDATA[
-reads/*/* --sample $sample($sample_name, named) #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
+reads/*/* --sample $sample($sample_name, named, $reads.layout == 'two') #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
     ]]></token>
 
     <xml name="cleaning">
@@ -102,8 +106,10 @@ reads/*/* --sample $sample($sample_name, named) #echo '--interleaved' if $reads.
                 <expand macro="text" argument="--adapter-sequence-r2" label="Sequence"/>
             </repeat>
             <expand macro="switch" argument="--disable-adapter-trimming" label="Leave adapters in"/>
-            <expand macro="switch" argument="--trim-poly-g" label="Always cut poly-G tails" help="Otherwise they are cut if many reads have them."/>
-            <expand macro="switch" argument="--disable-trim-poly-g" label="Never cut poly-G tails"/>
+            <param name="poly_g" type="select" optional="true" label="Cut poly-G tails" help="If not chosen, they are cut if many reads have them.">
+                <option value="--trim-poly-g">Always</option>
+                <option value="--disable-trim-poly-g">Never</option>
+            </param>
         </section>
         <section name="cutting" title="Cutting the ends">
             <param argument="--trim-front1" type="integer" min="0" value="0" label="Bases to clip from the start of read 1"/>
@@ -113,7 +119,7 @@ reads/*/* --sample $sample($sample_name, named) #echo '--interleaved' if $reads.
             <expand macro="switch" argument="--cut-front" label="Cut poor windows from the start"/>
             <expand macro="switch" argument="--cut-tail" label="Cut poor windows from the end"/>
             <expand macro="switch" argument="--cut-right" label="Cut from the first poor window on"/>
-            <param argument="--cut-window-size" type="integer" min="1" value="4" label="Bases in a window"/>
+            <param argument="--cut-window-size" type="integer" min="1" value="4" label="Bases in a window" help="This and the next need one of the three cuts above."/>
             <param argument="--cut-mean-quality" type="integer" min="0" value="20" label="A window is poor below this mean quality"/>
         </section>
         <section name="filters" title="Filters">

@@ -70,7 +70,9 @@
 
     <xml name="sets">
         <expand macro="listing">
-            <param argument="--merge-overlaps" type="float" min="0" max="1" optional="true" label="Merge sets that overlap this much into complexes" help="Such as 0.5. If empty, none are merged."/>
+            <param argument="--merge-overlaps" type="float" min="0" max="1" optional="true" label="Merge sets that overlap this much into complexes" help="Such as 0.5. If empty, none are merged.">
+                <validator type="in_range" min="0" exclude_min="true"/>
+            </param>
             <expand macro="switch" argument="--gmt" label="Write GMT, for gene-set tools"/>
         </expand>
     </xml>

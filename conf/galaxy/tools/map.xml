@@ -10,7 +10,7 @@
 @LINK_READS@
 pygpu map reference/*/* @READS@
 #if $cleaning.wanted == 'yes'
-    --qc $options($cleaning)
+    --qc $options($cleaning) #echo $cleaning.adapters.poly_g or ''#
 #end if
 $options($bisulfite, $advanced) -o out.bam @COMPUTING@
     ]]></command>
@@ -24,7 +24,7 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
                 <param name="lanes" type="data_collection" collection_type="list:paired" format="@FASTQ@" label="Lanes" help="Each becomes a read group of one BAM."/>
             </when>
         </expand>
-        <expand macro="sample"/>
+        <expand macro="sample" help="If empty, the input's name. A BAM cannot hold letters such as ü in it."/>
         <conditional name="cleaning">
             <param name="wanted" type="select" label="Trim and filter the reads first">
                 <option value="yes" selected="true">Yes, as pygpu qc does</option>
@@ -52,7 +52,7 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
                 <expand macro="text" argument="--read-group" label="Header line" help="Such as @RG\tID:a\tLB:b"/>
             </repeat>
             <expand macro="switch" argument="--rrbs" label="The bisulfite library is RRBS"/>
-            <expand macro="text" argument="--rrbs-site" label="RRBS: the enzyme's site, with a dash at the cut" help="If empty, C-CGG."/>
+            <expand macro="text" argument="--rrbs-site" label="RRBS: the enzyme's site, with a dash at the cut" help="This and the next need the switch above. If empty, C-CGG."/>
             <expand macro="text" argument="--rrbs-sizes" label="RRBS: the fragments' sizes" help="If empty, 40-220."/>
             <expand macro="phred"/>
         </section>

@@ -17,8 +17,7 @@ gzip -d out.*.gz
     ]]></command>
     <inputs>
         <expand macro="reference"/>
-        <param name="alignments" type="data" format="bam,cram" label="Alignments" help="From pygpu map with a bisulfite library, Bismark or bwa-meth."/>
-        <expand macro="sample"/>
+        <expand macro="alignments" source="pygpu map with a bisulfite library, Bismark or bwa-meth"/>
         <param argument="--context" type="select" label="Sites">
             <option value="CpG" selected="true"/>
             <option value="CHG"/>

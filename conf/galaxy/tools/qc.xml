@@ -7,7 +7,7 @@
     <command><![CDATA[
 @FUNCTIONS@
 @LINK_READS@
-pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) -o out @COMPUTING@
+pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) #echo $adapters.poly_g or ''# -o out @COMPUTING@
     ]]></command>
     <inputs>
         <expand macro="reads"/>
@@ -15,7 +15,7 @@ pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) -o out @COMP
         <expand macro="cleaning"/>
         <section name="advanced" title="Advanced">
             <expand macro="switch" argument="--dedup" label="Keep only the best of a sequence's copies" help="Mapping marks duplicates anyway."/>
-            <expand macro="switch" argument="--keep-unpaired" label="Also write the reads whose mates fail"/>
+            <expand macro="switch" argument="--keep-unpaired" label="Also write the reads whose mates fail" help="Only for pairs."/>
             <expand macro="phred"/>
         </section>
     </inputs>
@@ -78,7 +78,7 @@ pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) -o out @COMP
 Cuts adapters and poly-G tails from short reads, and drops poor ones. The adapters are detected, and pairs are also cut by
 their overlap. The options have the names and defaults of fastp's.
 
-*pygpu map* can do the same as it maps, which spares you these datasets.
+*pygpu map* can do the same as it maps, which spares you these datasets. If you map these, type the sample's name there.
 
 **Outputs**
 

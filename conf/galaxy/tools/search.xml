@@ -19,7 +19,7 @@ pygpu search sequences/*/* $options($top, $evalue, $strand, $columns, $scoring, 
             <option value="plus">Plus</option>
             <option value="minus">Minus</option>
         </param>
-        <expand macro="text" argument="--columns" label="Columns" help="BLAST's names, such as: std qlen slen. If empty, its usual twelve."/>
+        <expand macro="text" argument="--columns" label="Columns" help="BLAST's names, such as: std qlen slen. If empty, its usual twelve. Only for the table."/>
         <expand macro="scoring"/>
     </inputs>
     <outputs>

@@ -32,7 +32,7 @@ steps:
       sample_name: null
       cleaning:
         wanted: "yes"
-        adapters: {disable_adapter_trimming: false, trim_poly_g: false, disable_trim_poly_g: false}
+        adapters: {disable_adapter_trimming: false, poly_g: null}
         cutting: {trim_front1: 0, trim_tail1: 0, trim_front2: null, trim_tail2: null, cut_front: false, cut_tail: false,
           cut_right: false, cut_window_size: 4, cut_mean_quality: 20}
         filters: {qualified_quality_phred: 15, unqualified_percent_limit: 40, n_base_limit: 5, length_required: 15,

@@ -24,6 +24,10 @@ class Portal:
     def content(self, dataset):
         return self._ask("GET", f"datasets/{dataset['id']}/display", params={"raw": True}).content
 
+    def page(self, dataset):
+        """As a browser gets it."""
+        return self._ask("GET", f"datasets/{dataset['id']}/display", params={"preview": True})
+
     def history(self):
         return self.post("histories")["id"]
 

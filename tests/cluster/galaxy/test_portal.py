@@ -9,6 +9,7 @@ from commands import lines, pygpu, records
 
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
 
+from ..servers import wait_for
 from .conftest import GALAXY, SETTINGS
 
 DATA = SETTINGS / "tools/test-data"
@@ -67,13 +68,33 @@ def test_names_stay_text(portal, tmp_path):
         reads=(DATA / "reads_R1.fastq.gz", f"{AWKWARD}.fastq.gz", "fastqsanger.gz"),
     )
     inputs = {"reference|fasta": given["genome"], "reads|layout": "single", "reads|first": given["reads"]}
-    typed = AWKWARD[::-1]
+    typed = f"{AWKWARD} typed"
     for name, extra in (AWKWARD, {}), (typed, {"sample_name": typed}):
         job = portal.run(history, "pygpu_map", inputs | extra)
         assert job["state"] == "ok", job["tool_stderr"]
         (tmp_path / "out.bam").write_bytes(portal.content(job["outputs"]["alignments"]))
         assert {record.get_tag("RG") for record in records(tmp_path / "out.bam")} == {name}
-        assert b"<d>" not in portal.content(job["outputs"]["report"])
+        page = portal.page(job["outputs"]["report"])
+        assert page.headers["content-type"].startswith("text/html")
+        assert ("&lt;d&gt;" in page.text, "<d>" in page.text) == (True, False)
+
+
+def test_a_sample_keeps_its_name_from_tool_to_tool(portal):
+    history = portal.history()
+    given = portal.upload(
+        history,
+        first=(DATA / "reads_R1.fastq.gz", f"{AWKWARD}_R1_001.fastq.gz", "fastqsanger.gz"),
+        second=(DATA / "reads_R2.fastq.gz", "Müller 肝.fq.gz", "fastqsanger.gz"),
+    )
+    genome = {"reference|source": "table", "reference|genome": "tiny"}
+    mapped = portal.run(history, "pygpu_map", genome | {f"reads|{mate}": given[mate] for mate in given})
+    measured = portal.run(history, "pygpu_depth", genome | {"alignments": mapped["outputs"]["alignments"]})
+    alone = {"reads|layout": "single", "reads|first": given["second"]}
+    jobs = mapped, measured, portal.run(history, "pygpu_qc", alone | {"adapters|poly_g": "--trim-poly-g"})
+    names = [json.loads(portal.content(job["outputs"]["metrics"]))["pygpu"]["sample"] for job in jobs]
+    assert names == [AWKWARD, AWKWARD, "Müller 肝"]
+    assert "--trim-poly-g" in jobs[2]["command_line"]
+    assert "printable ASCII, not 'Müller 肝'" in portal.run(history, "pygpu_map", genome | alone)["tool_stderr"]
 
 
 def test_a_list_of_lanes_makes_one_sample(portal, tmp_path):
@@ -116,6 +137,21 @@ def test_a_failure_turns_the_job_red_with_pygpus_message(portal, before_script):
         before_script.write_text(script)
     assert code == 3
     assert "no usable GPU" in shown
+
+
+def test_a_job_that_slurm_stops_turns_red(portal, cluster, before_script, tmp_path):
+    history, script = portal.history(), before_script.read_text()
+    network = portal.upload(history, network=(DATA / "interactions.tsv", "network", "tabular"))
+    before_script.write_text(f"apptainer() {{ touch {tmp_path}/started; sleep 600; }}; export -f apptainer")
+    try:
+        started = portal.post("tools", history_id=history, tool_id="pygpu_graph_paths", inputs=network)["jobs"][0]
+        wait_for((tmp_path / "started").exists, "the job", 300)
+    finally:
+        before_script.write_text(script)
+    cluster("scancel", "--partition", "cards")
+    job = portal.finished(started)
+    assert (job["state"], job["exit_code"]) == ("error", 143)
+    assert "Stopped by the cluster" in str(job["job_messages"])
 
 
 @pytest.fixture(scope="module")
