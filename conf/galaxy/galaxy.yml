@@ -1,11 +1,10 @@
-# A Galaxy for one machine, on SQLite. bin/start_galaxy.sh gives it a folder and a secret.
+# A Galaxy for one machine, on SQLite. bin/start_galaxy.sh gives it a folder, a secret, and the full path of
+# sanitize_allowlist.txt, without which it would show a report's source.
 galaxy:
   brand: pygpu
   tool_config_file: tool_conf.xml
   job_config_file: local_job_conf.yml
   tool_data_table_config_path: tools/tool_data_table_conf.xml.sample
-  # pygpu escapes what goes into a report, and without this Galaxy would show the page's source.
-  sanitize_allowlist_file: sanitize_allowlist.txt
 
   # The tools run the pygpu on the PATH, or the job configuration's container. Nothing is to be fetched.
   dependency_resolvers: []

@@ -24,7 +24,7 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
                 <param name="lanes" type="data_collection" collection_type="list:paired" format="@FASTQ@" label="Lanes" help="Each becomes a read group of one BAM."/>
             </when>
         </expand>
-        <expand macro="sample" help="If empty, the input's name. A BAM cannot hold letters such as ü in it."/>
+        <expand macro="sample" help="If empty, the input's name. It cannot have letters such as ü, which BAM forbids."/>
         <conditional name="cleaning">
             <param name="wanted" type="select" label="Trim and filter the reads first">
                 <option value="yes" selected="true">Yes, as pygpu qc does</option>
