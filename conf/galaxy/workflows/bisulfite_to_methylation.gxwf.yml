@@ -1,19 +1,24 @@
 # Galaxy runs a workflow only if each step's state has every field of its tool.
 class: GalaxyWorkflow
 label: "pygpu: bisulfite reads to methylation"
-doc: >-
-  Trims and maps each sample's bisulfite or EM-seq reads, calls methylation at CpG sites, and makes one report.
-  It leaves duplicates out, so for RRBS or amplicons turn off "Mark duplicates" in its first step.
+doc: Trims and maps each sample's bisulfite or EM-seq reads, calls methylation at CpG sites, and makes one report.
 license: MIT
 inputs:
   reads:
     type: collection
+    position: {left: 0, top: 0}
     collection_type: list:paired
     doc: A list with a pair of FASTQ datasets for each sample.
   genome:
     type: data
+    position: {left: 0, top: 140}
     format: [fasta, fasta.gz]
     doc: The reference genome.
+  deduplicate:
+    type: boolean
+    position: {left: 0, top: 280}
+    default: true
+    doc: Mark duplicates and leave them out. Turn this off for RRBS or amplicons.
 outputs:
   alignments: {outputSource: map/alignments}
   coverage: {outputSource: call/coverage}
@@ -23,6 +28,7 @@ steps:
   map:
     tool_id: pygpu_map
     tool_version: 0.1.0+galaxy0
+    position: {left: 300, top: 0}
     state:
       reference: {source: history, fasta: {$link: genome}}
       reads: {layout: collection, pair: {$link: reads}}
@@ -35,7 +41,8 @@ steps:
         filters: {qualified_quality_phred: 15, unqualified_percent_limit: 40, n_base_limit: 5, length_required: 15,
           length_limit: 0, complexity_threshold: 0}
       bisulfite: auto
-      advanced: {mark_duplicates: true, multi_mappers: best, rrbs: false, rrbs_site: null, rrbs_sizes: null, phred: null}
+      advanced: {mark_duplicates: {$link: deduplicate}, multi_mappers: best, rrbs: false, rrbs_site: null,
+        rrbs_sizes: null, phred: null}
     out:
       alignments: {rename: Alignments}
       report: {hide: true}
@@ -44,6 +51,7 @@ steps:
   call:
     tool_id: pygpu_methylation
     tool_version: 0.1.0+galaxy0
+    position: {left: 600, top: 200}
     state:
       reference: {source: history, fasta: {$link: genome}}
       alignments: {$link: map/alignments}
@@ -64,6 +72,7 @@ steps:
   summarise:
     tool_id: pygpu_report
     tool_version: 0.1.0+galaxy0
+    position: {left: 900, top: 0}
     state:
       groups: [{metrics: {$link: map/qc_metrics}}, {metrics: {$link: map/metrics}}, {metrics: {$link: call/metrics}}]
     out:

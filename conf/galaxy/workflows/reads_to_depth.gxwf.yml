@@ -6,14 +6,17 @@ license: MIT
 inputs:
   reads:
     type: collection
+    position: {left: 0, top: 0}
     collection_type: list:paired
     doc: A list with a pair of FASTQ datasets for each sample.
   genome:
     type: data
+    position: {left: 0, top: 140}
     format: [fasta, fasta.gz]
     doc: The reference genome.
   window:
     type: int
+    position: {left: 0, top: 280}
     default: 1000
     doc: Bases in a window.
 outputs:
@@ -26,6 +29,7 @@ steps:
   map:
     tool_id: pygpu_map
     tool_version: 0.1.0+galaxy0
+    position: {left: 300, top: 0}
     state:
       reference: {source: history, fasta: {$link: genome}}
       reads: {layout: collection, pair: {$link: reads}}
@@ -47,6 +51,7 @@ steps:
   measure:
     tool_id: pygpu_depth
     tool_version: 0.1.0+galaxy0
+    position: {left: 600, top: 200}
     state:
       reference: {source: history, fasta: {$link: genome}}
       alignments: {$link: map/alignments}
@@ -65,6 +70,7 @@ steps:
   summarise:
     tool_id: pygpu_report
     tool_version: 0.1.0+galaxy0
+    position: {left: 900, top: 0}
     state:
       groups: [{metrics: {$link: map/qc_metrics}}, {metrics: {$link: map/metrics}}, {metrics: {$link: measure/metrics}}]
     out:
