@@ -60,6 +60,22 @@ def test_a_workflow_gives_the_command_lines_results(portal, cluster, example, tm
     assert portal.content(invocation["outputs"]["report"]) == (tmp_path / "report.html").read_bytes()
 
 
+@pytest.mark.parametrize(("choice", "marks"), [({}, True), ({"deduplicate": False}, False)])
+def test_the_methylation_workflow_can_keep_duplicates(portal, example, tmp_path, choice, marks):
+    twice = [tmp_path / f"R{mate}.fastq.gz" for mate in (1, 2)]
+    for path in twice:
+        path.write_bytes(2 * (example / f"bisulfite_{path.name}").read_bytes())
+    history = portal.history()
+    inputs = portal.upload(history, genome=(example / "reference.fa", "genome", "fasta"))
+    inputs["reads"] = portal.upload_pairs(history, "samples", {"blood": twice})
+    invocation, jobs = portal.invoke(history, SETTINGS / "workflows/bisulfite_to_methylation.gxwf.yml", inputs | choice)
+
+    assert [job["state"] for job in jobs] == ["ok"] * 3
+    alignments = portal.elements(invocation["output_collections"]["alignments"])["blood"]
+    (tmp_path / "galaxy.bam").write_bytes(portal.content(alignments))
+    assert {record.is_duplicate for record in records(tmp_path / "galaxy.bam")} == {False, marks}
+
+
 def test_names_stay_text(portal, tmp_path):
     history = portal.history()
     given = portal.upload(
