@@ -15,6 +15,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of tests' names, on which all workers must agree: gzip's hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     """Without a card, GPU tests skip, unless they were asked for."""
     if item.get_closest_marker("gpu") and item.config.getoption("markexpr") != "gpu":
