@@ -61,6 +61,7 @@ def test_a_file_that_is_read_on_several_threads(backend, tmp_path):
         (b">\nACGT\n", "does not allow the contig name ''"),
         (b">a,b\nACGT\n", "does not allow the contig name 'a,b'"),
         (b">a\rACGT\r", "carriage return"),
+        (b">a " + b"ACGT" * (1 << 18), "has over 1,048,576 bytes"),
     ],
 )
 def test_bad_references_are_refused(backend, tmp_path, text, message):

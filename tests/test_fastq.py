@@ -1,5 +1,8 @@
+import bz2
 import gzip
+import lzma
 import os
+import tarfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,8 +43,8 @@ def wrapped(line, width):
 @given(
     st.lists(st.tuples(st.text("ACGTNacgtRy", max_size=30), st.text("ACGT", max_size=90)), max_size=60),
     st.sampled_from([7, 300, 10**5]),
-    st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from([0, 1, 2, 11]),
+    st.sampled_from(["\n", "\r\n", " \t\r\n"]),
+    st.sampled_from([0, 1, 2, 11, 200]),
     st.sampled_from([1000, 1000, 25, 2]),
 )
 def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes, newline, final_newlines, width):
@@ -55,6 +58,50 @@ def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes
     first, second, both = written(tmp_path, saved(reads[::2], "/1"), saved(reads[1::2], "/2 x"), saved(reads, "\t1:N"))
     assert parsed(backend, [first, second], True, batch_bytes) == reads
     assert parsed(backend, [both], True, batch_bytes) == reads
+
+
+@pytest.mark.parametrize("batch_bytes", [16, 1 << 16])
+def test_blank_lines_between_records_make_no_difference(backend, tmp_path, batch_bytes):
+    """They come of joining files with cat."""
+    empty = b"@a\n\n+\n\n"
+    paths = written(tmp_path, (b"\n" + GOOD * 20 + empty + b" \r\n") * 2, (GOOD * 20 + empty) * 2 + b"\n" * 300)
+    assert parsed(backend, paths, True, batch_bytes) == ([("a", "ACGT", "FFFF")] * 40 + [("a", "", "")] * 2) * 2
+
+
+def from_sra(*names):
+    return "".join(f"@{name} HWI:1:2 length=4\nACGT\n+{name} HWI:1:2 length=4\nFFFF\n" for name in names).encode()
+
+
+def test_mates_lose_the_read_numbers_of_fastq_dump(backend, tmp_path, caplog):
+    def names(*texts):
+        batch = next(read_fastq(backend, written(tmp_path, *texts), True, 1 << 16, lambda size: None))
+        return backend.to_host(batch.reads.name_length).tolist(), backend.to_host(batch.reads.name_hash).tolist()
+
+    clean = names(from_sra("SRR1.1", "SRR1.1", "SRR1.12", "SRR1.12"))
+    assert clean[0] == [6, 6, 7, 7]
+    assert names(from_sra("SRR1.1.1", "SRR1.12.2"), from_sra("SRR1.1.2", "SRR1.12.4")) == clean
+    assert names(interleaved := from_sra("SRR1.1.1", "SRR1.1.2", "SRR1.12.1", "SRR1.12.2")) == clean
+    for strangers in ("SRR1.1", "SRR1.2"), ("SRR1.1.1", "SRR1.2.2"), ("SRR1.1.11", "SRR1.1.12"), ("a.b.1", "a.b.2"):
+        with pytest.raises(InputError, match="expected the mate of"):
+            names(from_sra(*strangers))
+    assert parsed(backend, written(tmp_path, from_sra("SRR1.1", "SRR1.2")))[1][0] == "SRR1.2"
+    assert "--interleaved" not in caplog.text
+    assert parsed(backend, written(tmp_path, interleaved))[1][0] == "SRR1.1.2"
+    assert "--interleaved" in caplog.text
+
+
+def test_other_packed_formats_are_refused_by_name(backend, tmp_path):
+    for kind, packed in {
+        "bzip2": bz2.compress(GOOD),
+        "xz": lzma.compress(GOOD),
+        "Zstandard": b"\x28\xb5\x2f\xfd\x24\x0f\x79\0\0" + GOOD,
+        "gzip inside gzip": gzip.compress(gzip.compress(GOOD)),
+        "a tar archive": gzip.compress(tarfile.TarInfo("R1.fq").tobuf() + GOOD),
+        "BAM or CRAM": gzip.compress(b"BAM\1" + bytes(8)),
+        "an SRA archive": b"NCBI.sra\x88\x19\x03\x05",
+    }.items():
+        with pytest.raises(InputError, match=f"R1.fq: expected text, plain or gzipped, found {kind}"):
+            parsed(backend, written(tmp_path, packed))
 
 
 def test_every_compression_gives_the_same_reads(backend, tmp_path, caplog):
@@ -93,7 +140,6 @@ def test_one_writer_can_feed_two_pipes_with_unequal_reads(backend, tmp_path):
     ("text", "message"),
     [
         (b">b\nACGT\n+\nFFFF\n", "line 401: expected a FASTQ title"),
-        (b"\n" + GOOD, "line 401: expected a FASTQ title"),
         (b"@\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name"),
         (b"@" + b"n" * 255 + b"\nACGT\n+\nFFFF\n", "line 401: expected '@' and a name of 1 to 254"),
         (b"@caf\xc3\xa9\nACGT\n+\nFFFF\n", "line 401: .*printable ASCII"),
@@ -150,7 +196,8 @@ def test_inflating_on_several_threads_misses_no_damage(backend, tmp_path, monkey
     text = fastq_text(reads).encode()
     packed, unfinished, heard = gzip.compress(text), zlib.compressobj(wbits=31), []
     assert parsed(backend, written(tmp_path, packed * 2)) == reads * 2
-    assert parsed(backend, written(tmp_path, packed + bytes(512))) == reads
+    for padding in 1, 4, 5, 9, 512:
+        assert parsed(backend, written(tmp_path, packed + bytes(padding))) == reads
     list(read_fastq(backend, written(tmp_path, packed), False, 1 << 16, heard.append))
     assert sum(heard) == len(packed)
     flushed = unfinished.compress(text) + unfinished.flush(zlib.Z_SYNC_FLUSH)  # as a killed pigz leaves it

@@ -92,6 +92,11 @@ def test_options_for_read_2_of_single_reads_get_a_warning(tmp_path):
     assert "the options for read 2 have no effect" in log
 
 
+def test_dedup_warns_of_interleaved_pairs_only_once(tmp_path):
+    paths = write_mates(tmp_path, [[mate[0] for mate in read_through([300])]])
+    assert pygpu("qc", *paths, "-o", tmp_path / "s", "--dedup").stderr.count("use --interleaved") == 1
+
+
 def test_solexa_qualities_are_refused_by_name(tmp_path):
     paths = write_mates(tmp_path, [[("r", "ACGT", ";@hh")]])
     assert (

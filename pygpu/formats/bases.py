@@ -13,6 +13,7 @@ LETTERS = "ACGTNRYKMSWBDHV"
 N = LETTERS.index("N")
 NO_BASE = 15
 PER_WORD = 16
+BLANKS = b" \t\r\n"
 EACH_BASE = 0x1111111111111111  # the lowest bit of every code
 
 
@@ -38,6 +39,15 @@ def code_of(letter: int) -> int:
     if place >> 5:
         return N if letter == 46 else NO_BASE
     return (_Q_TO_Z if place & 16 else _A_TO_P) >> 4 * (place & 15) & 15
+
+
+@portable
+def is_blank(byte: int) -> bool:
+    return byte == 10 or byte == 13 or byte == 32 or byte == 9
+
+
+def first_non_base(text: bytes) -> bytes:
+    return text.upper().translate(None, f"{LETTERS}U.".encode())[:1]
 
 
 @portable

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.bases import LETTERS, NO_BASE, PER_WORD, N, base_at, code_of, letter_of
+from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
 from pygpu.formats.inputs import open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backend import Backend
@@ -21,6 +21,7 @@ from pygpu.runtime.ordered import first_above
 PADDING = 2048
 MOST_POSITIONS = 1 << 34  # bases and padding
 LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
+LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 _TILE_BYTES = 1024
 _LINE_END, _HEADER_MARK = b"\n>"
 _LINE = re.compile(rb"[^\n]*\n?")
@@ -61,17 +62,12 @@ def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
     letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
 
 
-@portable
-def _is_blank(byte: int) -> bool:
-    return byte == 10 or byte == 13 or byte == 32 or byte == 9
-
-
 @kernel(grain=256)
 def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
     """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
     count = 0
     for place in range(starts[tile], ends[tile]):
-        if not _is_blank(text[place]):
+        if not is_blank(text[place]):
             count += 1 if code_of(text[place]) != NO_BASE else -_TILE_BYTES
     counts[tile] = count
 
@@ -80,7 +76,7 @@ def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: I
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
     target = targets[tile]
     for place in range(starts[tile], ends[tile]):
-        if not _is_blank(text[place]):
+        if not is_blank(text[place]):
             codes[target] = code_of(text[place])
             target += 1
 
@@ -117,6 +113,12 @@ class _Reader:
         for start in [0] * bool(self.open_header) + starts:
             line = next(_LINE.finditer(chunk.data, start))
             self.open_header += line[0]
+            if b"\r" in self.open_header.rstrip():
+                self.refuse("lines end in a carriage return alone. Save the file with Unix or Windows line ends")
+            if len(self.open_header) > LONGEST_HEADER:
+                self.refuse(
+                    f"the header {bytes(self.open_header[:30])!r}... has over {LONGEST_HEADER:,} bytes. Shorten it"
+                )
             if not self.open_header.endswith(b"\n"):
                 return headers, np.array([*edges, start]).reshape(-1, 2)
             headers.append(bytes(self.open_header))
@@ -144,7 +146,7 @@ class _Reader:
         counts = backend.to_host(device_counts)
         if len(bad := np.flatnonzero(counts < 0)):
             tile = chunk[starts[bad[0]] : ends[bad[0]]].tobytes()
-            found = tile.upper().translate(None, f"{LETTERS}U. \t\r\n".encode())[:1]
+            found = first_non_base(tile.translate(None, BLANKS))
             contig = [next(reversed(self.starts), ""), *names][stretch[bad[0]]]
             self.refuse(f"contig {contig}: expected A, C, G, T, N or another IUPAC base, found {found!r}")
 
@@ -159,8 +161,6 @@ class _Reader:
         self._keep(codes)
 
     def _name(self, header: bytes) -> str:
-        if b"\r" in header.rstrip():
-            self.refuse("lines end in a carriage return alone. Save the file with Unix or Windows line ends")
         name = b"".join(header[1:].split()[:1]).decode(errors="replace")
         if not _NAME.fullmatch(name):
             self.refuse(

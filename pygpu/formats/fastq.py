@@ -1,6 +1,7 @@
 """Read FASTQ files in batches. The host only inflates them; records are found and checked on the device."""
 
 import logging
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
@@ -11,6 +12,7 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_choice
 from pygpu.formats import fastq_records
+from pygpu.formats.bases import BLANKS
 from pygpu.formats.fastq_records import PHRED, Reads, Source, compare_names, explain, parse_records, quality_range
 from pygpu.formats.fastq_wrapping import unwrap
 from pygpu.formats.inputs import open_input, shown, stored_size
@@ -28,6 +30,7 @@ TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
 LARGEST_BATCH = 1 << 29
 LOWEST_PHRED_64, HIGHEST_USUAL = b";K"  # Solexa's -5, and 42 in Phred+33
+_MATE_SUFFIX = re.compile(rb"/[12]$|(\.\d+)\.[1-9]$")
 
 
 class Batch(NamedTuple):
@@ -93,7 +96,7 @@ class _File:
     @property
     def records(self) -> int:
         """Count the whole records. Until the file ends, the last lines wait: they may be trailing blanks."""
-        return min(self.usable, max(0, len(self.newlines) - (0 if self.ended else TRAILING_LINES)) // 4)
+        return min(MOST_RECORDS, self.usable, max(0, len(self.newlines) - (0 if self.ended else TRAILING_LINES)) // 4)
 
     def _make_room_in(self, other: "_File") -> None:
         """One program may be writing both pipes. If this one has stalled, that may be because the other is full."""
@@ -120,9 +123,9 @@ class _File:
         """Drop the file's trailing blank lines, and return the line ends that complete its last record."""
         self.ended = True
         tail = self.backend.to_host(self.text[-LONGEST_RECORD:]).tobytes()
-        content = tail.rstrip()
+        content = tail.rstrip(BLANKS)
         self.text = self.text[: len(self.text) - len(tail) + len(content)]
-        empty_read = content.rpartition(b"\n")[0].endswith((b"\n", b"\n\r"))  # whose qualities are a blank line
+        empty_read = content.rpartition(b"\n")[0].rstrip(b" \t\r").endswith(b"\n")  # its qualities are a blank line
         return np.frombuffer(b"\n" * (bool(content) + empty_read), np.uint8)
 
     def _append(self, chunk: Bytes) -> None:
@@ -132,7 +135,7 @@ class _File:
         self.text, self.newlines, self.usable = text, self.backend.find(text, 10), MOST_RECORDS
 
     def unwrap(self, record: int) -> bool:
-        """Say whether a record may have failed only for being wrapped, so that parsing should be tried again."""
+        """Say whether a record may have failed only for its layout, so that parsing should be tried again."""
         size, (self.text, usable) = len(self.text), unwrap(self.backend, self.text, self.newlines)
         self.newlines, self.usable = self.backend.find(self.text, 10), MOST_RECORDS if self.ended else usable
         self.wrapped |= len(self.text) < size
@@ -144,7 +147,7 @@ class _File:
     def drop(self, records: int) -> None:
         if self.parsed < SAMPLED_RECORDS:
             head = self.text[: self.size_of(min(records, SAMPLED_RECORDS - self.parsed))]
-            self.sample += self.backend.to_host(head).tobytes().replace(b"\r", b"").splitlines()
+            self.sample += [line.rstrip(BLANKS) for line in self.backend.to_host(head).tobytes().split(b"\n")[:-1]]
         size = self.size_of(records)
         self.text, self.newlines = self.text[size:], self.newlines[4 * records :] - size
         self.parsed += records
@@ -153,7 +156,7 @@ class _File:
     def lines(self, record: int) -> list[bytes]:
         start = self.size_of(record)
         text = self.backend.to_host(self.text[start : start + 4 * LONGEST_RECORD]).tobytes()
-        return [line.removesuffix(b"\r") for line in [*text.split(b"\n", 4), b"", b"", b""][:4]]
+        return [line.rstrip(BLANKS) for line in [*text.split(b"\n", 4), b"", b"", b""][:4]]
 
     def error(self, record: int, line: int, problem: str) -> InputError:
         record += self.parsed
@@ -172,7 +175,8 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> B
     if len(bad := backend.where(problems)):
         record, number = divmod(int(bad[0]), len(files))
         file, cause = files[number], int(problems[int(bad[0])])
-        if cause in (fastq_records.NO_PLUS, fastq_records.UNEQUAL_LENGTHS) and file.unwrap(record):
+        loose = cause in (fastq_records.NO_PLUS, fastq_records.UNEQUAL_LENGTHS) or not file.lines(record)[0]
+        if loose and file.unwrap(record):
             return None
         raise file.error(record, *explain(cause, file.lines(record), file.phred))
     if paired:
@@ -205,17 +209,17 @@ def _check_scale(file: _File, lowest: int, highest: int) -> None:
         )
 
 
-def _check_kind(file: _File, paired: bool, phred: int | None) -> None:
+def _check_kind(file: _File, may_hide_mates: bool, phred: int | None) -> None:
     """Look at the first records for two mistakes that every single record survives."""
     if not phred and (qualities := b"".join(file.sample[3::4])):
         _check_scale(file, min(qualities), max(qualities))
-    names = [title.split()[0].removesuffix(b"/1").removesuffix(b"/2") for title in file.sample[:8:4]]
-    if not paired and len(set(names)) < len(names):
+    names = [_MATE_SUFFIX.sub(rb"\1", title.split()[0]) for title in file.sample[:8:4]]
+    if may_hide_mates and len(set(names)) < len(names):
         logger.warning("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
 
 
-def _check_ends(backend: Backend, files: list[_File]) -> None:
-    """Explain whatever text is left over when no more templates can be made."""
+def _explain_rest(backend: Backend, files: list[_File]) -> None:
+    """Text is left over, though no more templates can be made. This returns only if it had to be unwrapped first."""
     for file in files:
         if len(file.text) and not file.records:
             if not file.lines(0)[0].startswith(b"@"):
@@ -225,8 +229,8 @@ def _check_ends(backend: Backend, files: list[_File]) -> None:
             raise file.error(0, len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
-            while file.records and not _take(backend, [file], 1, paired=False):
-                pass
+            if not _take(backend, [file], 1, paired=False):
+                return
             if file is other:
                 raise file.error(-1, 0, "the last read of an interleaved file has no mate")
             raise InputError(
@@ -242,10 +246,12 @@ def read_fastq(
     batch_bytes: int,
     advance: Callable[[int], None],
     phred: int | None = None,
+    warn: bool = True,
 ) -> Generator[Batch]:
     """Yield the reads of one file, or the pairs of two files or of one interleaved file.
 
     The qualities come out as Phred+33. With no `phred` they must look like it.
+    With `warn`, single reads that look like interleaved pairs get a warning.
     """
     together = 2 if paired and len(paths) == 1 else 1
     chunk_bytes = max(1, batch_bytes // len(paths))
@@ -259,16 +265,16 @@ def read_fastq(
             for file, other in zip(files, reversed(files), strict=True):
                 file.fill(together, other if two_pipes else None)
             records = min(file.records for file in files) // together * together
-            if not records:
+            if not any(len(file.text) for file in files):
                 break
-            if not (batch := _take(backend, files, records, paired)):
-                continue
-            for file in files:
-                if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
-                    _check_kind(file, paired, phred)
-            yield batch
-        _check_ends(backend, files)
+            if not records:
+                _explain_rest(backend, files)
+            elif batch := _take(backend, files, records, paired):
+                for file in files:
+                    if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
+                        _check_kind(file, warn and not paired, phred)
+                yield batch
         for file in files:
             if file.parsed < SAMPLED_RECORDS:
-                _check_kind(file, paired, phred)
+                _check_kind(file, warn and not paired, phred)
             _check_scale(file, file.lowest, file.highest)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pygpu.formats.bases import LETTERS, NO_BASE, code_of
+from pygpu.formats.bases import NO_BASE, code_of, first_non_base, is_blank
 from pygpu.runtime.bits import scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
@@ -16,7 +16,7 @@ class Reads(NamedTuple):
     """One row a read; mates are rows 2i and 2i + 1. `name`, `bases` and `qualities` are offsets in the text."""
 
     name: Int64s
-    name_length: Int32s  # up to the first blank, less a final /1 or /2
+    name_length: Int32s  # up to the first blank, less a final /1 or /2, or the read's number that SRA gives mates
     name_hash: Int64s
     bases: Int64s
     qualities: Int64s
@@ -34,8 +34,11 @@ class Source(NamedTuple):
 
 
 @portable
-def _line_end(text: Bytes, start: int, newline: int) -> int:
-    return newline - (newline > start and text[newline - 1] == 13)
+def line_end(text: Bytes, start: int, newline: int) -> int:
+    """Return where a line ends, less its trailing blanks."""
+    while newline > start and is_blank(text[newline - 1]):
+        newline -= 1
+    return newline
 
 
 @portable
@@ -44,6 +47,14 @@ def _same_text(text: Bytes, first: int, second: int, length: int) -> bool:
     for place in range(length):
         changed |= text[first + place] ^ text[second + place]
     return changed == 0
+
+
+@portable
+def _set_name(text: Bytes, start: int, end: int, reads: Reads, row: int) -> None:
+    hashed = 0
+    for place in range(start, end):
+        hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
+    reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
 
 
 @portable
@@ -59,10 +70,7 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
         end -= 2
     if not 0 < end - start <= LONGEST_NAME:
         return BAD_NAME
-    hashed = 0
-    for place in range(start, end):
-        hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
-    reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
+    _set_name(text, start, end, reads, row)
     return FINE
 
 
@@ -70,8 +78,8 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
 def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Reads, row: int) -> int:
     base, newlines = source.start, source.newlines
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
-    title_end, plus_end = _line_end(text, title, bases - 1), _line_end(text, plus, qualities - 1)
-    length = _line_end(text, bases, plus - 1) - bases
+    title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
+    length = line_end(text, bases, plus - 1) - bases
     problem = _parse_name(text, title, title_end, reads, row)
     if problem:
         return problem
@@ -80,7 +88,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
     repeated = plus_end - plus - 1
     if repeated and (repeated >= title_end - title or not _same_text(text, title + 1, plus + 1, repeated)):
         return OTHER_TITLE
-    if _line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
+    if line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
         return UNEQUAL_LENGTHS
     if length > LONGEST_READ:
         return TOO_LONG
@@ -111,18 +119,31 @@ def quality_range(record: int, text: Bytes, source: Source, reads: Reads, lowest
     lowest[record], highest[record] = low, high
 
 
+@portable
+def _has_read_number(text: Bytes, start: int, end: int) -> bool:
+    """Know `run.spot.read`. In `run.spot` the last number tells templates apart, not mates."""
+    place = end - 3
+    while place > start and 48 <= text[place] <= 57:
+        place -= 1
+    return start < place < end - 3 and text[place] == 46 and text[end - 2] == 46 and 49 <= text[end - 1] <= 57
+
+
 @kernel()
 def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
-    length = reads.name_length[2 * pair]
-    differ[pair] = length != reads.name_length[2 * pair + 1] or not _same_text(
-        text, reads.name[2 * pair], reads.name[2 * pair + 1], length
-    )
+    """Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7."""
+    one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
+    same = length == reads.name_length[2 * pair + 1] and _same_text(text, one, other, length - 1)
+    if same and text[one + length - 1] != text[other + length - 1]:
+        same = _has_read_number(text, one, one + length) and _has_read_number(text, other, other + length)
+        for row in range(2 * pair, 2 * pair + 2 * same):
+            _set_name(text, reads.name[row], reads.name[row] + length - 2, reads, row)
+    differ[pair] = not same
 
 
 def explain(problem: int, lines: list[bytes], phred: int) -> tuple[int, str]:
     """Return which of a record's four lines is at fault, and why."""
     title, bases, plus, qualities = lines
-    not_a_base = bases.upper().translate(None, f"{LETTERS}U.".encode())[:1]
+    not_a_base = first_non_base(bases)
     not_a_quality = qualities.translate(None, bytes(range(phred, 127)))[:1]
     return {
         NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),

@@ -4,7 +4,7 @@ import numpy as np
 
 from pygpu.formats.bam import put_byte, put_bytes, put_text
 from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import Reads
+from pygpu.formats.fastq_records import Reads, line_end
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
@@ -18,7 +18,7 @@ def _measure(record: int, text: Bytes, reads: Reads, first: int, step: int, size
     end = reads.name[row] + reads.name_length[row]
     while text[end] != 10:
         end += 1
-    sizes[record] = end - (text[end - 1] == 13) - reads.name[row] + 1 + 2 * reads.length[row] + _SEPARATORS
+    sizes[record] = line_end(text, reads.name[row], end) - reads.name[row] + 1 + 2 * reads.length[row] + _SEPARATORS
 
 
 @kernel()

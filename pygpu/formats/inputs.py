@@ -4,6 +4,7 @@ import gzip
 import io
 import logging
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,8 +23,17 @@ logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _STORED_BYTES = 512 << 10  # that are inflated at once
-_PADDING = bytes(10)  # more zeros than gzip ends in. Tape archives add them, and rapidgzip refuses them
+_PADDING = bytes(5)  # tape archives add zeros, and rapidgzip refuses so many
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
+_PACKED_FORMATS = {  # by how they start
+    rb"BZh\d1AY&SY": "bzip2. Unpack it with `bzip2 -d`",
+    rb"\xfd7zXZ\0": "xz. Unpack it with `xz -d`",
+    rb"\x28\xb5\x2f\xfd": "Zstandard. Unpack it with `zstd -d`",
+    rb"\x1f\x8b\x08": "gzip inside gzip. Unpack it once with `gzip -d`",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive. Unpack it with `tar -xf`",
+    rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `samtools fastq` takes out its reads",
+    rb"NCBI\.sra": "an SRA archive. `fasterq-dump` takes out its reads",
+}
 
 
 class _Watched(io.RawIOBase):
@@ -83,6 +93,14 @@ def check_standard_input(*paths: Path | None) -> None:
         raise UsageError("only one file can come from standard input")
 
 
+def check_distinct(reads: Sequence[Path]) -> None:
+    seen = set()
+    for path in reads:
+        if os.path.realpath(path) in seen:
+            raise UsageError(f"{path} is given twice. For interleaved pairs, give it once with --interleaved")
+        seen.add(os.path.realpath(path))
+
+
 def _unreadable(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot read {shown(path)}: {error.strerror or error}")
 
@@ -106,6 +124,16 @@ def open_binary(path: Path, threads: int) -> Iterator[Any]:
         yield stream
 
 
+def _is_padded(tail: bytes) -> bool:
+    return tail.endswith(_PADDING) and tail != END_OF_FILE
+
+
+def _check_unpacked(path: Path, head: bytes) -> None:
+    for start, found in _PACKED_FORMATS.items():
+        if re.match(start, head):
+            raise InputError(f"{shown(path)}: expected text, plain or gzipped, found {found}")
+
+
 @contextmanager
 def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, threads: int = 0) -> Iterator[Any]:
     """Open a file for reading to its end as uncompressed bytes.
@@ -121,7 +149,7 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, t
             elif (
                 threads >= THREADS_WORTH_IT
                 and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT
-                and not (tail := os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE))).endswith(_PADDING)
+                and not _is_padded(tail := os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE)))
             ):
                 watched.tail = tail
                 stream = io.BufferedReader(_Inflating(file, threads, advance))
@@ -129,6 +157,7 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, t
                 # igzip.open would inflate into a new object, and copy that.
                 stream = io.BufferedReader(isal_zlib._GzipReader(watched, _STORED_BYTES))
             with stream:
+                _check_unpacked(path, stream.peek())
                 if stream.peek(3).startswith(BYTE_ORDER_MARK):
                     stream.read(3)
                 yield stream

@@ -12,7 +12,7 @@ from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.external_sort import check_memory, check_scratch
 from pygpu.formats.fasta import read_reference
 from pygpu.formats.fastq import check_reading
-from pygpu.formats.inputs import stored_size
+from pygpu.formats.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.formats.outputs import staged
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.rrbs import Rrbs
@@ -95,7 +95,10 @@ def map_reads(
     check_memory(memory)
     check_reading(batch_size, phred)
     groups = read_groups(lanes, output.stem if sample is None else sample)
-    input_bytes = stored_size([path for lane in lanes for path in files_of(lane)])
+    files = [path for lane in lanes for path in files_of(lane)]
+    check_distinct(files)
+    check_standard_input(Path(reference), *files)
+    input_bytes = stored_size(files)
     name = groups[0]["SM"] if sample is None else sample
     scratch = output.parent if tmp_dir is None else Path(tmp_dir)
     staging = staged(output.parent, output.name) if shard else staged_results(output)

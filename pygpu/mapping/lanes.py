@@ -1,6 +1,5 @@
 """The input of a run: lanes of FASTQ, each with a read group."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -52,14 +51,9 @@ def read_groups(lanes: Sequence[Lane], sample: str) -> list[dict[str, str]]:
     if not 0 < len(lanes) <= MOST_LANES:
         raise UsageError(f"expected 1 to {MOST_LANES} lanes, found {len(lanes)}")
     groups: list[dict[str, str]] = []
-    seen = set()
     for number, lane in enumerate(lanes, 1):
         if lane.interleaved and lane.mates is not None:
             raise UsageError(f"{lane.reads} is interleaved, so it cannot have its mates in {lane.mates}")
-        for path in files_of(lane):
-            if os.path.realpath(path) in seen:
-                raise UsageError(f"{path} is given twice. For interleaved pairs, give it once with --interleaved")
-            seen.add(os.path.realpath(path))
         group = (
             {"ID": f"{sample}.{number}" if len(lanes) > 1 else sample}
             if lane.read_group is None

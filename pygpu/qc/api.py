@@ -11,7 +11,7 @@ from pygpu.errors import UsageError, check_range
 from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
-from pygpu.formats.inputs import shown, stored_size
+from pygpu.formats.inputs import check_distinct, shown, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.duplicates import Likeness
@@ -32,9 +32,8 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
     if not 0 < len(paths) <= 2 - interleaved:
         expected = "one file of interleaved pairs" if interleaved else "R1, or R1 and R2"
         raise UsageError(f"expected {expected}, found {len(paths)} files. Give one lane at a time")
+    check_distinct(paths)
     inputs = {os.path.realpath(path): path for path in paths}
-    if len(inputs) < len(paths):
-        raise UsageError(f"{paths[0]} is given twice. For interleaved pairs, give it once with --interleaved")
     for output in outputs:
         if path := inputs.get(os.path.realpath(output)):
             raise UsageError(f"the output {output} would replace the input {path}. Choose another prefix")

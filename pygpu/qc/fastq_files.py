@@ -81,7 +81,7 @@ def write_distinct(
         with backend.timed("finding duplicates"):
             is_copy = find_copies(backend, sorter.sorted(), templates, settings.likeness)
         advance = counter(settings.progress, "removing duplicates", stored_size(waiting))
-        again = read_fastq(backend, waiting, len(waiting) == 2, settings.batch_bytes, advance, PHRED)
+        again = read_fastq(backend, waiting, len(waiting) == 2, settings.batch_bytes, advance, PHRED, warn=False)
         cleaner.after = Profile()
         texts = _without_copies(backend, stack.enter_context(closing(again)), is_copy, cleaner.after)
         _write(backend, targets.mates, texts)
