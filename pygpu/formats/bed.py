@@ -1,7 +1,9 @@
 """Read regions from a BED file."""
 
+import io
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from pygpu.formats.fasta import Reference
 from pygpu.formats.inputs import open_input, shown
 from pygpu.runtime.kernels import Int64s
 
+logger = logging.getLogger(__name__)
 _POSITION = re.compile(r"[0-9]{1,18}")
 
 
@@ -34,32 +37,50 @@ class Intervals(NamedTuple):
         return self._replace(start=start).take(rows), rows
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _fields(line: str) -> list[str]:
+    """Spaces part the columns only where tabs do not, or 1 200 would be taken for two numbers."""
+    fields = line.split("\t")
+    fields = (
+        [field.strip() for field in fields[:4]] if len(fields) > 2 and " " not in fields[0].strip() else line.split()
+    )
+    if '"' not in line:
+        return fields
+    # Spreadsheets quote a name that has a comma, and R quotes all text.
+    return [field[1:-1].replace('""', '"') if re.fullmatch('".*"', field) else field for field in fields]
+
+
+def _rows(path: Path, contigs: Container[str]) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the fields of each line of data."""
     with open_input(path) as stream:
-        content = stream.read()
-    if b"\0" in content:
-        raise InputError(f"{shown(path)}: expected BED, found binary data or UTF-16. Save it as UTF-8 text")
-    for number, encoded in enumerate(content.splitlines(), 1):
         try:
-            line = encoded.decode().strip()
+            for number, line in enumerate(map(str.strip, io.TextIOWrapper(stream, "utf-8")), 1):
+                if not line:
+                    continue
+                first = line.split(maxsplit=1)[0]
+                if first in ("@HD", "@SQ"):
+                    raise InputError(
+                        f"{shown(path)}: expected BED, found Picard's interval list, which counts from 1. "
+                        "Convert it with IntervalListToBed"
+                    )
+                if not (first.startswith("#") or first in ("track", "browser")) or first in contigs:
+                    yield number, _fields(line)
         except UnicodeDecodeError as error:
-            raise InputError(f"{shown(path)}: line {number}: not UTF-8. Save the file as UTF-8 text") from error
-        if line and not line.startswith("#") and line.split()[0] not in ("track", "browser"):
-            fields = [field.strip() for field in line.split("\t")]
-            yield number, fields if len(fields) >= 3 and " " not in "".join(fields[:3]) else line.split()
+            raise InputError(
+                f"{shown(path)}: expected BED, found other bytes than UTF-8. Save it as UTF-8 text"
+            ) from error
 
 
 def read_bed(path: Path, reference: Reference) -> tuple[Intervals, list[str]]:
     """Return the regions sorted by contig, start and end, and their names, which may be empty."""
     contigs = {name: number for number, name in enumerate(reference.names)}
     places, names = [], []
-    for row, (number, fields) in enumerate(_rows(path)):
-        if row == 0 and len(fields) >= 3 and fields[0] not in contigs and not any(map(_POSITION.match, fields[1:3])):
-            continue  # the columns' titles
+    for row, (number, fields) in enumerate(_rows(path, contigs)):
         where = f"{shown(path)}: line {number}"
         if len(fields) < 3 or not all(map(_POSITION.fullmatch, fields[1:3])):
             found = " ".join(fields)[:80]
+            if not row and len(fields) > 2 and fields[0] not in contigs and not any(map(_POSITION.match, fields[1:3])):
+                logger.info("%s is taken for the columns' titles: %r", where, found)
+                continue
             raise InputError(
                 f"{where}: expected a contig and two whole numbers, between tabs or spaces; found {found!r}"
             )
