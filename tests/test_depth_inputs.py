@@ -1,19 +1,18 @@
 """What `pygpu depth` reads, and what it refuses."""
 
+import csv
 import gzip
 import os
-import random
 import struct
 import threading
 
 import pysam
 import pytest
+from bgzf_samples import SUBFIELD, bgzf
 from commands import PYGPU, pygpu, run
-from depth_samples import Read, depth, outputs, random_sample, rows, write_bam, write_fasta
+from depth_samples import Read, depth, outputs, rows, write_bam, write_fasta
 from sequences import random_bases, substituted
 
-from pygpu.depth import measure_depth
-from pygpu.errors import InputError
 from pygpu.formats.bgzf import END_OF_FILE
 
 CONTIGS = {"chr1": random_bases(3000, 1), "chr2": random_bases(2000, 2)}
@@ -40,8 +39,7 @@ def refusal(tmp_path, device):
 
 
 def write_bgzf(path, content):
-    with pysam.BGZFile(str(path), "wb") as file:
-        file.write(bytes(content))
+    path.write_bytes(bgzf(content))
     return path
 
 
@@ -201,25 +199,12 @@ def test_damaged_cram_is_refused(files, refusal, damage, message):
     assert message in found
 
 
-def test_corrupt_records_are_measured_or_refused(tmp_path):
-    """With NUMBA_BOUNDSCHECK=1 this also shows that no kernel leaves its arrays. FUZZ_CASES sets the effort."""
-    reference, bam = random_sample(tmp_path, 3, pairs=50)
-    content, rng, refused = gzip.decompress(bam.read_bytes()), random.Random(1), 0
-    cases = int(os.environ.get("FUZZ_CASES", "150"))
-    for case in range(cases):
-        damaged = bytearray(content)
-        for _ in range(rng.randint(1, 4)):
-            at, value = rng.randrange(len(content)), rng.choice([b"\0", b"\xff" * 4, b"\x7f", rng.randbytes(2)])
-            damaged[at : at + len(value)] = value
-        options = {"multi_mappers": "all", "exclude_flags": 0, "batch_size": rng.choice([None, 3000]), "device": "cpu"}
-        try:
-            summary = measure_depth(reference, write_bgzf(bam, damaged), tmp_path / f"{case}" / "s", **options)
-        except InputError:
-            refused += 1
-            assert not (tmp_path / f"{case}").exists()
-        else:
-            assert 0 < summary.counted_reads <= summary.records
-    assert 0 < refused < cases
+@pytest.mark.parametrize("way", [{"before": SUBFIELD}, {"after": SUBFIELD}, {"before": SUBFIELD * 500}])
+def test_a_block_may_have_other_subfields(tmp_path, files, device, way):
+    depth(*files, tmp_path / "plain", "--sample", "s", device=device)
+    files[1].write_bytes(bgzf(gzip.decompress(files[1].read_bytes()), 3000, **way))
+    depth(*files, tmp_path / "extra", "--sample", "s", "--batch-size", "50K", device=device)
+    assert outputs(tmp_path / "extra") == outputs(tmp_path / "plain")
 
 
 BED = "chr2\t10\t20\tgene one\nchr1\t0\t3000\tB\nchr1\t0\t40\n"
@@ -236,8 +221,9 @@ BED = "chr2\t10\t20\tgene one\nchr1\t0\t3000\tB\nchr1\t0\t40\n"
         f"chrom\tstart\tend\tname\n{BED}".encode(),
         BED.replace("chr1\t0\t", " chr1  0 ").encode(),
         gzip.compress(BED.encode(), mtime=0),
+        b'"chr2"\t"10"\t"20"\t"gene one"\nchr1\t0\t3000\t"B"\n"chr1"\t0\t40\t""\n',
     ],
-    ids=["plain", "BOM", "CRLF", "CR", "headers", "titles", "spaces", "gzip"],
+    ids=["plain", "BOM", "CRLF", "CR", "headers", "titles", "spaces", "gzip", "quotes"],
 )
 def test_bed_as_people_save_it(tmp_path, files, content):
     (tmp_path / "r.bed").write_bytes(content)
@@ -259,9 +245,23 @@ def test_bed_as_people_save_it(tmp_path, files, content):
         (b"chr1\t1,000\t2,000\n", "line 1: expected a contig and two whole numbers"),
         (b"chr1:1-100\n", "line 1: expected a contig and two whole numbers"),
         (b"# nothing\n", "found none"),
-        (BED.encode("utf-16"), "UTF-16"),
+        (b"chr1\t1 200\t2 400\n", "line 1: expected a contig and two whole numbers"),
+        (b"chr1;0;5\n", "between tabs or spaces; found 'chr1;0;5'"),
+        (b"@SQ\tSN:chr1\tLN:3000\nchr1\t1\t5\t+\tA\n", "Picard's interval list"),
+        (BED.encode("utf-16"), "Save it as UTF-8"),
     ],
 )
 def test_bad_bed_is_refused(tmp_path, files, refusal, content, message):
     (tmp_path / "r.bed").write_bytes(content)
     assert message in refusal(*files, "--regions", tmp_path / "r.bed")
+
+
+def test_no_region_is_taken_for_a_comment_and_names_stay_text(tmp_path):
+    contigs = dict.fromkeys(["track", "#1"], CONTIGS["chr1"])
+    inputs = write_fasta(tmp_path / "ref.fa", contigs), write_bam(tmp_path / "r.bam", contigs, [Read("#1", 0)])
+    names = {"=1+1": "'=1+1", '"A,B"': "A,B", '5" end': '5" end', "$(id) <script>": "$(id) <script>"}
+    (tmp_path / "r.bed").write_text("".join(f"{contig}\t0\t9\t{name}\n" for contig in contigs for name in names))
+    depth(*inputs, tmp_path / "s", "--regions", tmp_path / "r.bed")
+    with (tmp_path / "s.cnr").open() as file:
+        found = [(row["chromosome"], row["gene"]) for row in csv.DictReader(file, delimiter="\t")]
+    assert found == [(contig, name) for contig in contigs for name in names.values()]

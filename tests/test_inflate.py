@@ -5,30 +5,24 @@ import zlib
 
 import numpy as np
 import pytest
+from bgzf_samples import STRATEGIES, SUBFIELD, member
 from test_bgzf import CONTENTS
 
 from pygpu.formats.inflate import Members, inflate
 
-HEADER_BYTES = 10
-STRATEGIES = zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY, zlib.Z_RLE
-
-
-def member(content, level, strategy, memory):
-    """With little memory, zlib cuts a member into many blocks."""
-    packer, half = zlib.compressobj(level, zlib.DEFLATED, 31, memory, strategy), len(content) // 2
-    parts = packer.compress(content[:half]), packer.flush(zlib.Z_SYNC_FLUSH), packer.compress(content[half:])
-    return b"".join([*parts, packer.flush()])
+HEADER_BYTES = 18
 
 
 def inflated(backend, members, sizes):
     edges = np.cumsum([0, *map(len, members)]), np.cumsum([0, *sizes])
-    data, broken = inflate(backend, np.frombuffer(b"".join(members), np.uint8), Members(*edges, HEADER_BYTES))
+    data, broken = inflate(backend, np.frombuffer(b"".join(members), np.uint8), Members(*edges))
     return backend.to_host(data).tobytes(), broken.tolist()
 
 
 @pytest.mark.parametrize("content", [b"", *CONTENTS.values()], ids=["nothing", *CONTENTS])
 def test_all_that_zlib_writes_comes_back(backend, content):
     ways = [(level, strategy, memory) for level in (0, 1, 9) for strategy in STRATEGIES for memory in (1, 9)]
+    ways.append((*ways[-1], SUBFIELD, SUBFIELD))
     members = [member(content, *way) for way in ways]
     assert inflated(backend, members, [len(content)] * len(ways)) == (content * len(ways), [])
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from pygpu.errors import InputError
 from pygpu.formats.bam_header import match_contigs, read_header
 from pygpu.formats.bam_records import Alignments, read_records
-from pygpu.formats.bgzf import is_bgzf
-from pygpu.formats.bgzf_reading import Source, inflating
+from pygpu.formats.bgzf_reading import MAGIC, Source, inflating
 from pygpu.formats.cram import decoding, read_cram_header
 from pygpu.formats.fasta import Reference
 from pygpu.formats.inputs import STANDARD_INPUT, shown
@@ -33,9 +32,9 @@ def _open(stack: ExitStack, path: Path, advance: Callable[[int], None]) -> Sourc
             head += more
     except OSError as error:
         raise InputError(f"cannot read {shown(path)}: {error.strerror or error}") from error
-    if len(head) < _HEAD_BYTES or not (is_bgzf(head) or head.startswith(b"CRAM")):
+    if len(head) < _HEAD_BYTES or not head.startswith((MAGIC, b"CRAM")):
         found = "gzip that is not BGZF" if head.startswith(b"\x1f\x8b") else repr(head) if head else "an empty file"
-        advice = ". Convert SAM with `samtools sort`" * head.startswith((b"@HD", b"@SQ"))
+        advice = ". Convert SAM with `samtools sort`" * head.startswith((b"@HD", b"@SQ", b"@RG", b"@PG", b"@CO"))
         raise InputError(f"{shown(path)}: expected BAM or CRAM, found {found}{advice}")
     return Source(shown(path), file, head, advance)
 
@@ -46,7 +45,7 @@ class AlignmentInput:
     def __init__(self, backend: Backend, stack: ExitStack, source: Source, batch_bytes: int) -> None:
         self._backend, self._stack, self._source, self._batch_bytes = backend, stack, source, batch_bytes
         self.name = source.name
-        if is_bgzf(source.head):
+        if source.head.startswith(MAGIC):
             self.header, self._pieces = read_header(
                 backend, self.name, stack.enter_context(inflating(backend, source, batch_bytes))
             )
@@ -59,7 +58,7 @@ class AlignmentInput:
         CRAM puts a copy of the reference in `scratch`.
         """
         contigs = match_contigs(self._backend, self.name, self.header, reference)
-        if is_bgzf(self._source.head):
+        if self._source.head.startswith(MAGIC):
             return contigs, read_records(self._backend, self.name, self.header, self._pieces)
         return contigs, self._stack.enter_context(closing(self._decode(reference, scratch)))
 

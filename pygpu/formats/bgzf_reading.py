@@ -25,8 +25,9 @@ LARGEST_BLOCK = 1 << 16  # stored or inflated
 _AHEAD = 1
 _SLOTS = _AHEAD + 2
 _USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
-_HEADER, _SIZE = struct.Struct("<4s6x6sH"), struct.Struct("<I")
-_MAGIC, _EXTRA_FIELD = END_OF_FILE[:4], END_OF_FILE[10:16]
+_HEADER, _SUBFIELD, _SIZE = struct.Struct("<4s6xH4sH"), struct.Struct("<2xH"), struct.Struct("<I")
+MAGIC, _SIZE_SUBFIELD = END_OF_FILE[:4], END_OF_FILE[12:16]
+_EXTRA_AT, _AFTER_EXTRA = 12, 10  # an empty stream and the trailer are the least that follow the extra field
 
 
 class Source(NamedTuple):
@@ -56,12 +57,26 @@ def _corrupt(name: str, at: int, problem: object) -> InputError:
     )
 
 
+def _last_byte(extra: bytes) -> int:
+    """Return a block's size less one from an extra field that has other subfields before that one, or else 0."""
+    at = 0
+    while at + len(_SIZE_SUBFIELD) + 2 <= len(extra):
+        if extra.startswith(_SIZE_SUBFIELD, at):
+            return int.from_bytes(extra[at + len(_SIZE_SUBFIELD) :][:2], "little")
+        at += _SUBFIELD.size + _SUBFIELD.unpack_from(extra, at)[0]
+    return 0
+
+
 def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> StoredBlocks:
     """Return the first blocks, as many as inflate to at most `room` bytes."""
     in_file, in_data, at, view = [0], [0], 0, stored.data
     while at + _HEADER.size <= len(view):
-        magic, extra_field, last_byte = _HEADER.unpack_from(view, at)
-        if magic != _MAGIC or extra_field != _EXTRA_FIELD or last_byte + 1 < len(END_OF_FILE):
+        magic, extra, subfield, last_byte = _HEADER.unpack_from(view, at)
+        if magic == MAGIC and subfield != _SIZE_SUBFIELD:
+            if at + _EXTRA_AT + extra > len(view):
+                break
+            last_byte = _last_byte(bytes(view[at + _EXTRA_AT :][:extra]))
+        if magic != MAGIC or extra < _HEADER.size - _EXTRA_AT or last_byte + 1 < _EXTRA_AT + extra + _AFTER_EXTRA:
             raise _corrupt(name, offset + at, "no block starts there")
         if (at := at + last_byte + 1) > len(view):
             break
@@ -97,7 +112,7 @@ def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Gen
 
 
 def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
-    data, broken = inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data, _HEADER.size))
+    data, broken = inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data))
     if len(broken):
         raise _corrupt(name, blocks.offset + blocks.in_file[broken[0]], "a block does not inflate to its checksum")
     return data

@@ -1,4 +1,4 @@
-"""Inflate (RFC 1951) in a kernel: one thread for each gzip member. Any bytes at all are safe to give it.
+"""Inflate (RFC 1951) in a kernel: one thread for each BGZF block. Any bytes at all are safe to give it.
 
 A code is not looked up in a table, which would take a GPU's threads long to fill and crowd its cache. Read with its
 first bit highest, a longer code is a larger number, so comparing it with each length's limit gives its length.
@@ -15,7 +15,7 @@ from pygpu.runtime.bits import int32, reverse_bits, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel, portable
 from pygpu.runtime.spans import load_word, stack
 
-_TRAILER_BYTES = 8
+_HEADER_BYTES, _TRAILER_BYTES = 12, 8  # the header ends in the size of the extra field that follows it
 _LAST_LENGTH, _LAST_DISTANCE, _DISTANCES = 285, 29, 32
 _ALL_SYMBOLS = MOST_SYMBOLS + _DISTANCES
 _STORED, _FIXED, _DYNAMIC = range(3)
@@ -31,7 +31,6 @@ class Members(NamedTuple):
 
     in_file: Int64s
     in_data: Int64s
-    header_bytes: int
 
 
 @portable
@@ -152,7 +151,8 @@ def _inflate_block(
 @kernel(grain=1, width=8)
 def _inflate(member: int, words: Int64s, members: Members, table: UInt32s, data: Bytes, broken: Bytes) -> None:
     literals, distances = stack(int32(0), _LARGE_CODE), stack(int32(0), _SMALL_CODE)
-    bit, end = 8 * (members.in_file[member] + members.header_bytes), 8 * (members.in_file[member + 1] - _TRAILER_BYTES)
+    bit, end = 8 * (members.in_file[member] + _HEADER_BYTES), 8 * (members.in_file[member + 1] - _TRAILER_BYTES)
+    bit += 8 * (_peek(words, bit - 16) & 0xFFFF)
     first, last = members.in_data[member], members.in_data[member + 1]
     at, final = first, 0
     while bit < end and not final:
@@ -178,6 +178,6 @@ def inflate(backend: Backend, stored: Bytes, members: Members) -> tuple[Bytes, I
     words = backend.empty(len(stored) // 8 + 3, np.int64)  # words are read, and copied, from up to the last byte
     data, broken = backend.empty(size + 8, np.uint8), backend.empty(count, np.uint8)
     backend.copy_in(words.view(np.uint8)[: len(stored)], stored)
-    on_device = Members(backend.to_device(members.in_file), backend.to_device(members.in_data), members.header_bytes)
+    on_device = Members._make(map(backend.to_device, members))
     _inflate(backend, count, words, on_device, backend.to_device(CRC_TABLE), data, broken)
     return data[:size], np.flatnonzero(backend.to_host(broken))

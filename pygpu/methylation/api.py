@@ -8,15 +8,13 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
 from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
-from pygpu.formats.bam_header import Header
-from pygpu.formats.bam_records import axis_of
 from pygpu.formats.contexts import CHG, CHH, CPG
-from pygpu.formats.fasta import Genome, read_reference
+from pygpu.formats.fasta import read_reference
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.methylation import figures
 from pygpu.methylation.bismark_reports import write_bismark_reports
-from pygpu.methylation.calls import Axis, Caller
+from pygpu.methylation.calls import Caller, lay_axis
 from pygpu.methylation.figures import MethylationSummary
 from pygpu.methylation.findings import log_findings
 from pygpu.methylation.mates import meet_mates
@@ -26,9 +24,7 @@ from pygpu.methylation.sites import MILLION, Selection
 from pygpu.methylation.sweep import sweep
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
-from pygpu.runtime.backend import Backend
 from pygpu.runtime.devices import Device, open_backend
-from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 
 _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
@@ -36,12 +32,6 @@ _COVERAGE, _METHYLKIT = ".bismark.cov.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
 _LARGEST = (1 << 31) - 1
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
-
-
-def _axis(backend: Backend, header: Header, genome: Genome, contigs: Int64s) -> Axis:
-    starts = axis_of(header)
-    shifts = backend.to_host(genome.starts)[contigs] - starts[:-1]
-    return Axis(genome.words, backend.to_device(starts), backend.to_device(shifts), len(contigs))
 
 
 def call_methylation(
@@ -123,7 +113,7 @@ def call_methylation(
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)
-            axis, fates = _axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
+            axis, fates = lay_axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
             caller = Caller(backend, axis, rules, -1 if control_contig is None else names.index(control_contig))
             groups = meet_mates(backend, describe(backend, file.name, batches, rules, dialect, fates), rules)
             window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes

@@ -6,9 +6,11 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import LENGTH_AT, get_int32, tags_offset
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments
+from pygpu.formats.bam_header import Header
+from pygpu.formats.bam_records import QUERY_KINDS, Alignments, axis_of
 from pygpu.formats.bases import PER_WORD, N, bam_code, base_at, where_base, word_at
 from pygpu.formats.contexts import CONTEXTS, A, C, G, T, context_at
+from pygpu.formats.fasta import Genome
 from pygpu.methylation.mates import CUT, WAITING, Group
 from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent, operation_of
 from pygpu.runtime.atomics import atomic_add
@@ -50,6 +52,13 @@ class Calls(NamedTuple):
     by_cycle: Int64s  # by cycle, mate and context; the control contig is left out
     control: Int64s
     losses: Int64s  # by the first of LOSSES that applies
+
+
+def lay_axis(backend: Backend, header: Header, genome: Genome, contigs: Int64s) -> Axis:
+    """`contigs` are the reference's numbers for the header's."""
+    starts = axis_of(header)
+    shifts = backend.to_host(genome.starts)[contigs] - starts[:-1]
+    return Axis(genome.words, backend.to_device(starts), backend.to_device(shifts), len(contigs))
 
 
 @portable

@@ -1,0 +1,127 @@
+"""Damaged records in sound BGZF, through the kernels of `depth` and `methylation`, which trust the reader."""
+
+import functools
+import gzip
+import struct
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pysam
+from bgzf_samples import bgzf
+from methylation_samples import awkward_sample
+
+from fuzz.damage import EDGES, damaged
+from pygpu.depth import sweep as depth
+from pygpu.depth import weights
+from pygpu.depth.windows import fixed_windows
+from pygpu.formats.alignment_inputs import open_alignments
+from pygpu.formats.bam_records import axis_of
+from pygpu.formats.fasta import read_reference
+from pygpu.methylation import calls, mates, reads, sites
+from pygpu.methylation.sweep import sweep
+from pygpu.runtime.cpu import CpuBackend
+
+BACKEND = CpuBackend(1)
+TAGS = b"NHC\2", b"HIi\1\0\0\0", b"XGZGA\0", b"MQc\xff", b"ZZZ", b"ZZBI\xff\xff\xff\xff", b"CGBI\1\0\0\0"
+
+
+@functools.cache
+def _sample():
+    """Return the reference, the header and the records, without their sizes."""
+    with tempfile.TemporaryDirectory() as folder:
+        _, fasta, bam = awkward_sample(Path(folder), 1, fragments=60)
+        reference, content = read_reference(BACKEND, fasta), gzip.decompress(bam.read_bytes())
+    at = 12 + int.from_bytes(content[4:8], "little") + sum(len(name) + 9 for name in reference.names)
+    header, records = content[:at], []
+    while at < len(content):
+        end = at + 4 + int.from_bytes(content[at : at + 4], "little")
+        records.append(content[at + 4 : end])
+        at = end
+    return reference, header, records
+
+
+def _changed(rng, record):
+    """Most changes leave a record that the reader may take."""
+    record, cigar, operations = bytearray(record), 32 + record[8], record[12]
+    kind = rng.choice(["bytes", "tags", "field", "flag", "operation", "operation", "long", "nested"])
+    if kind == "bytes":
+        return damaged(rng, record, TAGS)
+    if kind == "tags":
+        return record + damaged(rng, b"".join(rng.choices(TAGS, k=3)), TAGS)
+    if kind == "nested":
+        return record + b"ZZBC" + struct.pack("<I", 90 * (len(record) + 4)) + _sized(record) * 90
+    if kind == "field":
+        struct.pack_into("<I", record, rng.choice([0, 4, 12, 16, 20, 24, 24]), rng.choice([*EDGES, 159, 2999]))
+    elif kind == "flag":
+        struct.pack_into("<H", record, 14, rng.getrandbits(12))
+    else:
+        at = cigar + 4 * rng.randint(0, operations)
+        length = rng.choice([0, 1, 3000, (1 << 28) - 1])
+        record[at:at], operations = (
+            struct.pack("<I", length << 4 | rng.choice([0, 1, 2, 2, 3, 4, 5, 6, 9])),
+            operations + 1,
+        )
+        if kind == "long":
+            real, size = record[cigar : cigar + 4 * operations], int.from_bytes(record[16:20], "little")
+            record[cigar : cigar + 4 * operations] = struct.pack("<II", size << 4 | 4, 9 << 4 | 3)
+            record += b"CGBI" + struct.pack("<I", operations + rng.choice([0, 0, 0, -1, 1])) + real
+        record[12] = 2 if kind == "long" else operations
+    return record
+
+
+def _sized(record):
+    return struct.pack("<I", len(record)) + record
+
+
+def _measure(rng, reference, contigs, batches):
+    rules = weights.Rules(0, 0, 0, rng.randrange(3), True)
+    sample, windows = depth.Sample("", contigs, batches), fixed_windows(reference, contigs, 70)
+    coverage = depth.sweep(BACKEND, reference, sample, rules, windows, True)
+    assert coverage.windows.area.min() >= 0
+    assert coverage.windows.area.sum() == coverage.genome.area.sum()
+
+
+def _call(rng, reference, header, contigs, batches):
+    rules = reads.Rules(0, 5, 0, *rng.choices([0, 0, 3, 200], k=4), True)
+    selection = sites.Selection(7, 1, True, rng.randrange(2), 200_000, rng.random() < 0.2)
+    axis = calls.lay_axis(BACKEND, header, reference.genome, contigs)
+    described = reads.describe(BACKEND, "", batches, rules, rng.randrange(3), np.zeros(len(reads.FATES), np.int64))
+    groups, caller = mates.meet_mates(BACKEND, described, rules), calls.Caller(BACKEND, axis, rules, -1)
+    tally = sites.no_sites(BACKEND, axis)
+    for pile, size in sweep(BACKEND, groups, caller, selection, axis_of(header)[-1], rng.choice([500, 10_000])):
+        sites.mark_sites(BACKEND, pile, size, axis, selection, tally)
+
+
+def trial(rng, folder):
+    reference, header, records = _sample()
+    chosen = rng.sample(range(len(records)), rng.choice([1, 1, 3]))
+    content = header + b"".join(
+        _sized(_changed(rng, record) if number in chosen else record) for number, record in enumerate(records)
+    )
+    path = folder / "f.bam"
+    path.write_bytes(bgzf(damaged(rng, content) if rng.random() < 0.15 else content, rng.choice([900, 60_000])))
+    with open_alignments(BACKEND, path, rng.choice([4000, 9000, 1 << 20])) as file:
+        contigs, batches = file.read(reference, folder)
+        batches = list(batches)
+    _measure(rng, reference, contigs, batches)
+    _compare(path, batches)
+    _call(rng, reference, file.header, contigs, batches)
+
+
+def _compare(path, batches):
+    """htslib refuses more headers and tags, and takes no CG tag that is shorter than the CIGAR it stands for."""
+    ours = [
+        (batch.fields.flag[record] | 4, max(batch.fields.operations[record], 2))
+        for batch in batches
+        for record in range(batch.size)
+    ]
+    verbosity = pysam.set_verbosity(0)
+    try:
+        with pysam.AlignmentFile(path) as file:
+            theirs = [(record.flag | 4, max(len(record.cigartuples or ()), 2)) for record in file]
+    except (OSError, ValueError):
+        return
+    finally:
+        pysam.set_verbosity(verbosity)
+    assert ours == theirs
