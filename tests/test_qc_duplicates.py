@@ -3,8 +3,11 @@
 import random
 
 import pytest
-from qc_samples import AS_THEY_ARE, cleaned, read_through
+from commands import pygpu
+from qc_samples import AS_THEY_ARE, cleaned, read_through, write_mates
 from sequences import random_bases, substituted
+
+from pygpu.qc import duplicates
 
 
 def are_copies(one, other, prefix, mismatches):
@@ -63,6 +66,18 @@ def test_dedup_equals_all_pairs_in_memory_and_beyond_it(device, tmp_path, mates,
         assert found.metrics["filtering_result"]["duplicate_reads"] == mates * (len(templates) - len(expected))
         assert found.metrics["summary"]["after_filtering"]["total_reads"] == mates * len(expected)
     assert not list(tmp_path.glob("**/.pygpu*"))
+
+
+@pytest.mark.parametrize(("mismatches", "warnings"), [(2, 1), (0, 0)])
+def test_an_amplicon_gets_a_warning_unless_only_exact_copies_are_sought(
+    device, tmp_path, monkeypatch, mismatches, warnings
+):
+    monkeypatch.setattr(duplicates, "SLOW_CLUSTER", 100)
+    paths = write_mates(
+        tmp_path, [[(number, random_bases(20, -1000) + random_bases(30, number)) for number in range(400)]]
+    )
+    options = "--dedup", "--dedup-mismatches", mismatches, "--device", device
+    assert pygpu("qc", *paths, "-o", tmp_path / "s", *options).stderr.count("over 100 reads start alike") == warnings
 
 
 def test_copies_are_compared_without_adapters_but_with_their_poor_ends(device, tmp_path):

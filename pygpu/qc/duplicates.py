@@ -7,6 +7,7 @@ A hash of the lengths and prefixes only brings clusters together, through the ex
 the bases. A signature is a word with the lengths, and then each mate's bases, from the start of a word.
 """
 
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,12 +15,14 @@ import numpy as np
 
 from pygpu.formats.bases import PER_WORD, code_of, differences
 from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import PHRED, Reads
+from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones, scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.sort_buffer import Records
 
+logger = logging.getLogger(__name__)
+SLOW_CLUSTER = 50_000  # templates that its first leaders leave waiting: comparing them takes a CPU half a minute
 _RANK_BITS = 18  # a label is the template's number, above its rank: what its qualities lack of the most that fit
 _LENGTH_BITS = 16
 _LEADERS = 64  # of a cluster, settled in one round
@@ -29,6 +32,11 @@ WAITING, KEPT, COPY = range(3)
 class Likeness(NamedTuple):
     prefix: int
     mismatches: int
+
+    @property
+    def shared(self) -> int:
+        """Count the bases by which each mate is clustered. With no mismatch allowed, that can be all of them."""
+        return self.prefix if self.mismatches else LONGEST_READ
 
 
 @portable
@@ -132,9 +140,20 @@ def _settle_followers(row: int, now: _Round, likeness: Likeness) -> None:
         now.state[row] = COPY if _copies_a_leader(now, row, likeness) else WAITING
 
 
+def _warn_if_slow(clusters: Int64s) -> bool:
+    """Take the cluster of each template that waits, in order."""
+    if slow := len(clusters) > SLOW_CLUSTER and bool((clusters[SLOW_CLUSTER:] == clusters[:-SLOW_CLUSTER]).any()):
+        logger.warning(
+            "over %s reads start alike, as an amplicon's do, and the time to compare them grows with the square of "
+            "their number. --dedup-mismatches 0 is quick",
+            f"{SLOW_CLUSTER:,}",
+        )
+    return slow
+
+
 def find_copies(backend: Backend, signatures: Iterable[Records], templates: int, likeness: Likeness) -> Bytes:
     """Take sorted pieces of signatures. Return, on the host, a flag for each template."""
-    is_copy, xp = np.zeros(templates, np.uint8), backend.xp
+    is_copy, xp, warned = np.zeros(templates, np.uint8), backend.xp, False
     for piece in signatures:
         starts, _ = backend.offsets(piece.size)
         clusters = xp.searchsorted(piece.key, piece.key)
@@ -147,4 +166,5 @@ def find_copies(backend: Backend, signatures: Iterable[Records], templates: int,
             _settle_followers(backend, len(rows), now, likeness)
             is_copy[backend.to_host(piece.label[rows[backend.where(state == COPY)]]) >> _RANK_BITS] = True
             rows = rows[backend.where(state == WAITING)]
+            warned = warned or _warn_if_slow(clusters[rows])
     return is_copy

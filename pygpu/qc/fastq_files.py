@@ -62,7 +62,7 @@ def write_distinct(
     encode, templates = _encoder(backend, targets), 0
 
     def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records]:
-        return encode(cleaned), sign(backend, cleaned.clipped, settings.likeness.prefix)
+        return encode(cleaned), sign(backend, cleaned.clipped, settings.likeness.shared)
 
     def sorting(results: Iterator[tuple[list[Bytes], Records]]) -> Iterator[list[Bytes]]:
         nonlocal templates
