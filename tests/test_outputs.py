@@ -1,9 +1,13 @@
 """The files, as htslib, samtools and Picard see them."""
 
+import os
 import random
+import shlex
 import shutil
+import sys
 from collections import Counter, defaultdict
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pysam
@@ -229,6 +233,24 @@ def test_the_header_keeps_the_users_text(example, tmp_path):
         {"ID": "x", "SM": sample, "LB": sample, "PL": "ELEMENT"},
         {"ID": "y z", "SM": sample, "LB": "b", "PL": "ILLUMINA"},
     ]
+
+
+@pytest.mark.parametrize("suffix", ["bam", "cram", "sam"])
+def test_any_path_can_be_written_and_the_header_has_the_command_as_typed(example, tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    Path("肝.fq").write_text(fastq_text([("r", "ACGT")]))
+    output = Path(os.fsdecode(b"M\xfcller\t##idx##\n"), f"o.{suffix}")
+    typed = ["map", str(example / "reference.fa"), "肝.fq", "-R", "@RG\\tID:a\\tDS:肝", "-o"]
+    monkeypatch.setattr(sys, "argv", ["pygpu", *typed, str(output)])
+    pygpu(*sys.argv[1:])
+    with pysam.AlignmentFile(output.parent.rename("plain") / output.name, require_index=suffix != "sam") as file:
+        header = file.header.to_dict()
+    assert shlex.split(header["PG"][0]["CL"]) == ["pygpu", *typed, rf"M\udcfcller\t##idx##\n/o.{suffix}"]
+    assert header["RG"][0]["DS"] == "肝"
+
+
+def test_the_reference_and_the_reads_cannot_both_be_piped(tmp_path):
+    assert "only one file can come from" in pygpu("map", "-", "-", "-o", tmp_path / "o.bam", status=2).stderr
 
 
 def test_duplicates_can_be_left_unmarked(example, tmp_path):

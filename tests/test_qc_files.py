@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from pathlib import Path
 
 import pysam
 import pytest
@@ -11,7 +12,7 @@ from qc_samples import AS_THEY_ARE, cleaned, cleaned_files, ragged_reads, read_t
 from sequences import fastq_text, hard_sample
 
 from pygpu.errors import UsageError
-from pygpu.qc import QcRules, QcSummary, clean_reads, detection
+from pygpu.qc import QcRules, QcSummary, clean_reads, detection, fastq_files
 
 MIXED = [
     ragged + through
@@ -95,6 +96,12 @@ def test_options_for_read_2_of_single_reads_get_a_warning(tmp_path):
 def test_dedup_warns_of_interleaved_pairs_only_once(tmp_path):
     paths = write_mates(tmp_path, [[mate[0] for mate in read_through([300])]])
     assert pygpu("qc", *paths, "-o", tmp_path / "s", "--dedup").stderr.count("use --interleaved") == 1
+
+
+def test_a_full_disk_is_blamed_on_the_files_that_met_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(fastq_files, "write_bgzf_files", lambda *arguments: Path("/dev/full").write_text("x"))
+    log = pygpu("qc", *write_mates(tmp_path, MIXED), "-o", tmp_path / "s", status=1).stderr
+    assert f"cannot write {tmp_path}/s_1.fastq.gz and {tmp_path}/s_2.fastq.gz: No space left" in log
 
 
 def test_solexa_qualities_are_refused_by_name(tmp_path):

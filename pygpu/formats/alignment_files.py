@@ -5,16 +5,18 @@ import importlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pygpu.errors import writing
 from pygpu.formats.bam import encode_header
 from pygpu.formats.bam_index import LONGEST_FOR_BAI, BamIndexer
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.fasta import Reference
+from pygpu.formats.outputs import PARTIAL
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.sort_buffer import Records
@@ -47,13 +49,16 @@ def _write_bam(
 
 
 @contextmanager
-def _references_in(folder: Path) -> Iterator[None]:
-    """Make htslib find contigs by their MD5 in this folder, and look nowhere else."""
+def _lent_to_htslib(folder: Path) -> Iterator[str]:
+    """Make htslib find contigs by their MD5 in this folder, and look nowhere else.
+
+    Yield another name for it. In its own, htslib would take ':', '%' or '##idx##' for syntax, and pysam needs UTF-8.
+    """
     before = os.environ.get("REF_PATH")
     handle = os.open(folder, os.O_RDONLY)
-    os.environ["REF_PATH"] = f"/proc/self/fd/{handle}/%s"  # the folder's own name may hold a ':' or a '%'
+    os.environ["REF_PATH"] = f"/proc/self/fd/{handle}/%s"
     try:
-        yield
+        yield f"/proc/self/fd/{handle}"
     finally:
         os.close(handle)
         del os.environ["REF_PATH"]
@@ -73,10 +78,15 @@ def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> 
 
 
 def _convert(source: Path, target: Path, threads: int) -> None:
+    link = source.with_suffix(target.suffix)
+    for ending in "", ".crai":
+        Path(f"{link}{ending}").symlink_to(f"{target.absolute()}{ending}")
     options = ["-O", "cram,version=3.0", "--write-index"] if target.suffix == ".cram" else ["-O", "sam", "-h"]
     samtools: Any = importlib.import_module("pysam")  # which takes time that a BAM file need not wait
     try:
-        samtools.view(*options, "--no-PG", "-@", str(threads), "-o", str(target), str(source), catch_stdout=False)
+        with _lent_to_htslib(source.parent) as folder:
+            files = "-o", f"{folder}/{link.name}", f"{folder}/{source.name}"
+            samtools.view(*options, "--no-PG", "-@", str(threads), *files, catch_stdout=False)
     except samtools.SamtoolsError as error:
         reason = error.value.partition("stderr=")[2].partition("\n")[0]  # which does not always give the system's
         raise OSError(f"{reason}. Is the disk full?") from error
@@ -94,15 +104,20 @@ def write_alignments(
     """Write the format that the suffix names. `header_lines` are those that follow @HD and @SQ."""
     names, lengths = reference.names, reference.lengths
     contigs = [f"@SQ\tSN:{name}\tLN:{length}" for name, length in zip(names, lengths, strict=True)]
-    with tempfile.TemporaryDirectory(prefix=".pygpu-partial-", dir=scratch) as name:
-        folder = Path(name).absolute()
-        if path.suffix == ".cram":
-            checksums = _store_by_checksum(backend, reference, folder)
-            contigs = [f"{line}\tM5:{checksum}" for line, checksum in zip(contigs, checksums, strict=True)]
+
+    def write_bam(bam: Path) -> None:
         text = "".join(f"{line}\n" for line in ["@HD\tVN:1.6\tSO:coordinate", *contigs, *header_lines])
-        bam = path if path.suffix == ".bam" else folder / "records.bam"
-        csi = csi or max(lengths) > LONGEST_FOR_BAI
-        _write_bam(backend, bam, encode_header(text, names, lengths), records, len(names), csi)
-        if bam != path:
-            with _references_in(folder):
-                _convert(bam, path.absolute(), backend.threads)
+        header = encode_header(text, names, lengths)
+        _write_bam(backend, bam, header, records, len(names), csi or max(lengths) > LONGEST_FOR_BAI)
+
+    if path.suffix == ".bam":
+        write_bam(path)
+        return
+    with ExitStack() as stack:
+        with writing(f"temporary files in {scratch}"):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=scratch)))
+            if path.suffix == ".cram":
+                checksums = _store_by_checksum(backend, reference, folder)
+                contigs = [f"{line}\tM5:{checksum}" for line, checksum in zip(contigs, checksums, strict=True)]
+            write_bam(folder / "records.bam")
+        _convert(folder / "records.bam", path, backend.threads)

@@ -24,7 +24,7 @@ def tag(name: str) -> int:
 
 
 def encode_header(text: str, names: Sequence[str], lengths: Sequence[int]) -> bytes:
-    encoded = text.encode(errors="backslashreplace")
+    encoded = text.encode()
     contigs = (
         struct.pack(f"<I{len(name) + 1}sI", len(name) + 1, name.encode(), length)
         for name, length in zip(names, lengths, strict=True)

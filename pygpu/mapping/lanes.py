@@ -10,7 +10,7 @@ from pygpu.errors import UsageError
 from pygpu.mapping.duplicates import LANE_BITS
 
 MOST_LANES = 1 << LANE_BITS
-_FIELD = re.compile(r"([A-Za-z][A-Za-z0-9]):([ -~]+)")
+_FIELD = re.compile(r"[A-Za-z][A-Za-z0-9]:[ -~]+|DS:.+")  # SAM specification, 1.3: only a description may be UTF-8
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ def libraries_of(groups: Sequence[dict[str, str]]) -> list[str]:
 
 def _parse(line: str) -> dict[str, str]:
     kind, *fields = line.replace("\\t", "\t").split("\t")
-    matches = [match for field in fields if (match := _FIELD.fullmatch(field))]
-    group = {match[1]: match[2] for match in matches}
+    group = {field[:2]: field[3:] for field in fields if _FIELD.fullmatch(field) and field.isprintable()}
     if kind != "@RG" or len(group) < len(fields) or "ID" not in group:
         raise UsageError(
             f"expected a read group such as '@RG\\tID:a\\tSM:b', in ASCII and with no field twice; found {line!r}"
@@ -60,7 +59,10 @@ def read_groups(lanes: Sequence[Lane], sample: str) -> list[dict[str, str]]:
             else _parse(lane.read_group)
         )
         if not _FIELD.fullmatch("SM:" + group.setdefault("SM", sample)):
-            raise UsageError(f"SAM needs a sample name in printable ASCII, not {sample!r}. Give one with --sample")
+            raise UsageError(
+                f"SAM needs a sample name in printable ASCII, not {sample!r}. "
+                "Give --sample a name of unaccented letters, digits, spaces and punctuation"
+            )
         group.setdefault("LB", group["SM"])
         group.setdefault("PL", "ILLUMINA")
         if any(group["ID"] == other["ID"] for other in groups):

@@ -47,8 +47,9 @@ class Sample(NamedTuple):
 
 
 def program_line(command: str | None, fields: str = "ID:pygpu") -> str:
-    program = f"@PG\t{fields}\tPN:pygpu\tVN:{__version__}"
-    return f"{program}\tCL:{command.encode('unicode_escape').decode()}" if command else program
+    """CL may be UTF-8. Only what a header cannot hold is escaped, so that the command can be run again."""
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in command or "")
+    return f"@PG\t{fields}\tPN:pygpu\tVN:{__version__}" + f"\tCL:{text}" * bool(text)
 
 
 def check_output(output: Path, csi: bool, suffixes: Sequence[str] = SUFFIXES) -> None:

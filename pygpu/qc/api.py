@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from pygpu.errors import UsageError, check_range
+from pygpu.errors import UsageError, check_range, writing
 from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
@@ -87,7 +88,10 @@ def clean_reads(
         targets = Targets([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
         cleaner, lane = Cleaner(backend, rules), shown(paths[0])
         batch_bytes = batch_size or max(backend.batch_bytes, CPU_BATCH_BYTES)
-        with closing(read_fastq(backend, paths, paired, batch_bytes, advance, phred)) as batches:
+        with (
+            writing(" and ".join(str(prefix.with_name(path.name)) for path in chain(*targets))),
+            closing(read_fastq(backend, paths, paired, batch_bytes, advance, phred)) as batches,
+        ):
             if dedup:
                 scratch = prefix.parent if tmp_dir is None else Path(tmp_dir)
                 settings = Deduplication(likeness, backend.buffer_bytes(memory), scratch, batch_bytes, progress)
