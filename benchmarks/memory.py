@@ -3,27 +3,11 @@
 The larger input is ten lanes of the same reads, since a disk seldom holds so many different ones.
 """
 
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import cupy
 
-from benchmarks.timing import map_command, parser_for, simulated, stored_index
-
-
-def measured(command: list[str]) -> tuple[float, int, int]:
-    """Return the seconds, the most host memory, and the least free device memory that was seen."""
-    started, least = time.perf_counter(), sys.maxsize
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        least = min(least, cupy.cuda.runtime.memGetInfo()[0])
-        time.sleep(0.02)
-    if ended[1]:
-        sys.exit(process.communicate()[1])
-    return time.perf_counter() - started, 1024 * ended[2].ru_maxrss, least
+from benchmarks.timing import map_command, measured, parser_for, simulated, stored_index
 
 
 def linked(path: Path, lane: int) -> Path:
@@ -43,9 +27,9 @@ def main() -> None:
     print(f"holding {held.size / 1e9:.1f} GB of the card, which leaves {free / 1e9:.1f}")
     for lanes in 1, 10:
         files = [linked(path, lane) for lane in range(lanes) for path in reads]
-        seconds, host, least = measured(map_command(args, files, output, "--index", index, "--device", "cuda"))
+        seconds, host, card = measured(map_command(args, files, output, "--index", index), "cuda")
         written = int(output.with_suffix(".flagstat").read_text().splitlines()[1].split()[0])
-        peaks = f"{host / 1e9:.1f} GB of the host, {(free - least) / 1e9:.1f} of the card"
+        peaks = f"{host / 1e9:.1f} GB of the host, {card / 1e9:.1f} of the card"
         print(f"{written:,} reads: {seconds:.1f} s, {written / seconds / 1e6:.2f} M reads/s; {peaks}", flush=True)
         output.unlink()
 

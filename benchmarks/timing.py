@@ -2,24 +2,31 @@
 
 import argparse
 import filecmp
+import importlib
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 PYGPU = sys.executable, "-m", "pygpu"
+_PEAK = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+open(sys.argv[1], "w").write(str(usage.ru_maxrss))
+sys.exit(bool(status))"""
 
 
-def parser_for(description: str | None, pairs: int, reference: bool = True) -> argparse.ArgumentParser:
+def parser_for(description: str | None, pairs: int | None, reference: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     if reference:
         parser.add_argument("reference", type=Path, help="a plain FASTA file")
     parser.add_argument("work", type=Path, help="a folder for reads, bwa's index and results; they are reused")
-    parser.add_argument("--pairs", type=int, default=pairs)
+    if pairs:
+        parser.add_argument("--pairs", type=int, default=pairs)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     return parser
 
@@ -31,6 +38,28 @@ def timed(*command: Any) -> float:
     if done.returncode:
         sys.exit(done.stderr)
     return time.perf_counter() - started
+
+
+def _free_on_card(device: str) -> int:
+    return importlib.import_module("cupy").cuda.runtime.memGetInfo()[0] if device == "cuda" else 0
+
+
+def measured(command: Sequence[Any], device: str | None) -> tuple[float, int, int]:
+    """Run a command of pygpu's. Return its seconds, and the most bytes that it took of the host and of the card."""
+    words = [*map(str, command), *(["--device", device] if device else [])]
+    least = free = _free_on_card(device or "cpu")
+    with tempfile.TemporaryDirectory() as folder:
+        # A child's peak starts at its parent's size, so a small program stands between them.
+        peak, log = Path(folder, "peak"), Path(folder, "log")
+        started = time.perf_counter()
+        with log.open("w") as file:
+            process = subprocess.Popen([sys.executable, "-S", "-c", _PEAK, peak, *words], stdout=file, stderr=file)
+        while process.poll() is None:
+            least = min(least, _free_on_card(device or "cpu"))
+            time.sleep(0.02)
+        if process.returncode:
+            sys.exit(log.read_text())
+        return time.perf_counter() - started, 1024 * int(peak.read_text()), free - least
 
 
 def median_time(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
