@@ -25,7 +25,7 @@ def parser_for(description: str | None, pairs: int | None, reference: bool = Tru
     if reference:
         parser.add_argument("reference", type=Path, help="a plain FASTA file")
     parser.add_argument("work", type=Path, help="a folder for reads, bwa's index and results; they are reused")
-    if pairs:
+    if pairs is not None:
         parser.add_argument("--pairs", type=int, default=pairs)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     return parser

@@ -70,7 +70,7 @@ def split_reads(bam: Path, contig: str, breakpoints: list[int]) -> set[tuple[str
 
 
 def main() -> None:
-    parser = parser_for(__doc__, pairs=0)
+    parser = parser_for(__doc__, pairs=None)
     parser.add_argument("--start", type=int, default=20_000_000)
     parser.add_argument("--bases", type=int, default=3_000_000)
     parser.add_argument("--seed", type=int, default=1)

@@ -2,13 +2,13 @@
 
 import logging
 import platform
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import DeviceError, PygpuError
 from pygpu.example import write_example
+from pygpu.formats.outputs import scratch_folder
 from pygpu.mapping import Lane, map_reads
 from pygpu.runtime.cache import is_writable, kernel_folder
 from pygpu.runtime.devices import Device, describe_gpus, open_backend
@@ -23,15 +23,15 @@ def _map_example(folder: Path, device: Device, threads: int | None) -> list[list
 
 
 def _self_test(with_gpu: bool, threads: int | None) -> str:
-    with tempfile.TemporaryDirectory() as name:
-        write_example(name)
-        records = _map_example(Path(name), "cpu", threads)
+    with scratch_folder(None) as folder:
+        write_example(folder)
+        records = _map_example(folder, "cpu", threads)
         at_home = sum(record[0].partition(":")[0] == record[2] for record in records)
         if at_home < LEAST_AT_HOME * len(records):
             raise PygpuError(f"self-test failed: the CPU put {at_home} of {len(records)} records on the right contig")
         if not with_gpu:
             return f"passed on the CPU ({len(records):,} records); not compared with a GPU"
-        if _map_example(Path(name), "cuda", threads) != records:
+        if _map_example(folder, "cuda", threads) != records:
             raise DeviceError(
                 "self-test failed: the GPU's records differ from the CPU's. Use --device cpu, and report this"
             )

@@ -15,7 +15,7 @@ PYGPU = [sys.executable, "-m", "pygpu"]
 def pygpu(*arguments, status=0):
     """Run a command in this process, which has its kernels loaded."""
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert result.exit_code in (status if isinstance(status, tuple) else [status]), result.output
     return result
 
 
@@ -25,6 +25,13 @@ def run(*command, env=None, status=0, **options):
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def only_error(stderr):
+    errors = [line for line in stderr.splitlines() if line.startswith("pygpu: error: ")]
+    assert errors == stderr.splitlines()[-1:]
+    assert all(line.startswith("pygpu: ") for line in stderr.splitlines())
+    return errors[0]
 
 
 def records(path, **options):

@@ -1,26 +1,14 @@
 """A failure is one message, an exit code and no output."""
 
 import gzip
-import os
-import re
-import signal
-import subprocess
-import time
 
 import pytest
-from commands import PYGPU, pygpu, records, run
+from commands import PYGPU, only_error, pygpu, records, run
 
 
 @pytest.fixture
 def inputs(example):
     return [example / "reference.fa", *sorted(example.glob("paired_L001*"))]
-
-
-def only_error(stderr):
-    errors = [line for line in stderr.splitlines() if line.startswith("pygpu: error: ")]
-    assert errors == stderr.splitlines()[-1:]
-    assert all(line.startswith("pygpu: ") for line in stderr.splitlines())
-    return errors[0]
 
 
 def edited(edit):
@@ -95,21 +83,6 @@ def test_an_empty_fastq_gives_an_empty_file_and_a_warning(device, inputs, tmp_pa
     assert records(output, require_index=True) == []
 
 
-@pytest.mark.parametrize(
-    "command", ["map -o o.bam", "map -o o.cram", "map -o o.sam --tmp-dir ..", "map -o o.bam --memory 64K", "index -o i"]
-)
-def test_a_full_disk(inputs, tmp_path, command):
-    """The disk is a real one of 100 kB, mounted where only the command sees it."""
-    if subprocess.run(["unshare", "-rm", "true"]).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("this system does not allow mount namespaces")
-    (tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=100k none disk && cd disk && { "$@"; status=$?; ls -A; exit $status; }'
-    files = inputs if command.startswith("map") else inputs[:1]
-    done = run("unshare", "-rm", "sh", "-c", script, "-", *PYGPU, *command.split(), *files, cwd=tmp_path, status=1)
-    assert re.search("cannot write .*(No space left on device|Is the disk full)", only_error(done.stderr))
-    assert done.stdout == ""
-
-
 def test_cuda_never_falls_back(inputs, tmp_path):
     done = run(
         *PYGPU, "map", *inputs, "-o", tmp_path / "o.bam", "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""}, status=3
@@ -134,16 +107,3 @@ def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path):
     )
     assert "out of memory" in only_error(result.stderr)
     assert [path.name for path in tmp_path.iterdir()] == ["many.gz"]
-
-
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_nothing(inputs, tmp_path, ending):
-    command = [*PYGPU, "map", inputs[0], "-", "-o", tmp_path / "o.bam"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)
-    ) as process:
-        process.stdin.write(gzip.decompress(inputs[1].read_bytes()))  # returns once pygpu is reading
-        time.sleep(0.5)
-        process.send_signal(ending)
-        assert process.wait(60) == 128 + ending
-    assert not list(tmp_path.iterdir())

@@ -36,8 +36,8 @@ def square(device, cache):
 
 def test_tasks_fill_it_together_and_the_next_compiles_nothing(device, tmp_path):
     command, environment = [sys.executable, "-c", PROGRAM, device, "4"], os.environ | {"PYGPU_CACHE_DIR": str(tmp_path)}
-    tasks = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
-    assert [task.communicate()[0] for task in tasks] == ["[0 1 4 9]\n"] * 3
+    tasks = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    assert [task.communicate()[0] for task in tasks] == ["[0 1 4 9]\n"] * 8
     (stored,) = tmp_path.rglob("*square")
     assert list(stored.parent.iterdir()) == [stored]
     os.utime(stored, (0, 0))  # as an image's layers do

@@ -1,7 +1,6 @@
 """The command line. Commands import their work only when they run, so `--help` and `--version` are quick."""
 
 import signal
-import sys
 from typing import Any
 
 import click
@@ -20,6 +19,7 @@ from pygpu.cli.methylation import methylation
 from pygpu.cli.qc import qc
 from pygpu.cli.report import report
 from pygpu.cli.search import search
+from pygpu.cli.signals import ending_on_signals
 from pygpu.cli.site import site
 from pygpu.cli.snpmap import snpmap
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
@@ -27,19 +27,18 @@ from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        for ending in signal.SIGTERM, signal.SIGHUP:  # unwind, so that partial files are removed
-            if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-                signal.signal(ending, lambda number, frame: sys.exit(128 + number))
         try:
-            return super().invoke(ctx)
-        except PygpuError as error:
-            click.echo(f"pygpu: error: {error}", err=True)
-            ctx.exit(error.exit_code)
+            with ending_on_signals():
+                return super().invoke(ctx)
+        except (PygpuError, OSError) as error:
+            if BrokenPipeError in (type(error), type(error.__cause__)):  # after `| head`, other programs die quietly
+                ctx.exit(128 + signal.SIGPIPE)
+            message, code = str(error), getattr(error, "exit_code", 1)
         except MemoryError as error:
-            click.echo(
-                f"pygpu: error: out of memory ({error}). Allow more, or lower --memory or --batch-size", err=True
-            )
-            ctx.exit(OUT_OF_MEMORY_EXIT_CODE)
+            advice = "Allow more, or lower --memory or --batch-size if the command has them"
+            message, code = f"out of memory ({error}). {advice}", OUT_OF_MEMORY_EXIT_CODE
+        click.echo(f"pygpu: error: {message}", err=True)
+        ctx.exit(code)
 
 
 @click.group(

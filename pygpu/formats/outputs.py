@@ -2,9 +2,10 @@
 
 import io
 import os
+import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -14,11 +15,49 @@ from pygpu.errors import OutputError, UsageError, writing
 
 PARTIAL = ".pygpu-partial-"
 
+_tidying: list[Callable[[], object]] = []  # for the folders in use, oldest first
+
 
 def as_prefix(prefix: str | PathLike[str]) -> Path:
     if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
         raise UsageError(f"the prefix must end in the start of a file's name, such as {Path(prefix, 'sample')}")
+    if _is_stream(Path(prefix)):
+        raise UsageError(f"several files are written, so -o takes the start of their names and not {prefix}")
     return Path(prefix)
+
+
+def _is_stream(path: Path) -> bool:
+    """Say whether a rename would harm it. /dev/stdout and /dev/fd/3 are links, to a plain file if the shell says so."""
+    folder = Path(os.path.realpath(path.parent))
+    if path == Path("-") or folder == Path("/dev") or folder.match("/proc/*/fd"):
+        return True
+    with suppress(OSError):
+        return path.is_char_device() or path.is_fifo()
+    return False
+
+
+@contextmanager
+def _tidied(tidy: Callable[[], object]) -> Iterator[None]:
+    _tidying.append(tidy)
+    try:
+        yield
+    finally:
+        tidy()
+        _tidying.remove(tidy)
+
+
+def abandon_outputs() -> None:
+    """Remove all partial files, for a process that is about to end without unwinding."""
+    for tidy in _tidying[::-1]:
+        tidy()
+
+
+@contextmanager
+def scratch_folder(parent: str | PathLike[str] | None) -> Iterator[Path]:
+    """Yield a hidden folder that goes when the block ends. None is the system's place for such."""
+    folder = Path(tempfile.mkdtemp(prefix=PARTIAL, dir=parent))
+    with _tidied(lambda: shutil.rmtree(folder, ignore_errors=True)):
+        yield folder
 
 
 @contextmanager
@@ -30,9 +69,13 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
     with writing(folder / last), ExitStack() as cleanup:
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
-            cleanup.callback(_remove_if_empty, folder)
-        stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder)))
-        yield stage
+            cleanup.enter_context(_tidied(lambda: _remove_if_empty(folder)))
+        stage = cleanup.enter_context(scratch_folder(folder))
+        try:
+            with writing(folder / last):
+                yield stage
+        except OutputError as error:  # the user knows the file by its final name
+            raise OutputError(str(error).replace(f"{stage.name}/", "")) from error.__cause__
         for target in (folder / path.name for path in stage.iterdir()):
             if target.is_dir():
                 raise OutputError(f"cannot write {target}: it is a folder")
@@ -42,14 +85,20 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
             path.replace(folder / path.name)
 
 
+def check_apart(outputs: Iterable[str | PathLike[str] | None], inputs: Iterable[object]) -> None:
+    """Refuse an output that is one of the input files."""
+    read = {os.path.realpath(path) for path in inputs if isinstance(path, str | PathLike) and os.path.isfile(path)}  # noqa: PTH113
+    for output in filter(None, outputs):
+        if os.path.realpath(output) in read:
+            raise UsageError(f"{output} is both an input and an output. Give the output another name")
+
+
 def check_plain_outputs(outputs: Sequence[str | PathLike[str] | None], inputs: Sequence[object] = ()) -> None:
     """Refuse a name that promises compression, or that is one of the input files'."""
-    read = {os.path.realpath(path) for path in inputs if isinstance(path, str | PathLike) and Path(path).is_file()}
     for output in filter(None, outputs):
         if Path(output).suffix.lower() in (".gz", ".npz"):
             raise UsageError(f"{output} would not be compressed. Write to standard output, and pipe that into gzip")
-        if os.path.realpath(output) in read:
-            raise UsageError(f"{output} is both an input and an output")
+    check_apart(outputs, inputs)
 
 
 @contextmanager
@@ -64,8 +113,8 @@ def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
                 stream = closing.enter_context(open(stream.fileno(), "wb", closefd=False))
             yield stream
             stream.flush()
-    elif (path := Path(path)).is_char_device() or path.is_fifo():  # which a rename would replace
-        with writing(path), path.open("wb") as file:
+    elif _is_stream(path := Path(path)):
+        with writing(path), path.open("ab") as file:
             yield file
     else:
         with staged(path.parent, path.name) as stage, (stage / path.name).open("wb") as file:

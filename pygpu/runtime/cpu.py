@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,7 +41,20 @@ class CpuBackend(Backend):
             if count <= step or hasattr(self._thread, "has_a_batch"):
                 loop(0, count, words)
             else:
-                list(self._pool.map(lambda first: loop(first, min(first + step, count), words), range(0, count, step)))
+                self._spread(lambda first: loop(first, min(first + step, count), words), range(0, count, step))
+
+    def _spread(self, run: Callable[[int], None], firsts: range) -> None:
+        tasks: list[Future[None]] = []
+        try:
+            tasks.extend(self._pool.submit(run, first) for first in firsts)
+            for task in tasks:
+                task.result()
+        except BaseException:  # Ctrl-C too. The threads hold bare addresses, so they must end before the arrays do.
+            for task in tasks:
+                task.cancel()
+            pool, self._pool = self._pool, ThreadPoolExecutor(self.threads)
+            pool.shutdown()
+            raise
 
     def map(self, function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         """Give each thread whole batches, so that the array steps between kernels run in parallel too."""

@@ -15,6 +15,7 @@ from pygpu.runtime.backend import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.cuda_code import Target, machine_code
 from pygpu.runtime.cuda_copies import WORTH_THREADS, send_in_pieces
 from pygpu.runtime.cuda_workers import Workers
+from pygpu.runtime.driver import CUDA_OUT_OF_MEMORY
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.lanes import DPX_CAPABILITY
 from pygpu.runtime.no_gpu import explain_no_card
@@ -24,7 +25,6 @@ OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
 BATCHES_IN_MEMORY = 8  # two are in the works; the rest is for an index, the sort buffer and batches that wait
 DEVICE_BYTES_PER_BATCH_BYTE = 32
 _BUSY_THREADS = 1024  # of a multiprocessor, at 64 registers each
-_OUT_OF_MEMORY = 2  # the driver's status
 
 _loading = threading.Lock()
 
@@ -104,7 +104,7 @@ class CudaBackend(Backend):
             try:
                 return self._launch(kernel, count, words)
             except cupy.cuda.driver.CUDADriverError as error:
-                if error.status != _OUT_OF_MEMORY:
+                if error.status != CUDA_OUT_OF_MEMORY:
                     raise
                 cupy.get_default_memory_pool().free_all_blocks()
         raise MemoryError(f"the card has no room for the kernel {kernel.name}")

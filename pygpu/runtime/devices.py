@@ -13,6 +13,7 @@ from pygpu.errors import DeviceError, UsageError, check_choice, check_range
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cache import is_writable, kernel_folder
 from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.driver import CUDA_OUT_OF_MEMORY
 
 Device = Literal["auto", "cpu", "cuda"]
 MOST_GPUS = 16
@@ -74,10 +75,15 @@ def check_device(device: Device, threads: int | None, gpus: int) -> None:
 def open_backend(device: Device, threads: int | None, gpus: int = 1) -> Iterator[Backend]:
     """Log the choice and, when debugging, where the time went."""
     check_device(device, threads, gpus)
-    backend = _choose(device, threads or default_threads(), gpus)
-    logger.info("device: %s", backend.description)
-    if logger.isEnabledFor(logging.DEBUG):
-        backend.seconds = defaultdict(float)
-    yield backend
+    try:
+        backend = _choose(device, threads or default_threads(), gpus)
+        logger.info("device: %s", backend.description)
+        if logger.isEnabledFor(logging.DEBUG):
+            backend.seconds = defaultdict(float)
+        yield backend
+    except RuntimeError as error:  # CuPy raises MemoryError for arrays, but not for its streams and its own kernels
+        if getattr(error, "status", None) != CUDA_OUT_OF_MEMORY:
+            raise
+        raise MemoryError(f"the card is full: {error}") from error
     for stage, seconds in sorted((backend.seconds or {}).items(), key=lambda entry: -entry[1]):
         logger.debug("%8.3f s  %s", seconds, stage)

@@ -3,6 +3,8 @@
 import ctypes
 import threading
 
+CUDA_OUT_OF_MEMORY = 2  # the driver's status, and the runtime's
+
 
 def _open_first_card() -> None:
     try:

@@ -1,0 +1,137 @@
+"""Whatever the machine does to a run, no file is left that looks complete, and the next run succeeds."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from commands import PYGPU, only_error, pygpu, records, run
+from every_command import COMPUTING, PRINTING, RUNS, arguments, files_in, make_inputs
+from sequences import fasta_text, random_bases
+
+from pygpu.cli import main
+from pygpu.runtime.cpu import CpuBackend
+
+
+@pytest.fixture(scope="module")
+def inputs(example, tmp_path_factory):
+    make_inputs(example, folder := tmp_path_factory.mktemp("inputs"))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_command_is_tried():
+    names = {*main.commands, *(f"graph {name}" for name in main.commands["graph"].commands)}
+    assert names - RUNS.keys() == {"graph", "doctor"}
+
+
+def test_a_full_disk(inputs):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this system does not allow mount namespaces")
+    done = run("unshare", "-rm", sys.executable, Path(__file__).with_name("full_disk.py"), inputs)
+    assert done.stdout.splitlines() == list(RUNS)
+
+
+@pytest.mark.parametrize("name", PRINTING)
+def test_a_closed_pipe_ends_a_command_quietly(inputs, tmp_path, capsys, name):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as closed, pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ending:
+        patch.setattr(sys, "stdout", closed)
+        main(arguments(inputs, name, PRINTING[name]))
+    assert ending.value.code == 128 + signal.SIGPIPE
+    assert "error" not in capsys.readouterr().err
+    assert not files_in(tmp_path)
+
+
+def test_an_open_file_is_written_where_it_stands(inputs):
+    """As `-o /dev/stdout >> log` asks."""
+    command = arguments(inputs, "search", PRINTING["search"])
+    with Path("log").open("a") as log:
+        print("before", file=log, flush=True)
+        pygpu(*command, "-o", f"/dev/fd/{log.fileno()}")
+    assert Path("log").read_text() == "before\n" + pygpu(*command).stdout
+
+
+@pytest.mark.parametrize("name", ["qc", "depth", "methylation", "snpmap"])
+def test_a_stream_is_no_prefix(inputs, name):
+    assert "several files" in pygpu(*arguments(inputs, name, RUNS[name]), "-o", "-", status=2).stderr
+
+
+def started(command, ending, **options):
+    heed = None if ending == signal.SIGKILL else lambda: signal.signal(ending, signal.SIG_DFL)
+    return subprocess.Popen([*PYGPU, *command], preexec_fn=heed, **options)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
+def test_a_signal_while_reading(inputs, tmp_path, ending):
+    command, reads = ["map", inputs / "reference.fa", "-o", "o.bam"], inputs / "paired_L001_R1.fastq.gz"
+    with started([*command, "-"], ending, stdin=subprocess.PIPE) as process:
+        process.stdin.write(gzip.decompress(reads.read_bytes()))  # returns once pygpu is reading
+        time.sleep(0.5)
+        process.send_signal(ending)
+        assert process.wait(60) == (-ending if ending == signal.SIGKILL else 128 + ending)
+    assert [name for name in files_in(tmp_path) if ending != signal.SIGKILL or name[0] != "."] == []
+    pygpu(*command, reads)
+    assert sum(not record.is_supplementary for record in records("o.bam")) == 2000
+
+
+def test_a_signal_does_not_wait_for_a_kernel(tmp_path):
+    Path("long.fa").write_text(fasta_text({f"s{seed}": random_bases(100_000, seed) for seed in range(20)}))
+    command = "align long.fa long.fa --all-pairs --mode global --score-only --device cpu -t 1 -o new/table.tsv"
+    with started(command.split(), signal.SIGTERM, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("scoring" in line for line in process.stderr)
+            time.sleep(1)
+            assert files_in(tmp_path / "new")
+            process.terminate()
+            assert process.wait(30) == 128 + signal.SIGTERM  # the work would take many minutes
+        finally:
+            process.kill()
+    assert list(files_in(tmp_path)) == ["long.fa"]
+
+
+def test_an_interrupted_launch_outlives_its_threads():
+    """They would write to arrays that have been freed."""
+    backend, running, ended = CpuBackend(2), threading.Event(), []
+
+    def work(first):
+        if first == 0 and running.wait():
+            raise KeyboardInterrupt
+        running.set()
+        time.sleep(0.2)
+        ended.append(first)
+
+    with pytest.raises(KeyboardInterrupt):
+        backend._spread(work, range(2))
+    backend._spread(ended.append, range(2, 3))
+    assert ended == [1, 2]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("megabytes", [20, 400])
+@pytest.mark.parametrize("name", COMPUTING)
+def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
+    """It takes the whole card, so nothing may run beside it."""
+    import cupy
+
+    command = [*arguments(inputs, name, COMPUTING[name]), "--device", "cuda"]
+    cupy.get_default_memory_pool().free_all_blocks()
+    held = cupy.cuda.Memory(cupy.cuda.runtime.memGetInfo()[0] - (megabytes << 20))
+    try:
+        result = pygpu(*command, status=(0, 104))
+    finally:
+        del held
+    left = files_in(tmp_path)
+    pygpu(*command)
+    assert left == ({} if result.exit_code else files_in(tmp_path))
+    assert not result.exit_code or "out of memory" in only_error(result.stderr)
