@@ -22,7 +22,7 @@ from align_samples import (
 from Bio.Seq import Seq
 from commands import pygpu, run
 
-from pygpu.align import Scoring, SequenceBatch, align_sequences, pairwise, score_sequences, sources
+from pygpu.align import Scoring, SequenceBatch, align_sequences, pairwise, parts, score_sequences, sources
 from pygpu.errors import InputError, UsageError
 
 TEXTBOOK = "--match", 3, "--mismatch", 3, "--gap-open", 0, "--gap-extend", 2
@@ -108,7 +108,7 @@ def test_blocks_change_nothing(align, device, monkeypatch, all_pairs, pairs, let
         return texts, matrix.tolist(), list(found.cigar), found.target_end.tolist()
 
     whole = results()
-    monkeypatch.setattr(pairwise, "MOST_PAIRS", pairs)
+    monkeypatch.setattr(parts, "MOST_PAIRS", pairs)
     monkeypatch.setattr(sources, "_MOST_LETTERS_AT_ONCE", letters)
     assert results() == whole
     refused = align(queries, [*targets[:-1], "AC!"], *["--all-pairs"] * all_pairs, status=1)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align import engine
-from pygpu.align.pairwise import joined_paths, on_host, pairs_at_once
+from pygpu.align.pairwise import joined_paths, on_host
+from pygpu.align.parts import pairs_at_once
 from pygpu.align.problem import Pairs, Paths, Scheme
 from pygpu.align.ranking import Ranking, best_of, contenders
 from pygpu.align.sources import Sequences, Source, cuts, letters_at_once, load, path_of

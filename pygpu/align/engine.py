@@ -11,7 +11,7 @@ from pygpu.align import tracing, wide
 from pygpu.align.coding import encode
 from pygpu.align.ends import by_width, find_ends, scores_of
 from pygpu.align.packed import safe_score
-from pygpu.align.parts import Part, parts_of
+from pygpu.align.parts import Part, pairs_at_once, parts_of
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.rules import Task, rules_of
 from pygpu.align.sweeps import sweep_all
@@ -19,8 +19,6 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, UInt32s
 
 __all__ = ["align_pairs", "encode", "score_all", "score_pairs"]
-
-_PAIRS_AT_ONCE = 1 << 22
 
 
 def score_pairs(
@@ -66,7 +64,7 @@ def score_all(backend: Backend, queries: Coded, targets: Coded, scheme: Scheme) 
     else:
         scores = backend.empty(shape[0] * shape[1], np.int32)
         left = backend.xp.arange(len(scores))
-    for first in range(0, len(left), _PAIRS_AT_ONCE):
-        some = left[first : first + _PAIRS_AT_ONCE]
+    for first in range(0, len(left), step := pairs_at_once(backend)):
+        some = left[first : first + step]
         scores[some] = score_pairs(backend, queries, targets, Pairs(some // shape[1], some % shape[1]), scheme, None)
     return scores.reshape(shape)

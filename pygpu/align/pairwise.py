@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align import engine
+from pygpu.align.parts import pairs_at_once
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.sources import Source, check_letters, cuts, letters_at_once
 from pygpu.errors import InputError
@@ -14,9 +15,6 @@ from pygpu.formats.sequence_batch import joined_offsets
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int32s
-
-MOST_PAIRS = 1 << 22
-_DEVICE_BYTES_PER_PAIR = 256
 
 
 class Block(NamedTuple):
@@ -57,10 +55,6 @@ def check_room(pairs: int, bytes_each: int) -> None:
             f"the results of {pairs:,} pairs need {pairs * bytes_each / 2**30:,.0f} GiB, "
             f"and this host has {memory / 2**30:,.0f}"
         )
-
-
-def pairs_at_once(backend: Backend) -> int:
-    return min(MOST_PAIRS, backend.batch_memory // _DEVICE_BYTES_PER_PAIR)
 
 
 def _blocks(backend: Backend, whole: Block, traced: bool) -> Iterator[Block]:

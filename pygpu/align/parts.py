@@ -12,6 +12,8 @@ from pygpu.runtime.lanes import CPU_LANES
 
 GPU_SCRATCH, CPU_SCRATCH = 4 << 30, 8 << 20  # bytes of a part, which its last item may exceed
 PARTS_PER_THREAD = 4
+MOST_PAIRS = 1 << 22
+_DEVICE_BYTES_PER_PAIR = 256
 
 
 class Part(NamedTuple):
@@ -26,6 +28,10 @@ def lanes_of(backend: Backend) -> int:
 
 def gpu_scratch(backend: Backend) -> int:
     return min(GPU_SCRATCH, backend.batch_memory // 2)
+
+
+def pairs_at_once(backend: Backend) -> int:
+    return min(MOST_PAIRS, backend.batch_memory // _DEVICE_BYTES_PER_PAIR)
 
 
 def parts_of(backend: Backend, sizes: Int64s, unit_bytes: int) -> Iterator[Part]:

@@ -51,6 +51,9 @@ class Scoring:
             raise UsageError("give --matrix, or --match and --mismatch, not both")
 
 
+DEFAULT_SCORING = Scoring()
+
+
 class Chosen(NamedTuple):
     scheme: Scheme
     dna: bool

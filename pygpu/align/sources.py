@@ -1,5 +1,6 @@
 """Sequences as a caller gives them, cut into parts that fit the device, and named in messages."""
 
+import logging
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from os import PathLike
@@ -16,6 +17,7 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 
+logger = logging.getLogger(__name__)
 Sequences = str | PathLike[str] | Iterable[str]  # a file, a list of strings or a SequenceBatch
 _MOST_LETTERS_AT_ONCE = 1 << 30
 
@@ -61,6 +63,14 @@ def loading(given: Sequences, role: str, threads: int) -> closing[Generator[Sour
     """Start to read a file, while the device wakes. `next` gives the sequences."""
     loaded = (load(given, role, threads) for _ in range(1))
     return closing(ReadAhead(loaded, 1) if path_of(given) else loaded)
+
+
+def warn_if_empty(*sources: Source) -> None:
+    for source in sources:
+        if source.is_file and not len(source.batch):
+            logger.warning("%s has no sequences", source.name)
+        elif source.is_file and not len(source.batch.letters):
+            logger.warning("%s has titles, but no letters. A sequence goes on the line after its title", source.name)
 
 
 def letters_at_once(backend: Backend) -> int:
