@@ -169,6 +169,16 @@ def test_several_samples_are_compared(browser, paired, single, tmp_path):
     assert table["Insert size"][1] == "\N{EN DASH}" != table["Mean depth"][1]
 
 
+def test_a_sample_with_no_adapters_does_not_flatten_the_others(browser, paired, tmp_path):
+    content = json.loads(paired[0].read_text())
+    for name, reads in ("a", 0), ("b", 2400):
+        content["pygpu"]["sample"], content["adapter_cutting"]["positions"] = name, [0, 0, reads]
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    with visit(browser, report(tmp_path, tmp_path.glob("*.json"))) as page:
+        ((_, highest),) = panel(page, "Adapter content").locator("path.orange").evaluate(READ_POINTS, [1])
+    assert highest == pytest.approx(30, abs=0.3)
+
+
 def test_two_hundred_samples_sort_and_unfold(browser, paired, tmp_path):
     files = [copy_as(f"s{n}", paired[2], tmp_path / f"{n}.json", mean_depth=n * 7 % 200) for n in range(200)]
     files += [copy_as("no depth", paired[1], tmp_path / "mapping.json")]
@@ -264,6 +274,8 @@ def test_the_same_bytes_from_any_order_and_folder_without_numba(paired, single, 
         (lambda text: b'["pygpu"]', "expected the JSON metrics of pygpu"),
         (lambda text: text.replace(b'"pygpu"', b'"fastp"'), "expected the JSON metrics of pygpu"),
         (lambda text: text.replace(b'"mapping"', b'"future"'), "cannot show 'future' metrics"),
+        (lambda text: b'{"a":' * 100_000, "the metrics are damaged"),
+        (lambda text: text.replace(b'"median": ', b'"median": ' + b"9" * 400), "a number has 40"),
         (lambda text: text[:100], "the metrics are damaged"),
         (lambda text: text.replace(b'"mapq"', b'"other"'), "the metrics are damaged ('mapq' is missing)"),
         (lambda text: text.replace(b'"median":', b'"median": "many", "was":'), "the metrics are damaged"),
@@ -284,6 +296,17 @@ def test_wrong_paths(paired, tmp_path):
     assert "end in .html" in pygpu("report", "-o", *paired, status=2).stderr  # would overwrite the first
     with pytest.raises(UsageError, match="at least one"):
         write_report([], tmp_path / "r.html")
+    for metrics, output in (paired, None), ([{"pygpu": {}}], "r.html"), (None, "r.html"):
+        with pytest.raises(UsageError, match="must be files' paths"):
+            write_report(metrics, output)
+
+
+def test_one_path_or_a_glob_and_a_file_saved_by_notepad(paired, tmp_path):
+    expected = report(tmp_path, paired[1:2]).read_bytes()
+    (tmp_path / "a.json").write_text(paired[1].read_text(), "utf-8-sig", newline="\r\n")
+    for metrics in str(tmp_path / "a.json"), tmp_path.glob("*.json"):
+        write_report(metrics, tmp_path / "r.html")
+        assert (tmp_path / "r.html").read_bytes() == expected
 
 
 def test_rounding_hides_no_exception():

@@ -1,7 +1,7 @@
 """Render samples as one page."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,18 +17,23 @@ from pygpu.report.drawing import SIDE, draw
 from pygpu.report.parts import Bars, Diagram, Plot
 from pygpu.report.samples import Sample, as_metrics, blaming, by_sample, read_samples
 
+File = str | PathLike[str]
 # A page of many samples stays small by sharing these points between them, for each curve.
 _POINTS, _LEAST_POINTS = 80_000, 400
 
 
-def write_report(metrics: Sequence[str | PathLike[str]], output: str | PathLike[str]) -> None:
+def write_report(metrics: File | Iterable[File], output: File) -> None:
     """Write one self-contained HTML page from the JSON metrics of any samples and commands."""
+    files = list(metrics) if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
+    for file in *files, output:
+        if not isinstance(file, str | PathLike):
+            raise UsageError(f"the metrics and the output must be files' paths, not {file!r:.60}")
     path = Path(output)
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path}: expected a report's name to end in .html")
-    if not metrics:
+    if not files:
         raise UsageError("a report needs at least one metrics file")
-    page = _render(read_samples([Path(file) for file in metrics]))
+    page = _render(read_samples([Path(file) for file in files]))
     with staged(path.parent, path.name) as stage:
         (stage / path.name).write_bytes(page)
 

@@ -1,6 +1,7 @@
 """The section on `pygpu qc` and `pygpu map --qc`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import accumulate, zip_longest
 
 from pygpu.report.histograms import at_least, density, percent_of, shares
@@ -185,7 +186,7 @@ def _library(metrics: Json) -> list[Plot]:
                 "Adapter content",
                 "Reads whose adapter has begun by each cycle. A step at the start means adapter dimers.",
                 _CYCLE,
-                percent_of("reads", None if any(cut) else 0.01),
+                replace(percent_of("reads"), reach=0.01),
                 [Series(*_by_cycle(cut))],
                 comparison="Reads whose adapter has begun by each cycle. Higher lines have shorter inserts.",
             )

@@ -1,6 +1,8 @@
 """Read metrics files, and gather them by sample."""
 
+import codecs
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,6 +30,7 @@ KINDS = {
     "motifs": networks.motifs,
 }
 """Each kind of metrics, in the order of the page."""
+_MOST_DIGITS = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Sample:
 
 
 def read_samples(paths: Sequence[Path]) -> list[Sample]:
-    return by_sample([_read(path) for path in {path.resolve(): path for path in paths}.values()])
+    return by_sample([_read(path) for path in {os.path.realpath(path): path for path in paths}.values()])
 
 
 def by_sample(files: Sequence[Metrics]) -> list[Sample]:
@@ -72,7 +75,7 @@ def blaming(path: Path) -> Iterator[None]:
     """Turn what a damaged file causes inside the block into an error that names it."""
     try:
         yield
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise InputError(
             f"{path}: the metrics are damaged ({problem}). Run the command that wrote them again"
@@ -92,21 +95,32 @@ def _read(path: Path) -> Metrics:
 def as_metrics(path: Path, content: Json) -> Metrics:
     with blaming(path):
         if "pygpu" not in content:
-            raise InputError(f"{path}: expected the JSON metrics of pygpu, found another kind of file")
+            raise InputError(
+                f"{path}: expected the JSON metrics of pygpu, found another kind of file. MultiQC shows other programs'"
+            )
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
             raise InputError(f"{path}: pygpu {__version__} cannot show {kind!r} metrics. Use pygpu {version} or later")
         network = None
         if "network" in content:
-            way = "directed-" * content["network"]["directed"]
+            way = "directed-" if content["network"]["directed"] else ""
             network = Metrics(path, sample, f"{way}network", networks.summary(content))
         return Metrics(path, sample, kind, KINDS[kind](content), network)
+
+
+def _whole_number(digits: str) -> int:
+    """Any figure must make a float, to be compared with other samples'."""
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError(f"a number has {len(digits):,} digits")
+    return int(digits)
 
 
 def _load(path: Path) -> Json:
     """A BAM given by mistake is not read to its end."""
     try:
         with path.open("rb") as file:
-            return json.load(file, parse_constant=lambda _: None) if file.peek().lstrip()[:1] == b"{" else {}
+            if file.peek().removeprefix(codecs.BOM_UTF8).lstrip()[:1] != b"{":
+                return {}
+            return json.load(file, parse_int=_whole_number, parse_constant=lambda _: None)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
