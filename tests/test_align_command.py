@@ -22,7 +22,16 @@ from align_samples import (
 from Bio.Seq import Seq
 from commands import pygpu, run
 
-from pygpu.align import Scoring, SequenceBatch, align_sequences, pairwise, parts, score_sequences, sources
+from pygpu.align import (
+    Scoring,
+    SequenceBatch,
+    align_sequences,
+    pairwise,
+    parts,
+    score_sequences,
+    search_database,
+    sources,
+)
 from pygpu.errors import InputError, UsageError
 
 TEXTBOOK = "--match", 3, "--mismatch", 3, "--gap-open", 0, "--gap-extend", 2
@@ -185,7 +194,8 @@ def test_bad_matrix_files(align, tmp_path, text, message):
     ("queries", "targets", "options", "message"),
     [
         (["ACGT", "ACGTJ"], ["ACGT"] * 2, [], r"q.fa: record 2 \(q1\).*'J'.*--alphabet protein"),
-        (["MKW"], ["MK-W"], [], r"t.fa: record 1 \(t0\).*'-'.*amino acid"),
+        (["MKW"], ["MK-W"], [], r"t.fa: record 1 \(t0\).*'-'.*amino acid.*remove its gaps"),
+        (["  1 acgtacgtac gt\n 13 acgt"], ["AC"], [], "'1' at position 1: .* RNA. If the lines are numbered"),
         (["ACGT"], ["ACGT"] * 2, [], "unequal record counts: 1 in .*q.fa and 2 in .*t.fa.*--all-pairs"),
         (["ACGT" * 30], ["MKWL" * 30], [], "q.fa looks like DNA, and .*t.fa like protein"),
         (["A"], ["A" * 250_001], [], r"t.fa: record 1 \(t0\).*250,000"),
@@ -259,11 +269,28 @@ def test_the_functions_take_strings_arrays_and_files(tmp_path, device):
 def test_the_functions_refuse_by_index(device):
     with pytest.raises(InputError, match=r"targets\[1\].*'1'"):
         score_sequences(["A", "A"], ["A", "ACGT1"], device=device)
+    with pytest.raises(InputError, match="MMM is not a file"):
+        score_sequences(["A"], ["A"], scoring=Scoring(matrix="M" * 300), device=device)
     with pytest.raises(UsageError, match="mode must be"):
         align_sequences(["A"], ["A"], mode="glocal", device=device)
     many = SequenceBatch(b"", np.zeros(3_000_001, int))
     with pytest.raises(MemoryError, match="the results of 9,000,000,000,000 pairs need"):
         score_sequences(many, many, all_pairs=True, device=device)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (align_sequences, {"scoring": "PAM30"}, "scoring must be a Scoring"),
+        (score_sequences, {"scoring": None}, "scoring must be a Scoring"),
+        (search_database, {"scoring": {"match": 1}}, "scoring must be a Scoring"),
+        (search_database, {"top": None}, "top must be a number"),
+        (search_database, {"evalue": "1e-3"}, "--evalue must be"),
+    ],
+)
+def test_arguments_of_the_wrong_type(function, options, message):
+    with pytest.raises(UsageError, match=message):
+        function(["A"], ["A"], device="cpu", **options)
 
 
 def test_importing_the_package_loads_nothing_yet():

@@ -161,9 +161,15 @@ def test_spoas_sample_is_within_1_percent_of_its_consensus(device, real_sequence
     reads, scores = read_sequences(real_sequences / "spoa_sample.fastq.gz"), (5, 4, 2, 6) if gaps else (5, 4, 0, 8)
     found = find_consensus(reads, mode=mode.lower(), qualities=qualities, band=band, device=device, **named(scores))
     found = found.sequences[0]
-    if mode == "SemiGlobal":  # spoa's must reach an end of the graph, which leaves one read's tail hanging there
-        found, expected = (sequence[: sequence.index("GCAGATACGC") + 10] for sequence in (found, expected))
-    assert edit_distance(found, expected) <= len(expected) / 100
+    if mode != "SemiGlobal":
+        assert edit_distance(found, expected) <= len(expected) / 100
+        return
+    # spoa's end rule is another, so the two hang other reads' ends on what they share: its global consensus.
+    shared = published[list(published.names).index("Global")]
+    assert shared in expected
+    head, tail = found.split(shared)
+    assert len(head) <= 3
+    assert any(read.endswith(tail) for read in reads)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -225,6 +231,11 @@ def test_semiglobal_reads_may_end_within_the_graph_or_start_before_it():
     truth = random_letters(np.random.default_rng(10), 90)
     found = find_consensus([[truth, truth[:30]], [truth[60:], truth]], mode="semiglobal", msa=True, device="cpu")
     assert list(found.msa) == [truth, truth[:30] + "-" * 60, truth, "-" * 60 + truth[60:], truth, truth]
+
+
+def test_n_is_a_letter_like_any_other(device):
+    found = find_consensus([["ACNGT", "ACNGT", "ACTGT"], ["ACNGT", "ACTGT", "ACTGT"]], device=device)
+    assert list(found.sequences) == ["ACNGT", "ACTGT"]
 
 
 def test_qualities_outweigh_numbers_unless_turned_off(device):
@@ -305,7 +316,9 @@ def test_groups_come_as_lists_batches_or_one_batch_with_sizes():
     ("groups", "options", "kind", "message"),
     [
         ([["ACGT"], ["AC", "ACE"]], {}, InputError, "group 1, the read at index 1 .*letter 3: .*found 'E'"),
-        ([["AC-T"]], {}, InputError, "found '-'"),
+        ([["AC-T"]], {}, InputError, "found '-'. If this is an alignment, remove its gaps"),
+        ([["A"]], {"match": None}, UsageError, "match must be a number"),
+        (SequenceBatch.of(["A", "C"]), {"sizes": [1, [1]]}, UsageError, "sizes must be a flat array"),
         ([["A" * 100_001]], {}, InputError, "at most 100,000 letters, found 100,001"),
         (SequenceBatch(b"", np.zeros(1_000_002, int)), {}, InputError, "at most 1,000,000 reads"),
         ([["A"], []], {}, InputError, "group 1 has no reads"),

@@ -9,7 +9,8 @@ import pytest
 from commands import pygpu
 
 from benchmarks.consensus import simulate
-from pygpu.consensus import find_consensus, gfa, msa, schedule, write_consensus
+from pygpu.consensus import find_consensus, gfa, groups, msa, schedule, write_consensus
+from pygpu.errors import InputError, UsageError
 
 NAME = r"[!-)+-<>-~][!-~]*"
 GFA_LINES = {  # the fields of GFA 1.0
@@ -162,3 +163,30 @@ def test_a_file_given_twice_and_an_output_named_gz_are_refused(tmp_path):
     assert "is given 2 times" in pygpu("consensus", reads, reads, "--group-by", "/", status=1).stderr
     assert "would not be compressed" in pygpu("consensus", reads, "--msa", tmp_path / "m.fa.gz", status=2).stderr
     assert list(tmp_path.iterdir()) == [reads]
+
+
+def test_a_file_past_a_groups_limit_is_not_read_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(groups, "_BATCH_BYTES", 300)
+    assert pygpu("consensus", saved(tmp_path / "a.fa", RECORDS[:5])).stdout == expected(["a"])
+    monkeypatch.setattr(groups, "MOST_READS", 9)
+    with pytest.raises(InputError, match="the group a: a group may have at most 9 reads"):
+        write_consensus(saved(tmp_path / "a.fa", [*RECORDS, ("damaged", "\0")]), device="cpu")
+
+
+def test_groups_whose_names_cannot_be_decoded_are_not_merged(tmp_path):
+    (tmp_path / "a.fa").write_bytes(">é/1\nAC\n>è/1\nGT\n".encode("latin-1"))
+    assert "expected names in UTF-8" in pygpu("consensus", tmp_path / "a.fa", "--group-by", "/", status=1).stderr
+
+
+def test_a_files_name_stays_one_word(tmp_path):
+    reads = saved(tmp_path / '="a"\t$(id)\n<b>+,.fa', [("<script>", "AC")])
+    done = pygpu("consensus", reads, "--gfa", tmp_path / "g.gfa")
+    assert done.stdout == '>="a"_$(id)_<b>+,\nAC\n'
+    paths = re.findall("P\t(.*)\t1", (tmp_path / "g.gfa").read_text())
+    assert paths == ["read1:<script>", 'consensus:="a"_$(id)_<b>+%2C']
+
+
+@pytest.mark.parametrize("options", [{"reads": None}, {"reads": [["AC"]]}, {"msa": True}, {"group_by": ["/"]}], ids=str)
+def test_arguments_of_the_wrong_type(options):
+    with pytest.raises(UsageError, match="must be"):
+        write_consensus(**{"reads": "a.fa", **options})

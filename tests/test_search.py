@@ -23,7 +23,7 @@ from align_samples import (
 from Bio.Seq import reverse_complement
 from commands import PYGPU, pygpu, run
 
-from pygpu.align import Scoring, database, score_sequences, search_database, sources
+from pygpu.align import Scoring, SequenceBatch, database, score_sequences, search_database, sources
 
 
 @pytest.fixture
@@ -114,6 +114,22 @@ def test_strands(search):
     assert title.startswith("# q0 against t0: reverse strand, score 25, 23.8 bits, E-value ")
     assert lines == ["query  17 GTAAYGCCTGTAATC 3", "          |||| ||||||||||", "target  3 GTAAAGCCTGTAATC 17", ""]
     assert table(search(["GAATTC"], ["GAATTC"], *columns).stdout) == [["t0", "1", "6", "1", "6", "0"]]
+
+
+def test_the_minus_strand_of_rna_is_shown_as_rna(device):
+    hits = search_database(["GGaAUC", "", "GGaATC"], ["GATTCC"], strand="minus", device=device)
+    assert [hits.view(row).splitlines()[2] for row in range(2)] == ["query  6 GAUuCC 1", "query  6 GATtCC 1"]
+
+
+def test_more_hits_than_the_host_holds_are_refused_before_any_work():
+    many = SequenceBatch(b"A" * 1_000_000, np.arange(1_000_001))
+    with pytest.raises(MemoryError, match="the results of 1,000,000,000,000 pairs need"):
+        search_database(many, many, top=2_000_000, strand="plus", device="cpu")
+
+
+def test_names_stay_text(search):
+    rows = table(search({"=1+1": "ACGT"}, {'a"b': "ACGT", "$(id)<script>\tnote": "ACGT"}).stdout)
+    assert [row[:3] for row in rows] == [["'=1+1", '"a""b"', "100.000"], ["'=1+1", "$(id)<script>", "100.000"]]
 
 
 def test_the_limit_on_e_values(search, device):

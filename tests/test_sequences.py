@@ -129,6 +129,9 @@ def test_slices_share_the_letters_and_keep_the_names():
         lambda: SequenceBatch(b"ACGT", np.array([0, 3, 2, 4], np.uint32)),
         lambda: SequenceBatch(b"ACGT", [0.0, 4.0]),
         lambda: SequenceBatch(b"", []),
+        lambda: SequenceBatch(b"ACGT", [0, [2, 4]]),
+        lambda: read_sequences(None),
+        lambda: read_sequences("a.fa", threads="2"),
         lambda: SequenceBatch(np.zeros(4, np.int32), [0, 4]),
         lambda: SequenceBatch(np.zeros((2, 2), np.uint8), [0, 2]),
         lambda: SequenceBatch(b"ACGT", [0, 4], ["a", "b"]),
@@ -143,3 +146,20 @@ def test_slices_share_the_letters_and_keep_the_names():
 def test_arrays_that_do_not_fit_are_refused(make):
     with pytest.raises(UsageError):
         make()
+
+
+def test_a_name_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "a").write_text(f">{'n' * 10_000} {'about' * 9000}\nA\n>b{'ACGT' * 2500}\n")
+    with pytest.raises(InputError, match=r"record 2: a name may take at most 10,000 bytes. Is a line end missing"):
+        read_sequences(tmp_path / "a")
+
+
+@pytest.mark.parametrize("more", [1, 3_000_000])
+@pytest.mark.parametrize("mark", ">@")
+def test_a_long_sequence_is_refused_before_its_end(tmp_path, mark, more):
+    records = [f"{mark}{n}\n{'A' * n}\n" + f"+\n{'I' * n}\n" * (mark == "@") for n in (900, 900 + more)]
+    (tmp_path / "a").write_text("".join(records))
+    steps = []
+    with pytest.raises(InputError, match=rf"a: record 2 \({900 + more}\) has more than 900 letters"):
+        list(stream_sequences(tmp_path / "a", 1 << 16, steps.append, longest=900))
+    assert sum(steps) < 200_000

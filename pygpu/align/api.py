@@ -16,7 +16,7 @@ from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import check_choice, check_range
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import Device, default_threads, open_backend
+from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
 from pygpu.runtime.kernels import Int32s
 from pygpu.runtime.progress import Progress, counter
 
@@ -37,6 +37,7 @@ def _job(
 ) -> Iterator[tuple[Job, Chosen]]:
     check_choice("mode", mode, get_args(Mode))
     check_range("band", band, 0, LONGEST_SEQUENCE)
+    check_device(device, threads, 1)
     check_files(queries, targets)
     matrix = given_matrix(scoring)
     readers = (threads or default_threads()) // 2

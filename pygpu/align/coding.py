@@ -6,6 +6,7 @@ import numpy as np
 
 from pygpu.align.problem import LONGEST_SEQUENCE, UNKNOWN, Coded, Scheme
 from pygpu.errors import InputError
+from pygpu.formats.sequences import advice_on
 from pygpu.runtime.atomics import raise_to
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
@@ -35,6 +36,9 @@ def encode(backend: Backend, letters: Bytes, offsets: Int64s, scheme: Scheme, de
     _translate(backend, -(-size // _STRETCH), backend.to_device(letters), size, table, coded.codes, after_unknown)
     if (place := size - int(after_unknown[0])) < size:
         number = int(np.searchsorted(offsets, place, "right")) - 1
-        letter, position = ascii(chr(letters[place])), place - offsets[number] + 1
-        raise InputError(f"{describe(number)} has {letter} at position {position:,}: expected {scheme.alphabet}")
+        letter, position = chr(letters[place]), place - offsets[number] + 1
+        raise InputError(
+            f"{describe(number)} has {letter!a} at position {position:,}: "
+            f"expected {scheme.alphabet}{advice_on(letter) or scheme.advice}"
+        )
     return coded

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align import engine
-from pygpu.align.pairwise import joined_paths, on_host
+from pygpu.align.pairwise import check_room, joined_paths, on_host
 from pygpu.align.parts import pairs_at_once
-from pygpu.align.problem import Pairs, Paths, Scheme
+from pygpu.align.problem import LONGEST_SEQUENCE, Pairs, Paths, Scheme
 from pygpu.align.ranking import Ranking, best_of, contenders
 from pygpu.align.sources import Sequences, Source, cuts, letters_at_once, load, path_of
 from pygpu.formats.inputs import shown, stored_size
@@ -24,7 +24,9 @@ from pygpu.runtime.progress import Progress, counter
 
 MOST_SCORES = 1 << 25  # in one matrix
 _DEVICE_BYTES_PER_SCORE = 64  # if all are contenders
-_COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd")
+_HOST_BYTES_PER_HIT = 100  # at the least
+_COMPLEMENT = np.frombuffer(bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd"), np.uint8)
+_LOWER_CASE, _T, _U = b" tu"
 
 
 class Found(NamedTuple):
@@ -52,7 +54,7 @@ def chunks_of(database: Sequences, size: int, threads: int, progress: Progress |
     """Yield one chunk or more; only an empty database has an empty one."""
     if path := path_of(database):
         first, advance = 0, counter(progress, "reading the database", stored_size([path]))
-        for batch in stream_sequences(path, size, advance, threads):
+        for batch in stream_sequences(path, size, advance, threads, LONGEST_SEQUENCE):
             yield Source(batch, shown(path), True, first)
             first += len(batch)
         if not first:
@@ -63,8 +65,12 @@ def chunks_of(database: Sequences, size: int, threads: int, progress: Progress |
 
 
 def reverse_complement(batch: SequenceBatch) -> SequenceBatch:
-    letters = batch.letters[::-1].tobytes().translate(_COMPLEMENT)
-    backwards = SequenceBatch(letters, batch.offsets[-1] - batch.offsets[::-1])
+    """In a sequence that has a U, the complement of A is U."""
+    letters = _COMPLEMENT[batch.letters]
+    if len(uracils := np.flatnonzero(batch.letters | _LOWER_CASE == _U)):
+        is_rna = np.diff(np.searchsorted(uracils, batch.offsets)) > 0
+        letters[np.repeat(is_rna, np.diff(batch.offsets)) & (letters | _LOWER_CASE == _T)] += _U - _T
+    backwards = SequenceBatch(letters[::-1], batch.offsets[-1] - batch.offsets[::-1])
     return SequenceBatch(select(backwards, np.arange(len(batch))[::-1]).letters, batch.offsets, batch.names)
 
 
@@ -103,6 +109,9 @@ def scan(
     best = Ranking(backend.empty(0, np.int64), backend.empty(0, np.int64))
     held, numbers, size = SequenceBatch.of([]), np.empty(0, np.int64), Size(0, 0)
     for chunk in chunks:
+        check_room(
+            len(next(iter(strands.values())).batch) * min(top, size.sequences + len(chunk.batch)), _HOST_BYTES_PER_HIT
+        )
         best = best_of(backend, [best, *_contenders_in(backend, strands, chunk, scheme, top, advance)], top)
         with backend.timed("keeping the best targets"):
             wanted = np.unique(backend.to_host(best.places) >> 1)

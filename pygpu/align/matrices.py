@@ -1,6 +1,7 @@
 """Substitution matrices, by name or from a file in NCBI's format."""
 
 import functools
+import os
 import re
 from os import PathLike
 from pathlib import Path
@@ -88,6 +89,6 @@ def load_matrix(given: str | PathLike[str]) -> Matrix:
     """A known name wins over a file of that name."""
     if isinstance(given, str) and given.upper() in USUAL_GAPS:
         return _named(given.upper())
-    if not Path(given).exists():
+    if not os.path.exists(given):  # noqa: PTH110 (Path's raises for a folder that may not be entered)
         raise InputError(f"the matrix {given} is not a file, nor one of {', '.join(USUAL_GAPS)}")
     return _read(Path(given))

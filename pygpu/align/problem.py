@@ -25,6 +25,7 @@ class Scheme(NamedTuple):
     gap_extend: int
     mode: Mode
     alphabet: str  # completes "expected ..."
+    advice: str = ""  # may follow that
 
 
 class Coded(NamedTuple):

@@ -76,7 +76,7 @@ def _looks_like_dna(letters: bytes) -> bool:
 
 def _detect_dna(sources: Sequence[Source]) -> bool:
     samples = [source.batch[:_SAMPLED_RECORDS].letters[:_SAMPLED_LETTERS].tobytes().upper() for source in sources]
-    samples = [sample.translate(None, b"-.") for sample in samples]  # an aligned file's gaps are refused by name
+    samples = [sample.translate(None, b"-.~0123456789") for sample in samples]  # these are refused by name
     kinds = {_looks_like_dna(x): s.name for x, s in zip(samples, sources, strict=True) if len(x) >= _ENOUGH_TO_TELL}
     if len(kinds) > 1:
         raise InputError(
@@ -113,6 +113,8 @@ def _suits_dna(matrix: Matrix) -> bool:
 
 def given_matrix(scoring: Scoring) -> Matrix | None:
     """Refuse a bad one now, before any sequences are read."""
+    if not isinstance(scoring, Scoring):
+        raise UsageError(f'scoring must be a Scoring, such as Scoring(matrix="PAM30"), not {scoring!r:.60}')
     matrix = None if scoring.matrix is None else load_matrix(scoring.matrix)
     if matrix and scoring.alphabet == "dna" and not _suits_dna(matrix):
         raise UsageError(f"{matrix.name} is not for DNA: its letters are {matrix.letters}")
@@ -121,14 +123,14 @@ def given_matrix(scoring: Scoring) -> Matrix | None:
 
 def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, sources: Sequence[Source]) -> Chosen:
     """`matrix` is that of `given_matrix`."""
-    hint = ""
+    advice = ""
     if scoring.alphabet != "auto":
         dna = scoring.alphabet == "dna"
     elif matrix:
         dna = _suits_dna(matrix)
     else:
         dna = _detect_dna(sources)
-        hint = ". If these are proteins, give --alphabet protein" * dna
+        advice = ". If these are proteins, give --alphabet protein" * dna
     alphabet = "an IUPAC letter of DNA or RNA" if dna else "an amino acid's letter or *"
     if matrix and matrix.name not in USUAL_GAPS:
         alphabet = f"one of {matrix.letters}, the letters of {matrix.name}"
@@ -143,5 +145,5 @@ def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, sources: 
     )
     codes = _codes(matrix.letters, dna)
     twins = {**{base: ord(base) for base in BASES}, "U": ord("T")} if dna else {x: ord(x) for x in codes}
-    scheme = Scheme(_by_byte(codes, UNKNOWN), matrix.scores, gap_open, gap_extend, mode, alphabet + hint)
+    scheme = Scheme(_by_byte(codes, UNKNOWN), matrix.scores, gap_open, gap_extend, mode, alphabet, advice)
     return Chosen(scheme, dna, matrix.name, _by_byte(twins, 0))

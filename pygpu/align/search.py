@@ -3,6 +3,7 @@
 import logging
 from contextlib import closing
 from itertools import chain
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -16,13 +17,14 @@ from pygpu.align.sources import Sequences, Source, check_files, check_letters, l
 from pygpu.align.statistics import NoParameters, Parameters, Significance, parameters_of, significance
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import Device, default_threads, open_backend
+from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
 Strand = Literal["both", "plus", "minus"]
 DEFAULT_BATCH, LARGEST_BATCH = 256 << 20, 1 << 30
+MOST_HITS = 1 << 31
 SMALLEST_BATCH = 32 << 10  # the first holds all that the alphabet is told from
 
 
@@ -64,11 +66,14 @@ def search_database(
     Either input is a list of strings, a `SequenceBatch` or a file's path; a database in a file is read in batches.
     The options are those of `pygpu search`, with `batch_size` in bytes.
     """
-    check_range("top", top, 1, 1 << 31)
+    if top is None:
+        raise UsageError(f"top must be a number; for every hit, give {MOST_HITS}")
+    check_range("top", top, 1, MOST_HITS)
     check_range("batch_size", batch_size, SMALLEST_BATCH, LARGEST_BATCH)
     check_choice("strand", strand, get_args(Strand))
-    if evalue is not None and not evalue >= 0:
+    if evalue is not None and not (isinstance(evalue, Real) and float(evalue) >= 0):
         raise UsageError(f"--evalue must be 0 or more, not {evalue!r}")
+    check_device(device, threads, 1)
     check_files(queries, database)
     matrix, readers = given_matrix(scoring), threads or default_threads()
     with (

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.align.engine import encode
-from pygpu.align.problem import Coded, Scheme
+from pygpu.align.coding import encode
+from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Scheme
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
-from pygpu.formats.sequences import SequenceBatch, read_sequences
+from pygpu.formats.sequences import SequenceBatch, read_whole
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
@@ -55,7 +55,7 @@ def check_files(*inputs: Sequences) -> None:
 
 def load(given: Sequences, role: str, threads: int) -> Source:
     if isinstance(given, str | PathLike):
-        return Source(read_sequences(given, threads=threads), shown(Path(given)), True)
+        return Source(read_whole(Path(given), threads, LONGEST_SEQUENCE), shown(Path(given)), True)
     return Source(given if isinstance(given, SequenceBatch) else SequenceBatch.of(given), role, False)
 
 

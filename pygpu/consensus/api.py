@@ -19,7 +19,8 @@ from pygpu.consensus.schedule import Built, build_in_batches, check_memory
 from pygpu.errors import InputError, UsageError, check_range, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import check_plain_outputs, open_output
-from pygpu.formats.sequence_batch import SequenceBatch, concatenate
+from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
+from pygpu.formats.sequences import as_path
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, open_backend
@@ -43,9 +44,9 @@ class ConsensusSummary:
 
 def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], sizes: ArrayLike | None) -> Groups:
     if isinstance(groups, SequenceBatch):
-        reads, counts = groups, np.asarray([len(groups)] if sizes is None else sizes)
-        if counts.ndim != 1 or (counts.size and counts.dtype.kind not in "iu") or sum(counts.tolist()) != len(reads):
-            raise UsageError(f"sizes must be whole numbers that add up to the number of reads, which is {len(reads):,}")
+        reads, counts = groups, as_integers("sizes", [len(groups)] if sizes is None else sizes)
+        if sum(counts.tolist()) != len(reads):
+            raise UsageError(f"sizes must add up to the number of reads, which is {len(reads):,}")
     else:
         given = list(groups) if isinstance(groups, Iterable) else [groups]
         if sizes is not None:
@@ -108,12 +109,12 @@ def find_consensus(
     return Consensus(concatenate(sequences), concatenate(rows) if msa else None)
 
 
-def _check_files(paths: Sequence[Path], outputs: Sequence[File | None]) -> None:
+def _check_files(paths: Sequence[Path], outputs: Sequence[Path]) -> None:
     if not paths:
         raise UsageError("give at least one file of reads")
     check_standard_input(*paths)
     stored_size(paths)
-    targets = [os.path.realpath(output) if str(output) != "-" else "-" for output in outputs if output is not None]
+    targets = [os.path.realpath(output) if str(output) != "-" else "-" for output in outputs]
     targets = [target for target in targets if target != os.devnull]
     if len(set(targets)) < len(targets):
         raise UsageError("the consensus, --msa and --gfa each need a file of their own; the first defaults to -")
@@ -145,10 +146,12 @@ def write_consensus(
     """
     rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
     check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
-    if group_by is not None and group_by not in set(string.punctuation):
+    if group_by is not None and group_by not in list(string.punctuation):
         raise UsageError(f"--group-by must be one punctuation mark, such as / or _, not {group_by!r}")
-    paths = [Path(path) for path in ([reads] if isinstance(reads, str | PathLike) else reads)]
-    _check_files(paths, [output or "-", msa, gfa])
+    given = reads if isinstance(reads, Iterable) and not isinstance(reads, str | SequenceBatch) else [reads]
+    paths = [as_path("each of reads", path) for path in given]
+    outputs = {"output": output or "-", "msa": msa, "gfa": gfa}
+    _check_files(paths, [as_path(role, path) for role, path in outputs.items() if path is not None])
     with open_backend(device, threads) as backend, ExitStack() as files:
         fasta_file = files.enter_context(open_output(output))
         msa_file, gfa_file = (None if path is None else files.enter_context(open_output(path)) for path in (msa, gfa))

@@ -5,24 +5,26 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pygpu.consensus.graph import PHRED_ZERO
 from pygpu.consensus.rules import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
 from pygpu.errors import InputError
 from pygpu.formats.inputs import STANDARD_INPUT, shown
 from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, select
-from pygpu.formats.sequences import read_sequences
+from pygpu.formats.sequences import advice_on, read_whole, stream_sequences
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 logger = logging.getLogger(__name__)
 _UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)
 _SUFFIXES = re.compile(r"(?<=.)(\.(fasta|fastq|fa|fq|fna|fas))?(\.b?gz)?$", re.IGNORECASE)
-_SELECTED_READS = 1 << 12
+_SELECTED_READS, _BATCH_BYTES = 1 << 12, 64 << 20
 _SAMPLED_GROUPS, _SAMPLED_READS, _SAMPLED_WORDS, _WORD, _CLEAR_LEAD = 8, 6, 500, 12, 10
 _COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
@@ -73,7 +75,7 @@ def check_reads(host: CpuBackend, reads: SequenceBatch, place: Callable[[int], s
         at = int(_UNKNOWN[letters].argmax())
         raise InputError(
             f"{place(read)} ({reads.names[read]}), letter {at + 1}: "
-            f"expected a nucleotide ({ALPHABET}), found {chr(letters[at])!a}"
+            f"expected a nucleotide ({ALPHABET}), found {chr(letters[at])!a}{advice_on(chr(letters[at]))}"
         )
 
 
@@ -93,14 +95,17 @@ def _reversed_reads(groups: Groups) -> Iterator[tuple[int, int]]:
                 yield group, number
 
 
-def check_groups(groups: Groups) -> None:
-    sizes = {"reads": (groups.firsts, MOST_READS), "letters": (groups.reads.offsets[groups.firsts], MOST_LETTERS)}
-    for what, (edges, most) in sizes.items():
-        if len(over := np.flatnonzero(np.diff(edges) > most)):
+def _check_sizes(names: Sequence[str], reads: ArrayLike, letters: ArrayLike) -> None:
+    for what, sizes, most in ("reads", reads, MOST_READS), ("letters", letters, MOST_LETTERS):
+        if len(over := np.flatnonzero(np.greater(sizes, most))):
             raise InputError(
-                f"the group {groups.names[over[0]]}: a group may have at most {most:,} {what}, "
-                f"found {np.diff(edges)[over[0]]:,}. Take a sample, or name its parts for --group-by"
+                f"the group {names[over[0]]}: a group may have at most {most:,} {what}, and this has more. "
+                "Take a sample, or name its parts for --group-by"
             )
+
+
+def check_groups(groups: Groups) -> None:
+    _check_sizes(groups.names, np.diff(groups.firsts), np.diff(groups.reads.offsets[groups.firsts]))
     if len(empty := np.flatnonzero(np.diff(groups.reads.offsets) == 0)):
         logger.warning("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
     if stray := next(_reversed_reads(groups), None):
@@ -140,7 +145,10 @@ def _numbered_by_name(
         )
     runs, text = np.flatnonzero(repeats == 0), names.text.tobytes()
     spans = zip(names.offsets[runs].tolist(), sizes[runs].tolist(), strict=True)
-    numbers = [known.setdefault(text[at : at + size].decode(errors="replace"), len(known)) for at, size in spans]
+    try:
+        numbers = [known.setdefault(text[at : at + size].decode(), len(known)) for at, size in spans]
+    except UnicodeDecodeError as error:  # replacing such bytes would merge groups
+        raise InputError(f"{shown(path)}: for --group-by, expected names in UTF-8, found {error.object!r}") from None
     return np.repeat(numbers, np.diff(runs, append=len(reads)))
 
 
@@ -156,6 +164,16 @@ def _named_by_file(paths: Sequence[Path]) -> list[str]:
     return names
 
 
+def _read_group(path: Path, name: str, threads: int) -> SequenceBatch:
+    """A whole run that is given by mistake is not read to its end."""
+    parts = []
+    with closing(stream_sequences(path, _BATCH_BYTES, threads=threads, longest=LONGEST_READ)) as batches:
+        for batch in batches:
+            parts.append(batch)
+            _check_sizes([name], sum(map(len, parts)), sum(len(part.letters) for part in parts))
+    return concatenate(parts)
+
+
 def read_groups(
     host: CpuBackend, paths: Sequence[Path], separator: str | None, advance: Callable[[int], None]
 ) -> Groups:
@@ -166,8 +184,13 @@ def read_groups(
         raise InputError(f"{twice} is given {count} times, and so would its reads be counted. Give it once")
     batches, numbers = [], []
     known: dict[str, int] = {}
-    for path in paths:
-        batches.append(reads := read_sequences(path, threads=host.threads))
+    for number, path in enumerate(paths):
+        reads = (
+            read_whole(path, host.threads, LONGEST_READ)
+            if separator
+            else _read_group(path, names[number], host.threads)
+        )
+        batches.append(reads)
         if not len(reads):
             raise InputError(f"{shown(path)} has no reads")
         check_reads(host, reads, lambda read: f"{shown(path)}: record {read + 1}")  # noqa: B023

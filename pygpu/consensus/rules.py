@@ -31,6 +31,8 @@ def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend:
     check_choice("mode", mode, get_args(Mode))
     scores = {"match": match, "mismatch": mismatch, "gap_open": gap_open, "gap_extend": gap_extend}
     for name, score in scores.items():
+        if score is None:
+            raise UsageError(f"{name} must be a number; leave it out for the default")
         check_range(name, score, int(name in ("match", "gap_extend")), LARGEST_SCORE)
     if isinstance(band, bool):
         raise UsageError(f'band must be "auto", a margin or None, not {band}')

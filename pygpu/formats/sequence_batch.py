@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any, overload
 
 import numpy as np
@@ -104,6 +105,13 @@ def _as_bytes(name: str, given: Letters | bytes) -> Letters:
     return np.ascontiguousarray(array)
 
 
+def as_integers(name: str, given: ArrayLike) -> NDArray[np.integer[Any]]:
+    with suppress(TypeError, ValueError):  # from a ragged list, or an array on the device
+        if (array := np.asarray(given)).ndim == 1 and (array.dtype.kind in "iu" or not len(array)):
+            return array
+    raise UsageError(f"{name} must be a flat array of integers, not {given!r:.60}")
+
+
 class SequenceBatch:
     """Sequence i is the ASCII `letters[offsets[i]:offsets[i + 1]]`, and `qualities` holds Phred+33 in the same places.
 
@@ -118,11 +126,9 @@ class SequenceBatch:
         names: Sequence[str] | None = None,
         qualities: Letters | bytes | None = None,
     ) -> None:
-        self._letters, given = _as_bytes("letters", letters), np.asarray(offsets)
-        if given.dtype.kind not in "iu" or given.ndim != 1 or not len(given):
-            raise UsageError("offsets must be a flat array of integers, with one more than there are sequences")
+        self._letters, given = _as_bytes("letters", letters), as_integers("offsets", offsets)
         self._offsets = given.astype(np.int64)  # a copy, which stays as it was checked: kernels check no bounds
-        if given[0] != 0 or given[-1] != len(self._letters) or (given[1:] < given[:-1]).any():
+        if not len(given) or given[0] != 0 or given[-1] != len(self._letters) or (given[1:] < given[:-1]).any():
             raise UsageError(f"offsets must rise from 0 to the number of letters, which is {len(self._letters):,}")
         self._offsets.flags.writeable = False
         if names is None or isinstance(names, Texts | _Numbers):

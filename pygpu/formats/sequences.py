@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, UsageError, check_range
 from pygpu.formats.inputs import open_input, shown, stored_size
 from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, joined_offsets, joined_texts
 from pygpu.formats.sequence_records import (
@@ -23,9 +23,10 @@ from pygpu.formats.sequence_records import (
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s
 
-__all__ = ["LONGEST_RECORD", "SequenceBatch", "read_sequences", "stream_sequences"]
+__all__ = ["SequenceBatch", "advice_on", "as_path", "read_sequences", "read_whole", "stream_sequences"]
 
 LONGEST_RECORD = 1 << 28  # bytes of text: bounds the memory that a file with no titles can take
+LONGEST_NAME = 10_000  # bytes: a table repeats a name in each of its rows
 _FIRST_BYTES, _PIECE_BYTES = 1 << 16, 4 << 20  # a small file takes little memory, and a large one stays in the cache
 _PIECE_RECORDS = 1 << 16
 _LARGEST_GUESS = 1 << 30  # at the letters, so that a huge file of another kind is told as such
@@ -70,11 +71,46 @@ class _Gathering:
         )
 
 
+def as_path(role: str, given: object) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise UsageError(f"{role} must be a file's path, not {given!r:.60}")
+    return Path(given)
+
+
+def advice_on(letter: str) -> str:
+    """Return a sentence to follow the refusal of a letter, if that shows how the file was made."""
+    if letter in "-.~":
+        return ". If this is an alignment, remove its gaps"
+    return ". If the lines are numbered, as in GenBank, remove the numbers" * letter.isdigit()
+
+
+def _check_sizes(path: Path, before: int, parsed: Parsed, records: int, longest: int) -> None:
+    """The last of these records may be unfinished."""
+    if len(over := np.flatnonzero(np.diff(parsed.name_offsets[: records + 1]) > LONGEST_NAME)):
+        raise InputError(
+            f"{shown(path)}: record {before + over[0] + 1}: a name may take at most {LONGEST_NAME:,} bytes. "
+            "Is a line end missing after it?"
+        )
+    if len(over := np.flatnonzero(np.diff(parsed.offsets[: records + 1]) > longest)):
+        name = Texts(parsed.names, parsed.name_offsets)[over[0]]
+        raise InputError(
+            f"{shown(path)}: record {before + over[0] + 1} ({name}) has more than {longest:,} letters, "
+            "which is the limit. Cut it into pieces"
+        )
+
+
 def stream_sequences(
-    path: str | PathLike[str], batch_bytes: int, advance: Callable[[int], None] = lambda size: None, threads: int = 0
+    path: Path,
+    batch_bytes: int,
+    advance: Callable[[int], None] = lambda size: None,
+    threads: int = 0,
+    longest: int = LONGEST_RECORD,
 ) -> Generator[SequenceBatch]:
-    """Yield a file's records in batches of about `batch_bytes`, none of them empty. See `open_input` for the rest."""
-    path, piece_bytes = Path(path), min(batch_bytes, _PIECE_BYTES)
+    """Yield a file's records in batches of about `batch_bytes`, none of them empty. See `open_input` for the rest.
+
+    A sequence of more than `longest` letters is refused as soon as they are seen, so a genome is not read first.
+    """
+    piece_bytes = min(batch_bytes, _PIECE_BYTES)
     data, outcome = np.empty(0, np.uint8), np.empty(5, np.int64)
     gathering = _Gathering(min(batch_bytes, stored_size([path]) or 0, _LARGEST_GUESS))
     size = mark = records = lines = 0
@@ -93,6 +129,7 @@ def stream_sequences(
             parsed = gathering.room(len(data), mark)
             parse_sequences(_HOST, 1, Text(data, size, mark, ended, records), parsed, outcome)
             count, problem, at, line_ends, qualities = outcome.tolist()
+            _check_sizes(path, records, parsed, count or (at < size and not problem), longest)
             records, lines = records + count, lines + line_ends
             place = f"{shown(path)}: record {records + 1}, line {lines + 1}"
             if problem:
@@ -113,9 +150,14 @@ def stream_sequences(
         yield gathering.batch()
 
 
+def read_whole(path: Path, threads: int, longest: int) -> SequenceBatch:
+    return concatenate(list(stream_sequences(path, sys.maxsize, threads=threads, longest=longest)))
+
+
 def read_sequences(path: str | PathLike[str], *, threads: int = 0) -> SequenceBatch:
     """Read a whole FASTA or FASTQ file, plain or gzipped; "-" is standard input. `threads` may help to inflate it.
 
     Letters keep their case. A name is the first word of the title or, if that is empty, the record's number from 0.
     """
-    return concatenate(list(stream_sequences(path, sys.maxsize, threads=threads)))
+    check_range("threads", threads, 0, sys.maxsize)
+    return read_whole(as_path("path", path), threads or 0, LONGEST_RECORD)
