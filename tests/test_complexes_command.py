@@ -43,7 +43,7 @@ def lines(*sets):
 def test_what_the_commands_write(network, device, arguments, expected):
     result = pygpu("graph", *arguments.split(), network, "--device", device)
     assert result.stdout == expected
-    assert "1 loops and 1 repeats" in result.stderr
+    assert "1 loop and 1 repeat\n" in result.stderr
 
 
 @pytest.mark.parametrize(

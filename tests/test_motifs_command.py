@@ -37,7 +37,7 @@ def rows(text):
 def test_the_table(loops, device):
     result = motifs(loops, "--device", device)
     assert result.stdout == "id\tname\tpattern\tcount\n78\tpath\t1-2,1-3\t0\n238\ttriangle\t1-2,1-3,2-3\t13\n"
-    assert "1 loops and 2 repeats" in result.stderr
+    assert "1 loop and 2 repeats" in result.stderr
 
 
 def test_a_planted_motif_stands_out(loops, device):

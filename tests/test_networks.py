@@ -11,7 +11,7 @@ import scipy.sparse
 from network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats import networks_edges
+from pygpu.formats import networks_text
 from pygpu.graph import read_network
 
 PLAIN = "a\tb\t1.5\nb\tc\t-2\n"
@@ -60,6 +60,13 @@ def saved(save, *arguments, **options):
         ",0,1,2\n0,a,b,1.5\n1,b,c,-2\n",
         "V1\tV2\tV3\n1\ta\tb\t1.5\n7\tb\tc\t-2\n",
         '"to" "from" "weight"\n"1" "b" "a" 1.5\n"2" "c" "b" -2\n',
+        '"";"from";"to";"weight"\n"1";"a";"b";1,500\n"2";"b";"c";-2\n',
+        PLAIN.replace(".", ","),
+        "a b 1,5\nb c -2,0\n",
+        "sep=;\nMy network;;\n;;\nx;y;length\na;b;1,5\nb;c;-2\n",
+        "Table S1. Interactions, from the screen,\nto,from,weight\nb,a,1.5\nc,b,-2\n",
+        "Unnamed: 0,x,y,w\n0,a,b,1.5\n1,b,c,-2\n",
+        "a b {'weight': np.float64(1.5)}\nb c {'seen': {'in': 3}, 'weight': -2}\n",
         "#source\ttarget\tkind\tdistance\na\tb\tpp\t1.5\nb\tc\tpp\t-2\n",
     ],
 )
@@ -91,6 +98,12 @@ def test_edge_lists_as_people_save_them(read, content):
         ("x y binds strongly\n", {"unweighted": True}, [("x", "y", 1)]),
         ('"1,3-BPG",Acetyl CoA,inf\n', {}, [("1,3-BPG", "Acetyl CoA", np.inf)]),
         ("1,3-BPG\tNA\n007\t7\n", {}, [("1,3-BPG", "NA", 1), ("007", "7", 1)]),
+        ('"1,3-BPG" "2,3-BPG"\n', {}, [("1,3-BPG", "2,3-BPG", 1)]),
+        ('"a\tb",c\n', {}, [("a\tb", "c", 1)]),
+        ("#N/A,x\nx,y\n", {}, [("#N/A", "x", 1), ("x", "y", 1)]),
+        ("gene3 gene1\ngene1 gene2\n", {}, [("gene3", "gene1", 1), ("gene1", "gene2", 1)]),
+        ("Saved,today\np,q\nx,y\n", {"columns": ["q", "p"]}, [("y", "x", 1)]),
+        ("node1;node2;combined_score\nA;B;0,7\n", {}, [("A", "B", 0.3)]),
         (STRING, {}, [("9606.A", "9606.B", 0.1), ("9606.B", "9606.A", 0.1), ("9606.B", "9606.C", 0.601)]),
         (STRING, {"min_score": 900, "unweighted": True}, [("9606.A", "9606.B", 1), ("9606.B", "9606.A", 1)]),
         (
@@ -111,7 +124,7 @@ def test_a_line_is_read_alike_in_any_block(read, monkeypatch, separator, odd):
     text = "\n".join(["from to weight", *lines[:40], odd, *lines[40:]]).replace(" ", separator)
 
     def outcome(characters):
-        monkeypatch.setattr(networks_edges, "BLOCK_CHARACTERS", characters)
+        monkeypatch.setattr(networks_text, "BLOCK_CHARACTERS", characters)
         try:
             return edges(read(text))
         except InputError as error:
@@ -158,6 +171,18 @@ def test_what_may_be_counts_or_an_edge_is_told(read, caplog):
         ("edge,one,other\n1,x,y\n2,y,z\n", {"unweighted": True, "columns": [1, 2]}, ""),
         ("tf,target,mode\na,x,up\nb,x,down\n", {"unweighted": True}, ""),
         ("x,y,up\ny,z,down\n", {"unweighted": True}, ""),
+        ("My network\nx\tpp\ty\n", {"format": "sif"}, "line 1, 'My network', is like no other"),
+        ("V1 V2 V3\nx pp y\n", {"format": "sif"}, "line 1, 'V1 V2 V3', is like no other"),
+        ("x pd y\ny pp z\n", {"format": "sif"}, ""),
+        ("0 x pp y\n1 y pp z\n", {"format": "sif"}, "'y' is both a vertex and a kind"),
+        ("My network\nfrom to\nx y\n", {}, "leaving out 1 line above the titles, such as 'My network'"),
+        ("x,y\n#z,y\n", {}, "line 2, '#z,y', is taken as a comment"),
+        ("x,y\n# so, then\n", {}, ""),
+        ("from,to\n1,2.0\n2,3.0\n", {}, "'2' and '2.0' differ only"),
+        ("from,to\n99999,1e+05\n100000,5\n", {}, "'100000' and '1e+05' differ only"),
+        ("from,to\n1.1,1.10\n", {}, ""),
+        ("caf\xe9,x\nx,cafe\u0301\n", {}, "'cafe\\u0301' and 'caf\\xe9' differ only"),
+        ("a,x\nx,a\u200b\n", {}, "'a' and 'a\\u200b' differ only"),
         ("x pp y 0.5\n", {"format": "sif"}, "0.5 is taken as a vertex"),
     ],
 )
@@ -202,9 +227,23 @@ def test_matrices_as_scipy_and_numpy_write_them(read, layout, symmetric, directe
     assert (network.names[0], network.directed) == (not layout.startswith("npy"), directed or not symmetric)
 
 
+@pytest.mark.parametrize("banner", [BANNER[1:], "\n" + BANNER, BANNER.replace("real", "unsigned-integer")])
+def test_other_starts_of_matrix_market(read, banner):
+    assert edges(read(banner + "3 3 1\n1 2 5\n")) == [(1, 2, 5)]
+
+
+def test_a_line_that_is_too_long_is_refused(read, monkeypatch):
+    monkeypatch.setattr(networks_text, "BLOCK_CHARACTERS", 6)
+    monkeypatch.setattr(networks_text, "LONGEST_LINE", 8)
+    assert len(read("a,b\nb,cccccc\n").names) == 3
+    with pytest.raises(InputError, match="line 2: a line may have 8 characters"):
+        read("a,b\nb,ccccccc\n")
+
+
 def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
     assert edges(read(BANNER + "2 2 1\n1 2 0\n")) == [(1, 2, 0)]
     assert edges(read(saved(np.save, [[0, 0, np.inf], [np.nan, 0, 4], [0, 0, 0]]))) == [(1, 2, 4)]
+    assert edges(read(saved(scipy.io.mmwrite, np.array([[0, 1], [np.nan, 0]])))) == [(1, 2, 1)]
     assert "3 zeros off its diagonal" in caplog.text
 
 
@@ -221,7 +260,18 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
             for weight in ["NA", "nan", "1,5", "1e999", "-inf", "1_0"]
         ),
         ("a\tb\tNA\nc\td\t1\n", {}, "line 1: expected a weight"),
-        ("a;b;1,5\nb;c;2,5\n", {}, "line 1: expected a weight"),
+        ("a;b;1,5\nb;c;1.234\n", {}, "line 2: expected a weight.* no mark between thousands"),
+        ("a\tb\t1,234\n", {}, "line 1: expected a weight.* no mark between thousands"),
+        ("SUID,name,shared interaction\n72,A (pp) B,pp\n", {"unweighted": True}, "Cytoscape's table of edges"),
+        (";a;b\na;0;1,5\nb;1,5;0\n", {}, "seems to be a matrix"),
+        (",V1,V2,V3\n1,0,1,1\n2,1,0,NA\n3,1,1,0\n", {}, "seems to be a matrix"),
+        ("a,b,c,d\n" + "0,1,0,1\n" * 4, {"unweighted": True}, "seems to be a matrix"),
+        ("<!DOCTYPE html>", {}, "found a web page"),
+        (PLAIN + "\0\0", {}, "line 3: expected text"),
+        ("a," + "b" * 10_001, {}, "may have 10,000 characters, and the one that starts 'bbb.* has 10,001"),
+        ("20000000\n1\n0,1\n", {}, "at most 10,000,000 may have no edge"),
+        (BANNER + "2000000000 2000000000 1\n1 2 5\n", {}, "line 2: expected at most 10,000,000 more rows"),
+        (BANNER + "2000000000 2000000000 1000000000\n1 2 5\n", {}, "expected the 1,000,000,000 entries"),
         ("a b 1 2\nb 3 4\n", {"columns": [1, 2, 3]}, "line 2: expected 4 columns"),
         ("source,weight\na,1\n", {}, "line 1: expected two columns of names"),
         ("a pp b\n", {}, "give --columns or --unweighted"),
@@ -237,8 +287,8 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         ("a b 1 2\n", {}, "cannot tell which of 4 columns"),
         ('a,b\n"c,d\n', {}, "line 2: a field is malformed"),
         ("4\n5\n0,1\n", {}, "counts of 4 vertices and 5 edges"),
-        (PLAIN.encode("utf-16"), {}, "UTF-16"),
-        ("a,b\né,c\n".encode("latin-1"), {}, "line 2: not UTF-8"),
+        (PLAIN.encode("utf-16"), {}, "UTF-8"),
+        ("a,b\né,c\n".encode("latin-1"), {}, "UTF-8"),
         (gzip.compress(PLAIN.encode())[:-9], {}, "truncated"),
         ('<?xml version="1.0"?>', {}, "found XML"),
         (PLAIN, {"columns": [1, 4]}, "4 does not name one column"),

@@ -10,7 +10,7 @@ from commands import run
 from network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats import networks_edges, networks_tables
+from pygpu.formats import networks_tables, networks_text
 from pygpu.graph import read_patterns
 
 RECORD = "t 3 2\nv 0 kinase 1\nv 2 ligand 1\nv 1 kinase 2\ne 0 1\ne 2 1\n"
@@ -74,6 +74,7 @@ def test_an_edges_fourth_field_is_told_of_once(read, caplog):
 
 
 def test_a_records_vertices_may_have_names(read):
+    assert edges(read("v 1 5\nv 2 5\ne 1 2\n")) == [("1", "2", 1)]
     assert edges(read("t # 0\nv A kinase\nv B ligase\ne A B\n")) == [("A", "B", 1)]
 
 
@@ -150,12 +151,21 @@ def test_biogrid(read, caplog, content):
         read(RECORD, physical=True)
 
 
-@pytest.mark.parametrize("table", ["gene\tclass\n2\tG protein\n0\tx\n1\n", '\ufeff# c\r\n0,x\r\n2,"G protein"\r\n0,x'])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "gene\tclass\n2\tG protein\n0\tx\n1\n",
+        '\ufeff# c\r\n0,x\r\n2,"G protein"\r\n0,x',
+        ",gene,class\n0,2,G protein\n1,0,x\n2,1,\n",
+        '"gene" "class"\n"1" 2 "G protein"\n"2" 0 "x"\n',
+        '"","x"\n"2","G protein"\n"0","x"\n',
+    ],
+)
 def test_labels_from_a_file(read, tmp_path, caplog, table):
     (path := tmp_path / "labels").write_bytes(table.encode())
     for content in "0 1\n2 0\n", RECORD, graphml([], '<node id="2"/><node id="1"/><node id="0"/>'):
         assert read(content, labels=path).labels == ["x", "unlabelled", "G protein"]
-    assert "1 vertices have no label" in caplog.text
+    assert "no label for 1 vertex" in caplog.text
     assert read_patterns(tmp_path / "network.txt", labels=path)[0][1].labels[0] == "x"
 
 
@@ -173,6 +183,7 @@ def test_labels_and_names_that_differ_only_in_case_draw_a_warning(read, tmp_path
         ("0 x\n1 y\n0 z\n", "line 3: '0' has the label 'z' here"),
         ("0,x,y\n", "line 1: expected two"),
         ("A x", "none"),
+        ("0 x\n1 G protein\n2 y\n", "line 2: expected two"),
         ("0,x\n,y\n", "line 2: expected two"),
     ],
 )
@@ -207,7 +218,7 @@ def test_numbers_are_read_as_other_names_are(read, monkeypatch, separator, odd):
         except InputError as error:
             return str(error)
 
-    monkeypatch.setattr(networks_edges, "BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(networks_text, "BLOCK_CHARACTERS", 50)
     quick = outcome()
     monkeypatch.setattr(networks_tables, "_plain_numbers", lambda *_: None)
     assert quick == outcome()

@@ -86,7 +86,7 @@ def test_loops_and_repeats_are_told(device, edges):
     edges.write_text("a b 3\nb a 2\na a 1\n")
     result = paths(device, edges)
     assert rows(result.stdout)[1:] == [["a", "b", "2"], ["b", "a", "2"]]
-    assert "1 edges join a vertex to itself" in result.stderr and "1 edges repeat another" in result.stderr
+    assert "1 loop, as" in result.stderr and "1 repeat of an edge" in result.stderr
 
 
 def test_from_a_pipe():
@@ -105,10 +105,10 @@ def test_from_a_pipe():
         ),
         ("a b 1e19\n", [], 1, "the edge from a to b weighs 1e+19, which could overflow"),
         (
-            "%%MatrixMarket matrix coordinate pattern general\n2000000000 2000000000 0\n",
+            "%%MatrixMarket matrix coordinate pattern general\n9000000 9000000 0\n",
             [],
             104,
-            "2,000,000,000 distances",
+            "9,000,000 distances",
         ),
         ("a b -1\n", ["--directed", "--closeness", "c.tsv"], 1, "negative weights"),
         (EDGES, ["--from", "p53"], 1, "no vertex 'p53'"),

@@ -23,13 +23,14 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
 
 def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
     """The options that are left after reading and writing are those of `find`."""
+    from pygpu.formats.networks_text import counted
     from pygpu.graph.listing import check_outputs
 
     started, name, output = time.monotonic(), network_name(options), options.pop("output")
     choices = {choice: options.pop(choice) for choice in _CHOICES}
     check_outputs(output, inputs=input_files(options), shard=options["shard"], **choices)
     written = find(load_network(options), **options).write(output, name=name, **choices)
-    logger.info("%s set%s in %.1f s", f"{written:,}", "s" * (written != 1), time.monotonic() - started)
+    logger.info("%s in %.1f s", counted(written, "set"), time.monotonic() - started)
 
 
 @click.command()

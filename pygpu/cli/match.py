@@ -32,6 +32,7 @@ def match(
     PATTERN is a file in any of GRAPH's formats, a folder of them, or edges such as 1-2,2-3 or 1:A-2:B,2-3:A.
     """
     from pygpu.formats.inputs import check_standard_input
+    from pygpu.formats.networks_text import counted
     from pygpu.graph import find_matches
     from pygpu.graph.engine import Options
     from pygpu.graph.listing import check_outputs, check_table_outputs
@@ -52,7 +53,7 @@ def match(
         if not count:
             logger.info("the columns are the pattern's vertices %s", ", ".join(map(str, pattern.names)))
         written = matches.write(output, count=count, top=top)
-        logger.info("%s match%s in %.1f s", f"{written:,}", "es" * (written != 1), time.monotonic() - started)
+        logger.info("%s in %.1f s", counted(written, "match", "matches"), time.monotonic() - started)
     elif count:
         check_table_outputs(output, shard=shard)
         network = load_network(options)

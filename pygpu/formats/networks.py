@@ -15,12 +15,15 @@ from pygpu.formats.inputs import check_standard_input, open_input, shown
 from pygpu.formats.networks_adjacency import read_adjacency
 from pygpu.formats.networks_biogrid import looks_like_biogrid, read_biogrid
 from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout
-from pygpu.formats.networks_edges import Blocks, Network, is_whole, numbered_blocks, numbered_lines, tell_of_spellings
+from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_graphml import read_graphml
 from pygpu.formats.networks_labels import read_labels
-from pygpu.formats.networks_lists import read_edge_list, read_sif
+from pygpu.formats.networks_lists import read_edge_list
 from pygpu.formats.networks_matrices import read_matrix_market, read_npy
+from pygpu.formats.networks_names import check_lengths, tell_of_spellings
 from pygpu.formats.networks_records import looks_like_records, read_records
+from pygpu.formats.networks_sif import read_sif
+from pygpu.formats.networks_text import Blocks, numbered_blocks, numbered_lines
 
 Format = Literal["auto", "edges", "sif", "mtx", "npy", "graphml", "biogrid", "tve", "adj"]
 Graphs = list[tuple[str | None, Network]]
@@ -38,9 +41,9 @@ def _recognise(path: Path, head: bytes) -> Format:
     """Leave as "auto" what may be an edge list."""
     if head.startswith(np.lib.format.MAGIC_PREFIX):
         return "npy"
-    if head.lower().startswith(b"%%matrixmarket"):
+    if head.lstrip().lower().startswith((b"%%matrixmarket", b"%matrixmarket")):
         return "mtx"
-    if head.lstrip().startswith((b"<?xml", b"<graphml", b"<!")):
+    if head.lstrip().startswith((b"<?xml", b"<graphml", b"<!", b"<html")):
         return "graphml"
     if head.startswith(b"PK\3\4"):
         raise InputError(
@@ -107,6 +110,8 @@ def read_graphs(path: Path, format: Format, directed: bool | None, layout: Layou
         raise InputError(f"{name}: expected a network, found no vertices")
     if layout.labels is not None:
         graphs = [(title, _labelled(name, format, network, layout.labels)) for title, network in graphs]
+    for _, network in graphs:
+        check_lengths(name, network)
     if layout.unweighted:
         return [(title, replace(one, weights=np.where(one.weights == np.inf, np.inf, 1.0))) for title, one in graphs]
     return graphs
@@ -140,6 +145,6 @@ def read_network(
     if len(graphs) > 1:
         raise InputError(f"{shown(path)}: expected one network, found {len(graphs):,} t lines. Save each on its own")
     network = graphs[0][1]
-    if not is_whole(str(network.names[-1])):  # names are sorted, and letters come after digits
+    if not isinstance(network.names, range) and not "".join(map(str, network.names)).isdigit():
         tell_of_spellings(shown(path), "names", map(str, network.names))
     return network

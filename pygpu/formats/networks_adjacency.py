@@ -6,7 +6,8 @@ from array import array
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import COMMENTS, Blocks, Network, expected, is_whole
+from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_text import Blocks, counted, expected, is_comment, is_whole
 
 logger = logging.getLogger(__name__)
 _FORM = "Each line must list the neighbours of one vertex, from vertex 0 on, and nothing else"
@@ -17,7 +18,7 @@ def read_adjacency(name: str, blocks: Blocks, directed: bool | None) -> Network:
     numbers, degrees, listed = array("q"), array("q"), array("q")
     for first, text in blocks:
         for number, line in enumerate(text.split("\n")[:-1], first):
-            if not line.startswith(COMMENTS):
+            if not is_comment(line):
                 if not all(map(is_whole, fields := line.split())):
                     raise expected(name, number, "the numbers of a vertex's neighbours, between spaces or tabs", line)
                 numbers.append(number)
@@ -28,7 +29,7 @@ def read_adjacency(name: str, blocks: Blocks, directed: bool | None) -> Network:
     targets = np.asarray(listed)
     needed = max(int(np.flatnonzero(degrees)[-1]), int(targets.max())) + 1
     if len(degrees) > needed:
-        logger.info("%s: the last %s lines are blank, and are left out", name, f"{len(degrees) - needed:,}")
+        logger.info("%s: leaving out %s at the end", name, counted(len(degrees) - needed, "blank line"))
         del degrees[needed:]
     vertices = len(degrees)
     sources = np.repeat(np.arange(vertices), degrees)
@@ -47,6 +48,6 @@ def read_adjacency(name: str, blocks: Blocks, directed: bool | None) -> Network:
         once = ~mutual | (sources <= targets)
         sources, targets = sources[once], targets[once]
     if blank := degrees.count(0):
-        logger.info("%s: %s blank lines are taken as vertices that list no neighbour", name, f"{blank:,}")
+        logger.info("%s: %s, each for a vertex that lists no neighbour", name, counted(blank, "blank line"))
     names = list(map(str, range(vertices)))
     return Network(names, sources.astype(np.int32), targets.astype(np.int32), np.ones(len(sources)))

@@ -9,7 +9,9 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_columns import Layout
-from pygpu.formats.networks_edges import Lines, Network, distinct_names, expected, in_order, is_whole
+from pygpu.formats.networks_edges import Network, in_order
+from pygpu.formats.networks_names import distinct_names
+from pygpu.formats.networks_text import Lines, counted, expected, is_whole
 
 logger = logging.getLogger(__name__)
 _OF_GENE = "BioGRID ID", "Official Symbol", "Systematic Name", "Organism"
@@ -75,10 +77,10 @@ def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
             ends.append(numbers.setdefault(gene[0], len(genes)))
             genes += [gene] * (len(numbers) > len(genes))
     if foreign:
-        logger.info("%s: %s interactions are not within %s, and are left out", name, f"{foreign:,}", layout.organism)
+        logger.info("%s: leaving out %s not within %s", name, counted(foreign, "interaction"), layout.organism)
     if genetic:
-        fate = "are left out" if layout.physical else "count as edges unless --physical is given"
-        logger.info("%s: %s interactions are genetic, and %s", name, f"{genetic:,}", fate)
+        message = "%s: leaving out %s" if layout.physical else "%s: keeping %s, which --physical would leave out"
+        logger.info(message, name, counted(genetic, "genetic interaction"))
     if not ends:
         asked = " of the organism and kind asked for" * bool(foreign or genetic)
         raise InputError(f"{name}: expected BioGRID's interactions, found none{asked}")

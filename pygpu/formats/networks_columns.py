@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import as_weight, is_whole
+from pygpu.formats.networks_text import as_weight, is_whole
 
 logger = logging.getLogger(__name__)
 HIGHEST_SCORE = 1000
 _SCORE = "combinedscore"
+_MOST_HEADINGS = 8
+SAMPLE = 20  # lines from which the layout is told
 WEIGHTS = "weight", "distance", "length", "cost"
 _LIKENESS = re.compile("score|confidence|similarity|correlation|probability")
 _KINDS = "interaction", "interactiontype", "type", "relation", "relationship"
@@ -58,8 +60,13 @@ def titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
     return next(((plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain), None)
 
 
-def _is_number(text: str) -> bool:
-    return as_weight(text) is not None
+def is_number(text: str) -> bool:
+    """With a decimal point or comma."""
+    return as_weight(text.replace(",", ".")) is not None
+
+
+def _asked_titles(layout: Layout) -> set[str]:
+    return {str(column) for column in layout.columns or () if not is_whole(str(column))}
 
 
 def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], layout: Layout) -> bool:
@@ -67,8 +74,22 @@ def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], lay
     if any(map(_VALUE.fullmatch, first)) or (len(first) == 2 and any(set(first) & set(row) for row in others)):
         return False
     below = zip(*others, strict=False)
-    asked = any(not is_whole(str(column)) for column in layout.columns or ())
-    return asked or any(all(map(_is_number, column)) for column in below) or titled_ends(first) is not None
+    return bool(_asked_titles(layout) or titled_ends(first)) or any(all(map(is_number, column)) for column in below)
+
+
+def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout) -> int:
+    """Count the first rows that are no part of the table: lone cells above titles, or anything above sure ones."""
+    for at, row in enumerate(rows[: _MOST_HEADINGS + 1]):
+        above, below = rows[:at], rows[at + 1 :]
+        if len(row) > 1 and (layout.header or looks_like_titles(row, below, layout)):
+            sure = titled_ends(row) or set() < _asked_titles(layout) <= set(row)
+            if sure and not (at and set(row) & {cell for other in (*above, *below) for cell in other} - {""}):
+                return at
+            if at and all(len(other) == 1 for other in above):
+                return at
+            if titled_ends(row):
+                break
+    return 0
 
 
 def is_title_of_kinds(text: str) -> bool:
@@ -76,14 +97,16 @@ def is_title_of_kinds(text: str) -> bool:
 
 
 def looks_like_a_matrix(rows: Sequence[Sequence[str]]) -> bool:
-    """Its rows are named as its columns are, or it is all numbers with one value down the diagonal."""
+    """Numbers, less a first row and column: its rows are named as its columns are, or it may be square."""
     first, *others = rows
-    if len(first) > 2 and len(others) > 1 and all(len(row) > 1 and _is_number(row[1]) for row in others):
-        labels = [row[0] for row in others]
-        if labels in (first[: len(labels)], first[1 : len(labels) + 1]) and not all(map(_is_number, first)):
-            return True
-    numbers = all(len(row) == len(first) and all(map(_is_number, row)) for row in rows)
-    return numbers and 3 < len(rows) <= len(first) and len({float(row[at]) for at, row in enumerate(rows)}) == 1
+    if len(first) < 3 or len(others) < 2 or not all(len(row) > 1 and is_number(row[1]) for row in others):
+        return False
+    labels, width = [row[0] for row in others], len(others[0])
+    if labels in (first[: len(labels)], first[1 : len(labels) + 1]) and not all(map(is_number, first)):
+        return True
+    numbers = all(len(row) == width and all(map(_VALUE.fullmatch, row[1:])) for row in others)
+    square = width >= SAMPLE - 1 if len(rows) == SAMPLE else abs(len(rows) - width) <= 1
+    return numbers and width > 3 and square and not titled_ends(first)
 
 
 def looks_like_sif(rows: Sequence[Sequence[str]]) -> bool:
@@ -93,7 +116,7 @@ def looks_like_sif(rows: Sequence[Sequence[str]]) -> bool:
     sources, kinds, targets = map(set, zip(*rows, strict=True))
     names = sources | targets
     alike = all(map(is_whole, names)) or not any(map(_VALUE.fullmatch, names))
-    return alike and 2 * len(kinds) <= len(targets) and not kinds & names and not any(map(_is_number, kinds))
+    return alike and 2 * len(kinds) <= len(targets) and not kinds & names and not any(map(is_number, kinds))
 
 
 def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> int:
@@ -117,7 +140,12 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
             raise InputError(f"{where}: --columns names one column twice")
         weight = rest[0] if rest else None
     else:
-        first = int(width > 2 and titles[:1] == [""])  # pandas and R head the rows' numbers with no title
+        if "sharedinteraction" in plain and not titled_ends(titles):
+            raise InputError(
+                f"{where}: Cytoscape's table of edges has no columns for their ends. Export the network as SIF or "
+                "GraphML, or give --columns"
+            )
+        first = int(width > 2 and plain[:1] in ([""], ["unnamed0"]))  # pandas and R give the rows' numbers no title
         source, target = titled_ends(titles) or (first, first + 1)
         if titles and {plain[source], plain[target]} & {*WEIGHTS, _SCORE}:
             raise InputError(f"{where}: expected two columns of names before the weights. Give --columns")

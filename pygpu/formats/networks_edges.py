@@ -1,24 +1,17 @@
-"""A network as arrays of edges, and what its readers share."""
+"""A network as arrays of edges."""
 
 import dataclasses
-import io
-import logging
-import math
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, InputError, PygpuError
+from pygpu.formats.networks_text import is_whole
 
-logger = logging.getLogger(__name__)
-Blocks = Iterator[tuple[int, str]]
-Lines = Iterator[tuple[int, str]]
-BLOCK_CHARACTERS = 1 << 17
-COMMENTS = "#", "%"
 MOST_VERTICES = (1 << 31) - 1
+MOST_UNNAMED = 10_000_000  # vertices that a file may declare, beyond what its edges name
 
 
 class TooLargeError(PygpuError, MemoryError):
@@ -57,64 +50,16 @@ def in_order(network: Network) -> Network:
     )
 
 
-def distinct_names(name: str, names: list[str], ids: Sequence[str]) -> list[str]:
-    """Add its id to the name of each vertex that shares one."""
-    uses = Counter(names)
-    if shared := sorted(text for text in uses if uses[text] > 1):
-        names = [f"{text}:{own}" if uses[text] > 1 else text for text, own in zip(names, ids, strict=True)]
-        if len(set(names)) < len(names):
-            raise InputError(f"{name}: vertices share a name, such as {shared[0][:80]!r}. Give each its own")
-        message = "%s: %s names, such as %r, belong to several vertices, which are named NAME:ID"
-        logger.warning(message, name, f"{len(shared):,}", shared[0][:80])
-    return names
-
-
-def tell_of_spellings(name: str, what: str, texts: Iterable[str]) -> None:
-    spellings: dict[str, str] = {}
-    for text in texts:
-        if (other := spellings.setdefault(text.casefold(), text)) != text:
-            message = "%s: %s such as %r and %r differ only in case, and are kept apart"
-            logger.warning(message, name, what, other[:80], text[:80])
-            return
-
-
-def expected(name: str, number: int, what: str, line: str) -> InputError:
-    return InputError(f"{name}: line {number}: expected {what}; found {line[:80]!r}")
-
-
-def numbered_blocks(name: str, stream: Any) -> Blocks:
-    """Yield whole lines, each ended by a line feed, with the number of the first."""
-    file, number = io.TextIOWrapper(stream, "utf-8", "surrogateescape"), 1
-    while text := file.read(BLOCK_CHARACTERS) + file.readline():
-        if "\0" in text:
-            raise InputError(f"{name}: expected text, found binary data or UTF-16. Save it as UTF-8 text")
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            number += text.count("\n", 0, error.start)
-            raise InputError(f"{name}: line {number}: not UTF-8. Save the file as UTF-8 text") from None
-        yield number, text.replace("\ufeff", "").removesuffix("\n") + "\n"  # joined files have a mark each
-        number += text.count("\n")
-
-
-def numbered_lines(blocks: Blocks) -> Lines:
-    """Yield the lines that are not blank, without their ends."""
-    for first, text in blocks:
-        yield from (line for line in enumerate(text.split("\n"), first) if line[1].strip())
-
-
-def is_whole(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 19
-
-
-def as_weight(text: str) -> float | None:
-    """Return None for anything but a number, or a positive infinity that is spelled out."""
-    try:
-        weight = float(text)
-    except ValueError:
-        return None
-    return (
-        weight
-        if "_" not in text and (math.isfinite(weight) or text.strip(" +").lower() in ("inf", "infinity"))
-        else None
-    )
+def checked_ends(network: Network, name: str = "the network") -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Return the sources and targets of a network that a caller may have made, once kernels can trust them."""
+    sources, targets, count = np.asarray(network.sources), np.asarray(network.targets), len(network.names)
+    if count > MOST_VERTICES:
+        raise InputError(f"{name} has {count:,} vertices, and the most is {MOST_VERTICES:,}")
+    if not sources.shape == targets.shape == np.shape(network.weights) == (sources.size,):
+        raise InputError(f"{name} needs a source, a target and a weight for each edge")
+    for ends in (sources, targets) * bool(sources.size):
+        if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= count:
+            raise InputError(f"the sources and targets of {name} must be whole numbers below {count:,}")
+    if network.labels is not None and len(network.labels) != count:
+        raise InputError(f"{name} needs a label for each of its {count:,} vertices, or none")
+    return np.ascontiguousarray(sources, np.int32), np.ascontiguousarray(targets, np.int32)

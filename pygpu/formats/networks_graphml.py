@@ -9,8 +9,10 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_columns import WEIGHTS, Layout
-from pygpu.formats.networks_edges import Network, as_weight, distinct_names, in_order
+from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_labels import completed
+from pygpu.formats.networks_names import distinct_names
+from pygpu.formats.networks_text import as_weight
 
 logger = logging.getLogger(__name__)
 _NAMES = "name", "shared name"
@@ -40,7 +42,9 @@ class _Document:
     def error(self, text: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}: line {line or self.parser.CurrentLineNumber}: {text}")
 
-    def _refuse_entities(self, *_: object) -> None:
+    def _refuse_entities(self, kind: str, *_: object) -> None:
+        if kind.lower() == "html":
+            raise self.error("expected a network, found a web page. Download the file again")
         raise self.error("found a DOCTYPE, whose entities are never expanded. GraphML needs none: remove it")
 
     def _vertex(self, tag: str, attributes: dict[str, str], attribute: str) -> int:
@@ -155,7 +159,7 @@ def read_graphml(name: str, stream: Any, directed: bool | None, layout: Layout) 
     pairs, weights = np.asarray(document.ends).reshape(-1, 2), np.asarray(document.weights)
     default = document.defaults.get(("edge", document.weight or ""), "1")
     if document.weight:
-        rest = f"; {lacking:,} lack it, and weigh {default}" if (lacking := np.isnan(weights).sum()) else ""
+        rest = f", or {default} for the {lacking:,} without it" if (lacking := np.isnan(weights).sum()) else ""
         logger.info("%s: edges weigh their attribute %s%s", name, document.weight, rest)
     weights[np.isnan(weights)] = document.as_weight(default)
     one_way = np.asarray(document.one_way, bool)

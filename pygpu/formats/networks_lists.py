@@ -1,9 +1,8 @@
-"""Read a network from lines of names: an edge list, which may be STRING's, or SIF."""
+"""Read a network from lines of names: an edge list, which may be STRING's."""
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import tee
 from typing import Any
@@ -12,14 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns, is_title_of_kinds, titled_ends
-from pygpu.formats.networks_edges import Blocks, Network, as_weight, in_order, is_whole, numbered_lines
-from pygpu.formats.networks_tables import batches, split_line, survey
+from pygpu.formats.networks_columns import (
+    HIGHEST_SCORE,
+    WEIGHTS,
+    Layout,
+    choose_columns,
+    titled_ends,
+)
+from pygpu.formats.networks_edges import MOST_UNNAMED, Network, in_order
+from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
+from pygpu.formats.networks_tables import batches, survey
+from pygpu.formats.networks_text import Blocks, as_weight, counted, is_whole
 
 logger = logging.getLogger(__name__)
-_MOST_UNNAMED = 1 << 24  # vertices that a line of counts may add
-_MISSING = "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "None", "-"
-_ATTRIBUTES = re.compile(r"^(\S+ \S+) \{('.*)?\}$", re.MULTILINE)  # as NetworkX writes them
+_MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")
+_THOUSANDS = re.compile(r" *[-+]?[1-9][0-9]{0,2},[0-9]{3} *")
+_ATTRIBUTES = re.compile(r"^([^\n{]*\S)([ \t,])\{('.*)?\}$", re.MULTILINE)  # as NetworkX writes them
+_WEIGHT = re.compile(f"'(?:{'|'.join(WEIGHTS)})': (?:np[.]\\w+[(])?([^,)}}]*)")
 
 
 class _Parsed(dict[str, Any]):
@@ -39,11 +47,27 @@ class _Parsed(dict[str, Any]):
             return np.fromiter(map(self.__getitem__, texts), kind, len(texts))
         except KeyError as error:
             where, found = f"{name}: line {lines[texts.index(error.args[0])]}", error.args[0][:80]
-            raise InputError(f"{where}: expected {self._expected}, found {found!r}{self._advice}") from None
+            marks = ". Write each decimal with a point, and no mark between thousands"
+            advice = marks if self._advice and _MARKED.fullmatch(found) else self._advice
+            raise InputError(f"{where}: expected {self._expected}, found {found!r}{advice}") from None
 
 
-def _as_score(scale: int, text: str) -> int | None:
-    score = as_weight(text)
+def _number_parser(separator: str) -> Callable[[str], float | None]:
+    """A column's decimals all follow a point, or all a comma. Only between semicolons is 1,234 surely one of those."""
+    marks: set[str] = set()
+
+    def parse(text: str) -> float | None:
+        if "." in text:
+            marks.add(".")
+        if "," in text:
+            marks.update(",." if separator != ";" and _THOUSANDS.fullmatch(text) else ",")
+        return as_weight(text.replace(",", ".")) if len(marks) < 2 else None
+
+    return parse
+
+
+def _as_score(parse: Callable[[str], float | None], scale: int, text: str) -> int | None:
+    score = parse(text)
     if score is None or not 0 <= score * scale <= HIGHEST_SCORE or (scale == 1 and score % 1):
         return None
     return round(score * scale)
@@ -54,7 +78,12 @@ def _numbered(name: str, network: Network, counts: list[int]) -> Network:
     names = list(map(str, network.names))
     first, edges = int("0" not in names), len(network.weights)
     within = all(is_whole(vertex) and first <= int(vertex) < counts[0] + first for vertex in names)
-    if edges != counts[1] or not within or counts[0] > len(names) + _MOST_UNNAMED:
+    if counts[0] > len(names) + MOST_UNNAMED:
+        raise InputError(
+            f"{name} starts with what seems to be a count of {counts[0]:,} vertices, and at most {MOST_UNNAMED:,} may "
+            "have no edge. Correct or remove it"
+        )
+    if edges != counts[1] or not within:
         raise InputError(
             f"{name} starts with what seem to be counts of {counts[0]:,} vertices and {counts[1]:,} edges, which its "
             f"{edges:,} edges do not fit. If the file is whole, complete or remove that start"
@@ -82,24 +111,15 @@ def _without_counts(name: str, network: Network) -> Network:
 
 
 def _warn_of_lone_first_edge(name: str, line: int, network: Network) -> None:
-    """Titles that pass for an edge are joined to nothing else."""
-    ends = np.array([network.sources, network.targets])
-    own = np.isin(ends, ends[:, :1])
-    if not own.all() and (own[0] == own[1]).all():
+    if stands_apart(network, ends := [network.sources[0], network.targets[0]]):
         message = "%s: line %s is taken as an edge, though no other leads to %r or %r. Give --header or --no-header"
-        logger.warning(message, name, line, *(network.names[end] for end in ends[:, 0]))
+        logger.warning(message, name, line, *(str(network.names[end])[:80] for end in ends))
 
 
 def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
     first, second = (str(network.names[ends[-1]]) for ends in (network.sources, network.targets))
     if (first, second) == (str(len(network.names) - 1), str(len(network.weights) - 1)) and int(second) > int(first):
         logger.warning("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
-
-
-def _warn_of_missing_names(name: str, names: Container[str]) -> None:
-    """Names that failed to convert would all be one hub."""
-    for text in filter(names.__contains__, _MISSING):
-        logger.warning("%s: %r is taken as one vertex. If it stands for missing names, remove its lines", name, text)
 
 
 def _warn_of_unrelated_columns(name: str, network: Network, source: int, target: int) -> None:
@@ -111,14 +131,20 @@ def _warn_of_unrelated_columns(name: str, network: Network, source: int, target:
         logger.warning(message, name, source + 1, target + 1)
 
 
-def _without_attributes(name: str, blocks: Blocks) -> Blocks:
+def _without_attributes(name: str, blocks: Blocks, unweighted: bool) -> Blocks:
+    """Keep only a weight, as a third column."""
+
+    def kept(attributes: re.Match[str]) -> str:
+        weight = None if unweighted else _WEIGHT.search(attributes[3] or "")
+        return attributes[1] + (attributes[2] + weight[1] if weight else "")
+
     total = 0
     for first, text in blocks:
-        text, count = _ATTRIBUTES.subn(r"\1", text) if "}" in text else (text, 0)
+        text, count = _ATTRIBUTES.subn(kept, text) if "}" in text else (text, 0)
         total += count
         yield first, text
     if total:
-        logger.info("%s: the attributes in braces are ignored", name)
+        logger.info("%s: the attributes in braces are ignored%s", name, "" if unweighted else ", except a weight")
 
 
 def _name_numbers(columns: list[NDArray[np.int32]], numbers: dict[str, int]) -> None:
@@ -141,8 +167,7 @@ def _name_numbers(columns: list[NDArray[np.int32]], numbers: dict[str, int]) -> 
 
 
 def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
-    blocks = _without_attributes(name, blocks) if layout.unweighted else blocks
-    ahead, blocks = tee(blocks)
+    ahead, blocks = tee(_without_attributes(name, blocks, layout.unweighted))
     table = survey(name, ahead, layout)
     del ahead  # which would keep every block
     source, target, weight, score, scale = choose_columns(name, table.first, table.titles, table.width, layout)
@@ -150,9 +175,12 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     vertices = _Parsed(
         lambda text: numbers.setdefault(text.strip(), len(numbers)) if text.strip() else None, "two names"
     )
-    scores = _Parsed(partial(_as_score, scale), "a whole score from 0 to 1000" if scale == 1 else "a score from 0 to 1")
+    as_score = partial(_as_score, _number_parser(table.separator), scale)
+    scores = _Parsed(as_score, "a whole score from 0 to 1000" if scale == 1 else "a score from 0 to 1")
     advice = ". If that column holds none, give --columns or --unweighted; for titles, --header"
-    lengths = _Parsed(as_weight, f"a weight such as 3 or -0.25 in column {(weight or 0) + 1}", advice)
+    lengths = _Parsed(
+        _number_parser(table.separator), f"a weight such as 3 or -0.25 in column {(weight or 0) + 1}", advice
+    )
     wanted, parts, weak = [column for column in (source, target, weight, score) if column is not None], [], 0
     for lines, texts in batches(name, blocks, table, wanted, as_numbers=score is None):
         if isinstance(texts, np.ndarray):
@@ -169,12 +197,12 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
             weak += len(lines) - len(part[0])
         parts.append(part)
     if weak:
-        logger.info("%s: %s links score under %s, and are left out", name, f"{weak:,}", layout.min_score)
+        logger.info("%s: leaving out %s with a score under %s", name, counted(weak, "link"), layout.min_score)
     sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
     del parts
     _name_numbers([sources, targets], numbers)
     network = Network(list(numbers), sources, targets, weights)
-    _warn_of_missing_names(name, numbers)
+    tell_of_missing_names(name, numbers)
     if layout.unweighted and table.width > 2 and not (layout.columns or titled_ends(table.titles)):
         _warn_of_unrelated_columns(name, network, source, target)
     if table.counts:
@@ -189,41 +217,3 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
             _warn_of_lone_first_edge(name, table.first, network)
             _warn_of_counts_at_the_end(name, network)
     return in_order(network)
-
-
-def read_sif(name: str, blocks: Blocks) -> Network:
-    """A line has a source, a kind of interaction and its targets, or a lone name. Tabs, if any, alone separate."""
-    everything = list(numbered_lines(blocks))
-    lines = [(number, line) for number, line in everything if not line.startswith("#")]
-    if comments := len(everything) - len(lines):
-        logger.info("%s: %s lines start with #, and are taken as comments", name, f"{comments:,}")
-    separator = "\t" if any("\t" in line.strip() for _, line in lines) else None
-    quoted = all(line.startswith('"') for _, line in lines)  # as R writes it
-    numbers: dict[str, int] = {}
-    ends: list[int] = []
-    kinds: Counter[str] = Counter()
-    for number, line in lines:
-        if quoted:
-            fields = split_line(name, number, line, separator or " ") or [""]
-        else:
-            fields = [field.strip() for field in line.rstrip().split(separator)]
-        first, *rest = fields
-        if len(fields) == 2 or not all(fields):
-            raise InputError(
-                f"{name}: line {number}: expected a source, a kind of interaction and targets, or a lone name; "
-                f"found {line[:80]!r}"
-            )
-        source = numbers.setdefault(first, len(numbers))
-        kinds.update(rest[:1])
-        for target in rest[1:]:
-            ends += source, numbers.setdefault(target, len(numbers))
-    if not ends:
-        raise InputError(f"{name}: expected SIF, with tabs or spaces between its fields; found no edges")
-    if len(kinds) > 1 and kinds[kind := next(iter(kinds))] == 1 and is_title_of_kinds(kind):
-        raise InputError(f"{name}: SIF has no titles, such as {kind!r}. Remove them, or give --format edges")
-    _warn_of_missing_names(name, numbers)
-    decimal = [vertex for vertex in numbers if as_weight(vertex) is not None and "." in vertex]
-    if 0 < len(decimal) < len(numbers):
-        logger.warning("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
-    sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
-    return in_order(Network(list(numbers), sources, targets, np.ones(len(sources))))

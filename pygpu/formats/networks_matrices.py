@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import MOST_VERTICES, Lines, Network, TooLargeError, as_weight, expected, is_whole
+from pygpu.formats.networks_edges import MOST_UNNAMED, MOST_VERTICES, Network, TooLargeError
+from pygpu.formats.networks_text import Lines, as_weight, expected, is_whole
 from pygpu.runtime.host_memory import host_memory
 
 logger = logging.getLogger(__name__)
 _MASK_BYTES = 4  # a cell, for the flags that find the edges
 _BANNER = (
-    ("%%matrixmarket",),
+    ("%%matrixmarket", "%matrixmarket"),  # as some of the Network Repository's files have it
     ("matrix",),
     ("coordinate", "array"),
-    ("real", "double", "integer", "pattern"),
+    ("real", "double", "integer", "unsigned-integer", "pattern"),
     ("general", "symmetric"),
 )
 
@@ -86,17 +87,21 @@ def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Networ
         raise expected(name, number, "the size of a square matrix", line)
     if not 0 < (side := int(sizes[0])) <= MOST_VERTICES:
         raise expected(name, number, f"from 1 to {MOST_VERTICES:,} rows", line)
+    count = int(sizes[2]) if ends_given else side * (side + 1) // 2 if symmetric else side * side
+    if side > 2 * count + MOST_UNNAMED:
+        raise expected(name, number, f"at most {MOST_UNNAMED:,} more rows than the entries can name", line)
     ends, weights = array("i"), array("d")
     wanted = [f"a row and a column from 1 to {side:,}"] * bool(ends_given) + ["a weight"] * weight_given
     for number, line in lines:
         fields = line.split()
         places = [int(field) - 1 for field in fields[:ends_given] if is_whole(field) and 0 < int(field) <= side]
         weight = as_weight(fields[-1]) if weight_given else 1.0
+        if weight is None and not ends_given and fields[-1].lower() == "nan":
+            weight = np.nan
         if len(fields) != ends_given + weight_given or len(places) != ends_given or weight is None:
             raise expected(name, number, ", then ".join(wanted), line)
         ends.extend(places)
         weights.append(weight)
-    count = int(sizes[2]) if ends_given else side * (side + 1) // 2 if symmetric else side * side
     if len(weights) != count:
         raise InputError(f"{name}: expected the {count:,} entries that its size line gives, found {len(weights):,}")
 

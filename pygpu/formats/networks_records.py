@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import COMMENTS, Lines, Network, as_weight, expected, in_order, is_whole
+from pygpu.formats.networks_edges import Network, in_order
+from pygpu.formats.networks_text import Lines, as_weight, expected, is_comment, is_whole
 
 logger = logging.getLogger(__name__)
-_START = re.compile(r"t #.*\nv |t( \d+)*\nv \d+|v 0 \S+.*\nv 1 ")
+_START = re.compile(r"t #.*\nv |t( \d+)*\nv \d+|v 0\b.*\nv 1\b|v 1 .*\nv 2 ")
 
 
 def looks_like_records(lines: list[str]) -> bool:
-    return bool(_START.match("\n".join(" ".join(line.split()) for line in lines if not line.startswith(COMMENTS))))
+    return bool(_START.match("\n".join(" ".join(line.split()) for line in lines if not is_comment(line))))
 
 
 @dataclass
@@ -65,7 +66,7 @@ def read_records(name: str, lines: Lines, unweighted: bool) -> list[tuple[str | 
     valued = False
     for number, line in lines:
         kind, *fields = line.split()
-        if kind.startswith(COMMENTS):
+        if is_comment(kind):
             continue
         if kind == "t" or not records:
             records.append(record := _Record(number, fields if kind == "t" else []))

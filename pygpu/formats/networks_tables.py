@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,14 +13,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import Layout, looks_like_a_matrix, looks_like_sif, looks_like_titles
-from pygpu.formats.networks_edges import COMMENTS, Blocks, Lines, as_weight, is_whole, numbered_lines
+from pygpu.formats.networks_columns import (
+    SAMPLE,
+    Layout,
+    headings_above_titles,
+    looks_like_a_matrix,
+    looks_like_sif,
+    looks_like_titles,
+)
+from pygpu.formats.networks_text import (
+    COMMENTS,
+    Blocks,
+    Lines,
+    as_weight,
+    counted,
+    is_comment,
+    is_whole,
+    numbered_lines,
+)
 
 logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]
 _BLANKS = " ", "\t"  # with other separators, a long line may mean a name that lacks its quotes
 _MOST_DIGITS = 9  # of a number that surely fits 32 bits
-_SAMPLE = 20  # lines from which the layout is told
+# Marks that separate nothing: those in quotes, and a decimal comma after two names and spaces.
+_NO_SEPARATORS = re.compile(r'(?:^|(?<=[\t;, ]))"[^"]*"|^[^\t;," ]+ +[^\t;," ]+ +-?[0-9]+,[0-9]+$')
 
 
 class Table(NamedTuple):
@@ -34,7 +52,7 @@ class Table(NamedTuple):
 
 def _separator(lines: list[str]) -> str:
     """Take tabs if most lines have one, or else the mark that most lines hold equally often."""
-    lines = [line.strip() for line in lines if not is_whole(line.strip())]
+    lines = [_NO_SEPARATORS.sub("x", line.strip()) for line in lines if not is_whole(line.strip())]
     votes = {mark: Counter(line.count(mark) for line in lines if mark in line) for mark in "\t;,"}
     common = [mark for mark in votes if 2 * votes[mark].total() >= len(lines) > 0]
     return "\t" if "\t" in common else max(common, key=lambda mark: max(votes[mark].values()), default=" ")
@@ -46,7 +64,9 @@ def split_line(name: str, number: int, line: str, separator: str) -> list[str]:
     try:
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True), [])
     except csv.Error as error:
-        raise InputError(f"{name}: line {number}: a field is malformed ({error}). Check its quotes") from error
+        raise InputError(
+            f"{name}: line {number}: a field is malformed ({error}). Check its quotes, and keep it to one line"
+        ) from error
     while fields and not fields[-1].strip():
         fields.pop()
     return [field.strip() for field in fields]
@@ -54,14 +74,14 @@ def split_line(name: str, number: int, line: str, separator: str) -> list[str]:
 
 def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     for number, line in lines:
-        if not line.startswith(COMMENTS) and (fields := split_line(name, number, line, separator)):
+        if not is_comment(line) and (fields := split_line(name, number, line, separator)):
             yield number, fields
 
 
 def split_lines(name: str, lines: Lines) -> Iterator[Row]:
     """Yield the fields of a table whose separator its first lines show."""
-    lines = (line for line in lines if not line[1].startswith(COMMENTS))
-    head = list(islice(lines, _SAMPLE))
+    lines = (line for line in lines if not is_comment(line[1]))
+    head = list(islice(lines, SAMPLE))
     return _rows(name, chain(head, lines), _separator([line for _, line in head]))
 
 
@@ -88,14 +108,18 @@ def _titles_of_numbered_rows(rows: list[list[str]], quoted: bool) -> list[str] |
 def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
     comment, head, lines = "", [], numbered_lines(blocks)
     for number, line in lines:
-        if not line.startswith(COMMENTS):
-            head = [(number, line), *islice(lines, _SAMPLE)]
+        if not is_comment(line):
+            head = [(number, line), *islice(lines, SAMPLE)]
             break
         comment = line.lstrip("#% ")
-    separator = _separator([line for _, line in head if not line.startswith(COMMENTS)])
-    if not (sample := list(islice(_rows(name, chain(head, lines), separator), _SAMPLE))):
+    separator = _separator([line for _, line in head if not is_comment(line)])
+    if not (sample := list(islice(_rows(name, chain(head, lines), separator), SAMPLE))):
         raise InputError(f"{name}: expected an edge list, found no edges")
     counts, sample = ([], sample) if layout.header is False else _counts(sample)
+    if layout.header is not False and (headings := headings_above_titles([fields for _, fields in sample], layout)):
+        message = "%s: leaving out %s above the titles, such as %r"
+        logger.warning(message, name, counted(headings, "line"), " ".join(sample[0][1])[:80])
+        sample = sample[headings:]
     number, first = sample[0]
     if len(first) < 2:
         raise InputError(
@@ -108,7 +132,7 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
             f"{name}: expected an edge on each line, found what seems to be a matrix. Save it as .npy or Matrix "
             "Market, or list its edges. If it is a list, give --columns"
         )
-    quoted = all(line.startswith('"') for _, line in head)
+    quoted = all(line.startswith('"') for at, line in head if at >= number)
     if layout.header is not False and (titles := _titles_of_numbered_rows(rows, quoted)):
         first, comment, layout = titles, "", layout._replace(header=True)
     commented = [title.strip() for title in comment.split(None if separator == " " else separator)]
@@ -159,6 +183,10 @@ def _plain_fields(text: str, table: Table) -> list[str] | None:
     return fields if regular and all(fields) and (mark == " " or " \n" not in text) else None
 
 
+def _may_be_an_edge(line: str, table: Table) -> bool:
+    return is_comment(line) and line[1:2].isalnum() and line.count(table.separator) == table.width - 1
+
+
 def batches(
     name: str, blocks: Blocks, table: Table, wanted: Sequence[int], as_numbers: bool
 ) -> Iterator[tuple[Sequence[int], Any]]:
@@ -166,7 +194,7 @@ def batches(
 
     The columns are lists of text or, where that is possible and `as_numbers` allows it, the rows of an array.
     """
-    comments, step = 0, table.width + 1
+    comments, marked, step = 0, None, table.width + 1
     # Spaces do not show which field is empty.
     fewest = table.width if table.separator == " " and table.widest == table.width else max(wanted) + 1
     for first, text in blocks:
@@ -177,7 +205,8 @@ def batches(
             yield range(first, first + len(fields) // step), [fields[column::step] for column in wanted]
             continue
         lines = [line for line in numbered_lines(iter([(first, text)])) if line[0] >= table.start]
-        comments += sum(line.startswith(COMMENTS) for _, line in lines)
+        comments += sum(is_comment(line) for _, line in lines)
+        marked = marked or next((line for line in lines if _may_be_an_edge(line[1], table)), None)
         rows = list(_rows(name, iter(lines), table.separator))
         for number, fields in rows:
             if not fewest <= len(fields) <= table.widest:
@@ -189,4 +218,7 @@ def batches(
                 )
         yield [number for number, _ in rows], [[fields[column] for _, fields in rows] for column in wanted]
     if comments:
-        logger.info("%s: %s later lines start with # or %%, and are taken as comments", name, f"{comments:,}")
+        logger.info("%s: leaving out %s among the edges", name, counted(comments, "comment"))
+    if marked:
+        message = "%s: line %s, %r, is taken as a comment. If it is an edge, put its first name in quotes"
+        logger.warning(message, name, marked[0], marked[1][:80])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, checked_ends
 from pygpu.formats.networks_matrices import is_edge
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s, kernel
@@ -104,12 +104,10 @@ def from_matrix(backend: Backend, vertices: Vertices, matrix: NDArray[Any]) -> G
 
 def from_network(backend: Backend, network: Network) -> Graph:
     count, xp = len(network.names), backend.xp
-    ends = [np.asarray(end) for end in (network.sources, network.targets)]
-    for end in ends:
-        numbered = not end.size or (end.dtype.kind in "iu" and end.min() >= 0 and end.max() < count)
-        if not (count and numbered and end.shape == (ends[0].size,)):
-            raise InputError(f"expected as many sources as targets, each the place of one of the {count:,} names")
-    sources, targets = (backend.to_device(np.ascontiguousarray(end, np.int32)).astype(np.int64) for end in ends)
+    if not count:
+        raise InputError("the network has no vertices")
+    sources, targets = (backend.to_device(ends).astype(np.int64) for ends in checked_ends(network))
+    edges = len(sources)
     keys, repeats = sources * count + targets, None
     if not network.directed:
         keys = xp.concatenate([keys, targets * count + sources])
@@ -118,10 +116,10 @@ def from_network(backend: Backend, network: Network) -> Graph:
         order = backend.order(keys)
         keys, flags = keys[order], xp.ones(len(keys) + 1, np.bool_)
         flags[1:-1] = keys[1:] != keys[:-1]
-        repeats = _Repeats(order % ends[0].size, backend.where(flags))
+        repeats = _Repeats(order % edges, backend.where(flags))
         keys = keys[repeats.firsts[:-1]]
     vertices, starts = Vertices(network.names), _starts(backend, keys, count)
-    graph = Graph(vertices, keys, starts, xp.empty(0), not network.directed, ends[0].size, repeats)
+    graph = Graph(vertices, keys, starts, xp.empty(0), not network.directed, edges, repeats)
     return with_weights(backend, graph, as_numbers(network.weights))
 
 

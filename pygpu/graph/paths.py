@@ -11,6 +11,7 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, writing
 from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_text import counted
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.graph.arcs import Vertices
 from pygpu.graph.solution import check_room
@@ -51,10 +52,10 @@ def _count_edges(network: Network, planner: Planner) -> int:
     keys, loops = planner.graph.keys, np.count_nonzero(np.equal(network.sources, network.targets))
     edges = int((keys % (len(network.names) + 1) != 0).sum()) // (1 if network.directed else 2)
     if loops:
-        logger.info("%s edges join a vertex to itself, and are on no route", f"{loops:,}")
+        logger.info("leaving out %s, as no route takes one", counted(loops, "loop"))
     if repeats := len(network.weights) - loops - edges:
         way = "" if network.directed else " in either direction"
-        logger.info("%s edges repeat another%s, and the lightest counts", f"{repeats:,}", way)
+        logger.info("leaving out %s of an edge%s, as the lightest counts", counted(repeats, "repeat"), way)
     return edges
 
 
@@ -86,7 +87,9 @@ def write_paths(
         closeness_file = None if closeness is None else stack.enter_context(open_output(closeness))
         planner = Planner(backend, network, decimals, progress)
         edges, advance = _count_edges(network, planner), counter(progress, "writing", len(rows))
-        logger.info("distances are held in %s bits, with %s decimals", planner.solution.matrix.bits, planner.decimals)
+        logger.info(
+            "distances are held in %s bits, with %s", planner.solution.matrix.bits, counted(planner.decimals, "decimal")
+        )
         if distance_file:
             with writing(output or "standard output"):
                 if _is_npy(output):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
+from pygpu.formats.networks_text import counted
 from pygpu.graph.arcs import Graph
 from pygpu.graph.matrix import FAR
 from pygpu.runtime.backend import Backend
@@ -41,16 +42,17 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
         arc = int(xp.abs(given).argmax())
         raise InputError(
             f"{graph.vertices.edge(int(graph.keys[arc]))} weighs {float(given[arc]):.16g}, which could overflow: with "
-            f"{count:,} vertices and {decimals or 0} decimals, the limit is {limit / 10 ** (decimals or 0):.16g} "
-            f"either side of 0. {'Lower --decimals' if most >= 0 else 'Use a larger unit, or inf for no edge'}"
+            f"{count:,} vertices and {counted(decimals or 0, 'decimal')}, the limit is "
+            f"{limit / 10 ** (decimals or 0):.16g} either side of 0. "
+            f"{'Lower --decimals' if most >= 0 else 'Use a larger unit, or inf for no edge'}"
         )
     fewest = _exact(np, backend.to_host(given[:_SAMPLE]), 0, most)[0] if decimals is None else decimals
     chosen, units, exact = _exact(xp, given, fewest, most if decimals is None else decimals)
     if not exact:
-        logger.info("weights are rounded to %s decimals", chosen)
+        logger.info("weights are rounded to %s", counted(chosen, "decimal"))
         if (lost := (units == 0) & (given != 0)).any():
             edge = graph.vertices.edge(int(graph.keys[int(lost.argmax())]))
-            logger.warning("at %s decimals some weights round to 0, such as that of %s", chosen, edge)
+            logger.warning("at %s some weights round to 0, such as that of %s", counted(chosen, "decimal"), edge)
     return xp.where(closed, np.int64(CLOSED), units.astype(np.int64)), chosen
 
 

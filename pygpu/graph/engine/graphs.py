@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, checked_ends
+from pygpu.formats.networks_text import counted
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -99,35 +99,28 @@ def from_edges(backend: Backend, vertices: int, sources: NDArray[Any], targets: 
     return simplified(backend, vertices, sources, targets, directed)[0]
 
 
-def _checked_ends(network: Network) -> list[Int32s]:
+def _open_ends(network: Network) -> tuple[Int32s, Int32s]:
     """An edge of infinite weight is closed."""
-    sources, targets, weights = map(np.asarray, (network.sources, network.targets, network.weights))
-    if not sources.shape == targets.shape == weights.shape == (sources.size,):
-        raise InputError("a network needs a source, a target and a weight for each edge")
-    for ends in (sources, targets) * bool(sources.size):
-        if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= len(network.names):
-            raise InputError(f"a network's sources and targets must be whole numbers below {len(network.names):,}")
-    if closed := np.count_nonzero(is_closed := weights == np.inf):
-        logger.info("dropped %s edges of infinite weight", f"{closed:,}")
-        sources, targets = sources[~is_closed], targets[~is_closed]
-    return [np.ascontiguousarray(ends, np.int32) for ends in (sources, targets)]
+    sources, targets = checked_ends(network)
+    if closed := np.count_nonzero(is_closed := np.equal(network.weights, np.inf)):
+        logger.info("dropped %s of infinite weight", counted(closed, "edge"))
+        return sources[~is_closed], targets[~is_closed]
+    return sources, targets
 
 
 def build_graph(backend: Backend, network: Network, directed: bool) -> Graph:
     """Labels become indices into the sorted list of the distinct ones."""
-    sources, targets = map(backend.to_device, _checked_ends(network))
+    sources, targets = map(backend.to_device, _open_ends(network))
     graph, dropped = simplified(backend, len(network.names), sources, targets, directed)
     logger.info(
-        "%s vertices and %s %s edges, after dropping %s loops and %s repeats",
-        f"{graph.vertices:,}",
-        f"{len(sources) - sum(dropped):,}",
-        "directed" if directed else "undirected",
-        *(f"{count:,}" for count in dropped),
+        "%s and %s, after dropping %s and %s",
+        counted(graph.vertices, "vertex", "vertices"),
+        counted(len(sources) - sum(dropped), "directed edge" if directed else "undirected edge"),
+        counted(dropped.loops, "loop"),
+        counted(dropped.repeats, "repeat"),
     )
     if (labels := network.labels) is None:
         return graph
-    if len(labels) != graph.vertices:
-        raise InputError(f"a network of {graph.vertices:,} vertices needs as many labels, not {len(labels):,}")
     numbers = {label: number for number, label in enumerate(sorted(set(labels)))}
     return graph._replace(labels=backend.to_device(np.fromiter(map(numbers.__getitem__, labels), np.int32)))
 

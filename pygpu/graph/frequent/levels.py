@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.networks_text import counted
 from pygpu.graph.engine import Engine, Shape
 from pygpu.graph.frequent.application import EXISTENCE, WORDS, Candidates, find_twins, mark_found
 from pygpu.graph.frequent.candidates import Parents, common_twigs, count_growths, grow, inherit, least_domain
@@ -65,7 +66,7 @@ class Miner:
             del batches, patterns, bits, parents
             is_whole &= not parting
             own = self._own(level.patterns) if is_whole else backend.xp.arange(len(level.supports))
-            logger.info("frequent patterns of %s edge%s: %s", edges, "s" * (edges > 1), f"{len(own):,}")
+            logger.info("frequent patterns of %s: %s", counted(edges, "edge"), f"{len(own):,}")
             yield Level(edges, chosen(level.patterns, own), level.supports[own])
             if is_last:
                 return

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.networks_text import counted
 from pygpu.formats.sequence_batch import laid_out
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import row_count
@@ -117,8 +118,10 @@ def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int |
             made = _Complexes._make([*made[:3], *(np.pad(array, (0, len(array))) for array in made[3:])])
         sets += count
     merged, complexes = made.state[[_MERGED, _COMPLEXES]].tolist()
-    logger.info("%s of %s sets are merged into %s complexes", *(f"{count:,}" for count in (merged, sets, complexes)))
+    logger.info(
+        "merged %s of %s into %s", f"{merged:,}", counted(sets, "set"), counted(complexes, "complex", "complexes")
+    )
     if merged < sets:
-        later = " or come after them" * (complexes == most)
-        logger.info("the other %s overlap those%s, and are left out", f"{sets - merged:,}", later)
+        later = " or coming after them" * (complexes == most)
+        logger.info("left out %s, for overlapping those%s", counted(sets - merged, "set"), later)
     return _members(made), sets

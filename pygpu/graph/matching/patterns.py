@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, checked_ends
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 
 _END = r"([0-9]{1,9})(?::([^\s,:>-]*))?"
@@ -47,12 +47,9 @@ def check_pattern(pattern: Network, name: str) -> None:
     size = len(pattern.names)
     if not 1 <= size <= MOST_VERTICES:
         raise InputError(f"{name} has {size:,} vertices, and a pattern may have 1 to {MOST_VERTICES}")
-    if pattern.labels is not None and len(pattern.labels) != size:
-        raise InputError(f"{name} needs a label for each of its {size} vertices, or none")
-    if not set(np.append(pattern.sources, pattern.targets).tolist()) <= set(range(size)):
-        raise InputError(f"the sources and targets of {name} must be whole numbers below {size}")
-    for loop in np.flatnonzero(np.equal(pattern.sources, pattern.targets))[:1]:
-        vertex = pattern.names[pattern.sources[loop]]
+    sources, targets = checked_ends(pattern, name)
+    for loop in np.flatnonzero(sources == targets)[:1]:
+        vertex = pattern.names[sources[loop]]
         raise InputError(f"{name} joins {vertex} to itself, and loops are not matched. Remove that edge")
 
 
