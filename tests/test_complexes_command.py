@@ -1,13 +1,18 @@
 """`pygpu graph cliques`, `quasi-cliques`, `plexes` and `merge`, from files to files."""
 
+import csv
 import gzip
+import io
 import json
 import subprocess
 from itertools import combinations
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from commands import PYGPU, pygpu
+
+from pygpu.graph.engine import scheduler
 
 STORED = Path(__file__).parent / "stored"
 # a to e lack only d-e, and f hangs on a. There is a loop at g, and one edge comes twice.
@@ -52,6 +57,10 @@ def test_what_the_commands_write(network, device, arguments, expected):
         ("cliques --min-size 4 --size 3", "below --min-size"),
         ("cliques --min-size 0", "--min-size"),
         ("cliques --top 0", "--top"),
+        ("cliques --memory 4", "at least 64K"),
+        ("merge --memory 4", "at least 64K"),
+        ("cliques --size 10001", "to 10000"),
+        ("plexes -k 5001 --min-size 10000", "to 5000"),
         ("cliques --shard 3/2", "--shard"),
         ("cliques -o sets.tsv.gz", "would not be compressed"),
         ("plexes -k 3 --min-size 4", "--min-size"),
@@ -67,6 +76,46 @@ def test_usage_is_checked_before_the_file_is_read(tmp_path, arguments, message):
 def test_an_output_that_cannot_be_written_is_refused_before_the_file_is_read(network, command, output, cause):
     (name, *rest), output = command.split(), network.parent / output
     assert f"cannot write {output}: {cause}" in pygpu("graph", name, "absent", *rest, "-o", output, status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["cliques", "match 1-2", "merge"])
+def test_a_missing_temporary_folder_is_refused_before_the_file_is_read(tmp_path, command):
+    name, *rest = command.split()
+    log = pygpu("graph", name, "absent", *rest, "--tmp-dir", tmp_path / "none", status=1).stderr
+    assert f"cannot write temporary files in {tmp_path / 'none'}" in log
+
+
+def test_a_long_search_tells_how_far_it_has_come(network, monkeypatch):
+    assert "searched" not in pygpu("graph", "cliques", network).stderr
+    monkeypatch.setattr(scheduler, "SECONDS_BETWEEN_NEWS", 0)
+    assert "0 tasks in the queue" in pygpu("graph", "cliques", network).stderr
+
+
+def test_names_and_labels_stay_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = sorted(["=1+1", "@SUM(A1)", 'a "b"', "it's", "$(touch x)", "<script>x</script>", "a\tb", "#1, 50%"])
+    cells = ["'" * (name[0] in "=@") + name for name in names]
+    for path, rows in ("n.csv", combinations(names, 2)), ("labels.csv", zip(names, names, strict=True)):
+        with Path(path).open("w", newline="") as file:
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows(rows)
+
+    def table(*arguments):
+        return list(csv.reader(io.StringIO(pygpu("graph", *arguments).stdout), delimiter="\t"))
+
+    assert table("cliques", "n.csv") == [cells]
+    table("cliques", "n.csv", "--sample", "<script>", "--shard", "1/1", "-o", "1.shard")
+    assert table("merge", "1.shard", "--gmt", "--report", "r.html") == [["complex_1", "size=8", *cells]]
+    assert "<script" not in Path("r.html").read_text()
+    assert "<h1>&lt;script&gt;</h1>" in Path("r.html").read_text()
+    _, *routes = table("paths", "n.csv", "--routes", "--from", names[-1])
+    assert [row[1] for row in routes] == cells[:-1]
+    assert [list(map(unquote, row[3].split(","))) for row in routes] == [[names[-1], name] for name in names[:-1]]
+    labelled = "n.csv", "--labels", "labels.csv"
+    _, *frequent = table("frequent", *labelled, "--support", 1, "--max-edges", 1)
+    patterns = [row[0] for row in frequent]
+    assert not set("".join(patterns)) & set("'\"\t ")
+    assert table("match", *labelled, *patterns, "--count")[1:] == [[pattern, "1"] for pattern in patterns]
+    assert len(patterns) == 28
 
 
 def test_the_report_ignores_directions_as_the_search_does(network, tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from commands import run
 
-from pygpu.errors import UsageError
+from pygpu.errors import InputError, UsageError
 from pygpu.graph import (
     Network,
     count_motifs,
@@ -149,3 +149,8 @@ def test_a_child_that_skips_a_size_is_an_error():
 def test_parameters_past_their_limits_are_refused(parameters, message):
     with pytest.raises(UsageError, match=message):
         SUBSETS.find(NETWORK, **parameters)
+
+
+def test_more_vertices_than_32_bits_can_number_are_refused():
+    with pytest.raises(InputError, match="the most is 2,147,483,647"):
+        find_cliques(Network(range(1 << 31), [0], [1], [1]), device="cpu").count()

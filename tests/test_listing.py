@@ -3,6 +3,7 @@
 import csv
 import logging
 import random
+import zipfile
 from fractions import Fraction
 
 import numpy as np
@@ -53,6 +54,14 @@ def test_the_order_is_the_same_with_any_memory(device, tmp_path, monkeypatch, ca
     assert listing.write(tmp_path / "sets.tsv") == listing.count() == len(rows)
     assert (tmp_path / "sets.tsv").read_text() == lines(expected)
     assert [path.name for path in tmp_path.iterdir()] == ["sets.tsv"]
+
+
+def test_what_spills_goes_to_the_temporary_folder(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    listing = listing_of(random_rows(3000, 40, 1, 9), range(40), device="cpu", memory=1, tmp_dir=scratch)
+    scratch.rmdir()
+    with pytest.raises(OutputError, match=f"temporary files in {scratch}"):
+        listing.write(tmp_path / "o")
 
 
 def test_gmt_numbers_its_lines_across_pieces(device, tmp_path, monkeypatch):
@@ -218,6 +227,27 @@ def test_a_damaged_shard_never_changes_the_answer(tmp_path):
         else:
             assert (tmp_path / "o").read_bytes() == (tmp_path / "whole").read_bytes()
     assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("member", "old", "new", "message"),
+    [
+        ("0.vertices", b"\1", b"\0", "out of order"),
+        ("targets", b"\1", b"\77", "must be whole numbers below 50"),
+        ("network.json", b'"gene 1"', b"1", "corrupt"),
+        ("shard.json", b'"number": 1', b'"number": 2', "not a shard's"),
+        ("shard.json", b'"top": null', b'"top": "all"', "not a shard's"),
+        ("shard.json", b'"sets"', b'"count"', "corrupt"),
+        ("shard.json", b'"cliques"', b'"motifs"', "corrupt"),
+    ],
+)
+def test_a_shard_with_the_right_checksums_is_still_checked(tmp_path, member, old, new, message):
+    (shard,) = shards_of(tmp_path, 1, [[0, 1]])
+    with zipfile.ZipFile(shard) as given, zipfile.ZipFile(edited := tmp_path / "edited", "w") as archive:
+        for name in given.namelist():
+            archive.writestr(name, given.read(name).replace(old, new if name == member else old))
+    with pytest.raises(InputError, match=f"edited.*{message}"):
+        merge_shards([edited], tmp_path / "o", device="cpu")
 
 
 @pytest.mark.parametrize(

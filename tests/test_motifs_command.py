@@ -78,7 +78,9 @@ def test_shards_and_devices_give_the_same_bytes(tmp_path, device, options):
     whole = motifs(path, *options, "--device", "cpu", "--threads", 1, "--report", tmp_path / "whole.json").stdout
     shards = [tmp_path / f"{number}.shard" for number in (3, 1, 2)]
     for shard in shards:
-        motifs(path, *options, "--device", device, "-t", 2, "--memory", 1, "--shard", f"{shard.stem}/3", "-o", shard)
+        motifs(
+            path, *options, "--device", device, "-t", 2, "--memory", "64K", "--shard", f"{shard.stem}/3", "-o", shard
+        )
     assert pygpu("graph", "merge", *shards, "--report", tmp_path / "merged.json").stdout == whole
     assert (tmp_path / "merged.json").read_bytes() == (tmp_path / "whole.json").read_bytes()
     motifs(path, *options, "--seed", 6, "--shard", "3/3", "-o", shards[0])
@@ -108,7 +110,7 @@ def test_the_report(loops, tmp_path):
         (("--shard", "1/2", "-o", "1.shard", "--report", "a.html"), "a shard has no report"),
         (("-o", "a.json", "--report", "a.json"), "a file each"),
         (("--shard", "3/2", "-o", "3.shard"), "--shard must be"),
-        (("--memory", 0), "--memory must be"),
+        (("--memory", 4), "at least 64K"),
         (("-o", "a.gmt"), "GMT is for sets"),
         (("--report", "a.pdf"), "to end in .html"),
     ],

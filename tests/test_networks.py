@@ -303,6 +303,7 @@ def test_zeros_are_edges_only_where_they_are_listed(read, caplog):
         (saved(np.save, np.ones((2, 3))), {}, "square matrix"),
         (saved(np.save, np.ones((3, 3)))[:-1], {}, "truncated"),
         (saved(np.save, np.ones((3, 3))) * 2, {}, "more data after it"),
+        (saved(np.save, np.ones((3, 3))).replace(b"<f8", b",f8"), {}, "cannot read its header"),
         ("a b", {"format": "npy"}, "expected a .npy file"),
         (saved(np.save, np.array([[None]])), {}, "found object"),
     ],

@@ -309,7 +309,7 @@ def test_a_jobs_memory_limit_counts(tmp_path, controller, file):
     ],
 )
 def test_malformed_networks_are_refused(device, network):
-    with pytest.raises(InputError, match="expected|the network"):
+    with pytest.raises(InputError, match=r"expected|the network"):
         ShortestPaths(network, device=device)
 
 

@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import input_files, load_network, mining, output_option, reading_network, top_option
+from pygpu.cli.networks import (
+    input_files,
+    load_network,
+    mining,
+    output_option,
+    reading_network,
+    tmp_dir_option,
+    top_option,
+)
 from pygpu.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -19,6 +27,7 @@ logger = logging.getLogger(__name__)
 @click.option("--distinct", is_flag=True, help="Take each subgraph once, whatever the pattern's symmetries.")
 @click.option("--count", is_flag=True, help="Write only the number of matches; of several patterns, as a table.")
 @top_option
+@tmp_dir_option
 @click.option("--pattern-labels", metavar="FILE", help="As --labels, for the patterns' files.")
 @click.option("--ignore-labels", is_flag=True, help="Match the patterns' shapes alone.")
 @reading_network

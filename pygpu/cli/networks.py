@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 READING = "format", "directed", "columns", "header", "min_score", "labels", "organism", "physical"
 output_option = click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
+tmp_dir_option = click.option(
+    "--tmp-dir", type=PATH, metavar="DIR", help="For what --memory cannot hold.  [default: the output's folder]"
+)
 top_option = click.option("--top", type=int, metavar="N", help="Write only the first N lines.")
 
 
@@ -32,7 +35,9 @@ def reading_network(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SOURCE,TARGET[,WEIGHT]",
             help="A list's columns, by title or by number from 1.",
         ),
-        click.option("--labels", metavar="FILE", help="Vertices' names and labels; or an attribute in GraphML."),
+        click.option(
+            "--labels", metavar="FILE", help="For match and frequent: vertices' labels, or a GraphML attribute."
+        ),
         click.option(
             "--directed/--undirected",
             default=None,
@@ -77,7 +82,8 @@ def mining(command: Callable[..., None]) -> Callable[..., None]:
 
 def reporting(command: Callable[..., None]) -> Callable[..., None]:
     report = "Draw the first results: an .html page, or .json for `pygpu report`."
-    command = click.option("--name", help="The network's, in the report.  [default: GRAPH's, less suffixes]")(command)
+    name = "The report's name for the network.  [default: GRAPH's, less its suffixes]"
+    command = click.option("--name", "--sample", "name", metavar="NAME", help=name)(command)
     return click.option("--report", type=PATH, metavar="FILE", help=report)(command)
 
 
@@ -92,6 +98,7 @@ def choosing(command: Callable[..., None]) -> Callable[..., None]:
             metavar="SHARE",
             help="Merge sets that overlap this much, such as 0.5, into complexes; before --top.",
         ),
+        tmp_dir_option,
         top_option,
         output_option,
     ):
@@ -111,8 +118,10 @@ def input_files(options: dict[str, Any]) -> list[Path | str | None]:
 
 def load_network(options: dict[str, Any]) -> "Network":
     """Check what `mining` added to the options. Then read GRAPH without its weights, and take its options out."""
+    from pygpu.formats.external_sort import check_memory
     from pygpu.graph import read_network
     from pygpu.graph.engine import Options
 
-    Options(**{name: options[name] for name in Options.__annotations__})
+    check_memory(options["memory"])
+    Options(**{name: options[name] for name in options.keys() & Options.__annotations__})
     return read_network(options.pop("path"), unweighted=True, **{name: options.pop(name) for name in READING})

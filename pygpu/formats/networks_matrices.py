@@ -53,8 +53,8 @@ def read_npy(name: str, stream: Any, directed: bool | None) -> Network:
         first_version = np.lib.format.read_magic(stream) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
         shape, by_column, kind = read_header(stream)
-    except (ValueError, TokenError) as error:
-        raise InputError(f"{name}: expected a .npy file ({error})") from error
+    except (ValueError, TypeError, SyntaxError, RecursionError, TokenError) as error:  # its header is Python
+        raise InputError(f"{name}: expected a .npy file, and cannot read its header. Save it again") from error
     check_matrix(name, shape, kind)
     if (needed := shape[0] ** 2 * (kind.itemsize + _MASK_BYTES)) > (room := host_memory()):
         raise TooLargeError(

@@ -11,7 +11,7 @@ from pygpu.graph.frequent.api import merge_frequent
 from pygpu.graph.listing import Listing, check_outputs
 from pygpu.graph.listing.checks import is_gmt
 from pygpu.graph.listing.rows import moved, row_count
-from pygpu.graph.listing.shards import Shards, StrPath
+from pygpu.graph.listing.shards import Shards, StrPath, blaming
 from pygpu.graph.matching.api import merge_counts
 from pygpu.graph.motifs.census import merge_census
 from pygpu.runtime.devices import Device
@@ -50,27 +50,29 @@ def merge_shards(
     device: Device = "auto",
     threads: int | None = None,
     memory: int | None = None,
+    tmp_dir: StrPath | None = None,
 ) -> None:
     """Write what one run would have, from all its shards. The options are those of `pygpu graph merge`."""
     if isinstance(shards, str | PathLike) or not (shards := list(shards)):
         raise UsageError(f"expected a list of shards, found {shards!r}")
-    options = Options(device=device, threads=threads, memory=memory)
+    options = Options(device=device, threads=threads, memory=memory, tmp_dir=tmp_dir)
     choices: dict[str, Any] = {"top": top, "merge_overlaps": merge_overlaps, "gmt": gmt, "report": report}
     check_outputs(output, inputs=shards, **choices)
     parts = Shards(shards)
-    parts.name = name or parts.name
+    parts.name, any_shard = name or parts.name, f"{shards[0]}{' or another shard' * (len(shards) > 1)}"
     if merge_table := TABLES.get(parts.job["command"]):
         if top or merge_overlaps or is_gmt(output, gmt):
             raise UsageError("--top, --merge-overlaps and GMT are for listings, and these shards hold a table")
-        merge_table(parts, output, report)
+        with blaming(any_shard):
+            merge_table(parts, output, report)
     elif "output" not in parts.job:
         raise InputError(f"{shards[0]}: this pygpu cannot merge shards of {parts.job['command']!r}. Upgrade pygpu")
     elif parts.job["output"] == "count":
         check_outputs(output, count=True, **choices)
-        with open_output(output) as file:
+        with blaming(any_shard), open_output(output) as file:
             file.write(b"%d\n" % sum(parts.contents))
     else:
-        if kept := parts.job["top"]:
+        if kept := parts.job.get("top"):
             if merge_overlaps or (top or kept) > kept:
                 option = "--merge-overlaps" if merge_overlaps else f"--top {top}"
                 raise UsageError(f"{option} needs more than each shard's first {kept}. Run the shards without a limit")

@@ -7,7 +7,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_text
+from pygpu.formats.sequence_batch import Texts
 from pygpu.formats.tables import as_text, put_number
+from pygpu.graph.listing.rows import cuts
+from pygpu.graph.listing.text import PIECE_BYTES
 from pygpu.graph.matrix import Matrix
 from pygpu.graph.routes import predecessors
 from pygpu.graph.solution import distance_between
@@ -15,7 +18,6 @@ from pygpu.graph.solver import Planner
 from pygpu.graph.weights import CLOSED
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
-PIECE_BYTES = 128 << 20
 _INFINITY = int.from_bytes(b"inf", "little")
 _TAB, _NEWLINE, _COMMA = b"\t\n,"
 _ESCAPED = re.compile(r'^[=+\-@]|[%,"\t]')
@@ -92,24 +94,21 @@ def write_pairs(
     backend, matrix = planner.backend, planner.solution.matrix
     plain = list(map(str, planner.graph.vertices.names))
     escaped = [_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in plain]
-    texts = [name.encode() for name in (*map(as_text, plain), *escaped)]
-    arrays = np.frombuffer(b"".join(texts), np.uint8), np.cumsum([0, *map(len, texts)])
-    names = _Names._make([*map(backend.to_device, arrays), len(plain)])
+    texts = Texts.of([*map(as_text, plain), *escaped])
+    names = _Names(backend.to_device(texts.text), backend.to_device(texts.offsets), len(plain))
     file.write(b"source\ttarget\tdistance" + b"\troute" * routes + b"\n")
     targets, width = backend.to_device(targets), len(targets)
     for batch in planner.batches(sources, max(width, len(plain) * routes)):
         before = predecessors(backend, planner.solution, batch[: len(batch) * routes])
         pairs = _Pairs(batch, targets, width, planner.heights, 10**planner.decimals, routes, before)
-        sizes, first = backend.empty(len(batch) * width, np.int64), 0
+        sizes = backend.empty(len(batch) * width, np.int64)
         _put_pair(backend, len(sizes), 0, pairs, matrix, names, -1, sizes, names.text)
         places, _ = backend.offsets(sizes)
-        while first < len(sizes):  # long routes make a batch's text too large to hold
-            last = min(int(backend.xp.searchsorted(places, places[first : first + 1] + PIECE_BYTES)[0]), len(sizes))
+        for first, last in cuts(backend, places, PIECE_BYTES):  # long routes make a batch's text too large to hold
             origin = int(places[first])
             data = backend.empty(int(places[last]) - origin, np.uint8)
             _put_pair(backend, last - first, first, pairs, matrix, names, origin, places, data)
             file.write(backend.to_host(data).data)
-            first = last
         advance(len(batch))
 
 

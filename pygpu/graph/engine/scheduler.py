@@ -6,11 +6,15 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from pygpu.errors import check_range
+from pygpu.formats.external_sort import check_scratch
+from pygpu.formats.networks_text import counted
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, Portion
 from pygpu.graph.engine.launches import Launcher, Order, Outcome
@@ -22,6 +26,7 @@ from pygpu.runtime.kernels import Int64s
 logger = logging.getLogger(__name__)
 MOST_SHARDS = 10_000
 _MEMORY = 2 << 30
+SECONDS_BETWEEN_NEWS = 60  # no bar is drawn, since a search does not know how much is left
 _FEWEST_TASKS, _MOST_TASKS = 4, 64  # of the queue's, for each worker of a launch
 _NO_SETTINGS = np.zeros(0, np.int64)
 
@@ -32,6 +37,7 @@ class EngineOptions(TypedDict, total=False):
     gpus: int
     shard: tuple[int, int] | None
     memory: int | None
+    tmp_dir: str | PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Options:
     gpus: int = 1
     shard: tuple[int, int] | None = None
     memory: int | None = None
+    tmp_dir: str | PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         check_device(self.device, self.threads, self.gpus)
@@ -48,6 +55,8 @@ class Options:
         if self.shard is not None:
             check_range("shard", self.shard[1], 1, MOST_SHARDS)
             check_range("shard", self.shard[0], 1, self.shard[1])
+        if self.tmp_dir is not None:
+            check_scratch(Path(self.tmp_dir))
 
 
 class Techniques(NamedTuple):
@@ -69,6 +78,7 @@ class Engine:
         self.backend, self.shard, self.techniques = backend, shard or (1, 1), techniques
         self.memory = min(memory or _MEMORY, backend.batch_memory)  # for each of the queue and an application's batch
         self.seconds, self.launches, self.steps, self.spills, self.queue_bytes = 0.0, 0, 0, 0, 0
+        self._told = 0.0
 
     def own(self, count: int) -> range:
         """Return this shard's part of range(count)."""
@@ -104,6 +114,14 @@ class Engine:
                 backlog.give_back(running.pop(future), outcome.taken, outcome.left)
                 self.launches, self.steps = self.launches + 1, self.steps + outcome.steps
                 self.seconds += time.perf_counter() - started
+                if self.seconds - self._told >= SECONDS_BETWEEN_NEWS:
+                    self._told, waiting = self.seconds, counted(len(backlog), "task")
+                    logger.info(
+                        "searched for %.0f s, in %s; %s in the queue",
+                        self.seconds,
+                        counted(self.steps, "step"),
+                        waiting,
+                    )
                 yield outcome._replace(found=streams.bring(outcome.found)) if outcome.found else outcome
                 started = time.perf_counter()
         self.spills, self.queue_bytes = self.spills + backlog.spills, max(self.queue_bytes, backlog.most_bytes)

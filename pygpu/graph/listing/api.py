@@ -85,7 +85,7 @@ class Listing:
                 return found
             report_file, digest = stack.enter_context(open_output(report)) if report else None, Digest()
             with writing(output or "standard output"):
-                with self._pieces(top, merge_overlaps, _scratch(output), digest) as (backend, pieces):
+                with self._pieces(top, merge_overlaps, output, digest) as (backend, pieces):
                     lines = as_lines(backend, self._network.names, pieces, is_gmt(output, gmt))
                     write_pieces(backend, ((file, text) for text in lines))
                 file.flush()
@@ -103,7 +103,7 @@ class Listing:
         if count:
             write_shard(output, shard, self._network, job, found := int(self.count()), name)
             return found
-        with self._pieces(top, None, _scratch(output), digest := Digest()) as (backend, pieces):
+        with self._pieces(top, None, output, digest := Digest()) as (backend, pieces):
             write_shard(output, shard, self._network, job, None, name, (on_host(backend, rows) for rows in pieces))
         return digest.listed
 
@@ -116,14 +116,14 @@ class Listing:
 
     @contextmanager
     def _pieces(
-        self, top: int | None, merge_overlaps: float | None, folder: Path | None, digest: Digest
+        self, top: int | None, merge_overlaps: float | None, output: StrPath | None, digest: Digest
     ) -> Iterator[tuple[Backend, Iterable[Found]]]:
         """Give the results in order, on the device. `digest` sees them pass."""
         vertices, wanted = len(self._network.names), None if merge_overlaps else top
 
         def pieces(engine: Engine) -> Generator[Found]:
             backend = engine.backend
-            sorter = Sorter(backend, vertices, self._options.memory, folder)
+            sorter = Sorter(backend, vertices, self._options.memory, _scratch(output, self._options.tmp_dir))
             with closing(sorter.sorted(self._search.found(engine, wanted), self._search.ordered, wanted)) as results:
                 if not merge_overlaps:
                     yield from results
@@ -137,8 +137,10 @@ class Listing:
             yield engine.backend, (digest.add(engine.backend, rows) for rows in results)
 
 
-def _scratch(output: StrPath | None) -> Path | None:
-    """Spill beside a file that is being made, as the other commands do. A stream has no such place."""
+def _scratch(output: StrPath | None, tmp_dir: StrPath | None) -> Path | None:
+    """By default, spill beside a file that is being made, as the other commands do. A stream has no such place."""
+    if tmp_dir is not None:
+        return Path(tmp_dir)
     if output is None or (path := Path(output)) == Path("-") or (path.exists() and not path.is_file()):
         return None
     return path.parent

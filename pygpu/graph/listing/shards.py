@@ -11,7 +11,6 @@ A shard is a ZIP archive, which checks each member. Numbers are little-endian.
 import hashlib
 import json
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.errors import InputError
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, checked_ends
 from pygpu.formats.outputs import open_output
 from pygpu.formats.sequence_batch import laid_out
 from pygpu.graph.engine import Found
@@ -81,17 +80,27 @@ def write_shard(
 
 
 @contextmanager
+def blaming(path: object, *more: type[Exception]) -> Iterator[None]:
+    """Inside the block, what comes of a value that is missing or of the wrong kind is the fault of this shard."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, *more) as error:
+        cause = str(error)[:80]
+        raise InputError(f"{path} is truncated or corrupt ({cause}). Copy it again, or run that shard again") from error
+
+
+@contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, blaming(path, EOFError, RuntimeError, zipfile.BadZipFile):
             if file.read(2) != b"PK":
                 raise InputError(f"{path} is not a shard. Shards come from `pygpu graph ... --shard I/N -o I.shard`")
             with zipfile.ZipFile(file) as archive:
+                if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                    raise ValueError("it is compressed")  # and so could fill any memory
                 yield archive
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is truncated or corrupt ({error}). Copy it again, or run that shard again") from error
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,13 @@ class _Shard:
     name: str
     pieces: int
     content: Any
+
+    def __post_init__(self) -> None:
+        total, top = self.common["number of shards"], self.job.get("top") or 1
+        kinds = list(map(type, (self.number, total, top, self.job["command"], self.name)))
+        if kinds != [int, int, int, str, str] or not 1 <= self.number <= total or top < 1:
+            raise ValueError("its numbers or names are not a shard's")
+        json.dumps(self.job, allow_nan=False)
 
 
 def _read(path: Path) -> _Shard:
@@ -145,7 +161,10 @@ class Shards:
             sources, targets = (np.frombuffer(archive.read(ends), _NUMBER) for ends in ("sources", "targets"))
             weights = np.where(np.frombuffer(archive.read("closed"), bool), np.inf, 1.0)
             words = json.loads(archive.read("network.json"))
-            return Network(sources=sources, targets=targets, weights=weights, **words)
+            network = Network(sources=sources, targets=targets, weights=weights, **words)
+            checked_ends(network, f"the network in {self._shards[0].path}")
+            "".join(words["names"][:]).encode()  # which fails unless they are a list of text
+            return network
 
     def pieces(self, wanted: int | None) -> Iterator[Found]:
         """Yield each shard's first results, on the host: `wanted` of them at least, or all."""
@@ -160,6 +179,12 @@ class Shards:
                         raise ValueError("its sizes do not add up")
                     if vertices.min() < 0 or vertices.max() >= len(self.network.names):
                         raise ValueError("it has vertices that the network lacks")
-                    yield Found(laid_out(sizes), vertices)
+                    offsets = laid_out(sizes)
+                    # A set's vertices are placed by their ranks, so two equal ones would leave a gap.
+                    rising = vertices[1:] > vertices[:-1]
+                    rising[offsets[1:-1] - 1] = True
+                    if self.job["output"] != "matches" and not rising.all():
+                        raise ValueError("a set's vertices are out of order")
+                    yield Found(offsets, vertices)
                     if (count := count + len(sizes)) >= (wanted or np.inf):
                         break

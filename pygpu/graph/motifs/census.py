@@ -128,6 +128,7 @@ def count_motifs(
 
 
 def merge_census(shards: Shards, output: StrPath | None, report: StrPath | None) -> None:
+    check_job(*(shards.job[key] for key in ("size", "directed", "shuffles", "seed")))
     counts = [sum(parts) for parts in zip(*(rows[0] for rows in shards.contents), strict=True)]
     rows = [counts, *(row for rows in shards.contents for row in rows[1:])]
     Census(shards.network, shards.job, None, rows).write(output, report=report, name=shards.name)
