@@ -4,7 +4,6 @@ A call runs from a network's edges on the host to the count. Its search is the e
 """
 
 import argparse
-import os
 import statistics
 import threading
 import time
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.timing import PYGPU, median_time, timed
+from benchmarks.timing import PYGPU, median_time, run_parts, timed
 from pygpu.graph import Listing, Network, find_cliques, find_plexes, find_quasi_cliques, read_network
 from pygpu.graph.dense.ordering import Ordered, ordered_core, own_roots
 from pygpu.graph.dense.runs import count_all
@@ -34,7 +33,6 @@ from pygpu.graph.engine import (
     edge_place,
 )
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.devices import open_backend
 from pygpu.runtime.kernels import Int64s
 
 # The graph, the search, its options on the command line, and the answer.
@@ -195,14 +193,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--edges", type=int, default=100_000_000, help="of the large graph")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    args = parser.parse_args()
-    with open_backend(args.device, args.threads) as backend:
-        print(backend.description)
-        for name in args.parts:
-            parts[name](args, backend)
+    run_parts(parser, parts)
 
 
 if __name__ == "__main__":

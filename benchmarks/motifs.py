@@ -1,14 +1,13 @@
 """Check and time the census: known answers, search times, shuffles and their mixing, and a large power-law graph."""
 
 import argparse
-import os
 import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import median_time
+from benchmarks.timing import median_time, run_parts
 from pygpu.graph import Network, count_motifs, read_network
 from pygpu.graph.engine import Engine, Graph, build_graph, from_edges
 from pygpu.graph.motifs.counting import PARTS, count_patterns
@@ -16,7 +15,6 @@ from pygpu.graph.motifs.patterns import catalogue
 from pygpu.graph.motifs.ranked import by_degree, rank
 from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.devices import open_backend
 
 TRIANGLES = {
     "HPRD": 20212,
@@ -122,16 +120,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", type=Path, help="the folder of real graphs")
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--shuffles", type=int, default=1000)
     parser.add_argument("--edges", type=int, default=104_000_000, help="drawn for the large graph, with repeats")
-    args = parser.parse_args()
-    with open_backend(args.device, args.threads) as backend:
-        print(backend.description)
-        for name in args.parts:
-            parts[name](args, backend)
+    run_parts(parser, parts)
 
 
 if __name__ == "__main__":

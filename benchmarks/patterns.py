@@ -2,7 +2,6 @@
 
 import argparse
 import gzip
-import os
 import time
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.dense import measure
-from benchmarks.timing import PYGPU, median_time, timed
+from benchmarks.timing import PYGPU, median_time, run_parts, timed
 from pygpu.graph import Network, read_network, read_patterns
 from pygpu.graph.engine import Engine, Techniques
 from pygpu.graph.frequent.api import mine
@@ -19,7 +18,6 @@ from pygpu.graph.matching.patterns import as_pattern
 from pygpu.graph.matching.search import count_all
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import open_backend
 
 SHAPES = {"4-cycles": "1-2,2-3,3-4,4-1", "diamonds": "1-2,2-3,3-4,4-1,1-3", "5-cycles": "1-2,2-3,3-4,4-5,5-1"}
 
@@ -88,14 +86,8 @@ def main() -> None:
     parser.add_argument("--labels", type=int, default=16, help="HPRD's are folded into so many, for a longer search")
     parser.add_argument("--support", type=int, default=204)
     parser.add_argument("--max-edges", type=int, default=28)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    args = parser.parse_args()
-    with open_backend(args.device, args.threads) as backend:
-        print(backend.description)
-        for name in args.parts:
-            parts[name](args, backend)
+    run_parts(parser, parts)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,19 @@ def parser_for(description: str | None, pairs: int | None, reference: bool = Tru
         parser.add_argument("--pairs", type=int, default=pairs)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     return parser
+
+
+def run_parts(parser: argparse.ArgumentParser, parts: Mapping[str, Callable[[argparse.Namespace, Any], None]]) -> None:
+    """Run the parts that the command line names, on one back end."""
+    from pygpu.runtime.devices import open_backend
+
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    args = parser.parse_args()
+    with open_backend(args.device, args.threads) as backend:
+        print(backend.description)
+        for name in args.parts:
+            parts[name](args, backend)
 
 
 def timed(*command: Any) -> float:
