@@ -1,0 +1,13 @@
+import re
+import sys
+from pathlib import Path
+
+from commands import run
+
+
+def test_damaged_files_are_read_or_refused_within_bounds():
+    """One process for all readers, which share most of the kernels that it must compile."""
+    tests = Path(__file__).parent
+    counts = re.findall(r"(\w+): (\d+) read, (\d+) refused", run(sys.executable, "-m", "fuzz", cwd=tests).stdout)
+    assert [name for name, _, _ in counts] == ["bam", "bgzf", "fasta", "fastq", "networks", "sequences"]
+    assert all(int(read) >= 10 and int(refused) >= 10 for _, read, refused in counts), counts
