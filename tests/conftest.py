@@ -22,7 +22,7 @@ def pytest_make_parametrize_id(val, argname):
 
 def pytest_runtest_setup(item):
     """Without a card, GPU tests skip, unless they were asked for."""
-    if item.get_closest_marker("gpu") and item.config.getoption("markexpr") != "gpu":
+    if item.get_closest_marker("gpu") and not item.config.getoption("markexpr").startswith(("gpu", "whole_card")):
         try:
             with open_backend("cuda", 1):
                 return

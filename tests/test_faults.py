@@ -118,10 +118,10 @@ def test_an_interrupted_launch_outlives_its_threads():
 
 
 @pytest.mark.gpu
+@pytest.mark.whole_card
 @pytest.mark.parametrize("megabytes", [20, 400])
 @pytest.mark.parametrize("name", COMPUTING)
 def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
-    """It takes the whole card, so nothing may run beside it."""
     import cupy
 
     command = [*arguments(inputs, name, COMPUTING[name]), "--device", "cuda"]
