@@ -317,6 +317,7 @@ def test_groups_come_as_lists_batches_or_one_batch_with_sizes():
     [
         ([["ACGT"], ["AC", "ACE"]], {}, InputError, "group 1, the read at index 1 .*letter 3: .*found 'E'"),
         ([["AC-T"]], {}, InputError, "found '-'. If this is an alignment, remove its gaps"),
+        ([["A"]], {"msa": "msa.fa"}, UsageError, "msa must be True or False"),
         ([["A"]], {"match": None}, UsageError, "match must be a number"),
         (SequenceBatch.of(["A", "C"]), {"sizes": [1, [1]]}, UsageError, "sizes must be a flat array"),
         ([["A" * 100_001]], {}, InputError, "at most 100,000 letters, found 100,001"),

@@ -16,7 +16,7 @@ from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, re
 from pygpu.consensus.msa import aligned_rows, as_fasta
 from pygpu.consensus.rules import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import Built, build_in_batches, check_memory
-from pygpu.errors import InputError, UsageError, check_range, writing
+from pygpu.errors import InputError, UsageError, check_choice, check_range, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
@@ -93,6 +93,7 @@ def find_consensus(
     """
     rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
     check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
+    check_choice("msa", msa, (True, False))
     given = _as_groups(groups, sizes)
 
     def place(read: int) -> str:
@@ -102,7 +103,7 @@ def find_consensus(
     with open_backend(device, threads) as backend:
         host, sequences, rows = CpuBackend(backend.threads), [], []
         check_reads(host, given.reads, place)
-        for built in _built(backend, given, rules, qualities, msa, memory):
+        for built in _built(backend, given, rules, qualities, bool(msa), memory):
             sequences.append(built.consensus)
             if built.columns:
                 rows.append(aligned_rows(host, built, built.columns))
@@ -150,7 +151,7 @@ def write_consensus(
         raise UsageError(f"--group-by must be one punctuation mark, such as / or _, not {group_by!r}")
     given = reads if isinstance(reads, Iterable) and not isinstance(reads, str | SequenceBatch) else [reads]
     paths = [as_path("each of reads", path) for path in given]
-    outputs = {"output": output or "-", "msa": msa, "gfa": gfa}
+    outputs = {"output": "-" if output is None else output, "msa": msa, "gfa": gfa}
     _check_files(paths, [as_path(role, path) for role, path in outputs.items() if path is not None])
     with open_backend(device, threads) as backend, ExitStack() as files:
         fasta_file = files.enter_context(open_output(output))

@@ -96,7 +96,7 @@ def as_metrics(path: Path, content: Json) -> Metrics:
     with blaming(path):
         if "pygpu" not in content:
             raise InputError(
-                f"{path}: expected the JSON metrics of pygpu, found another kind of file. MultiQC shows other programs'"
+                f"{path}: expected the JSON metrics of pygpu, found another kind of file. For fastp's, use MultiQC"
             )
         sample, kind, version = (str(content["pygpu"][key]) for key in ("sample", "kind", "version"))
         if kind not in KINDS:
