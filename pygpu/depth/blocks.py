@@ -1,8 +1,7 @@
 """Walk the blocks of an alignment: the stretches of reference that read bases lie on."""
 
 from pygpu.formats import bam
-from pygpu.formats.bam import get_bytes
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments
+from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
 from pygpu.runtime.kernels import portable
 
 
@@ -15,12 +14,12 @@ def next_block(batch: Alignments, record: int, number: int, place: int) -> tuple
     """
     start = place
     while number < batch.fields.operations[record]:
-        operation = get_bytes(batch.data, batch.fields.cigar[record] + 4 * number, 4)
-        if bam.REFERENCE_KINDS >> (operation & 15) & 1:
-            if not QUERY_KINDS >> (operation & 15) & 1:
+        kind, length = operation_of(batch, record, number)
+        if bam.REFERENCE_KINDS >> kind & 1:
+            if not QUERY_KINDS >> kind & 1:
                 if start < place:
                     break
-                start += operation >> 4
-            place += operation >> 4
+                start += length
+            place += length
         number += 1
     return number, start, min(place, batch.fields.limit[record])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.depth.histograms import DEPTH_BITS
+from pygpu.depth.histograms import DEPTH_MASK
 from pygpu.depth.normalisation import LEVELS, Floats, Signal, by_percent, centred_log2
 from pygpu.depth.sweep import Coverage, Scope
 from pygpu.depth.weights import WHOLE
@@ -56,7 +56,7 @@ def summarise(coverage: Coverage, signal: Signal) -> DepthSummary:
 
 def covered(scope: Scope) -> list[float]:
     """Return the share of bases with a depth of at least 0, 1, 2 and so on."""
-    depths = np.minimum(scope.histogram.keys & (1 << DEPTH_BITS) - 1, MOST_DEPTHS)
+    depths = np.minimum(scope.histogram.keys & DEPTH_MASK, MOST_DEPTHS)
     at_least = np.bincount(depths, scope.histogram.bases)[::-1].cumsum()[::-1]
     return [1.0, *np.round(at_least[1:] / scope.bases.sum(), 6).tolist()]
 

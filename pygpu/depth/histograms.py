@@ -12,6 +12,7 @@ from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 
 DEPTH_BITS = 32  # a key is a contig's number above a depth
+DEPTH_MASK = (1 << DEPTH_BITS) - 1
 _PLACE_BITS = (MOST_POSITIONS - 1).bit_length()
 _DEEPEST = (1 << 63 - _PLACE_BITS) - 1
 
@@ -93,6 +94,6 @@ class HistogramCounter:
     def total(self, contigs: Int64s) -> Histogram:
         """Return the sum, with the file's contigs numbered as given."""
         keys, bases = map(np.concatenate, zip(*self._parts, strict=True))
-        depths = keys & (1 << DEPTH_BITS) - 1
+        depths = keys & DEPTH_MASK
         keys, rows = np.unique((contigs[keys >> DEPTH_BITS] << DEPTH_BITS | depths)[depths > 0], return_inverse=True)
         return Histogram(keys, np.bincount(rows, bases[depths > 0]).astype(np.int64))

@@ -6,7 +6,7 @@ import numpy as np
 
 from pygpu.depth.blocks import next_block
 from pygpu.formats import bam
-from pygpu.formats.bam_mates import distance_to_mate, pair_key
+from pygpu.formats.bam_mates import distance_to_mate, join_claims, pair_key
 from pygpu.formats.bam_records import Alignments
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s, kernel, portable
@@ -69,11 +69,4 @@ def add_claims(backend: Backend, earlier: Claims, reached: int, batch: Alignment
     rows, size = backend.offsets(counts)
     claims = backend.table(Claims, size)
     _claim(backend, batch.size, batch, weights, False, rows, claims)
-    if len(earlier.end) and len(kept := backend.where(earlier.end > reached)):
-        claims = Claims._make(
-            backend.xp.concatenate([old[kept], new]) for old, new in zip(earlier, claims, strict=True)
-        )
-    if len(claims.pair) < 2:
-        return claims
-    order = backend.order(claims.pair)
-    return Claims._make(column[order] for column in claims)
+    return join_claims(backend, earlier, reached, claims)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.depth.histograms import DEPTH_BITS, Histogram
+from pygpu.depth.histograms import DEPTH_BITS, DEPTH_MASK, Histogram
 from pygpu.depth.sweep import Coverage, Scope
 from pygpu.depth.weights import WHOLE
 from pygpu.depth.windows import ranges
@@ -13,7 +13,6 @@ from pygpu.formats.tables import Labels, Numbers, write_table
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 
-_DEPTH_MASK = (1 << DEPTH_BITS) - 1
 _EVERY_DEPTH_UP_TO = 300  # above this, only depths that occur get a line
 _LEAST_SHARE = 8e-5
 
@@ -21,7 +20,7 @@ _LEAST_SHARE = 8e-5
 def _with_total(scope: Scope, shown: Int64s) -> Scope:
     """Number the shown contigs from 0, and add their sum as one more."""
     keys, bases = scope.histogram
-    depths = keys & _DEPTH_MASK
+    depths = keys & DEPTH_MASK
     all_depths, rows = np.unique(depths, return_inverse=True)
     histogram = Histogram(
         np.append(shown.searchsorted(keys >> DEPTH_BITS) << DEPTH_BITS | depths, len(shown) << DEPTH_BITS | all_depths),
@@ -37,7 +36,7 @@ def _with_total(scope: Scope, shown: Int64s) -> Scope:
 def _bases_at_least(histogram: Histogram, contigs: Int64s, depths: Int64s) -> Int64s:
     """Count the bases of each contig that have this depth, which is above 0, or more."""
     before = np.append(0, histogram.bases.cumsum())
-    first, last = (histogram.keys.searchsorted(contigs << DEPTH_BITS | bound) for bound in (depths, _DEPTH_MASK))
+    first, last = (histogram.keys.searchsorted(contigs << DEPTH_BITS | bound) for bound in (depths, DEPTH_MASK))
     return before[last] - before[first]
 
 
@@ -48,7 +47,7 @@ class _Extremes(NamedTuple):
 
 def _extremes(scope: Scope) -> _Extremes:
     keys, contigs = scope.histogram.keys, np.arange(len(scope.bases))
-    edges, depths = keys.searchsorted(np.arange(len(contigs) + 1) << DEPTH_BITS), np.append(keys & _DEPTH_MASK, 0)
+    edges, depths = keys.searchsorted(np.arange(len(contigs) + 1) << DEPTH_BITS), np.append(keys & DEPTH_MASK, 0)
     covered = _bases_at_least(scope.histogram, contigs, np.ones_like(contigs))
     return _Extremes(
         depths[edges[:-1]] * (covered > 0) * (covered == scope.bases), depths[edges[1:] - 1] * (covered > 0)
@@ -59,9 +58,9 @@ def _write_distribution(backend: Backend, path: Path, names: list[str], scope: S
     """A line gives the share of a contig's bases that have a depth or more, from the highest down."""
     contigs, depths = ranges((np.minimum(_extremes(scope).highest, _EVERY_DEPTH_UP_TO) + 1) * (scope.bases > 0))
     keys = scope.histogram.keys
-    keys = np.append(contigs << DEPTH_BITS | depths, keys[keys & _DEPTH_MASK > _EVERY_DEPTH_UP_TO])
-    keys = np.sort(keys ^ _DEPTH_MASK) ^ _DEPTH_MASK
-    contigs, depths = keys >> DEPTH_BITS, keys & _DEPTH_MASK
+    keys = np.append(contigs << DEPTH_BITS | depths, keys[keys & DEPTH_MASK > _EVERY_DEPTH_UP_TO])
+    keys = np.sort(keys ^ DEPTH_MASK) ^ DEPTH_MASK
+    contigs, depths = keys >> DEPTH_BITS, keys & DEPTH_MASK
     shares = np.where(depths > 0, _bases_at_least(scope.histogram, contigs, depths) / scope.bases[contigs], 1)
     rows = shares >= _LEAST_SHARE
     write_table(backend, path, [Labels(contigs[rows], names), Numbers(depths[rows]), Numbers(shares[rows], 2)])

@@ -1,9 +1,12 @@
-"""Where a BAM record's mate lies, and a key that the two share."""
+"""Where a BAM record's mate lies, a key that the two share, and tables by that key."""
+
+from typing import Any
 
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, MATE_POSITION_AT, get_int32
 from pygpu.formats.bam_records import Alignments
 from pygpu.formats.bam_tags import integer_tag
+from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble, shift_right, wrapped_product, wrapped_sum
 from pygpu.runtime.kernels import portable
 
@@ -28,3 +31,18 @@ def pair_key(batch: Alignments, record: int, distance: int) -> int:
     for place in range(at + bam.NAME_AT, at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT]):
         hashed = wrapped_product(hashed ^ data[place], 0x100000001B3)
     return shift_right(scramble(hashed), 1)
+
+
+def join_claims(backend: Backend, earlier: Any, settled: int, claims: Any) -> Any:
+    """Take two tables with the columns `pair` and `end`, and drop the earlier rows that end by `settled`.
+
+    Return one that is sorted by pair, then in the order of the file.
+    """
+    if len(earlier.end) and len(kept := backend.where(earlier.end > settled)):
+        claims = claims._make(
+            backend.xp.concatenate([old[kept], new]) for old, new in zip(earlier, claims, strict=True)
+        )
+    if len(claims.pair) < 2:
+        return claims
+    order = backend.order(claims.pair)
+    return claims._make(column[order] for column in claims)

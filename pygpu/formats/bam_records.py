@@ -9,7 +9,7 @@ import numpy as np
 from pygpu.errors import InputError
 from pygpu.formats import bam
 from pygpu.formats.bam import get_bytes
-from pygpu.formats.bam_boundaries import LENGTH_AT, find_records, get_int32
+from pygpu.formats.bam_boundaries import LENGTH_AT, LONGEST_RECORD, find_records, get_int32
 from pygpu.formats.bam_header import Header
 from pygpu.formats.bam_tags import ARRAY, find_tag
 from pygpu.runtime.backend import Backend
@@ -63,14 +63,21 @@ def _find_cigar(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @portable
-def _cigar_fits(data: Bytes, cigar: int, operations: int, length: int) -> bool:
-    consumed = 0
+def operation_of(batch: Alignments, record: int, number: int) -> tuple[int, int]:
+    """Return the kind and length of a CIGAR operation."""
+    operation = get_bytes(batch.data, batch.fields.cigar[record] + 4 * number, 4)
+    return operation & 15, operation >> 4
+
+
+@portable
+def _cigar_fits(batch: Alignments, record: int, bases: int) -> bool:
+    consumed, operations = 0, batch.fields.operations[record]
     for number in range(operations):
-        operation = get_bytes(data, cigar + 4 * number, 4)
-        if operation & 15 > _LAST_KIND:
+        kind, length = operation_of(batch, record, number)
+        if kind > _LAST_KIND:
             return False
-        consumed += (operation >> 4) * (QUERY_KINDS >> (operation & 15) & 1)
-    return consumed == length or length == 0 or operations == 0
+        consumed += length * (QUERY_KINDS >> kind & 1)
+    return consumed == bases or bases == 0 or operations == 0
 
 
 @kernel(grain=2048)
@@ -88,7 +95,7 @@ def _describe(record: int, batch: Alignments, axis: Int64s, contigs: int, reache
     elif not flag & bam.UNMAPPED:
         if start != axis[contig] + get_int32(data, at + bam.POSITION_AT):
             problem = _OFF_CONTIG
-        elif not _cigar_fits(data, cigar, operations, get_int32(data, at + LENGTH_AT)):
+        elif not _cigar_fits(batch, record, get_int32(data, at + LENGTH_AT)):
             problem = _BAD_CIGAR
     problems[record] = problem
 
@@ -119,7 +126,10 @@ def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[B
         offsets, end, malformed = find_records(backend, data, contigs)
         rest, size = data[end:], len(offsets)
         if malformed:
-            raise InputError(f"{name}: record {before + size + 1:,} is malformed. The file is corrupt")
+            raise InputError(
+                f"{name}: record {before + size + 1:,} is malformed. "
+                f"The file is corrupt, or the record exceeds the limit of {LONGEST_RECORD >> 20} MiB"
+            )
         if size:
             batch = Alignments(data, offsets, backend.table(Fields, size), size, before)
             problems = backend.empty(size, np.uint8)

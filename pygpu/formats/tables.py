@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.sequence_batch import Texts, joined_texts, laid_out
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int64s, Kernel, kernel, portable
 
 _PIECE_ROWS = 1 << 18
 _MISSING = -(1 << 62)
@@ -72,6 +72,19 @@ def put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
     return end
 
 
+def encode_rows(backend: Backend, put: Kernel[Any], rows: int, *arguments: Any) -> tuple[Bytes, Int64s]:
+    """Run a kernel that ends in `measuring, places, data`: once to measure its rows, and once to write them.
+
+    Return them, and where each starts, followed by the total.
+    """
+    sizes = backend.empty(rows, np.int64)
+    put(backend, rows, *arguments, True, sizes, backend.empty(0, np.uint8))
+    places, size = backend.offsets(sizes)
+    data = backend.empty(size, np.uint8)
+    put(backend, rows, *arguments, False, places, data)
+    return data, places
+
+
 @kernel()
 def _put_row(row: int, cells: _Cells, measuring: bool, places: Int64s, data: Bytes) -> None:
     """Write a row at its place or, when measuring, set that to its size."""
@@ -107,12 +120,7 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
             else:
                 target[:] = part + first_label
         cells = _Cells._make([backend.to_device(values.ravel()), *on_device, rows, len(columns)])
-        sizes = backend.empty(rows, np.int64)
-        _put_row(backend, rows, cells, True, sizes, cells.text)
-        places, size = backend.offsets(sizes)
-        data = backend.empty(size, np.uint8)
-        _put_row(backend, rows, cells, False, places, data)
-        yield data
+        yield encode_rows(backend, _put_row, rows, cells)[0]
 
 
 def write_table(backend: Backend, path: Path, columns: Sequence[Labels | Numbers], titles: Sequence[str] = ()) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import LENGTH_AT, get_int32, tags_offset
 from pygpu.formats.bam_header import Header
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, axis_of
+from pygpu.formats.bam_records import QUERY_KINDS, Alignments, axis_of, operation_of
 from pygpu.formats.bases import PER_WORD, N, bam_code, base_at, where_base, word_at
 from pygpu.formats.contexts import CONTEXTS, A, C, G, T, context_at
 from pygpu.formats.fasta import Genome
 from pygpu.methylation.mates import CUT, WAITING, Group
-from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent, operation_of
+from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros

@@ -11,10 +11,11 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import tags_offset
-from pygpu.formats.bam_mates import distance_to_mate, pair_key
-from pygpu.formats.bam_records import Alignments, Fields
+from pygpu.formats.bam_mates import distance_to_mate, join_claims, pair_key
+from pygpu.formats.bam_records import Alignments, Fields, operation_of
 from pygpu.formats.bam_tags import integer_tag
-from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Reads, Rules, operation_of
+from pygpu.formats.tables import encode_rows
+from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Reads, Rules
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
@@ -114,11 +115,8 @@ def _copy(row: int, batch: Alignments, records: Int64s, measuring: bool, places:
 
 def _set_aside(backend: Backend, group: Group, records: Int64s) -> _Waiting:
     batch, size = group.batch, len(records)
-    sizes = backend.empty(size, np.int64)
-    _copy(backend, size, batch, records, True, sizes, batch.data)
-    places, total = backend.offsets(sizes)
-    data, offsets = backend.empty(total, np.uint8), places[:size]
-    _copy(backend, size, batch, records, False, places, data)
+    data, places = encode_rows(backend, _copy, size, batch, records)
+    offsets = places[:size]
     fields = Fields._make(column[records] for column in batch.fields)
     reads = Reads._make(column[records] for column in group.reads)
     overlaps = Overlaps._make(column[records] for column in group.overlaps)
@@ -129,13 +127,9 @@ def _set_aside(backend: Backend, group: Group, records: Int64s) -> _Waiting:
 
 def _add_claims(backend: Backend, earlier: _Claims, settled: int, group: Group) -> _Claims:
     """Return a group's claims, with the earlier ones that go on past `settled`."""
-    kept, rows = backend.where(earlier.end > settled), backend.where(group.overlaps.role == _CLAIMING)
-    columns = zip(earlier, (group.overlaps.pair, group.overlaps.edge, group.reads.end), strict=True)
-    claims = _Claims._make(backend.xp.concatenate([old[kept], new[rows]]) for old, new in columns)
-    if len(claims.pair) < 2:
-        return claims
-    order = backend.order(claims.pair)
-    return _Claims._make(column[order] for column in claims)
+    rows = backend.where(group.overlaps.role == _CLAIMING)
+    claims = _Claims(group.overlaps.pair[rows], group.overlaps.edge[rows], group.reads.end[rows])
+    return join_claims(backend, earlier, settled, claims)
 
 
 def meet_mates(

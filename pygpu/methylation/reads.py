@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError
 from pygpu.formats import bam
-from pygpu.formats.bam import get_bytes
 from pygpu.formats.bam_boundaries import LENGTH_AT, QUALITY_AT, get_int32
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments
+from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
 from pygpu.formats.bam_tags import letter_tag
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
@@ -54,13 +53,6 @@ def flag_dialect(name: str, header: str) -> int:
             "Sort it with `samtools sort -o sorted.bam`, after deduplicate_bismark if you use that"
         )
     return _BISMARK_PBAT if re.search(r"\s--?pbat\b", bismark[0]) else _BISMARK
-
-
-@portable
-def operation_of(batch: Alignments, record: int, number: int) -> tuple[int, int]:
-    """Return the kind and length of a CIGAR operation."""
-    operation = get_bytes(batch.data, batch.fields.cigar[record] + 4 * number, 4)
-    return operation & 15, operation >> 4
 
 
 @portable

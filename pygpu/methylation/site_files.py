@@ -11,7 +11,8 @@ from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_t
 from pygpu.formats.bases import base_at, complement, letter_of
 from pygpu.formats.bgzf import write_bgzf_files
 from pygpu.formats.contexts import CHG, CPG, G, context_at
-from pygpu.formats.tables import put_number
+from pygpu.formats.sequence_batch import Texts
+from pygpu.formats.tables import encode_rows, put_number
 from pygpu.methylation.calls import Axis, Pile
 from pygpu.methylation.sites import (
     CYTOSINE,
@@ -118,23 +119,17 @@ def write_sites(
 ) -> Sites:
     """Write a BGZF file in each form, and return the tally of the sites on the host."""
     sites = no_sites(backend, axis)
-    labels = np.frombuffer("".join(names).encode(), np.uint8), np.cumsum([0, *map(len, names)])
-    text, edges = map(backend.to_device, labels)
-
-    def formatted(rows: _Rows, pile: Pile, form: int) -> Bytes:
-        sizes = backend.empty(len(rows.items), np.int64)
-        _put_row(backend, len(sizes), rows, pile, axis, selection, form, True, sizes, text)
-        places, size = backend.offsets(sizes)
-        data = backend.empty(size, np.uint8)
-        _put_row(backend, len(sizes), rows, pile, axis, selection, form, False, places, data)
-        return data
+    labels = Texts.of(names)
+    text, edges = backend.to_device(labels.text), backend.to_device(labels.offsets)
 
     def pieces() -> Iterator[list[Bytes]]:
         yield [backend.to_device(np.frombuffer(_HEADERS.get(form, b""), np.uint8)) for form in paths]
         for pile, size in piles:
             marks = mark_sites(backend, pile, size, axis, selection, sites)
             rows = _Rows(backend.where(marks), marks, text, edges)
-            yield [formatted(rows, pile, form) for form in paths]
+            yield [
+                encode_rows(backend, _put_row, len(rows.items), rows, pile, axis, selection, form)[0] for form in paths
+            ]
 
     with ExitStack() as stack:
         write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths.values()], pieces())

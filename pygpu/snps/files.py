@@ -13,7 +13,7 @@ from pygpu.formats.bam import MEASURING, put_byte, put_decimal, put_text
 from pygpu.formats.bam_index import LONGEST_FOR_BAI
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.fasta import Reference
-from pygpu.formats.tables import as_text
+from pygpu.formats.tables import as_text, encode_rows
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
@@ -102,12 +102,7 @@ def _lines(backend: Backend, cells: _Cells, probes: Int64s, columns: Sequence[in
     layout = backend.to_device(np.array(columns, np.uint8))
     for first in range(0, len(probes), _PIECE_ROWS):
         rows = probes[first : first + _PIECE_ROWS]
-        sizes = backend.empty(len(rows), np.int64)
-        _put_line(backend, len(rows), cells, rows, layout, len(columns), True, sizes, layout)
-        places, size = backend.offsets(sizes)
-        data = backend.empty(size, np.uint8)
-        _put_line(backend, len(rows), cells, rows, layout, len(columns), False, places, data)
-        yield data
+        yield encode_rows(backend, _put_line, len(rows), cells, rows, layout, len(columns))[0]
 
 
 def _write_vcf(backend: Backend, path: Path, reference: Reference, cells: _Cells, probes: Int64s) -> None:
