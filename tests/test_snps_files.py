@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import shlex
 import shutil
 from dataclasses import asdict
 
@@ -35,6 +36,7 @@ AFFYMETRIX = f"""##For information about the Annotation file content, please see
 "one","rs1","a, b // ""c""; d","1","{ONE}","A"
 "two","---","---","1","{TWO}","C"
 """
+GENES = "c," * 70_000
 VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 
 
@@ -54,8 +56,10 @@ def variants(path):
         f'one,"{ONE}",1,,\r,,,,\r"two", "{TWO}" ,1,,\r',
         f"# chip 7\none   {ONE} 1\n two {TWO}  1\n",
         f"My chip\n\n#Chrom\tbases\tSNP name\n1\t{ONE.replace('[', ' [')}\tone\n1\t{TWO}\ttwo\n",
+        f"name;note;chr;flank\none;a\tb,c,d,e,f;1.0;{ONE}\ntwo;;1.0;{TWO}\n",
+        f'name genes flank chr\n"one" "a,b" "{ONE}" 1\n"two" "{GENES}" "{TWO}" 1\n',
     ],
-    ids=["illumina", "windows", "semicolons", "affymetrix", "tabs", "spreadsheet", "spaces", "titles"],
+    ids=["illumina", "windows", "semicolons", "affymetrix", "tabs", "spreadsheet", "spaces", "titles", "pandas", "R"],
 )
 def test_tables(tmp_path, text):
     rows = snpmap(tmp_path, GENOME, text)
@@ -283,3 +287,39 @@ def test_a_vcf_keeps_its_ids_and_loses_its_placeholder_alleles(tmp_path):
     snpmap(tmp_path, {"c": bases}, text, "--old-reference", tmp_path / "ref.fa")
     assert f"c\t201\trs1;rs2\t{alleles}\t" in gzip.decompress((tmp_path / "out.vcf.gz").read_bytes()).decode()
     assert (tmp_path / "out.update-map.txt").read_text() == "rs1;rs2\t201\n"
+
+
+def test_records_without_ids_get_the_names_that_the_advised_command_gives(tmp_path, caplog, outside_tools):
+    text = VCF_HEADER.replace("#CHROM", "##contig=<ID=1>\n#CHROM") + f"1\t501\t.\t{BASES[500]}\tAA,CC\t.\t.\t.\n"
+    snpmap(tmp_path, GENOME, text, "--old-reference", tmp_path / "ref.fa")
+    command = shlex.split(caplog.text.partition("named as here: ")[2].splitlines()[0])
+    named = run(*command, tmp_path / "probes.txt").stdout.splitlines()[-1].split("\t")[2]
+    assert (tmp_path / "out.update-chr.txt").read_text() == f"{named}\tchr1\n"
+
+
+def test_names_that_are_encoded_alike_are_excluded(tmp_path):
+    snpmap(tmp_path, GENOME, {"a b": ONE, "a%20b": ONE, "c": ONE})
+    assert (tmp_path / "out.update-map.txt").read_text() == "c\t501\n"
+
+
+def test_contigs_stay_text(tmp_path):
+    assert snpmap(tmp_path, {"+1+1": BASES}, {"one": ONE})["one"]["chrom"] == "'+1+1"
+    assert variants(tmp_path / "out.vcf.gz")[0][0] == "+1+1"
+    (tmp_path / "ref.fa").write_text(fasta_text({"#1": BASES}))
+    result = pygpu("snpmap", tmp_path / "ref.fa", tmp_path / "probes.txt", "-o", tmp_path / "other", status=1)
+    assert "lines on #1 for comments" in result.stderr
+
+
+@pytest.mark.parametrize(("stated", "warned"), [("1", True), ("0", False), ("---", False), ("NC_037328.1", False)])
+def test_chromosomes_that_name_no_contig_get_a_warning(tmp_path, caplog, stated, warned):
+    snpmap(tmp_path, {"NC_037328.1": BASES}, {"one": f"{ONE}\t{stated}"})
+    assert ("break no tie" in caplog.text) == warned
+
+
+def test_long_contigs_get_a_csi_index_in_place_of_an_older_tbi(tmp_path, monkeypatch):
+    snpmap(tmp_path, GENOME, {"one": ONE})
+    monkeypatch.setattr("pygpu.snps.files.LONGEST_FOR_BAI", 1000)
+    snpmap(tmp_path, GENOME, {"one": ONE})
+    assert [path.name for path in tmp_path.glob("out.vcf.gz.*")] == ["out.vcf.gz.csi"]
+    with pysam.VariantFile(str(tmp_path / "out.vcf.gz")) as file:
+        assert [record.id for record in file.fetch("chr1", 500, 501)] == ["one"]

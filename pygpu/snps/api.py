@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_range
-from pygpu.formats.fasta import read_reference
+from pygpu.formats.fasta import Reference, read_reference
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.mapping.index_files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.devices import Device, open_backend
-from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.snps.contigs import close_circle, contig_finder
 from pygpu.snps.figures import SnpSummary, summarise
-from pygpu.snps.files import write_files
+from pygpu.snps.files import check_contigs, write_files
 from pygpu.snps.markers import parse_markers
 from pygpu.snps.outcomes import FIRST_MALFORMED, OUTCOMES
 from pygpu.snps.placer import Placer
@@ -45,6 +45,17 @@ def _report_rows(file: str, probes: Probes, outcomes: Bytes) -> None:
             "%s: %s probes share their name with another, the first on line %s. PLINK's lists exclude them",
             *(file, f"{len(repeated):,}", repeated[0]),
         )
+
+
+def _homes(file: str, probes: Probes, target: Reference) -> Int32s:
+    """Return the contig of each probe's stated chromosome, or -1."""
+    homes = np.array(list(map(contig_finder(target.names), probes.chromosomes)), np.int32)
+    if homes.max() < 0 and (stated := [name for name in probes.chromosomes if name.strip("-.0")]):
+        logger.warning(
+            "%s: none of its chromosomes, such as %r, is a contig of %s, such as %r. So they break no tie",
+            *(file, stated[0][:80], shown(target.path), target.names[0]),
+        )
+    return homes[probes.stated]
 
 
 def place_snps(
@@ -80,8 +91,8 @@ def place_snps(
             probes = read_probes(backend, path, old, flank_column, advance)
         with backend.timed("reading and indexing the reference"):
             target = read_reference(backend, Path(reference))
-            homes = np.array(list(map(contig_finder(target.names), probes.chromosomes)), np.int32)
-            markers = parse_markers(backend, probes.flanks, probes.outcome, homes[probes.stated])
+            check_contigs(target)
+            markers = parse_markers(backend, probes.flanks, probes.outcome, _homes(shown(path), probes, target))
             _report_rows(shown(path), probes, backend.to_host(markers.outcome))
             seeds = open_index(backend, target, index)
         verdicts, waiting = no_verdicts(backend, markers), backend.where(markers.bases)

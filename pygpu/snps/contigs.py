@@ -17,7 +17,7 @@ _CODES = {"23": "x", "24": "y", "25": "x", "26": _MITOCHONDRION, "xy": "x", "par
 
 
 def _plain(name: str) -> str:
-    name = name.casefold().removeprefix("chr").lstrip("0")
+    name = name.casefold().removeprefix("chr").removesuffix(".0").lstrip("0")  # pandas writes 1 as 1.0 beside a blank
     if human := re.fullmatch(r"nc_0000(?:0([1-9])|(1\d|2[0-4]))\.\d+", name):  # RefSeq's
         name = human[1] or _CODES.get(human[2], human[2])
     return _SYNONYMS.get(name, name)

@@ -9,10 +9,12 @@ import numpy as np
 import pysam
 
 from pygpu import __version__
+from pygpu.errors import InputError
 from pygpu.formats.bam import MEASURING, put_byte, put_decimal, put_text
 from pygpu.formats.bam_index import LONGEST_FOR_BAI
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.fasta import Reference
+from pygpu.formats.inputs import shown
 from pygpu.formats.tables import as_text, encode_rows
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -105,6 +107,11 @@ def _lines(backend: Backend, cells: _Cells, probes: Int64s, columns: Sequence[in
         yield encode_rows(backend, _put_line, len(rows), cells, rows, layout, len(columns))[0]
 
 
+def check_contigs(reference: Reference) -> None:
+    if name := next((name for name in reference.names if name.startswith("#")), None):
+        raise InputError(f"{shown(reference.path)}: a VCF's readers would take lines on {name} for comments. Rename it")
+
+
 def _write_vcf(backend: Backend, path: Path, reference: Reference, cells: _Cells, probes: Int64s) -> None:
     """Records at one position keep the order of the input."""
     contigs = zip(reference.names, reference.lengths, strict=True)
@@ -135,13 +142,14 @@ def write_files(
     _write_vcf(backend, Path(f"{stem}.vcf.gz"), reference, cells, backend.where(is_placed))
 
     listed = is_placed & (backend.to_device(probes.repeated) == 0)  # PLINK knows a marker only by its name
-    for suffix, titles, rows, columns in (
-        (".tsv", "\t".join(_TITLES) + "\n", backend.xp.ones_like(listed), range(len(_TITLES))),
-        (".update-chr.txt", "", listed, [_ID, _CHROM]),
-        (".update-map.txt", "", listed, [_ID, _POS]),
-        (".flip.txt", "", listed & (placed.verdicts.best.reverse != 0), [_ID]),
-        (".exclude.txt", "", ~listed, [_ID]),
+    in_table = cells._replace(contigs=to_texts(backend, map(as_text, reference.names)))
+    for suffix, titles, texts, rows, columns in (
+        (".tsv", "\t".join(_TITLES) + "\n", in_table, backend.xp.ones_like(listed), range(len(_TITLES))),
+        (".update-chr.txt", "", cells, listed, [_ID, _CHROM]),
+        (".update-map.txt", "", cells, listed, [_ID, _POS]),
+        (".flip.txt", "", cells, listed & (placed.verdicts.best.reverse != 0), [_ID]),
+        (".exclude.txt", "", cells, ~listed, [_ID]),
     ):
         with Path(f"{stem}{suffix}").open("wb") as file:
             file.write(titles.encode())
-            file.writelines(backend.to_host(part).data for part in _lines(backend, cells, backend.where(rows), columns))
+            file.writelines(backend.to_host(part).data for part in _lines(backend, texts, backend.where(rows), columns))

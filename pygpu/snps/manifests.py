@@ -43,7 +43,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
     """Each line stands alone, so that a stray quote cannot swallow the probes after it."""
     if '"' not in line:
         return line.split() if delimiter == " " else line.split(delimiter)
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+    if len(line) > csv.field_size_limit():  # as Affymetrix's lists of genes can be
+        csv.field_size_limit(len(line))
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _delimiter(line: str) -> str:
+    """Take the mark beside the flanks, since other cells may hold any."""
+    bare = re.sub(r'"[^"]*"', lambda cell: cell[0] if _FLANK.search(cell[0]) else "", line)
+    before, after = _FLANK.split(bare, maxsplit=1)
+    return next((mark for mark in before[::-1] + after if mark in "\t,;"), " ")
 
 
 def _title(cell: str) -> str:
@@ -69,8 +78,7 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
             f"{file}: expected a manifest or table with flanks as LEFT[A/G]RIGHT, dbSNP's FASTA or a VCF, "
             f"as UTF-8 text; found {''.join(head[:1]).strip()[:60]!r}"
         )
-    bare = re.sub(r'"[^"]*"', "", head[first])
-    delimiter = "\t" if "\t" in bare else max(" ,;", key=lambda mark: mark != " " and bare.count(mark))
+    delimiter = _delimiter(head[first])
     cells = _cells(head[first], delimiter)
     flank = next((column for column, cell in enumerate(cells) if _FLANK.search(cell)), 1)
     above = [list(map(_title, _cells(line, delimiter))) for line in head[:first]]

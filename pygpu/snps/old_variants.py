@@ -1,6 +1,7 @@
 """Read a VCF, and cut each record's flanks from the reference that it was called on."""
 
 import functools
+import logging
 from collections.abc import Iterable, Iterator
 
 from pygpu.errors import InputError
@@ -10,18 +11,20 @@ from pygpu.runtime.backend import Backend
 from pygpu.snps.contigs import contig_finder
 from pygpu.snps.outcomes import BAD_RECORD, FLANK, NO_CONTIG, OTHER_REF, PLACED, Row
 
+logger = logging.getLogger(__name__)
 _NO_ALLELE = ".", "*", "<*>", "<NON_REF>"  # they spell no bases at this site
 
 
 def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) -> Iterator[Row]:
     find = contig_finder(old.names)
     letters = functools.cache(lambda contig: str(old.letters(backend, contig).data, "ascii"))
-    compared = differing = 0
+    compared = differing = unnamed = 0
     for number, line in enumerate(lines, 1):
         if line.startswith("#") or line.isspace():
             continue
         chromosome, position, name, ref, alt, *_ = *map(str.strip, line.split("\t", 5)[:5]), "", "", "", ""
-        name = f"{chromosome[:80]}:{position}:{ref}:{alt}" if name in ("", ".") else name
+        if name in ("", "."):
+            name, unnamed = f"{chromosome[:80]}:{position}:{ref}:{alt}", unnamed + 1
         if not (ref and alt and position.isdecimal() and len(position) < 19):
             yield number, name, "", "", BAD_RECORD
         elif (contig := find(chromosome)) < 0:
@@ -37,4 +40,9 @@ def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) 
         raise InputError(
             f"{file}: REF differs from {shown(old.path)} in {differing:,} of {compared:,} records. "
             "Give the FASTA that the VCF was made on as --old-reference"
+        )
+    if unnamed:
+        logger.warning(
+            "%s: %s records have no ID. PLINK's lists fit them once they are named as here: %s",
+            *(file, f"{unnamed:,}", "bcftools annotate --set-id '+%CHROM:%POS:%REF:%ALT'"),
         )

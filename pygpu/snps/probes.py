@@ -37,7 +37,7 @@ class Probes:
     ids: Texts  # as VCF and PLINK allow them
     line: Int64s
     outcome: Bytes
-    repeated: Bytes  # whether another probe has its name
+    repeated: Bytes  # whether another probe has its ID
     stated: Int32s  # its chromosome, in `chromosomes`
     chromosomes: list[str]
 
@@ -93,13 +93,14 @@ def read_probes(
     chromosomes = {name: number for number, name in enumerate(dict.fromkeys(stated))}
     joined = "\n".join(names)
     plain = not ('"' in joined or "\t" in joined or re.search(r"\n\W", f"\n{joined}"))  # saves a call for each name
+    ids = _NOT_IN_AN_ID.sub(lambda found: quote(found[0]), joined)
     return Probes(
         from_lines(backend, flanks),
         to_texts(backend, [joined] if plain else map(as_text, names)),
-        to_texts(backend, [_NOT_IN_AN_ID.sub(lambda found: quote(found[0]), joined)]),
+        to_texts(backend, [ids]),
         np.array(lines, np.int64),
         np.frombuffer(outcomes, np.uint8),
-        _repeated(names),
+        _repeated(names if ids == joined else ids.split("\n")),
         np.fromiter(map(chromosomes.__getitem__, stated), np.int32, len(stated)),
         list(chromosomes),
     )
