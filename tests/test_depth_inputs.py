@@ -265,3 +265,9 @@ def test_no_region_is_taken_for_a_comment_and_names_stay_text(tmp_path):
     with (tmp_path / "s.cnr").open() as file:
         found = [(row["chromosome"], row["gene"]) for row in csv.DictReader(file, delimiter="\t")]
     assert found == [(contig, name) for contig in contigs for name in names.values()]
+
+
+def test_more_windows_than_memory_holds_are_refused(tmp_path, files, monkeypatch):
+    monkeypatch.setattr("pygpu.depth.windows.host_memory", lambda: 1 << 20)
+    assert "5,000 windows need" in pygpu("depth", *files, "-o", tmp_path / "s", "--window", 1, status=104).stderr
+    assert len(depth(*files, tmp_path / "s", "--window", 2).places) == 2500

@@ -21,6 +21,8 @@ def reads(bases=TREATED, flag=0, **fields):
 
 def test_good_reads_get_no_warning_and_only_the_small_files(tmp_path):
     methylation(tmp_path, reads(), "--methylkit", "--cytosine-report")
+    for index in "s.bismark.cov.gz.csi", "s.bedGraph.gz.tbi", "s.methylKit.txt.gz.tbi":
+        (tmp_path / "out" / index).touch()
     log = methylation(tmp_path, reads())
     assert "warning" not in log
     assert "10 reads counted, 10 sites, CpG methylation 100 %, conversion 100 %" in log

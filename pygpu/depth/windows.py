@@ -7,7 +7,10 @@ from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta import Reference
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones, shift_right
+from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int64s, kernel
+
+BYTES_A_WINDOW = 220  # on the host, at a run's peak
 
 
 def ranges(sizes: Int64s) -> tuple[Int64s, Int64s]:
@@ -20,7 +23,13 @@ def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals
     """Tile these contigs, in the reference's order. The last window of each may be short."""
     lengths = np.zeros(len(reference.names), np.int64)
     lengths[contigs] = np.array(reference.lengths)[contigs]
-    contig, number = ranges(-(-lengths // size))
+    counts = -(-lengths // size)
+    if (needed := int(counts.sum()) * BYTES_A_WINDOW) > (room := host_memory()):
+        raise MemoryError(
+            f"{counts.sum():,} windows need {needed / 2**30:,.1f} GiB, and this process may use {room / 2**30:,.1f}: "
+            "raise --window, or give --regions"
+        )
+    contig, number = ranges(counts)
     return Intervals(contig, number * size, np.minimum((number + 1) * size, lengths[contig]))
 
 

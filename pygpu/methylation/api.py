@@ -28,8 +28,9 @@ from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
 _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
-_COVERAGE, _METHYLKIT = ".bismark.cov.gz", ".methylKit.txt.gz"
+_COVERAGE, _BEDGRAPH, _METHYLKIT = ".bismark.cov.gz", ".bedGraph.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
+_SITE_FILES = _COVERAGE, _BEDGRAPH, _METHYLKIT, _CPG_REPORT, _CX_REPORT
 _LARGEST = (1 << 31) - 1
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
@@ -95,10 +96,10 @@ def call_methylation(
     rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once")
     millionths = round(max_variant_fraction * MILLION)
     selection = Selection(_CONTEXT_BITS[context], min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
-    suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: ".bedGraph.gz"}
+    suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: _BEDGRAPH}
     suffixes |= {METHYLKIT: _METHYLKIT} if methylkit else {}
     suffixes |= {CYTOSINE_REPORT: _CPG_REPORT if context == "CpG" else _CX_REPORT} if cytosine_report else {}
-    stale = [prefix.name + suffix for suffix in (_METHYLKIT, _CPG_REPORT, _CX_REPORT, f"{_COVERAGE}.tbi")]
+    stale = [prefix.name + suffix + index for suffix in _SITE_FILES for index in ("", ".tbi", ".csi")]
     stored_size([fasta])
     advance = counter(progress, "reading", stored_size([path]))
 
