@@ -15,6 +15,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--unpooled", action="store_true", help="give each device array its own allocation, for memcheck")
+
+
+def pytest_configure(config):
+    if config.getoption("unpooled"):
+        with open_backend("cuda", 1) as backend:
+            backend.xp.cuda.set_allocator(None)
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep bytes out of tests' names, on which all workers must agree: gzip's hold the time."""
     return argname if isinstance(val, bytes) else None

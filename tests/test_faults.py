@@ -135,3 +135,9 @@ def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
     pygpu(*command)
     assert left == ({} if result.exit_code else files_in(tmp_path))
     assert not result.exit_code or "out of memory" in only_error(result.stderr)
+
+
+@pytest.mark.gpu
+def test_buffers_keep_to_cupys_limit():
+    program = "from pygpu.runtime.cuda import CudaBackend; print(CudaBackend(1).buffer_bytes(None))"
+    assert int(run(sys.executable, "-c", program, env={"CUPY_GPU_MEMORY_LIMIT": "300000000"}).stdout) == 100_000_000

@@ -60,13 +60,19 @@ def _loaded(kernel: Kernel[Any], target: Target, card: int, threads: int) -> Any
     return module.get_function(code.symbol)
 
 
+def _free_bytes() -> int:
+    """Of the calling thread's card, and within CUPY_GPU_MEMORY_LIMIT."""
+    pool, free = cupy.get_default_memory_pool(), cupy.cuda.runtime.memGetInfo()[0]
+    return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+
 def _open(number: int, card: dict[str, Any]) -> int:
     """Return the card's free memory."""
     if (card["major"], card["minor"]) < OLDEST_CAPABILITY[RELEASE]:
         raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
     try:
         with cupy.cuda.Device(number):
-            return cupy.cuda.runtime.memGetInfo()[0]
+            return _free_bytes()
     except RuntimeError as error:
         raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
 
@@ -163,7 +169,7 @@ class CudaBackend(Backend):
 
     def buffer_bytes(self, wanted: int | None) -> int:
         cupy.get_default_memory_pool().free_all_blocks()
-        free = cupy.cuda.runtime.memGetInfo()[0]
+        free = _free_bytes()
         return min(wanted, free // 2) if wanted else free // 3
 
     def wait(self) -> None:
