@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sequences import fasta_text, random_bases
 
 from pygpu.errors import InputError
+from pygpu.formats import fasta
 from pygpu.formats.fasta import read_reference
 
 
@@ -68,3 +69,19 @@ def test_bad_references_are_refused(backend, tmp_path, text, message):
     (tmp_path / "r.fa").write_bytes(text)
     with pytest.raises(InputError, match=f"r.fa: .*{message}"):
         read_reference(backend, tmp_path / "r.fa")
+
+
+def test_limits_are_met_as_the_file_is_read(backend, tmp_path, monkeypatch):
+    """The fault at each file's end is never reached."""
+    monkeypatch.setattr(fasta, "LONGEST_CONTIG", 500)
+    monkeypatch.setattr(fasta, "MOST_POSITIONS", 10_000)
+    path = tmp_path / "r.fa"
+    path.write_text(fasta_text({"a": "A" * 500, "b": "C" * 500}))
+    assert read_reference(backend, path, 100).lengths == [500, 500]
+    for contigs, message in {
+        ("A" * 500, "C" * 501, "G" * 200): "contig 1 has over 500 bases",
+        ("A" * 200,) * 6: "too large: the limit is 10,000 bases",
+    }.items():
+        path.write_text(fasta_text(dict(enumerate(contigs))) + "?")
+        with pytest.raises(InputError, match=message):
+            read_reference(backend, path, 100)

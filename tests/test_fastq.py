@@ -173,7 +173,9 @@ def test_a_bad_record_is_named(backend, tmp_path, text, message, batch_bytes):
         ((GOOD * 3,), "record 3, line 9: the last read of an interleaved file has no mate"),
         ((GOOD * 3 + GOOD.replace(b"@a", b"@b"),), "record 4, line 13: expected the mate of @a"),
         ((GOOD.replace(b"FFFF", b"Bhhh") * 2,), "Phred\\+64"),
-        ((b"@" * (5 << 20),), "lines of a megabyte"),
+        ((b"@" * (5 << 20),), "a record of a megabyte"),
+        ((GOOD.replace(b"\n", b"\r") * (1 << 19),), "carriage return alone"),
+        (((b"@a\n" + b"A" * 300_000 + b"\n+\n" + b"F" * 300_000 + b"\n") * 9,), "found 300,000. Use a tool for long"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -151,6 +151,10 @@ class _Reader:
             self.refuse(f"contig {contig}: expected A, C, G, T, N or another IUPAC base, found {found!r}")
 
         positions = self.size + counts.cumsum() - counts + PADDING * stretch
+        # Only the contig that began in an earlier chunk can be too long.
+        earlier, start = next(reversed(self.starts.items()), ("", 0))
+        if self.size + int(counts[: tiles[0]].sum()) - start > LONGEST_CONTIG:
+            self.refuse(f"contig {earlier} has over {LONGEST_CONTIG:,} bases, which is SAM's limit. Split it")
         for name, start in zip(names, positions[first_tiles[1:]].tolist(), strict=True):
             if name in self.starts:
                 self.refuse(f"two contigs are named {name}. A name ends at the first space; make them unique")
@@ -191,9 +195,8 @@ class _Reader:
         starts = np.array(list(self.starts.values()))
         ends = np.append(starts[1:] - PADDING, self.size)
         lengths = (ends - starts).tolist()
-        for name, length in zip(self.starts, lengths, strict=True):
-            if not 0 < length <= LONGEST_CONTIG:
-                self.refuse(f"contig {name} has {length:,} bases; SAM allows 1 to {LONGEST_CONTIG:,}")
+        if 0 in lengths:
+            self.refuse(f"contig {list(self.starts)[lengths.index(0)]} has 0 bases, which SAM does not allow")
         self._keep(self._extend(PADDING + -self.size % PER_WORD))
         backend = self.backend
         genome = Genome(

@@ -114,7 +114,7 @@ class _File:
     def fill(self, fewest: int, other_pipe: "_File | None") -> None:
         while not self.ended and (len(self.text) < self.chunk_bytes // 2 or self.records < fewest):
             if self.records < fewest and len(self.text) > 4 * LONGEST_RECORD:
-                raise self.error(0, 0, "expected FASTQ, found lines of a megabyte or more")
+                raise self.unfinished(0, "expected FASTQ, found a record of a megabyte or more")
             if other_pipe:
                 self._make_room_in(other_pipe)
             self.read()
@@ -162,6 +162,17 @@ class _File:
         record += self.parsed
         line_number = "" if self.wrapped else f", line {4 * record + line + 1}"
         return InputError(f"{self.name}: record {record + 1}{line_number}: {problem}")
+
+    def unfinished(self, line: int, problem: str) -> InputError:
+        """Say why the next record does not end: by a fault in its first lines, or else by `problem`."""
+        title, bases, *_ = lines = self.lines(0)
+        if not title.startswith(b"@"):
+            return self.error(0, *explain(fastq_records.NO_AT, lines, self.phred))
+        if b"\r" in title:
+            return self.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
+        if len(bases) > fastq_records.LONGEST_READ and len(self.newlines) > 1:
+            return self.error(0, *explain(fastq_records.TOO_LONG, lines, self.phred))
+        return self.error(0, line, problem)
 
 
 def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> Batch | None:
@@ -222,11 +233,7 @@ def _explain_rest(backend: Backend, files: list[_File]) -> None:
     """Text is left over, though no more templates can be made. This returns only if it had to be unwrapped first."""
     for file in files:
         if len(file.text) and not file.records:
-            if not file.lines(0)[0].startswith(b"@"):
-                raise file.error(0, *explain(fastq_records.NO_AT, file.lines(0), file.phred))
-            if b"\r" in file.lines(0)[0]:
-                raise file.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
-            raise file.error(0, len(file.newlines), "the file ends inside this record. Is it truncated?")
+            raise file.unfinished(len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
             if not _take(backend, [file], 1, paired=False):
