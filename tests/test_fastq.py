@@ -14,7 +14,7 @@ from sequences import fastq_text, random_bases
 
 from pygpu.errors import InputError
 from pygpu.formats import inputs
-from pygpu.formats.fastq import read_fastq
+from pygpu.formats.fastq_reading import read_fastq
 
 GOOD = b"@a\nACGT\n+\nFFFF\n"
 

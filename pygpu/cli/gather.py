@@ -1,14 +1,12 @@
 """pygpu gather"""
 
-import shlex
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pygpu.cli.map import log_summary
+from pygpu.cli.map import command_line, log_summary
 from pygpu.cli.options import PATH, computing, spilling
 from pygpu.cli.terminal import progress_bars
 
@@ -28,7 +26,6 @@ def gather(reference: Path, shards: tuple[Path, ...], output: Path, **options: A
     started = time.monotonic()
     from pygpu.mapping import gather_shards
 
-    command = shlex.join(["pygpu", *sys.argv[1:]])
     with progress_bars() as progress:
-        summary = gather_shards(reference, shards, output, command=command, progress=progress, **options)
+        summary = gather_shards(reference, shards, output, command=command_line(), progress=progress, **options)
     log_summary(summary, started)

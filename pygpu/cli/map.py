@@ -26,6 +26,10 @@ def size_range(text: str) -> dict[str, int]:
     return {"shortest": int(match[1]), "longest": int(match[2])}
 
 
+def command_line() -> str:
+    return shlex.join(["pygpu", *sys.argv[1:]])
+
+
 def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -> None:
     """Only a whole sample has its duplicates."""
     counts = {"mapped": summary.mapped, "properly paired": summary.properly_paired}
@@ -124,7 +128,5 @@ def map_command(
         for paths, group in zip(files, read_groups or [None] * len(files), strict=True)
     ]
     with progress_bars() as progress:
-        summary = map_reads(
-            reference, lanes, output, command=shlex.join(["pygpu", *sys.argv[1:]]), progress=progress, **options
-        )
+        summary = map_reads(reference, lanes, output, command=command_line(), progress=progress, **options)
     log_summary(summary, started, whole=not options["shard"])

@@ -15,6 +15,7 @@ MATCH, INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 0, 1, 2, 4, 5  # a CIGAR oper
 CIGAR_LETTERS = int.from_bytes(b"MIDNSHP=", "little")
 REFERENCE_KINDS = 0b110001101  # a bit for each kind that consumes the reference
 CONTIG_AT, POSITION_AT, NAME_LENGTH_AT, CIGAR_COUNT_AT, FLAG_AT, NAME_AT = 4, 8, 12, 16, 18, 36
+TEMPLATE_LENGTH_AT = 32
 MEASURING = -(1 << 40)
 
 

@@ -11,7 +11,7 @@ from pygpu import __version__
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.external_sort import check_memory, check_scratch
 from pygpu.formats.fasta import read_reference
-from pygpu.formats.fastq import check_reading
+from pygpu.formats.fastq_reading import check_reading
 from pygpu.formats.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.formats.outputs import staged
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES

@@ -11,7 +11,8 @@ import numpy as np
 
 from pygpu.formats.external_sort import ExternalSorter
 from pygpu.formats.fasta import Reference
-from pygpu.formats.fastq import Batch, peek, read_fastq
+from pygpu.formats.fastq import Batch, peek
+from pygpu.formats.fastq_reading import read_fastq
 from pygpu.formats.inputs import shown
 from pygpu.mapping.bisulfite.calls import COUNTS, call_cytosines
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library

@@ -13,7 +13,6 @@ from pygpu.runtime.sort_buffer import Records
 # Histograms of mapped primary records. SPLIT_MAPQ is of those whose mate is on another contig.
 MAPQ, SPLIT_MAPQ, INSERT, TALLIES = range(4)
 VALUES = 2 * LONGEST_INSERT  # a proper pair's TLEN can exceed its insert by its deletions; the last is for no value
-_TEMPLATE_LENGTH_AT = 32
 
 
 @kernel()
@@ -22,7 +21,7 @@ def _bin(record: int, data: Bytes, starts: Int64s, bins: Int32s) -> None:
     flag, quality, size = (
         get_bytes(data, at + bam.FLAG_AT, 2),
         data[at + QUALITY_AT],
-        get_int32(data, at + _TEMPLATE_LENGTH_AT),
+        get_int32(data, at + bam.TEMPLATE_LENGTH_AT),
     )
     counts = not flag & (bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY)
     apart = get_int32(data, at + bam.CONTIG_AT) != get_int32(data, at + MATE_CONTIG_AT)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pygpu.errors import UsageError, check_range, writing
 from pygpu.formats.external_sort import check_memory
-from pygpu.formats.fastq import check_reading, read_fastq
+from pygpu.formats.fastq_reading import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import check_distinct, shown, stored_size
 from pygpu.formats.outputs import as_prefix, staged

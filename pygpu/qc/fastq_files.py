@@ -9,7 +9,8 @@ from typing import NamedTuple
 from pygpu.errors import writing
 from pygpu.formats.bgzf import write_bgzf_files
 from pygpu.formats.external_sort import ExternalSorter
-from pygpu.formats.fastq import Batch, numbered, read_fastq
+from pygpu.formats.fastq import Batch, numbered
+from pygpu.formats.fastq_reading import read_fastq
 from pygpu.formats.fastq_records import PHRED
 from pygpu.formats.fastq_writing import encode_fastq
 from pygpu.formats.inputs import stored_size

@@ -6,7 +6,7 @@ from itertools import chain
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats.fastq import read_fastq
+from pygpu.formats.fastq_reading import read_fastq
 from pygpu.formats.fastq_writing import encode_fastq
 from pygpu.runtime.cpu import CpuBackend
 
