@@ -169,6 +169,14 @@ def test_labels_from_a_file(read, tmp_path, caplog, table):
     assert read_patterns(tmp_path / "network.txt", labels=path)[0][1].labels[0] == "x"
 
 
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_biogrid_as_r_saves_it(read, separator):
+    titles, *rows = (line.split("\t") for line in TAB3.replace('"', '""').splitlines())
+    titles = [title.replace("#", "X.").replace(" ", ".") for title in titles]
+    content = "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in (titles, *rows))
+    assert edges(read(content)) == edges(read(TAB3))
+
+
 def test_labels_and_names_that_differ_only_in_case_draw_a_warning(read, tmp_path, caplog):
     (path := tmp_path / "labels").write_text("0,kinase\n1,Kinase\n2,kinase\n")
     assert read(RECORD, labels=path).labels == ["kinase", "Kinase", "kinase"]

@@ -1,6 +1,7 @@
 """Read BioGRID's TAB3 and TAB2: a line for each experiment that saw an interaction."""
 
 import logging
+import re
 from array import array
 from collections import Counter
 from operator import itemgetter
@@ -8,32 +9,34 @@ from operator import itemgetter
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import Layout
+from pygpu.formats.networks_columns import Layout, plain_titles
 from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_names import distinct_names
+from pygpu.formats.networks_tables import split_line
 from pygpu.formats.networks_text import Lines, counted, expected, is_whole
 
 logger = logging.getLogger(__name__)
 _OF_GENE = "BioGRID ID", "Official Symbol", "Systematic Name", "Organism"
 _KIND = "Experimental System Type"
+_TITLE = re.compile("biogrid.id.interactor.a", re.IGNORECASE)  # R turns the spaces into points
 _MISSING = "-", ""
 
 
 def looks_like_biogrid(line: str) -> bool:
-    return "biogrid id interactor a" in line.lower()
+    return bool(_TITLE.search(line))
 
 
-def _find_columns(name: str, number: int, header: str) -> list[int]:
+def _find_columns(name: str, number: int, header: list[str]) -> list[int]:
     """Return those of interactor A, those of B, and that of the kind of experiment. TAB3 has "Organism ID"."""
-    titles = [title.strip("# ").replace("organism id", "organism") for title in header.lower().split("\t")]
+    titles = [title.replace("organismid", "organism") for title in plain_titles(header)]
     wanted = [*(f"{title} Interactor {end}" for end in "AB" for title in _OF_GENE), _KIND]
-    for title in wanted:
-        if title.lower() not in titles:
+    for title, plain in zip(wanted, plain_titles(wanted), strict=True):
+        if plain not in titles:
             raise InputError(
-                f"{name}: line {number}: expected BioGRID's titles between tabs, and found no {title!r}. "
+                f"{name}: line {number}: expected BioGRID's titles, and found no {title!r}. "
                 "To read any two columns as an edge list, give --columns"
             )
-    return [titles.index(title.lower()) for title in wanted]
+    return list(map(titles.index, plain_titles(wanted)))
 
 
 def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[str]:
@@ -56,7 +59,13 @@ def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[
 def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
     """A vertex is a BioGRID ID. It is named by its official symbol, or else by its systematic name."""
     number, header = next((line for line in lines if looks_like_biogrid(line[1]) or line[1][0] != "#"), (1, ""))
-    columns, width = _find_columns(name, number, header), header.rstrip().count("\t") + 1
+    separator = max("\t,;", key=header.count)
+    as_downloaded = separator == "\t" and '"' not in header  # in which a quote is a letter like any other
+
+    def split(number: int, line: str) -> list[str]:
+        return line.rstrip().split("\t") if as_downloaded else split_line(name, number, line, separator)
+
+    columns, width = _find_columns(name, number, titles := split(number, header)), len(titles)
     first, second = itemgetter(*columns[:4]), itemgetter(*columns[4:8])
     numbers: dict[str, int] = {}
     genes: list[tuple[str, ...]] = []
@@ -64,7 +73,7 @@ def read_biogrid(name: str, lines: Lines, layout: Layout) -> Network:
     for number, line in lines:
         if line == header:  # files that were joined
             continue
-        if len(fields := line.rstrip().split("\t")) != width:
+        if len(fields := split(number, line)) != width:
             raise expected(name, number, f"{width} columns, as in the titles, not {len(fields)}", line)
         pair = first(fields), second(fields)
         if not all(is_whole(gene[0]) and is_whole(gene[3]) for gene in pair):

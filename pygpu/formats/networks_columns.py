@@ -51,12 +51,12 @@ class Columns(NamedTuple):
     score_scale: int = 1  # to thousandths
 
 
-def _plain(titles: Sequence[str]) -> list[str]:
+def plain_titles(titles: Sequence[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", title.lower()) for title in titles]
 
 
 def titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
-    plain = _plain(titles)
+    plain = plain_titles(titles)
     return next(((plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain), None)
 
 
@@ -93,7 +93,7 @@ def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout) -> int:
 
 
 def is_title_of_kinds(text: str) -> bool:
-    return _plain([text])[0] in _KINDS
+    return plain_titles([text])[0] in _KINDS
 
 
 def looks_like_a_matrix(rows: Sequence[Sequence[str]]) -> bool:
@@ -129,7 +129,7 @@ def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> i
 
 
 def choose_columns(name: str, number: int, titles: Sequence[str], width: int, layout: Layout) -> Columns:
-    where, plain = f"{name}: line {number}", _plain(titles)
+    where, plain = f"{name}: line {number}", plain_titles(titles)
     score = plain.index(_SCORE) if _SCORE in plain else None
     if layout.min_score is not None and score is None:
         raise InputError(f"{where}: --min-score is for STRING's links, and no column has the title combined_score")
