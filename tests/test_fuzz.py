@@ -9,5 +9,6 @@ def test_damaged_files_are_read_or_refused_within_bounds():
     """One process for all readers, which share most of the kernels that it must compile."""
     tests = Path(__file__).parent
     counts = re.findall(r"(\w+): (\d+) read, (\d+) refused", run(sys.executable, "-m", "fuzz", cwd=tests).stdout)
-    assert [name for name, _, _ in counts] == ["bam", "bgzf", "fasta", "fastq", "networks", "sequences"]
+    readers = ["bam", "bgzf", "fasta", "fastq", "networks", "sequences", "shards", "site"]
+    assert [name for name, _, _ in counts] == readers
     assert all(int(read) >= 10 and int(refused) >= 10 for _, read, refused in counts), counts

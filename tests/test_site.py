@@ -83,6 +83,19 @@ def test_sinfo_as_users_save_it(tmp_path, saved):
     assert profile(tmp_path, saved, "--sinfo") == profile(tmp_path, SINFO, "--sinfo")
 
 
+def test_counts_as_sinfo_abbreviates_and_splits_them(tmp_path):
+    rows = "big*|up|infinite|1|1.50K|9000|(null)\na|up|infinite|1|8|9000|gpu:t4:3\n"
+    rows += "b|up|infinite|1|8|9000|gpu:t4:2(S:0),gpu:t4:2(S:1)\n"
+    text = profile(tmp_path, SINFO.splitlines(keepends=True)[0] + rows, "--sinfo")
+    assert "cpu_limits: [cpus: 1536," in text
+    assert "gpu_queue = 'b'" in text
+
+
+@pytest.mark.parametrize("time", ["1-12", "1-12:00", "1-12:00:00", "36:00:00", "1.5 days"])
+def test_limits_in_each_of_slurms_clear_forms(tmp_path, time):
+    assert "[memory: 512.GB, time: 36.h]" in profile(tmp_path, f"cpu_limits:\n  memory: 0.5 TB\n  time: {time}")
+
+
 @pytest.mark.parametrize(
     ("content", "options", "status", "message"),
     [
@@ -134,8 +147,11 @@ def test_descriptions_as_users_write_them(tmp_path, saved):
         ("", "expected lines such as"),
         (SINFO, "use --sinfo"),
         (b"#" * (17 << 20), "is over 16 MB"),
+        ("cpu_limits: {memory: 0 GB}", "memory: expected a size of 1 MB or more"),
+        ("source: " + "[" * 600, "nested too deep"),
+        ('source: "\\ud800"', "line 1: source: "),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_wrong_description_is_named(tmp_path, content, message):
     assert message in profile(tmp_path, content, status=1)

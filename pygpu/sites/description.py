@@ -19,6 +19,8 @@ def parse_description(data: bytes, origin: str) -> Site:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{origin}{line}: this is not valid YAML ({error.problem})") from error
+    except RecursionError as error:
+        raise InputError(f"{origin}: expected lines such as `gpu_queue: gpu`, found values nested too deep") from error
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not text in UTF-8; save it as that") from error
     if not isinstance(root, yaml.MappingNode):
@@ -54,4 +56,6 @@ def _text(name: str, node: yaml.Node) -> str:
     items = node.value if isinstance(node, yaml.SequenceNode) and name in _JOINERS else [node]
     if not all(isinstance(item, yaml.ScalarNode) for item in items):
         raise ValueError("expected one value")
-    return _JOINERS.get(name, "").join(item.value.strip() for item in items)
+    text = _JOINERS.get(name, "").join(item.value.strip() for item in items)
+    text.encode()  # YAML's escapes can give half of a surrogate pair, which no file can hold
+    return text

@@ -76,15 +76,18 @@ def _count(text: str) -> int:
 
 
 def _megabytes(text: str) -> int:
-    number, unit = _match(r"([1-9]\d{0,8}(?:\.\d{1,2})?)[ .]?([MGT])(?:i?B)?", text, "a size such as 240 GB").groups()
-    return int(float(number) * _MEGABYTES[unit.lower()])
+    number, unit = _match(r"(\d{1,9}(?:\.\d{1,2})?)[ .]?([MGT])(?:i?B)?", text, "a size such as 240 GB").groups()
+    if not (total := int(float(number) * _MEGABYTES[unit.lower()])):
+        raise ValueError(f"expected a size of 1 MB or more, found {text!r}")
+    return total
 
 
 def seconds(text: str) -> int:
-    """Read `72 h`, or SLURM's `3-00:00:00`. Its `30:00` is refused, since many would read that as hours."""
+    """Read `72 h`, or SLURM's `3-00:00:00`, `3-12` and `72:00:00`. Its `30:00` could be taken for hours."""
     expected = "a time such as 72 h or 3-00:00:00"
-    if ":" in text:
-        days, hours, minutes, rest = _match(r"(?:(\d{1,4})-)?(\d{1,5}):(\d\d):(\d\d)", text, expected).groups("0")
+    if "-" in text or text.count(":") == 2:
+        clock = r"(?:(\d{1,5})-)?(\d{1,5})(?::(\d\d))?(?::(\d\d))?"
+        days, hours, minutes, rest = _match(clock, text, expected).groups("0")
         total = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(rest)
     else:
         number, unit = _match(

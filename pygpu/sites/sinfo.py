@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 from dataclasses import dataclass, field
 
 from pygpu.errors import InputError
@@ -70,16 +71,20 @@ def parse_sinfo(data: bytes, origin: str) -> list[Partition]:
 
 def _add_row(partitions: dict[str, Partition], row: dict[str, str]) -> None:
     def number(title: str) -> int | None:
-        """sinfo writes 32+ for nodes that differ, and 0 for a partition with none."""
-        if title in row and not re.fullmatch("[0-9]{1,12}[+]?", row[title]):
+        """sinfo writes 32+ for nodes that differ, 1.50K for 1,536 CPUs, and 0 for a partition with none."""
+        if title not in row:
+            return None
+        if not (match := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{2}(?=K))?)(K?)\+?", row[title])):
             raise ValueError(f"{title}: expected a number, found {row[title]!r}")
-        return int(row[title].rstrip("+")) if title in row else None
+        return int(float(match[1]) * (1024 if match[2] else 1))
 
     name = READERS["cpu_queue"](row["PARTITION"].removesuffix("*"))
     limit = row.get("TIMELIMIT", "infinite")
     time = None if limit in ("infinite", "n/a") else seconds("0:" * (limit.count(":") == 1) + limit.rjust(5, "0"))
     partition = Partition(name, row["PARTITION"].endswith("*"), row.get("AVAIL", "up") == "up", time)
-    gpus = {kind: int(count) for kind, count in _GPUS.findall(row["GRES"]) if int(count)}
+    gpus: Counter[str] = Counter()
+    for kind, cards in _GPUS.findall(row["GRES"]):  # a type may come once for each socket
+        gpus += Counter({kind: int(cards)})
     if not gpus and re.search("(^|,)gpu(?!.*:0)(:|$)", row["GRES"]):
         raise ValueError(f"GRES: cannot count the GPUs in {row['GRES']!r}; use {COMMAND}, which cuts nothing off")
     count, memory = number("NODES"), number("MEMORY")
