@@ -1,19 +1,20 @@
 #!/usr/bin/env nextflow
 
-include { PYGPU_EXAMPLE                                } from './modules/local/example'
-include { checkCluster                                 } from './subworkflows/cluster'
-include { readNetworks                                 } from './subworkflows/networks'
-include { checkParameters; findControl; helpText; isOn } from './subworkflows/parameters'
-include { REPORTS                                      } from './subworkflows/reports'
-include { readSamplesheet                              } from './subworkflows/samplesheet'
-include { ALIGN                                        } from './workflows/align'
-include { BISULFITE                                    } from './workflows/bisulfite'
-include { CONSENSUS                                    } from './workflows/consensus'
-include { DNA                                          } from './workflows/dna'
-include { NETWORK                                      } from './workflows/network'
-include { PATHS                                        } from './workflows/paths'
-include { SEARCH                                       } from './workflows/search'
-include { SNPS                                         } from './workflows/snps'
+include { PYGPU_EXAMPLE                } from './modules/local/example'
+include { checkCluster                 } from './subworkflows/cluster'
+include { readNetworks                 } from './subworkflows/networks'
+include { checkParameters; isOn        } from './subworkflows/parameters'
+include { REPORTS                      } from './subworkflows/reports'
+include { findControl; readSamplesheet } from './subworkflows/samplesheet'
+include { helpText                     } from './subworkflows/schema'
+include { ALIGN                        } from './workflows/align'
+include { BISULFITE                    } from './workflows/bisulfite'
+include { CONSENSUS                    } from './workflows/consensus'
+include { DNA                          } from './workflows/dna'
+include { NETWORK                      } from './workflows/network'
+include { PATHS                        } from './workflows/paths'
+include { SEARCH                       } from './workflows/search'
+include { SNPS                         } from './workflows/snps'
 
 workflow {
     if (isOn(params.help)) {
@@ -26,28 +27,29 @@ workflow {
     checkCluster(params)
 
     def of_reads = params.analysis in ['dna', 'bisulfite']
-    def labels = params.labels ? file(params.labels.toString()) : null
-    ch_pattern = params.pattern ? channel.value(file(params.pattern.toString())) : channel.empty()
+    def paths = ['input', 'fasta', 'index', 'regions', 'old_fasta', 'matrix_file', 'labels', 'pattern'].collectEntries { name ->
+        [name, params[name] != null ? file(params[name].toString(), glob: false) : null]
+    }
+    ch_pattern = paths.pattern ? channel.value(paths.pattern) : channel.empty()
     if (use_example) {
         PYGPU_EXAMPLE(params.analysis)
         ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
         ch_reference = PYGPU_EXAMPLE.out.fasta
-        ch_networks = PYGPU_EXAMPLE.out.network.flatMap { network, classes -> readNetworks(network, labels ?: classes) }
-        ch_pattern = params.pattern ? ch_pattern : PYGPU_EXAMPLE.out.pattern
+        ch_networks = PYGPU_EXAMPLE.out.network.flatMap { network, classes -> readNetworks(network, paths.labels ?: classes) }
+        ch_pattern = paths.pattern ? ch_pattern : PYGPU_EXAMPLE.out.pattern
         ch_control = ch_input.toList().map { samples -> findControl(samples, params.control) }
     }
     else {
         // Read here and not in an operator, so that a bad sheet stops the run before any job starts.
-        def input = file(params.input.toString())
-        def items = of_reads ? readSamplesheet(input) : [input]
+        def items = of_reads ? readSamplesheet(paths.input) : [paths.input]
         ch_input = channel.fromList(items)
-        ch_networks = channel.fromList(params.analysis == 'network' ? readNetworks(input, labels) : [])
-        ch_reference = params.fasta != null ? channel.value(file(params.fasta.toString())) : channel.empty()
+        ch_networks = channel.fromList(params.analysis == 'network' ? readNetworks(paths.input, paths.labels) : [])
+        ch_reference = paths.fasta ? channel.value(paths.fasta) : channel.empty()
         ch_control = channel.value(findControl(items, params.control))
     }
 
     ch_fasta = ch_reference.map { fasta -> [[id: fasta.simpleName], fasta] }
-    def options = ['index', 'regions', 'old_fasta', 'matrix_file'].collectEntries { name -> [name, params[name] ? file(params[name].toString()) : null] } + [
+    def options = paths + [
         output_format: params.output_format,
         trim_first: isOn(params.save_trimmed) || isOn(params.dedup_reads),
         shards: params.shards.toString().toInteger(),

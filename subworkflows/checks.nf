@@ -7,15 +7,21 @@ def looseName(name) {
 
 // Why a task could not read `path` as a 'file', a 'folder' or, if `kind` is null, either; null if it can.
 def pathProblem(path, kind) {
-    // Nextflow links inputs into a task with a shell command, in which it leaves these characters unescaped.
-    def special = path.toString().find('[$*?\\[\\]{}\\p{Cntrl}]')
-    if (special) {
-        return "${path.toUriString()} has '${special}' in its path, which Nextflow cannot pass to a task; rename it or link to it"
-    }
     if (!path.exists()) {
-        return "${path.toUriString()} does not exist"
+        return "${path.toUriString()} does not exist" + (path.toString().find('[*?{]') ? '; name one file, since patterns are not expanded' : '')
+    }
+    // Nextflow links an input's real path and its name into a task with a shell command, and leaves these characters unescaped.
+    def real = realPath(path)
+    def special = "${real}/${path.name}".find('[$*?\\[\\]{}\\p{Cntrl}]')
+    if (special) {
+        def shown = path.toUriString() + (real == path ? '' : ", which is ${real},")
+        return "${shown} has '${special}' in its path, which Nextflow cannot pass to a task; rename it, or make a hard link"
     }
     return !kind || path.isDirectory() == (kind == 'folder') ? null : "${path.toUriString()} is not a ${kind}"
+}
+
+def realPath(path) {
+    return path.scheme == 'file' ? path.toRealPath() : path
 }
 
 // The word after --name on the command line, as it was typed; null if a config or the default set the parameter.

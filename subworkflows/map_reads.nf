@@ -13,10 +13,12 @@ workflow MAP_READS {
     // channel: [meta, json]
     ch_lane_metrics = channel.empty()
 
+    // -resume is blind to the order of a task's files, and would miss that mates or lanes have changed places.
+    ch_to_map = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()], reads] }
+
     // Otherwise PYGPU_MAP trims as it maps.
-    ch_to_map = ch_reads
     if (options.trim_first) {
-        TRIM_LANES(ch_reads)
+        TRIM_LANES(ch_to_map)
         ch_to_map = TRIM_LANES.out.reads
         ch_lane_metrics = TRIM_LANES.out.json
     }
@@ -24,7 +26,7 @@ workflow MAP_READS {
     // value channel: [meta, index]
     ch_index = options.index ? channel.value([[id: options.index.name], options.index]) : PYGPU_INDEX(ch_fasta).index
 
-    def shards = options.shards ?: 1
+    def shards = options.shards
     if (shards > 1) {
         // conf/modules.config turns meta.shard into --shard.
         ch_shares = ch_to_map.flatMap { meta, reads -> (1..shards).collect { number -> [meta + [shard: "${number}/${shards}".toString()], reads] } }

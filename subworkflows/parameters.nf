@@ -1,34 +1,7 @@
-// The help text and the parameter checks, both made from nextflow_schema.json.
-// The nf-schema plugin does the same, but an air-gapped cluster cannot download it.
+// Checks the parameters as a whole: which are missing, unknown, or at odds with each other.
 
-include { looseName; pathProblem; stopOnProblems; typedValue; underInstitutionalConfig } from './checks'
-
-def helpText() {
-    def sections = parameterGroups().collect { group ->
-        def entries = group.properties.collect { name, spec ->
-            def note = name in group.required ? ' (required)' : ''
-            def fallback = spec['default'] ? " (default: ${spec['default']})" : ''
-            "  --${name} ${placeholder(spec)}".stripTrailing() + "${note}${fallback}\n      ${spec.description}"
-        }
-        "${group.title}${group.analyses ? " (--analysis ${group.analyses.join(' or ')})" : ''}:\n${entries.join('\n')}"
-    }
-    return """\
-${workflow.manifest.name} ${workflow.manifest.version}: ${workflow.manifest.description}
-
-Usage: nextflow run . --input samplesheet.csv --fasta ref.fa --outdir results [-profile gpu]
-
-${sections.join('\n\n')}
-
-Profiles:
-  gpu      Compute on an NVIDIA GPU.
-  test     Run on simulated data; needs only --outdir.
-  slurm    Send each task to SLURM.
-  docker, podman, apptainer, singularity
-           Run each task in the image that --container names.
-  binac2, crg, embl, humantechnopole, pelle, wice
-           SLURM and the container engine of that cluster. For another, pass the result of `pygpu site` to -c.
-Join them with commas, as in -profile slurm,apptainer,gpu."""
-}
+include { looseName; stopOnProblems; typedValue; underInstitutionalConfig } from './checks'
+include { parameterGroups; valueProblem                                   } from './schema'
 
 // Stops the run with every problem at once. `supplied` names required parameters that the run makes itself.
 def checkParameters(given, positional, supplied) {
@@ -54,7 +27,10 @@ def checkParameters(given, positional, supplied) {
     problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs'], ['directed', 'undirected']]
         .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
-    problems += ['rrbs_site', 'rrbs_sizes'].findAll { name -> name in chosen && !('rrbs' in chosen) }.collect { name -> "--${name} needs --rrbs" }
+    problems += [rrbs_site: 'rrbs', rrbs_sizes: 'rrbs', seed: 'shuffles'].findResults { name, needed ->
+        name in chosen && !(needed in chosen) ? "--${name} needs --${needed}" : null
+    }
+    problems += digestProblems(given.rrbs_site?.toString() ?: '', given.rrbs_sizes?.toString() ?: '', specs)
     problems += 'merge_cpg' in chosen && given.context in ['CHG', 'CHH'] ? ["--merge_cpg has nothing to merge with --context ${given.context}"] : []
     problems += groups.collectMany { group ->
         group.properties.findResults { name, spec ->
@@ -67,6 +43,17 @@ def checkParameters(given, positional, supplied) {
     stopOnProblems('The parameters cannot be used (--help lists them):', problems)
 }
 
+// `pygpu map` checks these too, but only after a wait for the index and the queue. valueProblem checks their form.
+def digestProblems(site, sizes, specs) {
+    def bases = site.toUpperCase().replace('-', '')
+    def is_site = bases.size() in 4..8 && bases == bases.reverse().tr('ACGT', 'TGCA')
+    def ends = sizes.matches(specs.rrbs_sizes.pattern) ? sizes.tokenize('-')*.toBigInteger() : []
+    return [
+        site.matches(specs.rrbs_site.pattern) && !is_site ? "--rrbs_site: expected a palindromic site of 4 to 8 bases, found '${site}'" : null,
+        ends && (ends[0] < 1 || ends[0] > ends[1] || ends[1] > 1000) ? "--rrbs_sizes: expected the shortest and then the longest, from 1 to 1000, found '${sizes}'" : null,
+    ].findAll()
+}
+
 // What the steps of the network analysis lack, and the parameters that none of them takes.
 def stepProblems(given, specs, chosen, supplied) {
     def steps = given.steps.toString().tokenize(',')
@@ -76,6 +63,8 @@ def stepProblems(given, specs, chosen, supplied) {
     problems += [match: 'pattern', frequent: 'support'].findResults { step, name ->
         step in steps && given[name] == null && !(name in supplied) ? "--${name} is required for ${step}. ${specs[name].description}" : null
     }
+    def only_counts = isOn(given.count_matches) && steps.intersect(specs.top.steps).unique() == ['match']
+    problems += 'top' in chosen && only_counts ? ['--top and --count_matches exclude each other'] : []
     def numbers = [given.min_size, given.plex_k].collect { value -> value.toString() }
     def too_small = 'plexes' in steps && numbers.every { text -> text.isInteger() } && numbers[0].toInteger() < 2 * numbers[1].toLong() - 1
     problems += too_small ? ['--min_size must be at least 2 x --plex_k - 1'] : []
@@ -96,62 +85,4 @@ def unknownParameters(given, known) {
 // Nextflow 26 leaves `--flag false` a string, which is true.
 def isOn(value) {
     return value.toString().toBoolean()
-}
-
-// Returns the name of the sample that --control means, or '' if there is no control, or stops the run.
-def findControl(samples, control) {
-    if (control == null) {
-        return ''
-    }
-    def names = samples.collect { meta, _reads -> meta.id }
-    // Before release 26, Nextflow turns `--control 007` into the number 7.
-    def meant = names.findAll { name -> control instanceof Number && name.isNumber() ? name.toBigDecimal() == control : name == control.toString() }
-    if (meant.size() != 1) {
-        error("--control: expected one of the sheet's samples (${names.join(', ')}), found '${control}'" + (meant ? '; give it in quotes in a -params-file' : ''))
-    }
-    return meant[0]
-}
-
-def parameterGroups() {
-    def schema = new groovy.json.JsonSlurper().parseText(projectDir.resolve('nextflow_schema.json').text)
-    return schema['$defs'].values()
-}
-
-def placeholder(spec) {
-    return (spec['enum'] ?: spec.examples)?.join('|') ?: ['file-path': 'FILE', 'directory-path': 'DIR', path: 'PATH', integer: 'N', string: 'NAME'][spec.format ?: spec.type] ?: ''
-}
-
-// Takes the value as text, because Nextflow 26 leaves every command-line value a string.
-def valueProblem(text, spec) {
-    if (spec.type == 'boolean') {
-        return text.toLowerCase() in ['true', 'false'] ? null : "expected true or false, found '${text}'"
-    }
-    // Nextflow sets a parameter that has no value to true.
-    if (text in ['', 'true']) {
-        return "needs a value (${placeholder(spec)})"
-    }
-    if (spec['enum'] && !(text in spec['enum'])) {
-        return "expected one of ${spec['enum'].join(', ')}, found '${text}'"
-    }
-    if (spec.pattern && !text.matches(spec.pattern)) {
-        return "expected a value such as ${spec.examples[0]}, found '${text}'"
-    }
-    if (spec.type == 'integer') {
-        def fits = text.isInteger() && text.toInteger() >= spec.minimum && text.toInteger() <= (spec.maximum ?: Integer.MAX_VALUE)
-        return fits ? null : "expected a whole number from ${spec.minimum} ${spec.maximum ? "to ${spec.maximum}" : 'up'}, found '${text}'"
-    }
-    if (spec.type == 'number') {
-        def number = text.isBigDecimal() ? text.toBigDecimal() : null
-        def fits = number != null && (spec.minimum ? number >= spec.minimum : number > spec.exclusiveMinimum) && number <= (spec.maximum ?: number)
-        def range = (spec.minimum ? "from ${spec.minimum}" : "above ${spec.exclusiveMinimum}") + (spec.maximum ? " up to ${spec.maximum}" : '')
-        return fits ? null : "expected a number ${range}, found '${text}'"
-    }
-    if (!spec.format) {
-        return null
-    }
-    def path = file(text, glob: false)
-    if (spec.exists) {
-        return pathProblem(path, ['file-path': 'file', 'directory-path': 'folder'][spec.format])
-    }
-    return path.isFile() ? "${path.toUriString()} is not a folder" : null
 }

@@ -165,10 +165,10 @@ def test_installed_modules_run_the_manuals_swaps_and_their_stubs_make_the_same_f
     assert len(lines(made["PYGPU_MAP"]["dna.bam"])) > 3900
     assert len(lines(made["PYGPU_GATHER"]["dna.bam"])) > 3900
     assert "XM:Z:" in lines(made["PYGPU_MAP_BISULFITE"]["converted.bam"])[0]
-    assert set(made["PYGPU_ALIGN"]) == {"""Ann's "best" queries.tsv"""}
-    assert made["PYGPU_SEARCH"]["""Ann's "best" queries.txt"""].read_text().startswith("# query1 against protein1")
-    assert set(made["PYGPU_CONSENSUS"]) == {"a $b.consensus.fa", "a $b.msa.fa", "a $b.gfa"}
-    assert set(made["PYGPU_GRAPHPATHS"]) == {"-genes.distances.npy", "-genes.closeness.tsv"}
-    assert made["PYGPU_GRAPHMERGE"]["-Ann's pairs.gmt"].read_text().endswith("\tB7\tB8\n")
-    complex_a = made["PYGPU_GRAPHQUASICLIQUES"]["-Ann's pairs.quasi-cliques.tsv"].read_text().split()
+    assert set(made["PYGPU_ALIGN"]) == {"Ann_s _best_ queries.tsv"}
+    assert made["PYGPU_SEARCH"]["Ann_s _best_ queries.txt"].read_text().startswith("# query1 against protein1")
+    assert set(made["PYGPU_CONSENSUS"]) == {"a _b.consensus.fa", "a _b.msa.fa", "a _b.gfa"}
+    assert set(made["PYGPU_GRAPHPATHS"]) == {"_genes.distances.npy", "_genes.closeness.tsv"}
+    assert made["PYGPU_GRAPHMERGE"]["_Ann_s pairs.gmt"].read_text().endswith("\tB7\tB8\n")
+    complex_a = made["PYGPU_GRAPHQUASICLIQUES"]["_Ann_s pairs.quasi-cliques.tsv"].read_text().split()
     assert set(complex_a) == {f"A{number}" for number in range(1, 11)}

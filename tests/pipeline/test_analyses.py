@@ -93,7 +93,8 @@ def test_stub_runs_make_the_same_files(tmp_path, analysis, expected):
 
 def test_parameters_of_another_analysis_are_refused(example_inputs, tmp_path):
     options = "--analysis", "snps", "--skip_qc", "--window", "500", "--library", "pbat", "--rrbs_site", "$(date)"
-    nextflow(tmp_path, *example_inputs, *options, "--merge_cpg", "--context", "CHH").assert_refused(
+    nextflow(tmp_path, *example_inputs, *options, "--merge_cpg", "--context", "CHH", "--seed", "1").assert_refused(
+        "--seed needs --shuffles",
         "--merge_cpg has nothing to merge with --context CHH",
         "--skip_qc needs --analysis dna or bisulfite",
         "--window needs --analysis dna",

@@ -17,8 +17,8 @@ COMMANDS = {
     "cliques": SETS,
     "quasi-cliques": f"--gamma 0.8 {SETS}",
     "plexes": f"-k 2 {SETS}",
-    "match": "pattern.lg --labels classes.tsv --induced",
-    "motifs": "--size 4 --shuffles 3",
+    "match": "pattern.lg --labels classes.tsv --induced --top 3",
+    "motifs": "--size 4 --shuffles 3 --seed 7",
     "frequent": "--labels classes.tsv --support 20 --max-edges 2",
 }
 DRAWN = "cliques", "quasi-cliques", "plexes", "motifs"
@@ -30,9 +30,11 @@ def test_merged_shards_are_what_each_command_writes_alone(example, tmp_path, mon
     (tmp_path / "sheet.csv").write_text(sheet)
     options = (
         f"--input sheet.csv --steps {','.join(COMMANDS)} --shards 2 --min_size 6 --gamma 0.8 --merge_overlaps 0.5 "
-        "--top 3 --gmt --induced --distinct false --motif_size 4 --shuffles 3 --support 20 --max_edges 2"
+        "--top 3 --gmt --induced --distinct false --motif_size 4 --shuffles 3 --seed 7 --support 20 --max_edges 2 "
+        "-profile gpu --device cpu"
     )
-    run = nextflow(tmp_path, *ANALYSIS, *options.split(), "--pattern", example / "pattern.lg", env=STRING_PARAMS)
+    no_card = STRING_PARAMS | {"CUDA_VISIBLE_DEVICES": ""}
+    run = nextflow(tmp_path, *ANALYSIS, *options.split(), "--pattern", example / "pattern.lg", env=no_card)
     run.assert_passed()
     assert "WARN" not in run.output
     assert len(run.tasks) == 3 * len(COMMANDS) + 1
@@ -64,25 +66,13 @@ def test_the_example_goes_through_each_step_in_one_task(tmp_path):
 
 def test_steps_and_their_parameters_need_each_other(example, tmp_path):
     options = "--steps match,frequent,plexes --plex_k 4 --shuffles 10 --directed --undirected --motif_size 5"
+    options += " --max_edges 993"
     nextflow(tmp_path, *ANALYSIS, "--input", example / "interactions.tsv", *options.split()).assert_refused(
         "--pattern is required for match",
         "--support is required for frequent",
+        "--max_edges: expected a whole number from 1 to 992",
         "--shuffles needs motifs in --steps",
         "--min_size must be at least 2 x --plex_k - 1",
         "--directed and --undirected exclude each other",
         "--motif_size 5 and --directed exclude each other",
-    )
-
-
-def test_every_problem_of_a_sheet_of_networks_is_named(tmp_path):
-    (tmp_path / "n.tsv").touch()
-    (tmp_path / "sheet.csv").write_text("sample,network,labels\na,n.tsv\nA,absent.tsv,.\n\na b,,n.tsv\n,n.tsv,,x\n")
-    nextflow(tmp_path, *ANALYSIS, "--input", "sheet.csv").assert_refused(
-        "row 3: sample 'A' is in row 2 too",
-        f"row 3: network {tmp_path}/absent.tsv does not exist",
-        "is not a file",
-        "row 5: sample 'a b' must start with a letter",
-        "row 5: network is empty",
-        "row 6: sample is empty",
-        "row 6: there are more values than columns",
     )

@@ -25,7 +25,7 @@ def test_manifest_has_the_packages_version():
 
 
 def test_manual_lists_every_parameter():
-    manual = (ROOT / "docs/pipeline.md").read_text()
+    manual = (ROOT / "docs/parameters.md").read_text()
     assert re.findall(r"^\| `--(\w+)", manual, re.MULTILINE) == list(PARAMETERS)
 
 
@@ -50,7 +50,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
         "--multi-mappers all --genome hg38 --config_profile_name site --site pelle "
         "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs --gamma 0.4 --steps clique "
-        "--account $(id) --qos 0042 --outdir"
+        "--rrbs_site C-CGA --rrbs_sizes 220-40 --account $(id) --qos 0042 --outdir"
     )
     run = nextflow(tmp_path, *arguments.split(), env=env)
     run.assert_refused(
@@ -64,6 +64,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--genome is not a parameter",
         "--site is not a parameter",
         "--account: expected a value such as my_project, found '$(id)'",
+        "--rrbs_site: expected a palindromic site of 4 to 8 bases, found 'C-CGA'",
+        "--rrbs_sizes: expected the shortest and then the longest",
         "--outdir: needs a value",
         "--window: expected a whole number from 1 up, found '1.5'",
         f"--regions: {tmp_path}/absent.bed does not exist",

@@ -20,7 +20,6 @@ MAPPING = ["flagstat", "mapping.json", "mapping.html"]
 BAM = ["bam", "bam.bai", "duplicate_metrics.txt", *MAPPING]
 DEPTH = ["windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.global.dist.txt", "depth.json", "depth.html"]
 MULTIQC = {"multiqc/multiqc_report.html"}
-ONLY_MAP = ["--skip_qc", "--skip_depth", "--skip_multiqc"]
 
 
 def results(**suffixes: list[str]) -> set[str]:
@@ -183,7 +182,9 @@ def test_lanes_may_share_an_awkward_file_name(example_folder, tmp_path):
     fasta = shutil.copy(example_folder / "reference.fa", tmp_path / "Ann's genome.fa")
     (tmp_path / "sheet.csv").write_text(f"sample,fastq_1\n007,run 1/{name}\n007,run 2/{name}\n")
     options = ["--skip_qc", "--window", "5000", "--control", "007", "--skip_multiqc"]
-    nextflow(tmp_path, "--input", "sheet.csv", "--fasta", fasta, "--outdir", "my results", *options).assert_passed()
+    run = nextflow(tmp_path, "--input", "sheet.csv", "--fasta", fasta, "--outdir", "my results", *options)
+    run.assert_passed()
+    assert run.tasks[0]["tag"] == "Ann_s genome"  # sbatch refuses a job's name with an open quote
     assert not list(tmp_path.glob("my results/*/*qc.json"))
     assert json.loads((tmp_path / "my results/depth/007.depth.json").read_text())["settings"]["window"] == 5000
 
@@ -211,7 +212,6 @@ def test_modules_run_alone_without_an_index_and_keep_text_as_text(example_folder
         }
     """)
     inputs = ["--reads", example_folder / "single_L001_R1.fastq.gz", "--fasta", example_folder / "reference.fa"]
-    # Nextflow does not escape a $ in the name of a file that it passes on.
     run = nextflow(
         tmp_path, "--id", sample, *inputs, script=tmp_path / "main.nf", config='process.ext.prefix = "it\'s"'
     )
@@ -221,78 +221,31 @@ def test_modules_run_alone_without_an_index_and_keep_text_as_text(example_folder
     assert f"<h1>{sample}</h1>" in html.unescape((report / "it's.html").read_text())
 
 
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        ([], DEFAULT_RESULTS),
-        (["--save_trimmed", "--skip_depth", "--skip_multiqc"], results(mapping=BAM) | lane_results(fastq=True)),
-    ],
-    ids=["default", "save_trimmed"],
-)
-def test_stub_run_makes_the_same_files(example_inputs, tmp_path, options, expected):
-    run = nextflow(tmp_path, "-stub", *example_inputs, *options)
-    run.assert_passed()
-    assert run.published() == expected
-    assert (tmp_path / "results/mapping/paired.bam").read_bytes() == b""
-
-
-def test_out_of_memory_is_retried_with_more(example_inputs, tmp_path):
+def test_stub_run_makes_the_same_files_and_retries_with_more_memory(example_inputs, tmp_path):
     config = """
         process.beforeScript = { task.attempt == 1 ? 'exit 104' : 'true' }
         process.resourceLimits = [cpus: 1]
         executor.memory = 64.GB
     """
-    run = nextflow(tmp_path, "-stub", *example_inputs, *ONLY_MAP, config=config)
+    run = nextflow(tmp_path, "-stub", *example_inputs, config=config)
     run.assert_passed()
-    attempts = [(task["exit"], task["memory"]) for task in run.tasks if task["tag"] == "paired"]
-    assert attempts == [("104", "16 GB"), ("0", "32 GB")]
+    assert run.published() == DEFAULT_RESULTS
+    assert (tmp_path / "results/mapping/paired.bam").read_bytes() == b""
+    mapping = [task for task in run.tasks if task["tag"] == "paired" and task["process"].endswith("PYGPU_MAP")]
+    assert [(task["exit"], task["memory"]) for task in mapping] == [("104", "16 GB"), ("0", "32 GB")]
 
 
-def test_gpu_profile_asks_for_cuda_and_never_falls_back(example_folder, tmp_path):
-    """Each process gets its input directly, since none can finish."""
-    (tmp_path / "main.nf").write_text(f"""
-        include {{ PYGPU_QC }} from '{ROOT}/modules/pygpu/pygpu/qc/main'
-        include {{ PYGPU_INDEX }} from '{ROOT}/modules/pygpu/pygpu/index/main'
-        include {{ PYGPU_MAP }} from '{ROOT}/modules/pygpu/pygpu/map/main'
-        include {{ PYGPU_DEPTH }} from '{ROOT}/modules/pygpu/pygpu/depth/main'
-        include {{ PYGPU_METHYLATION }} from '{ROOT}/modules/pygpu/pygpu/methylation/main'
-        include {{ PYGPU_SNPMAP }} from '{ROOT}/modules/pygpu/pygpu/snpmap/main'
-        include {{ PYGPU_ALIGN }} from '{ROOT}/modules/pygpu/pygpu/align/main'
-        include {{ PYGPU_SEARCH }} from '{ROOT}/modules/pygpu/pygpu/search/main'
-        include {{ PYGPU_CONSENSUS }} from '{ROOT}/modules/pygpu/pygpu/consensus/main'
-        include {{ PYGPU_GRAPHPATHS }} from '{ROOT}/modules/pygpu/pygpu/graphpaths/main'
-        include {{ PYGPU_GRAPHCLIQUES }} from '{ROOT}/modules/pygpu/pygpu/graphcliques/main'
-        include {{ PYGPU_GRAPHQUASICLIQUES }} from '{ROOT}/modules/pygpu/pygpu/graphquasicliques/main'
-        include {{ PYGPU_GRAPHPLEXES }} from '{ROOT}/modules/pygpu/pygpu/graphplexes/main'
-        include {{ PYGPU_GRAPHMATCH }} from '{ROOT}/modules/pygpu/pygpu/graphmatch/main'
-        include {{ PYGPU_GRAPHMOTIFS }} from '{ROOT}/modules/pygpu/pygpu/graphmotifs/main'
-        include {{ PYGPU_GRAPHFREQUENT }} from '{ROOT}/modules/pygpu/pygpu/graphfrequent/main'
-        workflow {{
-            def fasta = [[id: 'ref'], file('{example_folder}/reference.fa')]
-            def reads = [[id: 's'], file('{example_folder}/single_L001_R1.fastq.gz')]
-            PYGPU_QC(reads)
-            PYGPU_INDEX(fasta)
-            PYGPU_MAP(reads, fasta, [[], []], 'bam')
-            PYGPU_DEPTH(reads + [[]], fasta, [[], []])
-            PYGPU_METHYLATION(reads, fasta)
-            PYGPU_SNPMAP([[id: 'chip'], file('{example_folder}/markers.tsv'), []], fasta, [[], []])
-            PYGPU_ALIGN(reads, reads, [[], []])
-            PYGPU_SEARCH(reads, fasta, [[], []])
-            PYGPU_CONSENSUS(reads, false, false)
-            PYGPU_GRAPHPATHS([[id: 'genes'], file('{example_folder}/network.tsv')], 'tsv', false)
-            def network = [[id: 'pairs'], file('{example_folder}/interactions.tsv'), []]
-            def labelled = network.take(2) + [file('{example_folder}/classes.tsv')]
-            PYGPU_GRAPHCLIQUES(network, 5, 'tsv', false)
-            PYGPU_GRAPHQUASICLIQUES(network, 0.9, 5, 'tsv', false)
-            PYGPU_GRAPHPLEXES(network, 2, 5, 'tsv', false)
-            PYGPU_GRAPHMATCH(labelled, [[:], file('{example_folder}/pattern.lg')], 'tsv')
-            PYGPU_GRAPHMOTIFS(network, 'tsv', false)
-            PYGPU_GRAPHFREQUENT(network, 20, 'tsv')
-        }}
-    """)
-    shutil.copy(ROOT / "nextflow.config", tmp_path)
-    shutil.copytree(ROOT / "conf", tmp_path / "conf")
-    config = "env.CUDA_VISIBLE_DEVICES = '-1'\nprocess.errorStrategy = 'ignore'"
-    run = nextflow(tmp_path, "-profile", "gpu", script=tmp_path / "main.nf", config=config)
-    assert [task["exit"] for task in run.tasks] == ["3"] * 16, run.output
-    assert all("--device cuda" in command and "--memory" not in command for command in run.commands(""))
+def test_resume_sees_that_mates_have_changed_places(example_folder, tmp_path):
+    copy = shutil.copytree(example_folder, tmp_path / "data")
+    sheet = copy / "samplesheet.csv"
+    arguments = ["-stub", "-resume", "--input", sheet, "--fasta", copy / "reference.fa", "--outdir", "results"]
+    arguments += ["--save_trimmed", "--skip_depth", "--skip_multiqc"]
+    run = nextflow(tmp_path, *arguments)
+    run.assert_passed()
+    assert run.published() == results(mapping=BAM) | lane_results(fastq=True)
+
+    first, second = (f"paired_L001_R{mate}.fastq.gz" for mate in (1, 2))
+    sheet.write_text(sheet.read_text().replace(f"{first},{second}", f"{second},{first}"))
+    run = nextflow(tmp_path, *arguments)
+    run.assert_passed()
+    assert {task["tag"] for task in run.tasks if task["status"] == "CACHED"} == {"reference", "single"}

@@ -1,9 +1,13 @@
+"""One run of Nextflow reads all the sheets here, but for the one that shows that no job starts."""
+
 import json
+import os
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from .runner import ROOT, Run, nextflow
+from .runner import ROOT, nextflow
 
 pytestmark = pytest.mark.nextflow
 
@@ -20,9 +24,64 @@ SAVED_FORMS = {
     "old_mac": CLEAN.replace("\n", "\r"),
     "quoted": "\ufeff" + QUOTED,
     "typed": "\n Sample , LANE,Fastq 1,fastq2\nx\u00a0, L1, a.fq, b.fq \n\n,,,\ny,L1,e f.fq\n  \nx,L2,./c.fq,d.fq",
+    "sep": "\ufeffsep=;\r\n" + CLEAN.replace(",", ";"),
+    "title": 'Run 5; "fresh", March\n,,,\nExported,by,Ann,\n' + CLEAN,
+    "absolute": CLEAN.replace("a.fq", "{folder}/a.fq").replace("b.fq", "../my sheets/b.fq"),
     "sarek": "patient,sex,status,sample,lane,fastq_1,fastq_2,note\n"
     'p,XX,0,x,L1,a.fq,b.fq,"thawed, ""twice"""\nq,XY,0,y,L1,e f.fq,,\np,XX,0,x,L2,c.fq,d.fq,\n',
 }
+NETWORKS = "sample,network,labels\nx,a.fq,b.fq\ny,e f.fq,\n"
+SAVED_NETWORKS = {
+    "networks": NETWORKS,
+    "networks with a title": "Our networks;;\r\n" + NETWORKS.replace(",", ";"),
+}
+REFUSED = {
+    "empty": ("", ["it is empty"]),
+    "header only": ("sample,fastq_1\n", ["it has a header but no samples"]),
+    "no header": ("x,a.fq,b.fq\n", ["row 1: expected a header with the columns sample and fastq_1, found 'x,a.fq,b"]),
+    "utf-16": (CLEAN.encode("utf-16"), ["it is not UTF-8 text"]),
+    "workbook": (None, ['save it as "CSV UTF-8"']),
+    "reads": (None, ["it is over 16 MB"]),
+    "quote": ('sample,fastq_1,FASTQ_1\nx,"a.fq\n', ["the column fastq_1 appears 2 times", "row 2: a quoted value"]),
+    "sorted": ("a,a.fq\nsample,fastq_1\nz,b.fq\n", ["row 1: it names a file, but is above the header in row 2"]),
+    "pattern": ("sample,fastq_1\nx,*.fq\n", ["*.fq does not exist; name one file"]),
+    "from the launch": ("sample,fastq_1\nx,my sheets/a.fq\n", ["a relative path starts at the sheet's folder"]),
+    "link": ("sample,fastq_1\nx,link.fq\n", ["link.fq, which is ", "/$HOME.fq, has '$' in its path"]),
+    "status": (
+        "patient,status,sample,lane,fastq_1\np,0,x,1,a.fq\np,1,x,2,b.fq\n",
+        ["rows 2 and 3: sample 'x' is both tumour and normal"],
+    ),
+    "networks with problems": (
+        "sample,network,labels\na,a.fq\nA,absent.tsv,.\n\na b,,a.fq\n,a.fq,,x\n",
+        [
+            "row 3: sample 'A' is in row 2 too",
+            "/absent.tsv does not exist",
+            "is not a file",
+            "row 5: sample 'a b' must start with a letter",
+            "row 5: network is empty",
+            "row 6: sample is empty",
+            "row 6: there are more values than columns",
+        ],
+    ),
+}
+SCRIPT = f"""
+include {{ readNetworks }} from '{ROOT}/subworkflows/networks'
+include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'
+workflow {{
+    files('my sheets/*.csv').each {{ sheet ->
+        def answer = file(sheet.baseName + '.json')
+        try {{
+            def samples = sheet.name.startsWith('networks') ? readNetworks(sheet, null) : readSamplesheet(sheet)
+            def named = samples.collect {{ row -> [row[0], row.drop(1).flatten()*.name] }}
+            answer.text = groovy.json.JsonOutput.toJson(named)
+        }}
+        catch (Exception wrapped) {{
+            def refusal = org.codehaus.groovy.runtime.StackTraceUtils.extractRootCause(wrapped)
+            answer.text = groovy.json.JsonOutput.toJson(refusal.message)
+        }}
+    }}
+}}
+"""
 
 
 def touch(folder: Path, *names: str) -> None:
@@ -30,32 +89,29 @@ def touch(folder: Path, *names: str) -> None:
         (folder / name).touch()
 
 
-def run_sheet(folder: Path, content: bytes) -> Run:
-    touch(folder, "ref.fa")
-    (folder / "sheet.csv").write_bytes(content)
-    return nextflow(folder, "--input", "sheet.csv", "--fasta", "ref.fa", "--outdir", "results")
-
-
-def test_sheets_as_users_save_them_give_the_same_samples(tmp_path):
+def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     sheets = tmp_path / "my sheets"
     sheets.mkdir()
-    touch(sheets, "a.fq", "b.fq", "c.fq", "d.fq", "e f.fq")
-    for name, text in SAVED_FORMS.items():
-        (sheets / f"{name}.csv").write_bytes(text.encode())
-    (tmp_path / "main.nf").write_text(
-        f"include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'\n"
-        "workflow {\n"
-        "    files('my sheets/*.csv').each { sheet ->\n"
-        "        def samples = readSamplesheet(sheet).collect { meta, reads -> [meta, reads*.name] }\n"
-        "        file(sheet.baseName + '.json').text = groovy.json.JsonOutput.toJson(samples)\n"
-        "    }\n"
-        "}\n"
-    )
+    touch(sheets, "a.fq", "b.fq", "c.fq", "d.fq", "e f.fq", "$HOME.fq")
+    (sheets / "link.fq").symlink_to("$HOME.fq")
+    for name, content in (SAVED_FORMS | SAVED_NETWORKS | {name: case[0] for name, case in REFUSED.items()}).items():
+        data = content.format(folder=sheets).encode() if isinstance(content, str) else content
+        (sheets / f"{name}.csv").write_bytes(data or b"")
+    os.truncate(sheets / "reads.csv", 17 << 20)
+    with zipfile.ZipFile(sheets / "workbook.csv", "w", zipfile.ZIP_DEFLATED) as workbook:
+        workbook.writestr("xl/worksheets/sheet1.xml", CLEAN)
+    (tmp_path / "main.nf").write_text(SCRIPT)
     run = nextflow(tmp_path, script=tmp_path / "main.nf")
     run.assert_passed()
+
     found = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("*.json")}
-    assert found == dict.fromkeys(SAVED_FORMS, SAMPLES)
+    for name, (_, messages) in REFUSED.items():
+        refusal = found.pop(name)
+        assert [message for message in messages if message not in refusal] == [], refusal
+    networks = [[{"id": "x"}, ["a.fq", "b.fq"]], [{"id": "y"}, ["e f.fq"]]]
+    assert found == dict.fromkeys(SAVED_FORMS, SAMPLES) | dict.fromkeys(SAVED_NETWORKS, networks)
     assert "not used: patient, sex, status, note" in run.output
+    assert "The header of the sample sheet is in row 4, and the rows above it are not used" in run.output
 
 
 def test_every_bad_row_is_named_before_any_job(tmp_path):
@@ -84,36 +140,7 @@ def test_every_bad_row_is_named_before_any_job(tmp_path):
         ("p,good.,,20.fq,", "row 20: sample 'good.' must"),
     ]
     messages = [message for _, message in rows if message]
-    run = run_sheet(tmp_path, "\n".join(row for row, _ in rows).encode())
+    (tmp_path / "sheet.csv").write_text("\n".join(row for row, _ in rows))
+    run = nextflow(tmp_path, "--input", "sheet.csv", "--fasta", "1.fq", "--outdir", "results")
     run.assert_refused(*messages)
     assert run.output.count("\n  - row") == len(messages), run.output
-
-
-UNREADABLE = [
-    (b"", ["it is empty"]),
-    (b"sample,fastq_1\n", ["it has a header but no samples"]),
-    (b"x,a.fq,b.fq\n", ["row 1: expected a header with the columns sample and fastq_1", "found 'x,a.fq,b.fq'"]),
-    (CLEAN.encode("utf-16"), ["it is not UTF-8 text"]),
-    (b'sample,fastq_1,FASTQ_1\nx,"a.fq\n', ["the column fastq_1 appears 2 times", "row 2: a quoted value does"]),
-]
-
-
-def test_an_unreadable_sheet_gets_its_cause(tmp_path):
-    for number, (content, _) in enumerate(UNREADABLE):
-        (tmp_path / f"{number}.csv").write_bytes(content)
-    (tmp_path / "main.nf").write_text(
-        f"include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'\n"
-        "workflow {\n"
-        "    files('*.csv').each { sheet ->\n"
-        "        try { readSamplesheet(sheet) }\n"
-        "        catch (Exception wrapped) {\n"
-        "            def refusal = org.codehaus.groovy.runtime.StackTraceUtils.extractRootCause(wrapped)\n"
-        "            file(sheet.baseName + '.txt').text = refusal.message\n"
-        "        }\n"
-        "    }\n"
-        "}\n"
-    )
-    nextflow(tmp_path, script=tmp_path / "main.nf").assert_passed()
-    for number, (_, messages) in enumerate(UNREADABLE):
-        refusal = (tmp_path / f"{number}.txt").read_text()
-        assert all(message in refusal for message in messages), refusal

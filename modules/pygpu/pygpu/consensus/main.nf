@@ -1,5 +1,5 @@
 process PYGPU_CONSENSUS {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -22,7 +22,8 @@ process PYGPU_CONSENSUS {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     // On the CPU, the working memory grows with the task's, so that a retry with more can finish a large group.
     def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(2)}M" : ''
     """
@@ -34,18 +35,24 @@ process PYGPU_CONSENSUS {
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def suffixes = ['.consensus.fa'] + (save_msa ? ['.msa.fa'] : []) + (save_gfa ? ['.gfa'] : [])
     """
     touch -- ${suffixes.collect { suffix -> shellWord(prefix + suffix) }.join(' ')}
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

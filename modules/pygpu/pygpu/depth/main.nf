@@ -1,5 +1,5 @@
 process PYGPU_DEPTH {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -27,7 +27,8 @@ process PYGPU_DEPTH {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     pygpu depth \\
         ${shellWord(fasta)} \\
@@ -38,11 +39,12 @@ process PYGPU_DEPTH {
         ${control ? '--control ' + shellWord(control) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def suffixes = ['cnr', 'bw', 'mosdepth.summary.txt', 'mosdepth.global.dist.txt', 'depth.json', 'depth.html']
     def by_region = regions ? ['mosdepth.region.dist.txt'] : []
     """
@@ -51,7 +53,12 @@ process PYGPU_DEPTH {
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

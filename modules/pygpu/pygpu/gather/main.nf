@@ -1,5 +1,5 @@
 process PYGPU_GATHER {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_high'
     label 'process_gpu'
     label 'gpu'
@@ -31,9 +31,10 @@ process PYGPU_GATHER {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
-    def sort_buffer = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
     """
     pygpu gather \\
         ${shellWord(fasta)} \\
@@ -41,13 +42,14 @@ process PYGPU_GATHER {
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${sort_buffer} \\
-        ${args}
+        ${memory} \\
+        ${args} \\
+        ${args2}
     """
 
     stub:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def bam_index = args.contains('--csi') ? 'bam.csi' : 'bam.bai'
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
     def metrics = ['flagstat', 'mapping.json', 'mapping.html', 'duplicate_metrics.txt']
@@ -64,7 +66,12 @@ def checkFormat(output_fmt) {
     return output_fmt
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

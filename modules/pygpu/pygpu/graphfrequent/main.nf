@@ -1,5 +1,5 @@
 process PYGPU_GRAPHFREQUENT {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_high'
     label 'process_gpu'
     label 'gpu'
@@ -22,9 +22,10 @@ process PYGPU_GRAPHFREQUENT {
     script:
     def args = task.ext.args ?: ''
     def args2 = task.ext.args2 ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}.frequent"
+    def prefix = task.ext.prefix ?: "${fileName(meta.id)}.frequent"
     // On a GPU the buffers are device memory, which task.memory does not describe.
-    def buffers = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
     """
     pygpu graph frequent \\
         ${shellWord(network)} \\
@@ -33,13 +34,14 @@ process PYGPU_GRAPHFREQUENT {
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${buffers} \\
+        ${memory} \\
+        ${cards} \\
         ${args} \\
         ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}.frequent"
+    def prefix = task.ext.prefix ?: "${fileName(meta.id)}.frequent"
     """
     touch -- ${shellWord(prefix + '.' + checkFormat(output_fmt))}
     """
@@ -53,7 +55,12 @@ def checkFormat(output_fmt) {
     return output_fmt
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

@@ -1,5 +1,5 @@
 process PYGPU_GRAPHMERGE {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -23,9 +23,10 @@ process PYGPU_GRAPHMERGE {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     // On a GPU the buffers are device memory, which task.memory does not describe.
-    def buffers = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
     """
     pygpu graph merge \\
         ${shards.collect { shard -> shellWord(shard) }.join(' ')} \\
@@ -33,12 +34,13 @@ process PYGPU_GRAPHMERGE {
         ${save_report ? '--report ' + shellWord(prefix + '.json') : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${buffers} \\
-        ${args}
+        ${memory} \\
+        ${args} \\
+        ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     touch -- ${shellWord(prefix + '.' + checkFormat(output_fmt))} ${save_report ? shellWord(prefix + '.json') : ''}
     """
@@ -52,7 +54,12 @@ def checkFormat(output_fmt) {
     return output_fmt
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

@@ -1,5 +1,5 @@
 process PYGPU_GRAPHPATHS {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -22,7 +22,8 @@ process PYGPU_GRAPHPATHS {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def distances = distanceSuffix(output_fmt, save_closeness)
     """
     pygpu graph paths \\
@@ -31,11 +32,12 @@ process PYGPU_GRAPHPATHS {
         ${save_closeness ? '--closeness ' + shellWord(prefix + '.closeness.tsv') : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def suffixes = [distanceSuffix(output_fmt, save_closeness), save_closeness ? '.closeness.tsv' : ''].findAll()
     """
     touch -- ${suffixes.collect { suffix -> shellWord(prefix + suffix) }.join(' ')}
@@ -50,7 +52,12 @@ def distanceSuffix(output_fmt, save_closeness) {
     return output_fmt == 'none' ? '' : '.distances.' + output_fmt
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

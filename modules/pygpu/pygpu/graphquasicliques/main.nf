@@ -1,5 +1,5 @@
 process PYGPU_GRAPHQUASICLIQUES {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_high'
     label 'process_gpu'
     label 'gpu'
@@ -26,9 +26,10 @@ process PYGPU_GRAPHQUASICLIQUES {
     script:
     def args = task.ext.args ?: ''
     def args2 = task.ext.args2 ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}.quasi-cliques"
+    def prefix = task.ext.prefix ?: "${fileName(meta.id)}.quasi-cliques"
     // On a GPU the buffers are device memory, which task.memory does not describe.
-    def buffers = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
     """
     pygpu graph quasi-cliques \\
         ${shellWord(network)} \\
@@ -40,13 +41,14 @@ process PYGPU_GRAPHQUASICLIQUES {
         --name ${shellWord(meta.id)} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${buffers} \\
+        ${memory} \\
+        ${cards} \\
         ${args} \\
         ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}.quasi-cliques"
+    def prefix = task.ext.prefix ?: "${fileName(meta.id)}.quasi-cliques"
     """
     touch -- ${shellWord(prefix + '.' + checkFormat(output_fmt))} ${save_report ? shellWord(prefix + '.json') : ''}
     """
@@ -60,7 +62,12 @@ def checkFormat(output_fmt) {
     return output_fmt
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

@@ -1,5 +1,5 @@
 process PYGPU_INDEX {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_high'
     label 'process_gpu'
     label 'gpu'
@@ -18,13 +18,15 @@ process PYGPU_INDEX {
 
     script:
     def args = task.ext.args ?: ''
+    def args2 = task.ext.args2 ?: ''
     """
     pygpu index \\
         ${shellWord(fasta)} \\
         -o pygpu \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
@@ -33,7 +35,12 @@ process PYGPU_INDEX {
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

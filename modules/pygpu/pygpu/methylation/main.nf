@@ -1,5 +1,5 @@
 process PYGPU_METHYLATION {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -26,7 +26,8 @@ process PYGPU_METHYLATION {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     pygpu methylation \\
         ${shellWord(fasta)} \\
@@ -35,12 +36,13 @@ process PYGPU_METHYLATION {
         --sample ${shellWord(meta.id)} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def tables = ['.bismark.cov.gz', '.bedGraph.gz']
     tables += args.contains('--methylkit') ? ['.methylKit.txt.gz'] : []
     tables += args.contains('--cytosine-report') ? [args =~ /--context[ =]+(CH|all)/ ? '.CX_report.txt.gz' : '.CpG_report.txt.gz'] : []
@@ -51,7 +53,12 @@ process PYGPU_METHYLATION {
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

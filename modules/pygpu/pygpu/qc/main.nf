@@ -1,5 +1,5 @@
 process PYGPU_QC {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -20,7 +20,8 @@ process PYGPU_QC {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     pygpu qc \\
         ${reads.collect { fastq -> shellWord(fastq) }.join(' ')} \\
@@ -28,12 +29,13 @@ process PYGPU_QC {
         --sample ${shellWord(meta.id)} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def mates = reads.size() == 2 || args.tokenize().contains('--interleaved') ? ['_1', '_2'] : ['']
     """
     echo -n | gzip | tee -- ${mates.collect { mate -> shellWord(prefix + mate + '.fastq.gz') }.join(' ')} > /dev/null
@@ -41,7 +43,12 @@ process PYGPU_QC {
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

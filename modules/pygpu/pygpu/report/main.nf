@@ -1,5 +1,5 @@
 process PYGPU_REPORT {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_single'
 
     conda "${moduleDir}/environment.yml"
@@ -16,7 +16,7 @@ process PYGPU_REPORT {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     pygpu report \\
         ${metrics.collect { json -> shellWord(json) }.join(' ')} \\
@@ -25,13 +25,18 @@ process PYGPU_REPORT {
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     touch -- ${shellWord(prefix + '.html')}
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

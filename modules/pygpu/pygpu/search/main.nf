@@ -1,5 +1,5 @@
 process PYGPU_SEARCH {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -21,7 +21,8 @@ process PYGPU_SEARCH {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def suffix = '--view' in args.tokenize() ? '.txt' : '.tsv'
     """
     pygpu search \\
@@ -31,19 +32,25 @@ process PYGPU_SEARCH {
         ${matrix ? '--matrix ' + shellWord(matrix) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def suffix = '--view' in args.tokenize() ? '.txt' : '.tsv'
     """
     touch -- ${shellWord(prefix + suffix)}
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }

@@ -1,5 +1,5 @@
 process PYGPU_SNPMAP {
-    tag "${meta.id}"
+    tag "${fileName(meta.id)}"
     label 'process_medium'
     label 'process_gpu'
     label 'gpu'
@@ -25,7 +25,8 @@ process PYGPU_SNPMAP {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     """
     pygpu snpmap \\
         ${shellWord(fasta)} \\
@@ -36,11 +37,12 @@ process PYGPU_SNPMAP {
         ${old_fasta ? '--old-reference ' + shellWord(old_fasta) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
-        ${args}
+        ${args} \\
+        ${args2}
     """
 
     stub:
-    def prefix = task.ext.prefix ?: "${meta.id}"
+    def prefix = task.ext.prefix ?: fileName(meta.id)
     def lists = ['update-chr.txt', 'update-map.txt', 'flip.txt', 'exclude.txt']
     def suffixes = ['vcf.gz.tbi', 'tsv', 'snpmap.json', 'snpmap.html'] + lists
     """
@@ -49,7 +51,12 @@ process PYGPU_SNPMAP {
     """
 }
 
-// Each module has its own copy, since `nf-core modules install` takes only the module's folder.
+// Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
 def shellWord(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// A file with one of these would be hidden, or break Nextflow's commands that move it. As a tag, it would break sbatch.
+def fileName(id) {
+    return id.toString().replaceAll('^[.-]|[/\'"$*?\\[\\]{}\\p{Cntrl}]', '_')
 }
