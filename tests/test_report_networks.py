@@ -96,6 +96,10 @@ def test_a_page_is_the_same_from_its_metrics_and_damaged_ones_are_named(tmp_path
     pygpu("report", tmp_path / "a.json", "-o", tmp_path / "b.html")
     assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
     metrics = json.loads((tmp_path / "a.json").read_text())
-    metrics["first"][0]["drawn_edges"] = "0-7"
-    (tmp_path / "a.json").write_text(json.dumps(metrics))
-    assert "are damaged" in pygpu("report", tmp_path / "a.json", "-o", tmp_path / "c.html", status=1).stderr
+    for damage in (
+        {"first": [metrics["first"][0] | {"drawn_edges": "0-7"}]},
+        {"sizes": {"size": [3, 10**12], "sets": [1, 1]}},
+        {"pygpu": metrics["pygpu"] | {"kind": "motifs"}, "size": 30, "shuffles": 0, "motifs": MOTIFS},
+    ):
+        (tmp_path / "a.json").write_text(json.dumps(metrics | damage))
+        assert "are damaged" in pygpu("report", tmp_path / "a.json", "-o", tmp_path / "c.html", status=1).stderr

@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import permutations
 
 from pygpu.report.numbers import count, percent, rounded, share, shown
 from pygpu.report.parts import Axis, Bars, Diagram, Figure, Json, Panel, Plot, Section, Series, Table
 
 DRAWN_MOTIFS = 12
+_MOST_SIZES, _LARGEST_MOTIF = 10_000_000, 5  # a damaged file's could take for ever to draw
 
 
 def _degree_range(bits: int) -> str:
@@ -51,7 +51,9 @@ def _sought(search: Json) -> str:
     if search.get("size"):
         return f"all of exactly {search['size']} vertices"
     rule = f", k {search['k']}" if "k" in search else ""
-    rule += f", gamma {float(Fraction(search['gamma'])):g}" if "gamma" in search else ""
+    if "gamma" in search:
+        numerator, _, denominator = search["gamma"].partition("/")
+        rule += f", gamma {float(numerator) / float(denominator or 1):g}"
     return f"maximal, of {search['min_size']} vertices or more{rule}"
 
 
@@ -78,6 +80,8 @@ def complexes(metrics: Json) -> Section:
     unit = "vertices" + ", once merged" * bool(merged)
     figures.append(Figure("Largest", max(sets, default=None), count, unit, overview=True))
     sizes = range(min(sets, default=1), max(sets, default=0) + 1)
+    if len(sizes) > _MOST_SIZES:
+        raise ValueError(f"a set has {sizes[-1]:,} vertices")
     columns = Series(sizes, [sets.get(size, 0) for size in sizes], mark="columns")
     hint = "Of all that were listed. The first are drawn above, in the listing's order."
     plot = Plot("Sizes", hint, Axis("Vertices", whole=True), Axis("Sets", low=0, whole=True), [columns])
@@ -110,6 +114,8 @@ def _untangled(edges: Sequence[Sequence[int]], size: int) -> list[list[int]]:
 def motifs(metrics: Json) -> Section:
     """The top motifs occur, and have the highest z-scores or, without those, the highest counts."""
     size, shuffles, total = metrics["size"], metrics["shuffles"], sum(motif["count"] for motif in metrics["motifs"])
+    if size > _LARGEST_MOTIF:
+        raise ValueError(f"a motif has {size:,} vertices")
     present = [motif for motif in metrics["motifs"] if motif["count"]]
     present.sort(key=lambda motif: (-_excess(motif, shuffles), -motif["count"]))
     figures = [
