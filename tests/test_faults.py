@@ -34,6 +34,12 @@ def test_every_command_is_tried():
     assert names - RUNS.keys() == {"graph", "doctor"}
 
 
+@pytest.mark.parametrize("name", COMPUTING)
+def test_more_threads_than_any_machine_has_are_refused(inputs, tmp_path, name):
+    assert "from 1 to 4096" in pygpu(*arguments(inputs, name), "--threads", 100_000, status=2).stderr
+    assert not files_in(tmp_path)
+
+
 def test_a_full_disk(inputs):
     if subprocess.run(["unshare", "-rm", "true"]).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("this system does not allow mount namespaces")

@@ -16,7 +16,7 @@ from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.driver import CUDA_OUT_OF_MEMORY
 
 Device = Literal["auto", "cpu", "cuda"]
-MOST_GPUS = 16
+MOST_GPUS, MOST_THREADS = 16, 4096
 logger = logging.getLogger(__name__)
 
 
@@ -64,8 +64,7 @@ def _choose(device: Device, threads: int, gpus: int) -> Backend:
 
 def check_device(device: Device, threads: int | None, gpus: int) -> None:
     check_choice("device", device, get_args(Device))
-    if threads is not None and threads < 1:
-        raise UsageError(f"threads must be 1 or more, not {threads}")
+    check_range("threads", threads, 1, MOST_THREADS)
     check_range("gpus", gpus, 1, MOST_GPUS)
     if device == "cpu" and gpus > 1:
         raise UsageError("--gpus and --device cpu exclude each other")
