@@ -33,6 +33,12 @@ class DeviceError(PygpuError):
     exit_code = 3
 
 
+class TooLargeError(PygpuError, MemoryError):
+    """The work cannot fit, which was foreseen. Unlike a plain MemoryError, it says what to change."""
+
+    exit_code = OUT_OF_MEMORY_EXIT_CODE
+
+
 def check_range(name: str, value: int | None, low: int, high: int) -> None:
     if value is not None and not (isinstance(value, Integral) and low <= value <= high):
         option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"

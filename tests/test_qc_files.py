@@ -71,8 +71,8 @@ def test_a_lane_with_nothing_to_keep_gives_empty_files_and_a_warning(device, tmp
     [
         (["R1.fq", "R2.fq", "R1.fq"], "Give one lane at a time"),
         (["R1.fq", "R1.fq"], "given twice"),
-        (["s.fastq.gz"], "would replace the input"),
-        (["s.json"], "would replace the input"),
+        (["s.fastq.gz"], "both an input and an output"),
+        (["s.json"], "both an input and an output"),
         (["R1.fq", "--keep-unpaired"], "needs paired reads"),
         (["R1.fq", "--dedup-prefix", 5], "need --dedup"),
         (["R1.fq", "--cut-mean-quality", 5], "need --cut-front"),

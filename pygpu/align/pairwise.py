@@ -10,7 +10,7 @@ from pygpu.align import engine
 from pygpu.align.parts import pairs_at_once
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.sources import Source, check_letters, cuts, letters_at_once
-from pygpu.errors import InputError
+from pygpu.errors import InputError, TooLargeError
 from pygpu.formats.sequence_batch import joined_offsets
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.host_memory import host_memory
@@ -51,7 +51,7 @@ def paired(queries: Source, targets: Source, all_pairs: bool) -> Block:
 def check_room(pairs: int, bytes_each: int) -> None:
     memory = host_memory()
     if pairs * bytes_each > memory:
-        raise MemoryError(
+        raise TooLargeError(
             f"the results of {pairs:,} pairs need {pairs * bytes_each / 2**30:,.0f} GiB, "
             f"and this host has {memory / 2**30:,.0f}"
         )

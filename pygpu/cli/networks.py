@@ -1,7 +1,5 @@
 """Options that the commands on networks share."""
 
-import functools
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pygpu.cli.options import PATH, computing, sharing, size
-from pygpu.errors import OutputError
 
 if TYPE_CHECKING:
     from pygpu.graph import Network
@@ -56,23 +53,10 @@ def reading_network(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _quiet_on_a_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        try:
-            command(**options)
-        except OutputError as error:
-            if not isinstance(error.__cause__, BrokenPipeError):
-                raise
-            click.get_current_context().exit(128 + signal.SIGPIPE)
-
-    return run
-
-
 def on_device(command: Callable[..., None]) -> Callable[..., None]:
     """Add device, threads and memory."""
     memory = "For the search's tasks, and again for sorting; what does not fit is spilled.  [default: by the device]"
-    return click.option("--memory", type=size, help=memory)(computing(_quiet_on_a_closed_pipe(command)))
+    return click.option("--memory", type=size, help=memory)(computing(command))
 
 
 def mining(command: Callable[..., None]) -> Callable[..., None]:

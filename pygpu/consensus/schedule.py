@@ -9,7 +9,7 @@ from pygpu.consensus.builder import NO_ROOM_FOR_NODES, Found, Jobs, Reads, build
 from pygpu.consensus.graph import WORDS_PER_LETTER, WORDS_PER_NODE, padded
 from pygpu.consensus.groups import Groups
 from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
-from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
+from pygpu.errors import TooLargeError
 from pygpu.formats.sequence_batch import SequenceBatch
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import TASKS_PER_THREAD
@@ -26,10 +26,6 @@ GROWTH = 3
 MOST_NODES = 1 << 28
 
 
-class GroupTooLargeError(PygpuError, MemoryError):
-    exit_code = OUT_OF_MEMORY_EXIT_CODE
-
-
 class Columns(NamedTuple):
     """Where the letters lie in each group's multiple alignment."""
 
@@ -44,8 +40,8 @@ class Built(NamedTuple):
     columns: Columns | None
 
 
-def _too_large(name: str, words: int) -> GroupTooLargeError:
-    return GroupTooLargeError(
+def _too_large(name: str, words: int) -> TooLargeError:
+    return TooLargeError(
         f"the group {name} needs more than the {words * WORD_BYTES / 2**20:,.1f} MiB of working memory. "
         "Raise --memory, use a narrower --band, or cut the reads into windows"
     )

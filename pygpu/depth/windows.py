@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pygpu.errors import TooLargeError
 from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta import Reference
@@ -25,7 +26,7 @@ def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals
     lengths[contigs] = np.array(reference.lengths)[contigs]
     counts = -(-lengths // size)
     if (needed := int(counts.sum()) * BYTES_A_WINDOW) > (room := host_memory()):
-        raise MemoryError(
+        raise TooLargeError(
             f"{counts.sum():,} windows need {needed / 2**30:,.1f} GiB, and this process may use {room / 2**30:,.1f}: "
             "raise --window, or give --regions"
         )

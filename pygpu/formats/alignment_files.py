@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ from pygpu.formats.bam import encode_header
 from pygpu.formats.bam_index import LONGEST_FOR_BAI, BamIndexer
 from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.fasta import Reference
-from pygpu.formats.outputs import PARTIAL
+from pygpu.formats.outputs import scratch_folder
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.sort_buffer import Records
@@ -115,7 +114,7 @@ def write_alignments(
         return
     with ExitStack() as stack:
         with writing(f"temporary files in {scratch}"):
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=scratch)))
+            folder = stack.enter_context(scratch_folder(scratch))
             if path.suffix == ".cram":
                 checksums = _store_by_checksum(backend, reference, folder)
                 contigs = [f"{line}\tM5:{checksum}" for line, checksum in zip(contigs, checksums, strict=True)]

@@ -19,6 +19,7 @@ from pygpu.formats.bam_header import Header
 from pygpu.formats.bases import PER_WORD
 from pygpu.formats.bgzf_reading import Source
 from pygpu.formats.fasta import Reference
+from pygpu.formats.outputs import scratch_folder
 from pygpu.runtime.backend import Backend
 
 _PIECE_BASES = 64 << 20
@@ -72,8 +73,8 @@ def _store(backend: Backend, reference: Reference, path: Path) -> None:
 @contextmanager
 def decoding(backend: Backend, source: Source, reference: Reference, scratch: Path) -> Iterator[Source]:
     """Give the file as BAM. The reference must have all its contigs, or htslib would follow the header to them."""
-    with tempfile.TemporaryDirectory(dir=scratch) as name, tempfile.TemporaryFile(dir=scratch) as log:
-        _store(backend, reference, Path(name, "reference"))
+    with scratch_folder(scratch) as folder, tempfile.TemporaryFile(dir=scratch) as log:
+        _store(backend, reference, folder / "reference")
         options = f"-u --no-PG -@ {backend.threads} -T reference --input-fmt-option decode_md=0 -o /dev/stdout -"
         reported = source.file.seek(0)
 
@@ -88,7 +89,7 @@ def decoding(backend: Backend, source: Source, reference: Reference, scratch: Pa
             stdin=source.file,
             stdout=subprocess.PIPE,
             stderr=log,
-            cwd=name,
+            cwd=folder,
             env={**os.environ, "REF_PATH": "none/%s", "REF_CACHE": ""},
         ) as decoder:
             try:

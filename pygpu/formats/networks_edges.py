@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, InputError, PygpuError
+from pygpu.errors import InputError
 from pygpu.formats.networks_text import is_whole
 
 MOST_VERTICES = (1 << 31) - 1
 MOST_UNNAMED = 10_000_000  # vertices that a file may declare, beyond what its edges name
-
-
-class TooLargeError(PygpuError, MemoryError):
-    exit_code = OUT_OF_MEMORY_EXIT_CODE
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

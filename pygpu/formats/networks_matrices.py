@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
-from pygpu.formats.networks_edges import MOST_UNNAMED, MOST_VERTICES, Network, TooLargeError
+from pygpu.errors import InputError, TooLargeError
+from pygpu.formats.networks_edges import MOST_UNNAMED, MOST_VERTICES, Network
 from pygpu.formats.networks_text import Lines, as_weight, expected, is_whole
 from pygpu.runtime.host_memory import host_memory
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.networks_edges import TooLargeError
+from pygpu.errors import TooLargeError
 from pygpu.graph.arcs import Arcs
 from pygpu.graph.bellman_ford import some_long_distance
 from pygpu.graph.floyd_warshall import LARGE, close, close_again

@@ -13,7 +13,7 @@ from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq_reading import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import check_distinct, shown, stored_size
-from pygpu.formats.outputs import as_prefix, staged
+from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.duplicates import Likeness
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
@@ -34,10 +34,7 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
         expected = "one file of interleaved pairs" if interleaved else "R1, or R1 and R2"
         raise UsageError(f"expected {expected}, found {len(paths)} files. Give one lane at a time")
     check_distinct(paths)
-    inputs = {os.path.realpath(path): path for path in paths}
-    for output in outputs:
-        if path := inputs.get(os.path.realpath(output)):
-            raise UsageError(f"the output {output} would replace the input {path}. Choose another prefix")
+    check_apart(outputs, paths)
 
 
 def clean_reads(

@@ -1,6 +1,5 @@
 """Write cleaned reads to gzipped FASTQ files: in one pass, or in two if duplicates are removed."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -14,7 +13,7 @@ from pygpu.formats.fastq_reading import read_fastq
 from pygpu.formats.fastq_records import PHRED
 from pygpu.formats.fastq_writing import encode_fastq
 from pygpu.formats.inputs import stored_size
-from pygpu.formats.outputs import PARTIAL
+from pygpu.formats.outputs import scratch_folder
 from pygpu.qc.cleaner import Cleaned, Cleaner
 from pygpu.qc.duplicates import Likeness, find_copies, renumber, sign
 from pygpu.qc.profile import Counts, Profile, count
@@ -74,8 +73,8 @@ def write_distinct(
 
     with ExitStack() as stack:
         with writing(f"temporary files in {settings.scratch}"):
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=PARTIAL, dir=settings.scratch))
-            waiting = [Path(folder, path.name) for path in targets.mates]
+            folder = stack.enter_context(scratch_folder(settings.scratch))
+            waiting = [folder / path.name for path in targets.mates]
             sorter = stack.enter_context(closing(ExternalSorter(backend, settings.memory, settings.scratch)))
             results = stack.enter_context(closing(cleaner.clean_lane(batches, lane, finish)))
             _write(backend, [*waiting, *targets.unpaired], sorting(results))

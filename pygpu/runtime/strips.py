@@ -5,7 +5,7 @@ member must reach each call. Any operand but the first may be a plain integer, w
 """
 
 from collections.abc import Callable
-from typing import Any, NewType
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -15,7 +15,6 @@ from numba.extending import intrinsic, models, register_model
 from pygpu.runtime.lanes import WARP
 from pygpu.runtime.spans import CHECKED, WORD, Span, element_address, make_span, on_gpu
 
-Strip = NewType("Strip", int)
 STRIP = 64
 _SCORE = ir.IntType(32)
 _GLOBAL_MEMORY = 1  # NVVM's address space

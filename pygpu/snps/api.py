@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError, check_range
+from pygpu.errors import InputError, check_range
 from pygpu.formats.fasta import Reference, read_reference
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
-from pygpu.formats.outputs import as_prefix, staged
+from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.mapping.index_files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
@@ -83,8 +83,7 @@ def place_snps(
     stored_size([Path(reference), *filter(None, [old])])
     advance = counter(progress, "reading", stored_size([path]))
     last = f"{prefix.name}.vcf.gz"
-    if path.resolve() in (Path(f"{prefix}{suffix}").resolve() for suffix in (".vcf.gz", ".tsv")):
-        raise UsageError(f"the output would replace the input {path}. Give another prefix")
+    check_apart([f"{prefix}.vcf.gz", f"{prefix}.tsv"], [path])
 
     with open_backend(device, threads) as backend, staged(prefix.parent, last, [f"{last}.tbi", f"{last}.csi"]) as stage:
         with backend.timed("reading the probes"):

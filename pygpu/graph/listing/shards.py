@@ -82,9 +82,10 @@ def write_shard(
 @contextmanager
 def blaming(path: object, *more: type[Exception]) -> Iterator[None]:
     """Inside the block, what comes of a value that is missing or of the wrong kind is the fault of this shard."""
+    faults = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
     try:
         yield
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, *more) as error:
+    except faults + more as error:
         cause = str(error)[:80]
         raise InputError(f"{path} is truncated or corrupt ({cause}). Copy it again, or run that shard again") from error
 
