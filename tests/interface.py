@@ -34,12 +34,15 @@ def _command(name, command):
     ]
     yield " ".join([name, "takes", *files, *needed])
     for option in (option for option in command.params if isinstance(option, click.Option)):
-        flag = max(option.opts, key=len)
         kind = "flag" if option.is_flag else option.type.name + " repeated" * option.multiple
         default = (
             option.default if isinstance(option.default, str | int | float) and option.default is not False else ""
         )
-        yield f"{name} {flag}: {kind} {default}".rstrip()
+        flag = max(option.opts, key=len)
+        # A flag keeps its line when it gains a longer name.
+        yield from (
+            f"{name} {each}: {kind} {default}".rstrip() for each in option.opts if each == flag or each[1] == "-"
+        )
         yield from (f"{name} {flag}: also {other}" for other in (*option.opts, *option.secondary_opts) if other != flag)
         yield from (f"{name} {flag}: may be {choice}" for choice in getattr(option.type, "choices", ()))
 
