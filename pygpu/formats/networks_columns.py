@@ -77,10 +77,17 @@ def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], lay
     return bool(_asked_titles(layout) or titled_ends(first)) or any(all(map(is_number, column)) for column in below)
 
 
-def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout) -> int:
-    """Count the first rows that are no part of the table: lone cells above titles, or anything above sure ones."""
+def _kinds(row: Sequence[str]) -> list[bool]:
+    return list(map(is_number, row))
+
+
+def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout, despite_edges: bool = False) -> int:
+    """Count the first rows that are no part of the table: lone cells above titles, or all but edges above sure ones."""
     for at, row in enumerate(rows[: _MOST_HEADINGS + 1]):
         above, below = rows[:at], rows[at + 1 :]
+        like_an_edge = _kinds(below[0]) if below else [False] * len(row)
+        if not despite_edges and len(row) > 1 and like_an_edge in map(_kinds, above):
+            break
         if len(row) > 1 and (layout.header or looks_like_titles(row, below, layout)):
             sure = titled_ends(row) or set() < _asked_titles(layout) <= set(row)
             if sure and not (at and set(row) & {cell for other in (*above, *below) for cell in other} - {""}):
@@ -96,8 +103,18 @@ def is_title_of_kinds(text: str) -> bool:
     return plain_titles([text])[0] in _KINDS
 
 
+def _is_regular(cells: Sequence[Sequence[str]]) -> bool:
+    """A network's matrix has one value down its diagonal, is symmetric, or holds only 0 and 1."""
+    side = range(min(len(cells), len(cells[0])))
+    return (
+        len({cells[at][at] for at in side}) == 1
+        or all(cells[a][b] == cells[b][a] for a in side for b in side)
+        or {as_weight(cell) for row in cells for cell in row} <= {0, 1}
+    )
+
+
 def looks_like_a_matrix(rows: Sequence[Sequence[str]]) -> bool:
-    """Numbers, less a first row and column: its rows are named as its columns are, or it may be square."""
+    """Numbers, less a first row and column: its rows are named as its columns are, or it is square and regular."""
     first, *others = rows
     if len(first) < 3 or len(others) < 2 or not all(len(row) > 1 and is_number(row[1]) for row in others):
         return False
@@ -106,7 +123,10 @@ def looks_like_a_matrix(rows: Sequence[Sequence[str]]) -> bool:
         return True
     numbers = all(len(row) == width and all(map(_VALUE.fullmatch, row[1:])) for row in others)
     square = width >= SAMPLE - 1 if len(rows) == SAMPLE else abs(len(rows) - width) <= 1
-    return numbers and width > 3 and square and not titled_ends(first)
+    if not (numbers and width > 3 and square) or titled_ends(first):
+        return False
+    body = rows if len(first) == width and all(map(is_number, first)) else others
+    return _is_regular(body) or _is_regular([row[1:] for row in body])
 
 
 def looks_like_sif(rows: Sequence[Sequence[str]]) -> bool:

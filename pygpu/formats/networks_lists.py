@@ -27,7 +27,8 @@ logger = logging.getLogger(__name__)
 _MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")
 _THOUSANDS = re.compile(r" *[-+]?[1-9][0-9]{0,2},[0-9]{3} *")
 _ATTRIBUTES = re.compile(r"^([^\n{]*\S)([ \t,])\{('.*)?\}$", re.MULTILINE)  # as NetworkX writes them
-_WEIGHT = re.compile(f"'(?:{'|'.join(WEIGHTS)})': (?:np[.]\\w+[(])?([^,)}}]*)")
+_NESTED = re.compile(r"\{[^{}]*\}")
+_WEIGHT = re.compile(f"'({'|'.join(WEIGHTS)})': (?:np[.]\\w+[(])?([^,)}}]*)")
 
 
 class _Parsed(dict[str, Any]):
@@ -132,11 +133,20 @@ def _warn_of_unrelated_columns(name: str, network: Network, source: int, target:
 
 
 def _without_attributes(name: str, blocks: Blocks, unweighted: bool) -> Blocks:
-    """Keep only a weight, as a third column."""
+    """Keep only a weight, as a third column. As in NetworkX, an edge that has none weighs 1."""
+    keys: set[str] = set()
 
     def kept(attributes: re.Match[str]) -> str:
-        weight = None if unweighted else _WEIGHT.search(attributes[3] or "")
-        return attributes[1] + (attributes[2] + weight[1] if weight else "")
+        if unweighted:
+            return attributes[1]
+        weights = dict(_WEIGHT.findall(_NESTED.sub("", attributes[3] or "")))
+        keys.update(weights)
+        if len(keys) > 1:
+            raise InputError(
+                f"{name}: cannot tell which of the attributes {' and '.join(map(repr, sorted(keys)))} is the weight. "
+                "Write one alone, as write_edgelist's data=[...] does, or give --unweighted"
+            )
+        return f"{attributes[1]}{attributes[2]}{next(iter(weights.values()), 1)}"
 
     total = 0
     for first, text in blocks:

@@ -36,8 +36,8 @@ logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]
 _BLANKS = " ", "\t"  # with other separators, a long line may mean a name that lacks its quotes
 _MOST_DIGITS = 9  # of a number that surely fits 32 bits
-# Marks that separate nothing: those in quotes, and a decimal comma after two names and spaces.
-_NO_SEPARATORS = re.compile(r'(?:^|(?<=[\t;, ]))"[^"]*"|^[^\t;," ]+ +[^\t;," ]+ +-?[0-9]+,[0-9]+$')
+_QUOTED = re.compile(r'(?:^|(?<=[\t;, ]))"[^"]*"')
+_SPACES_OR_COMMA = re.compile(r'[^\t;," ]+ +[^\t;," ]+ +-?[0-9]+,[0-9]+ *')
 
 
 class Table(NamedTuple):
@@ -52,7 +52,7 @@ class Table(NamedTuple):
 
 def _separator(lines: list[str]) -> str:
     """Take tabs if most lines have one, or else the mark that most lines hold equally often."""
-    lines = [_NO_SEPARATORS.sub("x", line.strip()) for line in lines if not is_whole(line.strip())]
+    lines = [_QUOTED.sub("x", line.strip()) for line in lines if not is_whole(line.strip())]
     votes = {mark: Counter(line.count(mark) for line in lines if mark in line) for mark in "\t;,"}
     common = [mark for mark in votes if 2 * votes[mark].total() >= len(lines) > 0]
     return "\t" if "\t" in common else max(common, key=lambda mark: max(votes[mark].values()), default=" ")
@@ -113,6 +113,11 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
             break
         comment = line.lstrip("#% ")
     separator = _separator([line for _, line in head if not is_comment(line)])
+    if head and all(_SPACES_OR_COMMA.fullmatch(line) for _, line in head if not is_comment(line)):
+        raise InputError(
+            f"{name}: line {head[0][0]}: in {head[0][1][:80]!r}, the comma may separate two names or be a decimal "
+            "mark. Separate the columns with tabs"
+        )
     if not (sample := list(islice(_rows(name, chain(head, lines), separator), SAMPLE))):
         raise InputError(f"{name}: expected an edge list, found no edges")
     counts, sample = ([], sample) if layout.header is False else _counts(sample)
@@ -148,6 +153,9 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
         )
     if titled:
         logger.info("%s: line %s is taken as the columns' titles", name, number)
+    elif layout.header is None and (late := headings_above_titles(rows, layout, despite_edges=True)):
+        message = "%s: line %s is taken as an edge, since edges precede it. If it holds titles, put it first"
+        logger.warning(message, name, sample[late][0])
     widest = len(first)
     if separator in _BLANKS and list(map(str, layout.columns or ())) == ["1", "2"]:
         widest = sys.maxsize

@@ -35,8 +35,11 @@ def numbered_blocks(name: str, stream: Any) -> Blocks:
             if len(text) - text.rfind("\n", 0, -1) - 2 > LONGEST_LINE:
                 raise InputError(f"{name}: line {number - 1}: a line may have {LONGEST_LINE:,} characters at most")
             yield first, text
-    except UnicodeDecodeError:
-        raise InputError(f"{name}: expected text in UTF-8, plain or gzip. Save or unpack the file as that") from None
+    except UnicodeDecodeError as error:
+        found = error.object[max(error.start - 20, 0) : error.start + 20]
+        raise InputError(
+            f"{name}: expected text in UTF-8, plain or gzip, found {found!r}. Save or unpack the file as that"
+        ) from None
 
 
 def numbered_lines(blocks: Blocks) -> Lines:
