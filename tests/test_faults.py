@@ -36,7 +36,7 @@ def test_every_command_is_tried():
 
 @pytest.mark.parametrize("name", COMPUTING)
 def test_more_threads_than_any_machine_has_are_refused(inputs, tmp_path, name):
-    assert "from 1 to 4096" in pygpu(*arguments(inputs, name), "--threads", 100_000, status=2).stderr
+    assert "from 1 to 4096" in pygpu(*arguments(inputs, name, COMPUTING[name]), "--threads", 100_000, status=2).stderr
     assert not files_in(tmp_path)
 
 

@@ -124,7 +124,7 @@ def test_the_commands_run(page):
             run("make", "--dry-run", "-C", ROOT, *words)
         elif NOT_RUN.match(command):
             continue
-        elif re.search("[|<>&]", re.sub("'.*?'", "", command)):
+        elif program == "bcftools" or re.search("[|<>&]", re.sub("'.*?'", "", command)):
             run("bash", "-o", "pipefail", "-c", command)
         else:
             assert program == "pygpu"

@@ -71,8 +71,6 @@ def test_a_lane_with_nothing_to_keep_gives_empty_files_and_a_warning(device, tmp
     [
         (["R1.fq", "R2.fq", "R1.fq"], "Give one lane at a time"),
         (["R1.fq", "R1.fq"], "given twice"),
-        (["s.fastq.gz"], "both an input and an output"),
-        (["s.json"], "both an input and an output"),
         (["R1.fq", "--keep-unpaired"], "needs paired reads"),
         (["R1.fq", "--dedup-prefix", 5], "need --dedup"),
         (["R1.fq", "--cut-mean-quality", 5], "need --cut-front"),
@@ -86,6 +84,13 @@ def test_wrong_usage(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     assert message in pygpu("qc", *arguments, "-o", "s", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["s.fastq.gz", "s.json"])
+def test_an_input_is_never_replaced(tmp_path, name):
+    (reads := tmp_path / name).write_text("@r\nA\n+\nI\n")
+    assert "both an input and an output" in pygpu("qc", reads, "-o", tmp_path / "s", status=2).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["@r\nA\n+\nI\n"]
 
 
 def test_options_for_read_2_of_single_reads_get_a_warning(tmp_path):
