@@ -27,6 +27,11 @@ def run(*command, env=None, status=0, **options):
     return done
 
 
+def picard(*arguments):
+    """Java's optimising compiler would take longer than these runs."""
+    return run("PicardCommandLine", *arguments, env={"JAVA_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}).stdout
+
+
 def only_error(stderr):
     errors = [line for line in stderr.splitlines() if line.startswith("pygpu: error: ")]
     assert errors == stderr.splitlines()[-1:]

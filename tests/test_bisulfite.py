@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from bisulfite_samples import library, mates_of, treated
-from commands import PYGPU, mapped_lines, pygpu, records, run
+from commands import PYGPU, mapped_lines, picard, pygpu, records, run
 from sequences import fasta_text, fastq_text, hard_sample, random_bases, reverse_complement, substituted
 
 GENOME = random_bases(30_000, 11)
@@ -204,7 +204,7 @@ def test_no_kernel_reads_or_writes_out_of_bounds(hard, tmp_path):
 def test_samtools_and_picard_accept_the_records(hard, tmp_path, outside_tools):
     pygpu("map", *hard[:5], "--rrbs", "-o", tmp_path / "o.bam", "--device", "cpu")
     assert "different" not in run("samtools", "calmd", tmp_path / "o.bam", hard[0]).stderr
-    run("PicardCommandLine", "ValidateSamFile", "-I", tmp_path / "o.bam", "-MODE", "SUMMARY")
+    picard("ValidateSamFile", "-I", tmp_path / "o.bam", "-MODE", "SUMMARY")
 
 
 def test_a_stored_bisulfite_index_of_format_1_still_opens(device, tmp_path):

@@ -12,17 +12,13 @@ from pathlib import Path
 import numpy as np
 import pysam
 import pytest
-from commands import lines, pygpu, records, run
+from commands import lines, picard, pygpu, records, run
 from sequences import fastq_text, hard_sample, random_bases, reverse_complement
 
 
 @pytest.fixture(scope="module")
 def hard(tmp_path_factory):
     return hard_sample(tmp_path_factory.mktemp("hard"), pairs=3000, seed=2)
-
-
-def picard(tool, *arguments):
-    return run("PicardCommandLine", tool, *arguments).stdout
 
 
 def metrics(path):

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 from commands import lines, pygpu, run
-from pipeline.runner import ROOT, nextflow
+from pipeline.runner import ROOT, brief_nextflow, nextflow
 
 from .settings import launch_line
 
@@ -60,7 +60,7 @@ def run_absent_image(image, example, folder, engine):
     inputs = ["--input", example / "markers.tsv", "--fasta", example / "reference.fa"]
     absent = ["--container", image.name.replace("lab/pygpu", "lab/absent")]
     env = image.env | {"CUDA_VISIBLE_DEVICES": "5", "NXF_DEBUG": "2"}
-    done = nextflow(folder, "-profile", f"gpu,{engine}", *inputs, *absent, *SNPS, env=env)
+    done = brief_nextflow(folder, "-profile", f"gpu,{engine}", *inputs, *absent, *SNPS, env=env)
     assert done.returncode == 1
     assert "The image could not be pulled. Set --container" in done.output
     return done
@@ -78,7 +78,9 @@ def test_a_gpu_task_is_given_its_card_and_a_missing_image_is_named(image, exampl
 
 def test_a_task_that_has_no_card_is_given_none_and_says_why(image, example, tmp_path):
     inputs = ["--input", example / "markers.tsv", "--fasta", example / "reference.fa", "--container", image.name]
-    done = nextflow(tmp_path, "-profile", "gpu,docker", *inputs, *SNPS, env=image.env | {"CUDA_VISIBLE_DEVICES": ""})
+    done = brief_nextflow(
+        tmp_path, "-profile", "gpu,docker", *inputs, *SNPS, env=image.env | {"CUDA_VISIBLE_DEVICES": ""}
+    )
     assert [task["exit"] for task in done.tasks] == ["3"]
     assert "no usable GPU: this container has no NVIDIA driver" in done.output
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import PYGPU, run
-from pipeline.runner import ROOT, environment, nextflow
+from pipeline.runner import ROOT, brief_nextflow, environment
 
 from .servers import slurm_cluster
 from .settings import QUICK, launch_line
@@ -55,11 +55,11 @@ def test_slurm_accepts_a_sites_jobs(stub, tmp_path, tmp_path_factory, site):
         env = slurm.env | {"PATH": environment()["PATH"] + os.pathsep + str(tmp_path)}
         arguments, config = [*stub, "-profile", f"{site},gpu", "--account", "lab"], QUICK
         if site == "wice":  # --clusters needs SLURM's database
-            assert "export SLURM_CLUSTERS=wice" in nextflow(tmp_path, *arguments, config=config, env=env).output
+            assert "export SLURM_CLUSTERS=wice" in brief_nextflow(tmp_path, *arguments, config=config, env=env).output
             (script,) = tmp_path.glob("work/??/*/.command.run")
             assert "#SBATCH --gres=gpu:1 --account=lab --clusters=wice\n" in script.read_text()
             config += "params.site.options = []"
-        nextflow(tmp_path, *arguments, config=config, env=env).assert_passed()
+        brief_nextflow(tmp_path, *arguments, config=config, env=env).assert_passed()
         on_gpu, on_cpu = slurm.jobs(tmp_path)
     assert (on_gpu["Partition"] in gpu_queues.split(), requests(on_gpu), on_gpu["Account"]) == (True, [request], "lab")
     assert (on_cpu["Partition"] in cpu_queues.split(), requests(on_cpu), on_cpu["Account"]) == (True, [], "lab")
@@ -75,7 +75,9 @@ def test_a_profile_made_from_sinfo_fits_jobs_to_a_small_cluster(stub, tmp_path, 
         tmp_path_factory.mktemp("slurm"), cpu_queues, gpu_queues, "t4", "CPUs=4 RealMemory=7000"
     ) as slurm:
         run(*PYGPU, "site", "-o", tmp_path / "ours.config", env=slurm.env)
-        nextflow(tmp_path, *stub, "-c", "ours.config", "-profile", "gpu", config=QUICK, env=slurm.env).assert_passed()
+        brief_nextflow(
+            tmp_path, *stub, "-c", "ours.config", "-profile", "gpu", config=QUICK, env=slurm.env
+        ).assert_passed()
         jobs = slurm.jobs(tmp_path)
     assert [
         [job[key] for key in ("Partition", "NumCPUs", "MinMemoryNode", "TimeLimit")] + requests(job) for job in jobs

@@ -1,7 +1,7 @@
 """Wrong settings and other people's configs, on SLURM with no container."""
 
 import pytest
-from pipeline.runner import ROOT, nextflow, without
+from pipeline.runner import ROOT, brief_nextflow, without
 
 from .settings import QUICK
 
@@ -16,7 +16,7 @@ def stub(example):
 
 def test_a_wrong_queue_and_account_are_named_before_any_job(slurm, stub, tmp_path):
     options = ["--cpu_queue", "paid", "--gpu_queue", "crads", "--account", "other"]
-    run = nextflow(tmp_path, *stub, "-profile", "slurm,gpu", *options, env=slurm.env)
+    run = brief_nextflow(tmp_path, *stub, "-profile", "slurm,gpu", *options, env=slurm.env)
     run.assert_refused("- --account or --cpu_queue: SLURM refuses", "- --gpu_queue: SLURM refuses")
 
 
@@ -33,7 +33,7 @@ def test_a_wrong_queue_and_account_are_named_before_any_job(slurm, stub, tmp_pat
     ids=["no account", "wrong card"],
 )
 def test_a_doubtful_setting_is_left_to_the_real_job_and_then_named(slurm, stub, tmp_path, options, warning, hint):
-    run = nextflow(tmp_path, *stub, *options.split(), config=QUICK, env=slurm.env)
+    run = brief_nextflow(tmp_path, *stub, *options.split(), config=QUICK, env=slurm.env)
     assert run.returncode == 1
     assert f"WARN: {warning}: SLURM refuses" in run.output
     assert f"SLURM refused a job. Set {hint}" in run.output
@@ -41,7 +41,7 @@ def test_a_doubtful_setting_is_left_to_the_real_job_and_then_named(slurm, stub, 
 
 def test_a_task_with_no_pygpu_names_the_parameter(slurm, example, tmp_path):
     options = ["-profile", "slurm,test", "--cpu_queue", "batch", "--outdir", "results"]
-    run = nextflow(tmp_path, *options, config=QUICK, env=slurm.env | without("pygpu", tmp_path))
+    run = brief_nextflow(tmp_path, *options, config=QUICK, env=slurm.env | without("pygpu", tmp_path))
     assert "Tasks have no pygpu. Activate its environment, or set --container" in run.output
 
 
@@ -52,13 +52,15 @@ def test_a_job_out_of_memory_is_submitted_again_with_more(slurm, stub, tmp_path)
         executor.exitReadTimeout = '1s'
         process.beforeScript = {{ task.attempt > 1 ? 'true' : task.cpus > 1 ? 'kill -9 $$' : 'exit 104' }}
     """
-    nextflow(tmp_path, *stub, "-profile", "slurm", "--cpu_queue", "batch", config=config, env=slurm.env).assert_passed()
+    brief_nextflow(
+        tmp_path, *stub, "-profile", "slurm", "--cpu_queue", "batch", config=config, env=slurm.env
+    ).assert_passed()
     assert [job["MinMemoryNode"] for job in slurm.jobs(tmp_path)] == ["12G", "24G", "2G", "4G"]
 
 
 def test_a_profile_stored_by_an_earlier_release_still_works(slurm, stub, tmp_path):
     options = ["-c", ROOT / "tests/stored/site-1.config", "-profile", "gpu"]
-    nextflow(tmp_path, *stub, *options, config=QUICK, env=slurm.env).assert_passed()
+    brief_nextflow(tmp_path, *stub, *options, config=QUICK, env=slurm.env).assert_passed()
     keys = "Partition", "Account", "TresPerJob", "NumCPUs", "MinMemoryNode", "TimeLimit", "Comment", "Nice"
     assert [[job.get(key) for key in keys] for job in slurm.jobs(tmp_path)] == [
         ["cards", "007", "gres:gpu:a100:1", "4", "8G", "00:45:00", "ours", "5"],
@@ -90,7 +92,7 @@ def test_an_institutional_config_gives_the_modules_their_gpu(slurm, stub, tmp_pa
         process.queue = 'batch'
         process {{ {INSTITUTIONS[style]} }}
     """
-    run = nextflow(tmp_path, *stub, "-profile", "gpu", "--project", "p1", config=QUICK + config, env=slurm.env)
+    run = brief_nextflow(tmp_path, *stub, "-profile", "gpu", "--project", "p1", config=QUICK + config, env=slurm.env)
     run.assert_passed()
     assert "--project is not a parameter of pygpu" in run.output
     assert "scratch_root" not in run.output

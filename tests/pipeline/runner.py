@@ -3,6 +3,7 @@
 import csv
 import functools
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -102,3 +103,18 @@ def nextflow(
     )
     tasks = list(csv.DictReader(trace.read_text().splitlines(), delimiter="\t")) if trace.exists() else []
     return Run(folder, done.returncode, done.stdout, tasks)
+
+
+def brief_nextflow(folder: Path, *args: str | Path, **options) -> Run:
+    """For tests of settings: the pipeline less its other analyses, whose parsing would be a third of such a run.
+
+    Nextflow then warns of the selectors in conf/modules.config that match nothing.
+    """
+    analysis, project = args[args.index("--analysis") + 1] if "--analysis" in args else "dna", folder / "pipeline"
+    if not project.exists():
+        project.mkdir()
+        for name in "conf", "modules", "nextflow.config", "nextflow_schema.json", "subworkflows", "workflows":
+            (project / name).symlink_to(ROOT / name)
+        others = rf"(?m)^include .* from './workflows/(?!{analysis}').*"
+        (project / "main.nf").write_text(re.sub(others, "", (ROOT / "main.nf").read_text()))
+    return nextflow(folder, *args, script=project, **options)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from .runner import STRING_PARAMS, nextflow, pygpu
+from .runner import STRING_PARAMS, brief_nextflow, nextflow, pygpu
 from .test_runs import BAM, metrics, records
 
 pytestmark = pytest.mark.nextflow
@@ -86,14 +86,16 @@ def test_markers_are_placed_and_their_vcf_can_be_placed_again(example_folder, tm
 
 @pytest.mark.parametrize(("analysis", "expected"), [("bisulfite", BISULFITE_RESULTS), ("snps", SNP_RESULTS)])
 def test_stub_runs_make_the_same_files(tmp_path, analysis, expected):
-    run = nextflow(tmp_path, "-stub", "-profile", "test", "--analysis", analysis, "--outdir", "results")
+    run = brief_nextflow(tmp_path, "-stub", "-profile", "test", "--analysis", analysis, "--outdir", "results")
     run.assert_passed()
     assert run.published() == expected
 
 
 def test_parameters_of_another_analysis_are_refused(example_inputs, tmp_path):
     options = "--analysis", "snps", "--skip_qc", "--window", "500", "--library", "pbat", "--rrbs_site", "$(date)"
-    nextflow(tmp_path, *example_inputs, *options, "--merge_cpg", "--context", "CHH", "--seed", "1").assert_refused(
+    brief_nextflow(
+        tmp_path, *example_inputs, *options, "--merge_cpg", "--context", "CHH", "--seed", "1"
+    ).assert_refused(
         "--seed needs --shuffles",
         "--merge_cpg has nothing to merge with --context CHH",
         "--skip_qc needs --analysis dna or bisulfite",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from .runner import nextflow
+from .runner import brief_nextflow
 
 pytestmark = pytest.mark.nextflow
 
@@ -27,7 +27,7 @@ def test_tasks_at_once_never_share_a_card(example_folder, tmp_path):
     (tmp_path / "sheet.csv").write_text("sample,fastq_1\n" + "".join(f"{name},{name}.fastq\n" for name in "abcd"))
     options = ["--input", "sheet.csv", "--fasta", example_folder / "reference.fa", "--outdir", "results"]
     options += ["-stub", "-profile", "gpu", "--skip_depth", "--skip_multiqc"]
-    run = nextflow(tmp_path, *options, config=CONFIG, env={"CUDA_VISIBLE_DEVICES": ",".join(cards)})
+    run = brief_nextflow(tmp_path, *options, config=CONFIG, env={"CUDA_VISIBLE_DEVICES": ",".join(cards)})
     run.assert_passed()
     assert len(run.commands("PYGPU_MAP")) == 4
     assert list(tmp_path.glob("work/??/*/shared")) == []

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from .runner import ROOT, STRING_PARAMS, nextflow, pygpu
+from .runner import ROOT, STRING_PARAMS, brief_nextflow, pygpu
 
 pytestmark = pytest.mark.nextflow
 
@@ -30,7 +30,7 @@ def test_manual_lists_every_parameter():
 
 
 def test_help_lists_every_parameter(tmp_path):
-    run = nextflow(tmp_path, "--help")
+    run = brief_nextflow(tmp_path, "--help")
     run.assert_passed()
     assert re.findall(r"^  --(\w+)", run.output, re.MULTILINE) == list(PARAMETERS)
     assert "--output_format bam|cram (default: bam)" in run.output
@@ -38,7 +38,7 @@ def test_help_lists_every_parameter(tmp_path):
 
 
 def test_missing_parameters_are_named(tmp_path):
-    run = nextflow(tmp_path, "--help", "false", env=STRING_PARAMS)
+    run = brief_nextflow(tmp_path, "--help", "false", env=STRING_PARAMS)
     run.assert_refused("--input is required", "--fasta is required", "--outdir is required")
 
 
@@ -52,7 +52,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs --gamma 0.4 --steps clique "
         "--rrbs_site C-CGA --rrbs_sizes 220-40 --account $(id) --qos 0042 --outdir"
     )
-    run = nextflow(tmp_path, *arguments.split(), env=env)
+    run = brief_nextflow(tmp_path, *arguments.split(), env=env)
     run.assert_refused(
         f"--input: {tmp_path}/absent.csv does not exist",
         "'second.csv' belongs to no parameter",
@@ -87,7 +87,7 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
 
 
 def test_the_control_must_be_in_the_sheet(tmp_path, example_inputs):
-    run = nextflow(tmp_path, *example_inputs, "--control", "normal")
+    run = brief_nextflow(tmp_path, *example_inputs, "--control", "normal")
     run.assert_refused("--control: expected one of the sheet's samples (paired, single), found 'normal'")
 
 
@@ -104,4 +104,4 @@ def test_the_control_must_be_in_the_sheet(tmp_path, example_inputs):
     ids=["no profile", "no parameters", "no image"],
 )
 def test_a_profile_and_its_parameters_need_each_other(tmp_path, example_inputs, options, messages):
-    nextflow(tmp_path, *example_inputs, *options.split()).assert_refused(*messages)
+    brief_nextflow(tmp_path, *example_inputs, *options.split()).assert_refused(*messages)

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.real_reads import agreement_with_bwa
 
-from .runner import ROOT, STRING_PARAMS, Run, nextflow, pygpu, without
+from .runner import ROOT, STRING_PARAMS, Run, brief_nextflow, nextflow, pygpu, without
 
 pytestmark = pytest.mark.nextflow
 
@@ -227,7 +227,7 @@ def test_stub_run_makes_the_same_files_and_retries_with_more_memory(example_inpu
         process.resourceLimits = [cpus: 1]
         executor.memory = 64.GB
     """
-    run = nextflow(tmp_path, "-stub", *example_inputs, config=config)
+    run = brief_nextflow(tmp_path, "-stub", *example_inputs, config=config)
     run.assert_passed()
     assert run.published() == DEFAULT_RESULTS
     assert (tmp_path / "results/mapping/paired.bam").read_bytes() == b""
@@ -240,12 +240,12 @@ def test_resume_sees_that_mates_have_changed_places(example_folder, tmp_path):
     sheet = copy / "samplesheet.csv"
     arguments = ["-stub", "-resume", "--input", sheet, "--fasta", copy / "reference.fa", "--outdir", "results"]
     arguments += ["--save_trimmed", "--skip_depth", "--skip_multiqc"]
-    run = nextflow(tmp_path, *arguments)
+    run = brief_nextflow(tmp_path, *arguments)
     run.assert_passed()
     assert run.published() == results(mapping=BAM) | lane_results(fastq=True)
 
     first, second = (f"paired_L001_R{mate}.fastq.gz" for mate in (1, 2))
     sheet.write_text(sheet.read_text().replace(f"{first},{second}", f"{second},{first}"))
-    run = nextflow(tmp_path, *arguments)
+    run = brief_nextflow(tmp_path, *arguments)
     run.assert_passed()
     assert {task["tag"] for task in run.tasks if task["status"] == "CACHED"} == {"reference", "single"}

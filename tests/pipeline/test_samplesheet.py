@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .runner import ROOT, nextflow
+from .runner import ROOT, brief_nextflow, nextflow
 
 pytestmark = pytest.mark.nextflow
 
@@ -141,6 +141,6 @@ def test_every_bad_row_is_named_before_any_job(tmp_path):
     ]
     messages = [message for _, message in rows if message]
     (tmp_path / "sheet.csv").write_text("\n".join(row for row, _ in rows))
-    run = nextflow(tmp_path, "--input", "sheet.csv", "--fasta", "1.fq", "--outdir", "results")
+    run = brief_nextflow(tmp_path, "--input", "sheet.csv", "--fasta", "1.fq", "--outdir", "results")
     run.assert_refused(*messages)
     assert run.output.count("\n  - row") == len(messages), run.output
