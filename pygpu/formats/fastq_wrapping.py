@@ -4,9 +4,10 @@ import numpy as np
 
 from pygpu.formats.fastq_records import line_end
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 AT, PLUS = b"@+"
+MALFORMED, UNFINISHED, BLANK = -1, 0, 1  # spans that are no record's
 
 
 @portable
@@ -28,35 +29,60 @@ def _join(text: Bytes, newlines: Int64s, first: int, end: int, kept: Bytes) -> N
             kept[place] = False
 
 
+@portable
+def _plus_line(text: Bytes, newlines: Int64s, lines: int, title: int) -> int:
+    line = title + 1
+    while line < lines and text[_start(newlines, line)] != PLUS and text[_start(newlines, line)] != AT:
+        line += 1
+    return line
+
+
+@kernel(grain=1024)
+def _measure(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32s) -> None:
+    """Count the lines of the record that would start here."""
+    if text[_start(newlines, title)] != AT:
+        spans[title] = MALFORMED if _width(text, newlines, title) else BLANK
+        return
+    plus, missing = _plus_line(text, newlines, lines, title), 0  # qualities
+    for line in range(title + 1, plus):
+        missing += _width(text, newlines, line)
+    end = plus + 1
+    while end < lines and (missing > 0 or end == plus + 1):
+        end, missing = end + 1, missing - _width(text, newlines, end)
+    if missing > 0 or end == plus + 1:
+        spans[title] = UNFINISHED
+    else:
+        spans[title] = MALFORMED if missing or plus == title + 1 or text[_start(newlines, plus)] == AT else end - title
+
+
 @kernel()
-def _unwrap(only: int, text: Bytes, newlines: Int64s, lines: int, kept: Bytes, usable: Int64s) -> None:
-    """Walk the lines in order: a line of qualities may start with '@' or '+', so only their number tells its kind.
+def _follow(only: int, spans: Int32s, lines: int, starts: Bytes, usable: Int64s) -> None:
+    """Go from record to record: a line of qualities may start with '@' or '+', so only its place tells its kind.
 
     `usable` gets the count of whole records. A malformed one ends the walk, and is counted but left as it is.
     """
-    title = usable[0] = 0
-    while True:
-        while title < lines and not _width(text, newlines, title):
-            _join(text, newlines, title, title + 2, kept)
-            title += 1
-        plus, bases = title + 1, 0
-        while plus < lines and text[_start(newlines, plus)] != PLUS and text[_start(newlines, plus)] != AT:
-            plus, bases = plus + 1, bases + _width(text, newlines, plus)
-        end, qualities = plus + 1, 0
-        while end < lines and (qualities < bases or end == plus + 1):
-            end, qualities = end + 1, qualities + _width(text, newlines, end)
-        if qualities < bases or end == plus + 1:
-            return
-        usable[0] += 1
-        if qualities > bases or plus == title + 1 or text[_start(newlines, plus)] == AT:
-            return
+    line = records = 0
+    while line < lines and spans[line] >= BLANK:
+        starts[line] = True
+        line, records = line + spans[line], records + (spans[line] != BLANK)
+    usable[0] = records + (line < lines and spans[line] == MALFORMED)
+
+
+@kernel(grain=1024)
+def _unwrap(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32s, starts: Bytes, kept: Bytes) -> None:
+    if starts[title] and spans[title] == BLANK:
+        _join(text, newlines, title, title + 2, kept)
+    elif starts[title]:
+        plus = _plus_line(text, newlines, lines, title)
         _join(text, newlines, title + 1, plus, kept)
-        _join(text, newlines, plus + 1, end, kept)
-        title = end
+        _join(text, newlines, plus + 1, title + spans[title], kept)
 
 
 def unwrap(backend: Backend, text: Bytes, newlines: Int64s) -> tuple[Bytes, int]:
     """Return the text with its whole records unwrapped, and how many records can now be parsed."""
-    kept, usable = backend.xp.ones(len(text), np.uint8), backend.empty(1, np.int64)
-    _unwrap(backend, 1, text, newlines, len(newlines), kept, usable)
+    lines, kept, usable = len(newlines), backend.xp.ones(len(text), np.uint8), backend.empty(1, np.int64)
+    spans, starts = backend.empty(lines, np.int32), backend.xp.zeros(lines, np.uint8)
+    _measure(backend, lines, text, newlines, lines, spans)
+    _follow(backend, 1, spans, lines, starts, usable)
+    _unwrap(backend, lines, text, newlines, lines, spans, starts, kept)
     return text[backend.where(kept)], int(usable[0])
