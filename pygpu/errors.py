@@ -1,10 +1,15 @@
-"""The errors that pygpu raises. Each carries the exit code that the command line gives it."""
+"""The errors that pygpu raises, each with its exit code, and the checks and words that messages share."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 OUT_OF_MEMORY_EXIT_CODE = 104  # nf-core pipelines retry it with more memory
+# What comes of a stored value that is missing, or of the wrong kind.
+DAMAGE = ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError
 
 
 class PygpuError(Exception):
@@ -39,6 +44,10 @@ class TooLargeError(PygpuError, MemoryError):
     exit_code = OUT_OF_MEMORY_EXIT_CODE
 
 
+def counted(count: Any, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def check_range(name: str, value: int | None, low: int, high: int) -> None:
     if value is not None and not (isinstance(value, Integral) and low <= value <= high):
         option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
@@ -53,6 +62,12 @@ def check_share(name: str, value: float) -> None:
 def check_choice(name: str, choice: object, allowed: Sequence[object]) -> None:
     if choice not in allowed:
         raise UsageError(f"{name} must be {', '.join(map(str, allowed[:-1]))} or {allowed[-1]}, not {choice!r}")
+
+
+def as_path(role: str, given: object) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise UsageError(f"{role} must be a file's path, not {given!r:.60}")
+    return Path(given)
 
 
 @contextmanager

@@ -297,7 +297,7 @@ def test_wrong_paths(paired, tmp_path):
     with pytest.raises(UsageError, match="at least one"):
         write_report([], tmp_path / "r.html")
     for metrics, output in (paired, None), ([{"pygpu": {}}], "r.html"), (None, "r.html"):
-        with pytest.raises(UsageError, match="must be files' paths"):
+        with pytest.raises(UsageError, match="must be a file's path"):
             write_report(metrics, output)
 
 

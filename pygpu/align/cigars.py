@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pygpu.align.problem import Coded, Pairs, Paths
 from pygpu.formats.bam import DELETION, INSERTION, MATCH, MEASURING, put_byte, put_operation_text
 from pygpu.formats.sequence_batch import Texts
+from pygpu.formats.tables import encode_rows
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel
 
@@ -33,13 +32,7 @@ def _put_cigar(
 
 def cigar_texts(host: CpuBackend, offsets: Int64s, operations: UInt32s, in_table: bool = False) -> Texts:
     """In a table, an empty CIGAR is SAM's *."""
-    rows, if_empty = len(offsets) - 1, ord("*") * in_table
-    sizes = np.empty(rows, np.int64)
-    _put_cigar(host, rows, offsets, operations, if_empty, True, sizes, np.empty(0, np.uint8))
-    places, size = host.offsets(sizes)
-    text = np.empty(size, np.uint8)
-    _put_cigar(host, rows, offsets, operations, if_empty, False, places, text)
-    return Texts(text, places)
+    return Texts(*encode_rows(host, _put_cigar, len(offsets) - 1, offsets, operations, ord("*") * in_table))
 
 
 @kernel(grain=256, only="cpu")

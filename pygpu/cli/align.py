@@ -12,7 +12,7 @@ import click
 from pygpu.cli.options import PATH, computing
 from pygpu.cli.scoring import scoring, take_scoring
 from pygpu.cli.terminal import progress_bars
-from pygpu.errors import UsageError
+from pygpu.errors import UsageError, counted
 
 logger = logging.getLogger(__name__)
 
@@ -51,4 +51,4 @@ def align(queries: Path, targets: Path, output: Path | None, score_only: bool, v
     on_screen = output in (None, Path("-")) and sys.stdout.isatty()  # where a bar would overwrite the rows
     with nullcontext() if on_screen else progress_bars() as progress:
         pairs = write_alignments(queries, targets, output, progress=progress, **options)
-    logger.info("%s pair%s in %.1f s", f"{pairs:,}", "s" * (pairs != 1), time.monotonic() - started)
+    logger.info("%s in %.1f s", counted(pairs, "pair"), time.monotonic() - started)

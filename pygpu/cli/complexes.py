@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pygpu.cli.networks import choosing, input_files, load_network, mining, network_name, reading_network
+from pygpu.errors import counted
 
 if TYPE_CHECKING:
     from pygpu.graph import Listing
@@ -23,7 +24,6 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
 
 def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
     """The options that are left after reading and writing are those of `find`."""
-    from pygpu.formats.networks_text import counted
     from pygpu.graph.listing import check_outputs
 
     started, name, output = time.monotonic(), network_name(options), options.pop("output")

@@ -9,6 +9,7 @@ import click
 
 from pygpu.cli.options import PATH, computing, size
 from pygpu.cli.terminal import progress_bars
+from pygpu.errors import counted
 
 logger = logging.getLogger(__name__)
 
@@ -56,5 +57,5 @@ def consensus(reads: tuple[Path, ...], band: int | None, no_band: bool, **option
         summary = write_consensus(
             reads, band=None if no_band else "auto" if band is None else band, progress=progress, **options
         )
-    groups = f"{summary.groups:,} group{'s' * (summary.groups != 1)}"
-    logger.info("%s reads in %s, %.1f s", f"{summary.reads:,}", groups, time.monotonic() - started)
+    found = counted(summary.reads, "read"), counted(summary.groups, "group")
+    logger.info("%s in %s, %.1f s", *found, time.monotonic() - started)

@@ -10,6 +10,7 @@ import click
 from pygpu.cli.networks import READING, reading_network
 from pygpu.cli.options import PATH, computing
 from pygpu.cli.terminal import progress_bars
+from pygpu.errors import counted
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,6 @@ def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple
     GRAPH is a network in any --format, plain or gzip; - is standard input.
     """
     started = time.monotonic()
-    from pygpu.formats.networks_text import counted
     from pygpu.formats.outputs import check_plain_outputs
     from pygpu.graph import read_network, write_paths
     from pygpu.graph.paths import check_outputs

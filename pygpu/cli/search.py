@@ -10,7 +10,7 @@ import click
 from pygpu.cli.options import PATH, computing, size
 from pygpu.cli.scoring import scoring, take_scoring
 from pygpu.cli.terminal import progress_bars
-from pygpu.errors import UsageError
+from pygpu.errors import UsageError, counted
 
 logger = logging.getLogger(__name__)
 STANDARD = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore"
@@ -68,4 +68,4 @@ def search(
             write_views(file, hits)
         else:
             write_hits(file, hits, columns or STANDARD.split(), options["threads"])
-    logger.info("%s hit%s in %.1f s", f"{len(hits):,}", "s" * (len(hits) != 1), time.monotonic() - started)
+    logger.info("%s in %.1f s", counted(len(hits), "hit"), time.monotonic() - started)

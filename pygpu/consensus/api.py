@@ -16,11 +16,10 @@ from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, re
 from pygpu.consensus.msa import aligned_rows, as_fasta
 from pygpu.consensus.rules import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import Built, build_in_batches, check_memory
-from pygpu.errors import InputError, UsageError, check_choice, check_range, writing
+from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
-from pygpu.formats.sequences import as_path
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, open_backend

@@ -11,6 +11,7 @@ from pygpu.consensus.rules import ALPHABET
 from pygpu.consensus.schedule import Built, Columns
 from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.sequence_batch import SequenceBatch, Texts
+from pygpu.formats.tables import encode_rows
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
@@ -140,12 +141,7 @@ class GfaWriter:
     def write(self, built: Built, columns: Columns) -> None:
         for graphs in self._host.map(lambda piece: _graphs(*piece), _pieces(built, columns, self._reads)):
             graphs, count = graphs._replace(base=self._segments + 1), len(graphs.first_nodes) - 1
-            sizes = np.empty(count, np.int64)
-            _put_graph(self._host, count, graphs, True, sizes, graphs.letters)
-            places, size = self._host.offsets(sizes)
-            text = np.empty(size, np.uint8)
-            _put_graph(self._host, count, graphs, False, places, text)
-            self._file.write(text.data)
+            self._file.write(encode_rows(self._host, _put_graph, count, graphs)[0].data)
             self._segments += len(graphs.letters)
         self._reads += len(built.groups.reads)
         self._file.flush()

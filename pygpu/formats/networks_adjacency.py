@@ -5,9 +5,9 @@ from array import array
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.networks_text import Blocks, counted, expected, is_comment, is_whole
+from pygpu.formats.networks_text import Blocks, expected, is_comment, is_whole
 
 logger = logging.getLogger(__name__)
 _FORM = "Each line must list the neighbours of one vertex, from vertex 0 on, and nothing else"

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.inputs import open_input, shown
 from pygpu.formats.networks_names import tell_of_spellings
 from pygpu.formats.networks_tables import Row, split_lines
-from pygpu.formats.networks_text import counted, expected, is_whole, numbered_blocks, numbered_lines
+from pygpu.formats.networks_text import expected, is_whole, numbered_blocks, numbered_lines
 
 logger = logging.getLogger(__name__)
 UNLABELLED = "unlabelled"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.networks_columns import (
     HIGHEST_SCORE,
     WEIGHTS,
@@ -21,7 +21,7 @@ from pygpu.formats.networks_columns import (
 from pygpu.formats.networks_edges import MOST_UNNAMED, Network, in_order
 from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
 from pygpu.formats.networks_tables import batches, survey
-from pygpu.formats.networks_text import Blocks, as_weight, counted, is_whole
+from pygpu.formats.networks_text import Blocks, as_weight, is_whole
 
 logger = logging.getLogger(__name__)
 _MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")

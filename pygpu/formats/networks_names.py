@@ -8,9 +8,9 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.networks_text import FAILED_CELLS, counted
+from pygpu.formats.networks_text import FAILED_CELLS
 
 logger = logging.getLogger(__name__)
 LONGEST_NAME = 10_000  # characters, which hold a large molecule's InChI

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.networks_columns import is_title_of_kinds
 from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
 from pygpu.formats.networks_tables import split_line
-from pygpu.formats.networks_text import Blocks, as_weight, counted, expected, is_comment, numbered_lines
+from pygpu.formats.networks_text import Blocks, as_weight, expected, is_comment, numbered_lines
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, counted
 from pygpu.formats.networks_columns import (
     SAMPLE,
     Layout,
@@ -21,16 +21,7 @@ from pygpu.formats.networks_columns import (
     looks_like_sif,
     looks_like_titles,
 )
-from pygpu.formats.networks_text import (
-    COMMENTS,
-    Blocks,
-    Lines,
-    as_weight,
-    counted,
-    is_comment,
-    is_whole,
-    numbered_lines,
-)
+from pygpu.formats.networks_text import COMMENTS, Blocks, Lines, as_weight, is_comment, is_whole, numbered_lines
 
 logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]

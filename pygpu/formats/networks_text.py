@@ -1,4 +1,4 @@
-"""The lines and numbers of a network's file, and the words that messages use for them."""
+"""The lines and numbers of a network's file, and the error for a wrong one."""
 
 import io
 import math
@@ -13,10 +13,6 @@ BLOCK_CHARACTERS = 1 << 17
 LONGEST_LINE = 50_000_000  # characters: SIF and adjacency lists give all of a hub's edges on one
 COMMENTS = "#", "%"
 FAILED_CELLS = "#N/A", "#NAME?", "#REF!", "#VALUE!"  # of a spreadsheet
-
-
-def counted(count: Any, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def expected(name: str, number: int, what: str, line: str) -> InputError:

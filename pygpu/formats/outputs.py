@@ -21,12 +21,12 @@ _tidying: list[Callable[[], object]] = []  # for the folders in use, oldest firs
 def as_prefix(prefix: str | PathLike[str]) -> Path:
     if os.path.basename(prefix) in ("", ".", ".."):  # noqa: PTH119 (Path drops a final slash)
         raise UsageError(f"the prefix must end in the start of a file's name, such as {Path(prefix, 'sample')}")
-    if _is_stream(Path(prefix)):
+    if is_stream(Path(prefix)):
         raise UsageError(f"several files are written, so -o takes the start of their names and not {prefix}")
     return Path(prefix)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Say whether a rename would harm it. /dev/stdout and /dev/fd/3 are links, to a plain file if the shell says so."""
     folder = Path(os.path.realpath(path.parent))
     if path == Path("-") or folder == Path("/dev") or folder.match("/proc/*/fd"):
@@ -113,7 +113,7 @@ def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
                 stream = closing.enter_context(open(stream.fileno(), "wb", closefd=False))
             yield stream
             stream.flush()
-    elif _is_stream(path := Path(path)):
+    elif is_stream(path := Path(path)):
         with writing(path), path.open("ab") as file:
             yield file
     else:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError, check_range
+from pygpu.errors import InputError, as_path, check_range
 from pygpu.formats.inputs import open_input, shown, stored_size
 from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, joined_offsets, joined_texts
 from pygpu.formats.sequence_records import (
@@ -23,7 +23,7 @@ from pygpu.formats.sequence_records import (
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s
 
-__all__ = ["SequenceBatch", "advice_on", "as_path", "read_sequences", "read_whole", "stream_sequences"]
+__all__ = ["SequenceBatch", "advice_on", "read_sequences", "read_whole", "stream_sequences"]
 
 LONGEST_RECORD = 1 << 28  # bytes of text: bounds the memory that a file with no titles can take
 LONGEST_NAME = 10_000  # bytes: a table repeats a name in each of its rows
@@ -69,12 +69,6 @@ class _Gathering:
         return SequenceBatch(
             self.letters[: self.used], joined_offsets(self.offsets), joined_texts(self.names), qualities
         )
-
-
-def as_path(role: str, given: object) -> Path:
-    if not isinstance(given, str | PathLike):
-        raise UsageError(f"{role} must be a file's path, not {given!r:.60}")
-    return Path(given)
 
 
 def advice_on(letter: str) -> str:

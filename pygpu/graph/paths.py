@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError, writing
+from pygpu.errors import InputError, UsageError, counted, writing
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.networks_text import counted
 from pygpu.formats.outputs import check_plain_outputs, open_output
 from pygpu.graph.arcs import Vertices
 from pygpu.graph.solution import check_room

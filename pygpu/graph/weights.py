@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
-from pygpu.formats.networks_text import counted
+from pygpu.errors import InputError, counted
 from pygpu.graph.arcs import Graph
 from pygpu.graph.matrix import FAR
 from pygpu.runtime.backend import Backend

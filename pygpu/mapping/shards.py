@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import DAMAGE, InputError
 from pygpu.formats.bgzf import Blocks
 from pygpu.formats.fasta import Reference
 from pygpu.formats.sorted_runs import SortedRun, merged, write_run
@@ -113,7 +113,7 @@ def open_shards(paths: Sequence[Path]) -> Iterator[list[_Shard]]:
                 shards.append(_read(path, stack.enter_context(path.open("rb"))))
             except OSError as error:
                 raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-            except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            except (*DAMAGE, zipfile.BadZipFile, zlib.error) as error:
                 raise InputError(f"{path} is truncated or corrupt ({error}). Copy or map it again") from error
         _check_whole(shards)
         yield sorted(shards, key=lambda shard: shard.manifest["number"])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
 
+from pygpu.errors import counted
 from pygpu.report.numbers import count, percent, rounded, share, shown
 from pygpu.report.parts import Axis, Bars, Diagram, Figure, Json, Panel, Plot, Section, Series, Table
 
@@ -59,10 +60,10 @@ def _sought(search: Json) -> str:
 
 def _complex(number: int, found: Json) -> Diagram:
     members, drawn = found["members"], [found["members"][place] for place in found["drawn"]]
-    hint = f"{count(len(members))} {'vertex' if len(members) == 1 else 'vertices'}"
+    hint = counted(len(members), "vertex", "vertices")
     if pairs := len(members) * (len(members) - 1) // 2:
         inside = found["edges"]
-        hint += f" and {count(inside)} edge{'s' * (inside != 1)}: {percent(inside / pairs)} of pairs"
+        hint += f" and {counted(inside, 'edge')}: {percent(inside / pairs)} of pairs"
     hint += "." if len(drawn) == len(members) else f". The {len(drawn)} with the most edges are drawn."
     edges = [list(map(int, edge.split("-"))) for edge in found["drawn_edges"].split()]
     return Diagram(f"Complex {number}", hint, drawn, edges, members=members)

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pygpu import __version__
-from pygpu.errors import UsageError
+from pygpu.errors import UsageError, as_path
 from pygpu.formats.outputs import staged
 from pygpu.report import numbers, overview
 from pygpu.report.diagrams import lay_out
@@ -24,16 +24,13 @@ _POINTS, _LEAST_POINTS = 80_000, 400
 
 def write_report(metrics: File | Iterable[File], output: File) -> None:
     """Write one self-contained HTML page from the JSON metrics of any samples and commands."""
-    files = list(metrics) if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
-    for file in *files, output:
-        if not isinstance(file, str | PathLike):
-            raise UsageError(f"the metrics and the output must be files' paths, not {file!r:.60}")
-    path = Path(output)
+    given = metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
+    files, path = [as_path("each of metrics", file) for file in given], as_path("output", output)
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path}: expected a report's name to end in .html")
     if not files:
         raise UsageError("a report needs at least one metrics file")
-    page = _render(read_samples([Path(file) for file in files]))
+    page = _render(read_samples(files))
     with staged(path.parent, path.name) as stage:
         (stage / path.name).write_bytes(page)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pygpu import __version__
-from pygpu.errors import InputError
+from pygpu.errors import DAMAGE, InputError
 from pygpu.report import depth, mapping, methylation, networks, qc, snps
 from pygpu.report.parts import Json, Section
 
@@ -75,7 +75,7 @@ def blaming(path: Path) -> Iterator[None]:
     """Turn what a damaged file causes inside the block into an error that names it."""
     try:
         yield
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise InputError(
             f"{path}: the metrics are damaged ({problem}). Run the command that wrote them again"

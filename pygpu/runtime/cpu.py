@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pygpu.errors import counted
 from pygpu.runtime.backend import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.cpu_compiler import Loop
 from pygpu.runtime.kernels import Bytes, Kernel
@@ -29,7 +30,7 @@ class CpuBackend(Backend):
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
-        self.description = f"CPU, {threads} thread{'s' * (threads > 1)}"
+        self.description = f"CPU, {counted(threads, 'thread')}"
         self._pool = ThreadPoolExecutor(threads)
         self._thread = threading.local()
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pygpu.errors import counted
 from pygpu.formats.networks_edges import Network, checked_ends
-from pygpu.formats.networks_text import counted
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable

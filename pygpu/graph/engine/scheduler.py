@@ -12,9 +12,8 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from pygpu.errors import check_range
+from pygpu.errors import check_range, counted
 from pygpu.formats.external_sort import check_scratch
-from pygpu.formats.networks_text import counted
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, Portion
 from pygpu.graph.engine.launches import Launcher, Order, Outcome

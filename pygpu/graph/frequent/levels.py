@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.networks_text import counted
+from pygpu.errors import counted
 from pygpu.graph.engine import Engine, Shape
 from pygpu.graph.frequent.application import EXISTENCE, WORDS, Candidates, find_twins, mark_found
 from pygpu.graph.frequent.candidates import Parents, common_twigs, count_growths, grow, inherit, least_domain

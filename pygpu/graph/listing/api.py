@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from pygpu.errors import writing
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import open_output
+from pygpu.formats.outputs import is_stream, open_output
 from pygpu.formats.transfers import write_pieces
 from pygpu.graph.engine import Engine, Found, Options, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
@@ -141,6 +141,4 @@ def _scratch(output: StrPath | None, tmp_dir: StrPath | None) -> Path | None:
     """By default, spill beside a file that is being made, as the other commands do. A stream has no such place."""
     if tmp_dir is not None:
         return Path(tmp_dir)
-    if output is None or (path := Path(output)) == Path("-") or (path.exists() and not path.is_file()):
-        return None
-    return path.parent
+    return None if output is None or is_stream(Path(output)) else Path(output).parent

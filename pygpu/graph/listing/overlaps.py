@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.networks_text import counted
+from pygpu.errors import counted
 from pygpu.formats.sequence_batch import laid_out
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import row_count

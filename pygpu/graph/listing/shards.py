@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import __version__
-from pygpu.errors import InputError
+from pygpu.errors import DAMAGE, InputError
 from pygpu.formats.networks_edges import Network, checked_ends
 from pygpu.formats.outputs import open_output
 from pygpu.formats.sequence_batch import laid_out
@@ -80,12 +80,11 @@ def write_shard(
 
 
 @contextmanager
-def blaming(path: object, *more: type[Exception]) -> Iterator[None]:
+def blaming(path: object) -> Iterator[None]:
     """Inside the block, what comes of a value that is missing or of the wrong kind is the fault of this shard."""
-    faults = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
     try:
         yield
-    except faults + more as error:
+    except (*DAMAGE, zipfile.BadZipFile) as error:
         cause = str(error)[:80]
         raise InputError(f"{path} is truncated or corrupt ({cause}). Copy it again, or run that shard again") from error
 
@@ -93,7 +92,7 @@ def blaming(path: object, *more: type[Exception]) -> Iterator[None]:
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with path.open("rb") as file, blaming(path, EOFError, RuntimeError, zipfile.BadZipFile):
+        with path.open("rb") as file, blaming(path):
             if file.read(2) != b"PK":
                 raise InputError(f"{path} is not a shard. Shards come from `pygpu graph ... --shard I/N -o I.shard`")
             with zipfile.ZipFile(file) as archive:
