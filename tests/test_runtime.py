@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pygpu.formats.external_sort import ExternalSorter
-from pygpu.runtime.kernels import Int32s, Int64s, kernel
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 from pygpu.runtime.ordered import keep_best, keep_teams_best
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.sort_buffer import Records
-from pygpu.runtime.spans import stack
+from pygpu.runtime.spans import load_word, stack
 from pygpu.runtime.teams import own_share, team_best, team_sum
 
 
@@ -65,6 +65,19 @@ def test_where_find_and_tally_equal_numpys(backend, size, skew):
     for byte in 0, 10, 255:
         assert backend.to_host(backend.find(on_device, byte)).tolist() == np.flatnonzero(data == byte).tolist()
     assert backend.tally(on_device, 256).tolist() == np.bincount(data, minlength=256).tolist()
+
+
+@kernel()
+def load_each_word(at: int, data: Bytes, words: Int64s) -> None:
+    words[at] = load_word(data, at)
+
+
+@pytest.mark.parametrize("size", range(16, 24))
+def test_a_word_is_read_at_any_place_up_to_an_arrays_end(backend, size):
+    """Under memcheck, this also shows that no byte past the end is touched."""
+    data, words = np.arange(200, 200 + size, dtype=np.uint8), backend.empty(size - 7, np.int64)
+    load_each_word(backend, len(words), backend.to_device(data), words)
+    assert backend.to_host(words).tobytes() == b"".join(data[at : at + 8].tobytes() for at in range(len(words)))
 
 
 @kernel(team=8)

@@ -107,6 +107,27 @@ def after(typing_context: Any, span: Any, start: Any) -> Any:
     return span(span, types.int64), emit
 
 
+def _load_in_pieces(builder: Any, address: Any) -> Any:
+    """A GPU loads only what is aligned, and a second whole word could end past the array's allocation."""
+    skew = builder.and_(builder.ptrtoint(address, WORD), WORD(7))
+
+    def load(offset: Any, kind: Any) -> Any:
+        place = builder.bitcast(builder.gep(address, [offset]), kind.as_pointer())
+        return builder.load(place, align=kind.width // 8)
+
+    first, pieces = load(builder.neg(skew), WORD), []
+    for size in 4, 2, 1:
+        kind, offset = ir.IntType(8 * size), builder.sub(WORD(8 - size), builder.and_(skew, WORD(size - 1)))
+        piece = cgutils.alloca_once(builder, kind, zfill=True)
+        with builder.if_then(cgutils.is_true(builder, builder.and_(skew, WORD(size)))):
+            builder.store(load(offset, kind), piece)
+        pieces.append((piece, offset))
+    word = builder.lshr(first, builder.shl(skew, WORD(3)))
+    for piece, offset in pieces:
+        word = builder.or_(word, builder.shl(builder.zext(builder.load(piece), WORD), builder.shl(offset, WORD(3))))
+    return word
+
+
 @intrinsic
 def load_word(typing_context: Any, span: Any, index: Any) -> Any:
     """Read eight of an array's bytes, at any alignment, as a little-endian word."""
@@ -114,18 +135,9 @@ def load_word(typing_context: Any, span: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element_address(context, builder, signature, [args[0], builder.add(args[1], WORD(7))])  # for its bounds check
         address = element_address(context, builder, signature, args)
-        if not on_gpu(builder):
-            return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
-        # A GPU loads only aligned words. Those that hold the first and the last byte lie within the allocation.
-        skew = builder.and_(builder.ptrtoint(address, WORD), WORD(7))
-        to_last = builder.sub(builder.and_(builder.add(skew, WORD(7)), WORD(8)), skew)
-        low, high = (
-            builder.load(builder.bitcast(builder.gep(address, [step]), WORD.as_pointer()), align=8)
-            for step in (builder.neg(skew), to_last)
-        )
-        shift = builder.shl(skew, WORD(3))
-        high = builder.shl(builder.shl(high, WORD(1)), builder.sub(WORD(63), shift))
-        return builder.or_(builder.lshr(low, shift), high)
+        if on_gpu(builder):
+            return _load_in_pieces(builder, address)
+        return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
 
     return types.int64(span, types.int64), emit
 
