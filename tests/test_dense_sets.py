@@ -105,6 +105,13 @@ def test_rows_of_many_words_give_igraphs_cliques(backend, contraction):
     check(SizedCliques(network, {}, 3), backend, sorted(tuple(sorted(row)) for row in peer.list_triangles()))
 
 
+def test_a_hub_whose_neighbours_all_extend_different_cliques(backend):
+    """Each 7 of a clique of 13 have a neighbour of their own. None can be thinned out, so a GPU needs whole warps."""
+    cliques = [(*some, 13 + number) for number, some in enumerate(combinations(range(13), 7))] + [tuple(range(13))]
+    network = network_of(12 + len(cliques), sorted({pair for clique in cliques for pair in combinations(clique, 2)}))
+    check(MaximalPlexes(network, {}, 2, 1), backend, sorted(cliques))
+
+
 def test_wide_plexes_and_counts_past_64_bits(device):
     """All of 600 vertices are joined, but for three triangles. A 2-plex leaves one vertex out of each."""
     lacking = {pair for first in (0, 70, 590) for pair in combinations(range(first, first + 3), 2)}
