@@ -90,7 +90,7 @@ def edges(args: argparse.Namespace, count: int, out: Path) -> Jobs:
     labels = _write(args.work / "labels.tsv", (f"g{vertex}\tclass{vertex % 8}\n" for vertex in named))
     for name, *options in (
         ("cliques --shard 1/1 --min-size 3", "-o", shard),
-        ("quasi-cliques --gamma 0.9 --min-size 10", "--count"),
+        ("quasi-cliques --gamma 0.9 --min-size 10 --top 1000", "-o", out),  # their number grows exponentially
         ("plexes -k 2 --min-size 10", "--count"),
         ("match", "1-2,2-3,3-1", "--distinct", "-o", out),
         ("motifs --size 4",),
