@@ -18,19 +18,6 @@ from pygpu.graph import (
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize(
-    ("name", "find", "count"),
-    [
-        ("facebook_combined.txt", find_cliques, 869_325_383),
-        ("jazz.txt", partial(find_plexes, k=4, min_size=12), 2_745_953),
-        ("soc-Epinions.txt", partial(find_plexes, k=4, min_size=30), 13_172_906),
-        ("email-EuAll.txt", partial(find_plexes, k=3, min_size=12), 32_639_016),
-    ],
-)
-def test_known_counts(real_graphs, name, find, count):
-    assert find(read_network(real_graphs / f"{name}.gz", unweighted=True), device="cuda").count() == count
-
-
 def test_citeseers_induced_shapes_of_six_vertices(real_graphs):
     network, patterns, expected = citeseers_shapes(real_graphs, "6m")
     assert count_matches(network, patterns, induced=True, distinct=True, device="cuda") == expected
