@@ -4,6 +4,7 @@ from itertools import permutations
 from random import Random
 
 import pytest
+from commands import PYGPU, run
 from matching_samples import all_maps, arcs_of, network_of, random_network
 
 from pygpu.errors import UsageError
@@ -111,6 +112,15 @@ def test_patterns_stop_at_32_vertices_with_a_warning(device, caplog):
 def test_nothing_may_be_frequent(device):
     for network in network_of(0, []), network_of(3, [], list("aab")), network_of(2, [(0, 1)]):
         assert find_frequent_patterns(network, 3, device=device) == []
+
+
+def test_vertices_with_no_edge_are_searched_within_bounds(tmp_path):
+    """They are in the domains of the first level, and their lists lie at the very ends of the network's."""
+    vertices = "".join(f"v {number} {label}\n" for number, label in enumerate("aaabbbc"))
+    (tmp_path / "n.lg").write_text(f"t # 0\n{vertices}e 0 1 1\ne 1 3 1\ne 3 4 1\n")
+    options = "--support", 2, "--device", "cpu"
+    rows = run(*PYGPU, "graph", "frequent", tmp_path / "n.lg", *options, env={"NUMBA_BOUNDSCHECK": "1"}).stdout
+    assert rows.splitlines()[1:] == ["1:a-2:a\t2\t1\t2", "1:b-2:b\t2\t1\t2"]
 
 
 @pytest.mark.parametrize(("support", "max_edges"), [(0, None), (None, 1), (0.5, 1), (1, 0), (1, 1000)])

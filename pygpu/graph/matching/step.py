@@ -28,8 +28,10 @@ def narrowest(graph: Graph, images: Int32s, joined: int) -> int:
 
 @portable
 def between(graph: Graph, vertex: int, low: int, high: int) -> tuple[int, int]:
-    """Return the places of a vertex's neighbours from `low` up to `high`. It must have some neighbour."""
+    """Return the places of a vertex's neighbours from `low` up to `high`."""
     first, last = graph.offsets[vertex], graph.offsets[vertex + 1]
+    if first == last:
+        return first, last
     if graph.neighbours[last - 1] >= high:
         last = first_above(graph.neighbours, first, last - 1, high - 1)
     if graph.neighbours[first] < low:
