@@ -8,12 +8,13 @@ PLANEMO := .galaxy/planemo-0.75.47
 # The launcher in tools/ comes last, so that your own `nextflow` is the one that runs.
 export PATH := $(VENV)/bin:$(PATH):$(CURDIR)/tools/nextflow
 
-.PHONY: help demo galaxy test test-cluster test-galaxy lint lint-galaxy nextflow
+.PHONY: help demo galaxy test test-bounds test-cluster test-galaxy lint lint-galaxy nextflow
 
 help:
 	@echo "make demo          run the pipeline on simulated data, in ./demo"
 	@echo "make galaxy        start a Galaxy with pygpu's tools on 127.0.0.1, in ./.galaxy"
 	@echo "make test          run the tests"
+	@echo "make test-bounds   run the CPU's tests with every index in a kernel checked"
 	@echo "make test-cluster  as root: test the image, SLURM, the sites and nf-core's tools"
 	@echo "make test-galaxy   as root: test the tools and workflows on a real Galaxy and SLURM"
 	@echo "make lint          run ruff, mypy and import-linter"
@@ -34,6 +35,11 @@ galaxy: .venv/.base $(GALAXY)/.installed
 # A file's tests share their runs, so each file stays with one worker. In order, the slow pipeline tests start first.
 test: nextflow .venv/.dev
 	.venv/bin/pytest tests --ignore tests/cluster --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# The cache's tests start from kernels that are not checked.
+test-bounds: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest tests --ignore tests/cluster --ignore tests/test_kernel_cache.py \
+		-m 'not gpu and not nextflow' --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # One worker builds the image and runs what needs it, while the other runs the rest.
 test-cluster: nextflow .venv/.cluster
