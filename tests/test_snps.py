@@ -118,6 +118,12 @@ def test_the_ends_of_a_contig(place):
     assert rows["beyond"]["reason"] == "the flanks align, but the marker does not"
 
 
+def test_a_site_after_the_last_base_is_reported_on_that_base(place):
+    flanks = f"{PLAIN[940:1000]}[-/{PLAIN[3000:3009]}]"
+    row = place({"a": PLAIN[:1000], "b": PLAIN[500:1000]}, {"tied": flanks})["tied"]
+    assert cells(row, "status chrom pos second_chrom second_pos") == "ambiguous a 1000 b 500"
+
+
 @pytest.mark.parametrize("name", ["chrM", "MT"])
 def test_the_mitochondrion_is_a_circle(place, name):
     """A nuclear copy of the origin, with one difference, would beat either end alone."""

@@ -67,11 +67,14 @@ def _put_cell(data: Bytes, cursor: int, cells: _Cells, probe: int, column: int) 
             return put_text(data, cursor, markers.text, opening, markers.closing[probe] + 1 - opening)
         if column == _PALINDROMIC:
             return put_string(data, cursor, cells.words, variants.palindromic[probe])
-    if places.contig[probe] >= 0:
+    contig = places.contig[probe]
+    if contig >= 0:
         if column in (_CHROM, _SECOND_CHROM):
-            return put_string(data, cursor, cells.contigs, places.contig[probe])
-        if column in (_POS, _SECOND_POS):
-            return put_decimal(data, cursor, places.position[probe] + 1 if second else variants.position[probe])
+            return put_string(data, cursor, cells.contigs, contig)
+        if column in (_POS, _SECOND_POS):  # an empty allele's site may lie after the last base
+            last = placed.genome.ends[contig] - placed.genome.starts[contig]
+            position = places.position[probe] + 1 if second else variants.position[probe]
+            return put_decimal(data, cursor, min(position, last))
         if column in (_STRAND, _SECOND_STRAND):
             return put_byte(data, cursor, _MINUS if places.reverse[probe] else _PLUS)
         if column in (_PENALTY, _SECOND_PENALTY):
