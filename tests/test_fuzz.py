@@ -8,7 +8,8 @@ from commands import run
 def test_damaged_files_are_read_or_refused_within_bounds():
     """One process for all readers, which share most of the kernels that it must compile."""
     tests = Path(__file__).parent
-    counts = re.findall(r"(\w+): (\d+) read, (\d+) refused", run(sys.executable, "-m", "fuzz", cwd=tests).stdout)
+    printed = run(sys.executable, "-m", "fuzz", "read_*", cwd=tests).stdout
+    counts = re.findall(r"read_(\w+): (\d+) taken, (\d+) refused", printed)
     readers = ["bam", "bgzf", "fasta", "fastq", "networks", "sequences", "shards", "site"]
     assert [name for name, _, _ in counts] == readers
     assert all(int(read) >= 10 and int(refused) >= 10 for _, read, refused in counts), counts

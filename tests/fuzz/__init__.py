@@ -1,5 +1,6 @@
-"""Feed the readers damaged files, with every index in their kernels checked.
+"""Random trials, with every index in the CPU's kernels checked. Each is `trial(rng, folder)` of a module here.
 
-Each `read_*` module here has `trial(rng, folder)`, which writes one file, most often damaged, and reads it on the CPU.
-A trial may return or raise one of pygpu's errors. Anything else is a fault, and so is a trial that does not end.
+A `read_*` module writes one file, most often damaged, and reads it. It may return or raise one of pygpu's errors.
+A `run_*` module gives commands sound but extreme input, and checks their results. It must return.
+Anything else is a fault, and so is a trial that does not end.
 """
