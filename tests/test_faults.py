@@ -47,6 +47,26 @@ def test_a_full_disk(inputs):
     assert done.stdout.splitlines() == list(RUNS)
 
 
+SEVERAL_OUTPUTS = {
+    "consensus": "@amplicon.fastq -o a.fa --msa b.fa --gfa c.gfa",
+    "graph paths": "@network.tsv -o a.tsv --closeness b.tsv",
+    "graph cliques": "@interactions.tsv -o a.tsv --report b.json",
+    "graph motifs": "@interactions.tsv -o a.tsv --report b.json",
+}
+
+
+@pytest.mark.parametrize("spoil", [lambda path: path.symlink_to("/dev/full"), Path.mkdir], ids=["full", "folder"])
+@pytest.mark.parametrize("name", SEVERAL_OUTPUTS)
+def test_when_one_output_fails_no_other_appears(inputs, tmp_path, name, spoil):
+    """A small file is not found to be full until it is closed."""
+    for output in SEVERAL_OUTPUTS[name].split()[2::2]:
+        spoil(path := tmp_path / output)
+        done = pygpu(*arguments(inputs, name, SEVERAL_OUTPUTS[name]), status=1)
+        assert f"cannot write {output}: " in only_error(done.stderr)
+        assert list(files_in(tmp_path)) == [output]
+        (path.rmdir if path.is_dir() else path.unlink)()
+
+
 @pytest.mark.parametrize("name", PRINTING)
 def test_a_closed_pipe_ends_a_command_quietly(inputs, tmp_path, capsys, name):
     reading, writing = os.pipe()

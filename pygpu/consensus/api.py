@@ -3,7 +3,6 @@
 import os
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,7 +17,7 @@ from pygpu.consensus.rules import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import Built, build_in_batches, check_memory
 from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
-from pygpu.formats.outputs import check_plain_outputs, open_output
+from pygpu.formats.outputs import check_plain_outputs, outputs_together
 from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
@@ -152,9 +151,9 @@ def write_consensus(
     paths = [as_path("each of reads", path) for path in given]
     outputs = {"output": "-" if output is None else output, "msa": msa, "gfa": gfa}
     _check_files(paths, [as_path(role, path) for role, path in outputs.items() if path is not None])
-    with open_backend(device, threads) as backend, ExitStack() as files:
-        fasta_file = files.enter_context(open_output(output))
-        msa_file, gfa_file = (None if path is None else files.enter_context(open_output(path)) for path in (msa, gfa))
+    with open_backend(device, threads) as backend, outputs_together() as open_one:
+        fasta_file = open_one(output)
+        msa_file, gfa_file = (None if path is None else open_one(path) for path in (msa, gfa))
         host = CpuBackend(backend.threads)
         groups = read_groups(host, paths, group_by, counter(progress, "reading", len(paths)))
         advance, sequences = counter(progress, "aligning", len(groups.names)), []

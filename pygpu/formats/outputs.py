@@ -67,6 +67,7 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
     `companions` go with an older `last`, and are removed with it: a stale index is worse than none.
     """
     with writing(folder / last), ExitStack() as cleanup:
+        _refuse_folder(folder / last)
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
             cleanup.enter_context(_tidied(lambda: _remove_if_empty(folder)))
@@ -76,9 +77,8 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
                 yield stage
         except OutputError as error:  # the user knows the file by its final name
             raise OutputError(str(error).replace(f"{stage.name}/", "")) from error.__cause__
-        for target in (folder / path.name for path in stage.iterdir()):
-            if target.is_dir():
-                raise OutputError(f"cannot write {target}: it is a folder")
+        for path in stage.iterdir():
+            _refuse_folder(folder / path.name)
         for old in last, *companions:
             (folder / old).unlink(missing_ok=True)
         for path in sorted(stage.iterdir(), key=lambda path: path.name == last):
@@ -102,23 +102,44 @@ def check_plain_outputs(outputs: Sequence[str | PathLike[str] | None], inputs: S
 
 
 @contextmanager
+def outputs_together() -> Iterator[Callable[[str | PathLike[str] | None], IO[bytes]]]:
+    """Yield a function like `open_output`. No file appears until all are closed, which may be when a disk is full."""
+    with ExitStack() as moving, ExitStack() as closing:
+
+        def open_one(name: str | PathLike[str] | None) -> IO[bytes]:
+            if name is None or (path := Path(name)) == Path("-"):
+                return closing.enter_context(_standard_output())
+            closing.enter_context(writing(path))
+            if is_stream(path):
+                return closing.enter_context(path.open("ab"))
+            stage = moving.enter_context(staged(path.parent, path.name))
+            return closing.enter_context((stage / path.name).open("wb"))
+
+        yield open_one
+
+
+@contextmanager
 def open_output(path: str | PathLike[str] | None) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. None and - are standard output, which is written as it comes."""
-    if path is None or Path(path) == Path("-"):
-        with writing("standard output"), ExitStack() as closing:
-            stream = sys.stdout.buffer
-            # Python's own stream may be unbuffered, and cut a write short in silence; or fail once more at exit.
-            if isinstance(stream, io.FileIO | io.BufferedWriter):
-                sys.stdout.flush()
-                stream = closing.enter_context(open(stream.fileno(), "wb", closefd=False))
-            yield stream
-            stream.flush()
-    elif is_stream(path := Path(path)):
-        with writing(path), path.open("ab") as file:
-            yield file
-    else:
-        with staged(path.parent, path.name) as stage, (stage / path.name).open("wb") as file:
-            yield file
+    with outputs_together() as open_one:
+        yield open_one(path)
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    with writing("standard output"), ExitStack() as closing:
+        stream = sys.stdout.buffer
+        # Python's own stream may be unbuffered, and cut a write short in silence; or fail once more at exit.
+        if isinstance(stream, io.FileIO | io.BufferedWriter):
+            sys.stdout.flush()
+            stream = closing.enter_context(open(stream.fileno(), "wb", closefd=False))
+        yield stream
+        stream.flush()
+
+
+def _refuse_folder(target: Path) -> None:
+    if target.is_dir():
+        raise OutputError(f"cannot write {target}: it is a folder")
 
 
 def _remove_if_empty(folder: Path) -> None:

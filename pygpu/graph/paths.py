@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Hashable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, counted, writing
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import check_plain_outputs, open_output
+from pygpu.formats.outputs import check_plain_outputs, outputs_together
 from pygpu.graph.arcs import Vertices
 from pygpu.graph.solution import check_room
 from pygpu.graph.solver import Planner
@@ -79,11 +78,11 @@ def write_paths(
     check_outputs(output, closeness, routes, sources is not None or targets is not None)
     if closeness is not None and np.less(network.weights, 0).any():
         raise InputError("--closeness has no meaning with negative weights")
-    with open_backend(device, threads) as backend, ExitStack() as stack:
+    with open_backend(device, threads) as backend, outputs_together() as open_one:
         check_room(backend, len(network.names), 0)
         rows, columns = map(Vertices(network.names).numbers, (sources, targets))
-        distance_file = stack.enter_context(open_output(output)) if output is not None or closeness is None else None
-        closeness_file = None if closeness is None else stack.enter_context(open_output(closeness))
+        distance_file = open_one(output) if output is not None or closeness is None else None
+        closeness_file = None if closeness is None else open_one(closeness)
         planner = Planner(backend, network, decimals, progress)
         edges, advance = _count_edges(network, planner), counter(progress, "writing", len(rows))
         logger.info(

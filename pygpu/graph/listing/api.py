@@ -1,7 +1,7 @@
 """`Listing`, and what it asks of a search."""
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from pygpu.errors import writing
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import is_stream, open_output
+from pygpu.formats.outputs import is_stream, outputs_together
 from pygpu.formats.transfers import write_pieces
 from pygpu.graph.engine import Engine, Found, Options, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
@@ -79,11 +79,12 @@ class Listing:
         check_outputs(output, shard=shard, ordered=ordered, report=report, **choices)
         if shard and is_shard(output):
             return self._write_shard(output, shard, count, top, name)
-        with open_output(output) as file, ExitStack() as stack:
+        with outputs_together() as open_one:
+            file = open_one(output)
             if count:
                 file.write(b"%d\n" % (found := self.count()))
                 return found
-            report_file, digest = stack.enter_context(open_output(report)) if report else None, Digest()
+            report_file, digest = open_one(report) if report else None, Digest()
             with writing(output or "standard output"):
                 with self._pieces(top, merge_overlaps, output, digest) as (backend, pieces):
                     lines = as_lines(backend, self._network.names, pieces, is_gmt(output, gmt))

@@ -1,14 +1,13 @@
 """The function behind `pygpu graph motifs`."""
 
 import math
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
 
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.networks_edges import Network
-from pygpu.formats.outputs import open_output
+from pygpu.formats.outputs import outputs_together
 from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
 from pygpu.graph.listing import check_table_outputs
 from pygpu.graph.listing.reports import network_report
@@ -100,13 +99,14 @@ class Census:
         if self._shard:
             return write_shard(output, self._shard, self._network, self._job, self._rows, name)
         titles = "id\tname\tpattern\tcount" + "\tmean\tsd\tz\tp" * bool(self._job["shuffles"]) + "\n"
-        with ExitStack() as files:
+        with outputs_together() as open_one:
             if report is not None:
                 metrics = {key: self._job[key] for key in ("size", "directed", "shuffles")}
                 metrics["motifs"] = list(map(_drawn, self.motifs, self._patterns))
                 page = network_report(report, name, self._network, "motifs", metrics)
-                files.enter_context(open_output(report)).write(page)
-            files.enter_context(open_output(output)).write("".join([titles, *map(_line, self.motifs)]).encode())
+                (file := open_one(report)).write(page)
+                file.flush()  # so that a failure leaves nothing on standard output
+            open_one(output).write("".join([titles, *map(_line, self.motifs)]).encode())
 
 
 def count_motifs(
