@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from commands import run
+from fuzz.__main__ import MODULES
 
 
 def test_damaged_files_are_read_or_refused_within_bounds():
@@ -13,3 +14,8 @@ def test_damaged_files_are_read_or_refused_within_bounds():
     readers = ["bam", "bgzf", "fasta", "fastq", "networks", "sequences", "shards", "site"]
     assert [name for name, _, _ in counts] == readers
     assert all(int(read) >= 10 and int(refused) >= 10 for _, read, refused in counts), counts
+
+
+def test_every_module_loads_outside_pytest():
+    printed = run(sys.executable, "-m", "fuzz", "--trials", 0, cwd=Path(__file__).parent).stdout
+    assert re.findall(r"(\w+): 0 taken", printed) == MODULES

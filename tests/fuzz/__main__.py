@@ -7,6 +7,7 @@ import importlib
 import logging
 import os
 import random
+import sys
 import tempfile
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def matching(pattern):
 
 if __name__ == "__main__":
     os.environ["NUMBA_BOUNDSCHECK"] = "1"  # before Numba is imported
+    sys.path.append(str(Path(__file__).parents[2]))  # for benchmarks, as under pytest
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="*", type=matching, default=[MODULES], help="names, or patterns as in 'run_*'")
     parser.add_argument("--first", type=int, default=0)
