@@ -67,6 +67,20 @@ def test_when_one_output_fails_no_other_appears(inputs, tmp_path, name, spoil):
         (path.rmdir if path.is_dir() else path.unlink)()
 
 
+def test_an_output_inside_another_is_refused(inputs, tmp_path):
+    done = pygpu(*arguments(inputs, "consensus @amplicon.fastq -o a --msa a/b.fa"), status=1)
+    assert "cannot write a: it is a folder" in only_error(done.stderr)
+    assert not files_in(tmp_path)
+
+
+def test_a_folder_in_place_of_a_stale_file_costs_no_older_result(inputs, tmp_path):
+    pygpu(*(command := arguments(inputs, "qc", RUNS["qc"])))
+    Path("p_unpaired.fastq.gz").mkdir()
+    before = files_in(tmp_path)
+    assert "p_unpaired.fastq.gz: it is a folder" in only_error(pygpu(*command, status=1).stderr)
+    assert files_in(tmp_path) == before
+
+
 @pytest.mark.parametrize("name", PRINTING)
 def test_a_closed_pipe_ends_a_command_quietly(inputs, tmp_path, capsys, name):
     reading, writing = os.pipe()

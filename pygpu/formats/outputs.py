@@ -77,8 +77,8 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
                 yield stage
         except OutputError as error:  # the user knows the file by its final name
             raise OutputError(str(error).replace(f"{stage.name}/", "")) from error.__cause__
-        for path in stage.iterdir():
-            _refuse_folder(folder / path.name)
+        for name in *companions, *(path.name for path in stage.iterdir()):
+            _refuse_folder(folder / name)
         for old in last, *companions:
             (folder / old).unlink(missing_ok=True)
         for path in sorted(stage.iterdir(), key=lambda path: path.name == last):
@@ -113,6 +113,7 @@ def outputs_together() -> Iterator[Callable[[str | PathLike[str] | None], IO[byt
             if is_stream(path):
                 return closing.enter_context(path.open("ab"))
             stage = moving.enter_context(staged(path.parent, path.name))
+            closing.callback(_refuse_folder, path)  # another output may make it one
             return closing.enter_context((stage / path.name).open("wb"))
 
         yield open_one
