@@ -9,6 +9,6 @@ from fuzz.__main__ import matching
 
 @pytest.mark.parametrize("module", matching("run_*"))
 def test_extreme_input_gives_the_right_result(tmp_path_factory, device, module):
-    for seed in range(8):
-        trial = importlib.import_module(f"fuzz.{module}").trial
+    trial = importlib.import_module(f"fuzz.{module}").trial
+    for seed in range(16):
         trial(random.Random(seed), tmp_path_factory.mktemp(f"{module}-{seed}-"), device)

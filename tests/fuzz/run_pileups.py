@@ -37,18 +37,22 @@ def _lines(rng, contigs):
 
 def _check_depth(rng, folder, contigs, reference, bam, device):
     if rng.random() < 0.5:
-        options = {"window": rng.choice([1, extremes.length(rng, 1, 2000), (1 << 31) - 1])}
+        options = {"window": (step := rng.choice([1, extremes.length(rng, 1, 2000), (1 << 31) - 1]))}
+        sizes = {contig: len(text) for contig, text in contigs.items()}
+        places = [(c, low, min(low + step, size)) for c, size in sizes.items() for low in range(0, size, step)]
     else:
-        options = {"regions": folder / "r.bed"}
+        options, places = {"regions": folder / "r.bed"}, []
         with options["regions"].open("w") as file:
             for contig in rng.choices(list(contigs), k=rng.choice([1, 2, 40])):
                 size = len(contigs[contig])
                 low = rng.choice([0, size - 1, rng.randrange(size)])
-                print(contig, low, rng.choice([low + 1, size]), sep="\t", file=file)
+                places.append((contig, low, rng.choice([low + 1, size])))
+                print(*places[-1], sep="\t", file=file)
     options |= {"control": rng.choice([None, bam]), "gc_normalisation": rng.choice(["median", "mean", "none"])}
     overlaps, batch_size = rng.choice(["once", "twice"]), rng.choice([None, 2500])
     measure_depth(reference, bam, folder / "d", **options, mate_overlaps=overlaps, batch_size=batch_size, device=device)
     (bases, starts), found = naive_depth(bam, overlaps), windows_of(folder / "d")
+    assert sorted(found.places) == sorted(places)
     assert found.depth == pytest.approx([bases[c][low:high].mean() for c, low, high in found.places], abs=6e-5)
     assert found.reads == pytest.approx([starts[c][low:high].sum() for c, low, high in found.places], abs=6e-5)
 

@@ -27,14 +27,14 @@ def _rules(rng):
     }
     if cuts := {name: True for name in ("cut_front", "cut_tail", "cut_right") if rng.random() < 0.3}:
         rules |= cuts | {"cut_window_size": extremes.length(rng, 1, 1000), "cut_mean_quality": rng.choice([0, 20, 93])}
+    filters = {"unqualified_percent_limit": [0, 40], "n_base_limit": [0], "complexity_threshold": [30, 100]}
+    rules |= {"unqualified_percent_limit": 100, "n_base_limit": 1000}
+    rules |= {name: rng.choice(limits) for name, limits in filters.items() if rng.random() < 0.1}
     return QcRules(
         **rules,
         trim_poly_g=rng.choice([None, True]),
         poly_g_min_len=extremes.length(rng, 1, 1000),
         length_required=0,
-        unqualified_percent_limit=rng.choice([0, 40, 100, 100]),
-        n_base_limit=rng.choice([0, 1000]),
-        complexity_threshold=rng.choice([0, 0, 30, 100]),
     )
 
 
