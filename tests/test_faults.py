@@ -9,8 +9,9 @@ import threading
 import time
 from pathlib import Path
 
+import pysam
 import pytest
-from commands import PYGPU, only_error, pygpu, records, run
+from commands import PYGPU, lines, only_error, pygpu, records, run
 from every_command import COMPUTING, PRINTING, RUNS, arguments, files_in, make_inputs
 from sequences import fasta_text, random_bases
 
@@ -157,6 +158,30 @@ def test_an_interrupted_launch_outlives_its_threads():
     assert ended == [1, 2]
 
 
+def results_in(folder, inputs):
+    """A CRAM's bytes, and so its index's, vary with the timing of htslib's threads. Its records do not."""
+    options = {"reference_filename": str(inputs / "reference.fa")}
+
+    def content(path):
+        if path.suffix == ".cram":
+            return lines(path, **options)
+        if path.suffix == ".crai":
+            with pysam.AlignmentFile(str(path.with_suffix("")), **options) as file:
+                return [[record.to_string() for record in file.fetch(contig)] for contig in file.references]
+        return path.read_bytes() if path.is_file() else None
+
+    return {name: content(folder / name) for name in files_in(folder)}
+
+
+@pytest.mark.parametrize("name", COMPUTING)
+def test_a_rerun_gives_the_same_results(inputs, tmp_path, name):
+    pygpu(*(command := arguments(inputs, name, COMPUTING[name], "--device cpu --threads 16")))
+    first = results_in(tmp_path, inputs)
+    pygpu(*command)
+    assert first
+    assert results_in(tmp_path, inputs) == first
+
+
 @pytest.mark.gpu
 @pytest.mark.whole_card
 @pytest.mark.parametrize("megabytes", [20, 400])
@@ -171,9 +196,9 @@ def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
         result = pygpu(*command, status=(0, 104))
     finally:
         del held
-    left = files_in(tmp_path)
+    left = results_in(tmp_path, inputs)
     pygpu(*command)
-    assert left == ({} if result.exit_code else files_in(tmp_path))
+    assert left == ({} if result.exit_code else results_in(tmp_path, inputs))
     assert not result.exit_code or "out of memory" in only_error(result.stderr)
 
 
