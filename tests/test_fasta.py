@@ -1,4 +1,6 @@
 import gzip
+import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from sequences import fasta_text, random_bases
 from pygpu.errors import InputError
 from pygpu.formats import fasta
 from pygpu.formats.fasta import read_reference
+from pygpu.runtime.cpu import CpuBackend
 
 
 def contigs_of(backend, path, **options):
@@ -85,3 +88,26 @@ def test_limits_are_met_as_the_file_is_read(backend, tmp_path, monkeypatch):
         path.write_text(fasta_text(dict(enumerate(contigs))) + "?")
         with pytest.raises(InputError, match=message):
             read_reference(backend, path, 100)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_too_many_contigs_are_refused_before_they_are_read(tmp_path, monkeypatch, pack):
+    """The fault in the third contig is never reached."""
+    monkeypatch.setattr(fasta, "MOST_POSITIONS", 11_000)
+    monkeypatch.setattr(fasta, "_MANY_CONTIGS", 1)
+    path = tmp_path / "r.fa"
+    path.write_bytes(pack(b">a\nA\n>b\nC\n>c\nG\n>d\nT\n"))
+    assert contigs_of(CpuBackend(1), path, chunk_bytes=5) == {"a": "A", "b": "C", "c": "G", "d": "T"}
+    path.write_bytes(pack(b">a\nA\n>b\nC\n>c\n?\n>d\nT\n>e\nT\n>f\nT\n"))
+    with pytest.raises(InputError, match=r"r\.fa: the reference has over 5 contigs"):
+        read_reference(CpuBackend(1), path, 5)
+
+
+def test_a_pipe_with_many_contigs_is_read_whole(monkeypatch):
+    monkeypatch.setattr(fasta, "_MANY_CONTIGS", 1)
+    contigs = {f"c{number}": random_bases(500, number) for number in range(60)}
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w") as file:
+        file.write(fasta_text(contigs))
+    with os.fdopen(reading):
+        assert contigs_of(CpuBackend(1), Path(f"/dev/fd/{reading}"), chunk_bytes=50) == contigs

@@ -10,7 +10,7 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
-from pygpu.formats.inputs import open_input, shown
+from pygpu.formats.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -22,6 +22,7 @@ PADDING = 2048
 MOST_POSITIONS = 1 << 34  # bases and padding
 LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
 LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
+_MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
 _TILE_BYTES = 1024
 _LINE_END, _HEADER_MARK = b"\n>"
 _LINE = re.compile(rb"[^\n]*\n?")
@@ -126,10 +127,23 @@ class _Reader:
             self.open_header.clear()
         return headers, np.array([*edges, len(chunk)]).reshape(-1, 2)
 
+    def _count_ahead(self) -> None:
+        """Refuse a file with too many contigs now. What this misses, a pipe included, is refused when it is reached."""
+        if self.path == STANDARD_INPUT or not self.path.is_file():
+            return
+        most, seen = MOST_POSITIONS // (PADDING + 1), 1
+        with open_input(self.path, threads=self.backend.threads) as file:
+            while block := file.read(CHUNK_BYTES):
+                seen += block.count(b"\n>")
+                if seen > most:
+                    self.refuse(f"the reference has over {most:,} contigs, which is the limit. Drop the shortest")
+
     def add(self, chunk: Bytes) -> None:
         backend = self.backend
         text = backend.to_device(chunk)
         headers, edges = self._headers(chunk, text)
+        if len(self.starts) <= _MANY_CONTIGS < len(self.starts) + len(headers):
+            self._count_ahead()
         names = list(map(self._name, headers))
         if not self.starts and (stray := chunk[: edges[0, 1]].tobytes().strip()):
             self.refuse(f"expected a FASTA header that starts with '>', found {stray[:30]!r}")
