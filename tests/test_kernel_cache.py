@@ -7,7 +7,10 @@ import sys
 import pytest
 from commands import PYGPU, run
 
+from pygpu.formats import bam
 from pygpu.runtime.cache import kernel_folder
+from pygpu.runtime.fingerprints import fingerprint
+from pygpu.runtime.kernels import Int64s
 
 PROGRAM = """
 import logging, sys
@@ -81,3 +84,44 @@ def test_a_command_runs_on_the_gpu_with_no_writable_cache(example, tmp_path):
         "set PYGPU_CACHE_DIR" in run(*command, env={"PYGPU_CACHE_DIR": "/dev/null/cache", "HOME": "/dev/null"}).stderr
     )
     assert (tmp_path / "index.json").exists()
+
+
+REACHING = """
+from typing import NamedTuple
+
+class Table(NamedTuple):
+    first: Int64s
+    second: Int64s
+
+STEP, UNUSED = 3, 5
+
+def scaled(value: int, more: int = 1) -> int:
+    return value * STEP + bam.PAIRED + more
+
+def unrelated() -> int:
+    return UNUSED
+
+def fill(item: int, table: Table) -> None:
+    table.first[item] = scaled(item)
+"""
+
+
+def key_of(source):
+    scope = {"Int64s": Int64s, "bam": bam}
+    exec(source, scope)
+    return fingerprint(scope["fill"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("3, 5", "4, 5"), ("value *", "value +"), ("int = 1", "int = 2"), ("second: Int64s", "second: int")],
+)
+def test_the_key_follows_all_that_a_kernel_reaches(old, new):
+    assert key_of(REACHING.replace(old, new)) != key_of(REACHING)
+
+
+def test_the_key_follows_another_modules_constant_and_nothing_out_of_reach(monkeypatch):
+    key = key_of(REACHING)
+    assert key_of("\n\n" + REACHING.replace("3, 5", "3, 6").replace("return UNUSED", "return 0")) == key
+    monkeypatch.setattr(bam, "PAIRED", 2)
+    assert key_of(REACHING) != key

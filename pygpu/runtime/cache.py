@@ -31,9 +31,9 @@ class MachineCode(NamedTuple):
 
 @functools.cache
 def source_digest() -> str:
-    """Hash the compiler's version and the whole package, since a kernel may call a function in any file."""
+    """Hash what every kernel depends on: the compiler's version, and the runtime that extends it."""
     digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -98,7 +98,7 @@ def cached(target: str, name: str, build: Callable[[], MachineCode]) -> MachineC
     """Return a kernel's code for a kind of processor, and build it if the cache lacks it."""
     path = kernel_folder() / target / name
     if not (code := read_code(path)):
-        logger.debug("compiling %s for %s", name, target)
+        logger.debug("compiling %s for %s", path.name, target)
         code = build()
         try:
             write_code(path, code)

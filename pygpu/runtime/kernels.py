@@ -19,6 +19,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from pygpu.runtime.fingerprints import fingerprint
 from pygpu.runtime.spans import CHECKED, GLOBAL_MEMORY, Span, make_span, on_gpu
 
 if TYPE_CHECKING:
@@ -101,12 +102,17 @@ class Kernel(Generic[P]):
     ) -> None:
         self.function = portable(function)
         self.name = f"{function.__module__.removeprefix('pygpu.')}.{function.__name__}"
-        self.file_name = self.name + "-checked" * CHECKED
         self.is_ours = function.__module__.startswith("pygpu.")
         self.is_cached = True
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
         self.grain, self.width, self.team, self.only, self.registers = grain, width, team, only, registers
         KERNELS.append(self)
+
+    @functools.cached_property
+    def file_name(self) -> str:
+        """Name its machine code in the cache. Not before the first launch: it may call functions defined after it."""
+        launch = f"{self.width}x{self.team}r{self.registers or 0}"
+        return f"{fingerprint(self.function)}-{launch}/{self.name}" + "-checked" * CHECKED
 
     def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
         words: list[int] = []
