@@ -12,6 +12,7 @@ from pygpu.align.matrices import USUAL_GAPS, Matrix, load_matrix
 from pygpu.align.problem import LARGEST_GAP_OPEN, LARGEST_SCORE, UNKNOWN, Mode, Scheme
 from pygpu.align.sources import Source
 from pygpu.errors import InputError, UsageError, check_choice, check_range
+from pygpu.run_log import warn
 from pygpu.runtime.kernels import Bytes
 
 logger = logging.getLogger(__name__)
@@ -86,9 +87,7 @@ def _detect_dna(sources: Sequence[Source]) -> bool:
     dna = _looks_like_dna(b"".join(samples))
     for sample, source in zip(samples, sources, strict=True):
         if not dna and len(sample) >= _ENOUGH_TO_DOUBT and not sample.translate(None, b"ACGTUN"):
-            logger.warning(
-                "%s has only the letters of DNA, but is taken as protein. Nothing is translated", source.name
-            )
+            warn("%s has only the letters of DNA, but is taken as protein. Nothing is translated", source.name)
     return dna
 
 

@@ -16,6 +16,7 @@ from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme,
 from pygpu.align.sources import Sequences, Source, check_files, check_letters, load, warn_if_empty
 from pygpu.align.statistics import NoParameters, Parameters, Significance, parameters_of, significance
 from pygpu.errors import UsageError, check_choice, check_range
+from pygpu.run_log import warn
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
 from pygpu.runtime.overlap import ReadAhead
@@ -34,7 +35,7 @@ def _parameters(chosen: Chosen, needed: bool) -> Parameters | None:
     except NoParameters as reason:
         if needed:
             raise UsageError(f"--evalue cannot be used with this scoring. {reason}") from None
-        logger.warning("bit scores and E-values will be nan, so ask for --columns std,score. %s", reason)
+        warn("bit scores and E-values will be nan, so ask for --columns std,score. %s", reason)
         return None
 
 

@@ -1,6 +1,5 @@
 """Sequences as a caller gives them, cut into parts that fit the device, and named in messages."""
 
-import logging
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from os import PathLike
@@ -13,11 +12,11 @@ from pygpu.align.coding import encode
 from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Scheme
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.sequences import SequenceBatch, read_whole
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 
-logger = logging.getLogger(__name__)
 Sequences = str | PathLike[str] | Iterable[str]  # a file, a list of strings or a SequenceBatch
 _MOST_LETTERS_AT_ONCE = 1 << 30
 
@@ -68,9 +67,9 @@ def loading(given: Sequences, role: str, threads: int) -> closing[Generator[Sour
 def warn_if_empty(*sources: Source) -> None:
     for source in sources:
         if source.is_file and not len(source.batch):
-            logger.warning("%s has no sequences", source.name)
+            warn("%s has no sequences", source.name)
         elif source.is_file and not len(source.batch.letters):
-            logger.warning("%s has titles, but no letters. A sequence goes on the line after its title", source.name)
+            warn("%s has titles, but no letters. A sequence goes on the line after its title", source.name)
 
 
 def letters_at_once(backend: Backend) -> int:

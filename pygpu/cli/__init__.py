@@ -22,13 +22,15 @@ from pygpu.cli.search import search
 from pygpu.cli.signals import ending_on_signals
 from pygpu.cli.site import site
 from pygpu.cli.snpmap import snpmap
+from pygpu.cli.terminal import command_line
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
+from pygpu.run_log import logged_run
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with ending_on_signals():
+            with ending_on_signals(), logged_run(command_line()):
                 return super().invoke(ctx)
         except (PygpuError, OSError) as error:
             if BrokenPipeError in (type(error), type(error.__cause__)):  # after `| head`, other programs die quietly

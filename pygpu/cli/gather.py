@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from pygpu.cli.map import command_line, log_summary
+from pygpu.cli.map import log_summary
 from pygpu.cli.options import PATH, computing, spilling
-from pygpu.cli.terminal import progress_bars
+from pygpu.cli.terminal import command_line, progress_bars
 
 
 @click.command()

@@ -2,8 +2,6 @@
 
 import logging
 import re
-import shlex
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +10,7 @@ import click
 
 from pygpu.cli.cleaning import cleaning, take_rules
 from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spilling
-from pygpu.cli.terminal import percent, progress_bars
+from pygpu.cli.terminal import command_line, percent, progress_bars
 
 if TYPE_CHECKING:
     from pygpu.mapping import MappingSummary
@@ -24,10 +22,6 @@ def size_range(text: str) -> dict[str, int]:
     if not (match := re.fullmatch(r"(\d+)-(\d+)", text)):
         raise ValueError(f"expected a range such as 40-220, found {text!r}")
     return {"shortest": int(match[1]), "longest": int(match[2])}
-
-
-def command_line() -> str:
-    return shlex.join(["pygpu", *sys.argv[1:]])
 
 
 def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -> None:

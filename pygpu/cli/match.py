@@ -17,6 +17,7 @@ from pygpu.cli.networks import (
     top_option,
 )
 from pygpu.errors import UsageError, counted
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ def match(
     check_outputs(output, inputs=inputs, shard=shard, ordered=True, count=count, top=top)
     patterns = load_patterns(arguments, options["directed"], labels, ignore_labels)
     if options["labels"] and not ignore_labels and not any(pattern.labels for _, pattern in patterns):
-        logger.warning("no pattern has labels, so --labels plays no part. For a pattern's file, see --pattern-labels")
+        warn("no pattern has labels, so --labels plays no part. For a pattern's file, see --pattern-labels")
     if len(patterns) == 1:
         network, pattern = load_network(options), patterns[0][1]
         matches = find_matches(network, pattern, induced=induced, distinct=distinct, **options)

@@ -1,6 +1,7 @@
 """Logs and progress bars, on standard error."""
 
 import logging
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,10 @@ def show_log(level: int) -> None:
     logger = logging.getLogger("pygpu")
     logger.handlers = [_Handler()]
     logger.setLevel(level)
+
+
+def command_line() -> str:
+    return shlex.join(["pygpu", *sys.argv[1:]])
 
 
 def percent(count: int, total: int) -> str:

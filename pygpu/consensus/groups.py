@@ -1,6 +1,5 @@
 """Gather reads into named groups, and refuse those that cannot be aligned."""
 
-import logging
 import os
 import re
 from collections import Counter
@@ -18,10 +17,10 @@ from pygpu.errors import InputError
 from pygpu.formats.inputs import STANDARD_INPUT, shown
 from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, select
 from pygpu.formats.sequences import advice_on, read_whole, stream_sequences
+from pygpu.run_log import warn
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
-logger = logging.getLogger(__name__)
 _UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)
 _SUFFIXES = re.compile(r"(?<=.)(\.(fasta|fastq|fa|fq|fna|fas))?(\.b?gz)?$", re.IGNORECASE)
 _SELECTED_READS, _BATCH_BYTES = 1 << 12, 64 << 20
@@ -107,9 +106,9 @@ def _check_sizes(names: Sequence[str], reads: ArrayLike, letters: ArrayLike) -> 
 def check_groups(groups: Groups) -> None:
     _check_sizes(groups.names, np.diff(groups.firsts), np.diff(groups.reads.offsets[groups.firsts]))
     if len(empty := np.flatnonzero(np.diff(groups.reads.offsets) == 0)):
-        logger.warning("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
+        warn("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
     if stray := next(_reversed_reads(groups), None):
-        logger.warning(
+        warn(
             "the group %s seems to have reads of both strands, such as %s, which spoils its consensus. "
             "Reverse-complement those of one strand first",
             groups.names[stray[0]],

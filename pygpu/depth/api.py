@@ -1,8 +1,8 @@
 """The function behind `pygpu depth`."""
 
-import logging
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -24,11 +24,11 @@ from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.report import write_report
-from pygpu.report.metrics_files import write_metrics
+from pygpu.report.metrics_files import earlier_extras, write_metrics
+from pygpu.run_log import logged_run, warn
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
-logger = logging.getLogger(__name__)
 DEFAULT_WINDOW = 1000
 
 
@@ -48,10 +48,11 @@ def _windows(
                 f"it lacks the contig {reference.names[missing[0]]}"
             )
     if not regions and (unlisted := len(reference.names) - len(samples[0].contigs)):
-        logger.warning("%s does not list %s of the reference's contigs, which are left out", samples[0].name, unlisted)
+        warn("%s does not list %s of the reference's contigs, which are left out", samples[0].name, unlisted)
     return windows, names
 
 
+@logged_run()
 def measure_depth(
     reference: str | PathLike[str],
     alignments: str | PathLike[str],
@@ -96,15 +97,9 @@ def measure_depth(
     rules = Rules(min_mapq, exclude_flags, include_flags, MULTI_MAPPERS.index(multi_mappers), mate_overlaps == "once")
     stored_size([Path(reference), *filter(None, [bed])])
     advance = counter(progress, "reading", stored_size(paths))
+    last, outdated = f"{prefix.name}.windows.bed.gz", partial(earlier_extras, prefix, ".depth.json")
 
-    last, stale = (
-        f"{prefix.name}.windows.bed.gz",
-        [".mosdepth.region.dist.txt", ".windows.bed.gz.tbi", ".windows.bed.gz.csi"],
-    )
-    with (
-        open_backend(device, threads) as backend,
-        staged(prefix.parent, last, [prefix.name + suffix for suffix in stale]) as stage,
-    ):
+    with open_backend(device, threads) as backend, staged(prefix.parent, last, outdated) as stage:
         with ExitStack() as stack:
             batch_bytes = batch_size or default_batch_bytes(backend)
             files = [stack.enter_context(open_alignments(backend, path, batch_bytes, advance)) for path in paths]
@@ -120,7 +115,7 @@ def measure_depth(
             signal = make_signal(windows, *count_bases(backend, genome, windows), areas, gc_normalisation, max_n)
             summary, stem = figures.summarise(coverage, signal), stage / prefix.name
             if summary.masked_windows == summary.windows:
-                logger.warning("every window is masked, for its share of N or for having no depth in the control")
+                warn("every window is masked, for its share of N or for having no depth in the control")
             reads = coverage.windows.reads / WHOLE
             write_windows(backend, stage / last, genome, windows, reads, rules.multi_mappers == ALL, signal)
             write_ratios(backend, Path(f"{stem}.cnr"), genome, windows, names, signal)
@@ -141,5 +136,7 @@ def measure_depth(
                 "track": figures.track(genome, windows, signal),
             }
             name = prefix.name if sample is None else sample
-            write_report([write_metrics(Path(f"{stem}.depth.json"), "depth", name, report)], f"{stem}.depth.html")
+            extras = [".mosdepth.region.dist.txt"] * bool(bed)
+            written = write_metrics(Path(f"{stem}.depth.json"), "depth", name, report, reference, extras)
+            write_report([written], f"{stem}.depth.html")
     return summary

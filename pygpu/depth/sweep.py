@@ -1,6 +1,5 @@
 """Go through one file's batches, and gather everything that is reported of it."""
 
-import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,10 +13,9 @@ from pygpu.depth.weights import ALL, KINDS, WHOLE, Rules, shortcomings, weigh
 from pygpu.formats.bam_records import Alignments
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta import Reference
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
-
-logger = logging.getLogger(__name__)
 
 
 class Sample(NamedTuple):
@@ -91,12 +89,12 @@ def sweep(
     settle(events, Starts(events, backend.zeros(1, np.int64), 0), reached, int(axis[-1]))
 
     if not weight:
-        logger.warning("%s: none of its %s records counts, so every depth is 0", sample.name, f"{records:,}")
+        warn("%s: none of its %s records counts, so every depth is 0", sample.name, f"{records:,}")
     if findings := "; ".join(shortcomings(kinds)):
         advice = (
             "It needs a record with NH for each best place, as `pygpu map --multi-mappers all` writes; XA is not read"
         )
-        logger.warning("%s cannot fully support --multi-mappers all: %s. %s", sample.name, findings, advice)
+        warn("%s cannot fully support --multi-mappers all: %s. %s", sample.name, findings, advice)
     in_windows, *in_scopes = (summing.total() for summing in sums)
     genome, *regions = (
         Scope(

@@ -21,7 +21,6 @@ from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.sort_buffer import Records
 
 SUFFIXES = ".bam", ".cram", ".sam"
-INDEX_SUFFIXES = ".bai", ".csi", ".crai"
 
 
 def _write_bam(

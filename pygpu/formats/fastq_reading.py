@@ -1,6 +1,5 @@
 """Read FASTQ files in batches. The host only inflates them; records are found and checked on the device."""
 
-import logging
 import re
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
@@ -16,11 +15,11 @@ from pygpu.formats.fastq_records import PHRED, Reads, Source, compare_names, exp
 from pygpu.formats.fastq_wrapping import unwrap
 from pygpu.formats.inputs import open_input, shown, stored_size
 from pygpu.formats.transfers import read_chunks
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead
 
-logger = logging.getLogger(__name__)
 LONGEST_RECORD = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 MOST_RECORDS = 1 << 20  # from one file in one batch
 _STALLED_SECONDS = 0.2
@@ -187,7 +186,7 @@ def _check_kind(file: _File, may_hide_mates: bool, phred: int | None) -> None:
         _check_scale(file, min(qualities), max(qualities))
     names = [_MATE_SUFFIX.sub(rb"\1", title.split()[0]) for title in file.sample[:8:4]]
     if may_hide_mates and len(set(names)) < len(names):
-        logger.warning("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
+        warn("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
 
 
 def _explain_rest(backend: Backend, files: list[_File]) -> None:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import os
 import re
 import stat
@@ -18,8 +17,8 @@ from isal import isal_zlib
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.bgzf import END_OF_FILE, is_bgzf
 from pygpu.formats.parallel_reads import READERS, fill
+from pygpu.run_log import current_run, warn
 
-logger = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _STORED_BYTES = 512 << 10  # that are inflated at once
@@ -142,6 +141,7 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, t
     """
     try:
         with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
+            current_run().inputs.append(os.fstat(file.fileno()))
             head = file.peek()
             watched = _Watched(file, threads, advance)
             if head[:1] != b"\x1f":
@@ -163,7 +163,7 @@ def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, t
                 yield stream
             if is_bgzf(head) and watched.tail != END_OF_FILE:
                 # Some sequencers' software never writes one, so this cannot be an error.
-                logger.warning("%s has no BGZF end-of-file block, so it may be truncated", shown(path))
+                warn("%s has no BGZF end-of-file block, so it may be truncated", shown(path))
     except EOFError as error:
         raise InputError(f"{shown(path)}: the gzip data is truncated. Copy or download the file again") from error
     except (gzip.BadGzipFile, isal_zlib.error) as error:

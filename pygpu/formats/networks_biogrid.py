@@ -14,6 +14,7 @@ from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_names import distinct_names
 from pygpu.formats.networks_tables import split_line
 from pygpu.formats.networks_text import Lines, expected, is_whole
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 _OF_GENE = "BioGRID ID", "Official Symbol", "Systematic Name", "Organism"
@@ -47,7 +48,7 @@ def _names(name: str, genes: list[tuple[str, ...]], ends: "array[int]") -> list[
     main = min(organisms, key=lambda organism: (-organisms[organism], organism))
     if len(organisms) > 1:
         message = "%s has %s organisms, so genes outside %s are named SYMBOL@ORGANISM. --organism keeps to one"
-        logger.warning(message, name, len(organisms), main)
+        warn(message, name, len(organisms), main)
     names = [
         next(text for text in (symbol, systematic, f"BioGRID:{number}") if text not in _MISSING)
         + f"@{organism}" * (organism != main)

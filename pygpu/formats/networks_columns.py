@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_text import as_weight, is_whole
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 HIGHEST_SCORE = 1000
@@ -183,6 +184,6 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
     more = "; the other columns are ignored" * (width > 2) if layout.unweighted else f", and weigh {length}"
     logger.info("%s: edges join %s to %s%s", name, label[source], label[target], more)
     if not layout.columns and weight is not None and weight != score and _LIKENESS.search(label[weight].lower()):
-        logger.warning("%s: %s is taken as a length, so smaller is closer. If larger is, convert it", name, length)
+        warn("%s: %s is taken as a length, so smaller is closer. If larger is, convert it", name, length)
     # STRING's downloads give thousandths, and its pages export fractions under other titles.
     return Columns(source, target, weight, score, HIGHEST_SCORE if "node1" in plain else 1)

@@ -9,6 +9,7 @@ from pygpu.formats.inputs import open_input, shown
 from pygpu.formats.networks_names import tell_of_spellings
 from pygpu.formats.networks_tables import Row, split_lines
 from pygpu.formats.networks_text import expected, is_whole, numbered_blocks, numbered_lines
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 UNLABELLED = "unlabelled"
@@ -19,9 +20,7 @@ def completed(name: str, labels: list[str]) -> list[str]:
     if labels and not any(labels):
         raise InputError(f"{name}: expected labels, found none for any of the network's vertices. Compare the names")
     if lacking := labels.count(""):
-        logger.warning(
-            "%s has no label for %s, so %r stands in", name, counted(lacking, "vertex", "vertices"), UNLABELLED
-        )
+        warn("%s has no label for %s, so %r stands in", name, counted(lacking, "vertex", "vertices"), UNLABELLED)
     tell_of_spellings(name, "labels", sorted(set(labels)))
     return [label or UNLABELLED for label in labels]
 

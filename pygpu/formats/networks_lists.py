@@ -22,6 +22,7 @@ from pygpu.formats.networks_edges import MOST_UNNAMED, Network, in_order
 from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
 from pygpu.formats.networks_tables import batches, survey
 from pygpu.formats.networks_text import Blocks, as_weight, is_whole
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 _MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")
@@ -105,7 +106,7 @@ def _without_counts(name: str, network: Network) -> Network:
     if max(map(int, names)) + ("0" in names) > vertices:
         return network
     if edges <= vertices:
-        logger.warning("%s: the first line is taken as an edge. If it counts the vertices and edges, remove it", name)
+        warn("%s: the first line is taken as an edge. If it counts the vertices and edges, remove it", name)
         return network
     sources, targets = ends.reshape(2, -1)
     return _numbered(name, Network(names, sources, targets, network.weights[1:]), [vertices, edges])
@@ -114,13 +115,13 @@ def _without_counts(name: str, network: Network) -> Network:
 def _warn_of_lone_first_edge(name: str, line: int, network: Network) -> None:
     if stands_apart(network, ends := [network.sources[0], network.targets[0]]):
         message = "%s: line %s is taken as an edge, though no other leads to %r or %r. Give --header or --no-header"
-        logger.warning(message, name, line, *(str(network.names[end])[:80] for end in ends))
+        warn(message, name, line, *(str(network.names[end])[:80] for end in ends))
 
 
 def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
     first, second = (str(network.names[ends[-1]]) for ends in (network.sources, network.targets))
     if (first, second) == (str(len(network.names) - 1), str(len(network.weights) - 1)) and int(second) > int(first):
-        logger.warning("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
+        warn("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
 
 
 def _warn_of_unrelated_columns(name: str, network: Network, source: int, target: int) -> None:
@@ -129,7 +130,7 @@ def _warn_of_unrelated_columns(name: str, network: Network, source: int, target:
     is_source[network.sources] = True
     if len(network.sources) > 1 and not is_source[network.targets].any():
         message = "%s: columns %s and %s share no name. If they are not the edges' ends, give --columns or --format"
-        logger.warning(message, name, source + 1, target + 1)
+        warn(message, name, source + 1, target + 1)
 
 
 def _without_attributes(name: str, blocks: Blocks, unweighted: bool) -> Blocks:
@@ -220,7 +221,7 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     if table.start > table.first:
         if again := [table.titles[end] for end in (source, target) if table.titles[end] in numbers]:
             message = "%s: the title %r is also a vertex. See that line %s is no edge, and that it does not recur"
-            logger.warning(message, name, again[0], table.first)
+            warn(message, name, again[0], table.first)
     elif layout.header is None:
         network = _without_counts(name, network) if table.width == 2 else network
         if score is None and len(network.weights) == len(weights):

@@ -1,6 +1,5 @@
 """Read a network from a square matrix, whose rows are the sources: Matrix Market or .npy."""
 
-import logging
 from array import array
 from tokenize import TokenError
 from typing import Any
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 from pygpu.errors import InputError, TooLargeError
 from pygpu.formats.networks_edges import MOST_UNNAMED, MOST_VERTICES, Network
 from pygpu.formats.networks_text import Lines, as_weight, expected, is_whole
+from pygpu.run_log import warn
 from pygpu.runtime.host_memory import host_memory
 
-logger = logging.getLogger(__name__)
 _MASK_BYTES = 4  # a cell, for the flags that find the edges
 _BANNER = (
     ("%%matrixmarket", "%matrixmarket"),  # as some of the Network Repository's files have it
@@ -38,9 +37,7 @@ def _from_cells(name: str, matrix: NDArray[Any], first: int, directed: bool | No
     edges = is_edge(matrix)
     zeros = np.count_nonzero(matrix == 0) - np.count_nonzero(matrix.diagonal() == 0)
     if zeros and np.isposinf(matrix).any():
-        logger.warning(
-            "%s has infinities, and %s zeros off its diagonal: both are taken as no edge", name, f"{zeros:,}"
-        )
+        warn("%s has infinities, and %s zeros off its diagonal: both are taken as no edge", name, f"{zeros:,}")
     if not directed and np.array_equal(matrix, matrix.T, equal_nan=True):
         edges, directed = np.triu(edges), False
     sources, targets = (ends.astype(np.int32) for ends in np.nonzero(edges))

@@ -1,6 +1,5 @@
 """Check vertices' names and labels, and tell of those that are likely to be mistakes."""
 
-import logging
 import re
 import unicodedata
 from collections import Counter
@@ -11,8 +10,8 @@ import numpy as np
 from pygpu.errors import InputError, counted
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_text import FAILED_CELLS
+from pygpu.run_log import warn
 
-logger = logging.getLogger(__name__)
 LONGEST_NAME = 10_000  # characters, which hold a large molecule's InChI
 _MISSING = "NA", "N/A", "NaN", "nan", "NULL", "None", "-", *FAILED_CELLS
 _WHOLE_FLOAT = re.compile(r"[0-9]{1,18}\.0+|[0-9](\.[0-9]+)?e\+[01][0-9]")  # pandas writes 2.0, and R 1e+05
@@ -35,7 +34,7 @@ def distinct_names(name: str, names: list[str], ids: Sequence[str]) -> list[str]
         if len(set(names)) < len(names):
             raise InputError(f"{name}: vertices share a name, such as {shared[0][:80]!r}. Give each its own")
         message = "%s: several vertices share %s, such as %r, and are named NAME:ID"
-        logger.warning(message, name, counted(len(shared), "name"), shared[0][:80])
+        warn(message, name, counted(len(shared), "name"), shared[0][:80])
     return names
 
 
@@ -50,14 +49,14 @@ def tell_of_spellings(name: str, what: str, texts: Iterable[str]) -> None:
     for text in texts:
         if (other := spellings.setdefault(_meaning(text), text)) != text:
             message = "%s: %s such as %a and %a differ only in case, Unicode form or notation, and are kept apart"
-            logger.warning(message, name, what, other[:80], text[:80])
+            warn(message, name, what, other[:80], text[:80])
             return
 
 
 def tell_of_missing_names(name: str, names: Container[str]) -> None:
     """Names that failed to convert would all be one hub."""
     for text in filter(names.__contains__, _MISSING):
-        logger.warning("%s: %r is taken as one vertex. If it stands for missing names, remove its lines", name, text)
+        warn("%s: %r is taken as one vertex. If it stands for missing names, remove its lines", name, text)
 
 
 def stands_apart(network: Network, vertices: Sequence[int]) -> bool:

@@ -11,6 +11,7 @@ from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
 from pygpu.formats.networks_tables import split_line
 from pygpu.formats.networks_text import Blocks, as_weight, expected, is_comment, numbered_lines
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 
@@ -50,12 +51,12 @@ def read_sif(name: str, blocks: Blocks) -> Network:
             raise InputError(f"{name}: SIF has no titles, such as {kind!r}. Remove them, or give --format edges")
         if stands_apart(network, range(on_top)):
             message = "%s: line %s, %r, is like no other, and joined to none. If it is a title, remove it"
-            logger.warning(message, name, lines[0][0], lines[0][1][:80])
+            warn(message, name, lines[0][0], lines[0][1][:80])
     if both := [kind for kind in kinds if kind in numbers]:
         message = "%s: %r is both a vertex and a kind of interaction. See that each line has its source first"
-        logger.warning(message, name, both[0][:80])
+        warn(message, name, both[0][:80])
     tell_of_missing_names(name, numbers)
     decimal = [vertex for vertex in numbers if as_weight(vertex) is not None and "." in vertex]
     if 0 < len(decimal) < len(numbers):
-        logger.warning("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
+        warn("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
     return in_order(network)

@@ -22,6 +22,7 @@ from pygpu.formats.networks_columns import (
     looks_like_titles,
 )
 from pygpu.formats.networks_text import COMMENTS, Blocks, Lines, as_weight, is_comment, is_whole, numbered_lines
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 Row = tuple[int, list[str]]
@@ -114,7 +115,7 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
     counts, sample = ([], sample) if layout.header is False else _counts(sample)
     if layout.header is not False and (headings := headings_above_titles([fields for _, fields in sample], layout)):
         message = "%s: leaving out %s above the titles, such as %r"
-        logger.warning(message, name, counted(headings, "line"), " ".join(sample[0][1])[:80])
+        warn(message, name, counted(headings, "line"), " ".join(sample[0][1])[:80])
         sample = sample[headings:]
     number, first = sample[0]
     if len(first) < 2:
@@ -146,7 +147,7 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
         logger.info("%s: line %s is taken as the columns' titles", name, number)
     elif layout.header is None and (late := headings_above_titles(rows, layout, despite_edges=True)):
         message = "%s: line %s is taken as an edge, since edges precede it. If it holds titles, put it first"
-        logger.warning(message, name, sample[late][0])
+        warn(message, name, sample[late][0])
     widest = len(first)
     if separator in _BLANKS and list(map(str, layout.columns or ())) == ["1", "2"]:
         widest = sys.maxsize
@@ -220,4 +221,4 @@ def batches(
         logger.info("%s: leaving out %s among the edges", name, counted(comments, "comment"))
     if marked:
         message = "%s: line %s, %r, is taken as a comment. If it is an edge, put its first name in quotes"
-        logger.warning(message, name, marked[0], marked[1][:80])
+        warn(message, name, marked[0], marked[1][:80])

@@ -3,8 +3,10 @@
 import io
 import os
 import shutil
+import stat
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
@@ -12,8 +14,11 @@ from pathlib import Path
 from typing import IO
 
 from pygpu.errors import OutputError, UsageError, writing
+from pygpu.run_log import current_run
 
 PARTIAL = ".pygpu-partial-"
+_INDEXES = {".bam": (".bai", ".csi"), ".cram": (".crai",), ".gz": (".tbi", ".csi")}
+_ACCESS_LIST = "system.posix_acl_access"
 
 _tidying: list[Callable[[], object]] = []  # for the folders in use, oldest first
 
@@ -61,10 +66,10 @@ def scratch_folder(parent: str | PathLike[str] | None) -> Iterator[Path]:
 
 
 @contextmanager
-def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[Path]:
+def staged(folder: Path, last: str, outdated: Callable[[], Iterable[Path]] = tuple) -> Iterator[Path]:
     """Yield a hidden folder to write in. On success its files move to `folder`, the one named `last` last.
 
-    `companions` go with an older `last`, and are removed with it: a stale index is worse than none.
+    `outdated` then names what is left of the result that they replace, to be removed with it.
     """
     with writing(folder / last), ExitStack() as cleanup:
         _refuse_folder(folder / last)
@@ -77,20 +82,81 @@ def staged(folder: Path, last: str, companions: Sequence[str] = ()) -> Iterator[
                 yield stage
         except OutputError as error:  # the user knows the file by its final name
             raise OutputError(str(error).replace(f"{stage.name}/", "")) from error.__cause__
-        for name in *companions, *(path.name for path in stage.iterdir()):
-            _refuse_folder(folder / name)
-        for old in last, *companions:
-            (folder / old).unlink(missing_ok=True)
-        for path in sorted(stage.iterdir(), key=lambda path: path.name == last):
-            path.replace(folder / path.name)
+        _move_in(sorted(stage.iterdir(), key=lambda path: path.name == last), folder, folder / last, outdated())
+
+
+def _move_in(files: Sequence[Path], folder: Path, last: Path, outdated: Iterable[Path]) -> None:
+    """Replace an older result. Its `last` goes first, so that a mixture of the two never looks whole."""
+    targets, read = [folder / path.name for path in files], current_run().inputs
+    removed = [path for path in outdated if not _is_among(path, read)]
+    removed += [index for path in (*targets, *removed) for index in _indexes_of(path)]  # a stale one is worse than none
+    for target in *targets, *removed:
+        _refuse_folder(target)
+    _refuse_inputs(targets, read)
+    now = time.time_ns()
+    for path in files:
+        _keep_access(path, folder / path.name, last)
+        os.utime(path, ns=(now, now))  # see `written_together`
+    for old in last, *removed:
+        old.unlink(missing_ok=True)
+    for path, target in zip(files, targets, strict=True):
+        path.replace(target)
+
+
+def _indexes_of(path: Path) -> list[Path]:
+    """Return the names under which htslib and Picard look for a file's index."""
+    endings = _INDEXES.get(path.suffix, ())
+    short = [path.with_suffix(endings[0])] if path.suffix in (".bam", ".cram") else []
+    return [*short, *(path.with_name(path.name + ending) for ending in endings)]
+
+
+def _keep_access(new: Path, old: Path, main: Path) -> None:
+    """Let no more people read a file than could read the one that it replaces, or else the older result's main file."""
+    if old.is_file():
+        model, mode = old, stat.S_IMODE(old.stat().st_mode) & 0o777
+    elif main.is_file():
+        model, mode = main, stat.S_IMODE(new.stat().st_mode) & (main.stat().st_mode | 0o700)
+    else:
+        return
+    try:
+        if (group := model.stat().st_gid) != new.stat().st_gid:
+            os.chown(new, -1, group)
+    except OSError:  # not one of this user's groups, and so the group's rights would go to other people
+        mode &= ~0o070
+    with suppress(OSError):  # most files have no access control list
+        os.setxattr(new, _ACCESS_LIST, os.getxattr(model, _ACCESS_LIST))
+    if mode != stat.S_IMODE(new.stat().st_mode):
+        new.chmod(mode)
+
+
+def written_together(one: Path, other: Path) -> bool:
+    """Say whether two files are as one run left them: `staged` gives all its files one time of modification."""
+    with suppress(OSError):
+        return one.lstat().st_mtime_ns == other.lstat().st_mtime_ns
+    return False
+
+
+def _is_among(path: str | PathLike[str], files: Iterable[os.stat_result]) -> bool:
+    with suppress(OSError):
+        status = Path(path).stat()
+        return stat.S_ISREG(status.st_mode) and any(os.path.samestat(status, file) for file in files)
+    return False
+
+
+def _refuse_inputs(outputs: Iterable[str | PathLike[str]], read: Sequence[os.stat_result]) -> None:
+    for output in outputs:
+        if _is_among(output, read):
+            raise UsageError(f"{output} is both an input and an output. Give the output another name")
 
 
 def check_apart(outputs: Iterable[str | PathLike[str] | None], inputs: Iterable[object]) -> None:
-    """Refuse an output that is one of the input files."""
-    read = {os.path.realpath(path) for path in inputs if isinstance(path, str | PathLike) and os.path.isfile(path)}  # noqa: PTH113
-    for output in filter(None, outputs):
-        if os.path.realpath(output) in read:
-            raise UsageError(f"{output} is both an input and an output. Give the output another name")
+    """Refuse an output that is one of the input files, under any name or as standard input, before any work."""
+    read = []
+    for path in inputs:
+        if isinstance(path, str | PathLike):
+            with suppress(OSError):  # its reader will say what is wrong
+                read.append(os.fstat(0) if Path(path) == Path("-") else Path(path).stat())
+    _refuse_inputs(filter(None, outputs), read)
 
 
 def check_plain_outputs(outputs: Sequence[str | PathLike[str] | None], inputs: Sequence[object] = ()) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pygpu.errors import InputError, counted
 from pygpu.graph.arcs import Graph
 from pygpu.graph.matrix import FAR
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 
@@ -51,7 +52,7 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
         logger.info("weights are rounded to %s", counted(chosen, "decimal"))
         if (lost := (units == 0) & (given != 0)).any():
             edge = graph.vertices.edge(int(graph.keys[int(lost.argmax())]))
-            logger.warning("at %s some weights round to 0, such as that of %s", counted(chosen, "decimal"), edge)
+            warn("at %s some weights round to 0, such as that of %s", counted(chosen, "decimal"), edge)
     return xp.where(closed, np.int64(CLOSED), units.astype(np.int64)), chosen
 
 

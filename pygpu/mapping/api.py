@@ -28,6 +28,7 @@ from pygpu.mapping.shards import MOST_SHARDS, SUFFIX, joined, open_shards, write
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
+from pygpu.run_log import logged_run
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
@@ -49,6 +50,7 @@ def build_index(
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
 
 
+@logged_run()
 def map_reads(
     reference: str | PathLike[str],
     lanes: Sequence[Lane],
@@ -128,6 +130,7 @@ def map_reads(
     return summarise(run.counts.by_flag, no_verdicts(1))
 
 
+@logged_run()
 def gather_shards(
     reference: str | PathLike[str],
     shards: Sequence[str | PathLike[str]],

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 
@@ -31,7 +32,7 @@ def fit_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
     """Fit the inserts of pairs whose mates were each placed with confidence; 0 is a pair that does not face inwards."""
     sizes = inserts[(inserts > 0) & (inserts <= LONGEST_INSERT)]
     if len(inserts) >= FEWEST_PAIRS and 2 * len(sizes) < len(inserts):
-        logger.warning(
+        warn(
             "%s: only %d of %d pairs face inwards within %d bases. Other pairs are mapped, but not as proper pairs",
             *(lane, len(sizes), len(inserts), LONGEST_INSERT),
         )

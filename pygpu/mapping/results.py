@@ -10,7 +10,7 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.errors import UsageError
-from pygpu.formats.alignment_files import INDEX_SUFFIXES, SUFFIXES, write_alignments
+from pygpu.formats.alignment_files import SUFFIXES, write_alignments
 from pygpu.formats.fasta import Reference
 from pygpu.formats.outputs import staged
 from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
@@ -19,13 +19,13 @@ from pygpu.mapping.duplicates import find_duplicates, mark
 from pygpu.mapping.lanes import libraries_of
 from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.report import write_report
-from pygpu.report.metrics_files import write_metrics
+from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.runtime.sort_buffer import Records
 
-_DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = _FIGURES = (
+_DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = (
     ".duplicate_metrics.txt",
     ".flagstat",
     ".mapping.json",
@@ -63,15 +63,14 @@ def check_output(output: Path, csi: bool, suffixes: Sequence[str] = SUFFIXES) ->
 
 
 def staged_results(output: Path) -> AbstractContextManager[Path]:
-    companions = [output.name + suffix for suffix in INDEX_SUFFIXES]
-    if os.path.exists(output):  # noqa: PTH110 (if it does not, these go with a file of another format)
-        companions += [
-            output.stem + suffix for suffix in (*_FIGURES, *REPORT_SUFFIXES, *[".bai"] * (output.suffix == ".bam"))
-        ]
-    return staged(output.parent, output.name, companions)
+    def outdated() -> list[Path]:
+        """Figures with no such alignments beside them go with a file of another format."""
+        return earlier_extras(output.with_suffix(""), _MAPPING) if output.exists() else []
+
+    return staged(output.parent, output.name, outdated)
 
 
-def _write_figures(output: Path, sample: Sample, verdicts: Int64s, marked: int) -> None:
+def _write_figures(output: Path, reference: Path, sample: Sample, verdicts: Int64s, marked: int) -> None:
     """`marked` counts the records flagged as duplicates, secondary ones too."""
     counts, stem, name = sample.counts, str(output.with_suffix("")), ascii(output.name)[1:-1]
     if sample.mark_duplicates:
@@ -85,9 +84,11 @@ def _write_figures(output: Path, sample: Sample, verdicts: Int64s, marked: int) 
     if counts.conversions:
         conversions = np.sum([*counts.conversions.values()], axis=0)
         metrics["bisulfite"] = bisulfite_metrics(conversions, counts.bisulfite_libraries)
-    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics)]
+    extras = [_DUPLICATES] * sample.mark_duplicates + [_QC] * bool(counts.qc)
+    extras += [REPORT_SUFFIXES[paired] for paired in counts.conversions]
+    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics, reference, extras)]
     if counts.qc:
-        files.append(write_metrics(Path(stem + _QC), "qc", sample.name, counts.qc))
+        files.append(write_metrics(Path(stem + _QC), "qc", sample.name, counts.qc, reference))
     write_report(files, stem + _REPORT)
 
 
@@ -115,5 +116,5 @@ def write_results(
     lines = ["\t".join(["@RG", *(f"{name}:{value}" for name, value in group.items())]) for group in sample.groups]
     with backend.timed("writing, in all"):
         write_alignments(backend, output, reference, [*lines, *sample.programs], records(), csi, scratch)
-    _write_figures(output, sample, verdicts, marked)
+    _write_figures(output, reference.path, sample, verdicts, marked)
     return summarise(counts.by_flag, verdicts)

@@ -1,6 +1,5 @@
 """One run of the mapper: lanes in; sorted records and their signatures out."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
@@ -28,11 +27,11 @@ from pygpu.mapping.metrics import FLAGS
 from pygpu.mapping.records import SERIAL_SHIFT, Names, encode_records, names_for
 from pygpu.mapping.tallies import tally_records
 from pygpu.qc.cleaner import Cleaner
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.sort_buffer import Records
 
-logger = logging.getLogger(__name__)
 SIGNATURE_SHARE = 5  # a fifth of the sorting memory, which is about their share of the bytes
 BYTES_PER_HIT = 96  # at the peak of a batch's work
 
@@ -128,7 +127,7 @@ class Run:
                 model, batches = _learn_inserts(mapper, batches, name) if paired else (None, batches)
                 self._map_lane(mapper, number, model, batches)
             if counts.templates == before and not settings.cleaner:
-                logger.warning("%s holds no reads", name)
+                warn("%s holds no reads", name)
 
     def _own_templates(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Int64s]]:
         """Number the templates. Shards take turns at blocks of them, so records with one sort key share a shard."""

@@ -1,5 +1,6 @@
 """The function behind `pygpu methylation`."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -23,18 +24,19 @@ from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, ME
 from pygpu.methylation.sites import MILLION, Selection
 from pygpu.methylation.sweep import sweep
 from pygpu.report import write_report
-from pygpu.report.metrics_files import write_metrics
+from pygpu.report.metrics_files import earlier_extras, write_metrics
+from pygpu.run_log import logged_run
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
 _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
 _COVERAGE, _BEDGRAPH, _METHYLKIT = ".bismark.cov.gz", ".bedGraph.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
-_SITE_FILES = _COVERAGE, _BEDGRAPH, _METHYLKIT, _CPG_REPORT, _CX_REPORT
 _LARGEST = (1 << 31) - 1
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
 
+@logged_run()
 def call_methylation(
     reference: str | PathLike[str],
     alignments: str | PathLike[str],
@@ -99,11 +101,11 @@ def call_methylation(
     suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: _BEDGRAPH}
     suffixes |= {METHYLKIT: _METHYLKIT} if methylkit else {}
     suffixes |= {CYTOSINE_REPORT: _CPG_REPORT if context == "CpG" else _CX_REPORT} if cytosine_report else {}
-    stale = [prefix.name + suffix + index for suffix in _SITE_FILES for index in ("", ".tbi", ".csi")]
+    outdated = partial(earlier_extras, prefix, ".methylation.json")
     stored_size([fasta])
     advance = counter(progress, "reading", stored_size([path]))
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, prefix.name + _COVERAGE, stale) as stage:
+    with open_backend(device, threads) as backend, staged(prefix.parent, prefix.name + _COVERAGE, outdated) as stage:
         stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
         with open_alignments(backend, path, batch_bytes, advance) as file:
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
@@ -137,7 +139,7 @@ def call_methylation(
         log_findings(file.name, metrics)
         write_bismark_reports(stem, metrics)
         name = prefix.name if sample is None else sample
-        write_report(
-            [write_metrics(Path(f"{stem}.methylation.json"), "methylation", name, metrics)], f"{stem}.methylation.html"
-        )
+        extras = [suffix for suffix in suffixes.values() if suffix not in (_COVERAGE, _BEDGRAPH)]
+        written = write_metrics(Path(f"{stem}.methylation.json"), "methylation", name, metrics, reference, extras)
+        write_report([written], f"{stem}.methylation.html")
     return summary

@@ -4,6 +4,7 @@ import logging
 
 from pygpu.report.methylation import dropped, looks_untreated
 from pygpu.report.parts import Json
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 _REMEDIES = {
@@ -25,15 +26,15 @@ def log_findings(name: str, metrics: Json) -> None:
                 _REMEDIES[key] for key, (_, number) in losses.items() if key in _REMEDIES and 2 * number > total
             ]
             message = ". ".join([f"left out, of {total:,} {unit}: {listed}", *remedies])
-            logger.log(logging.WARNING if remedies else logging.INFO, "%s", message)
+            (warn if remedies else logger.info)("%s", message)
     if not summary["sites"]:
-        logger.warning("%s: its %s records give no site to report", name, f"{summary['records']:,}")
+        warn("%s: its %s records give no site to report", name, f"{summary['records']:,}")
     if looks_untreated(metrics):
-        logger.warning(
+        warn(
             "%s: the reads look untreated: only %.1f %% of cytosines outside CpG are converted, "
             "so the calls do not show methylation",
             name,
             100 * summary["conversion_rate"],
         )
     if control is not None and summary["control_conversion_rate"] is None:
-        logger.warning("%s has no calls on the control contig %s", name, control)
+        warn("%s has no calls on the control contig %s", name, control)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -20,7 +21,8 @@ from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_di
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.report import write_report
-from pygpu.report.metrics_files import write_metrics
+from pygpu.report.metrics_files import earlier_extras, write_metrics
+from pygpu.run_log import logged_run
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
@@ -37,6 +39,7 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
     check_apart(outputs, paths)
 
 
+@logged_run()
 def clean_reads(
     reads: Sequence[str | PathLike[str]],
     prefix: str | PathLike[str],
@@ -80,8 +83,9 @@ def clean_reads(
     last, page = f"{prefix.name}.json", f"{prefix.name}.html"
     _check_files(paths, interleaved, [prefix.with_name(name) for name in [*mates, *unpaired * paired, last, page]])
     advance = counter(progress, "cleaning", stored_size(paths))
+    outdated = partial(earlier_extras, prefix, ".json")
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, last, unpaired * paired) as stage:
+    with open_backend(device, threads) as backend, staged(prefix.parent, last, outdated) as stage:
         targets = Targets([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
         cleaner, lane = Cleaner(backend, rules), shown(paths[0])
         batch_bytes = batch_size or max(backend.batch_bytes, CPU_BATCH_BYTES)
@@ -96,6 +100,6 @@ def clean_reads(
             else:
                 write_cleaned(backend, cleaner, batches, lane, targets)
         name = prefix.name if sample is None else sample
-        metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name))
+        metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name), extras=_UNPAIRED * keep_unpaired)
         write_report([metrics], stage / page)
     return summarise(cleaner)

@@ -13,6 +13,7 @@ from pygpu.qc.profile import Counts, Profile, count
 from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pack_adapters
 from pygpu.qc.rules import QcRules
 from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
@@ -82,7 +83,7 @@ class Cleaner:
         backend = self._backend
         sample, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
         if not sample:
-            logger.warning("%s holds no reads", lane)
+            warn("%s holds no reads", lane)
             return
         with backend.timed("detecting adapters"):
             adapters, poly_g = self._learn(sample, lane)
@@ -102,12 +103,12 @@ class Cleaner:
         verdicts = self.events[VERDICT] - verdicts
         if 2 * verdicts[PASSED] < verdicts.sum():
             counts = f"{verdicts[PASSED]:,} of {verdicts.sum():,}"
-            logger.warning("%s: only %s reads passed the filters. The report says why", lane, counts)
+            warn("%s: only %s reads passed the filters. The report says why", lane, counts)
 
     def _learn(self, sample: Sequence[Batch], lane: str) -> tuple[Adapters, bool]:
         rules, paired = self.rules, sample[0].paired
         if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
-            logger.warning("%s holds single reads, so the options for read 2 have no effect", lane)
+            warn("%s holds single reads, so the options for read 2 have no effect", lane)
         mates = [detection.take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
         poly_g = any(map(detection.has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:

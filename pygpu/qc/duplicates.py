@@ -7,7 +7,6 @@ A hash of the lengths and prefixes only brings clusters together, through the ex
 the bases. A signature is a word with the lengths, and then each mate's bases, from the start of a word.
 """
 
-import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,12 +15,12 @@ import numpy as np
 from pygpu.formats.bases import PER_WORD, code_of, differences
 from pygpu.formats.fastq import Batch
 from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones, scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.sort_buffer import Records
 
-logger = logging.getLogger(__name__)
 SLOW_CLUSTER = 50_000  # templates that its first leaders leave waiting: comparing them takes a CPU half a minute
 _RANK_BITS = 18  # a label is the template's number, above its rank: what its qualities lack of the most that fit
 _LENGTH_BITS = 16
@@ -143,7 +142,7 @@ def _settle_followers(row: int, now: _Round, likeness: Likeness) -> None:
 def _warn_if_slow(clusters: Int64s) -> bool:
     """Take the cluster of each template that waits, in order."""
     if slow := len(clusters) > SLOW_CLUSTER and bool((clusters[SLOW_CLUSTER:] == clusters[:-SLOW_CLUSTER]).any()):
-        logger.warning(
+        warn(
             "over %s reads start alike, as an amplicon's do, and the time to compare them grows with the square of "
             "their number. --dedup-mismatches 0 is quick",
             f"{SLOW_CLUSTER:,}",

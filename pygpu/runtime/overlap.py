@@ -1,4 +1,7 @@
-"""Let reading, computing and writing go on at once, with a bounded number of batches in flight."""
+"""Let reading, computing and writing go on at once, with a bounded number of batches in flight.
+
+The threads run in their caller's context, so what they find goes into the log of its run.
+"""
 
 import queue
 import threading
@@ -6,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import closing, suppress
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -17,7 +21,7 @@ def map_in_order(
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
 ) -> Iterator[Result]:
     """Like `pool.map`, but take only `ahead` items before their results are used."""
-    return submitted_in_order(lambda item: pool.submit(function, item), items, ahead)
+    return submitted_in_order(lambda item: pool.submit(copy_context().run, function, item), items, ahead)
 
 
 def submitted_in_order(
@@ -46,7 +50,7 @@ class ReadAhead(Generic[Item]):
         self._ready: queue.Queue[Item | BaseException] = queue.Queue(ahead)
         self._stop = threading.Event()
         # A daemon, since a read from a stalled pipe cannot be interrupted.
-        self._thread = threading.Thread(target=self._produce, args=(items,), daemon=True)
+        self._thread = threading.Thread(target=copy_context().run, args=(self._produce, items), daemon=True)
         self._thread.start()
 
     def _produce(self, items: Generator[Item]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pygpu.errors import InputError, UsageError
+from pygpu.run_log import warn
 from pygpu.sites.settings import Limits, Site
 from pygpu.sites.sinfo import Nodes, Partition
 
@@ -46,7 +47,7 @@ def fill_in(site: Site, partitions: Sequence[Partition]) -> Site:
         others = ", ".join(partition.name for partition in with_gpus) or "none"
         raise UsageError(f"--gpu-queue: {lacking[0]} has no {site.gpu_type or 'GPU'}; those that have are: {others}")
     if not gpu:
-        logger.warning("no partition that is up has a %s, so the profile has no GPU queue", site.gpu_type or "GPU")
+        warn("no partition that is up has a %s, so the profile has no GPU queue", site.gpu_type or "GPU")
         return site
     _tell("GPU", gpu, with_gpus)
     if not site.gpu_type and len(mixed := {kind for each in gpu for nodes in each.nodes for kind in nodes.gpus}) > 1:

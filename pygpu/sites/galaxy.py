@@ -1,11 +1,11 @@
 """Write a site as a job configuration of Galaxy, for the tools in conf/galaxy/."""
 
-import logging
 from typing import Any
 
 import yaml
 
 from pygpu.errors import UsageError
+from pygpu.run_log import warn
 from pygpu.sites.settings import Limits, Site
 
 _GRAPH_COMMANDS = "cliques", "frequent", "match", "motifs", "paths", "plexes", "quasi_cliques"
@@ -32,7 +32,6 @@ _CACHE = 'export PYGPU_CACHE_DIR="${PYGPU_CACHE_DIR:-$HOME/.cache/pygpu}"; mkdir
 _UNFINISHED = (
     'for script in "$_GALAXY_JOB_DIR"/galaxy_*.sh; do [ -e "${script%.sh}.ec" ] || echo 143 >"${script%.sh}.ec"; done'
 )
-logger = logging.getLogger(__name__)
 
 
 def _slurm(site: Site, wanted: Limits, gpu: bool) -> dict[str, Any]:
@@ -101,10 +100,10 @@ def _check(site: Site) -> None:
             "run it on a login node of that cluster, and take the option out of the description"
         )
     if not site.gpu_queue:
-        logger.warning("there is no GPU queue, so every tool computes on the CPU; name one with --gpu-queue")
+        warn("there is no GPU queue, so every tool computes on the CPU; name one with --gpu-queue")
     for name in "submit_rate", "poll_interval":
         if getattr(site, name):
-            logger.warning("%s is left out: a job configuration of Galaxy has no such setting", name)
+            warn("%s is left out: a job configuration of Galaxy has no such setting", name)
 
 
 def format_job_conf(site: Site) -> str:

@@ -13,6 +13,7 @@ from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.mapping.index_files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import write_metrics
+from pygpu.run_log import logged_run, warn
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.runtime.progress import Progress, counter
@@ -37,11 +38,11 @@ def _report_rows(file: str, probes: Probes, outcomes: Bytes) -> None:
     if len(bad) == len(outcomes):
         raise InputError(f"{problems[0]}. No probe in the file can be read")
     for problem in problems:
-        logger.warning("%s", problem)
+        warn("%s", problem)
     if len(bad) > _SHOWN_ROWS:
-        logger.warning("%s has %s malformed probes in all. The table gives each one's line", file, f"{len(bad):,}")
+        warn("%s has %s malformed probes in all. The table gives each one's line", file, f"{len(bad):,}")
     if len(repeated := probes.line[probes.repeated != 0]):
-        logger.warning(
+        warn(
             "%s: %s probes share their name with another, the first on line %s. PLINK's lists exclude them",
             *(file, f"{len(repeated):,}", repeated[0]),
         )
@@ -51,13 +52,14 @@ def _homes(file: str, probes: Probes, target: Reference) -> Int32s:
     """Return the contig of each probe's stated chromosome, or -1."""
     homes = np.array(list(map(contig_finder(target.names), probes.chromosomes)), np.int32)
     if homes.max() < 0 and (stated := [name for name in probes.chromosomes if name.strip("-.0")]):
-        logger.warning(
+        warn(
             "%s: none of its chromosomes, such as %r, is a contig of %s, such as %r. So they break no tie",
             *(file, stated[0][:80], shown(target.path), target.names[0]),
         )
     return homes[probes.stated]
 
 
+@logged_run()
 def place_snps(
     reference: str | PathLike[str],
     flanks: str | PathLike[str],
@@ -85,7 +87,7 @@ def place_snps(
     last = f"{prefix.name}.vcf.gz"
     check_apart([f"{prefix}.vcf.gz", f"{prefix}.tsv"], [path])
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, last, [f"{last}.tbi", f"{last}.csi"]) as stage:
+    with open_backend(device, threads) as backend, staged(prefix.parent, last) as stage:
         with backend.timed("reading the probes"):
             probes = read_probes(backend, path, old, flank_column, advance)
         with backend.timed("reading and indexing the reference"):
@@ -107,8 +109,9 @@ def place_snps(
             variants = normalise(backend, placed)
             write_files(backend, stem, target, probes, placed, variants)
             summary, metrics = summarise(backend, placed, variants)
+            if 2 * summary.unmapped > summary.probes:
+                warn("most probes are unmapped. Is %s the whole genome of the chip's species?", shown(target.path))
             name = prefix.name if sample is None else sample
-            write_report([write_metrics(Path(f"{stem}.snpmap.json"), "snpmap", name, metrics)], f"{stem}.snpmap.html")
-    if 2 * summary.unmapped > summary.probes:
-        logger.warning("most probes are unmapped. Is %s the whole genome of the chip's species?", shown(target.path))
+            written = write_metrics(Path(f"{stem}.snpmap.json"), "snpmap", name, metrics, reference)
+            write_report([written], f"{stem}.snpmap.html")
     return summary

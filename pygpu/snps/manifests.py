@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pygpu.errors import InputError
+from pygpu.run_log import warn
 from pygpu.snps.outcomes import PLACED, Row
 
 logger = logging.getLogger(__name__)
@@ -116,4 +117,4 @@ def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_colum
         yield number, cells[name].strip(), stated, cells[flank].strip(), PLACED
         count += 1
     if (promised := re.search(r"Loci Count\W+(\d+)", "".join(head[:skipped]))) and int(promised[1]) != count:
-        logger.warning("%s has %s rows, but its heading counts %s loci. Is it whole?", file, count, promised[1])
+        warn("%s has %s rows, but its heading counts %s loci. Is it whole?", file, count, promised[1])

@@ -1,17 +1,16 @@
 """Read a VCF, and cut each record's flanks from the reference that it was called on."""
 
 import functools
-import logging
 from collections.abc import Iterable, Iterator
 
 from pygpu.errors import InputError
 from pygpu.formats.fasta import Reference
 from pygpu.formats.inputs import shown
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.snps.contigs import contig_finder
 from pygpu.snps.outcomes import BAD_RECORD, FLANK, NO_CONTIG, OTHER_REF, PLACED, Row
 
-logger = logging.getLogger(__name__)
 _NO_ALLELE = ".", "*", "<*>", "<NON_REF>"  # they spell no bases at this site
 
 
@@ -42,7 +41,7 @@ def vcf_rows(backend: Backend, file: str, lines: Iterable[str], old: Reference) 
             "Give the FASTA that the VCF was made on as --old-reference"
         )
     if unnamed:
-        logger.warning(
+        warn(
             "%s: %s records have no ID. PLINK's lists fit them once they are named as here: %s",
             *(file, f"{unnamed:,}", "bcftools annotate --set-id '+%CHROM:%POS:%REF:%ALT'"),
         )

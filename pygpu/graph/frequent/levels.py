@@ -14,6 +14,7 @@ from pygpu.graph.frequent.candidates import Parents, common_twigs, count_growths
 from pygpu.graph.frequent.tables import Domains, Patterns, chosen, concatenated, new_patterns
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 from pygpu.graph.matching.targets import Prepared
+from pygpu.run_log import warn
 from pygpu.runtime.kernels import Int64s, kernel
 
 logger = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Miner:
             if is_last:
                 return
             if edges == MOST_VERTICES - 1 and int(level.patterns.sizes.max()) == MOST_VERTICES:
-                logger.warning("some frequent patterns have %s vertices, and none with more is sought", MOST_VERTICES)
+                warn("some frequent patterns have %s vertices, and none with more is sought", MOST_VERTICES)
 
     def _domains(self, bits: Int64s) -> Domains:
         return Domains(self.label_starts, self.words, bits)

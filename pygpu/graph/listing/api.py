@@ -19,6 +19,7 @@ from pygpu.graph.listing.rows import moved, on_host, row_count
 from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
 from pygpu.graph.listing.sorting import Sorter
 from pygpu.graph.listing.text import as_lines
+from pygpu.run_log import logged_run
 from pygpu.runtime.backend import Backend
 
 
@@ -59,6 +60,7 @@ class Listing:
         check_selection(n, merge_overlaps, self._search.ordered, bool(self._options.shard))
         return list(self._named(n, merge_overlaps))
 
+    @logged_run()
     def write(
         self,
         output: StrPath | None = None,

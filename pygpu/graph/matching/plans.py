@@ -1,6 +1,5 @@
 """Turn patterns into tables of steps, so that one kernel serves them all."""
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -13,10 +12,10 @@ from pygpu.graph.engine import Engine
 from pygpu.graph.matching.patterns import Pattern, bits_of
 from pygpu.graph.matching.symmetry import stabiliser_orbits
 from pygpu.graph.matching.targets import Prepared, Target, signature_bit
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, UInt32s, element_type, fields
 
-logger = logging.getLogger(__name__)
 MOST_COUNTERS = 1 << 22
 
 
@@ -74,7 +73,7 @@ def _ranges(prepared: Prepared, pattern: Pattern) -> list[tuple[int, int]]:
 def tell_of_missing_labels(prepared: Prepared, patterns: Sequence[Pattern]) -> None:
     if missing := sorted({label for pattern in patterns for label in pattern.labels or ()} - set(prepared.labels)):
         shown = ", ".join(map(repr, missing[:5])) + ", ..." * (len(missing) > 5)
-        logger.warning("no vertex of the network has the label %s, so a pattern with it has no match", shown)
+        warn("no vertex of the network has the label %s, so a pattern with it has no match", shown)
 
 
 def quick_order(prepared: Prepared, pattern: Pattern, root: int | None = None) -> list[int]:

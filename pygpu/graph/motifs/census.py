@@ -14,6 +14,7 @@ from pygpu.graph.listing.reports import network_report
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
 from pygpu.graph.motifs.counting import PARTS, count_patterns
 from pygpu.graph.motifs.patterns import Pattern, catalogue
+from pygpu.run_log import logged_run
 from pygpu.runtime.progress import Progress
 
 MOST_SHUFFLES = 100_000
@@ -93,6 +94,7 @@ class Census:
             for pattern, (count, *others) in zip(self._patterns, columns, strict=True)
         ]
 
+    @logged_run()
     def write(self, output: StrPath | None = None, *, report: StrPath | None = None, name: str = "network") -> None:
         """Write the table, by default to standard output, or the shard. `name` titles the report."""
         check_table_outputs(output, shard=self._shard, report=report)

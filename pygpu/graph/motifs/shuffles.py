@@ -6,13 +6,13 @@ shuffle's number and its own. Those that fail count too, or some graphs would be
 several at once, and keeps those before the first that an earlier one may have changed.
 """
 
-import logging
 from typing import NamedTuple
 
 import numpy as np
 
 from pygpu.graph.engine import BOTH, IN, Graph, from_edges
 from pygpu.graph.motifs.ranked import Ranked
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import (
     HASH_MULTIPLIER,
@@ -27,7 +27,6 @@ from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 from pygpu.runtime.spans import after
 from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max, team_sum
 
-logger = logging.getLogger(__name__)
 _SWITCHES, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS = 5, 10, 100  # for each edge
 _TRIAL_ATTEMPTS = 1 << 14
 _SOURCE, _TARGET, _NEXT, _RECORD = range(4)
@@ -168,7 +167,7 @@ def plan_shuffles(backend: Backend, ranked: Ranked, seed: int) -> Plan:
     needed = -(-_SWITCHES * _TRIAL_ATTEMPTS // max(1, made))
     if needed > _MOST_ATTEMPTS:
         share = 100 * made / _TRIAL_ATTEMPTS
-        logger.warning("only %.1f%% of switches can be made, so the shuffles may stay close to the network", share)
+        warn("only %.1f%% of switches can be made, so the shuffles may stay close to the network", share)
     return trial._replace(attempts=min(max(needed, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS) * edges, seed=seed)
 
 

@@ -12,6 +12,7 @@ from pygpu.formats.bases import PER_WORD, where_base, word_at
 from pygpu.formats.contexts import C, G
 from pygpu.formats.fastq import Batch
 from pygpu.mapping.strands import Strands, pack_strands, start_of
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import count_ones
 from pygpu.runtime.kernels import Bytes, kernel, portable
@@ -72,14 +73,14 @@ def choose_library(backend: Backend, sample: Sequence[Batch], stated: str | None
 
     if stated is None:
         if is_clear and converted > _TREATED_ABOVE * total:
-            logger.warning("%s looks bisulfite-treated: %s. If it is, map it with --bisulfite auto", lane, evidence)
+            warn("%s looks bisulfite-treated: %s. If it is, map it with --bisulfite auto", lane, evidence)
         return None
     if untreated:
-        logger.warning("%s looks untreated: %s. If it is, map it without --bisulfite", lane, evidence)
+        warn("%s looks untreated: %s. If it is, map it without --bisulfite", lane, evidence)
     if stated == AUTO:
         logger.info("%s is mapped as a %s library: %s", lane, LIBRARIES[found], evidence)
         return found
     if is_clear and stated not in (LIBRARIES[found], LIBRARIES[EITHER]):
         advice = "Reads from the other strands will not map; try --bisulfite auto"
-        logger.warning("%s looks %s, not %s: %s. %s", lane, LIBRARIES[found], stated, evidence, advice)
+        warn("%s looks %s, not %s: %s. %s", lane, LIBRARIES[found], stated, evidence, advice)
     return LIBRARIES.index(stated)
