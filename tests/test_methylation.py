@@ -166,6 +166,13 @@ def test_conversion_is_measured_outside_cpg_and_on_the_control(tmp_path, device)
     assert (summary.conversion_rate, summary.control_conversion_rate) == (0.75, 0.8)
 
 
+def test_every_named_control_is_kept_out_of_the_level(tmp_path, device):
+    lines = [sam_line(name, 0, name, 0, "4M", "ACGT" if name == "a" else "ATGT") for name in "abc"]
+    inputs = write_sample(tmp_path, dict.fromkeys("abc", "ACGT"), lines)
+    options = "--control-contig", "b", "--control-contig", "c", "--device", device
+    assert "CpG methylation 100 %" in pygpu("methylation", *inputs, "-o", tmp_path / "s", *options).stderr
+
+
 def test_cycles_beyond_the_m_bias_table_still_count(tmp_path, device):
     lines = [sam_line("long", 0, "a", 0, "3000M", "CGA" * 500 + "TGA" * 500)]
     summary = call_methylation(*write_sample(tmp_path, {"a": "CGA" * 1000}, lines), tmp_path / "s", device=device)

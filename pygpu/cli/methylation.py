@@ -50,7 +50,7 @@ logger = logging.getLogger(__name__)
     help="A site is a variant if more of those reads show one.  [default: 0.2]",
 )
 @click.option(
-    "--control-contig", metavar="NAME", help="An unmethylated contig, such as lambda, to measure conversion on."
+    "--control-contig", metavar="NAME", multiple=True, help="A spiked-in control, such as lambda. Repeat it for each."
 )
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
 @click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")

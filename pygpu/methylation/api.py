@@ -1,5 +1,6 @@
 """The function behind `pygpu methylation`."""
 
+from collections.abc import Iterable
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -57,7 +58,7 @@ def call_methylation(
     min_depth: int = 1,
     min_opposite_depth: int = 0,
     max_variant_fraction: float | None = None,
-    control_contig: str | None = None,
+    control_contig: str | Iterable[str] | None = None,
     sample: str | None = None,
     batch_size: int | None = None,
     device: Device = "auto",
@@ -94,6 +95,7 @@ def call_methylation(
         raise UsageError(f"--merge-cpg has nothing to merge with --context {context}")
     prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
     check_standard_input(fasta, path)
+    controls = [control_contig] if isinstance(control_contig, str) else list(dict.fromkeys(control_contig or ()))
     ends = ignore, ignore_r2, ignore_3prime, ignore_3prime_r2
     rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once")
     millionths = round(max_variant_fraction * MILLION)
@@ -109,15 +111,15 @@ def call_methylation(
         stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
         with open_alignments(backend, path, batch_bytes, advance) as file:
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
-            if control_contig is not None and control_contig not in names:
+            if lacking := [name for name in controls if name not in names]:
                 raise InputError(
-                    f"{file.name} lacks the control contig {control_contig}. Map the reads to a reference that has it"
+                    f"{file.name} lacks the control contig {lacking[0]}. Map the reads to a reference that has it"
                 )
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)
             axis, fates = lay_axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
-            caller = Caller(backend, axis, rules, -1 if control_contig is None else names.index(control_contig))
+            caller = Caller(backend, axis, rules, [names.index(name) for name in controls])
             groups = meet_mates(backend, describe(backend, file.name, batches, rules, dialect, fates), rules)
             window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes
             piles = sweep(backend, groups, caller, selection, sum(file.header.lengths), window)
@@ -131,7 +133,7 @@ def call_methylation(
             "context": context,
             "merge_cpg": merge_cpg,
             "mate_overlaps": mate_overlaps,
-            "control_contig": control_contig,
+            "control_contig": ", ".join(controls) or None,
             "max_variant_fraction": float(max_variant_fraction),
             **{option: int(value) for option, (value, *_) in numbers.items()},
         }

@@ -16,7 +16,7 @@ from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import leading_zeros
-from pygpu.runtime.kernels import Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.runtime.spans import stack
 
 KEPT_SHIFT = 32  # a count is one word: the reads that kept the cytosine, above those that show thymine
@@ -86,7 +86,7 @@ def _context_past_gap(
 
 @kernel(grain=512)
 def _call(
-    item: int, first: int, group: Group, rules: Rules, axis: Axis, control: int, pile: Pile, tallies: Int64s
+    item: int, first: int, group: Group, rules: Rules, axis: Axis, controls: Bytes, pile: Pile, tallies: Int64s
 ) -> None:
     (batch, reads, overlaps), record = group, first + item
     if reads.fate[record] != COUNTED or overlaps.role[record] == WAITING:
@@ -140,7 +140,7 @@ def _call(
                     if pile.contexts >> context & 1:
                         atomic_add(pile.counts, site, count)
                     row = _BY_CYCLE + ((min(cycle, CYCLES) * 2 + second) * _CONTEXTS + context) * 2
-                    atomic_add(tallies, tally + (_CONTROL if contig == control else row) + kept, 1)
+                    atomic_add(tallies, tally + (_CONTROL if controls[contig] else row) + kept, 1)
         start, offset = start + length * on_reference, offset + length * in_read
         clipped += length * (kind == bam.HARD_CLIP)
     for loss, lost in (_IGNORED, ignored), (_OVERLAP, overlapping), (_LOW_QUALITY, poor):
@@ -149,9 +149,12 @@ def _call(
 
 
 class Caller:
-    def __init__(self, backend: Backend, axis: Axis, rules: Rules, control: int) -> None:
-        """`control` is the header's number of the unmethylated contig, or -1."""
-        self._backend, self._settings = backend, (rules, axis, control)
+    def __init__(self, backend: Backend, axis: Axis, rules: Rules, controls: list[int]) -> None:
+        """`controls` are the header's numbers of the control contigs."""
+        self._backend, self._settings = (
+            backend,
+            (rules, axis, backend.to_device(np.isin(np.arange(axis.contigs), controls).astype(np.uint8))),
+        )
         self._tallies = backend.zeros(_COPIES * _TALLY, np.int64)
 
     def add(self, group: Group, first: int, last: int, pile: Pile) -> None:
