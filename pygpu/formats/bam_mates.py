@@ -8,9 +8,10 @@ from pygpu.formats.bam_records import Alignments
 from pygpu.formats.bam_tags import integer_tag
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.bits import scramble, shift_right, wrapped_product, wrapped_sum
-from pygpu.runtime.kernels import portable
+from pygpu.runtime.kernels import Bytes, portable
 
 _HI = bam.tag("HI")
+_SPACE, _SLASH, _DOT, _COLON, _UNDERSCORE, _ZERO, _ONE, _TWO, _NINE, _N, _R, _Y = b" /.:_0129NRY"
 
 
 @portable
@@ -22,15 +23,49 @@ def distance_to_mate(batch: Alignments, record: int) -> tuple[bool, int]:
 
 
 @portable
+def _is_mate_number(letter: int) -> bool:
+    return _ONE <= letter <= _TWO
+
+
+@portable
+def _comment_start(data: Bytes, start: int, end: int) -> int:
+    """Return where a name's comment starts: at a blank, or at `_1:N:`, as Bismark writes Illumina's. Else its end."""
+    for place in range(start, end):
+        if data[place] <= _SPACE:
+            return place
+        if data[place] == _UNDERSCORE and place + 4 < end and _is_mate_number(data[place + 1]):
+            filtered = data[place + 3]
+            if data[place + 2] == data[place + 4] == _COLON and filtered in (_N, _Y):
+                return place
+    return end
+
+
+@portable
+def _hash_name(data: Bytes, at: int, hashed: int) -> int:
+    """Add to an FNV-1a hash what mates' names share: all but a comment, `/1` or `/2`, or the last of `SRR7.5.1`."""
+    place = at + bam.NAME_AT
+    end = _comment_start(data, place, place + data[at + bam.NAME_LENGTH_AT] - 1)
+    from_sra, dots = end - place > 3 and data[place + 1] == data[place + 2] == _R, 0
+    while place < end:
+        letter = data[place]
+        dots += letter == _DOT
+        before_number = letter == _SLASH or (letter == _DOT and from_sra and dots == 2)
+        one_digit = before_number and place + 1 < end and not _ZERO <= data[place + 2] <= _NINE
+        if one_digit and _is_mate_number(data[place + 1]):
+            place += 2
+        else:
+            hashed, place = wrapped_product(hashed ^ letter, 0x100000001B3), place + 1
+    return hashed
+
+
+@portable
 def pair_key(batch: Alignments, record: int, distance: int) -> int:
     """Hash the name and the placement. The key is not negative."""
     data, at = batch.data, batch.offsets[record]
     hashed = scramble(wrapped_sum(scramble(batch.fields.start[record] + min(distance, 0)), abs(distance)))
     if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
         hashed = scramble(wrapped_sum(hashed, integer_tag(data, at, _HI, 0)))
-    for place in range(at + bam.NAME_AT, at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT]):
-        hashed = wrapped_product(hashed ^ data[place], 0x100000001B3)
-    return shift_right(scramble(hashed), 1)
+    return shift_right(scramble(_hash_name(data, at, hashed)), 1)
 
 
 def join_claims(backend: Backend, earlier: Any, settled: int, claims: Any) -> Any:
