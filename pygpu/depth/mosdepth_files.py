@@ -9,7 +9,7 @@ from pygpu.depth.histograms import DEPTH_BITS, DEPTH_MASK, Histogram
 from pygpu.depth.sweep import Coverage, Scope
 from pygpu.depth.weights import WHOLE
 from pygpu.depth.windows import ranges
-from pygpu.formats.tables import Labels, Numbers, write_table
+from pygpu.formats.tables import Labels, Numbers, as_text, write_table
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 
@@ -68,7 +68,7 @@ def _write_distribution(backend: Backend, path: Path, names: list[str], scope: S
 
 def write_mosdepth_files(backend: Backend, prefix: Path, contig_names: list[str], coverage: Coverage) -> None:
     shown = np.flatnonzero(coverage.contig_records)
-    names = [*(contig_names[contig] for contig in shown), "total"]
+    names = [*(as_text(contig_names[contig]) for contig in shown), "total"]
     scopes = [_with_total(scope, shown) for scope in (coverage.genome, coverage.regions) if scope]
     for kind, scope in zip(("global", "region"), scopes, strict=False):
         _write_distribution(backend, Path(f"{prefix}.mosdepth.{kind}.dist.txt"), names, scope)

@@ -16,8 +16,8 @@ DECIMALS = 4
 _NO_GENE = "-"
 
 
-def _places(reference: Reference, windows: Intervals) -> list[Labels | Numbers]:
-    return [Labels(windows.contig, reference.names), Numbers(windows.start), Numbers(windows.end)]
+def _places(contig_names: list[str], windows: Intervals) -> list[Labels | Numbers]:
+    return [Labels(windows.contig, contig_names), Numbers(windows.start), Numbers(windows.end)]
 
 
 def write_windows(
@@ -30,7 +30,7 @@ def write_windows(
     signal: Signal,
 ) -> None:
     depth, gc, normalised = (Numbers(column, DECIMALS) for column in (signal.depth, signal.gc, signal.normalised))
-    columns = [*_places(reference, windows), depth, Numbers(reads, DECIMALS * fractional), gc, normalised]
+    columns = [*_places(reference.names, windows), depth, Numbers(reads, DECIMALS * fractional), gc, normalised]
     with path.open("wb") as file:
         write_bgzf(backend, file, format_table(backend, columns))
 
@@ -47,7 +47,8 @@ def write_ratios(
     genes = Labels(rows, list(map(_as_text, names))) if names else Labels(0 * rows, [_NO_GENE])
     figures = (Numbers(column[rows], DECIMALS) for column in (signal.depth, signal.log2, signal.weight))
     titles = "chromosome", "start", "end", "gene", "depth", "log2", "weight"
-    write_table(backend, path, [*_places(reference, windows.take(rows)), genes, *figures], titles)
+    places = _places(list(map(as_text, reference.names)), windows.take(rows))
+    write_table(backend, path, [*places, genes, *figures], titles)
 
 
 def write_track(path: Path, reference: Reference, windows: Intervals, signal: Signal) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta import Reference, contig_name
 from pygpu.formats.inputs import shown
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
@@ -22,8 +22,12 @@ _COPY_BYTES = 1 << 20
 
 class Header(NamedTuple):
     text: str
-    names: list[str]
+    names: list[str]  # up to the first blank: some mappers, such as BBMap, write a contig's whole FASTA title
     lengths: list[int]
+
+    def samples(self) -> list[str]:
+        """Return the different samples that the read groups name."""
+        return sorted(set(re.findall(r"^@RG\b.*\tSM:([^\t\r\n]+)", self.text, re.MULTILINE)))
 
 
 def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
@@ -52,7 +56,7 @@ def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[H
         raise InputError(f"{name}: expected BAM or CRAM, found compressed data that starts with {magic!r}")
     lines = text()
     contigs = [(text(), number()) for _ in range(number())]
-    header = Header(lines, [name for name, _ in contigs], [length for _, length in contigs])
+    header = Header(lines, [contig_name(title) for title, _ in contigs], [length for _, length in contigs])
     return header, chain([piece[copy.tell() :]], pieces)
 
 
@@ -67,7 +71,7 @@ def other_spelling(name: str, known: dict[str, int]) -> str:
 def _checksums(header: Header) -> dict[str, str]:
     lines = (line for line in header.text.splitlines() if line.startswith("@SQ") and "\tM5:" in line)
     tags = (dict(re.findall(r"\t(SN|M5):([^\t]*)", line)) for line in lines)
-    return {line.get("SN", ""): line["M5"].lower() for line in tags}
+    return {contig_name(line.get("SN", "")): line["M5"].lower() for line in tags}
 
 
 def match_contigs(backend: Backend, name: str, header: Header, reference: Reference) -> Int64s:

@@ -43,7 +43,7 @@ def _write_tree(file: IO[bytes], lows: Bytes, highs: Bytes, values: Bytes) -> No
 
 
 def _write_names(file: IO[bytes], names: Sequence[str], lengths: Sequence[int]) -> None:
-    keys = np.array(names, "S")
+    keys = np.array([name.encode() for name in names])
     order = np.argsort(keys)
     lows = keys[order].view(np.uint8).reshape(len(keys), -1)
     file.write(struct.pack("<IIIIQ8x", _NAMES_MAGIC, _NODE_ITEMS, keys.itemsize, 8, len(keys)))

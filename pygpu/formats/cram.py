@@ -18,7 +18,7 @@ from pygpu.errors import InputError
 from pygpu.formats.bam_header import Header
 from pygpu.formats.bases import PER_WORD
 from pygpu.formats.bgzf_reading import Source
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta import Reference, contig_name
 from pygpu.formats.outputs import scratch_folder
 from pygpu.runtime.backend import Backend
 
@@ -46,7 +46,7 @@ def read_cram_header(source: Source) -> Header:
     verbosity = pysam.set_verbosity(0)  # htslib calls a missing index an error
     try:
         with pysam.AlignmentFile(file, check_sq=False) as cram:
-            return Header(str(cram.header), list(cram.references), list(cram.lengths))
+            return Header(str(cram.header), list(map(contig_name, cram.references)), list(cram.lengths))
     except (OSError, ValueError) as error:
         raise InputError(f"{name}: the CRAM header is corrupt ({error}). Copy or download the file again") from error
     finally:

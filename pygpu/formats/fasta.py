@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -26,7 +27,8 @@ _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding take
 _TILE_BYTES = 1024
 _LINE_END, _HEADER_MARK = b"\n>"
 _LINE = re.compile(rb"[^\n]*\n?")
-_NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
+_FIRST_WORD = re.compile(r"\s*(\S*)", re.ASCII)
+_SAM_NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
 
 
 class Genome(NamedTuple):
@@ -50,6 +52,19 @@ class Reference:
         letters = backend.empty(self.lengths[contig], np.uint8)
         _spell(backend, len(letters), self.genome, contig, letters)
         return backend.to_host(letters)
+
+    def check_sam_names(self) -> None:
+        """Refuse a name that cannot be written in SAM, or in VCF, which has the same rule."""
+        if name := next(filterfalse(_SAM_NAME.fullmatch, self.names), None):
+            raise InputError(
+                f"{shown(self.path)}: SAM and VCF do not allow the contig name {name[:80]!r}: it must be ASCII, hold "
+                "none of \\ , \" ' ` ( ) [ ] { } < > and not start with * or =. Rename the contig"
+            )
+
+
+def contig_name(title: str) -> str:
+    """Return a FASTA title up to its first blank."""
+    return next(_FIRST_WORD.finditer(title))[1]
 
 
 @portable
@@ -179,11 +194,10 @@ class _Reader:
         self._keep(codes)
 
     def _name(self, header: bytes) -> str:
-        name = b"".join(header[1:].split()[:1]).decode(errors="replace")
-        if not _NAME.fullmatch(name):
+        name = contig_name(header[1:].decode(errors="surrogateescape"))
+        if not name or not name.isprintable():
             self.refuse(
-                f"SAM does not allow the contig name {name[:80]!r}: it must be printable ASCII, hold none of "
-                "\\ , \" ' ` ( ) [ ] { } < > and not start with * or =. Rename the contig"
+                f"expected a contig's name in printable UTF-8, found {header.strip()[:80]!r}. Rename the contig"
             )
         return name
 

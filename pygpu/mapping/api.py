@@ -109,6 +109,7 @@ def map_reads(
         check_scratch(scratch)
         with backend.timed("loading the reference, in all"):
             genome = read_reference(backend, Path(reference))
+            genome.check_sam_names()
         with backend.timed("loading or building the index, in all"):
             seeds = open_index(backend, genome, index, bool(bisulfite))
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
@@ -161,6 +162,7 @@ def gather_shards(
     ):
         check_scratch(scratch)
         genome = read_reference(backend, Path(reference))
+        genome.check_sam_names()
         program = program_line(command, "ID:pygpu-gather\tPP:pygpu")
         mapped = joined(backend, genome, opened, backend.buffer_bytes(memory), program)
         return write_results(backend, genome, mapped, stage / output.name, csi, scratch, progress)

@@ -111,6 +111,7 @@ def _lines(backend: Backend, cells: _Cells, probes: Int64s, columns: Sequence[in
 
 
 def check_contigs(reference: Reference) -> None:
+    reference.check_sam_names()
     if name := next((name for name in reference.names if name.startswith("#")), None):
         raise InputError(f"{shown(reference.path)}: a VCF's readers would take lines on {name} for comments. Rename it")
 
