@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ class RunLog:
     command: str | None = None  # as typed; a call from Python has none
     findings: set[Finding] = field(default_factory=set)
     inputs: list[os.stat_result] = field(default_factory=list)  # which no output may replace
+    wording: Callable[[str], str] = str  # of a finding in the metrics; Galaxy has its own
 
 
 _current: ContextVar[RunLog | None] = ContextVar("run", default=None)
@@ -47,8 +48,11 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 
 def note(finding: Finding) -> None:
     """Log a finding, and keep it for the run's metrics."""
-    current_run().findings.add(finding)
-    logger.warning("%s%s", "the sample fails: " * (finding.level == "fail"), finding.message)
+    run = current_run()
+    run.findings.add(finding._replace(message=run.wording(finding.message)))
+    logger.warning(
+        "%s%s", "the sample fails: " * (finding.level == "fail"), finding.message, extra={"finding": finding}
+    )
 
 
 def warn(message: str, *values: object) -> None:

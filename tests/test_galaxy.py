@@ -1,5 +1,7 @@
 """Galaxy's wrappers against the commands that they run. tests/cluster/galaxy runs them on a real Galaxy."""
 
+import json
+import logging
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,15 +9,21 @@ from xml.etree import ElementTree
 import click
 import pytest
 import yaml
+from commands import pygpu
 from galaxy.util.xml_macros import load
 
 from pygpu import __version__
 from pygpu.cli import main
+from pygpu.cli.galaxy_forms import read_forms
+from pygpu.cli.galaxy_history import SHOWN, TOOLS_VARIABLE, telling_galaxy
+from pygpu.errors import DeviceError, InputError
+from pygpu.run_log import current_run, fail, logged_run, warn
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
 
 SETTINGS = Path(__file__).parents[1] / "conf/galaxy"
 FILES = sorted(path for path in SETTINGS.glob("tools/*.xml") if not path.name.startswith("macros"))
 TOOLS = {tool.get("id"): tool for tool in (load(path).getroot() for path in FILES)}
+DATA = SETTINGS / "tools/test-data"
 COMMANDS = {f"pygpu {name}": command for name, command in main.commands.items() if name != "graph"} | {
     f"pygpu graph {name}": command for name, command in main.commands["graph"].commands.items()
 }
@@ -74,7 +82,7 @@ def test_a_form_has_the_commands_defaults_and_choices(tool):
             assert sorted(offered) == sorted(option.type.choices), option
         preset = next((choice.get("value") for choice in field.iterfind("option[@selected]")), field.get("value"))
         default = option.to_info_dict()["default"]
-        if preset is not None and default is not None:
+        if preset is not None and default is not None and not option.is_flag:
             assert option.type(preset, option, context) == option.type(default, option, context), option
 
 
@@ -102,3 +110,142 @@ def test_a_workflow_fills_every_field_and_joins_outputs_that_exist(path):
         assert set(step["out"]) <= outputs
         sources |= {f"{name}/{output}" for output in outputs}
     assert {output["outputSource"] for output in workflow["outputs"].values()} <= sources
+
+
+@each_tool
+def test_pygpu_reads_the_labels_that_galaxy_shows(tool):
+    assert f"export {TOOLS_VARIABLE}=" in tool.findtext("command")
+    repeated = {param: repeat.get("title") for repeat in tool.iterfind("inputs//repeat") for param in repeat}
+    shown = {
+        param.get("argument"): repeated.get(param, param.get("label"))
+        for param in tool.iterfind("inputs//param[@argument]")
+    }
+    form = read_forms(SETTINGS / "tools")[tool.get("name")]
+    assert {option: form[option].label for option in shown} == shown
+
+
+@pytest.fixture
+def linked(tmp_path, monkeypatch):
+    """Be in a Galaxy job. Return a function that links a file under its name in the history, as the tools do."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(TOOLS_VARIABLE, str(SETTINGS / "tools"))
+
+    def link(file, name):
+        path = Path("inputs", f"{len(list(Path().glob('inputs/*'))):06}", name)
+        path.parent.mkdir(parents=True)
+        path.symlink_to(DATA / file)
+        return str(path)
+
+    return link
+
+
+def info(result):
+    """What Galaxy keeps of a job's output, for its datasets."""
+    return f"{result.stdout.strip()}\n{result.stderr.strip()}"[:SHOWN].strip()
+
+
+def worded(command, message, *arguments):
+    with logged_run(), telling_galaxy(main, [*command.split(), *arguments]):
+        return current_run().wording(message)
+
+
+def test_the_history_shows_an_error_alone_and_the_log_stays_whole(linked, monkeypatch):
+    command = "qc", linked("truncated.fastq", "my reads.fastq"), "-o", "out"
+    result = pygpu(*command, status=1)
+    assert (
+        info(result) == "Error: my reads.fastq: record 3, line 12: expected 150 qualities, one for each base, found 91"
+    )
+    monkeypatch.delenv(TOOLS_VARIABLE)
+    plain = pygpu(*command, status=1)
+    assert (plain.stdout, plain.stderr) == ("", result.stderr)
+
+
+def test_the_history_shows_a_healthy_runs_summary_alone(linked):
+    result = pygpu("graph", "cliques", linked("interactions.tsv", "yeast"), "--size", 8, "--count", "-o", "out.tsv")
+    assert re.fullmatch(r"1 set in [\d.]+ s", info(result))
+
+
+def test_a_finding_has_the_same_words_in_the_history_and_the_metrics(linked):
+    inputs = linked("genome.fa", "hg38"), linked("bisulfite.bam", "blood 1")
+    result = pygpu("methylation", *inputs, "--min-mapq", 200, "-o", "out")
+    messages = [found["message"] for found in json.loads(Path("out.methylation.json").read_text())["findings"]]
+    assert "See “Lowest mapping quality”" in str(messages)
+    assert "blood 1: its 244 records give no site to report" in messages
+    assert all(f": {message}" in result.stdout for message in messages)
+    assert not re.search("inputs/|--[a-z]", result.stdout)
+    assert re.search(r"^pygpu: warning: .* See --min-mapq$", result.stderr, re.MULTILINE)
+
+
+def test_a_bad_value_is_blamed_on_its_field(linked):
+    result = pygpu("map", "ref.fa", "r.fq", "-o", "out.bam", "--rrbs-sizes", "big", status=2)
+    assert info(result) == "Error: “RRBS: the fragments' sizes”: expected a range such as 40-220, found 'big'"
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        (InputError("bad"), "bad"),
+        (DeviceError("no usable GPU: run pip install"), "Tell Galaxy's administrator"),
+        (MemoryError(), "Ask Galaxy's administrator"),
+        (KeyError("x"), "a fault in pygpu"),
+    ],
+)
+def test_the_worst_comes_first(linked, capsys, error, shown):
+    def run():
+        logging.getLogger("pygpu.runtime.cache").warning("set PYGPU_CACHE_DIR")
+        logging.getLogger("pygpu.cli.map").info("summary")
+        logging.getLogger("pygpu.mapping").info("detail")
+        warn("doubt")
+        fail("failure")
+        warn("doubt")
+        raise error
+
+    with pytest.raises(type(error)), logged_run(), telling_galaxy(main, ["map"]):
+        run()
+    first, *rest = capsys.readouterr().out[:SHOWN].strip().splitlines()
+    assert first.startswith("Error: ")
+    assert shown in first
+    assert rest == ["FAIL: failure", "Warning: doubt", "summary"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message", "expected"),
+    [
+        (
+            "map",
+            "Try --bisulfite pbat or --qc",
+            "Try “Bisulfite or EM-seq library: PBAT” or “Trim and filter the reads first”",
+        ),
+        ("map", "Use --no-mark-duplicates", "Use “Mark duplicates: No”"),
+        ("qc", "Use --interleaved", "Use “The reads are: Paired, in one interleaved dataset”"),
+        ("qc", "Use --phred33 if so", "Use “Scale of the qualities: Phred+33 (Sanger)” if so"),
+        ("depth", "--exclude-flags 0x304", "“Leave out records with any of these SAM flags” 772"),
+        (
+            "depth",
+            "as `pygpu map --multi-mappers unique` does",
+            "as pygpu map with “A read with several best places gets: None” does",
+        ),
+        ("graph plexes", "-k must be 1 or more", "“k” must be 1 or more"),
+        ("graph paths", "--from names no vertex", "“Source” names no vertex"),
+        ("map", "it is slow. Raise --memory. Run `pygpu doctor`. Or wait", "it is slow. Or wait"),
+        ("map", "it is slow. Raise --memory", "it is slow"),
+        (
+            "depth",
+            "too big. Raise --window or --batch-size",
+            "too big. Raise “Bases in a window” or --batch-size (not in Galaxy)",
+        ),
+        ("depth", "unsorted. Try `samtools sort -o s.bam`", "unsorted. Try `samtools sort -o s.bam`"),
+        ("snpmap", "no list. PLINK's --flip needs one", "no list. PLINK's --flip needs one"),
+        ("map", "found 'a --qc. Or --memory'", "found 'a --qc. Or --memory'"),
+    ],
+)
+def test_an_option_is_called_by_its_label(linked, command, message, expected):
+    assert worded(command, message) == expected
+
+
+@pytest.mark.parametrize("name", ["a --qc b", "Dr. Li's `pygpu doctor`. Use --memory", "Müller \\1 (肝"])
+def test_a_datasets_name_stays_as_it_is(linked, name):
+    short, path = linked("reads.bam", name[:1]), linked("genome.fa", name)
+    message = f"{path} and {Path(path).absolute()}. Not {DATA / 'genome.fa'} but --sample {short}, {short!r}"
+    expected = f"{name} and {name}. Not {name} but “Sample name” {name[:1]}, {name[:1]!r}"
+    assert worded("map", message, short, path) == expected

@@ -11,6 +11,7 @@ from pygpu.cli.consensus import consensus
 from pygpu.cli.depth import depth
 from pygpu.cli.doctor import doctor
 from pygpu.cli.example import example
+from pygpu.cli.galaxy_history import telling_galaxy
 from pygpu.cli.gather import gather
 from pygpu.cli.graph import graph
 from pygpu.cli.index import index
@@ -28,9 +29,13 @@ from pygpu.run_log import logged_run
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with ending_on_signals(), logged_run(command_line()):
+            with ending_on_signals(), logged_run(command_line()), telling_galaxy(self, ctx.meta["arguments"]):
                 return super().invoke(ctx)
         except (PygpuError, OSError) as error:
             if BrokenPipeError in (type(error), type(error.__cause__)):  # after `| head`, other programs die quietly

@@ -24,8 +24,8 @@ pygpu consensus reads/*/* $options($group_by, $mode, $advanced)
             <option value="semiglobal">Global, with free gaps at the ends</option>
             <option value="local">Local</option>
         </param>
-        <param name="save_msa" type="boolean" label="Also write the multiple alignments"/>
-        <param name="save_gfa" type="boolean" label="Also write the graphs"/>
+        <param name="save_msa" argument="--msa" type="boolean" label="Also write the multiple alignments"/>
+        <param name="save_gfa" argument="--gfa" type="boolean" label="Also write the graphs"/>
         <section name="advanced" title="Advanced">
             <param argument="--match" type="integer" min="0" value="5" label="Score of equal letters"/>
             <param argument="--mismatch" type="integer" min="0" value="4" label="Penalty for unequal letters"/>

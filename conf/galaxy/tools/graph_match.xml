@@ -29,7 +29,7 @@ pygpu graph match @NETWORK@ #echo 'pattern/*/*' if $pattern.source == 'file' els
             </when>
             <when value="file">
                 <param name="file" type="data" format="txt" label="Pattern" help="In any format of a network. A t/v/e file may hold many, which can be counted."/>
-                <param name="table" type="data" format="txt" optional="true" label="The pattern's labels" help="Each line has a vertex's name and its label. A t/v/e file has its own."/>
+                <param name="table" argument="--pattern-labels" type="data" format="txt" optional="true" label="The pattern's labels" help="Each line has a vertex's name and its label. A t/v/e file has its own."/>
             </when>
         </conditional>
         <expand macro="labels"/>

@@ -23,7 +23,7 @@ pygpu graph paths @NETWORK@ $options($unweighted, $sources, $targets, $routes)
             <expand macro="text" argument="--to" label="Name"/>
         </repeat>
         <expand macro="switch" argument="--routes" label="Also write each route's vertices"/>
-        <param name="save_closeness" type="boolean" label="Also write each vertex's closeness"/>
+        <param name="save_closeness" argument="--closeness" type="boolean" label="Also write each vertex's closeness"/>
     </inputs>
     <outputs>
         <data name="distances" format="tabular" from_work_dir="out.tsv" label="${tool.name} on ${on_string}: distances"/>

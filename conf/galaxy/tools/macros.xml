@@ -3,18 +3,26 @@
     <token name="@VERSION_SUFFIX@">0</token>
     <token name="@PROFILE@">24.2</token>
 
+    <token name="@KILLED@">The job was killed, most likely for lack of memory</token>
+    <token name="@STOPPED@">Stopped by the cluster: it ran out of time, was cancelled or lost its node</token>
+
     <!-- Users' text reaches a command only through these functions, which quote it.
          options: each parameter that has an `argument` and a value, also within sections, conditionals and repeats.
+                  A section within a conditional is a Mapping, but no dict.
          link: give datasets their names in the history, for pygpu's messages and outputs. FOLDER/*/* is then their paths.
-         sample: the name that was typed, or a single BAM's own, or else the input's, less its suffixes. -->
+               A mate in a collection also gets the name of its pair.
+         sample: the name that was typed, or a single BAM's own, or else the input's, less its suffixes.
+         Given the tools' folder, pygpu writes its error or findings for the history, in the words of these files. The trap
+         speaks for a pygpu that is killed. -->
     <token name="@FUNCTIONS@"><![CDATA[
 #import re
+#from collections.abc import Mapping
 #from shlex import quote
 
 #def options(*parameters)
     #for parameter in parameters
-        #if isinstance(parameter, (dict, list))
-            #echo self.options(*(parameter.values() if isinstance(parameter, dict) else parameter))
+        #if isinstance(parameter, (Mapping, list))
+            #echo self.options(*(parameter.values() if isinstance(parameter, Mapping) else parameter))
         #elif getattr(getattr(parameter, 'input', None), 'argument', None) and parameter.value not in (None, '', [])
             #echo str(parameter) if parameter.input.type == 'boolean' else parameter.input.argument + ' ' + quote(str(parameter))
         #end if
@@ -30,11 +38,21 @@
     #return str(dataset.unsanitized.name if self.is_single(dataset) else dataset.element_identifier)
 #end def
 
+#def link_as(folder, number, path, name)
+    #set place = '%s/%06d' % (folder, number)
+    #set name = re.sub(r'^[.]|^\Z|[/\x00-\x1f]', '_', name).encode()[:255].decode(errors='ignore')
+    #return 'mkdir -p %s && ln -s %s %s/%s && ' % (place, quote(str(path)), place, quote(name))
+#end def
+
 #def link(folder, *datasets)
     #for number, dataset in enumerate(filter(None, datasets))
-        #set place = '%s/%06d' % (folder, number)
-        #set name = re.sub(r'^[.]|^\Z|[/\x00-\x1f]', '_', self.name_of(dataset)).encode()[:255].decode(errors='ignore')
-        #echo 'mkdir -p %s && ln -s %s %s/%s && ' % (place, quote(str(dataset)), place, quote(name))
+        #echo self.link_as(folder, number, dataset, self.name_of(dataset))
+    #end for
+#end def
+
+#def link_pairs(folder, *pairs)
+    #for number, (pair, mate) in enumerate([(pair, mate) for pair in pairs for mate in ('forward', 'reverse')])
+        #echo self.link_as(folder, number, pair[mate], '%s (%s)' % (self.name_of(pair), mate))
     #end for
 #end def
 
@@ -45,6 +63,9 @@
     #set name = re.sub(r'(?<=.)[._]R?[12](_001)?\Z', '', name) if is_mate and self.is_single(dataset) else name
     #return quote(str(typed or '') or (len(own) == 1 and own[0]) or name)
 #end def
+
+export PYGPU_GALAXY_TOOLS=$quote(str($__tool_directory__)) &&
+trap 'case \$? in 137) echo "Error: @KILLED@";; 143) echo "Error: @STOPPED@";; esac' EXIT &&
     ]]></token>
 
     <!-- A GPU queue sets PYGPU_DEVICE=cuda, so that a job fails if its card does. -->
@@ -54,9 +75,10 @@
     <xml name="running">
         <stdio>
             <exit_code range="104" level="fatal_oom" description="Out of memory"/>
-            <exit_code range="137" level="fatal_oom" description="Killed, most likely for lack of memory"/>
-            <exit_code range="143" level="fatal" description="Stopped by the cluster: it ran out of time, was cancelled or lost its node"/>
+            <exit_code range="137" level="fatal_oom" description="@KILLED@"/>
+            <exit_code range="143" level="fatal" description="@STOPPED@"/>
             <exit_code range="1:" level="fatal"/>
+            <regex source="stdout" match="\AError: (.*\S)" level="fatal" description="\g&lt;1&gt;"/>
         </stdio>
         <version_command>pygpu --version</version_command>
     </xml>

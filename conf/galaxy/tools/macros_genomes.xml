@@ -24,7 +24,7 @@
 #if $reference.source == 'history'
     $link('reference', $reference.fasta)
 #else
-    mkdir -p reference/0 && ln -s $quote(str($reference.genome.fields.path)) reference/0/genome.fa &&
+    $link_as('reference', 0, $reference.genome.fields.path, str($reference.genome.fields.name))
 #end if
     ]]></token>
     <xml name="build">
@@ -85,13 +85,15 @@
     </xml>
     <token name="@LINK_READS@"><![CDATA[
 #if $reads.layout == 'lanes'
-    #set named, files = $reads.lanes, [mate for lane in $reads.lanes for mate in (lane.forward, lane.reverse)]
+    #set named = $reads.lanes
+    $link_pairs('reads', *$reads.lanes)
 #elif $reads.layout == 'collection'
-    #set named, files = $reads.pair, [$reads.pair.forward, $reads.pair.reverse]
+    #set named = $reads.pair
+    $link_pairs('reads', $reads.pair)
 #else
-    #set named, files = $reads.first, [$reads.first, $reads.second] if $reads.layout == 'two' else [$reads.first]
+    #set named = $reads.first
+    $link('reads', $reads.first, $reads.get('second'))
 #end if
-$link('reads', *files)
     ]]></token>
     <token name="@READS@"><![CDATA[
 reads/*/* --sample $sample($sample_name, named, $reads.layout == 'two') #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#

@@ -43,7 +43,7 @@
                 <param name="table" type="data" format="txt" label="Labels" help="Each line has a vertex's name and its label."/>
             </when>
             <when value="attribute">
-                <expand macro="text" argument="--labels" label="Attribute">
+                <expand macro="text" argument="--labels" label="Labels" help="The attribute's name.">
                     <!-- The option also takes a path, which would let a user read the server's files. -->
                     <validator type="regex" message="An attribute's name must have no slash.">[^/]*\Z</validator>
                 </expand>

@@ -10,7 +10,7 @@
 @LINK_READS@
 pygpu map reference/*/* @READS@
 #if $cleaning.wanted == 'yes'
-    --qc $options($cleaning) #echo $cleaning.adapters.poly_g or ''#
+    --qc $options($cleaning.adapters, $cleaning.cutting, $cleaning.filters) #echo $cleaning.adapters.poly_g or ''#
 #end if
 $options($bisulfite, $advanced) -o out.bam @COMPUTING@
     ]]></command>
@@ -26,7 +26,7 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
         </expand>
         <expand macro="sample" help="If empty, the input's name. It cannot have letters such as ü, which BAM forbids."/>
         <conditional name="cleaning">
-            <param name="wanted" type="select" label="Trim and filter the reads first">
+            <param name="wanted" argument="--qc" type="select" label="Trim and filter the reads first">
                 <option value="yes" selected="true">Yes, as pygpu qc does</option>
                 <option value="no">No, they are clean</option>
             </param>
@@ -70,11 +70,26 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
         <test expect_num_outputs="4">
             <expand macro="test_genome"/>
             <expand macro="test_pair" name="liver" stem="reads"/>
+            <conditional name="cleaning">
+                <param name="wanted" value="yes"/>
+                <section name="adapters">
+                    <repeat name="first">
+                        <param name="adapter_sequence" value="CTGTCTCTTATACACATCT"/>
+                    </repeat>
+                </section>
+                <section name="cutting">
+                    <param name="trim_front1" value="5"/>
+                </section>
+            </conditional>
             <output name="alignments" ftype="bam">
                 <metadata name="dbkey" value="tiny1"/>
             </output>
             <expand macro="has" output="metrics" text="&quot;mapped&quot;: 158"/>
             <expand macro="has" output="qc_metrics" text="liver"/>
+            <assert_command>
+                <has_text text="--adapter-sequence CTGTCTCTTATACACATCT"/>
+                <has_text text="--trim-front1 5"/>
+            </assert_command>
         </test>
         <test expect_num_outputs="3">
             <conditional name="reference">
@@ -96,6 +111,8 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
     <help><![CDATA[
 Maps short reads of up to 1,000 bases to a genome, with BWA-MEM's scores. It sorts them and marks duplicates by Picard's rule,
 so the BAM is ready for a variant caller, *pygpu depth* or *pygpu methylation*. The genome needs no index.
+
+The BAM has every read. One that fails the filters is unmapped and has the flag 0x200, and its mate is mapped and counts.
 
 It does not align across introns, so it is not for RNA-seq.
 

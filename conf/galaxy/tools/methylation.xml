@@ -9,7 +9,11 @@
 @LINK_REFERENCE@
 $link('alignments', $alignments)
 pygpu methylation reference/*/* alignments/*/* --sample $sample($sample_name, $alignments)
-$options($context, $merge_cpg, $min_depth, $control_contig, $methylkit, $cytosine_report, $advanced) -o out @COMPUTING@ &&
+$options($context, $merge_cpg, $min_depth, $methylkit, $cytosine_report, $advanced)
+#for contig in re.findall(r'[^\s,]+', str($control_contig or ''))
+    --control-contig $quote(contig)
+#end for
+-o out @COMPUTING@ &&
 gzip -d out.*.gz
 #if $cytosine_report
     && mv out.C*_report.txt cytosines.txt
@@ -26,7 +30,7 @@ gzip -d out.*.gz
         </param>
         <expand macro="switch" argument="--merge-cpg" label="Write a CpG's two strands as one site"/>
         <param argument="--min-depth" type="integer" min="1" value="1" label="Fewest calls at a site"/>
-        <expand macro="text" argument="--control-contig" label="An unmethylated contig to measure conversion on" help="Such as spiked-in lambda."/>
+        <expand macro="text" argument="--control-contig" label="Control contigs" help="The names of spiked-in controls, with spaces or commas between them. Lambda and pUC19 are recognised without this."/>
         <expand macro="switch" argument="--methylkit" label="Also write methylKit's table"/>
         <expand macro="switch" argument="--cytosine-report" label="Also write every cytosine, covered or not"/>
         <section name="advanced" title="Advanced">
@@ -35,9 +39,9 @@ gzip -d out.*.gz
             <expand macro="mate_overlaps"/>
             <param argument="--min-base-quality" type="integer" min="0" value="5" label="Lowest base quality"/>
             <param argument="--ignore" type="integer" min="0" value="0" label="Bases to ignore at the start of read 1" help="The report's M-bias plot shows how many."/>
-            <param argument="--ignore-3prime" type="integer" min="0" value="0" label="At the end of read 1"/>
-            <param argument="--ignore-r2" type="integer" min="0" value="0" label="At the start of read 2"/>
-            <param argument="--ignore-3prime-r2" type="integer" min="0" value="0" label="At the end of read 2"/>
+            <param argument="--ignore-3prime" type="integer" min="0" value="0" label="Bases to ignore at the end of read 1"/>
+            <param argument="--ignore-r2" type="integer" min="0" value="0" label="Bases to ignore at the start of read 2"/>
+            <param argument="--ignore-3prime-r2" type="integer" min="0" value="0" label="Bases to ignore at the end of read 2"/>
             <param argument="--min-opposite-depth" type="integer" min="0" value="0" label="Leave out C to T variants, at sites with so many reads of the other strand" help="0 keeps them."/>
         </section>
     </inputs>

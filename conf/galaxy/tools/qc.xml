@@ -69,6 +69,9 @@ pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) #echo $adapt
                 <param name="layout" value="single"/>
                 <param name="first" value="truncated.fastq" ftype="fastqsanger"/>
             </conditional>
+            <assert_stdout>
+                <has_text_matching expression="Error: truncated.fastq: record 3"/>
+            </assert_stdout>
             <assert_stderr>
                 <has_text_matching expression="pygpu: error: .*truncated.fastq"/>
             </assert_stderr>

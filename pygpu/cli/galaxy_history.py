@@ -1,0 +1,89 @@
+"""Tell a Galaxy history how a run went, the worst first.
+
+Galaxy shows the start of a job's standard output, and then of its standard error, under each dataset. So this
+writes to the first, which no tool uses for results, and the log stays whole in the second.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from pygpu.cli.terminal import show_log
+from pygpu.errors import DeviceError, PygpuError
+from pygpu.run_log import current_run
+
+TOOLS_VARIABLE = "PYGPU_GALAXY_TOOLS"  # the folder of the tools' XML, which they set
+SHOWN = 255  # characters of a dataset's info
+_WHOLE_LOG = "The whole log, in the command line's words, is this job's standard error."
+
+
+class _Records(logging.Handler):
+    """Keep the run's messages, but not those on devices and the kernel cache, which are the administrator's matter."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.INFO)
+        self.records: list[logging.LogRecord] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("pygpu.") and not record.name.startswith("pygpu.runtime."):
+            self.records.append(record)
+
+
+def _all_options(command: click.Command) -> set[str]:
+    own = {name for option in command.params for name in option.opts + option.secondary_opts}
+    return own.union(*map(_all_options, getattr(command, "commands", {}).values()))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, DeviceError):
+        return "this job needs a GPU, and the server gave it none that works. Tell Galaxy's administrator"
+    if isinstance(error, click.BadParameter) and error.param:
+        return f"{error.param.opts[-1]}: {error.message}"
+    if isinstance(error, PygpuError | OSError | click.ClickException):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "the job ran out of memory. Ask Galaxy's administrator to give this tool more"
+    return f"a fault in pygpu ({type(error).__name__}). Please report it, with this job's standard error"
+
+
+def _digest(records: Sequence[logging.LogRecord], error: Exception | None) -> str:
+    """The summary is the last thing that the command itself logs. The other notes come after what the history shows."""
+    run = current_run()
+    found = [
+        getattr(record, "finding", ("warn", record.getMessage())) for record in records if record.levelno > logging.INFO
+    ]
+    notes = [record for record in records if record.levelno == logging.INFO]
+    summary = [record for record in notes if record.name.startswith("pygpu.cli.")][-1:]
+    lines = [f"Error: {run.wording(_explained(error))}"] if error else []
+    for wanted, title in ("fail", "FAIL"), ("warn", "Warning"):
+        lines += [f"{title}: {run.wording(message)}" for level, message in dict.fromkeys(found) if level == wanted]
+    lines += [run.wording(record.getMessage()) for record in summary]
+    rest = [run.wording(record.getMessage()) for record in notes if record not in summary]
+    return "\n".join([("\n".join(lines) or "No findings.").ljust(SHOWN), *rest, _WHOLE_LOG])
+
+
+@contextmanager
+def telling_galaxy(commands: click.Command, arguments: Sequence[str]) -> Iterator[None]:
+    """In a Galaxy job, word the block's findings as the tool's form does, and sum it up when it ends."""
+    if not (tools := os.environ.get(TOOLS_VARIABLE)):
+        yield
+        return
+    from pygpu.cli.galaxy_forms import read_forms
+    from pygpu.cli.galaxy_wording import Wording
+
+    current_run().wording = Wording(read_forms(Path(tools)), arguments, _all_options(commands))
+    show_log(logging.INFO)
+    logging.root.addHandler(kept := _Records())
+    try:
+        yield
+    except Exception as error:
+        click.echo(_digest(kept.records, error))
+        raise
+    else:
+        click.echo(_digest(kept.records, None))
+    finally:
+        logging.root.removeHandler(kept)
