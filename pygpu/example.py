@@ -1,12 +1,15 @@
 """A small simulated data set. The same files come out every time."""
 
+import filecmp
 import gzip
+import os
 import random
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
 
+from pygpu.errors import OutputError
 from pygpu.formats.outputs import staged
 
 __all__ = ["write_example"]
@@ -158,6 +161,17 @@ def _write_interactions(rng: random.Random, folder: Path) -> None:
     (folder / "pattern.lg").write_text(_PATTERN)
 
 
+def _refuse_others(stage: Path, folder: Path) -> None:
+    """The example's names are those that people give their own data, so it replaces only a copy of itself."""
+    there = [path for path in sorted(stage.iterdir()) if os.path.lexists(folder / path.name)]
+    if others := [path.name for path in there if not _is_copy(folder / path.name, path)]:
+        raise OutputError(f"the example would replace {', '.join(others)} in {folder}. Give a new or empty folder")
+
+
+def _is_copy(old: Path, new: Path) -> bool:
+    return old.is_file() and not old.is_symlink() and filecmp.cmp(old, new, shallow=False)
+
+
 def write_example(folder: str | PathLike[str]) -> None:
     """Write the input of each of the pipeline's analyses. A read's or marker's name starts with its contig."""
     rng = random.Random(1)
@@ -187,3 +201,4 @@ def write_example(folder: str | PathLike[str]) -> None:
         (stage / "amplicon.fastq").write_text("".join(_amplicon_reads(rng, reference["chrM"][:_AMPLICON_LENGTH])))
         (stage / "network.tsv").write_text("".join(_edges(rng)))
         _write_interactions(rng, stage)
+        _refuse_others(stage, Path(folder))

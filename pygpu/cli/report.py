@@ -1,10 +1,13 @@
 """pygpu report"""
 
+import logging
 from pathlib import Path
 
 import click
 
 from pygpu.cli.options import PATH
+from pygpu.cli.terminal import show_log
+from pygpu.run_log import Finding, in_order, note
 
 
 @click.command()
@@ -17,4 +20,8 @@ def report(metrics: tuple[Path, ...], output: Path) -> None:
     """
     from pygpu.report import write_report
 
-    write_report(metrics, output)
+    show_log(logging.INFO)
+    found = write_report(metrics, output)
+    named = (Finding(level, f"{sample}: {message}") for sample in found for level, message in found[sample])
+    for finding in in_order(named):
+        note(finding)

@@ -10,21 +10,24 @@ from typing import Any
 
 from pygpu.formats.outputs import abandon_outputs
 
-ENDINGS = signal.SIGHUP, signal.SIGINT, signal.SIGTERM
+# Each signal that comes from outside, ends a process and can be caught. Schedulers warn with USR1, USR2 and XCPU.
+_NAMES = "HUP INT QUIT TERM USR1 USR2 XCPU ALRM VTALRM PROF IO PWR"
+ENDINGS = [signal.Signals[f"SIG{name}"] for name in _NAMES.split()]
 SECONDS_TO_UNWIND = 3  # SLURM follows SIGTERM with SIGKILL after 30, and Docker after 10
 
 
 def _unwind(number: int, frame: Any) -> None:
     for ending in ENDINGS:  # another would interrupt the tidying
-        signal.signal(ending, signal.SIG_IGN)
+        if signal.getsignal(ending) is _unwind:
+            signal.signal(ending, signal.SIG_IGN)
     sys.exit(128 + number)
 
 
-def _watch(heard: int, over: threading.Event) -> None:
+def _watch(heard: int, endings: list[signal.Signals], over: threading.Event) -> None:
     """Nothing interrupts a kernel, and one may run for minutes. So the process ends without waiting for it."""
     with open(heard, "rb", buffering=0) as numbers:
         while number := numbers.read(1):
-            if number[0] in ENDINGS and not over.wait(SECONDS_TO_UNWIND):
+            if number[0] in endings and not over.wait(SECONDS_TO_UNWIND):
                 abandon_outputs()
                 os._exit(128 + number[0])
 
@@ -33,12 +36,13 @@ def _watch(heard: int, over: threading.Event) -> None:
 def ending_on_signals() -> Iterator[None]:
     (heard, told), over = os.pipe(), threading.Event()
     os.set_blocking(told, False)
-    threading.Thread(target=_watch, args=(heard, over), daemon=True).start()
+    # Leave alone one that is ignored, as under nohup, or that has a handler, as under a profiler.
+    endings = [one for one in ENDINGS if signal.getsignal(one) in (signal.SIG_DFL, signal.default_int_handler)]
+    threading.Thread(target=_watch, args=(heard, endings, over), daemon=True).start()
     with ExitStack() as undo:
         undo.callback(os.close, told)
         undo.callback(over.set)
         undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(told))
-        for ending in ENDINGS:
-            if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
-                undo.callback(signal.signal, ending, signal.signal(ending, _unwind))
+        for ending in endings:
+            undo.callback(signal.signal, ending, signal.signal(ending, _unwind))
         yield

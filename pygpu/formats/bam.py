@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pygpu.runtime.kernels import Bytes, portable
 
 PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
-SECONDARY, DUPLICATE, SUPPLEMENTARY = 0x100, 0x400, 0x800
+SECONDARY, QC_FAIL, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
 MATCH, INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 0, 1, 2, 4, 5  # a CIGAR operation is length << 4 | kind
 CIGAR_LETTERS = int.from_bytes(b"MIDNSHP=", "little")
 REFERENCE_KINDS = 0b110001101  # a bit for each kind that consumes the reference

@@ -7,12 +7,16 @@ from typing import NamedTuple
 from pygpu.formats.fastq_records import Reads
 from pygpu.runtime.kernels import Bytes, Int64s
 
+# What became of a read in the filters, in a batch that keeps those that fail.
+SOUND, FAILED, TRIMMED_AWAY = range(3)  # the last is too short to map once trimmed, so it is kept as sequenced
+
 
 class Batch(NamedTuple):
     text: Bytes
     reads: Reads
     size: int
     paired: bool
+    fates: Bytes | None = None  # by read
 
     @property
     def templates(self) -> int:
@@ -21,12 +25,12 @@ class Batch(NamedTuple):
 
     def part(self, first: int, last: int) -> "Batch":
         """Return the templates from `first` up to `last`."""
-        reads = Reads._make(column[first << self.paired : last << self.paired] for column in self.reads)
-        return Batch(self.text, reads, len(reads.name), self.paired)
+        return self.rows(slice(first << self.paired, last << self.paired))
 
-    def rows(self, rows: Int64s) -> "Batch":
+    def rows(self, rows: Int64s | slice) -> "Batch":
         """Return these reads, which in a batch of pairs must be whole pairs."""
-        return Batch(self.text, Reads._make(column[rows] for column in self.reads), len(rows), self.paired)
+        reads = Reads._make(column[rows] for column in self.reads)
+        return Batch(self.text, reads, len(reads.name), self.paired, None if self.fates is None else self.fates[rows])
 
 
 def peek(batches: Iterator[Batch], wanted: int) -> tuple[list[Batch], Iterator[Batch]]:

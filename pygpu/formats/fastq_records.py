@@ -42,7 +42,7 @@ def line_end(text: Bytes, start: int, newline: int) -> int:
 
 
 @portable
-def _same_text(text: Bytes, first: int, second: int, length: int) -> bool:
+def same_text(text: Bytes, first: int, second: int, length: int) -> bool:
     changed = 0
     for place in range(length):
         changed |= text[first + place] ^ text[second + place]
@@ -86,7 +86,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
     if text[plus] != 43:
         return NO_PLUS
     repeated = plus_end - plus - 1
-    if repeated and (repeated >= title_end - title or not _same_text(text, title + 1, plus + 1, repeated)):
+    if repeated and (repeated >= title_end - title or not same_text(text, title + 1, plus + 1, repeated)):
         return OTHER_TITLE
     if line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
         return UNEQUAL_LENGTHS
@@ -132,7 +132,7 @@ def _has_read_number(text: Bytes, start: int, end: int) -> bool:
 def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
     """Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7."""
     one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
-    same = length == reads.name_length[2 * pair + 1] and _same_text(text, one, other, length - 1)
+    same = length == reads.name_length[2 * pair + 1] and same_text(text, one, other, length - 1)
     if same and text[one + length - 1] != text[other + length - 1]:
         same = _has_read_number(text, one, one + length) and _has_read_number(text, other, other + length)
         for row in range(2 * pair, 2 * pair + 2 * same):

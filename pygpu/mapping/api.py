@@ -18,7 +18,7 @@ from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.duplicates import no_verdicts
 from pygpu.mapping.index import index_reference
-from pygpu.mapping.index_files import open_index, save_index
+from pygpu.mapping.index_files import check_index_folder, open_index, save_index
 from pygpu.mapping.lanes import Lane, files_of, read_groups
 from pygpu.mapping.metrics import MappingSummary, summarise
 from pygpu.mapping.placements import MULTI_MAPPERS
@@ -44,6 +44,7 @@ def build_index(
     threads: int | None = None,
 ) -> None:
     """Index a FASTA reference, and store the index in a folder for `map_reads`."""
+    check_index_folder(Path(folder))
     with open_backend(device, threads) as backend:
         genome = read_reference(backend, Path(reference))
         save_index(backend, genome, index_reference(backend, genome, bisulfite), Path(folder))

@@ -3,7 +3,7 @@
 Pairs of one library are duplicates if both their unclipped 5' ends and strands agree. Reads with no mapped
 mate are duplicates if that one end agrees, and lose to any pair that has the end. The copy with the highest
 sum of qualities of 15 or more is kept, and among equals the first in the input. Bisulfite reads must also
-come from the same original strand.
+come from the same original strand. A copy with a read that failed the filters loses to those that have none.
 
 Each mapped primary record leaves a small signature, and these are sorted by end apart from the records.
 """
@@ -21,9 +21,11 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.sort_buffer import Records
 
+FLAGS = 1 << 12
 LANE_BITS = 12  # for the number of a lane, or of a library
 KEPT, SINGLE_DUPLICATE, PAIR_DUPLICATE, OPTICAL_DUPLICATE = range(4)
 _GOOD_QUALITY, _HIGHEST_READ_SCORE, _SCORE_BITS = 15, 16383, 15
+_FAILED_SHIFT = 7  # leaves under 256, which a read of 30 good bases exceeds
 # In place of the mate's end: a pair is judged at its lower end only, and single reads sort after pairs.
 _HIGHER_END, _SINGLE = 0, (1 << 37) - 1
 _SIGNATURE_WORDS = 2  # the mate's end above the inverted score; the place on the flow cell
@@ -63,6 +65,8 @@ def _sign(item: int, mapped: Mapped, primaries: Int64s, lane: int, library: int,
         other_end, score = _end(mapped, mate), _score(mapped, read) + _score(mapped, read ^ 1)
         group = lane << 1 | mapped.reverse[mate if read & 1 else record]
         location = location_of(mapped.text, mapped.reads.name[read], mapped.reads.name_length[read], group)
+    flags = mapped.placements.flag[record] | mapped.placements.flag[mate if mate >= 0 else record]
+    score >>= _FAILED_SHIFT if flags & bam.QC_FAIL else 0
     ends[item] = end << LANE_BITS | library
     words[_SIGNATURE_WORDS * item] = other_end << _SCORE_BITS | (1 << _SCORE_BITS) - 1 - score
     words[_SIGNATURE_WORDS * item + 1] = location
@@ -121,13 +125,14 @@ def find_duplicates(
 
 @kernel()
 def _mark(record: int, records: Records, starts: Int64s, is_duplicate: Bytes, marked: Bytes) -> None:
-    marked[record] = records.label[record] != NOT_MARKABLE and is_duplicate[records.label[record]] != 0
-    if marked[record]:
-        records.data[starts[record] + bam.FLAG_AT + 1] |= bam.DUPLICATE >> 8
+    high_byte = starts[record] + bam.FLAG_AT + 1
+    if records.label[record] != NOT_MARKABLE and is_duplicate[records.label[record]]:
+        records.data[high_byte] |= bam.DUPLICATE >> 8
+    marked[record] = records.data[high_byte]
 
 
-def mark(backend: Backend, records: Records, is_duplicate: Bytes) -> int:
-    """Flag the duplicates' primary and secondary records, and count them."""
+def mark(backend: Backend, records: Records, is_duplicate: Bytes) -> Int64s:
+    """Flag the duplicates' primary and secondary records. Return the count of records by their flag's high byte."""
     marked = backend.empty(len(records.key), np.uint8)
     _mark(backend, len(marked), records, backend.offsets(records.size)[0], is_duplicate, marked)
-    return len(backend.where(marked))
+    return backend.tally(marked, FLAGS >> 8)

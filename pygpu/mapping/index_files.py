@@ -1,7 +1,7 @@
 """Store a seed index in a folder, and load it again. docs/index.md gives the format."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
+from pygpu.errors import DAMAGE, InputError, OutputError
 from pygpu.formats.fasta import Reference
 from pygpu.formats.inputs import open_binary
 from pygpu.formats.outputs import staged
@@ -20,7 +20,7 @@ from pygpu.runtime.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Int64s, kernel
 
 FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
-MANIFEST = "index.json"
+MANIFEST, _ARRAYS = "index.json", ("buckets.bin", "entries.bin")
 _COMMANDS = "pygpu index", "pygpu index --bisulfite"
 _TILE_WORDS = 512
 
@@ -41,11 +41,21 @@ def _checksum(backend: Backend, array: NDArray[Any]) -> str:
 
 
 def _stored(index: SeedIndex) -> dict[str, NDArray[Any]]:
-    return {"buckets.bin": index.buckets[:-1], "entries.bin": index.entries}
+    return dict(zip(_ARRAYS, (index.buckets[:-1], index.entries), strict=True))
 
 
 def reference_checksum(backend: Backend, reference: Reference) -> str:
     return _checksum(backend, reference.genome.words)
+
+
+def check_index_folder(folder: Path) -> None:
+    """Refuse a folder in which an index would replace files of another program's."""
+    there = [name for name in (MANIFEST, *_ARRAYS) if (folder / name).is_file()]
+    with suppress(OSError, *DAMAGE):
+        if json.loads((folder / MANIFEST).read_bytes())["format"] in FORMATS:
+            return
+    if there:
+        raise OutputError(f"the index would replace {folder / there[0]}, which is not pygpu's. Give another folder")
 
 
 def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats import bam
 from pygpu.formats.fasta import Genome
-from pygpu.formats.fastq import Batch
+from pygpu.formats.fastq import SOUND, Batch
 from pygpu.mapping.alignments import align
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import find_converted_hits
@@ -94,6 +95,8 @@ class Mapper(NamedTuple):
         placements, first_record = list_placements(
             backend, search, Evidence(extended, partners, primaries, coverage), rule
         )
+        if batch.fates is not None:
+            placements.flag[:] |= (batch.fates[placements.read] != SOUND).astype(np.int16) * bam.QC_FAIL
         alignments, cigar = align(backend, search, extended, placements.row)
         records = len(placements.row)
         mapped = Mapped(

@@ -9,13 +9,13 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.formats import bam
-from pygpu.mapping.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
+from pygpu.formats.tables import as_text
+from pygpu.mapping.duplicates import FLAGS, OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
 from pygpu.mapping.quality import HIGHEST
-from pygpu.mapping.tallies import INSERT, MAPQ, SPLIT_MAPQ
+from pygpu.mapping.tallies import FAILED_MAPQ, INSERT, MAPQ, SPLIT_MAPQ
 from pygpu.runtime.kernels import Int64s
 
-FLAGS = 1 << 12
-_EXTRA = bam.SECONDARY | bam.SUPPLEMENTARY
+EXTRA = bam.SECONDARY | bam.SUPPLEMENTARY
 _COLUMNS = (
     "LIBRARY UNPAIRED_READS_EXAMINED READ_PAIRS_EXAMINED SECONDARY_OR_SUPPLEMENTARY_RDS UNMAPPED_READS "
     "UNPAIRED_READ_DUPLICATES READ_PAIR_DUPLICATES READ_PAIR_OPTICAL_DUPLICATES PERCENT_DUPLICATION "
@@ -33,16 +33,16 @@ class MappingSummary:
     duplicates: int
 
 
-def _count(by_flag: Int64s, having: int, lacking: int) -> int:
+def count_flags(by_flag: Int64s, having: int, lacking: int) -> int:
     return int(by_flag[..., np.arange(FLAGS) & (having | lacking) == having].sum())
 
 
 def summarise(by_flag: Int64s, verdicts: Int64s) -> MappingSummary:
     """Take the counts by library and flag, and by library and duplicate verdict."""
     return MappingSummary(
-        reads=_count(by_flag, 0, _EXTRA),
-        mapped=_count(by_flag, 0, _EXTRA | bam.UNMAPPED),
-        properly_paired=_count(by_flag, bam.PROPER_PAIR, _EXTRA),
+        reads=count_flags(by_flag, 0, EXTRA),
+        mapped=count_flags(by_flag, 0, EXTRA | bam.UNMAPPED),
+        properly_paired=count_flags(by_flag, bam.PROPER_PAIR, EXTRA),
         duplicates=int(verdicts[:, SINGLE_DUPLICATE].sum() + 2 * verdicts[:, PAIR_DUPLICATE].sum()),
     )
 
@@ -67,59 +67,68 @@ def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, ve
         _COLUMNS.replace(" ", "\t"),
     ]
     for library, flags, counts in zip(libraries, by_flag, verdicts.tolist(), strict=True):
-        mapped, unmapped = _count(flags, 0, _EXTRA | bam.UNMAPPED), _count(flags, bam.UNMAPPED, 0)
-        pairs = _count(flags, bam.FIRST, _EXTRA | bam.UNMAPPED | bam.MATE_UNMAPPED)
+        mapped, unmapped = count_flags(flags, 0, EXTRA | bam.UNMAPPED), count_flags(flags, bam.UNMAPPED, 0)
+        pairs = count_flags(flags, bam.FIRST, EXTRA | bam.UNMAPPED | bam.MATE_UNMAPPED)
         singles, doubles, optical = counts[SINGLE_DUPLICATE], counts[PAIR_DUPLICATE], counts[OPTICAL_DUPLICATE]
-        row = [library, mapped - 2 * pairs, pairs, flags.sum() - mapped - unmapped, unmapped, singles, doubles, optical]
+        row = [as_text(library), mapped - 2 * pairs, pairs, flags.sum() - mapped - unmapped, unmapped]
+        row += [singles, doubles, optical]
         row += [f"{(singles + 2 * doubles) / max(mapped, 1):.6f}", _library_size(pairs - optical, pairs - doubles)]
         lines.append("\t".join(map(str, row)))
     return "\n".join(lines) + "\n\n"
 
 
-def flagstat(by_flag: Int64s, verdicts: Int64s, tallies: Int64s, marked: int) -> str:
-    """Return what `samtools flagstat` would print."""
-    summary, total, paired = summarise(by_flag, verdicts), int(by_flag.sum()), _count(by_flag, bam.PAIRED, _EXTRA)
-    singletons = _count(by_flag, bam.PAIRED | bam.MATE_UNMAPPED, _EXTRA | bam.UNMAPPED)
+def flagstat(by_flag: Int64s, tallies: Int64s, by_high_byte: Int64s) -> str:
+    """Return what `samtools flagstat` would print. `by_high_byte` counts the records once duplicates are marked."""
+    marked = np.zeros(FLAGS, np.int64)
+    marked[::256] = by_high_byte
 
-    def with_share(part: int, label: str, whole: int) -> tuple[int, str]:
-        return (
-            part,
-            f"{label} ({f'{100 * float(np.float32(part) / np.float32(whole)):.2f}%' if whole else 'N/A'} : N/A)",
+    def both(having: int, lacking: int, counts: Int64s = by_flag) -> list[int]:
+        """Count the records that passed the filters, and those that failed."""
+        return [count_flags(counts, having, lacking | bam.QC_FAIL), count_flags(counts, having | bam.QC_FAIL, lacking)]
+
+    def with_shares(parts: list[int], label: str, wholes: list[int]) -> tuple[list[int], str]:
+        shares = (
+            f"{100 * float(np.float32(part) / np.float32(whole)):.2f}%" if whole else "N/A"
+            for part, whole in zip(parts, wholes, strict=True)
         )
+        return parts, f"{label} ({' : '.join(shares)})"
 
+    total, primary, paired = both(0, 0), both(0, EXTRA), both(bam.PAIRED, EXTRA)
+    split = tallies[SPLIT_MAPQ, : 2 * FAILED_MAPQ].reshape(2, -1)
     lines = [
         (total, "in total (QC-passed reads + QC-failed reads)"),
-        (summary.reads, "primary"),
-        (_count(by_flag, bam.SECONDARY, 0), "secondary"),
-        (_count(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY), "supplementary"),
-        (marked, "duplicates"),
-        (summary.duplicates, "primary duplicates"),
-        with_share(_count(by_flag, 0, bam.UNMAPPED), "mapped", total),
-        with_share(summary.mapped, "primary mapped", summary.reads),
+        (primary, "primary"),
+        (both(bam.SECONDARY, 0), "secondary"),
+        (both(bam.SUPPLEMENTARY, bam.SECONDARY), "supplementary"),
+        (both(bam.DUPLICATE, 0, marked), "duplicates"),
+        (both(bam.DUPLICATE, EXTRA, marked), "primary duplicates"),
+        with_shares(both(0, bam.UNMAPPED), "mapped", total),
+        with_shares(both(0, EXTRA | bam.UNMAPPED), "primary mapped", primary),
         (paired, "paired in sequencing"),
-        (paired // 2, "read1"),
-        (paired // 2, "read2"),
-        with_share(summary.properly_paired, "properly paired", paired),
-        (_count(by_flag, bam.PAIRED, _EXTRA | bam.UNMAPPED | bam.MATE_UNMAPPED), "with itself and mate mapped"),
-        with_share(singletons, "singletons", paired),
-        (tallies[SPLIT_MAPQ].sum(), "with mate mapped to a different chr"),
-        (tallies[SPLIT_MAPQ, 5:].sum(), "with mate mapped to a different chr (mapQ>=5)"),
+        (both(bam.FIRST, EXTRA), "read1"),
+        (both(bam.SECOND, EXTRA), "read2"),
+        with_shares(both(bam.PROPER_PAIR, EXTRA), "properly paired", paired),
+        (both(bam.PAIRED, EXTRA | bam.UNMAPPED | bam.MATE_UNMAPPED), "with itself and mate mapped"),
+        with_shares(both(bam.PAIRED | bam.MATE_UNMAPPED, EXTRA | bam.UNMAPPED), "singletons", paired),
+        (split.sum(axis=1).tolist(), "with mate mapped to a different chr"),
+        (split[:, 5:].sum(axis=1).tolist(), "with mate mapped to a different chr (mapQ>=5)"),
     ]
-    return "".join(f"{count} + 0 {label}\n" for count, label in lines)
+    return "".join(f"{passed} + {failed} {label}\n" for (passed, failed), label in lines)
 
 
 def mapping_metrics(by_flag: Int64s, verdicts: Int64s, tallies: Int64s, marked: bool) -> dict[str, Any]:
-    summary, paired = summarise(by_flag, verdicts), _count(by_flag, bam.PAIRED, _EXTRA)
+    summary, paired = summarise(by_flag, verdicts), count_flags(by_flag, bam.PAIRED, EXTRA)
     inserts = np.trim_zeros(tallies[INSERT], "b")
     median = int(inserts.cumsum().searchsorted(inserts.sum() / 2)) if len(inserts) else None
     return {
         "summary": {
             **asdict(summary),
             "paired": paired,
+            "failed_filters": count_flags(by_flag, bam.QC_FAIL, EXTRA),
             "duplicates": summary.duplicates if marked else None,
             "optical_duplicates": 2 * int(verdicts[:, OPTICAL_DUPLICATE].sum()) if marked else None,
-            "secondary": _count(by_flag, bam.SECONDARY, 0),
-            "supplementary": _count(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY),
+            "secondary": count_flags(by_flag, bam.SECONDARY, 0),
+            "supplementary": count_flags(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY),
         },
         "mapq": tallies[MAPQ, : HIGHEST + 1].tolist(),
         **({"insert_size": {"median": median, "histogram": inserts.tolist()}} if paired else {}),

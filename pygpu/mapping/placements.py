@@ -28,7 +28,7 @@ class Placements(NamedTuple):
 
     read: Int32s
     row: Int32s  # the candidate; -1 for an unmapped read
-    flag: Int16s  # only PROPER_PAIR, SUPPLEMENTARY and SECONDARY
+    flag: Int16s  # only PROPER_PAIR, SUPPLEMENTARY, SECONDARY and QC_FAIL
     quality: Bytes
     rival_score: Int16s
     copies: Bytes  # the read's primary and secondary records; 0 unless all are reported

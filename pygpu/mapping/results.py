@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +15,12 @@ from pygpu.formats.fasta import Reference
 from pygpu.formats.outputs import staged
 from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
 from pygpu.mapping.counts import Counts
-from pygpu.mapping.duplicates import find_duplicates, mark
+from pygpu.mapping.duplicates import FLAGS, find_duplicates, mark
+from pygpu.mapping.findings import judge_mapping
 from pygpu.mapping.lanes import libraries_of
 from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.report import write_report
-from pygpu.report.metrics_files import earlier_extras, write_metrics
+from pygpu.report.metrics_files import write_metrics
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
@@ -62,21 +63,36 @@ def check_output(output: Path, csi: bool, suffixes: Sequence[str] = SUFFIXES) ->
         raise UsageError("only a BAM file has a CSI index")
 
 
+def _named(output: Path) -> str:
+    return ascii(output.name)[1:-1]
+
+
+def _head(path: Path) -> str:
+    """Return the start of a file, where each of our figures says that pygpu wrote it."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4096).decode(errors="replace")
+    return ""
+
+
 def staged_results(output: Path) -> AbstractContextManager[Path]:
     def outdated() -> list[Path]:
-        """Figures with no such alignments beside them go with a file of another format."""
-        return earlier_extras(output.with_suffix(""), _MAPPING) if output.exists() else []
+        """Those that name another file, or lie beside no such alignments, go with a file of another format."""
+        figures = (output.with_name(output.stem + ending) for ending in (_DUPLICATES, *REPORT_SUFFIXES))
+        marks = [f"{start}written by pygpu" for start in (f"[{_named(output)}] ", f": {_named(output)} (")]
+        ours = [path for path in figures if any(mark in _head(path) for mark in marks)]
+        qc = output.with_name(output.stem + _QC)
+        return ours + [qc] * (output.exists() and '"pygpu": {' in _head(qc))
 
     return staged(output.parent, output.name, outdated)
 
 
-def _write_figures(output: Path, reference: Path, sample: Sample, verdicts: Int64s, marked: int) -> None:
-    """`marked` counts the records flagged as duplicates, secondary ones too."""
-    counts, stem, name = sample.counts, str(output.with_suffix("")), ascii(output.name)[1:-1]
+def _write_figures(output: Path, reference: Path, sample: Sample, verdicts: Int64s, marked: Int64s) -> None:
+    """`marked` is the sum of what `mark` returned."""
+    counts, stem, name = sample.counts, str(output.with_suffix("")), _named(output)
     if sample.mark_duplicates:
         text = duplication_metrics(name, libraries_of(sample.groups), counts.by_flag, verdicts)
         Path(stem + _DUPLICATES).write_text(text)
-    Path(stem + _FLAGSTAT).write_text(flagstat(counts.by_flag, verdicts, counts.tallies, marked))
+    Path(stem + _FLAGSTAT).write_text(flagstat(counts.by_flag, counts.tallies, marked))
     metrics = mapping_metrics(counts.by_flag, verdicts, counts.tallies, sample.mark_duplicates)
     for paired, conversions in counts.conversions.items():
         report = alignment_report(name, paired, conversions, counts.bisulfite_libraries)
@@ -84,9 +100,7 @@ def _write_figures(output: Path, reference: Path, sample: Sample, verdicts: Int6
     if counts.conversions:
         conversions = np.sum([*counts.conversions.values()], axis=0)
         metrics["bisulfite"] = bisulfite_metrics(conversions, counts.bisulfite_libraries)
-    extras = [_DUPLICATES] * sample.mark_duplicates + [_QC] * bool(counts.qc)
-    extras += [REPORT_SUFFIXES[paired] for paired in counts.conversions]
-    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics, reference, extras)]
+    files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics, reference)]
     if counts.qc:
         files.append(write_metrics(Path(stem + _QC), "qc", sample.name, counts.qc, reference))
     write_report(files, stem + _REPORT)
@@ -101,7 +115,7 @@ def write_results(
     scratch: Path,
     progress: Progress | None,
 ) -> MappingSummary:
-    counts, marked = sample.counts, 0
+    counts, marked = sample.counts, np.zeros(FLAGS >> 8, np.int64)
     with backend.timed("finding duplicates, in all"):
         is_duplicate, verdicts = find_duplicates(backend, sample.signatures, counts.templates, len(counts.by_flag))
 
@@ -116,5 +130,7 @@ def write_results(
     lines = ["\t".join(["@RG", *(f"{name}:{value}" for name, value in group.items())]) for group in sample.groups]
     with backend.timed("writing, in all"):
         write_alignments(backend, output, reference, [*lines, *sample.programs], records(), csi, scratch)
+    summary = summarise(counts.by_flag, verdicts)
+    judge_mapping(counts, summary, [group["ID"] for group in sample.groups], reference.path.name)
     _write_figures(output, reference.path, sample, verdicts, marked)
-    return summarise(counts.by_flag, verdicts)
+    return summary

@@ -18,15 +18,16 @@ from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_libr
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.copies import laid_twice
 from pygpu.mapping.counts import no_counts
-from pygpu.mapping.duplicates import sign
+from pygpu.mapping.duplicates import FLAGS, sign
 from pygpu.mapping.index import SeedIndex
 from pygpu.mapping.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
 from pygpu.mapping.lanes import Lane, files_of, libraries_of
 from pygpu.mapping.mapper import Bisulfite, Mapper
-from pygpu.mapping.metrics import FLAGS
+from pygpu.mapping.outcomes import tally_outcomes
 from pygpu.mapping.records import SERIAL_SHIFT, Names, encode_records, names_for
 from pygpu.mapping.tallies import tally_records
 from pygpu.qc.cleaner import Cleaner
+from pygpu.qc.mates import check_mates
 from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
@@ -67,6 +68,7 @@ class _Part(NamedTuple):
     records: Records
     signatures: Records | None
     by_flag: Int64s
+    outcomes: Int64s
     tallies: Int64s
     conversions: Int64s
 
@@ -87,7 +89,7 @@ def _map_batch(job: _Job, work: tuple[Batch, Int64s]) -> list[_Part]:
         signatures = sign(backend, mapped, records, job.lane, job.library) if job.mark_duplicates else None
         templates = templates[len(mapped.reads.length) >> batch.paired :]
         by_flag, tallies = backend.tally(flags, FLAGS), tally_records(backend, records)
-        parts.append(_Part(records, signatures, by_flag, tallies, conversions))
+        parts.append(_Part(records, signatures, by_flag, tally_outcomes(backend, mapped), tallies, conversions))
     return parts
 
 
@@ -96,7 +98,7 @@ class Run:
         self, backend: Backend, reference: Reference, groups: Sequence[dict[str, str]], settings: Settings
     ) -> None:
         self._backend, self._reference, self._groups, self._settings = backend, reference, groups, settings
-        self.counts = no_counts(len(libraries_of(groups)))
+        self.counts = no_counts(len(libraries_of(groups)), len(groups))
         self.names_checksum = 0  # of all the sample's reads, in their order; only a shard keeps it
         share = max(1, settings.memory // SIGNATURE_SHARE)
         self.signatures = ExternalSorter(backend, share, settings.scratch)
@@ -114,9 +116,11 @@ class Run:
                 reading = read_fastq(backend, paths, paired, settings.batch_bytes, advance, settings.phred)
                 batches: Iterator[Batch] = stack.enter_context(closing(reading))
                 if settings.cleaner:
-                    cleaning = settings.cleaner.clean_lane(batches, name, lambda cleaned: cleaned.passed)
-                    batches = (batch for batch in stack.enter_context(closing(cleaning)) if batch.size)
+                    cleaning = settings.cleaner.clean_lane(batches, name, settings.cleaner.every_read)
+                    batches = stack.enter_context(closing(cleaning))
                 sample, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
+                if not settings.cleaner:  # which has looked at the reads before trimming
+                    check_mates(backend, sample, name)
                 bisulfite = None
                 if (library := choose_library(backend, sample, settings.bisulfite, name)) is not None:
                     bisulfite = Bisulfite(copies, library, settings.rrbs)
@@ -126,7 +130,7 @@ class Run:
                 mapper = Mapper(backend, genome, index, most_hits, bisulfite)
                 model, batches = _learn_inserts(mapper, batches, name) if paired else (None, batches)
                 self._map_lane(mapper, number, model, batches)
-            if counts.templates == before and not settings.cleaner:
+            if counts.templates == before:
                 warn("%s holds no reads", name)
 
     def _own_templates(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Int64s]]:
@@ -153,6 +157,7 @@ class Run:
             if part.signatures:
                 self.signatures.add(part.signatures)
             counts.by_flag[library] += part.by_flag
+            counts.outcomes[lane] += part.outcomes
             counts.tallies += part.tallies
             if mapper.bisulfite:
                 counts.conversions[model is not None] += part.conversions

@@ -18,7 +18,9 @@ from pygpu.formats.fasta import Reference
 from pygpu.formats.sorted_runs import SortedRun, merged, write_run
 from pygpu.mapping.counts import Counts
 from pygpu.mapping.index_files import reference_checksum
+from pygpu.mapping.outcomes import OUTCOMES
 from pygpu.mapping.results import Sample
+from pygpu.run_log import Finding, current_run, in_order, note
 from pygpu.runtime.backend import Backend
 
 SUFFIX, MOST_SHARDS = ".shard", 1000
@@ -49,6 +51,7 @@ def write_shard(
         "programs": sample.programs,
         "bisulfite_libraries": sorted(map(int, counts.bisulfite_libraries)),
         "qc": counts.qc,
+        "findings": in_order(current_run().findings),
         "common": {
             "number of shards": int(shard[1]),
             "reference": _describe(backend, reference),
@@ -60,7 +63,7 @@ def write_shard(
         },
     }
     tables: dict[str, Any] = {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)}
-    tables |= {"by_flag": counts.by_flag, "tallies": counts.tallies}
+    tables |= {"by_flag": counts.by_flag, "outcomes": counts.outcomes, "tallies": counts.tallies}
     tables |= {f"conversions_{paired:d}": values for paired, values in counts.conversions.items()}
     with path.open("wb") as file:
         file.write(b"%s%d\n" % (_MAGIC, VERSION))
@@ -129,7 +132,11 @@ def joined(backend: Backend, reference: Reference, shards: Sequence[_Shard], mem
 
     conversions = {name.endswith("1"): total(name) for name in shards[0].tables if name.startswith("conversions_")}
     libraries, templates = set(manifest["bisulfite_libraries"]), common["number of reads"]
-    counts = Counts(total("by_flag"), total("tallies"), conversions, templates, libraries, manifest["qc"])
+    no_outcomes = np.zeros((len(common["read groups"]), OUTCOMES), np.int64)
+    outcomes = sum((shard.tables.get("outcomes", 0) for shard in shards), no_outcomes)
+    for finding in manifest.get("findings", []):  # every shard has read all the reads, and found the same
+        note(Finding(*finding))
+    counts = Counts(total("by_flag"), outcomes, total("tallies"), conversions, templates, libraries, manifest["qc"])
     signatures, records = (merged(backend, [shard.runs[part] for shard in shards], memory) for part in _PARTS)
     name, groups, marking = (common[subject] for subject in ("sample name", "read groups", "duplicate marking"))
     return Sample(name, groups, [*manifest["programs"], program], marking, counts, signatures, records)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pygpu.align.recurrence import QUERY_MARGIN
 from pygpu.formats.bases import NO_BASE, PER_WORD, code_of
-from pygpu.formats.fastq import Batch
+from pygpu.formats.fastq import TRIMMED_AWAY, Batch
 from pygpu.formats.fastq_records import Reads
 from pygpu.mapping.scoring import SHORTEST_READ
 from pygpu.runtime.backend import Backend
@@ -36,7 +36,7 @@ def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
 
 @kernel()
 def _pack(strand: int, text: Bytes, reads: Reads, strands: Strands) -> None:
-    length, bases = reads.length[strand >> 1], reads.bases[strand >> 1]
+    length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
     if length < SHORTEST_READ:
         return  # left blank, it has no seeds and matches nothing
     cursor, step, flip = (bases + length - 1, -1, 3) if strand & 1 else (bases, 1, 0)
@@ -54,9 +54,10 @@ def _pack(strand: int, text: Bytes, reads: Reads, strands: Strands) -> None:
 
 def pack_strands(backend: Backend, batch: Batch) -> Strands:
     counts = backend.empty(2 * batch.size, np.int32)
-    _count_words(backend, len(counts), batch.reads.length, counts)
+    lengths = batch.reads.length if batch.fates is None else batch.reads.length * (batch.fates != TRIMMED_AWAY)
+    _count_words(backend, len(counts), lengths, counts)
     first_word, size = backend.offsets(counts)
     words = backend.xp.full(size + 2 * _MARGIN_WORDS, -1, np.int64)
-    strands = Strands(words, first_word + _MARGIN_WORDS, batch.reads.length, batch.reads.name_hash)
+    strands = Strands(words, first_word + _MARGIN_WORDS, lengths, batch.reads.name_hash)
     _pack(backend, len(counts), batch.text, batch.reads, strands)
     return strands

@@ -12,6 +12,7 @@ from pygpu.runtime.sort_buffer import Records
 
 # Histograms of mapped primary records. SPLIT_MAPQ is of those whose mate is on another contig.
 MAPQ, SPLIT_MAPQ, INSERT, TALLIES = range(4)
+FAILED_MAPQ = 256  # is added in SPLIT_MAPQ for a read that failed the filters
 VALUES = 2 * LONGEST_INSERT  # a proper pair's TLEN can exceed its insert by its deletions; the last is for no value
 
 
@@ -28,7 +29,8 @@ def _bin(record: int, data: Bytes, starts: Int64s, bins: Int32s) -> None:
     split = counts and flag & (bam.PAIRED | bam.MATE_UNMAPPED) == bam.PAIRED and apart
     proper = counts and flag & (bam.PROPER_PAIR | bam.FIRST) == bam.PROPER_PAIR | bam.FIRST
     bins[record * TALLIES + MAPQ] = MAPQ * VALUES + (quality if counts else none)
-    bins[record * TALLIES + SPLIT_MAPQ] = SPLIT_MAPQ * VALUES + (quality if split else none)
+    failed = FAILED_MAPQ if flag & bam.QC_FAIL else 0
+    bins[record * TALLIES + SPLIT_MAPQ] = SPLIT_MAPQ * VALUES + (quality + failed if split else none)
     bins[record * TALLIES + INSERT] = INSERT * VALUES + (min(abs(size), none - 1) if proper else none)
 
 

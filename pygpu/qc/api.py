@@ -14,7 +14,7 @@ from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq_reading import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import check_distinct, shown, stored_size
-from pygpu.formats.outputs import as_prefix, check_apart, staged
+from pygpu.formats.outputs import as_prefix, check_apart, staged, written_together
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.duplicates import Likeness
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
@@ -22,7 +22,7 @@ from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
-from pygpu.run_log import logged_run
+from pygpu.run_log import fail, logged_run
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
@@ -37,6 +37,13 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
         raise UsageError(f"expected {expected}, found {len(paths)} files. Give one lane at a time")
     check_distinct(paths)
     check_apart(outputs, paths)
+
+
+def _check_pipe(prefix: Path, names: list[str], metrics: str) -> None:
+    """Nothing tells which file feeds a pipe, so replace only the reads that an earlier run wrote."""
+    for path in (prefix.with_name(name) for name in names):
+        if path.is_file() and not written_together(path, prefix.with_name(metrics)):
+            raise UsageError(f"the output would replace {path}, which may be what the pipe reads. Give another prefix")
 
 
 @logged_run()
@@ -82,6 +89,8 @@ def clean_reads(
     mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
     last, page = f"{prefix.name}.json", f"{prefix.name}.html"
     _check_files(paths, interleaved, [prefix.with_name(name) for name in [*mates, *unpaired * paired, last, page]])
+    if stored_size(paths) is None:
+        _check_pipe(prefix, [*mates, *unpaired * keep_unpaired], last)
     advance = counter(progress, "cleaning", stored_size(paths))
     outdated = partial(earlier_extras, prefix, ".json")
 
@@ -99,6 +108,8 @@ def clean_reads(
                 write_distinct(backend, cleaner, batches, lane, targets, settings)
             else:
                 write_cleaned(backend, cleaner, batches, lane, targets)
+        if not summarise(cleaner).reads:
+            fail("%s holds no reads", lane)
         name = prefix.name if sample is None else sample
         metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name), extras=_UNPAIRED * keep_unpaired)
         write_report([metrics], stage / page)

@@ -6,14 +6,15 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pygpu.formats.fastq import Batch, peek
+from pygpu.formats.fastq import FAILED, SOUND, TRIMMED_AWAY, Batch, peek
 from pygpu.formats.fastq_records import LONGEST_READ, Reads
 from pygpu.qc import detection
+from pygpu.qc.mates import check_mates
 from pygpu.qc.profile import Counts, Profile, count
 from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pack_adapters
 from pygpu.qc.rules import QcRules
 from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
-from pygpu.run_log import warn
+from pygpu.run_log import fail, warn
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
@@ -35,6 +36,8 @@ class Cleaned(NamedTuple):
     passed: Batch
     clipped: Batch  # the same reads, before quality trimming and masking
     unpaired: Batch  # reads that passed, though their mates did not
+    cuts: Cuts  # of the whole batch, which follows
+    whole: Batch  # untrimmed, but for the masking of the reads above
 
 
 @kernel()
@@ -69,6 +72,14 @@ def select(backend: Backend, batch: Batch, rows: Int64s, starts: Int32s, ends: I
     return Batch(batch.text, kept, len(rows), batch.paired)
 
 
+@kernel()
+def _keep(read: int, reads: Reads, cuts: Cuts, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes) -> None:
+    starts[read], ends[read] = cuts.start[read], cuts.end[read]
+    fates[read] = SOUND if cuts.verdict[read] == PASSED else FAILED
+    if fates[read] == FAILED and ends[read] - starts[read] < max(shortest, 1):
+        starts[read], ends[read], fates[read] = 0, reads.length[read], TRIMMED_AWAY
+
+
 class Cleaner:
     def __init__(self, backend: Backend, rules: QcRules) -> None:
         self._backend, self.rules, self._limits = backend, rules, limits_of(rules)
@@ -83,8 +94,8 @@ class Cleaner:
         backend = self._backend
         sample, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
         if not sample:
-            warn("%s holds no reads", lane)
             return
+        check_mates(backend, sample, lane)
         with backend.timed("detecting adapters"):
             adapters, poly_g = self._learn(sample, lane)
 
@@ -103,7 +114,14 @@ class Cleaner:
         verdicts = self.events[VERDICT] - verdicts
         if 2 * verdicts[PASSED] < verdicts.sum():
             counts = f"{verdicts[PASSED]:,} of {verdicts.sum():,}"
-            warn("%s: only %s reads passed the filters. The report says why", lane, counts)
+            fail("%s: only %s reads passed the filters. The report says why", lane, counts)
+
+    def every_read(self, cleaned: Cleaned) -> Batch:
+        """Return all of a batch's reads, trimmed, and each with its own fate whatever that of its mate."""
+        backend, batch = self._backend, cleaned.whole
+        starts, ends, fates = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
+        _keep(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
+        return select(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
 
     def _learn(self, sample: Sequence[Batch], lane: str) -> tuple[Adapters, bool]:
         rules, paired = self.rules, sample[0].paired
@@ -129,7 +147,7 @@ class Cleaner:
         return pack_adapters(self._backend, by_mate), poly_g
 
     def _clean(self, batch: Batch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
-        backend, rules, (text, reads, size, paired) = self._backend, self.rules, batch
+        backend, rules, (text, reads, size, paired, _) = self._backend, self.rules, batch
         cuts, inserts = backend.table(Cuts, size), backend.empty(batch.templates, np.int32)
         cut_poly_g(backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_READ + 1, cuts.before_tail)
         if paired:
@@ -152,4 +170,5 @@ class Cleaner:
             counts = backend.empty(part.size, np.int32)
             mask(backend, part.size, part.text, part.reads, rules.mask_quality, counts)
             masked = int(backend.to_host(counts).sum())  # in the end, of those that passed
-        return Cleaned(passed, clipped, unpaired), backend.tally(bins, EVENTS * VALUES).reshape(EVENTS, VALUES), masked
+        events = backend.tally(bins, EVENTS * VALUES).reshape(EVENTS, VALUES)
+        return Cleaned(passed, clipped, unpaired, cuts, batch), events, masked

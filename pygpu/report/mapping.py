@@ -53,7 +53,7 @@ def _figures(metrics: Json) -> list[Figure]:
     if "insert_size" in metrics:
         proper = summary["properly_paired"]
         figures += [
-            Figure("Properly paired", share(proper, paired), percent, f"{count(proper)} reads"),
+            Figure("Properly paired", share(proper, paired), percent, f"{count(proper)} reads", overview=True),
             Figure("Insert size", metrics["insert_size"]["median"], bases, "median", overview=True),
         ]
     return figures
@@ -64,6 +64,7 @@ def _counts(summary: Json) -> Bars:
         ("Mapped", summary["mapped"]),
         ("Properly paired", summary["properly_paired"] if summary["paired"] else None),
         ("Unmapped", summary["reads"] - summary["mapped"]),
+        ("Failed the filters (flag 0x200)", summary.get("failed_filters") or None),
         ("Duplicates", summary["duplicates"]),
         ("Optical duplicates", summary["optical_duplicates"]),
         ("Supplementary", summary["supplementary"]),

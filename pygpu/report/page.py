@@ -16,23 +16,29 @@ from pygpu.report.diagrams import lay_out
 from pygpu.report.drawing import SIDE, draw
 from pygpu.report.parts import Bars, Diagram, Plot
 from pygpu.report.samples import Sample, as_metrics, blaming, by_sample, read_samples
+from pygpu.run_log import Finding
 
 File = str | PathLike[str]
 # A page of many samples stays small by sharing these points between them, for each curve.
 _POINTS, _LEAST_POINTS = 80_000, 400
 
 
-def write_report(metrics: File | Iterable[File], output: File) -> None:
-    """Write one self-contained HTML page from the JSON metrics of any samples and commands."""
+def write_report(metrics: File | Iterable[File], output: File) -> dict[str, list[Finding]]:
+    """Write one self-contained HTML page from the JSON metrics of any samples and commands.
+
+    Return each sample's findings, which have a `level` and a `message`.
+    """
     given = metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
     files, path = [as_path("each of metrics", file) for file in given], as_path("output", output)
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{path}: expected a report's name to end in .html")
     if not files:
         raise UsageError("a report needs at least one metrics file")
-    page = _render(read_samples(files))
+    samples = read_samples(files)
+    page = _render(samples)
     with staged(path.parent, path.name) as stage:
         (stage / path.name).write_bytes(page)
+    return {sample.name: sample.findings for sample in samples}
 
 
 def page_of(path: Path, metrics: str) -> bytes:
@@ -63,10 +69,11 @@ def _render(samples: Sequence[Sample]) -> bytes:
     rendered = {}
     for one in (one for sample in samples for one in sample.metrics):
         with blaming(one.path):
-            rendered[one.path, one.kind] = {name: part.render(section=one.section) for name, part in parts.items()}
+            rendered[one.path, one.kind] = {name: part.render(metrics=one) for name, part in parts.items()}
     several = samples if len(samples) > 1 else []
     page = templates.get_template("page.html").render(
         samples=samples,
+        references=sorted({one.reference for sample in samples for one in sample.metrics} - {""}),
         rendered=rendered,
         columns=overview.columns(several),
         comparisons=overview.comparisons(several),

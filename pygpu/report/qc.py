@@ -9,7 +9,6 @@ from pygpu.report.numbers import Format, bases, count, percent, share, short, sh
 from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Points, Section, Series, Table
 
 _FILTERS = {
-    "passed_filter_reads": "Kept",
     "low_quality_reads": "Too many poor bases",
     "too_many_N_reads": "Too many N",
     "low_complexity_reads": "Low complexity",
@@ -34,15 +33,25 @@ def _summaries(metrics: Json) -> list[Json]:
     return [metrics["summary"][f"{stage}_filtering"] for stage in _STAGES]
 
 
+def _keeps_all(metrics: Json) -> bool:
+    """Say whether these are of `map --qc`, which flags the reads that `qc` would drop."""
+    return "reference" in metrics["pygpu"]
+
+
+def _passed_label(metrics: Json) -> str:
+    return "Passed" if _keeps_all(metrics) else "Kept"
+
+
 def _figures(metrics: Json) -> list[Figure]:
     before, after = _summaries(metrics)
     reads, duplication = before["total_reads"], metrics["duplication"]
     q30_before, q30 = (share(stage["q30_bases"], stage["total_bases"]) for stage in (before, after))
     cut = metrics.get("adapter_cutting", {}).get("adapter_trimmed_reads")
     how = "of reads, estimated" if duplication["estimated"] else "of reads"
+    passed = f"{count(after['total_reads'])} reads" + "; all are kept" * _keeps_all(metrics)
     return [
         Figure("Raw reads", reads, short, f"{short(before['total_bases'])} bases", overview=True),
-        Figure("Kept", share(after["total_reads"], reads), percent, f"{count(after['total_reads'])} reads", True),
+        Figure(_passed_label(metrics), share(after["total_reads"], reads), percent, passed, overview=True),
         Figure("Q30 bases", q30, percent, f"{shown(q30_before, percent)} before", overview=True),
         Figure(
             "With adapter", share(cut, reads), percent, "not sought" if cut is None else f"{count(cut)} reads", True
@@ -52,8 +61,10 @@ def _figures(metrics: Json) -> list[Figure]:
 
 
 def _filters(metrics: Json) -> Bars:
-    rows = [(label, metrics["filtering_result"][key]) for key, label in _FILTERS.items()]
-    hint = "Each read is counted once, so the rows add up to the input."
+    labels = {"passed_filter_reads": _passed_label(metrics), **_FILTERS}
+    rows = [(label, metrics["filtering_result"][key]) for key, label in labels.items()]
+    hint = "Each read is counted once, with its mate if that fails, so the rows add up to the input."
+    hint += " The alignments keep them all, and flag only those that fail themselves." * _keeps_all(metrics)
     return Bars("What became of the reads", hint, sum(reads for _, reads in rows), rows)
 
 

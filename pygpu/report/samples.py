@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import DAMAGE, InputError
 from pygpu.report import depth, mapping, methylation, networks, qc, snps
 from pygpu.report.parts import Json, Section
+from pygpu.run_log import Finding, in_order
 
 KINDS = {
     "qc": qc.section,
@@ -39,6 +41,10 @@ class Metrics:
     sample: str
     kind: str
     section: Section
+    findings: Sequence[Finding] | None = None
+    """None in the files of the first release."""
+    reference: str = ""
+    command: str = ""
     network: "Metrics | None" = None
     """The summary of the network that was analysed, which several files may share."""
 
@@ -47,6 +53,17 @@ class Metrics:
 class Sample:
     name: str
     metrics: Sequence[Metrics]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return in_order(finding for one in self.metrics for finding in one.findings or ())
+
+    @property
+    def status(self) -> str | None:
+        """Return the level of the worst finding. Only a sample whose files were all judged can pass."""
+        if self.findings:
+            return self.findings[0].level
+        return None if any(one.findings is None for one in self.metrics) else "pass"
 
 
 def read_samples(paths: Sequence[Path]) -> list[Sample]:
@@ -104,8 +121,16 @@ def as_metrics(path: Path, content: Json) -> Metrics:
         network = None
         if "network" in content:
             way = "directed-" if content["network"]["directed"] else ""
-            network = Metrics(path, sample, f"{way}network", networks.summary(content))
-        return Metrics(path, sample, kind, KINDS[kind](content), network)
+            network = Metrics(path, sample, f"{way}network", networks.summary(content), findings=())
+        findings = list(map(_finding, content["findings"])) if "findings" in content else None
+        reference, command = (str(content["pygpu"].get(key, "")) for key in ("reference", "command"))
+        return Metrics(path, sample, kind, KINDS[kind](content), findings, reference, command, network)
+
+
+def _finding(stored: Json) -> Finding:
+    if stored["level"] not in ("warn", "fail"):
+        raise ValueError(f"a finding has the level {stored['level']!r:.40}")
+    return Finding(stored["level"], str(stored["message"]))
 
 
 def _whole_number(digits: str) -> int:

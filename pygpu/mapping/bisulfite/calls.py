@@ -39,13 +39,15 @@ def _outcome(mapped: Mapped, first_read: int) -> int:
 
 @kernel()
 def _call(record: int, mapped: Mapped, records: int, calls: Calls, counts: Int16s) -> None:
-    """Only primary records with a MAPQ above 0 count, in counts[kind, record]."""
+    """Only primary records with a MAPQ above 0 that passed the filters count, in counts[kind, record]."""
     read, alignments, words = mapped.placements.read[record], mapped.alignments, mapped.genome.words
     is_primary, bottom, reverse = record == mapped.first_record[read], mapped.bottom[record], mapped.reverse[record]
     if is_primary and not read & mapped.paired:
         counts[_outcome(mapped, read) * records + record] = 1
     if mapped.contig[record] < 0:
         return
+    is_sound = (mapped.placements.flag[record] & bam.QC_FAIL) == 0
+    is_counted = is_primary and is_sound and mapped.placements.quality[record] > 0
     bases, length, first = mapped.reads.bases[read], mapped.reads.length[read], calls.starts[record]
     position, place, cytosine = alignments.position[record], alignments.start[record], G if bottom else C
     for number in range(alignments.first_operation[record], alignments.last_operation[record]):
@@ -56,7 +58,7 @@ def _call(record: int, mapped: Mapped, records: int, calls: Calls, counts: Int16
                 if base | 2 == cytosine | 2:
                     context, methylated = context_at(words, position + step, bottom), int(base == cytosine)
                     calls.letters[first + place + step] = call_letter(context, methylated)
-                    if is_primary and mapped.placements.quality[record]:
+                    if is_counted:
                         counts[(METHYLATED * methylated + context) * records + record] += 1
         position, place = position + size * (kind != bam.INSERTION), place + size * (kind != bam.DELETION)
 

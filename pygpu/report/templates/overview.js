@@ -10,5 +10,5 @@ for (const button of document.querySelectorAll(".overview button")) {
   });
 }
 const unfold = hash => document.getElementById(hash.slice(1))?.closest("details")?.setAttribute("open", "");
-for (const link of document.querySelectorAll(".overview a")) link.addEventListener("click", () => unfold(link.hash));
+for (const link of document.querySelectorAll(".overview a, .findings a")) link.addEventListener("click", () => unfold(link.hash));
 unfold(location.hash);

@@ -1,0 +1,85 @@
+"""Judge a mapped sample, by the reads that passed the filters. docs/report.md lists the thresholds."""
+
+from collections.abc import Sequence
+
+from pygpu.formats import bam
+from pygpu.mapping import outcomes
+from pygpu.mapping.counts import Counts
+from pygpu.mapping.metrics import EXTRA, MappingSummary, count_flags
+from pygpu.mapping.outcomes import SHORTEST_CLIP, having
+from pygpu.report.numbers import percent
+from pygpu.run_log import fail, warn
+from pygpu.runtime.kernels import Int64s
+
+_FEWEST_READS = 100  # by which to judge the kind of library
+_MAPPED_TO_USE, _MAPPED_TO_PASS, _PROPER_TO_PASS = 0.5, 0.8, 0.8
+_BISULFITE_MAPPED_TO_USE = 0.25  # sound libraries from few cells map under half
+_MOST_DUPLICATES, _MOST_CLIPPED = 0.5, 0.3
+# In genomic DNA few reads skip an intron's length, and one clip in eight is at a splice site by chance.
+_MOST_ACROSS_INTRONS, _FEW_CLIPPED, _MOST_AT_SPLICE_SITES = 0.02, 0.03, 0.35
+_MOST_COLLINEAR_SPLITS = 0.7  # the junctions of Hi-C and other chimeras lie every way
+
+
+def judge_mapping(counts: Counts, summary: MappingSummary, lanes: Sequence[str], reference: str) -> None:
+    """`lanes` are the read groups' IDs, and `reference` is a name for the messages."""
+    left_out = EXTRA | bam.QC_FAIL
+    passed, mapped = (count_flags(counts.by_flag, 0, left_out | flag) for flag in (0, bam.UNMAPPED))
+    usable = (_BISULFITE_MAPPED_TO_USE if counts.conversions else _MAPPED_TO_USE) * passed
+    if not summary.reads:
+        fail("the sample has no reads. Check that its files are whole, and how it was demultiplexed")
+    elif mapped < _MAPPED_TO_PASS * passed:
+        (fail if mapped < usable else warn)(
+            "%s of the reads map to %s. The sample may be of another species or contaminated, "
+            "the reference may be the wrong one, or the reads too short",
+            *(f"only {percent(mapped / passed)}" if mapped else "none", reference),
+        )
+    else:
+        _judge_lanes(counts.outcomes, lanes, reference)
+    if mapped >= max(_FEWEST_READS, usable):  # else the few that map say nothing of the library
+        _judge_pairs(counts.by_flag, left_out)
+        _judge_clips(counts.outcomes)
+        if summary.duplicates > _MOST_DUPLICATES * summary.mapped:
+            warn(
+                "%s of the mapped reads are duplicates, as amplicons would be. If they are amplicons, map them with "
+                "--no-mark-duplicates; if not, the library has few distinct molecules",
+                percent(summary.duplicates / summary.mapped),
+            )
+
+
+def _judge_lanes(by_lane: Int64s, lanes: Sequence[str], reference: str) -> None:
+    """The others can hide one bad lane from the sample's figure."""
+    for lane, counts in zip(lanes, by_lane, strict=True):
+        passed, mapped = having(counts, outcomes.PASSED), having(counts, outcomes.MAPPED)
+        if passed >= _FEWEST_READS and mapped < _MAPPED_TO_PASS * passed:
+            warn(
+                "only %s of the reads of the lane %s map to %s. Check that its files are of this sample",
+                *(percent(mapped / passed), lane, reference),
+            )
+
+
+def _judge_pairs(by_flag: Int64s, left_out: int) -> None:
+    paired, proper = (count_flags(by_flag, flag, left_out | bam.UNMAPPED) for flag in (bam.PAIRED, bam.PROPER_PAIR))
+    if paired >= _FEWEST_READS and proper < _PROPER_TO_PASS * paired:
+        warn(
+            "only %s of the mapped reads are in proper pairs. Unless this is a mate-pair or Hi-C library, "
+            "its fragments are chimeric or the reference is in many pieces",
+            percent(proper / paired),
+        )
+
+
+def _judge_clips(counts: Int64s) -> None:
+    kinds = outcomes.MAPPED, outcomes.CLIPPED, outcomes.AT_SPLICE_SITE, outcomes.SPLIT, outcomes.ACROSS_INTRON
+    mapped, clipped, at_sites, split, across = (having(counts, kind) for kind in kinds)
+    signs = []
+    if across > max(_MOST_ACROSS_INTRONS * mapped, _MOST_COLLINEAR_SPLITS * split):
+        signs.append(f"{percent(across / mapped)} of the mapped reads skip an intron's length")
+    if clipped >= max(_FEWEST_READS, _FEW_CLIPPED * mapped) and at_sites > _MOST_AT_SPLICE_SITES * clipped:
+        signs.append(f"{percent(at_sites / clipped)} of the clipped reads end at a splice site")
+    if signs:
+        warn("the reads look spliced: %s. pygpu maps DNA; for RNA-seq use a spliced aligner", ", and ".join(signs))
+    elif clipped > _MOST_CLIPPED * mapped:
+        warn(
+            "%s of the mapped reads are clipped by %d bases or more. They may hold adapters, which --qc cuts, "
+            "or be of a related species",
+            *(percent(clipped / mapped), SHORTEST_CLIP),
+        )
