@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 @click.option("--keep-unpaired", is_flag=True, help="Write reads whose mates fail to PREFIX_unpaired.fastq.gz.")
 @click.option("--dedup", is_flag=True, help="Keep only the best of a sequence's copies.")
 @click.option("--dedup-prefix", default=20, show_default=True, metavar="N", help="Bases in which copies must agree.")
-@click.option("--dedup-mismatches", default=2, show_default=True, metavar="N", help="Those allowed in the rest.")
+@click.option(
+    "--dedup-mismatches", default=2, show_default=True, metavar="N", help="Those allowed after it, below Q20."
+)
 @spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 4M; on a GPU up to 128M]")
 @computing

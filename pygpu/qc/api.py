@@ -16,10 +16,10 @@ from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import check_distinct, shown, stored_size
 from pygpu.formats.outputs import as_prefix, check_apart, staged, written_together
 from pygpu.qc.cleaner import Cleaner
-from pygpu.qc.duplicates import Likeness
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
+from pygpu.qc.signatures import Likeness
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import fail, logged_run

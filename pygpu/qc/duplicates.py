@@ -1,169 +1,238 @@
 """Find copies of a template among the reads, with no reference.
 
-Copies have the same lengths, the same first `prefix` bases in each mate, and few mismatches in the rest. Templates
-are taken from the highest sum of qualities down, equals in their order; each is kept unless it copies a kept one.
+A copy has its original's lengths and prefixes, and differs from it in a few doubtful bases at most: see `signatures`.
+Templates are taken from the highest sum of qualities down, equals in their order; each is kept unless it copies a kept
+one. That is a greedy independent set, found in parallel rounds (Blelloch, Fineman and Shun 2012): a template gets its
+verdict once a better one that it copies is kept, or none is left.
 
-A hash of the lengths and prefixes only brings clusters together, through the external sort: every verdict compares
-the bases. A signature is a word with the lengths, and then each mate's bases, from the start of a word.
+The external sort brings together each cluster of templates with the same lengths and prefixes. In a small cluster, a
+template is compared with all the better ones. In a large one, such as an amplicon's, it looks up the hash of each
+sequence that changing one or two of its doubtful bases gives, so its time does not grow with the cluster. As in a
+trie, a first change is given up at the word by which no template begins like that. Hashes only bring templates
+together: every verdict compares the bases.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bases import PER_WORD, code_of, differences
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.bases import PER_WORD, N
+from pygpu.formats.fastq_records import LONGEST_READ
+from pygpu.qc.bloom import Bloom, add, empty_bloom, may_hold
+from pygpu.qc.signatures import RANK_BITS, base_words, doubtful, is_copy
 from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, scramble, shift_right
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.bits import count_ones, scramble, trailing_zeros, wrapped_product, wrapped_sum
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+from pygpu.runtime.ordered import first_above
 from pygpu.runtime.sort_buffer import Records
+from pygpu.runtime.spans import stack
 
-SLOW_CLUSTER = 50_000  # templates that its first leaders leave waiting: comparing them takes a CPU half a minute
-_RANK_BITS = 18  # a label is the template's number, above its rank: what its qualities lack of the most that fit
-_LENGTH_BITS = 16
-_LEADERS = 64  # of a cluster, settled in one round
-WAITING, KEPT, COPY = range(3)
-
-
-class Likeness(NamedTuple):
-    prefix: int
-    mismatches: int
-
-    @property
-    def shared(self) -> int:
-        """Count the bases by which each mate is clustered. With no mismatch allowed, that can be all of them."""
-        return self.prefix if self.mismatches else LONGEST_READ
-
-
-@portable
-def _words(length: int) -> int:
-    return (length + PER_WORD - 1) // PER_WORD
-
-
-@portable
-def _in_prefix(word: int, prefix: int) -> int:
-    """Return the bits of a mate's word that belong to its prefix."""
-    bases = min(PER_WORD, prefix - PER_WORD * word)
-    return -1 << 64 - 4 * bases if bases > 0 else 0
-
-
-@kernel()
-def _size(template: int, lengths: Int32s, paired: bool, sizes: Int32s) -> None:
-    sizes[template] = 8 * (
-        1 + _words(lengths[template << paired]) + _words(lengths[(template << paired) + paired] * paired)
-    )
-
-
-@kernel(grain=2048)
-def _sign(
-    template: int, text: Bytes, reads: Reads, mates: int, prefix: int, starts: Int64s, words: Int64s, out: Records
-) -> None:
-    at = starts[template] >> 3
-    lengths = hashed = total = 0
-    for row in range(template * mates, (template + 1) * mates):
-        length = reads.length[row]
-        lengths = lengths << _LENGTH_BITS | length
-        for number in range(_words(length)):
-            word = 0
-            for place in range(PER_WORD * number, min(length, PER_WORD * (number + 1))):
-                word |= code_of(text[reads.bases[row] + place]) << 60 - 4 * (place & 15)
-                total += text[reads.qualities[row] + place] - PHRED
-            at += 1
-            words[at], hashed = word, scramble(hashed ^ word & _in_prefix(number, prefix))
-    words[starts[template] >> 3] = lengths
-    out.key[template] = shift_right(scramble(hashed ^ lengths), 2)
-    out.label[template] = (template + 1 << _RANK_BITS) - 1 - total
-
-
-def sign(backend: Backend, batch: Batch, prefix: int) -> Records:
-    """Templates are numbered from 0: see `renumber`."""
-    records = backend.table(Records, batch.templates)
-    _size(backend, batch.templates, batch.reads.length, batch.paired, records.size)
-    starts, size = backend.offsets(records.size)
-    words = backend.empty(size // 8, np.int64)
-    _sign(backend, batch.templates, batch.text, batch.reads, 1 + batch.paired, prefix, starts, words, records)
-    return records._replace(data=words.view(np.uint8))
-
-
-def renumber(records: Records, first_template: int) -> Records:
-    return records._replace(label=records.label + (first_template << _RANK_BITS))
+MOST_CHANGES = 2  # that are looked up; with more mismatches allowed, all of a cluster is compared
+SLOW_CLUSTER = 50_000  # templates that a CPU takes half a minute to compare with each other
+KEPT, WAITING, COPY = range(3)  # of a template's verdicts against each better one, the highest holds
+_LEADERS = 32  # a cluster's best templates, with which every other is compared
+_LOOK_UPS_PER_COMPARISON = 16  # that take about the same time, as most are given up
+_HASHES = 2 * (LONGEST_READ // PER_WORD + 1) + 1  # one for each word of the longest pair, and one before them
 
 
 class _Round(NamedTuple):
-    """The templates that have no verdict yet, by cluster and then best first."""
+    """The templates that are not known to be copies, a row each, by cluster and then best first."""
 
     words: Int64s
-    start: Int64s  # of its signature, in bytes
+    start: Int64s  # of its signature in `words`
     first: Int64s  # the row at which its cluster starts
+    cluster: Int64s  # its key in the sort
     state: Bytes
-    rows: int
+    mismatches: int
+    enough: int  # the verdict that ends a template's search
+
+
+class _Index(NamedTuple):
+    """The rows of large clusters, by their hashes and then best first."""
+
+    keys: Int64s  # a hash without its lowest bit
+    rows: Int64s
+    size: int
+    whole: Bloom  # of the hashes
+    beginnings: Bloom  # of the hashes of each template's first word, first two words and so on
 
 
 @portable
-def _alike(words: Int64s, one: int, other: int, likeness: Likeness) -> bool:
-    lengths, mismatches = words[one], 0
-    if lengths != words[other]:
-        return False
-    for length in lengths >> _LENGTH_BITS, lengths & (1 << _LENGTH_BITS) - 1:
-        for number in range(_words(length)):
-            one, other = one + 1, other + 1
-            changed = differences(words[one], words[other])
-            mismatches += count_ones(changed)
-            if mismatches > likeness.mismatches or changed & _in_prefix(number, likeness.prefix):
-                return False
-    return True
+def _weight(number: int, bit: int) -> int:
+    """A hash adds up each base's code times the weight of its word and bit, so a change of base is one addition."""
+    return scramble(wrapped_product(64 * number + bit + 1, 0x2545F4914F6CDD1D))
 
 
 @portable
-def _copies_a_leader(now: _Round, row: int, likeness: Likeness) -> bool:
-    for leader in range(now.first[row], min(row, now.first[row] + _LEADERS)):
-        if now.state[leader] == KEPT and _alike(now.words, now.start[leader] >> 3, now.start[row] >> 3, likeness):
-            return True
-    return False
-
-
-@kernel()
-def _settle_leaders(first: int, now: _Round, likeness: Likeness) -> None:
-    for row in range(first, min(now.rows, first + _LEADERS)):
-        if now.first[row] != first:
-            return
-        now.state[row] = COPY if _copies_a_leader(now, row, likeness) else KEPT
+def _extend(hashed: int, word: int, number: int) -> int:
+    for bit in range(0, 4 * PER_WORD, 4):
+        hashed = wrapped_sum(hashed, wrapped_product((word >> bit) & 15, _weight(number, bit)))
+    return hashed
 
 
 @kernel(grain=1024)
-def _settle_followers(row: int, now: _Round, likeness: Likeness) -> None:
-    if row >= now.first[row] + _LEADERS:
-        now.state[row] = COPY if _copies_a_leader(now, row, likeness) else WAITING
+def _hash(
+    item: int, rows: Int64s, words: Int64s, starts: Int64s, clusters: Int64s, beginnings: Bloom, hashes: Int64s
+) -> None:
+    start, hashed = starts[rows[item]], clusters[rows[item]]
+    for number in range(base_words(words[start])):
+        hashed = _extend(hashed, words[start + 1 + number], number)
+        add(beginnings, hashed)
+    hashes[rows[item]] = hashed
 
 
-def _warn_if_slow(clusters: Int64s) -> bool:
-    """Take the cluster of each template that waits, in order."""
-    if slow := len(clusters) > SLOW_CLUSTER and bool((clusters[SLOW_CLUSTER:] == clusters[:-SLOW_CLUSTER]).any()):
+@kernel()
+def _add_all(item: int, hashes: Int64s, bloom: Bloom) -> None:
+    add(bloom, hashes[item])
+
+
+@portable
+def _compare(now: _Round, row: int, better: int) -> int:
+    if not is_copy(now.words, now.start[row], now.start[better], now.mismatches):
+        return KEPT
+    return COPY if now.state[better] == KEPT else WAITING
+
+
+@portable
+def _compare_all(now: _Round, row: int, first: int, last: int, verdict: int) -> int:
+    for better in range(first, last):
+        if verdict >= now.enough:
+            break
+        verdict = max(verdict, _compare(now, row, better))
+    return verdict
+
+
+@portable
+def _look_up(now: _Round, index: _Index, row: int, hashed: int) -> int:
+    """Judge a row by the best template that has this hash: no other with the same bases is kept before that goes."""
+    key = hashed >> 1
+    at, verdict = first_above(index.keys, 0, index.size, key - 1), KEPT
+    while verdict == KEPT and at < index.size and index.keys[at] == key and index.rows[at] < row:
+        if index.rows[at] >= now.first[row]:
+            verdict = _compare(now, row, index.rows[at])
+        at += 1
+    return verdict
+
+
+@portable
+def _change_one(
+    now: _Round, index: _Index, row: int, hashes: Int64s, change: int, first: int, places: int, verdict: int
+) -> int:
+    """Look up each further change of one doubtful base: at `places` of word `first`, and in the words after it.
+
+    `hashes[n]` is that of the row's first n words, and `change` is what an earlier change of base adds to it.
+    """
+    start = now.start[row]
+    count = base_words(now.words[start])
+    hashed = wrapped_sum(hashes[count], change)
+    for number in range(first, count):
+        if number > first:
+            places = doubtful(now.words, start, number)
+            if change and places and not may_hold(index.beginnings, wrapped_sum(hashes[number], change)):
+                break
+        while places and verdict < now.enough:
+            bit, places = trailing_zeros(places), places & (places - 1)
+            own, weight = (now.words[start + 1 + number] >> bit) & 15, _weight(number, bit)
+            for step in range(1, N + int(own >= N)):
+                changed = wrapped_sum(hashed, wrapped_product(((own + step) & 3) - own, weight))
+                if may_hold(index.whole, changed):
+                    verdict = max(verdict, _look_up(now, index, row, changed))
+    return verdict
+
+
+@portable
+def _look_up_all(now: _Round, index: _Index, row: int, verdict: int) -> int:
+    """Look up a row's own bases, then with one of them changed, and then with two."""
+    start, hashes = now.start[row], stack(0, _HASHES)
+    count, hashes[0] = base_words(now.words[start]), now.cluster[row]
+    for number in range(count):
+        hashes[number + 1] = _extend(hashes[number], now.words[start + 1 + number], number)
+    verdict = max(verdict, _look_up(now, index, row, hashes[count]))
+    if now.mismatches:
+        verdict = _change_one(now, index, row, hashes, 0, -1, 0, verdict)
+    for number in range(count if now.mismatches == MOST_CHANGES else 0):
+        places = doubtful(now.words, start, number)
+        while places and verdict < now.enough:
+            bit, places = trailing_zeros(places), places & (places - 1)
+            own, weight = (now.words[start + 1 + number] >> bit) & 15, _weight(number, bit)
+            for step in range(1, N + int(own >= N)):
+                change = wrapped_product(((own + step) & 3) - own, weight)
+                verdict = _change_one(now, index, row, hashes, change, number, places, verdict)
+    return verdict
+
+
+@portable
+def _looking_up_is_quicker(now: _Round, row: int) -> bool:
+    start, changes = now.start[row], 0
+    for number in range(base_words(now.words[start])):
+        changes += 3 * count_ones(doubtful(now.words, start, number))
+    look_ups = changes * changes // 2 if now.mismatches == MOST_CHANGES else changes * now.mismatches
+    return now.mismatches <= MOST_CHANGES and look_ups < _LOOK_UPS_PER_COMPARISON * (row - now.first[row] - _LEADERS)
+
+
+@kernel(grain=256)
+def _judge(item: int, waiting: Int64s, now: _Round, index: _Index, verdicts: Bytes) -> None:
+    row = waiting[item]
+    after_leaders = min(row, now.first[row] + _LEADERS)
+    verdict = _compare_all(now, row, now.first[row], after_leaders, KEPT)
+    if after_leaders == row or not _looking_up_is_quicker(now, row):
+        verdict = _compare_all(now, row, after_leaders, row, verdict)
+    elif verdict < now.enough:
+        verdict = _look_up_all(now, index, row, verdict)
+    verdicts[item] = verdict
+
+
+def _index(backend: Backend, hashes: Int64s, rows: Int64s, beginnings: Bloom) -> _Index:
+    hashes, whole = hashes[rows], empty_bloom(backend, 32 * len(rows))
+    _add_all(backend, len(rows), hashes, whole)
+    order = backend.order(hashes >> 1)
+    return _Index(hashes[order] >> 1, rows[order], len(rows), whole, beginnings)
+
+
+def _warn_if_slow(clusters: Int64s, mismatches: int) -> None:
+    if mismatches > MOST_CHANGES and bool((clusters[SLOW_CLUSTER:] == clusters[:-SLOW_CLUSTER]).any()):
         warn(
-            "over %s reads start alike, as an amplicon's do, and the time to compare them grows with the square of "
-            "their number. --dedup-mismatches 0 is quick",
+            "over %s reads start alike, as an amplicon's do, and with --dedup-mismatches above %d the time to compare "
+            "them grows with the square of their number. The default is quick",
             f"{SLOW_CLUSTER:,}",
+            MOST_CHANGES,
         )
-    return slow
 
 
-def find_copies(backend: Backend, signatures: Iterable[Records], templates: int, likeness: Likeness) -> Bytes:
+def _copies(backend: Backend, piece: Records, mismatches: int) -> Iterator[Int64s]:
+    """Yield the labels of the copies that each round finds."""
+    xp, words = backend.xp, piece.data.view(np.int64)
+    firsts = xp.searchsorted(piece.key, piece.key)
+    order = backend.order((firsts << RANK_BITS) | (piece.label & ((1 << RANK_BITS) - 1)))
+    starts, labels, clusters = backend.offsets(piece.size)[0][order] >> 3, piece.label[order], piece.key
+    large = xp.searchsorted(clusters, clusters, side="right") - firsts > _LEADERS
+    hashes, hashed = backend.zeros(len(order), np.int64), backend.where(large)
+    beginnings = empty_bloom(backend, len(piece.data) * len(hashed) // len(order))  # a byte for a word
+    _hash(backend, len(hashed), hashed, words, starts, clusters, beginnings, hashes)
+    state = xp.full(len(order), WAITING, np.uint8)
+    enough = WAITING  # in the first round nothing is kept yet, so no search can find more
+    while len(waiting := backend.where(state == WAITING)):
+        now = _Round(words, starts, xp.searchsorted(clusters, clusters), clusters, state, mismatches, enough)
+        index, verdicts = (
+            _index(backend, hashes, backend.where(large), beginnings),
+            backend.empty(len(waiting), np.uint8),
+        )
+        _judge(backend, len(waiting), waiting, now, index, verdicts)
+        state[waiting], enough = verdicts, COPY
+        yield labels[backend.where(state == COPY)]
+        left = backend.where(state != COPY)
+        starts, labels, clusters, large, hashes, state = (
+            column[left] for column in (starts, labels, clusters, large, hashes, state)
+        )
+
+
+def find_copies(backend: Backend, signatures: Iterable[Records], templates: int, mismatches: int) -> Bytes:
     """Take sorted pieces of signatures. Return, on the host, a flag for each template."""
-    is_copy, xp, warned = np.zeros(templates, np.uint8), backend.xp, False
+    flags = np.zeros(templates, np.uint8)
     for piece in signatures:
-        starts, _ = backend.offsets(piece.size)
-        clusters = xp.searchsorted(piece.key, piece.key)
-        rows = backend.order(clusters << _RANK_BITS | piece.label & (1 << _RANK_BITS) - 1)
-        while len(rows):
-            keys = clusters[rows]
-            state = backend.empty(len(rows), np.uint8)
-            now = _Round(piece.data.view(np.int64), starts[rows], xp.searchsorted(keys, keys), state, len(rows))
-            _settle_leaders(backend, len(rows), now, likeness)
-            _settle_followers(backend, len(rows), now, likeness)
-            is_copy[backend.to_host(piece.label[rows[backend.where(state == COPY)]]) >> _RANK_BITS] = True
-            rows = rows[backend.where(state == WAITING)]
-            warned = warned or _warn_if_slow(clusters[rows])
-    return is_copy
+        _warn_if_slow(piece.key, mismatches)
+        for labels in _copies(backend, piece, mismatches):
+            flags[backend.to_host(labels) >> RANK_BITS] = True
+    return flags

@@ -15,8 +15,9 @@ from pygpu.formats.fastq_writing import encode_fastq
 from pygpu.formats.inputs import stored_size
 from pygpu.formats.outputs import scratch_folder
 from pygpu.qc.cleaner import Cleaned, Cleaner
-from pygpu.qc.duplicates import Likeness, find_copies, renumber, sign
+from pygpu.qc.duplicates import find_copies
 from pygpu.qc.profile import Counts, Profile, count
+from pygpu.qc.signatures import Likeness, renumber, sign
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
@@ -79,7 +80,7 @@ def write_distinct(
             results = stack.enter_context(closing(cleaner.clean_lane(batches, lane, finish)))
             _write(backend, [*waiting, *targets.unpaired], sorting(results))
         with backend.timed("finding duplicates"):
-            is_copy = find_copies(backend, sorter.sorted(), templates, settings.likeness)
+            is_copy = find_copies(backend, sorter.sorted(), templates, settings.likeness.mismatches)
         advance = counter(settings.progress, "removing duplicates", stored_size(waiting))
         again = read_fastq(backend, waiting, len(waiting) == 2, settings.batch_bytes, advance, PHRED, warn=False)
         cleaner.after = Profile()
