@@ -6,7 +6,7 @@ from io import FileIO
 from pathlib import Path
 
 from pygpu.errors import InputError
-from pygpu.formats.bam_header import match_contigs, read_header
+from pygpu.formats.bam_header import match_contigs, read_header, spelled_for
 from pygpu.formats.bam_records import Alignments, read_records
 from pygpu.formats.bgzf_reading import MAGIC, Source, inflating
 from pygpu.formats.cram import decoding, read_cram_header
@@ -57,6 +57,7 @@ class AlignmentInput:
 
         CRAM puts a copy of the reference in `scratch`.
         """
+        reference = spelled_for(self._backend, self.header, reference)
         contigs = match_contigs(self._backend, self.name, self.header, reference)
         if self._source.head.startswith(MAGIC):
             return contigs, read_records(self._backend, self.name, self.header, self._pieces)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from itertools import chain
 from typing import NamedTuple
@@ -74,6 +75,23 @@ def _checksums(header: Header) -> dict[str, str]:
     return {contig_name(line.get("SN", "")): line["M5"].lower() for line in tags}
 
 
+def _md5(backend: Backend, reference: Reference, contig: int) -> str:
+    return hashlib.md5(reference.letters(backend, contig).data, usedforsecurity=False).hexdigest()
+
+
+def spelled_for(backend: Backend, header: Header, reference: Reference) -> Reference:
+    """Return the reference with T for U and N for a full stop, if the header's checksums are of those letters.
+
+    They are in a file that was mapped to a DNA copy of the reference, and in the CRAM files of the first release.
+    """
+    if reference.respelled is not None:
+        plain, stated = replace(reference, respelled=None), _checksums(header)
+        for contig, name in enumerate(reference.names):
+            if name in stated and _md5(backend, reference, contig) != stated[name]:
+                return plain if _md5(backend, plain, contig) == stated[name] else reference
+    return reference
+
+
 def match_contigs(backend: Backend, name: str, header: Header, reference: Reference) -> Int64s:
     """Return the reference's number for each of the header's contigs, which may be fewer and in another order."""
 
@@ -98,7 +116,6 @@ def match_contigs(backend: Backend, name: str, header: Header, reference: Refere
     for length, contig in sorted(stated)[:CHECKSUM_CONTIGS]:
         if (bases := bases + length) > CHECKSUM_BASES:
             break
-        found = hashlib.md5(reference.letters(backend, numbers[contig]).data, usedforsecurity=False).hexdigest()
-        if found != checksums[contig]:
+        if (found := _md5(backend, reference, numbers[contig])) != checksums[contig]:
             raise mismatch(f"its contig {contig} has the MD5 {checksums[contig]}, and that of {fasta} has {found}.")
     return np.array([numbers[contig] for contig in header.names])

@@ -14,7 +14,7 @@ from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, 
 from pygpu.formats.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.runtime.ordered import first_above
 
 # N stands before, between and after the contigs. There is more of it than a read and its band can span,
@@ -26,6 +26,8 @@ LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line
 _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
 _TILE_BYTES = 1024
 _LINE_END, _HEADER_MARK = b"\n>"
+_UPPER_U, _LOWER_U, _FULL_STOP = b"Uu."
+_RESPELLED = 16  # above a base's code, until it is packed
 _LINE = re.compile(rb"[^\n]*\n?")
 _FIRST_WORD = re.compile(r"\s*(\S*)", re.ASCII)
 _SAM_NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
@@ -46,12 +48,18 @@ class Reference:
     names: list[str]
     lengths: list[int]
     genome: Genome
+    respelled: Bytes | None = None  # on the host, a bit for each position: the file has U for its T, or . for its N
 
     def letters(self, backend: Backend, contig: int) -> Bytes:
-        """Return a contig in upper case, on the host."""
+        """Return a contig as the file spells it, but in upper case, on the host. CRAM's checksums are of these."""
         letters = backend.empty(self.lengths[contig], np.uint8)
         _spell(backend, len(letters), self.genome, contig, letters)
-        return backend.to_host(letters)
+        letters = backend.to_host(letters)
+        if self.respelled is not None:
+            byte, bit = divmod(int(self.genome.starts[contig]), 8)
+            bits = np.unpackbits(self.respelled[byte:], count=bit + len(letters), bitorder="little")[bit:].view(bool)
+            letters[bits] = np.where(letters[bits] == ord("T"), _UPPER_U, _FULL_STOP)
+        return letters
 
     def check_sam_names(self) -> None:
         """Refuse a name that cannot be written in SAM, or in VCF, which has the same rule."""
@@ -93,16 +101,18 @@ def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: 
     target = targets[tile]
     for place in range(starts[tile], ends[tile]):
         if not is_blank(text[place]):
-            codes[target] = code_of(text[place])
+            letter = text[place] | 32
+            codes[target] = code_of(letter) | _RESPELLED * ((letter == _LOWER_U) | (letter == _FULL_STOP))
             target += 1
 
 
 @kernel(grain=1 << 16)
-def _pack(word: int, codes: Bytes, words: Int64s) -> None:
-    packed = 0
+def _pack(word: int, codes: Bytes, words: Int64s, respelled: Int16s) -> None:
+    packed = bits = 0
     for base in range(PER_WORD):
-        packed = packed << 4 | codes[word * PER_WORD + base]
-    words[word] = packed
+        code = codes[word * PER_WORD + base]
+        packed, bits = (packed << 4) | (code & 15), bits | ((code >> 4) << base)
+    words[word], respelled[word] = packed, bits
 
 
 class _Reader:
@@ -113,6 +123,7 @@ class _Reader:
         self.starts: dict[str, int] = {}
         self.size = 0  # positions so far
         self.words: list[Int64s] = []
+        self.respelled: dict[int, Int16s] = {}  # a bit a base, by the number of the piece in `words` that has any
         self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
         self.last_byte = _LINE_END
         self.open_header = bytearray()  # one that the last chunk ended in
@@ -211,7 +222,10 @@ class _Reader:
 
     def _keep(self, codes: Bytes) -> None:
         words = self.backend.empty(len(codes) // PER_WORD, np.int64)
-        _pack(self.backend, len(words), codes, words)
+        respelled = self.backend.empty(len(words), np.int16)
+        _pack(self.backend, len(words), codes, words, respelled)
+        if respelled.any():
+            self.respelled[len(self.words)] = self.backend.to_host(respelled)
         self.words.append(words)
         self.unpacked = codes[len(words) * PER_WORD :]
 
@@ -230,7 +244,9 @@ class _Reader:
         genome = Genome(
             backend.xp.concatenate(self.words), backend.to_device(starts), backend.to_device(ends), len(ends)
         )
-        return Reference(self.path, list(self.starts), lengths, genome)
+        bits = (self.respelled.get(piece, np.zeros(len(words), np.int16)) for piece, words in enumerate(self.words))
+        respelled = np.concatenate(list(bits)).view(np.uint8) if self.respelled else None
+        return Reference(self.path, list(self.starts), lengths, genome, respelled)
 
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
