@@ -108,12 +108,15 @@ def test_a_stream_is_no_prefix(inputs, name):
     assert "several files" in pygpu(*arguments(inputs, name, RUNS[name]), "-o", "-", status=2).stderr
 
 
+SIGNALS = "TERM HUP INT USR1 USR2 XCPU KILL"
+
+
 def started(command, ending, **options):
     heed = None if ending == signal.SIGKILL else lambda: signal.signal(ending, signal.SIG_DFL)
     return subprocess.Popen([*PYGPU, *command], preexec_fn=heed, **options)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.Signals[f"SIG{name}"] for name in SIGNALS.split()])
 def test_a_signal_while_reading(inputs, tmp_path, ending):
     command, reads = ["map", inputs / "reference.fa", "-o", "o.bam"], inputs / "paired_L001_R1.fastq.gz"
     with started([*command, "-"], ending, stdin=subprocess.PIPE) as process:

@@ -41,7 +41,11 @@ def test_interleaved_windows_text_from_standard_input(tmp_path):
     text = fastq_text(read for pair in zip(*MIXED, strict=True) for read in pair).replace("\n", "\r\n")
     run(*PYGPU, "qc", "-", "--interleaved", "-o", tmp_path / "piped" / "s", input="\ufeff" + text)
     cleaned(tmp_path, MIXED)
-    assert files_in(tmp_path / "piped") == files_in(tmp_path / "out")
+    piped, expected = files_in(tmp_path / "piped"), files_in(tmp_path / "out")
+    assert json.loads(piped["s.json"])["pygpu"]["command"].startswith("pygpu qc - --interleaved -o ")
+    for files in piped, expected:
+        files |= {name: re.sub(rb'(  "command": |<code>).*', b"", files[name]) for name in ("s.json", "s.html")}
+    assert piped == expected
 
 
 def test_the_function_reports_its_counts_and_progress(tmp_path):
@@ -193,11 +197,14 @@ def test_map_with_qc_equals_qc_and_then_map(device, tmp_path, mates):
     for path, reads in zip(paths, MIXED, strict=True):
         path.write_text(path.read_text() + fastq_text(reads))
     rules = "--cut-tail", "--cut-mean-quality", 8, "--mask-quality", 3, "--length-required", 0
+    rules += "--unqualified-percent-limit", 100, "--n-base-limit", 1000  # qc drops a read that fails, and map does not
     alone = cleaned_files(tmp_path, paths[:mates], *rules)
     expected = mapped_lines(tmp_path / "a.bam", reference, *sorted(tmp_path.glob("out/*.gz")), "--device", "cpu")
     options = "--qc", *rules, "--device", device, "--batch-size", "60K"
     assert mapped_lines(tmp_path / "b.bam", reference, *paths[:mates], *options) == expected
-    assert json.loads((tmp_path / "b.mapping.qc.json").read_text()) == alone.metrics
+    metrics = json.loads((tmp_path / "b.mapping.qc.json").read_text())
+    assert metrics["pygpu"].pop("reference") == "hard.fa"
+    assert metrics | {"findings": []} == alone.metrics
     assert alone.metrics["adapter_cutting"]["adapter_trimmed_reads"] > 250
 
 

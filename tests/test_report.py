@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from commands import pygpu, run
@@ -169,6 +170,36 @@ def test_several_samples_are_compared(browser, paired, single, tmp_path):
     assert table["Insert size"][1] == "\N{EN DASH}" != table["Mean depth"][1]
 
 
+def test_a_page_opens_with_the_findings_and_gives_each_sample_a_status(browser, example, paired, single, tmp_path):
+    (tmp_path / "other.fa").write_text(">other\n" + "".join(random.Random(99).choices("ACGT", k=20_000)))
+    wrong = analyse(tmp_path / "other.fa", sorted(example.glob("single*")), tmp_path / "wrong")
+    odd, old = (json.loads(single[1].read_text()) for _ in range(2))
+    odd["findings"], old["pygpu"] = [{"level": "warn", "message": "look"}], {**old["pygpu"], "sample": "old"}
+    del old["findings"], old["pygpu"]["reference"], old["pygpu"]["command"], old["summary"]["failed_filters"]
+    for name, content in ("odd", odd), ("old", old):
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    files = *paired, *wrong, tmp_path / "odd.json", tmp_path / "old.json"
+    log = pygpu("report", *files, "-o", tmp_path / "r.html").stderr.splitlines()
+    assert "the sample fails: wrong: none of the reads map to other.fa" in "".join(log[:2])
+    assert log[-1] == "pygpu: warning: single: look"
+    with visit(browser, tmp_path / "r.html", 360) as page:
+        opening = page.locator("main > :first-child")
+        assert opening.locator("a").all_inner_texts() == ["wrong", "single"]
+        assert opening.inner_text().count("none of the reads map") == 1
+        assert page.locator(".overview .status").all_inner_texts() == ["not judged", "pass", "warn", "fail"]
+        assert "Properly paired" in page.locator(".overview button").all_inner_texts()
+        assert page.inner_text("header .reference") == "References: other.fa, reference.fa"
+    with visit(browser, tmp_path / "wrong.mapping.html") as page:
+        assert page.inner_text("main").startswith("fail\nnone of the reads map")
+
+
+def test_the_first_releases_metrics_open_whole(browser, tmp_path):
+    with visit(browser, report(tmp_path, (Path(__file__).parent / "stored/metrics-1").iterdir())) as page:
+        assert page.locator(".headlines a").all_inner_texts() == ["Reads", "Mapping", "Depth", "Methylation", "Markers"]
+        assert page.inner_text(".status") == "not judged"
+        assert headlines(page)["Mapped"] == "100 %"
+
+
 def test_a_sample_with_no_adapters_does_not_flatten_the_others(browser, paired, tmp_path):
     content = json.loads(paired[0].read_text())
     for name, reads in ("a", 0), ("b", 2400):
@@ -210,7 +241,7 @@ def test_no_reads(browser, example, tmp_path, mates):
         path.touch()
     with visit(browser, report(tmp_path, analyse(example / "reference.fa", reads, tmp_path / "empty"))) as page:
         found = headlines(page)
-        assert [found[label] for label in ("Raw reads", "Kept", "Mapped")] == ["0", "\N{EN DASH}", "\N{EN DASH}"]
+        assert [found[label] for label in ("Raw reads", "Passed", "Mapped")] == ["0", "\N{EN DASH}", "\N{EN DASH}"]
         assert "Nothing to show" in panel(page, "Mapping quality").inner_text()
 
 
@@ -233,12 +264,14 @@ def test_names_stay_text(browser, paired, tmp_path, contigs):
     depth["track"] = {key: values[: len(points)] for key, values in depth["track"].items()}
     depth["track"]["contigs"] = [{"name": HOSTILE, "length": 100_000}] * contigs
     for number, content in enumerate(contents):
-        content["pygpu"]["sample"] = HOSTILE
+        content["pygpu"] |= dict.fromkeys(("sample", "reference", "command"), HOSTILE)
+        content["findings"] = [{"level": "warn", "message": HOSTILE}]
         (tmp_path / f"{number}.json").write_text(json.dumps(content))
     others = [paired[2]] * (contigs > 1)
     with visit(browser, report(tmp_path, [*tmp_path.glob("*.json"), *others]), 360) as page:
         assert page.title() == ("2 samples" if others else HOSTILE) + " · pygpu"
         assert (page.locator("script").count(), page.locator("img").count()) == (len(others), 0)
+        assert page.locator(".findings li").first.text_content() == page.locator("code").first.text_content() == HOSTILE
         for title in "Adapters", "Normalised depth":
             assert HOSTILE in panel(page, title).text_content()
         assert page.locator("h3", has_text="Depth").first.text_content().count(HOSTILE) == 2
@@ -276,6 +309,7 @@ def test_the_same_bytes_from_any_order_and_folder_without_numba(paired, single, 
         (lambda text: text.replace(b'"mapping"', b'"future"'), "cannot show 'future' metrics"),
         (lambda text: b'{"a":' * 100_000, "the metrics are damaged"),
         (lambda text: text.replace(b'"median": ', b'"median": ' + b"9" * 400), "a number has 40"),
+        (lambda text: text.replace(b'"findings": [', b'"findings": [{"level": "x"}'), "a finding has the level 'x'"),
         (lambda text: text[:100], "the metrics are damaged"),
         (lambda text: text.replace(b'"mapq"', b'"other"'), "the metrics are damaged ('mapq' is missing)"),
         (lambda text: text.replace(b'"median":', b'"median": "many", "was":'), "the metrics are damaged"),
