@@ -63,9 +63,13 @@ def _cigar(rng):
 
 
 def random_sample(folder, seed, contigs=6, pairs=300):
-    """Write a reference and a BAM file. Mates overlap in every way, and reads overhang their contigs."""
+    """Write a reference and a BAM file. Mates overlap in every way, and reads overhang contigs and N."""
     rng = random.Random(seed)
     genome = {f"c{n}": random_bases(rng.choice([1, 90, 400, 1500]), seed + n) for n in range(contigs)}
+    for name in rng.choices(list(genome), k=contigs):
+        low = rng.choice([0, rng.randrange(len(genome[name]))])
+        gap = genome[name][low : low + rng.choice([1, 16, 200])]
+        genome[name] = genome[name][:low] + rng.choice("NNNR") * len(gap) + genome[name][low + len(gap) :]
     used, reads = rng.sample(list(genome), -(-2 * contigs // 3)), [Read(None, -1, None, UNMAPPED)] * rng.randint(0, 3)
     for number in range(pairs):
         contig = rng.choice(used)
@@ -74,8 +78,11 @@ def random_sample(folder, seed, contigs=6, pairs=300):
         shared = 1 | rng.choice([PROPER, PROPER, PROPER, 0]) | rng.choice([0] * 8 + [SECONDARY, 512, 1024])
         tags = rng.choice([[], [], [("XZ", "NHC\2"), ("XB", [1, 300]), ("XF", 0.5), ("NH", rng.choice([1, 2, 3, 7]))]])
         for mate, (own, partner) in enumerate([places, places[::-1]]):
-            flag = shared | 64 << mate | rng.choice([0, 16]) | rng.choice([0] * 20 + [UNMAPPED, SUPPLEMENTARY])
+            flag = shared | 64 << mate | rng.choice([0, 16]) | rng.choice([0] * 20 + [UNMAPPED, 512, 1024])
             reads.append(Read(*own, _cigar(rng), flag, f"r{number}", rng.choice([0, 19, 20, 60, 60]), partner, tags))
+            if not flag & SECONDARY and rng.random() < 0.2:
+                near = max(own[1] - rng.randrange(80), 0)
+                reads.append(reads[-1]._replace(start=near, cigar=_cigar(rng), flag=flag | SUPPLEMENTARY))
     return write_fasta(folder / "ref.fa", genome), write_bam(folder / "reads.bam", genome, reads)
 
 
@@ -98,17 +105,19 @@ def naive_depth(path, mate_overlaps="once", **rules):
     """Return, by contig and base, the depth and the weight of the records that start there."""
     with pysam.AlignmentFile(str(path)) as file:
         depth, starts = ({c: np.zeros(n) for c, n in zip(file.references, file.lengths, strict=True)} for _ in "ds")
-        covered = {}
-        for record in file:
+        fragments = {}
+        for number, record in enumerate(file):
             if not (weight := _weight(record, **rules)):
                 continue
             contig, start = record.reference_name, record.reference_start
-            bases = {base for low, high in record.get_blocks() for base in range(low, min(high, len(depth[contig])))}
-            if mate_overlaps == "once" and record.is_proper_pair and not record.is_supplementary:
-                pair = record.query_name, contig, *sorted([start, record.next_reference_start])
-                bases, covered[pair] = bases - covered.get(pair, set()), bases
-            depth[contig][list(bases)] += weight
+            fragment = record.query_name if mate_overlaps == "once" and record.is_paired else number
+            placement = sorted([start, record.next_reference_start]) * record.is_secondary
+            mates = fragments.setdefault((contig, fragment, *placement), np.zeros((2, len(depth[contig]))))
+            for low, high in record.get_blocks():
+                mates[int(record.is_read2), low:high] += weight
             starts[contig][start] += weight
+    for (contig, *_), mates in fragments.items():
+        depth[contig] += mates.max(axis=0)
     return depth, starts
 
 

@@ -61,6 +61,26 @@ def assert_summary(prefix, kind, bases):
             assert {d: share for (c, d), share in shares.items() if c == contig} == pytest.approx(expected, abs=0.0051)
 
 
+def assert_headline(prefix, reference, bam, rules, inside=None):
+    """Check the means and the coverage against those of the bases, or those `inside` regions, that are not N."""
+    metrics, letters = json.loads(prefix.with_suffix(".depth.json").read_text()), pysam.FastxFile(str(reference))
+    known = {each.name: np.array(list(each.sequence)) != "N" for each in letters}
+    scope = {contig: inside[contig] if inside else slice(None) for contig in known}
+
+    def territory(**changes):
+        depths = naive_depth(bam, **rules | changes)[0]
+        return np.concatenate([depths[c][scope[c]][known[c][scope[c]]] for c in known])
+
+    plain, full, summary = territory(), territory(exclude_flags=rules["exclude_flags"] & ~1024), metrics["summary"]
+    assert summary["n_bases"] == sum((~known[c][scope[c]]).sum() for c in known)
+    means = [values.sum() / max(len(values), 1) for values in (plain, full)]
+    assert [summary["mean_depth"], summary["mean_depth_with_duplicates"]] == pytest.approx(means, abs=6e-5)
+    whole = np.floor(plain + 0.5 + 1e-9)
+    shares = [1, *((whole >= level).mean() for level in range(1, int(whole.max(initial=0)) + 1))]
+    assert metrics["covered"] == pytest.approx(shares, abs=1e-6)
+    assert [summary["covered_20x"], summary["covered_30x"]] == (metrics["covered"] + [0] * 30)[20:31:10]
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 1 << 20),
@@ -77,6 +97,7 @@ def test_windows_equal_the_naive_count(tmp_path_factory, device, seed, contigs, 
     tiles = [(c, low, min(low + window, len(v))) for c, v in bases.items() for low in range(0, len(v), window)]
     assert assert_windows(folder / "s", bases, starts) == tiles
     assert_summary(folder / "s", "global", bases)
+    assert_headline(folder / "s", reference, bam, rules)
 
 
 @settings(max_examples=20)
@@ -92,6 +113,7 @@ def test_overlapping_regions_equal_the_naive_count(tmp_path_factory, device, see
     inside = {c: sorted({b for own, low, high in regions if own == c for b in range(low, high)}) for c in bases}
     assert_summary(folder / "s", "global", bases)
     assert_summary(folder / "s", "region", {contig: values[inside[contig]] for contig, values in bases.items()})
+    assert_headline(folder / "s", reference, bam, rules, inside)
 
 
 def test_files_do_not_depend_on_batches_or_threads(tmp_path, device):
@@ -140,10 +162,12 @@ def test_depths_above_those_that_the_distribution_lists_singly(tmp_path, device)
 
 
 @pytest.mark.parametrize("reads", [[], [Read(None, -1, None, 4)]], ids=["no records", "none mapped"])
-def test_a_file_with_nothing_to_count_gives_zeros_and_a_warning(tmp_path, device, reads):
+def test_a_file_with_nothing_to_count_gives_zeros_and_fails(tmp_path, device, reads):
     contigs = {"c": random_bases(2500, 1)}
     files = write_fasta(tmp_path / "r.fa", contigs), write_bam(tmp_path / "r.bam", contigs, reads)
-    assert "every depth is 0" in pygpu("depth", *files, "-o", tmp_path / "s", "--device", device).stderr
+    log = pygpu("depth", *files, "-o", tmp_path / "s", "--device", device).stderr
+    assert "the sample fails" in log
+    assert "every depth is 0" in log
     assert windows_of(tmp_path / "s").depth.tolist() == [0, 0, 0]
     assert json.loads((tmp_path / "s.depth.json").read_text())["summary"]["records"] == len(reads)
 

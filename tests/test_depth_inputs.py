@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import os
 import struct
 import threading
@@ -70,7 +71,11 @@ def test_bam_from_standard_input_and_from_a_named_pipe(tmp_path, files):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=[bam.read_bytes()], daemon=True).start()
     depth(reference, pipe, tmp_path / "named", "--sample", "s", "--batch-size", "20K")
-    assert outputs(tmp_path / "file") == outputs(tmp_path / "piped") == outputs(tmp_path / "named")
+    file, piped, named = (outputs(tmp_path / name) for name in ("file", "piped", "named"))
+    for each in file, piped, named:  # these two give the command
+        each[".depth.json"] = json.loads(each[".depth.json"]) | {"pygpu": None}
+        del each[".depth.html"]
+    assert file == piped == named
 
 
 def test_the_header_may_list_fewer_contigs_in_another_order(tmp_path, files, device):

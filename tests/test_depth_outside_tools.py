@@ -23,6 +23,14 @@ def sample(request, tmp_path_factory, example):
     return reference, bam
 
 
+@pytest.fixture(scope="module")
+def proper(tmp_path_factory, sample):
+    """The sample less the records whose overlap with a mate mosdepth counts twice."""
+    bam = tmp_path_factory.mktemp("proper") / "reads.bam"
+    run("samtools", "view", "-f", "PROPER_PAIR", "-F", "SUPPLEMENTARY", "--write-index", "-o", bam, sample[1])
+    return sample[0], bam
+
+
 def assert_like_mosdepth(folder, found, *kinds):
     theirs = rows(folder / "theirs.regions.bed.gz")
     assert found.places == [(row[0], int(row[1]), int(row[2])) for row in theirs]
@@ -32,18 +40,18 @@ def assert_like_mosdepth(folder, found, *kinds):
 
 
 @pytest.mark.parametrize("options", [(), ("-Q", 30, "-F", 3844), ("-i", 16)], ids=str)
-def test_windows_summary_and_distribution_equal_mosdepths(tmp_path, sample, options):
-    run("mosdepth", "-n", "--by", 500, *options, tmp_path / "theirs", sample[1])
-    assert_like_mosdepth(tmp_path, depth(*sample, tmp_path / "ours", "--window", 500, *options), "global.dist")
+def test_windows_summary_and_distribution_equal_mosdepths(tmp_path, proper, options):
+    run("mosdepth", "-n", "--by", 500, *options, tmp_path / "theirs", proper[1])
+    assert_like_mosdepth(tmp_path, depth(*proper, tmp_path / "ours", "--window", 500, *options), "global.dist")
     theirs = [row for row in rows(tmp_path / "theirs.mosdepth.summary.txt") if not row[0].endswith("_region")]
     assert rows(tmp_path / "ours.mosdepth.summary.txt") == theirs
 
 
-def test_regions_equal_mosdepths(tmp_path, sample):
-    starts = [place[:2] for place in depth(*sample, tmp_path / "ours", "--window", 700).places if place[1] < 7000]
+def test_regions_equal_mosdepths(tmp_path, proper):
+    starts = [place[:2] for place in depth(*proper, tmp_path / "ours", "--window", 700).places if place[1] < 7000]
     (bed := tmp_path / "r.bed").write_text("".join(f"{contig}\t{start}\t{start + 333}\n" for contig, start in starts))
-    run("mosdepth", "-n", "--by", bed, tmp_path / "theirs", sample[1])
-    found = depth(*sample, tmp_path / "ours", "--regions", bed)
+    run("mosdepth", "-n", "--by", bed, tmp_path / "theirs", proper[1])
+    found = depth(*proper, tmp_path / "ours", "--regions", bed)
     assert_like_mosdepth(tmp_path, found, "summary", "global.dist", "region.dist")
 
 
@@ -61,7 +69,7 @@ def test_every_base_equals_samtools_depth(tmp_path, sample):
 def test_every_base_equals_samtools_depth_with_overlaps_counted_once(tmp_path, sample):
     """The records left out are those that the manual lists, for which `-s` drops bases that no mate covers."""
     bam = tmp_path / "plain.bam"
-    run("samtools", "view", "-f", "PROPER_PAIR", "-F", "SUPPLEMENTARY", "-e", 'cigar !~ "D"', "-o", bam, sample[1])
+    run("samtools", "view", "-F", "SUPPLEMENTARY", "-e", 'cigar !~ "D"', "-o", bam, sample[1])
     found = depth(sample[0], bam, tmp_path / "s", "--window", 1, "-Q", 1)
     np.testing.assert_array_equal(found.depth, samtools_depth(bam, "-s", "-Q", 1))
     assert found.depth.sum() < samtools_depth(bam, "-Q", 1).sum()

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
     type=click.Choice(["once", "twice"]),
     default="once",
     show_default=True,
-    help="How often a base counts that both mates of a proper pair cover.",
+    help="How often a base counts that both mates of a pair cover.",
 )
 @click.option(
     "--multi-mappers",
@@ -62,12 +62,15 @@ def depth(reference: Path, alignments: Path, output: str, **options: Any) -> Non
 
     with progress_bars() as progress:
         summary = measure_depth(reference, alignments, output, progress=progress, **options)
+    full = summary.mean_depth_with_duplicates
     logger.info(
-        "%s records in %.1f s: %s reads counted, mean depth %.2f, %s of %s windows masked",
+        "%s records in %.1f s: %s reads counted, mean depth %.2f%s, %.1f %% of bases at 20x, %s of %s windows masked",
         f"{summary.records:,}",
         time.monotonic() - started,
         f"{summary.counted_reads:,.0f}",
         summary.mean_depth,
+        f" ({full:.2f} with duplicates)" if full > summary.mean_depth else "",
+        100 * summary.covered_20x,
         f"{summary.masked_windows:,}",
         f"{summary.windows:,}",
     )

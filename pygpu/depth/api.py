@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from pygpu.depth import figures
+from pygpu.depth import figures, findings
 from pygpu.depth.figures import DepthSummary
 from pygpu.depth.mosdepth_files import write_mosdepth_files
 from pygpu.depth.normalisation import LEVELS, make_signal
@@ -110,6 +110,12 @@ def measure_depth(
             with backend.timed("measuring, in all"):
                 coverage, *controls = (sweep(backend, genome, each, rules, windows, bool(bed)) for each in samples)
 
+        for file in files:
+            findings.check_samples(file.name, file.header.samples())
+        findings.judge(samples[0].name, coverage)
+        if controls:
+            findings.judge_control(samples[1].name, controls[0])
+
         with backend.timed("normalising and writing, in all"):
             areas = [each.windows.area for each in (coverage, *controls)]
             signal = make_signal(windows, *count_bases(backend, genome, windows), areas, gc_normalisation, max_n)
@@ -131,10 +137,12 @@ def measure_depth(
                     "control": paths[1].name if controls else None,
                 },
                 "summary": asdict(summary),
-                "covered": figures.covered(coverage.regions or coverage.genome),
+                "covered": figures.covered(coverage.territory),
                 "gc_bias": figures.gc_bias(signal, gc_normalisation),
                 "track": figures.track(genome, windows, signal),
             }
+            if findings.mostly_duplicates(coverage):
+                report["covered_with_duplicates"] = figures.covered(coverage.with_duplicates)
             name = prefix.name if sample is None else sample
             extras = [".mosdepth.region.dist.txt"] * bool(bed)
             written = write_metrics(Path(f"{stem}.depth.json"), "depth", name, report, reference, extras)

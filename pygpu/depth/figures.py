@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.depth.histograms import DEPTH_MASK
 from pygpu.depth.normalisation import LEVELS, Floats, Signal, by_percent, centred_log2
-from pygpu.depth.sweep import Coverage, Scope
-from pygpu.depth.weights import WHOLE
+from pygpu.depth.sweep import Coverage
+from pygpu.depth.territory import Depths
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta import Reference
 
-MOST_DEPTHS, MOST_CONTIGS, MOST_POINTS = 1000, 200, 4000
+MOST_CONTIGS, MOST_POINTS = 200, 4000
 _SD_PER_MAD = 1.4826
-_DECIMALS = 4
+_DECIMALS, _SHARE_DECIMALS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,16 @@ class DepthSummary:
 
     records: int  # all that were read
     counted_reads: float  # those that passed the filters, each by its weight
-    mean_depth: float  # of all bases, or of those in the regions
+    mean_depth: float  # of all bases, or of those in the regions, that are not N in the reference
     median_depth: float | None  # of the windows that are not masked
     windows: int
     masked_windows: int
     noise_before: float | None  # the robust standard deviation of log2 depth
     noise_after: float | None  # that of the log2 ratio in the .cnr
+    covered_20x: float  # the share of the mean's bases that are at least this deep
+    covered_30x: float
+    mean_depth_with_duplicates: float
+    n_bases: int  # that the mean leaves out
 
 
 def _rounded(values: Any) -> Any:
@@ -45,20 +48,22 @@ def summarise(coverage: Coverage, signal: Signal) -> DepthSummary:
     return DepthSummary(
         coverage.records,
         int(reads) if reads.is_integer() else reads,
-        _rounded(scope.area.sum() / WHOLE / scope.bases.sum()),
+        _rounded(coverage.territory.mean),
         _rounded(np.median(unmasked)) if len(unmasked) else None,
         len(signal.depth),
         len(signal.depth) - len(unmasked),
         _noise(centred_log2(signal.depth[usable])),
         _noise(signal.log2[usable]),
+        round(coverage.territory.covered(20), _SHARE_DECIMALS),
+        round(coverage.territory.covered(30), _SHARE_DECIMALS),
+        _rounded(coverage.with_duplicates.mean),
+        int(scope.bases.sum() - coverage.territory.at_least[0]),
     )
 
 
-def covered(scope: Scope) -> list[float]:
+def covered(depths: Depths) -> list[float]:
     """Return the share of bases with a depth of at least 0, 1, 2 and so on."""
-    depths = np.minimum(scope.histogram.keys & DEPTH_MASK, MOST_DEPTHS)
-    at_least = np.bincount(depths, scope.histogram.bases)[::-1].cumsum()[::-1]
-    return [1.0, *np.round(at_least[1:] / scope.bases.sum(), 6).tolist()]
+    return [1.0, *(round(depths.covered(depth), _SHARE_DECIMALS) for depth in range(1, len(depths.at_least)))]
 
 
 def gc_bias(signal: Signal, method: str) -> dict[str, list[float]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.depth.runs import Runs
+from pygpu.depth.targets import Stretches, Targets, bases_in_run
 from pygpu.depth.weights import WHOLE
 from pygpu.formats.fasta import MOST_POSITIONS
 from pygpu.runtime.backend import Backend
@@ -30,36 +31,19 @@ class _Contigs(NamedTuple):
     last: int
 
 
-class _Targets(NamedTuple):
-    """Sorted stretches of the axis that do not overlap. None at all stands for the whole axis."""
-
-    ends: Int64s
-    starts: Int64s
-    bases_before: Int64s
-    size: int
-
-
 @portable
 def _contig_at(contigs: _Contigs, place: int) -> int:
     return first_above(contigs.axis, contigs.first + 1, contigs.last + 1, place) - 1
 
 
-@portable
-def _bases_before(targets: _Targets, place: int) -> int:
-    if not targets.size:
-        return place
-    target = first_above(targets.ends, 0, targets.size, place)
-    return targets.bases_before[target] + (max(place - targets.starts[target], 0) if target < targets.size else 0)
-
-
 @kernel(grain=1 << 14)
-def _label(run: int, runs: Runs, contigs: _Contigs, targets: _Targets, labels: Int64s) -> None:
+def _label(run: int, runs: Runs, contigs: _Contigs, targets: Stretches, labels: Int64s) -> None:
     """Put a run's depth above the place that lies as far into its contig as the run is long.
 
     So one word holds all three, and sorting words is much quicker than sorting rows.
     """
     start, depth = runs.edges[run], min((runs.depths[run] + WHOLE // 2) // WHOLE, _DEEPEST)
-    bases = _bases_before(targets, runs.edges[run + 1]) - _bases_before(targets, start) if depth else 0
+    bases = bases_in_run(targets, runs, run) if depth else 0
     labels[run] = depth << _PLACE_BITS | contigs.axis[_contig_at(contigs, start)] + bases - 1 if bases else 0
 
 
@@ -71,19 +55,18 @@ def _unpack(row: int, labels: Int64s, contigs: _Contigs, keys: Int64s, bases: In
 
 
 class HistogramCounter:
-    """Sums the runs of one file, over all of its axis or over some stretches of it."""
+    """Sums the runs of one file, over some stretches of its axis."""
 
-    def __init__(self, backend: Backend, axis: Int64s, starts: Int64s, ends: Int64s) -> None:
+    def __init__(self, backend: Backend, axis: Int64s, targets: Targets) -> None:
         self._backend, self._axis, self._device_axis = backend, axis, backend.to_device(axis)
-        on_device = map(backend.to_device, (ends, starts, np.append(0, np.cumsum(ends - starts))))
-        self._targets = _Targets._make([*on_device, len(starts)])
+        self._targets = targets
         self._parts: list[Histogram] = []
 
     def add(self, runs: Runs, begin: int, end: int) -> None:
         backend = self._backend
         first, last = np.searchsorted(self._axis[:-1], [begin, end], side="right") - 1
         contigs, labels = _Contigs(self._device_axis, first, last), backend.empty(runs.size, np.int64)
-        _label(backend, runs.size, runs, contigs, self._targets, labels)
+        _label(backend, runs.size, runs, contigs, self._targets.between(begin, end), labels)
         labels.sort()
         keys, bases = backend.xp.full(runs.size + 1, -1, np.int64), backend.empty(runs.size, np.int64)
         _unpack(backend, runs.size, labels, contigs, keys, bases)

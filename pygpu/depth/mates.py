@@ -1,72 +1,102 @@
-"""Find where the mates of a proper pair overlap: the earlier claims those bases, and the later leaves them out."""
+"""Count overlapping mates once: at each base, a fragment is as deep as the deeper of its two mates.
+
+Both mates' blocks count in full, and events made here take back the lesser depth. Blocks are matched by their
+fragment's key, not by what a record says of its mate, which trimming primers or filtering records leaves out of date.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.depth.blocks import next_block
-from pygpu.formats import bam
-from pygpu.formats.bam_mates import distance_to_mate, join_claims, pair_key
-from pygpu.formats.bam_records import Alignments
+from pygpu.depth.blocks import DUPLICATE, SECOND_MATE, Blocks
+from pygpu.depth.runs import event
+from pygpu.formats.fasta import MOST_POSITIONS
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+
+_ROW_BITS = 32
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_PLACE_BITS = MOST_POSITIONS.bit_length()
 
 
-class Claims(NamedTuple):
-    """A record's blocks from its mate's start on. Sorted by pair, then in the order of the file."""
+class _Edges(NamedTuple):
+    """The starts and ends of blocks."""
 
-    pair: Int64s  # a hash of the name and the placement
-    owner: Int64s  # the record's number in the file
-    start: Int64s
-    end: Int64s
+    key: Int64s  # the fragment's rank above the place
+    side: Int64s  # twice the block's row, plus 1 for its end
 
 
-@portable
-def _distance_to_mate(batch: Alignments, record: int) -> tuple[bool, int]:
-    """Say whether a record is half of a proper pair on one contig, and how much later its mate starts."""
-    together, distance = distance_to_mate(batch, record)
-    return together and batch.fields.flag[record] & (bam.PROPER_PAIR | bam.SUPPLEMENTARY) == bam.PROPER_PAIR, distance
-
-
-@kernel(grain=2048)
-def _claim(record: int, batch: Alignments, weights: Int64s, counting: bool, rows: Int64s, claims: Claims) -> None:
-    """Write a record's claims from its row on or, when counting, set that to their number."""
-    row = 0 if counting else rows[record]
-    is_mate, distance = _distance_to_mate(batch, record)
-    if is_mate and distance >= 0 and weights[record] and (counting or row < rows[record + 1]):
-        mate, pair = batch.fields.start[record] + distance, 0 if counting else pair_key(batch, record, distance)
-        number, start, end = next_block(batch, record, 0, batch.fields.start[record])
-        while start < end:
-            if end > mate:
-                if not counting:
-                    claims.pair[row], claims.owner[row] = pair, batch.before + record
-                    claims.start[row], claims.end[row] = max(start, mate), end
-                row += 1
-            number, start, end = next_block(batch, record, number, end)
-    if counting:
-        rows[record] = row
+@kernel(grain=1 << 16)
+def _label(row: int, fragments: Int64s, labels: Int64s) -> None:
+    """Put the high half of a block's key above its row: sorting words is much quicker than sorting rows."""
+    labels[row] = (fragments[row] & ~_ROW_MASK) | row if fragments[row] else -1
 
 
 @portable
-def claims_on(batch: Alignments, record: int, claims: Claims, size: int) -> tuple[int, int]:
-    """Return the rows, from and up to, of what a record's earlier mate has claimed."""
-    is_mate, distance = _distance_to_mate(batch, record)
-    if not size or not is_mate or distance > 0:
-        return 0, 0
-    pair = pair_key(batch, record, distance)
-    first = last = first_above(claims.pair, 0, size, pair - 1)
-    if first < size and claims.pair[first] == pair and claims.owner[first] < batch.before + record:
-        while last < size and claims.owner[last] == claims.owner[first]:
-            last += 1
-    return first, last
+def _alike(labels: Int64s, size: int, one: int, other: int) -> bool:
+    return 0 <= other < size and labels[one] >> _ROW_BITS == labels[other] >> _ROW_BITS
 
 
-def add_claims(backend: Backend, earlier: Claims, reached: int, batch: Alignments, weights: Int64s) -> Claims:
-    """Return the batch's claims, with the earlier ones that go on past the place that it starts from."""
-    counts = backend.empty(batch.size, np.int64)
-    _claim(backend, batch.size, batch, weights, True, counts, earlier)
-    rows, size = backend.offsets(counts)
-    claims = backend.table(Claims, size)
-    _claim(backend, batch.size, batch, weights, False, rows, claims)
-    return join_claims(backend, earlier, reached, claims)
+@kernel(grain=1 << 14)
+def _screen(item: int, labels: Int64s, size: int, blocks: Blocks, kept: Bytes) -> None:
+    """Of sorted labels, drop those that stand alone, or in a pair whose blocks lie apart. That is most of them."""
+    step = -1 if _alike(labels, size, item, item - 1) else 1
+    keep = labels[item] >= 0 and _alike(labels, size, item, item + step)
+    if keep and not _alike(labels, size, item, item - step) and not _alike(labels, size, item, item + 2 * step):
+        own, other = labels[item] & _ROW_MASK, labels[item + step] & _ROW_MASK
+        keep = blocks.start[own] < blocks.end[other] and blocks.start[other] < blocks.end[own]
+    kept[item] = keep
+
+
+@kernel(grain=1 << 15)
+def _list_edges(item: int, rows: Int64s, ranks: Int64s, blocks: Blocks, begin: int, end: int, edges: _Edges) -> None:
+    """Write a block's two edges, cut to the stretch from `begin` up to `end`."""
+    row, rank = rows[item], ranks[item] << _PLACE_BITS
+    edges.key[2 * item], edges.side[2 * item] = rank | min(max(blocks.start[row], begin), end), 2 * row
+    edges.key[2 * item + 1], edges.side[2 * item + 1] = rank | min(blocks.end[row], end), 2 * row + 1
+
+
+@kernel(grain=1 << 14)
+def _take_back(edge: int, edges: _Edges, size: int, blocks: Blocks, events: Int64s) -> None:
+    """From a fragment's first edge, walk its sorted edges. Each has room for two events, of which -1 is none."""
+    rank = edges.key[edge] >> _PLACE_BITS
+    if edge and edges.key[edge - 1] >> _PLACE_BITS == rank:
+        return
+    first = second = all_first = all_second = 0  # each mate's depth, without and with duplicates
+    while edge < size and edges.key[edge] >> _PLACE_BITS == rank:
+        row, place = edges.side[edge] >> 1, edges.key[edge] - (rank << _PLACE_BITS)
+        change = -blocks.weight[row] if edges.side[edge] & 1 else blocks.weight[row]
+        counted = 0 if blocks.traits[row] & DUPLICATE else change
+        shared, all_shared = min(first, second), min(all_first, all_second)
+        if blocks.traits[row] & SECOND_MATE:
+            second, all_second = second + counted, all_second + change
+        else:
+            first, all_first = first + counted, all_first + change
+        correction = shared - min(first, second)
+        of_duplicates = all_shared - min(all_first, all_second) - correction
+        events[2 * edge] = event(place, correction, False) if correction else -1
+        events[2 * edge + 1] = event(place, of_duplicates, True) if of_duplicates else -1
+        edge += 1
+
+
+def _candidates(backend: Backend, blocks: Blocks) -> Int64s:
+    """Return the rows of the blocks that may overlap a mate's."""
+    size = len(blocks.start)
+    labels, kept = backend.empty(size, np.int64), backend.empty(size, np.uint8)
+    _label(backend, size, blocks.fragment, labels)
+    labels.sort()
+    _screen(backend, size, labels, size, blocks, kept)
+    return labels[backend.where(kept)] & _ROW_MASK
+
+
+def overlap_events(backend: Backend, blocks: Blocks, begin: int, end: int) -> Int64s:
+    """Return the events, from `begin` to `end`, that take back what both mates cover."""
+    if not len(blocks.start) or not len(rows := _candidates(backend, blocks)):
+        return backend.empty(0, np.int64)
+    rows = rows[backend.order(blocks.fragment[rows])]
+    fragments, size = blocks.fragment[rows], 2 * len(rows)
+    ranks, edges = backend.offsets((fragments[1:] != fragments[:-1]).view(np.uint8))[0], backend.table(_Edges, size)
+    _list_edges(backend, len(rows), rows, ranks, blocks, begin, end, edges)
+    order, events = backend.order(edges.key), backend.empty(2 * size, np.int64)
+    _take_back(backend, size, _Edges(edges.key[order], edges.side[order]), size, blocks, events)
+    return events[backend.where(events >= 0)]

@@ -1,14 +1,17 @@
 """Go through one file's batches, and gather everything that is reported of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.depth.blocks import Blocks, list_blocks
 from pygpu.depth.histograms import Histogram, HistogramCounter
-from pygpu.depth.mates import Claims, add_claims
-from pygpu.depth.runs import add_events, runs_between
+from pygpu.depth.mates import overlap_events
+from pygpu.depth.runs import Runs, runs_between
 from pygpu.depth.sums import IntervalSums, Starts, Sums
+from pygpu.depth.targets import Targets
+from pygpu.depth.territory import Depths, TerritoryCounter, without_n
 from pygpu.depth.weights import ALL, KINDS, WHOLE, Rules, shortcomings, weigh
 from pygpu.formats.bam_records import Alignments
 from pygpu.formats.bed import Intervals
@@ -34,11 +37,22 @@ class Scope(NamedTuple):
 
 class Coverage(NamedTuple):
     records: int
+    usable_records: int  # that counted, or were left out only as duplicates
     reads: float  # that counted
     windows: Sums
     contig_records: Int64s  # by contig of the reference
     genome: Scope
     regions: Scope | None
+    territory: Depths  # of the regions or else the genome, less the reference's N
+    with_duplicates: Depths  # the same, had they counted
+
+
+class _Piece(NamedTuple):
+    """What is kept of a batch until its depth is counted."""
+
+    blocks: Blocks
+    starts: Int64s  # by record
+    weights: Int64s
 
 
 def _by_contig(reference: Reference, intervals: Intervals, values: Int64s) -> Int64s:
@@ -47,10 +61,50 @@ def _by_contig(reference: Reference, intervals: Intervals, values: Int64s) -> In
     return sums
 
 
+def _walk(
+    backend: Backend, sample: Sample, rules: Rules, axis_end: int, add: Callable[[Runs, Starts, int, int], None]
+) -> tuple[int, int]:
+    """Pass the runs of each stretch of the axis in turn to `add`. Return the number of records, and of usable ones.
+
+    No later record starts before a batch's last, so depth is final up to there. Blocks that go beyond are carried on.
+    """
+    nothing, kinds = backend.empty(0, np.int64), np.zeros(len(KINDS), np.int64)
+    pieces = [_Piece(backend.table(Blocks, 0), nothing, nothing)]  # the first holds the carried blocks
+    records = usable = reached = fresh = 0
+
+    def settle(begin: int, end: int) -> list[_Piece]:
+        tables, *by_record = zip(*pieces, strict=True)
+        blocks = Blocks._make(map(backend.xp.concatenate, zip(*tables, strict=True)))
+        places, weights = map(backend.xp.concatenate, by_record)
+        runs = runs_between(backend, blocks, overlap_events(backend, blocks, begin, end), begin, end)
+        add(runs, Starts(places, backend.offsets(weights)[0], len(places)), begin, end)
+        later = backend.where(blocks.end > end)
+        return [_Piece(Blocks._make(column[later] for column in blocks), nothing, nothing)]
+
+    for batch in sample.batches:
+        weights = weigh(backend, batch, rules)
+        if rules.multi_mappers == ALL:
+            kinds += backend.tally(weights.kind, len(KINDS))
+        blocks = list_blocks(backend, batch, weights.with_duplicates, rules)
+        pieces.append(_Piece(blocks, batch.fields.start, weights.counted))
+        records, usable = records + batch.size, usable + int(backend.xp.count_nonzero(weights.with_duplicates))
+        fresh += batch.size + len(blocks.start)
+        if fresh >= len(pieces[0].blocks.start):  # or a deep amplicon's blocks would be sorted again for every batch
+            last = int(batch.fields.start[batch.size - 1])
+            pieces, reached, fresh = settle(reached, last), last, 0
+    settle(reached, axis_end)
+
+    if findings := "; ".join(shortcomings(kinds)):
+        advice = (
+            "It needs a record with NH for each best place, as `pygpu map --multi-mappers all` writes; XA is not read"
+        )
+        warn("%s cannot fully support --multi-mappers all: %s. %s", sample.name, findings, advice)
+    return records, usable
+
+
 def sweep(
     backend: Backend, reference: Reference, sample: Sample, rules: Rules, windows: Intervals, are_regions: bool
 ) -> Coverage:
-    """No later record starts before a batch's last, so depth is final up to there. What lies beyond is carried on."""
     lengths = np.array(reference.lengths)[sample.contigs]
     axis, origins = np.append(0, lengths.cumsum()), np.zeros(len(reference.names), np.int64)
     origins[sample.contigs] = axis[:-1]
@@ -59,42 +113,22 @@ def sweep(
         origin = origins[intervals.contig]
         return origin + intervals.start, origin + intervals.end
 
-    scopes = [Intervals(sample.contigs, 0 * lengths, lengths)]
-    counters = [HistogramCounter(backend, axis, axis[:0], axis[:0])]
+    scopes, targets = [Intervals(sample.contigs, 0 * lengths, lengths)], [Targets(backend, axis[:1], axis[-1:])]
     if are_regions:
         scopes.append(windows.disjoint()[0])
-        counters.append(HistogramCounter(backend, axis, *map(np.sort, on_axis(scopes[-1]))))
+        targets.append(Targets(backend, *on_axis(scopes[-1])))
     sums = [IntervalSums(backend, *on_axis(intervals)) for intervals in (windows, *scopes)]
+    counters = [HistogramCounter(backend, axis, each) for each in targets]
+    territory = TerritoryCounter(backend, Targets(backend, *on_axis(without_n(backend, reference, scopes[-1]))))
 
-    def settle(events: Int64s, starts: Starts, begin: int, end: int) -> Int64s:
-        runs, later = runs_between(backend, events, begin, end)
+    def add(runs: Runs, starts: Starts, begin: int, end: int) -> None:
         for summing in sums:
             summing.add(runs, starts, begin, end)
         for counter in counters:
             counter.add(runs, begin, end)
-        return later
+        territory.add(runs, begin, end)
 
-    events, claims, kinds = backend.empty(0, np.int64), backend.table(Claims, 0), np.zeros(len(KINDS), np.int64)
-    records = weight = reached = 0
-    for batch in sample.batches:
-        weights, kind = weigh(backend, batch, rules)
-        if rules.multi_mappers == ALL:
-            kinds += backend.tally(kind, len(KINDS))
-        if rules.overlaps_once:
-            claims = add_claims(backend, claims, reached, batch, weights)
-        weight_before, total = backend.offsets(weights)
-        starts, last = Starts(batch.fields.start, weight_before, batch.size), int(batch.fields.start[batch.size - 1])
-        events = settle(add_events(backend, events, batch, weights, claims), starts, reached, last)
-        records, weight, reached = records + batch.size, weight + total, last
-    settle(events, Starts(events, backend.zeros(1, np.int64), 0), reached, int(axis[-1]))
-
-    if not weight:
-        warn("%s: none of its %s records counts, so every depth is 0", sample.name, f"{records:,}")
-    if findings := "; ".join(shortcomings(kinds)):
-        advice = (
-            "It needs a record with NH for each best place, as `pygpu map --multi-mappers all` writes; XA is not read"
-        )
-        warn("%s cannot fully support --multi-mappers all: %s. %s", sample.name, findings, advice)
+    records, usable = _walk(backend, sample, rules, int(axis[-1]), add)
     in_windows, *in_scopes = (summing.total() for summing in sums)
     genome, *regions = (
         Scope(
@@ -104,5 +138,9 @@ def sweep(
         )
         for scope, summed, counter in zip(scopes, in_scopes, counters, strict=True)
     )
-    contig_records = _by_contig(reference, scopes[0], in_scopes[0].records)
-    return Coverage(records, weight / WHOLE, in_windows, contig_records, genome, regions[0] if regions else None)
+    reads, contig_records = (
+        int(in_scopes[0].reads.sum()) / WHOLE,
+        _by_contig(reference, scopes[0], in_scopes[0].records),
+    )
+    in_regions = regions[0] if regions else None
+    return Coverage(records, usable, reads, in_windows, contig_records, genome, in_regions, *territory.total())

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import QUALITY_AT
 from pygpu.formats.bam_records import Alignments
@@ -28,11 +26,19 @@ class Rules(NamedTuple):
     overlaps_once: bool
 
 
+class Weights(NamedTuple):
+    """By record. WHOLE is one read."""
+
+    counted: Int64s
+    with_duplicates: Int64s  # as it would be if being a duplicate were no filter
+    kind: Bytes
+
+
 @kernel(grain=2048)
-def _weigh(record: int, batch: Alignments, rules: Rules, weights: Int64s, kinds: Bytes) -> None:
+def _weigh(record: int, batch: Alignments, rules: Rules, weights: Weights) -> None:
     at, flag, rule = batch.offsets[record], batch.fields.flag[record], rules.multi_mappers
     quality, secondary = batch.data[at + QUALITY_AT], flag & bam.SECONDARY != 0
-    excluded = rules.exclude_flags & ~(bam.SECONDARY if rule == ALL else 0) | bam.UNMAPPED
+    excluded = (rules.exclude_flags & ~(bam.DUPLICATE | (bam.SECONDARY if rule == ALL else 0))) | bam.UNMAPPED
     weight, kind = WHOLE, PLAIN
     if flag & excluded or (rules.include_flags and not flag & rules.include_flags) or quality < rules.min_mapq:
         weight = 0
@@ -49,14 +55,16 @@ def _weigh(record: int, batch: Alignments, rules: Rules, weights: Int64s, kinds:
             weight, kind = 0, UNTAGGED_SECONDARY
         elif places < 1 and tied:
             kind = UNTAGGED_PRIMARY
-    weights[record], kinds[record] = weight, kind
+    weights.with_duplicates[record] = weight
+    if flag & rules.exclude_flags & bam.DUPLICATE:
+        weight, kind = 0, PLAIN
+    weights.counted[record], weights.kind[record] = weight, kind
 
 
-def weigh(backend: Backend, batch: Alignments, rules: Rules) -> tuple[Int64s, Bytes]:
-    """Return each record's weight, of which WHOLE is one read, and its kind."""
-    weights, kinds = backend.empty(batch.size, np.int64), backend.empty(batch.size, np.uint8)
-    _weigh(backend, batch.size, batch, rules, weights, kinds)
-    return weights, kinds
+def weigh(backend: Backend, batch: Alignments, rules: Rules) -> Weights:
+    weights = backend.table(Weights, batch.size)
+    _weigh(backend, batch.size, batch, rules, weights)
+    return weights
 
 
 def shortcomings(kinds: Int64s) -> list[str]:

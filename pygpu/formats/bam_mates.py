@@ -11,7 +11,7 @@ from pygpu.runtime.bits import scramble, shift_right, wrapped_product, wrapped_s
 from pygpu.runtime.kernels import Bytes, portable
 
 _HI = bam.tag("HI")
-_SPACE, _SLASH, _DOT, _COLON, _UNDERSCORE, _ZERO, _ONE, _TWO, _NINE, _N, _R, _Y = b" /.:_0129NRY"
+_SPACE, _SLASH, _DOT, _COLON, _UNDERSCORE, _ZERO, _ONE, _TWO, _NINE, _N, _R, _Y, _STAR = b" /.:_0129NRY*"
 
 
 @portable
@@ -66,6 +66,19 @@ def pair_key(batch: Alignments, record: int, distance: int) -> int:
     if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
         hashed = scramble(wrapped_sum(hashed, integer_tag(data, at, _HI, 0)))
     return shift_right(scramble(_hash_name(data, at, hashed)), 1)
+
+
+@portable
+def fragment_key(batch: Alignments, record: int) -> int:
+    """Hash what all the records of a pair's placement share, supplementary ones too. The key is not negative.
+
+    That is the name alone, unless it is missing or the placement is one of several.
+    """
+    data, at = batch.data, batch.offsets[record]
+    unnamed = data[at + bam.NAME_AT] == _STAR and data[at + bam.NAME_LENGTH_AT] == 2
+    if unnamed or batch.fields.flag[record] & bam.SECONDARY:
+        return pair_key(batch, record, distance_to_mate(batch, record)[1])
+    return shift_right(scramble(_hash_name(data, at, 1)), 1)
 
 
 def join_claims(backend: Backend, earlier: Any, settled: int, claims: Any) -> Any:

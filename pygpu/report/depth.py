@@ -9,7 +9,8 @@ from pygpu.report.histograms import percent_of
 from pygpu.report.numbers import count, fold, percent, rounded, share, shown
 from pygpu.report.parts import Axis, Figure, Json, Plot, Section, Series, Table
 
-_ENOUGH = 10  # the depth whose coverage is a headline
+_HEADLINE_DEPTHS, _OVERVIEW_DEPTHS = (1, 10, 20, 30), (20, 30)
+_LEAST_PLOTTED_DEPTH = 10
 
 
 def section(metrics: Json) -> Section:
@@ -22,17 +23,28 @@ def section(metrics: Json) -> Section:
     return Section("Depth", ", ".join(subtitle), _figures(metrics), [*rows, below])
 
 
+def _covered(metrics: Json, depth: int) -> Figure:
+    plain, full = (
+        shares[depth] if depth < len(shares) else 0
+        for shares in (metrics["covered"], metrics.get("covered_with_duplicates", []))
+    )
+    note = "of the regions' bases" if metrics["settings"]["regions"] else "of bases"
+    note += " other than N" * bool(metrics["summary"].get("n_bases"))
+    if "covered_with_duplicates" in metrics:
+        note += f"; {percent(full)} with duplicates"
+    return Figure(f"Covered ≥ {fold(depth)}", plain, percent, note, depth in _OVERVIEW_DEPTHS)
+
+
 def _figures(metrics: Json) -> list[Figure]:
-    summary, covered = metrics["summary"], metrics["covered"]
-    once, enough = (covered[depth] if depth < len(covered) else 0 for depth in (1, _ENOUGH))
+    summary = metrics["summary"]
     masked, windows = summary["masked_windows"], summary["windows"]
-    scope = "of the regions' bases" if metrics["settings"]["regions"] else "of bases"
+    note = f"median window {shown(summary['median_depth'], fold)}"
+    means = [Figure("Mean depth", summary["mean_depth"], fold, note, True)]
+    if "covered_with_duplicates" in metrics:
+        means.append(Figure("With duplicates", summary["mean_depth_with_duplicates"], fold, "mean depth", True))
     return [
-        Figure(
-            "Mean depth", summary["mean_depth"], fold, f"median window {shown(summary['median_depth'], fold)}", True
-        ),
-        Figure(f"Covered ≥ {fold(1)}", once, percent, scope),
-        Figure(f"Covered ≥ {fold(_ENOUGH)}", enough, percent, scope, overview=True),
+        *means,
+        *(_covered(metrics, depth) for depth in _HEADLINE_DEPTHS),
         Figure("Masked windows", share(masked, windows), percent, f"{count(masked)} of {count(windows)}"),
         Figure("Noise", summary["noise_after"], rounded, f"{shown(summary['noise_before'], rounded)} before", True),
     ]
@@ -74,7 +86,7 @@ def _tracks(track: Json, control: str | None) -> list[Plot]:
 def _coverage(covered: list[float]) -> Plot:
     # To where a hundredth of the covered bases is left: the tail can run to a depth of many thousands.
     least = covered[1] / 100 if len(covered) > 1 else 0
-    points = covered[: max(bisect_left(covered, -least, key=lambda part: -part), _ENOUGH) + 1]
+    points = covered[: max(bisect_left(covered, -least, key=lambda part: -part), _LEAST_PLOTTED_DEPTH) + 1]
     return Plot(
         "Coverage",
         "The share of bases that reach each depth. The steeper the fall, the more even the coverage.",
@@ -107,6 +119,8 @@ def _counting(metrics: Json) -> Table:
     rows = [
         ("Records in the file", count(summary["records"])),
         ("Reads counted", count(summary["counted_reads"])),
+        ("Mean depth with duplicates", shown(summary.get("mean_depth_with_duplicates"), fold)),
+        ("N bases left out", shown(summary.get("n_bases"), count)),
         ("Least MAPQ", count(settings["min_mapq"])),
         ("Multi-mappers", settings["multi_mappers"]),
         ("GC normalisation", settings["gc_normalisation"]),
