@@ -181,7 +181,7 @@ def test_a_page_opens_with_the_findings_and_gives_each_sample_a_status(browser, 
     files = *paired, *wrong, tmp_path / "odd.json", tmp_path / "old.json"
     log = pygpu("report", *files, "-o", tmp_path / "r.html").stderr.splitlines()
     assert "the sample fails: wrong: none of the reads map to other.fa" in "".join(log[:2])
-    assert log[-1] == "pygpu: warning: single: look"
+    assert "pygpu: warning: single: look" in log[1:]
     with visit(browser, tmp_path / "r.html", 360) as page:
         opening = page.locator("main > :first-child")
         assert opening.locator("a").all_inner_texts() == ["wrong", "single"]

@@ -69,7 +69,7 @@ def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> 
     It cannot take the user's FASTA, which may be gzipped or a pipe, and beside which it would write an index.
     """
     for contig in range(len(reference.names)):
-        letters = reference.letters(backend, contig).data
+        letters = reference.spelling(backend, contig).data
         checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
         (folder / checksum).write_bytes(letters)
         yield checksum

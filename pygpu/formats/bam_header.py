@@ -76,7 +76,7 @@ def _checksums(header: Header) -> dict[str, str]:
 
 
 def _md5(backend: Backend, reference: Reference, contig: int) -> str:
-    return hashlib.md5(reference.letters(backend, contig).data, usedforsecurity=False).hexdigest()
+    return hashlib.md5(reference.spelling(backend, contig).data, usedforsecurity=False).hexdigest()
 
 
 def spelled_for(backend: Backend, header: Header, reference: Reference) -> Reference:

@@ -64,7 +64,7 @@ def _store(backend: Backend, reference: Reference, path: Path) -> None:
         reference, lengths=np.diff(edges).tolist(), genome=genome._replace(starts=backend.to_device(edges))
     )
     with path.open("wb") as file:
-        file.writelines(pieces.letters(backend, piece).data for piece in range(len(pieces.lengths)))
+        file.writelines(pieces.spelling(backend, piece).data for piece in range(len(pieces.lengths)))
     contigs = zip(reference.names, reference.lengths, backend.to_host(genome.starts).tolist(), strict=True)
     lines = (f"{name}\t{length}\t{start}\t{length}\t{length + 1}\n" for name, length, start in contigs)
     Path(f"{path}.fai").write_text("".join(lines))

@@ -51,10 +51,14 @@ class Reference:
     respelled: Bytes | None = None  # on the host, a bit for each position: the file has U for its T, or . for its N
 
     def letters(self, backend: Backend, contig: int) -> Bytes:
-        """Return a contig as the file spells it, but in upper case, on the host. CRAM's checksums are of these."""
+        """Return a contig in upper case, on the host."""
         letters = backend.empty(self.lengths[contig], np.uint8)
         _spell(backend, len(letters), self.genome, contig, letters)
-        letters = backend.to_host(letters)
+        return backend.to_host(letters)
+
+    def spelling(self, backend: Backend, contig: int) -> Bytes:
+        """Like `letters`, with the file's own U and full stops. CRAM's checksums are of these."""
+        letters = self.letters(backend, contig)
         if self.respelled is not None:
             byte, bit = divmod(int(self.genome.starts[contig]), 8)
             bits = np.unpackbits(self.respelled[byte:], count=bit + len(letters), bitorder="little")[bit:].view(bool)

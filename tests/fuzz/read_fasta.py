@@ -30,7 +30,7 @@ def naive_contigs(text):
         legal = re.fullmatch(rb"(?![*=])[!-~]+", name) and not set(name) & set(b"\\,\"'`()[]{}<>")
         if not legal or name in contigs or b"\r" in header.rstrip() or not re.fullmatch(b"[ACGTUNRYKMSWBDHV.]+", bases):
             return None
-        contigs[name] = bases.replace(b"U", b"T").replace(b".", b"N")
+        contigs[name] = bases
     return list(contigs.items()) if contigs and not before.strip(b" \t\r\n") else None
 
 
@@ -42,5 +42,5 @@ def trial(rng, folder):
     except InputError:
         assert naive_contigs(text) is None
         raise
-    found = [(name.encode(), reference.letters(BACKEND, n).tobytes()) for n, name in enumerate(reference.names)]
+    found = [(name.encode(), reference.spelling(BACKEND, n).tobytes()) for n, name in enumerate(reference.names)]
     assert found == naive_contigs(text)
