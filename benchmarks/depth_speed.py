@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pysam
 
 from benchmarks.timing import check_identical, parser_for, pygpu_map, simulated, timed
 from pygpu.formats.alignment_files import write_alignments
@@ -64,6 +65,13 @@ def window_depths(path: str) -> dict[tuple[bytes, ...], float]:
         return {tuple(fields[:3]): float(fields[3]) for fields in map(bytes.split, file.read().splitlines())}
 
 
+def explained(bam: pysam.AlignmentFile, window: tuple[bytes, ...], excess: float) -> bool:
+    """Say whether mosdepth's excess fits in the records that it counts in full, even where their mates lie."""
+    contig, start, end = window[0].decode(), int(window[1]), int(window[2])
+    in_full = (read for read in bam.fetch(contig, start, end) if read.is_supplementary or not read.is_proper_pair)
+    return 0 < excess <= sum(read.get_overlap(start, end) or 0 for read in in_full) / (end - start) + ROUNDING
+
+
 def main() -> None:
     parser = parser_for(__doc__, pairs=7_000_000)
     parser.add_argument("--bam", type=Path, help="sorted; by default, --pairs are simulated and mapped")
@@ -109,7 +117,11 @@ def main() -> None:
             sys.exit("the windows differ")
         gaps = np.array([abs(depth - theirs[window]) for window, depth in ours.items()])
         print(f"{(gaps <= ROUNDING).sum():,} of {len(gaps):,} mean depths agree; the widest gap is {gaps.max():.4f}")
-        sys.exit(int(gaps.max() > ROUNDING))
+        with pysam.AlignmentFile(str(bam)) as file:
+            differing = (window for window, gap in zip(ours, gaps, strict=True) if gap > ROUNDING)
+            unexplained = sum(not explained(file, window, theirs[window] - ours[window]) for window in differing)
+        print(f"{unexplained:,} differ otherwise than by overlaps of improper pairs or supplementary records")
+        sys.exit(int(unexplained > 0))
 
 
 if __name__ == "__main__":

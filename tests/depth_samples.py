@@ -22,6 +22,7 @@ class Read(NamedTuple):
     mapq: int = 60
     mate: tuple[str, int] | None = None
     tags: tuple = ()
+    bases: str | None = None
 
 
 def write_fasta(path, contigs):
@@ -43,7 +44,7 @@ def write_bam(path, contigs, reads, sort=True, mode="wb"):
             if read.mate:
                 record.next_reference_id, record.next_reference_start = numbers[read.mate[0]], read.mate[1]
             if not read.flag & SECONDARY:
-                record.query_sequence = "A" * (record.infer_query_length() or 20)
+                record.query_sequence = read.bases or "A" * (record.infer_query_length() or 20)
             record.set_tags(read.tags)
             file.write(record)
     return path

@@ -11,7 +11,7 @@ FLU = "A/duck/Town/1/2020(H5N8)"
 
 
 def sample(folder, title, in_header):
-    reads = [Read(in_header, start, "100M", name=f"r{start}") for start in range(0, 1200, 200)]
+    reads = [Read(in_header, at, "100M", tags=[("XG", "CT")], bases=BASES[at : at + 100]) for at in range(0, 1200, 200)]
     return write_fasta(folder / "r.fa", {title: BASES}), write_bam(folder / "r.bam", {in_header: BASES}, reads)
 
 
@@ -33,6 +33,12 @@ def test_depth_reads_them(tmp_path, device, title, in_header, name, kind):
     found = depth(reference, alignments, tmp_path / "s", "--window", 1, device=device)
     assert (found.places[0], found.depth.sum()) == ((name, 0, 1), 600)
     assert name.encode() in (tmp_path / "s.bw").read_bytes()
+
+
+@pytest.mark.parametrize(("title", "name"), [("c | organism=X", "c"), (FLU, FLU)])
+def test_methylation_reads_them(tmp_path, device, title, name):
+    pygpu("methylation", *sample(tmp_path, title, title), "-o", tmp_path / "s", "--device", device)
+    assert {row[0] for row in rows(tmp_path / "s.bismark.cov.gz")} == {name}
 
 
 def test_the_checksum_of_a_contig_with_a_description_is_compared(tmp_path):
