@@ -10,6 +10,7 @@ from sequences import random_bases
 
 from pygpu.depth import measure_depth
 from pygpu.report import write_report
+from pygpu.report.depth import section
 
 GENOME = {"c": random_bases(100_000, 1)}
 TARGETS = [(start, start + 100) for start in range(1000, 5000, 1000)]
@@ -118,3 +119,9 @@ def test_metrics_without_the_figures_on_n_and_duplicates_are_reported(tmp_path):
     (tmp_path / "s.depth.json").write_text(json.dumps(metrics))
     write_report([tmp_path / "s.depth.json"], tmp_path / "r.html")
     assert "Covered ≥ 30" in (tmp_path / "r.html").read_text()
+
+
+def test_the_overview_has_the_coverage_at_20x_and_30x(tmp_path):
+    figures = section(measured(tmp_path, tiling(100, 2000) * 25 + tiling(100, 1000) * 5)).figures
+    columns = {figure.label: figure.value for figure in figures if figure.overview}
+    assert [columns[f"Covered ≥ {depth}\N{MULTIPLICATION SIGN}"] for depth in (20, 30)] == [0.02, 0.01]
