@@ -1,6 +1,7 @@
 """Bisulfite alignments of every awkward kind, and a naive caller that works base by base."""
 
 import gzip
+import json
 import random
 from collections import Counter, defaultdict
 
@@ -19,6 +20,11 @@ def rows(path):
 def counts(path):
     """Read a coverage file."""
     return {(contig, int(start)): (int(kept), int(lost)) for contig, start, _, _, kept, lost in rows(path)}
+
+
+def findings(prefix):
+    metrics = json.loads(prefix.with_name(f"{prefix.name}.methylation.json").read_text())
+    return [f"{finding['level']}: {finding['message']}" for finding in metrics["findings"]]
 
 
 def sam_line(name, flag, contig, start, cigar, bases, tags="XG:Z:CT", mapq=60, mate=None, qualities="*"):
@@ -72,15 +78,16 @@ def awkward_sample(folder, seed, fragments=500):
         starts = [min(max(place + rng.choice([0, 0, rng.randint(-30, 30)]), 0), last) for _ in "12"]
         mapqs, shared = rng.choices([0, 9, 10, 60, 60, 60], k=2), rng.choice([0] * 9 + [0x100, 0x200, 0x400, 0x800])
         strands = [reverse, reverse if rng.random() < 0.05 else 1 - reverse]
-        tag = rng.choice([("XG:Z:CT", "XG:Z:GA"), ("XG:i:1\tYD:Z:f", "YD:Z:r"), ("YD:A:f", "YD:A:r")])[bottom]
+        tags = rng.choice([("XG:Z:CT", "XG:Z:GA"), ("XG:i:1\tYD:Z:f", "YD:Z:r"), ("YD:A:f", "YD:A:r")])
         paired, proper = rng.random() < 0.85, rng.choice([0, 2])
-        for mate in rng.sample(range(2), 2) if paired else [0]:
+        for mate in rng.sample(range(2), rng.choice([1] + [2] * 9)) if paired else [0]:
+            bottom ^= rng.random() < 0.03
             cigar, bases = _aligned(rng, contigs[contig], starts[mate], bottom)
             flag = shared | 16 * strands[mate] | (1 | proper | 32 * strands[1 - mate] | 64 << mate) * paired
             qualities = "*" if rng.random() < 0.05 else "".join(rng.choices("%&5III", k=len(bases)))
-            other, tags = (starts[1 - mate], f"{tag}\tMQ:i:{mapqs[1 - mate]}") if paired else (None, tag)
+            other, tag = starts[1 - mate] if paired else None, tags[bottom]
             lines.append(
-                sam_line(f"r{number}", flag, contig, starts[mate], cigar, bases, tags, mapqs[mate], other, qualities)
+                sam_line(f"r{number}", flag, contig, starts[mate], cigar, bases, tag, mapqs[mate], other, qualities)
             )
     return contigs, *write_sample(folder, contigs, lines)
 
@@ -103,18 +110,6 @@ def _columns(read):
     return columns
 
 
-def _repeats(read, position, first, ignore_3prime):
-    """Say whether a position of read 2 is not beyond what counts of read 1."""
-    if not first or first.is_reverse == read.is_reverse:
-        return False
-    if first.reference_start >= read.reference_end or read.reference_start >= first.reference_end:
-        return False
-    left = [at for kind, _, after, _, at in _columns(first) if kind in "M=XDN" and after >= ignore_3prime]
-    if first.is_reverse:
-        return position >= min(left, default=first.reference_end)
-    return position <= max(left, default=first.reference_start - 1)
-
-
 def naive_calls(contigs, bam, **options):
     """Return each site's own calls by context and its opposite strand's bases; calls by cycle; and the losses."""
     option = {"min_mapq": 10, "min_base_quality": 5, "exclude_flags": 3840, "mate_overlaps": "once"} | options
@@ -123,12 +118,11 @@ def naive_calls(contigs, bam, **options):
         for read in records(bam)
         if not read.flag & (4 | option["exclude_flags"]) and read.mapq >= option["min_mapq"] and read.query_sequence
     ]
-    firsts = {read.query_name: read for read in reads if read.is_read1 and not read.flag & 0x900}
-    sites, cycles, losses = defaultdict(Counter), Counter(), Counter()
-    for read in reads:
+    sites, cycles, losses, called = defaultdict(Counter), Counter(), Counter(), set()
+    for read in sorted(reads, key=lambda read: read.is_read2):
         genome, r2 = contigs[read.reference_name], "_r2" * read.is_read2
         bottom = read.get_tag("YD" if read.has_tag("YD") else "XG") in ("GA", "r")
-        first = firsts.get(read.query_name) if r2 and option["mate_overlaps"] == "once" else None
+        once = read.is_paired and not read.flag & 0x900 and option["mate_overlaps"] == "once"
         columns = [column for column in _columns(read) if column[0] in "M=XI"]
         outside = read.reference_start - 2, read.reference_start - 1, read.reference_end, read.reference_end + 1
         places = [*outside[:2], *(-1 if kind == "I" else at for kind, *_, at in columns), *outside[2:]]
@@ -138,18 +132,22 @@ def naive_calls(contigs, bam, **options):
             if base + shown not in ("CC", "CT", "GG", "GA"):
                 continue
             own, site = (base == "G") == bottom, sites[read.reference_name, position]
+            call = read.query_name, bottom, position
             if before < option.get(f"ignore{r2}", 0) or after < option.get(f"ignore_3prime{r2}", 0):
                 losses["ignored_ends"] += own
-            elif _repeats(read, position, first, option.get("ignore_3prime", 0)):
+            elif once and r2 and call in called:
                 losses["mate_overlap"] += own
             elif read.query_qualities and read.query_qualities[index] < option["min_base_quality"]:
                 losses["low_base_quality"] += own
             elif not own:
                 site["opposite", shown == base] += 1
+                called.add(call)
             else:
                 following = reverse_complement(along[column - 2 : column]) if bottom else along[column + 1 : column + 3]
                 site[context_of(following), shown == base] += 1
-                if read.reference_name != option.get("control_contig"):
+                if context_of(following) != "unknown":
+                    called.add(call)
+                if read.reference_name not in ("lambda", option.get("control_contig")):
                     cycles[read.is_read2, context_of(following), shown == base, before] += 1
     return sites, cycles, losses
 

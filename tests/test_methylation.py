@@ -16,7 +16,7 @@ SETTINGS = [
     {},
     {"context": "all", "min_mapq": 0, "min_base_quality": 0, "exclude_flags": 0},
     {"context": "all", "ignore": 2, "ignore_r2": 5, "ignore_3prime": 4, "ignore_3prime_r2": 1},
-    {"context": "CHG", "mate_overlaps": "twice", "min_depth": 3, "control_contig": "lambda"},
+    {"context": "CHG", "mate_overlaps": "twice", "min_depth": 3, "control_contig": "sparse"},
     {"context": "CHH", "ignore_3prime": 30, "min_base_quality": 21},
     {"merge_cpg": True, "min_depth": 2},
     {"context": "all", "merge_cpg": True, "min_opposite_depth": 4, "max_variant_fraction": 0.1},
@@ -73,7 +73,8 @@ def test_every_file_is_that_of_a_naive_caller(tmp_path, device, seed):
     )
     depths = [kept + lost for *_, kept, lost in reported]
     assert Counter(dict(enumerate(metrics["site_depths"]))) == Counter(depths)
-    levels = Counter(min(10 * kept // (kept + lost), 9) for *_, kept, lost in reported if kept + lost >= 5)
+    own = [row for row in reported if row[0] not in ("lambda", options.get("control_contig"))]
+    levels = Counter(min(10 * kept // (kept + lost), 9) for *_, kept, lost in own if kept + lost >= 5)
     assert Counter(dict(enumerate(metrics["site_levels"]["sites"]))) == levels
     assert {contig["name"]: contig["sites"] for contig in metrics["contigs"]} == Counter(row[0] for row in reported)
     unfiltered, _ = naive_rows(contigs, sites, **options | {"min_depth": 1, "min_opposite_depth": 0})
@@ -101,7 +102,9 @@ def test_threads_lose_no_count_on_a_deep_amplicon(tmp_path, device, batch_size):
     lines += [sam_line(number, 99, "a", 4, "8M", "ACGT" * 2, mate=0) for number in range(pairs)]
     inputs = write_sample(tmp_path, {"a": genome}, lines)
     call_methylation(*inputs, tmp_path / "s", batch_size=batch_size, device=device, threads=4)
-    assert counts(tmp_path / "s.bismark.cov.gz") == {("a", 6): (pairs, 0), ("a", 10): (pairs, 0), ("a", 14): (0, pairs)}
+    kept, converted = (pairs, 0), (0, pairs)
+    expected = {("a", 2): converted, ("a", 6): kept, ("a", 10): kept, ("a", 14): converted}
+    assert counts(tmp_path / "s.bismark.cov.gz") == expected
 
 
 def called(folder, device, genome, lines, *options, header=""):
@@ -148,11 +151,6 @@ def test_bismark_flags_a_single_read_of_a_complementary_strand_as_forward(tmp_pa
     assert called(tmp_path, device, "ACGTACGT", lines, "--ignore", 3, header=f"@PG\tID:{program}\n") == {site: (1, 0)}
 
 
-def test_read_2_counts_whole_without_its_read_1(tmp_path, device):
-    lines = [sam_line("r", 147, "a", 0, "8M", "ACGTACGT", mate=2), sam_line("s", 0, "a", 2, "2M", "GT")]
-    assert called(tmp_path, device, "ACGTACGT", lines, "--batch-size", 50) == {2: (1, 0), 6: (1, 0)}
-
-
 def test_conversion_is_measured_outside_cpg_and_on_the_control(tmp_path, device):
     contigs = {"a": "CGACAGACAACAACAAA", "lambda": "CGACGACAACAACAAAA"}
     lines = (
@@ -164,13 +162,6 @@ def test_conversion_is_measured_outside_cpg_and_on_the_control(tmp_path, device)
     )
     assert (summary.cpg_methylation, summary.chg_methylation, summary.chh_methylation) == (1, 1, 0)
     assert (summary.conversion_rate, summary.control_conversion_rate) == (0.75, 0.8)
-
-
-def test_every_named_control_is_kept_out_of_the_level(tmp_path, device):
-    lines = [sam_line(name, 0, name, 0, "4M", "ACGT" if name == "a" else "ATGT") for name in "abc"]
-    inputs = write_sample(tmp_path, dict.fromkeys("abc", "ACGT"), lines)
-    options = "--control-contig", "b", "--control-contig", "c", "--device", device
-    assert "CpG methylation 100 %" in pygpu("methylation", *inputs, "-o", tmp_path / "s", *options).stderr
 
 
 def test_cycles_beyond_the_m_bias_table_still_count(tmp_path, device):

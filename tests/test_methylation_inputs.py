@@ -32,8 +32,8 @@ def test_good_reads_get_no_warning_and_only_the_small_files(tmp_path):
     }
 
 
-def test_untreated_reads_get_a_warning(tmp_path):
-    assert "the reads look untreated: only 0.0 %" in methylation(tmp_path, reads(GENOME["a"]))
+def test_untreated_reads_fail(tmp_path):
+    assert "the sample fails: the reads look untreated: only 0.0 %" in methylation(tmp_path, reads(GENOME["a"]))
     assert "the reads look untreated" in (tmp_path / "out" / "s.methylation.html").read_text()
 
 
@@ -52,8 +52,15 @@ def test_untreated_reads_get_a_warning(tmp_path):
 def test_an_empty_result_is_explained(tmp_path, lines, options, words):
     log = methylation(tmp_path, lines, *options)
     assert any("warning" in line and words in line for line in log.splitlines())
-    assert "no site to report" in log
+    assert any("the sample fails" in line and "no site to report" in line for line in log.splitlines())
     assert rows(tmp_path / "out" / "s.bismark.cov.gz") == []
+
+
+def test_pooled_samples_get_a_warning(tmp_path):
+    groups = "@RG\tID:1\tSM:liver\n@RG\tID:2\tSM:liver\n"
+    assert "warning" not in methylation(tmp_path, reads(), header=groups)
+    log = methylation(tmp_path, reads(), header=f"{groups}@RG\tSM:brain\tID:3\n")
+    assert "the calls of 2 samples are pooled, brain and liver" in log
 
 
 def test_bismarks_unsorted_file_is_refused_by_name(tmp_path):

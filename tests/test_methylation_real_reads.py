@@ -1,13 +1,14 @@
 """`pygpu methylation` against what Bismark made of real reads."""
 
 import gzip
+import math
 import re
 import statistics
 
 import pysam
 import pytest
 from commands import pygpu
-from methylation_samples import counts, rows, sam_line, write_sample
+from methylation_samples import counts, findings, rows, sam_line, write_sample
 from sequences import reverse_complement
 
 from pygpu.methylation import call_methylation
@@ -34,14 +35,42 @@ def rebuilt(source, layout, folder):
     return write_sample(folder, contigs, lines, "@PG\tID:Bismark\n")
 
 
+def void_what_bismark_drops(bam, voided):
+    """Bismark drops read 2 up to the 3' end of read 1. Where the two disagree or dovetail, give that part quality 0."""
+    with pysam.AlignmentFile(bam) as file:
+        reads, header = list(file), file.header
+    firsts = {read.query_name: read for read in reads if read.is_read1}
+    with pysam.AlignmentFile(voided, "wb0", header=header) as file:
+        for read in reads:
+            if read.is_read2 and (dropped := _dropped_unless_alike(firsts[read.query_name], read)):
+                read.query_qualities = [0 if at in dropped else q for at, q in enumerate(read.query_qualities)]
+            file.write(read)
+
+
+def _dropped_unless_alike(first, second):
+    low, high = (first.reference_start, math.inf) if first.is_reverse else (0, first.reference_end)
+    dropped = {index: place for index, place in second.get_aligned_pairs(matches_only=True) if low <= place < high}
+    ours, theirs, start = second.query_sequence, first.query_sequence, first.reference_start
+    alike = (place >= start and ours[index] == theirs[place - start :][:1] for index, place in dropped.items())
+    return {} if len(first.cigartuples) == 1 and all(alike) else dropped
+
+
 @pytest.mark.parametrize(
     ("name", "layout"), [("bs_bwameth_capture", "pe"), ("bs_pigx_wgbs", "pe"), ("bs_pigx_wgbs", "se")]
 )
 def test_bismarks_alignments_give_bismarks_counts(real_reads, tmp_path, device, name, layout):
     source = real_reads / name
-    inputs = rebuilt(source, layout, tmp_path)
-    call_methylation(*inputs, tmp_path / "s", min_mapq=0, min_base_quality=0, batch_size=200_000, device=device)
-    assert counts(tmp_path / "s.bismark.cov.gz") == counts(source / f"bismark_{layout}.cov.gz")
+    (reference, bam), voided = rebuilt(source, layout, tmp_path), tmp_path / "voided.bam"
+    void_what_bismark_drops(bam, voided)
+    for file, quality, prefix in (voided, 1, tmp_path / "s"), (bam, 0, tmp_path / "whole"):
+        call_methylation(
+            reference, file, prefix, min_mapq=0, min_base_quality=quality, batch_size=200_000, device=device
+        )
+        assert findings(prefix) == []
+    bismarks, whole = counts(source / f"bismark_{layout}.cov.gz"), counts(tmp_path / "whole.bismark.cov.gz")
+    assert counts(tmp_path / "s.bismark.cov.gz") == bismarks
+    assert all(whole[site][state] >= calls[state] for site, calls in bismarks.items() for state in (0, 1))
+    assert sum(map(sum, whole.values())) <= 1.002 * sum(map(sum, bismarks.values()))
 
     theirs = gzip.decompress((source / f"bismark_{layout}.reports.txt.gz").read_bytes()).decode()
     figures = re.compile(r"^(?:Total number of [Cm]|Total methylated|Total C to T|C methylated).*", re.MULTILINE)
@@ -63,3 +92,4 @@ def test_our_own_alignments_give_bismarks_levels(real_reads, tmp_path, device):
         assert len(deep) > 1000
         assert statistics.correlation(*levels) >= 0.98
         assert summary.cpg_methylation == pytest.approx(0.604, abs=0.015)
+        assert findings(tmp_path / "s") == []

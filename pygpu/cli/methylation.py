@@ -50,7 +50,10 @@ logger = logging.getLogger(__name__)
     help="A site is a variant if more of those reads show one.  [default: 0.2]",
 )
 @click.option(
-    "--control-contig", metavar="NAME", multiple=True, help="A spiked-in control, such as lambda. Repeat it for each."
+    "--control-contig",
+    metavar="NAME",
+    multiple=True,
+    help="A spiked-in control; repeat it for each. Lambda and pUC19 are found without it.",
 )
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
 @click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")
@@ -67,12 +70,14 @@ def methylation(reference: Path, alignments: Path, output: str, **options: Any) 
 
     with progress_bars() as progress:
         summary = call_methylation(reference, alignments, output, progress=progress, **options)
+    on_control = summary.control_conversion_rate
     logger.info(
-        "%s records in %.1f s: %s reads counted, %s sites, CpG methylation %s, conversion %s",
+        "%s records in %.1f s: %s reads counted, %s sites, CpG methylation %s, conversion %s%s",
         f"{summary.records:,}",
         time.monotonic() - started,
         f"{summary.counted_reads:,}",
         f"{summary.sites:,}",
         shown(summary.cpg_methylation, percent),
         shown(summary.conversion_rate, percent),
+        "" if on_control is None else f" outside CpG and {percent(on_control)} on the control",
     )

@@ -8,19 +8,22 @@ from typing import Literal
 
 import numpy as np
 
-from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
+from pygpu.errors import UsageError, check_choice, check_range, check_share
 from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.contexts import CHG, CHH, CPG
 from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import check_standard_input, stored_size
+from pygpu.formats.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.methylation import figures
 from pygpu.methylation.bismark_reports import write_bismark_reports
-from pygpu.methylation.calls import Caller, lay_axis
+from pygpu.methylation.calls import Caller
+from pygpu.methylation.controls import find_controls
+from pygpu.methylation.cytosines import lay_axis
 from pygpu.methylation.figures import MethylationSummary
-from pygpu.methylation.findings import log_findings
+from pygpu.methylation.findings import log_findings, warn_of_samples
 from pygpu.methylation.mates import meet_mates
 from pygpu.methylation.reads import FATES, Rules, describe, flag_dialect
+from pygpu.methylation.reference_check import ReferenceCheck
 from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, METHYLKIT, write_sites
 from pygpu.methylation.sites import MILLION, Selection
 from pygpu.methylation.sweep import sweep
@@ -95,9 +98,9 @@ def call_methylation(
         raise UsageError(f"--merge-cpg has nothing to merge with --context {context}")
     prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
     check_standard_input(fasta, path)
-    controls = [control_contig] if isinstance(control_contig, str) else list(dict.fromkeys(control_contig or ()))
+    named = [control_contig] if isinstance(control_contig, str) else list(dict.fromkeys(control_contig or ()))
     ends = ignore, ignore_r2, ignore_3prime, ignore_3prime_r2
-    rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once")
+    rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once", min_opposite_depth > 0)
     millionths = round(max_variant_fraction * MILLION)
     selection = Selection(_CONTEXT_BITS[context], min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
     suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: _BEDGRAPH}
@@ -111,34 +114,35 @@ def call_methylation(
         stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
         with open_alignments(backend, path, batch_bytes, advance) as file:
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
-            if lacking := [name for name in controls if name not in names]:
-                raise InputError(
-                    f"{file.name} lacks the control contig {lacking[0]}. Map the reads to a reference that has it"
-                )
+            controls = find_controls(file.name, file.header, named)
+            warn_of_samples(file.header.text)
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)
-            axis, fates = lay_axis(backend, file.header, genome.genome, contigs), np.zeros(len(FATES), np.int64)
-            caller = Caller(backend, axis, rules, [names.index(name) for name in controls])
-            groups = meet_mates(backend, describe(backend, file.name, batches, rules, dialect, fates), rules)
+            axis = lay_axis(backend, file.header, genome.genome, contigs, [control.contig for control in controls])
+            fates = np.zeros(len(FATES), np.int64)
+            caller, check = Caller(backend, axis, rules), ReferenceCheck(backend, rules, axis)
+            described = check.watch(describe(backend, file.name, batches, rules, dialect, fates))
+            groups = meet_mates(backend, described, rules, axis)
             window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes
             piles = sweep(backend, groups, caller, selection, sum(file.header.lengths), window)
             paths = {form: Path(f"{stem}{suffix}") for form, suffix in suffixes.items()}
             with backend.timed("calling and writing, in all"):
                 sites = write_sites(backend, paths, piles, axis, names, selection)
 
+        check.conclude(file.name, shown(fasta), names)
         calls = caller.total()
-        summary = figures.summarise(fates, calls, sites)
+        summary = figures.summarise(fates, calls, sites, controls)
         settings = {
             "context": context,
             "merge_cpg": merge_cpg,
             "mate_overlaps": mate_overlaps,
-            "control_contig": ", ".join(controls) or None,
+            "control_contig": ", ".join(named) or None,
             "max_variant_fraction": float(max_variant_fraction),
             **{option: int(value) for option, (value, *_) in numbers.items()},
         }
-        metrics = {"settings": settings, **figures.metrics(summary, fates, calls, sites, names)}
-        log_findings(file.name, metrics)
+        metrics = {"settings": settings, **figures.metrics(summary, fates, calls, sites, names, controls)}
+        log_findings(metrics, len(names))
         write_bismark_reports(stem, metrics)
         name = prefix.name if sample is None else sample
         extras = [suffix for suffix in suffixes.values() if suffix not in (_COVERAGE, _BEDGRAPH)]

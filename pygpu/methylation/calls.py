@@ -5,36 +5,35 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import LENGTH_AT, get_int32, tags_offset
-from pygpu.formats.bam_header import Header
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, axis_of, operation_of
-from pygpu.formats.bases import PER_WORD, N, bam_code, base_at, where_base, word_at
-from pygpu.formats.contexts import CONTEXTS, A, C, G, T, context_at
-from pygpu.formats.fasta import Genome
-from pygpu.methylation.mates import CUT, WAITING, Group
-from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Rules, extent
+from pygpu.formats.bam_records import QUERY_KINDS, operation_of
+from pygpu.formats.contexts import CONTEXTS
+from pygpu.methylation.claims import is_claimed
+from pygpu.methylation.cytosines import (
+    NO_CONTROL,
+    STRETCH,
+    Axis,
+    before_cytosines,
+    context_along,
+    cycle_of,
+    first_of,
+    read_of,
+    stretch_at,
+)
+from pygpu.methylation.mates import WAITING, Group
+from pygpu.methylation.reads import COUNTED, Rules
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros
-from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.spans import stack
+from pygpu.runtime.bits import count_ones
+from pygpu.runtime.kernels import Int64s, kernel
 
 KEPT_SHIFT = 32  # a count is one word: the reads that kept the cytosine, above those that show thymine
 CYCLES = 1000  # later ones are tallied as one more
 LOSSES = "ignored_ends", "mate_overlap", "low_base_quality"
-_IGNORED, _OVERLAP, _LOW_QUALITY, _CONTROL, _BY_CYCLE = 0, 1, 2, 3, 5  # the places in a tally
+_CPC, _BY_CYCLE = len(LOSSES), len(LOSSES) + 2  # places in a tally, which starts with the losses
 _CONTEXTS = len(CONTEXTS)
-_TALLY = _BY_CYCLE + (CYCLES + 1) * 2 * _CONTEXTS * 2
+_STATES = 2 * _CONTEXTS
+_BY_CONTROL = _BY_CYCLE + (CYCLES + 1) * 2 * _STATES
 _COPIES, _RECORDS_A_COPY = 64, 256  # so that few threads add to one counter at a time
-
-
-class Axis(NamedTuple):
-    """The header's contigs, laid end to end."""
-
-    words: Int64s  # the reference
-    starts: Int64s  # by contig, followed by the total
-    shifts: Int64s  # by contig: from a place on the axis to its position in the words
-    contigs: int
 
 
 class Pile(NamedTuple):
@@ -49,118 +48,74 @@ class Pile(NamedTuple):
 class Calls(NamedTuple):
     """On the host. The last index is 0 for converted, and 1 for methylated."""
 
-    by_cycle: Int64s  # by cycle, mate and context; the control contig is left out
-    control: Int64s
+    by_cycle: Int64s  # the sample's, by cycle, mate and context
+    cpc: Int64s  # its calls whose next base is a cytosine
+    by_control: Int64s  # by control and context
     losses: Int64s  # by the first of LOSSES that applies
-
-
-def lay_axis(backend: Backend, header: Header, genome: Genome, contigs: Int64s) -> Axis:
-    """`contigs` are the reference's numbers for the header's."""
-    starts = axis_of(header)
-    shifts = backend.to_host(genome.starts)[contigs] - starts[:-1]
-    return Axis(genome.words, backend.to_device(starts), backend.to_device(shifts), len(contigs))
-
-
-@portable
-def _context_past_gap(
-    batch: Alignments, record: int, words: Int64s, shift: int, number: int, place: int, inside: int, bottom: int
-) -> int:
-    """Take the context along the alignment, as Bismark does: over a deletion, and unknown at an insertion.
-
-    The cytosine at `place` is followed on its strand by `inside` more bases of its operation `number`.
-    """
-    step, found, around = 1 - 2 * bottom, 0, stack(0, 1)
-    kind, length, around[0] = bam.MATCH, inside, 0
-    while found < 2:
-        on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
-        if length and in_read and kind != bam.SOFT_CLIP:
-            place, found, length = place + step * on_reference, found + 1, length - 1
-            base = base_at(words, min(place, batch.fields.limit[record]) + shift) if on_reference else N
-            around[0] |= base << 60 - 4 * (2 + step * found)
-        else:
-            place, number = place + step * length * on_reference, number + step
-            within = 0 <= number < batch.fields.operations[record]
-            kind, length = operation_of(batch, record, number) if within else (bam.MATCH, 2)
-    return context_at(around, 2, bottom)
 
 
 @kernel(grain=512)
 def _call(
-    item: int, first: int, group: Group, rules: Rules, axis: Axis, controls: Bytes, pile: Pile, tallies: Int64s
+    item: int, first: int, group: Group, rules: Rules, axis: Axis, pile: Pile, tallies: Int64s, size: int
 ) -> None:
-    (batch, reads, overlaps), record = group, first + item
+    """`tallies` are _COPIES of `size` counters each."""
+    (batch, reads, overlaps, claims, claim_rows), record = group, first + item
     if reads.fate[record] != COUNTED or overlaps.role[record] == WAITING:
         return
-    data, at, tally = batch.data, batch.offsets[record], record // _RECORDS_A_COPY % _COPIES * _TALLY
-    bottom, second, reverse = reads.bottom[record], reads.second[record], reads.reverse[record]
-    contig, size = get_int32(data, at + bam.CONTIG_AT), get_int32(data, at + LENGTH_AT)
-    qualities = at + tags_offset(data, at) - size
-    sequence, shift, cycles = qualities - (size + 1 >> 1), axis.shifts[contig], extent(batch, record, CYCLE_KINDS)
-    first_cycle = rules.ignore_r2 if second else rules.ignore
-    last_cycle = cycles - 1 - (rules.ignore_3prime_r2 if second else rules.ignore_3prime)
-    low, high = 0, batch.fields.limit[record]
-    if overlaps.role[record] == CUT:
-        low, high = (overlaps.edge[record], high) if reverse else (low, overlaps.edge[record])
-
-    start, offset, clipped = batch.fields.start[record], 0, 0
-    ignored = overlapping = poor = 0
+    read, data = read_of(batch, reads, record, rules, axis), batch.data
+    tally, second = record // _RECORDS_A_COPY % _COPIES * size, reads.second[record]
+    control = axis.controls[read.contig]
+    start, offset, claim = batch.fields.start[record], 0, overlaps.row[record]
+    ignored = overlapping = poor = cpc = cpc_kept = 0
     for number in range(batch.fields.operations[record]):
         kind, length = operation_of(batch, record, number)
         on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
         end = min(start + length * on_reference * in_read, batch.fields.limit[record])
-        for stretch in range(start, end, PER_WORD):
-            word = word_at(axis.words, stretch + shift)
-            cytosines = where_base(word, G if bottom else C)
-            if pile.strands == 2:
-                cytosines |= where_base(word, C if bottom else G)
-            while cytosines:
-                bit = 63 - leading_zeros(cytosines)
-                cytosines, place, base = cytosines ^ 1 << bit, stretch + (60 - bit >> 2), word >> bit & 15
-                if place >= end:
-                    break
-                index, own = offset + place - start, (base == G) == bottom
-                shown = data[sequence + (index >> 1)] >> 4 - 4 * (index & 1) & 15
-                kept = shown == bam_code(base) or not shown  # 0 is "="
-                if not kept and shown != bam_code(A if base == G else T):
-                    continue
-                cycle = cycles - 1 - clipped - index if reverse else clipped + index
+        for low in range(start, end, STRETCH):
+            index, counted = offset + low - start, 0
+            stretch = stretch_at(data, read, axis, low, end, index, rules.opposite)
+            calls = stretch.calls
+            while calls:
+                bit, step = first_of(calls)
+                calls, place, own, kept = calls ^ 1 << bit, low + step, stretch.own >> bit & 1, stretch.kept >> bit & 1
+                claimed, claim = is_claimed(claims, claim_rows, claim, place)
                 count, site = 1 << KEPT_SHIFT * kept, (place - pile.origin) * pile.strands
-                if not first_cycle <= cycle <= last_cycle:
-                    ignored += own
-                elif not low <= place < high:
+                if claimed:
                     overlapping += own
-                elif data[qualities + index] < rules.min_base_quality:
+                elif data[read.qualities + index + step] < rules.min_base_quality:
                     poor += own
                 elif not own:
                     atomic_add(pile.counts, site + 1, count)
                 else:
-                    context = context_at(axis.words, place + shift, bottom)
-                    if (inside := place - start if bottom else end - 1 - place) < 2:
-                        context = _context_past_gap(batch, record, axis.words, shift, number, place, inside, bottom)
+                    context = context_along(batch, read, axis.words, number, start, end, place)
                     if pile.contexts >> context & 1:
                         atomic_add(pile.counts, site, count)
-                    row = _BY_CYCLE + ((min(cycle, CYCLES) * 2 + second) * _CONTEXTS + context) * 2
-                    atomic_add(tallies, tally + (_CONTROL if controls[contig] else row) + kept, 1)
+                    by_cycle = _BY_CYCLE + (min(cycle_of(read, index + step), CYCLES) * 2 + second) * _STATES
+                    row = by_cycle if control == NO_CONTROL else _BY_CONTROL + control * _STATES
+                    atomic_add(tallies, tally + row + context * 2 + kept, 1)
+                    counted |= 1 << bit
+            ignored += count_ones(stretch.ignored & stretch.own)
+            if control == NO_CONTROL:
+                counted &= before_cytosines(read, axis, low)
+                cpc, cpc_kept = cpc + count_ones(counted), cpc_kept + count_ones(counted & stretch.kept)
         start, offset = start + length * on_reference, offset + length * in_read
-        clipped += length * (kind == bam.HARD_CLIP)
-    for loss, lost in (_IGNORED, ignored), (_OVERLAP, overlapping), (_LOW_QUALITY, poor):
-        if lost:
-            atomic_add(tallies, tally + loss, lost)
+    for total in ignored, overlapping, poor, cpc - cpc_kept, cpc_kept:
+        if total:
+            atomic_add(tallies, tally, total)
+        tally += 1
 
 
 class Caller:
-    def __init__(self, backend: Backend, axis: Axis, rules: Rules, controls: list[int]) -> None:
-        """`controls` are the header's numbers of the control contigs."""
-        self._backend, self._settings = (
-            backend,
-            (rules, axis, backend.to_device(np.isin(np.arange(axis.contigs), controls).astype(np.uint8))),
-        )
-        self._tallies = backend.zeros(_COPIES * _TALLY, np.int64)
+    def __init__(self, backend: Backend, axis: Axis, rules: Rules) -> None:
+        self._backend, self._settings = backend, (rules, axis)
+        self._size = _BY_CONTROL + (int(axis.controls.max()) + 1) * _STATES
+        self._tallies = backend.zeros(_COPIES * self._size, np.int64)
 
     def add(self, group: Group, first: int, last: int, pile: Pile) -> None:
         """Call the records from `first` up to `last`, which the pile must cover."""
-        _call(self._backend, last - first, first, group, *self._settings, pile, self._tallies)
+        _call(self._backend, last - first, first, group, *self._settings, pile, self._tallies, self._size)
 
     def total(self) -> Calls:
-        tally = self._backend.to_host(self._tallies).reshape(_COPIES, _TALLY).sum(axis=0)
-        return Calls(tally[_BY_CYCLE:].reshape(-1, 2, _CONTEXTS, 2), tally[_CONTROL:_BY_CYCLE], tally[:_CONTROL])
+        tally = self._backend.to_host(self._tallies).reshape(_COPIES, self._size).sum(axis=0)
+        losses, cpc, by_cycle, by_control = np.split(tally, [_CPC, _BY_CYCLE, _BY_CONTROL])
+        return Calls(by_cycle.reshape(-1, 2, _CONTEXTS, 2), cpc, by_control.reshape(-1, _CONTEXTS, 2), losses)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pygpu.formats.contexts import CHG, CHH, CPG
 from pygpu.methylation.calls import CYCLES, LOSSES, Calls
+from pygpu.methylation.controls import Control, settle_kinds
 from pygpu.methylation.reads import COUNTED, FATES
 from pygpu.methylation.sites import LEVEL_DEPTH, Sites
 from pygpu.report.parts import Json
@@ -27,19 +28,22 @@ class MethylationSummary:
     chg_methylation: float | None
     chh_methylation: float | None
     conversion_rate: float | None  # outside CpG
-    control_conversion_rate: float | None  # on the control contig
+    control_conversion_rate: float | None  # on the unmethylated controls
+    control_cpg_methylation: float | None = None  # on the methylated controls
 
 
 def _ratio(part: int, whole: int) -> float | None:
     return round(int(part) / int(whole), 6) if whole else None
 
 
-def summarise(fates: Int64s, calls: Calls, sites: Sites) -> MethylationSummary:
+def summarise(fates: Int64s, calls: Calls, sites: Sites, controls: list[Control]) -> MethylationSummary:
     totals, (count, *site_calls) = calls.by_cycle.sum(axis=(0, 1)), sites.by_contig.reshape(-1, 3).sum(axis=0)
     cpg, chg, chh = (_ratio(totals[context, 1], totals[context].sum()) for context in (CPG, CHG, CHH))
-    rate, control = (_ratio(pair[0], pair.sum()) for pair in (totals[CHG] + totals[CHH], calls.control))
-    depth = _ratio(sum(site_calls), count)
-    return MethylationSummary(int(fates.sum()), int(fates[COUNTED]), int(count), depth, cpg, chg, chh, rate, control)
+    kinds = np.array(settle_kinds(controls, calls.by_control), str)
+    bare, kept = (calls.by_control[kinds == kind].sum(axis=0) for kind in ("unmethylated", "methylated"))
+    rate, control_rate = (_ratio(pair[0], pair.sum()) for pair in (totals[CHG] + totals[CHH], bare.sum(axis=0)))
+    sizes = int(fates.sum()), int(fates[COUNTED]), int(count), _ratio(sum(site_calls), count)
+    return MethylationSummary(*sizes, cpg, chg, chh, rate, control_rate, _ratio(kept[CPG, 1], kept[CPG].sum()))
 
 
 def _states(counts: Int64s) -> Json:
@@ -52,13 +56,27 @@ def _m_bias(by_cycle: Int64s) -> Json:
     return {name: _states(by_cycle[:cycles, context]) for context, name in enumerate(CONTEXT_NAMES)}
 
 
-def metrics(summary: MethylationSummary, fates: Int64s, calls: Calls, sites: Sites, names: list[str]) -> Json:
+def metrics(
+    summary: MethylationSummary, fates: Int64s, calls: Calls, sites: Sites, names: list[str], controls: list[Control]
+) -> Json:
     totals, by_contig = calls.by_cycle.sum(axis=(0, 1)), sites.by_contig.reshape(-1, 3)
     deepest = np.sort(np.argsort(-by_contig[:, 1:].sum(axis=1), kind="stable")[:MOST_CONTIGS])
+    on_controls, kinds = calls.by_control.sum(axis=(0, 1)), settle_kinds(controls, calls.by_control)
     return {
         "summary": asdict(summary),
         "records": dict(zip(FATES, fates.tolist(), strict=True)),
-        "calls": dict(zip((*CONTEXT_NAMES, "unknown", "control"), map(_states, (*totals, calls.control)), strict=True)),
+        "calls": dict(zip((*CONTEXT_NAMES, "unknown", "control"), map(_states, (*totals, on_controls)), strict=True)),
+        "cpc_calls": _states(calls.cpc),
+        "controls": [
+            {
+                "name": names[control.contig],
+                "kind": kind,
+                "named": control.named,
+                "sites": int(by_contig[control.contig, 0]),
+                "calls": {name: _states(states[context]) for context, name in enumerate(CONTEXT_NAMES)},
+            }
+            for control, kind, states in zip(controls, kinds, calls.by_control, strict=True)
+        ],
         "dropped_calls": dict(zip(LOSSES, calls.losses.tolist(), strict=True)),
         "dropped_sites": dict(zip(("variant", "low_depth"), sites.dropped.tolist(), strict=True)),
         "m_bias": [_m_bias(calls.by_cycle[:, mate]) for mate in range(1 + calls.by_cycle[:, 1].any())],

@@ -1,7 +1,7 @@
-"""Count overlapping mates once, by Bismark's rule: read 2 counts only beyond the 3' end of read 1.
+"""Count overlapping mates once: a base of read 2 gives way where read 1 made a call, and nowhere else.
 
-Read 1 leaves a claim with that edge. In a sorted file read 2 may come first: then it takes the edge from its own
-record if it can, and otherwise waits for the claim.
+Read 1 leaves its calls as claims. In a sorted file read 2 may come first: then it waits until the file has passed the
+start of its mate.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,17 +12,16 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bam_boundaries import tags_offset
 from pygpu.formats.bam_mates import distance_to_mate, join_claims, pair_key
-from pygpu.formats.bam_records import Alignments, Fields, operation_of
-from pygpu.formats.bam_tags import integer_tag
+from pygpu.formats.bam_records import Alignments, Fields
 from pygpu.formats.tables import encode_rows
-from pygpu.methylation.reads import COUNTED, CYCLE_KINDS, Reads, Rules
+from pygpu.methylation.claims import NO_ROW, Claimants, Claims, first_row, make_claims
+from pygpu.methylation.cytosines import Axis
+from pygpu.methylation.reads import COUNTED, Reads, Rules
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
-_WHOLE, CUT, _CLAIMING, _SEEKING, WAITING = range(5)
+_READY, _CLAIMING, _SEEKING, WAITING = range(4)
 _NOT_A_MATE = bam.MATE_UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY
-_MQ = bam.tag("MQ")
 
 
 class Overlaps(NamedTuple):
@@ -30,75 +29,43 @@ class Overlaps(NamedTuple):
 
     role: Bytes
     pair: Int64s
-    edge: Int64s  # read 2 counts from here on if it is reversed, or else up to here. Until it is known, read 1's start
+    mate: Int64s  # where that starts
+    row: Int64s  # of a read 2: the first of its mate's claims, or NO_ROW
 
 
 class Group(NamedTuple):
     batch: Alignments
     reads: Reads
     overlaps: Overlaps
-
-
-class _Claims(NamedTuple):
-    """Sorted by pair, then in the order of the file."""
-
-    pair: Int64s
-    edge: Int64s
-    end: Int64s
+    claims: Claims
+    claim_rows: int
 
 
 class _Waiting(NamedTuple):
-    group: Group
+    records: tuple[Alignments, Reads, Overlaps]
     start: int
     last_mate: int
 
 
-@portable
-def _edge(batch: Alignments, record: int, end: int, ignored: int) -> int:
-    """Return a read's 3' end on the axis, less the bases that are ignored there."""
-    reverse, operations = batch.fields.flag[record] & bam.REVERSE, batch.fields.operations[record]
-    inwards = 0
-    for step in range(operations):
-        if not ignored:
-            break
-        kind, length = operation_of(batch, record, step if reverse else operations - 1 - step)
-        if CYCLE_KINDS >> kind & 1:
-            length = min(length, ignored)
-            ignored -= length
-        inwards += length * (bam.REFERENCE_KINDS >> kind & 1)
-    return batch.fields.start[record] + inwards if reverse else end - inwards
-
-
 @kernel(grain=2048)
-def _cast(record: int, group: Group, rules: Rules) -> None:
-    batch, reads, overlaps = group
+def _cast(record: int, batch: Alignments, reads: Reads, overlaps: Overlaps, rules: Rules, longest: int) -> None:
+    """No record so far, this batch's included, spans more than `longest` places."""
     flag, (together, distance) = batch.fields.flag[record], distance_to_mate(batch, record)
-    mate, reverse = batch.fields.start[record] + distance, flag & bam.REVERSE != 0
-    paired = together and flag & (bam.PAIRED | _NOT_A_MATE) == bam.PAIRED and reverse != (flag & bam.MATE_REVERSE != 0)
-    role = _WHOLE
-    if rules.overlaps_once and paired and reads.fate[record] == COUNTED and mate < reads.end[record]:
-        # A reversed read 1 ends at its start, which read 2 states. Else half of a deep amplicon would wait in memory.
-        in_order = distance <= 0 if reverse else distance >= 0
-        stated = in_order and reverse != reads.second[record] and not rules.ignore_3prime
-        if not stated:
-            role = _SEEKING if reads.second[record] else _CLAIMING
-        elif reads.second[record] and integer_tag(batch.data, batch.offsets[record], _MQ, 255) >= rules.min_mapq:
-            role = CUT
-    overlaps.edge[record] = _edge(batch, record, reads.end[record], rules.ignore_3prime) if role == _CLAIMING else mate
-    if role >= _CLAIMING:
-        overlaps.pair[record] = pair_key(batch, record, distance)
-    overlaps.role[record] = role
+    mate, role = batch.fields.start[record] + distance, _READY
+    paired = together and flag & (bam.PAIRED | _NOT_A_MATE) == bam.PAIRED and reads.fate[record] == COUNTED
+    if rules.overlaps_once and paired and mate < reads.end[record] and -distance < longest:
+        role = _SEEKING if reads.second[record] else _CLAIMING
+        # Mates of different original strands call different cytosines.
+        overlaps.pair[record] = pair_key(batch, record, distance) ^ reads.bottom[record]
+    overlaps.role[record], overlaps.mate[record], overlaps.row[record] = role, mate, NO_ROW
 
 
 @kernel(grain=4096)
-def _seek(record: int, overlaps: Overlaps, claims: _Claims, size: int, reached: int) -> None:
+def _seek(record: int, overlaps: Overlaps, claims: Claims, size: int, reached: int) -> None:
     """All the records that start before `reached` have made their claims."""
     if overlaps.role[record] >= _SEEKING:
-        row = first_above(claims.pair, 0, size, overlaps.pair[record] - 1)
-        if row < size and claims.pair[row] == overlaps.pair[record]:
-            overlaps.role[record], overlaps.edge[record] = CUT, claims.edge[row]
-        else:
-            overlaps.role[record] = WAITING if overlaps.edge[record] >= reached else _WHOLE
+        overlaps.row[record] = row = first_row(claims, size, overlaps.pair[record])
+        overlaps.role[record] = WAITING if row == NO_ROW and overlaps.mate[record] >= reached else _READY
 
 
 @kernel(grain=2048)
@@ -121,39 +88,45 @@ def _set_aside(backend: Backend, group: Group, records: Int64s) -> _Waiting:
     reads = Reads._make(column[records] for column in group.reads)
     overlaps = Overlaps._make(column[records] for column in group.overlaps)
     fields.cigar[:] += offsets - batch.offsets[records]
-    copy = Group(Alignments(data, offsets, fields, size, 0), reads, overlaps)
-    return _Waiting(copy, int(fields.start[0]), int(overlaps.edge.max()))
+    copy = Alignments(data, offsets, fields, size, 0), reads, overlaps
+    return _Waiting(copy, int(fields.start[0]), int(overlaps.mate.max()))
 
 
-def _add_claims(backend: Backend, earlier: _Claims, settled: int, group: Group) -> _Claims:
-    """Return a group's claims, with the earlier ones that go on past `settled`."""
-    rows = backend.where(group.overlaps.role == _CLAIMING)
-    claims = _Claims(group.overlaps.pair[rows], group.overlaps.edge[rows], group.reads.end[rows])
-    return join_claims(backend, earlier, settled, claims)
+def _claimants(backend: Backend, batch: Alignments, reads: Reads, overlaps: Overlaps, longest: int) -> Claimants:
+    """A mate that starts earlier has been seen, so it spans `longest` places at most."""
+    records = backend.where(overlaps.role == _CLAIMING)
+    start, end, mate, xp = batch.fields.start[records], reads.end[records], overlaps.mate[records], backend.xp
+    high = xp.where(mate < start, xp.minimum(end, mate + longest), end)
+    return Claimants(records, overlaps.pair[records], xp.maximum(start, mate), high)
 
 
 def meet_mates(
-    backend: Backend, batches: Iterable[tuple[Alignments, Reads]], rules: Rules
+    backend: Backend, batches: Iterable[tuple[Alignments, Reads]], rules: Rules, axis: Axis
 ) -> Iterator[tuple[Group, int]]:
     """Yield groups of records, each with a place before which no later group starts. WAITING records come again."""
-    claims, settled = backend.table(_Claims, 0), 0
+    claims, settled, longest = backend.table(Claims, 0), 0, 0
     waiting: list[_Waiting] = []
+
+    def seek(batch: Alignments, reads: Reads, overlaps: Overlaps, reached: int) -> Group:
+        _seek(backend, batch.size, overlaps, claims, len(claims.pair), reached)
+        return Group(batch, reads, overlaps, claims, len(claims.pair))
 
     def release(reached: int) -> Iterator[tuple[Group, int]]:
         nonlocal waiting
-        ready = [each.group for each in waiting if each.last_mate < reached]
+        ready = [each.records for each in waiting if each.last_mate < reached]
         waiting = [each for each in waiting if each.last_mate >= reached]
-        for group in ready:
-            _seek(backend, group.batch.size, group.overlaps, claims, len(claims.pair), reached)
-            yield group, settled
+        for records in ready:
+            yield seek(*records, reached), settled
 
     for batch, reads in batches:
-        group, reached = Group(batch, reads, backend.table(Overlaps, batch.size)), int(batch.fields.start[-1])
-        _cast(backend, batch.size, group, rules)
-        claims = _add_claims(backend, claims, settled, group)
+        overlaps, reached = backend.table(Overlaps, batch.size), int(batch.fields.start[-1])
+        longest = max(longest, int((reads.end - batch.fields.start).max()))
+        _cast(backend, batch.size, batch, reads, overlaps, rules, longest)
+        claimants = _claimants(backend, batch, reads, overlaps, longest)
+        claims = join_claims(backend, claims, settled, make_claims(backend, batch, reads, claimants, rules, axis))
         yield from release(reached)
-        _seek(backend, batch.size, group.overlaps, claims, len(claims.pair), reached)
-        if len(records := backend.where(group.overlaps.role == WAITING)):
+        group = seek(batch, reads, overlaps, reached)
+        if len(records := backend.where(overlaps.role == WAITING)):
             waiting.append(_set_aside(backend, group, records))
         settled = min([reached, *(each.start for each in waiting)])
         yield group, settled

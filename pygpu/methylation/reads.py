@@ -30,6 +30,7 @@ class Rules(NamedTuple):
     ignore_3prime: int
     ignore_3prime_r2: int
     overlaps_once: bool
+    opposite: bool  # the bases opposite the other strand's cytosines count too, to find variants
 
 
 class Reads(NamedTuple):

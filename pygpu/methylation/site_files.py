@@ -13,7 +13,8 @@ from pygpu.formats.bgzf import write_bgzf_files
 from pygpu.formats.contexts import CHG, CPG, G, context_at
 from pygpu.formats.sequence_batch import Texts
 from pygpu.formats.tables import encode_rows, put_number
-from pygpu.methylation.calls import Axis, Pile
+from pygpu.methylation.calls import Pile
+from pygpu.methylation.cytosines import Axis
 from pygpu.methylation.sites import (
     CYTOSINE,
     MERGED,

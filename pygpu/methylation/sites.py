@@ -6,7 +6,8 @@ import numpy as np
 
 from pygpu.formats.bases import base_at
 from pygpu.formats.contexts import C, G, context_at
-from pygpu.methylation.calls import KEPT_SHIFT, Axis, Pile
+from pygpu.methylation.calls import KEPT_SHIFT, Pile
+from pygpu.methylation.cytosines import NO_CONTROL, Axis
 from pygpu.runtime.atomics import atomic_add
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
@@ -31,7 +32,7 @@ class Selection(NamedTuple):
 
 class Sites(NamedTuple):
     depths: Int64s  # how many have each depth, up to MOST_DEPTH or more
-    levels: Int64s  # how many of LEVEL_DEPTH or more lie in each tenth
+    levels: Int64s  # how many of LEVEL_DEPTH or more lie in each tenth, controls apart
     by_contig: Int64s  # three each: sites, converted calls and methylated calls
     dropped: Int64s  # as variants, and for their depth
 
@@ -86,7 +87,7 @@ def _mark(item: int, pile: Pile, axis: Axis, selection: Selection, marks: Bytes,
     else:
         marks[item] |= REPORTED | MERGED * merged
         atomic_add(sites.depths, min(depth, MOST_DEPTH), 1)
-        if depth >= LEVEL_DEPTH:
+        if depth >= LEVEL_DEPTH and axis.controls[contig] == NO_CONTROL:
             atomic_add(sites.levels, min(LEVELS * methylated // depth, LEVELS - 1), 1)
         atomic_add(sites.by_contig, 3 * contig, 1)
         atomic_add(sites.by_contig, 3 * contig + 1, converted)

@@ -20,16 +20,20 @@ _LOSSES = {
 }
 _HINTS = {
     "records": "Each record is under the first reason that applies.",
-    "calls": "A call is one cytosine of one read, in any context. Where mates overlap, only read 1 counts.",
+    "calls": "A call is one cytosine of one read, in any context. Where both mates call it, only read 1 counts.",
     "sites": "Sites with calls that are not in the coverage file.",
 }
-_LEAST_CALLS = 100
+_CONTROL_FIGURES = (
+    ("unmethylated", "Control's conversion", "control_conversion_rate"),
+    ("methylated", "Control's methylation", "control_cpg_methylation"),
+)
+LEAST_CALLS = 100
 
 
 def looks_untreated(metrics: Json) -> bool:
     """Even in plants, most cytosines outside CpG are unmethylated."""
     calls = sum(sum(metrics["calls"][context].values()) for context in ("CHG", "CHH"))
-    return calls >= _LEAST_CALLS and metrics["summary"]["conversion_rate"] < 0.5
+    return calls >= LEAST_CALLS and metrics["summary"]["conversion_rate"] < 0.5
 
 
 def dropped(metrics: Json) -> dict[str, tuple[int, dict[str, tuple[str, int]]]]:
@@ -56,15 +60,31 @@ def section(metrics: Json) -> Section:
     ]
     bias = [_m_bias(mate, contexts) for mate, contexts in enumerate(mates, 1)]
     sites = _levels(metrics["site_levels"]), _depths(metrics["site_depths"])
-    return Section("Methylation", ", ".join(subtitle), _figures(metrics), [bias, sites, losses, [_contigs(metrics)]])
+    tables = [_contigs(metrics), *([_controls(controls)] if (controls := _seen_controls(metrics)) else [])]
+    return Section("Methylation", ", ".join(subtitle), _figures(metrics), [bias, sites, losses, tables])
 
 
 def _level(states: Json) -> float | None:
     return share(states["methylated"], states["methylated"] + states["unmethylated"])
 
 
+def _control_names(metrics: Json, kind: str) -> str | None:
+    """Name the controls of a kind that the user asked for or that have calls. Older files know one, unmethylated."""
+    if "controls" not in metrics:
+        return metrics["settings"]["control_contig"] if kind == "unmethylated" else None
+    return ", ".join(control["name"] for control in _seen_controls(metrics) if control["kind"] == kind)
+
+
+def _seen_controls(metrics: Json) -> list[Json]:
+    return [
+        control
+        for control in metrics.get("controls", [])
+        if control["named"] or any(sum(states.values()) for states in control["calls"].values())
+    ]
+
+
 def _figures(metrics: Json) -> list[Figure]:
-    summary, control = metrics["summary"], metrics["settings"]["control_contig"]
+    summary = metrics["summary"]
     levels = [
         Figure(f"Methylated {name}", _level(states), percent, f"of {short(sum(states.values()))} calls", name == "CpG")
         for name in reversed(_COLOURS)
@@ -72,8 +92,9 @@ def _figures(metrics: Json) -> list[Figure]:
     ]
     note = "the reads look untreated" if looks_untreated(metrics) else "outside CpG"
     rates = [Figure("Conversion", summary["conversion_rate"], percent, note, True)]
-    if control is not None:
-        rates.append(Figure("Control's conversion", summary["control_conversion_rate"], percent, f"on {control}", True))
+    for kind, label, key in _CONTROL_FIGURES:
+        if names := _control_names(metrics, kind):
+            rates.append(Figure(label, summary[key], percent, f"on {names}", True))
     sites = Figure("Sites", summary["sites"], short, f"mean depth {shown(summary['mean_depth'], fold)}", True)
     return [*levels, *rates, sites]
 
@@ -131,3 +152,17 @@ def _contigs(metrics: Json) -> Table:
     ]
     hint = "The reported sites of the contigs with most calls. Spiked-in controls and organelles stand out here."
     return Table("By contig", hint, rows, ("Contig", "Sites", "Mean depth", "Methylated"))
+
+
+def _controls(controls: list[Json]) -> Table:
+    rows = [
+        (
+            control["name"],
+            control["kind"],
+            count(sum(sum(states.values()) for states in control["calls"].values())),
+            *(shown(_level(control["calls"][context]), percent) for context in ("CpG", "CHH")),
+        )
+        for control in controls
+    ]
+    hint = "The methylation of spiked-in DNA. Its calls are kept out of the sample's levels."
+    return Table("Controls", hint, rows, ("Contig", "Kind", "Calls", "CpG", "CHH"))

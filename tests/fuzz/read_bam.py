@@ -18,12 +18,21 @@ from pygpu.depth.windows import fixed_windows
 from pygpu.formats.alignment_inputs import open_alignments
 from pygpu.formats.bam_records import axis_of
 from pygpu.formats.fasta import read_reference
-from pygpu.methylation import calls, mates, reads, sites
+from pygpu.methylation import calls, cytosines, mates, reads, reference_check, sites
 from pygpu.methylation.sweep import sweep
 from pygpu.runtime.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
-TAGS = b"NHC\2", b"HIi\1\0\0\0", b"XGZGA\0", b"MQc\xff", b"ZZZ", b"ZZBI\xff\xff\xff\xff", b"CGBI\1\0\0\0"
+TAGS = (
+    b"MDZ3A99999C^T0\0",
+    b"NHC\2",
+    b"HIi\1\0\0\0",
+    b"XGZGA\0",
+    b"MQc\xff",
+    b"ZZZ",
+    b"ZZBI\xff\xff\xff\xff",
+    b"CGBI\1\0\0\0",
+)
 
 
 @functools.cache
@@ -83,11 +92,12 @@ def _measure(rng, reference, contigs, batches):
 
 
 def _call(rng, reference, header, contigs, batches):
-    rules = reads.Rules(0, 5, 0, *rng.choices([0, 0, 3, 200], k=4), True)
-    selection = sites.Selection(7, 1, True, rng.randrange(2), 200_000, rng.random() < 0.2)
-    axis = calls.lay_axis(BACKEND, header, reference.genome, contigs)
+    rules = reads.Rules(0, 5, 0, *rng.choices([0, 0, 3, 200], k=4), True, rng.random() < 0.5)
+    selection = sites.Selection(7, 1, True, int(rules.opposite), 200_000, rng.random() < 0.2)
+    axis = cytosines.lay_axis(BACKEND, header, reference.genome, contigs, [0])
     described = reads.describe(BACKEND, "", batches, rules, rng.randrange(3), np.zeros(len(reads.FATES), np.int64))
-    groups, caller = mates.meet_mates(BACKEND, described, rules), calls.Caller(BACKEND, axis, rules, -1)
+    described = reference_check.ReferenceCheck(BACKEND, rules, axis).watch(described)
+    groups, caller = mates.meet_mates(BACKEND, described, rules, axis), calls.Caller(BACKEND, axis, rules)
     tally = sites.no_sites(BACKEND, axis)
     for pile, size in sweep(BACKEND, groups, caller, selection, axis_of(header)[-1], rng.choice([500, 10_000])):
         sites.mark_sites(BACKEND, pile, size, axis, selection, tally)
