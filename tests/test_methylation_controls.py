@@ -106,6 +106,7 @@ def test_controls_are_measured_apart_from_the_sample(tmp_path, device, bare, met
         ({"a": (0.3, 0, 0), "lambda": BARE, "pUC19": (0.4, 0, 0)}, 0.003, "fail: methylation was lost"),
         ({"a": BARE, "lambda": BARE, "pUC19": BARE}, 0.003, "fail: methylation was lost"),
         ({"a": MAMMAL, "pUC19": BARE}, 0.003, "warn: only 0."),
+        ({"a": MAMMAL, "lambda": (0.5, 0, 0)}, 0.003, "warn: the control lambda is partly methylated"),
         ({"a": None, "lambda": BARE}, 0.003, "fail: 12 records give no site to report outside the controls"),
         ({"lambda": BARE, "pUC19": METHYLATED}, 0.003, None),
     ],

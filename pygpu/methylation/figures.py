@@ -71,6 +71,7 @@ def metrics(
             {
                 "name": names[control.contig],
                 "kind": kind,
+                "expected_kind": control.kind,
                 "named": control.named,
                 "sites": int(by_contig[control.contig, 0]),
                 "calls": {name: _states(states[context]) for context, name in enumerate(CONTEXT_NAMES)},

@@ -142,7 +142,14 @@ def _judge_methylated(control: Json, sample: Json) -> None:
     if level.calls < LEAST_CPG_CALLS or not level.is_below(_CONTROL_METHYLATION.warning):
         return
     fact = f"only {level} of the CpG calls on the methylated control {control['name']} are methylated"
-    if level.value < background.value + 0.02 and _share("methylated", [sample]).value > level.value + 0.2:
+    if control["expected_kind"] != "methylated":
+        warn(
+            "the control %s is partly methylated, at %s of its CpG calls. If it was a methylated spike-in, methylation "
+            "was lost and levels are too low; otherwise it is no control",
+            control["name"],
+            level,
+        )
+    elif level.value < background.value + 0.02 and _share("methylated", [sample]).value > level.value + 0.2:
         warn("%s, while the sample kept its methylation. Check whether the spike-in was an unmethylated one", fact)
     elif level.is_below(_CONTROL_METHYLATION.failure):
         fail(
