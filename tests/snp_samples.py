@@ -1,9 +1,12 @@
 """Make probes, run `pygpu snpmap` on them, and read its table."""
 
 import csv
+import json
 
 from commands import pygpu
 from sequences import fasta_text, reverse_complement
+
+VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 
 
 def flanked(bases, site, alleles=None, side=50, size=1):
@@ -35,6 +38,13 @@ def snpmap(folder, contigs, probes, *options):
     (folder / "probes.txt").write_bytes(text.encode())
     pygpu("snpmap", folder / "ref.fa", folder / "probes.txt", "-o", folder / "out", *options)
     return {row["name"]: row for row in table(folder / "out")}
+
+
+def findings(folder):
+    """Return those of `snpmap`'s last run there, each as "level: message"."""
+    return [
+        f"{one['level']}: {one['message']}" for one in json.loads((folder / "out.snpmap.json").read_text())["findings"]
+    ]
 
 
 def cells(row, titles):

@@ -2,17 +2,15 @@
 
 import gzip
 import json
-import os
 import random
 import shlex
-import shutil
 from dataclasses import asdict
 
 import pysam
 import pytest
 from commands import pygpu, run
 from sequences import fasta_text, random_bases, reverse_complement
-from snp_samples import cells, flanked, other_base, other_strand, snpmap, table
+from snp_samples import VCF_HEADER, cells, findings, flanked, other_base, other_strand, snpmap, table
 
 from pygpu.snps import place_snps
 
@@ -37,7 +35,6 @@ AFFYMETRIX = f"""##For information about the Annotation file content, please see
 "two","---","---","1","{TWO}","C"
 """
 GENES = "c," * 70_000
-VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 
 
 def variants(path):
@@ -167,12 +164,13 @@ def test_a_manifest_that_is_cut_short_gets_a_warning(tmp_path, caplog):
         (ILLUMINA.encode(), ["--flank-column", "Top"], "a column with the title 'Top'"),
         (ILLUMINA.encode(), ["--old-reference", "ref.fa"], "expected a VCF"),
         (ILLUMINA.encode(), ["--index", "."], "not a whole pygpu index"),
+        (f"a\t{ONE}".encode(), ["--genotype-strand", "plus"], "IlmnStrand and RefStrand"),
         (VCF_HEADER.encode(), [], "--old-reference"),
         (VCF_HEADER.encode(), ["--old-reference", "ref.fa"], "expected probes, found none"),
         (VCF_HEADER.encode(), ["--old-reference", "none.fa"], "cannot read none.fa"),
         (f"{VCF_HEADER}1\t9\ta\t{other_base(BASES[8])}\tA\n".encode(), ["--old-reference", "ref.fa"], "REF differs"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_input(tmp_path, monkeypatch, content, options, message):
     monkeypatch.chdir(tmp_path)
@@ -195,31 +193,61 @@ def test_nothing_placed_is_still_a_whole_result(tmp_path, device):
 
 
 def test_names_stay_text(tmp_path):
-    names = {"a b;c": "a%20b;c", "t\tab": "t%09ab", '"q"': '"q"', "=1+1": "=1+1", "#é<b>": "#é<b>"}
+    names = {  # as a VCF's ID, and in PLINK's lists
+        "a b;c": ("a%20b%3Bc", "a%20b;c"),
+        "a;b": ("a%3Bb", "a;b"),
+        "a%3Bb": ("a%253Bb", "a%3Bb"),
+        "t\tab": ("t%09ab", "t%09ab"),
+        "n\xa0b": ("n%C2%A0b", "n\xa0b"),
+        **{name: (name, name) for name in ('"q"', "=1+1", "#é<b>")},
+    }
+    ids, words = zip(*names.values(), strict=True)
     text = "".join('"{}",{}\n'.format(name.replace('"', '""'), ONE) for name in [*names, "twice", "twice"])
     rows = snpmap(tmp_path, GENOME, f"name,flank\n{text}", "--sample", "<i>chip")
     assert list(rows) == [*(name.replace("=", "'=") for name in names), "twice"]
-    assert [record[2] for record in variants(tmp_path / "out.vcf.gz")] == [*names.values(), "twice", "twice"]
-    assert (tmp_path / "out.update-map.txt").read_text().split()[::2] == list(names.values())
+    assert [record[2] for record in variants(tmp_path / "out.vcf.gz")] == [*ids, "twice", "twice"]
+    assert (tmp_path / "out.update-map.txt").read_text() == "".join(f"{word}\t501\n" for word in words)
     assert set((tmp_path / "out.exclude.txt").read_text().split()) == {"twice"}
     assert "&lt;i&gt;chip" in (tmp_path / "out.snpmap.html").read_text()
 
 
+@pytest.mark.parametrize("line", ["{name} {flanks} 1", "{name}  {flanks} 1 a,b", "{name},{flanks},1"])
+@pytest.mark.parametrize("name", ["a;b", "rs1;rs2"])
+def test_a_semicolon_in_a_name_parts_no_cells(tmp_path, line, name):
+    rows = snpmap(tmp_path, GENOME, line.format(name=name, flanks=ONE))
+    assert cells(rows[name], "status pos penalty stated_chrom") == "placed 501 0 1"
+
+
+def test_an_id_made_from_a_contig_with_a_semicolon_is_one(tmp_path):
+    text = f"{VCF_HEADER}a;b\t501\t.\t{BASES[500]}\tAA\n"
+    snpmap(tmp_path, {"a;b": BASES}, text, "--old-reference", tmp_path / "ref.fa")
+    assert variants(tmp_path / "out.vcf.gz")[0][2] == f"a%3Bb:501:{BASES[500]}:AA"
+
+
+@pytest.mark.parametrize(("foreign", "level"), [(1, None), (3, "warn"), (6, "fail")])
+def test_few_placed_probes_are_a_finding(tmp_path, foreign, level):
+    sources = [random_bases(3000, 15)] * foreign + [BASES] * (10 - foreign)
+    snpmap(tmp_path, GENOME, {f"p{n}": flanked(bases, 100 + 100 * n) for n, bases in enumerate(sources)})
+    wanted = f"{level}: {10 - foreign} of 10 probes are placed, and the commonest other status is unmapped"
+    assert [finding.partition(" (")[0] for finding in findings(tmp_path)] == [wanted] * bool(level)
+
+
 def test_the_summary_and_the_report(tmp_path, device):
-    site = BASES.index("A", 700)
+    site, scaffold = BASES.index("A", 700), random_bases(200, 14)
     probes = [
         f"{ONE}\t2",
+        f"{flanked(scaffold, 100)}\t1",
         TWO,
         other_strand(flanked(BASES, site, "T/A")),
         flanked(BASES, site, "C/T"),
         "ACGT[A/G]",
         "?",
     ]
-    (tmp_path / "ref.fa").write_text(fasta_text(GENOME))
+    (tmp_path / "ref.fa").write_text(fasta_text(GENOME | {"chrUn_1": scaffold}))
     (tmp_path / "p.txt").write_text("".join(f"p{number}\t{text}\n" for number, text in enumerate(probes)))
     summary = asdict(place_snps(tmp_path / "ref.fa", tmp_path / "p.txt", tmp_path / "out", device=device))
     assert summary == json.loads((tmp_path / "out.snpmap.json").read_text())["summary"]
-    assert (summary.pop("probes"), summary.pop("placed"), summary.pop("uncertain")) == (6, 3, 0)
+    assert (summary.pop("probes"), summary.pop("placed"), summary.pop("uncertain")) == (7, 3, 0)
     assert set(summary.values()) == {1}
     assert "fewer than 30 known bases" in (tmp_path / "out.snpmap.html").read_text()
 
@@ -244,28 +272,6 @@ def test_bcftools_finds_the_vcf_sorted_indexed_and_normalised(tmp_path, device, 
     assert variants(tmp_path / "norm.vcf") == found == sorted(found, key=lambda record: (record[0] == "a", record[1]))
     region = run("bcftools", "query", "-r", "a:1000-3000", "--regions-overlap", "pos", "-f", r"%ID\n", vcf).stdout
     assert region.split() == [name for contig, at, name, *_ in found if contig == "a" and 1000 <= at <= 3000]
-
-
-def test_plink_moves_genotypes_with_the_lists(tmp_path, monkeypatch):
-    if not shutil.which("plink1.9"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("plink1.9 is not installed")
-    monkeypatch.chdir(tmp_path)
-    probes = {"one": ONE, "tied": TWO, "turned": other_strand(flanked(GENOME["chr2"], 99)), "early": flanked(BASES, 60)}
-    rows = snpmap(tmp_path, GENOME, probes)
-    (tmp_path / "old.map").write_text("".join(f"5 {name} 0 {at}\n" for at, name in enumerate(probes, 1)))
-    calls = " ".join(row["alleles"].strip("[]").replace("/", " ") for row in rows.values())
-    (tmp_path / "old.ped").write_text(f"f i 0 0 1 1 {calls}\n")
-    run("plink1.9", "--memory", 256, "--file", "old", "--make-bed", "--out", "old")
-    for command in (
-        "--bfile old --exclude out.exclude.txt --flip out.flip.txt --update-chr out.update-chr.txt --out moved",
-        "--bfile moved --update-map out.update-map.txt --out new",
-    ):
-        run("plink1.9", "--memory", 256, *command.split(), "--make-bed")
-    moved = [line.split() for line in (tmp_path / "new.bim").read_text().splitlines()]
-    assert [(f"chr{contig}", int(at), name, set(alleles)) for contig, name, _, at, *alleles in moved] == [
-        (contig, at, name, set(alleles)) for contig, at, name, *alleles in variants("out.vcf.gz")
-    ]
-    assert len(moved) == 3
 
 
 def test_a_first_line_with_no_known_title_is_a_probe(tmp_path):

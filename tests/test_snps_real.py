@@ -3,11 +3,13 @@
 import csv
 import gzip
 import os
+import re
 from pathlib import Path
 
 import pytest
 from commands import pygpu
-from snp_samples import cells, table
+from sequences import random_bases
+from snp_samples import cells, findings, other_strand, snpmap, table
 
 CHROMOSOME_X = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")  # Debian's smalt-examples
 OFFSET = 9_995_000  # of the piece of chromosome 20
@@ -63,8 +65,37 @@ def test_the_mitochondrial_table(tmp_path, device, real_reads, source, file):
     with gzip.open(folder / "derived_positions_chrM.tsv.gz", "rt") as text:
         derived = {row["id"]: row for row in csv.DictReader(text, delimiter="\t") if row["source"] == source}
     assert derived
+    assert [finding[:4] for finding in findings(tmp_path)] == ["fail"] * (source == "illumina")  # a whole genome's
     for name, row in derived.items():
         if row["pos"] != ".":
             assert cells(rows[name], "pos strand ref") == cells(row, "pos strand ref_base"), name
         else:
             assert (int(rows[name]["pos"]) if name in rows else None) == GAPPED.get(name), name
+
+
+@pytest.mark.parametrize("kept", ["SourceSeq TopGenomicSeq", "SourceSeq SourceStrand", "SourceSeq"])
+def test_flips_give_illuminas_own_alleles(tmp_path, real_reads, kept):
+    """The genome is made of the manifest's SNPs, each turned so that it has the alleles of Illumina's VCF."""
+    folder = real_reads / "snp_flanks"
+    with gzip.open(folder / "illumina_expected_GRCh37.vcf.gz", "rt") as file:
+        plus = {name: {ref, alt} for _, _, name, ref, alt, *_ in (line.split() for line in file if line[0] != "#")}
+    with gzip.open(folder / "illumina_small_manifest.csv.gz", "rt") as file:
+        rows = [row for row in csv.DictReader(list(file)[7:2008]) if row["IlmnStrand"] in ("TOP", "BOT")]
+
+    def alleles(flanks):
+        return set(re.search(r"\[(.)/(.)\]", flanks).groups())
+
+    rows = [row for row in rows if row["Name"] in plus and set(row["SourceSeq"].upper()) <= set("ACGT[/]")]
+    loci = [row["SourceSeq"].upper() for row in rows]
+    loci = [
+        text if alleles(text) == plus[row["Name"]] else other_strand(text) for row, text in zip(rows, loci, strict=True)
+    ]
+    genome = {"c": random_bases(50, 1).join(re.sub(r"\[|/.\]", "", text) for text in loci)}
+    titles = ["Name", "IlmnStrand", "RefStrand", *kept.split()]
+    snpmap(tmp_path, genome, "\n".join([",".join(titles), *(",".join(map(row.get, titles)) for row in rows)]))
+    moved = set((tmp_path / "out.update-map.txt").read_text().split()[::2])
+    assert len(moved) > 900
+    for ending, column in ("top", "TopGenomicSeq"), ("flanks", "SourceSeq"):
+        turned = {row["Name"] for row in rows if alleles(row[column]) != plus[row["Name"]]}
+        assert set((tmp_path / f"out.flip-{ending}.txt").read_text().split()) == turned & moved
+    assert (tmp_path / "out.flip-plus.txt").read_text() == ""

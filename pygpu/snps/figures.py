@@ -11,7 +11,7 @@ from pygpu.snps.variants import NEITHER, YES, Placed, Variants
 
 @dataclass(frozen=True)
 class SnpSummary:
-    """The probes of each status, which add up to `probes`. From `reverse` on, only placed ones are counted."""
+    """The probes of each status, which add up to `probes`. `reverse` to `other_chromosome` count placed ones."""
 
     probes: int
     placed: int
@@ -24,6 +24,7 @@ class SnpSummary:
     neither_allele: int
     palindromic: int
     other_chromosome: int
+    conflict: int = 0
 
 
 def summarise(backend: Backend, placed: Placed, variants: Variants) -> tuple[SnpSummary, Json]:

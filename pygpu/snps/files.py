@@ -19,6 +19,7 @@ from pygpu.formats.tables import as_text, encode_rows
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
+from pygpu.snps.plink import PlinkLists
 from pygpu.snps.probes import Probes
 from pygpu.snps.texts import Texts, put_string, to_texts
 from pygpu.snps.variants import REFERENCE, Placed, Variants, put_allele, put_alternatives
@@ -135,25 +136,49 @@ def _write_vcf(backend: Backend, path: Path, reference: Reference, cells: _Cells
         pysam.tabix_index(str(path), preset="vcf", csi=max(reference.lengths) > LONGEST_FOR_BAI)
 
 
+def _write_text(
+    backend: Backend, path: str, cells: _Cells, probes: Int64s, columns: Sequence[int], titles: str = ""
+) -> None:
+    """`probes` are on the host."""
+    with Path(path).open("wb") as file:
+        file.write(titles.encode())
+        lines = _lines(backend, cells, backend.to_device(probes), columns)
+        file.writelines(backend.to_host(part).data for part in lines)
+
+
+def _write_lists(backend: Backend, stem: Path, reference: Reference, cells: _Cells, lists: PlinkLists) -> None:
+    for ending, flipped in lists.flips.items():
+        _write_text(backend, f"{stem}{ending}", cells, flipped, [_ID])
+    _write_text(backend, f"{stem}.exclude.txt", cells, lists.excluded, [_ID])
+    _write_text(backend, f"{stem}.update-map.txt", cells, lists.moved, [_ID, _POS])
+
+    # On X, PLINK would take men's pseudoautosomal genotypes for haploid. So they get one more contig, XY.
+    verdicts = cells.placed.verdicts
+    contigs = backend.to_host(verdicts.best.contig).copy()
+    contigs[lists.pseudoautosomal] = len(reference.names)
+    verdicts = verdicts._replace(best=verdicts.best._replace(contig=backend.to_device(contigs)))
+    names = to_texts(backend, [*reference.names, "XY"])
+    cells = cells._replace(placed=cells.placed._replace(verdicts=verdicts), contigs=names)
+    _write_text(backend, f"{stem}.update-chr.txt", cells, lists.moved, [_ID, _CHROM])
+
+
 def write_files(
-    backend: Backend, stem: Path, reference: Reference, probes: Probes, placed: Placed, variants: Variants
+    backend: Backend,
+    stem: Path,
+    reference: Reference,
+    probes: Probes,
+    placed: Placed,
+    variants: Variants,
+    lists: PlinkLists,
 ) -> None:
     chromosomes = [as_text("" if name == "---" else name) for name in probes.chromosomes]
     contigs, stated, words = (to_texts(backend, each) for each in (reference.names, chromosomes, _WORDS))
     numbers = backend.to_device(probes.stated), backend.to_device(probes.line)
-    cells = _Cells(placed, variants, probes.names, probes.ids, contigs, stated, words, *numbers)
-    is_placed = placed.verdicts.outcome <= BY_CHROMOSOME
-    _write_vcf(backend, Path(f"{stem}.vcf.gz"), reference, cells, backend.where(is_placed))
-
-    listed = is_placed & (backend.to_device(probes.repeated) == 0)  # PLINK knows a marker only by its name
+    cells = _Cells(placed, variants, probes.names, probes.vcf_ids, contigs, stated, words, *numbers)
+    _write_vcf(
+        backend, Path(f"{stem}.vcf.gz"), reference, cells, backend.where(placed.verdicts.outcome <= BY_CHROMOSOME)
+    )
     in_table = cells._replace(contigs=to_texts(backend, map(as_text, reference.names)))
-    for suffix, titles, texts, rows, columns in (
-        (".tsv", "\t".join(_TITLES) + "\n", in_table, backend.xp.ones_like(listed), range(len(_TITLES))),
-        (".update-chr.txt", "", cells, listed, [_ID, _CHROM]),
-        (".update-map.txt", "", cells, listed, [_ID, _POS]),
-        (".flip.txt", "", cells, listed & (placed.verdicts.best.reverse != 0), [_ID]),
-        (".exclude.txt", "", cells, ~listed, [_ID]),
-    ):
-        with Path(f"{stem}{suffix}").open("wb") as file:
-            file.write(titles.encode())
-            file.writelines(backend.to_host(part).data for part in _lines(backend, texts, backend.where(rows), columns))
+    titles = "\t".join(_TITLES) + "\n"
+    _write_text(backend, f"{stem}.tsv", in_table, np.arange(len(probes.line)), range(len(_TITLES)), titles)
+    _write_lists(backend, stem, reference, cells._replace(ids=probes.plink_ids), lists)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pygpu.errors import InputError
 from pygpu.run_log import warn
 from pygpu.snps.outcomes import PLACED, Row
+from pygpu.snps.strands import GenotypeStrand, StrandColumns
 
 logger = logging.getLogger(__name__)
 # Titles in order of preference, as _title spells them.
@@ -30,6 +31,9 @@ _NAMES = (
 _FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "flankingsequence", "sequence", "seq"
 _CHROMOSOMES = "chr", "chrom", "chromosome"
 _FLANK = re.compile(r"[A-Z]{4} *\[[A-Z/ -]+\]|\[[A-Z/ -]+\] *[A-Z]{4}", re.IGNORECASE)
+_NAME_AND_SPACE = re.compile(
+    r" *(?![ACGTNRYKMSWBDHV]{4,} )[^ ]+ .*", re.IGNORECASE | re.DOTALL
+)  # and no block of bases
 
 
 class _Layout(NamedTuple):
@@ -38,6 +42,7 @@ class _Layout(NamedTuple):
     name: int
     flank: int
     chromosome: int | None
+    titles: Sequence[str]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -53,6 +58,8 @@ def _delimiter(line: str) -> str:
     """Take the mark beside the flanks, since other cells may hold any."""
     bare = re.sub(r'"[^"]*"', lambda cell: cell[0] if _FLANK.search(cell[0]) else "", line)
     before, after = _FLANK.split(bare, maxsplit=1)
+    if "\t" not in bare and _NAME_AND_SPACE.fullmatch(re.split("[,;]", before)[-1]):
+        return " "
     return next((mark for mark in before[::-1] + after if mark in "\t,;"), " ")
 
 
@@ -96,15 +103,21 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
         name = next((column for column, cell in enumerate(cells[:flank]) if cell.strip()), int(not flank))
     if titles:
         logger.info("line %s has the titles: names are in column %s, and flanks in %s", skipped, name + 1, flank + 1)
-    if flank_column is None and {"sourceseq", "topgenomicseq"} <= set(titles):
-        logger.info("strands are those of SourceSeq. For genotypes called as TOP, give --flank-column TopGenomicSeq")
-    return _Layout(delimiter, skipped, name, flank, _column(titles, _CHROMOSOMES) if titles or flank != 1 else 2)
+    chromosome = _column(titles, _CHROMOSOMES) if titles or flank != 1 else 2
+    return _Layout(delimiter, skipped, name, flank, chromosome, titles)
 
 
-def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_column: str | None) -> Iterator[Row]:
-    """`head` is a copy of the first lines."""
-    delimiter, skipped, name, flank, chromosome = _layout(file, head, flank_column)
-    width, count, in_controls = max(name, flank) + 1, 0, False
+def table_rows(
+    file: str,
+    head: Sequence[str],
+    lines: Iterable[str],
+    flank_column: str | None,
+    strands: dict[GenotypeStrand, bytearray],
+) -> Iterator[Row]:
+    """`head` is a copy of the first lines. Fill in `strands` on the way, as StrandColumns does."""
+    delimiter, skipped, name, flank, chromosome, titles = _layout(file, head, flank_column)
+    strand_columns = StrandColumns(titles, flank, strands)
+    width, count, in_controls = max(name + 1, flank + 1, strand_columns.width), 0, False
     for number, line in islice(enumerate(lines, 1), skipped, None):
         cells = _cells(line, delimiter)
         if len(cells) < width:
@@ -114,6 +127,8 @@ def table_rows(file: str, head: Sequence[str], lines: Iterable[str], flank_colum
             if in_controls or line.startswith("#") or not "".join(cells).strip():
                 continue
         stated = cells[chromosome].strip() if chromosome is not None and chromosome < len(cells) else ""
+        if strands:
+            strand_columns.add(cells)
         yield number, cells[name].strip(), stated, cells[flank].strip(), PLACED
         count += 1
     if (promised := re.search(r"Loci Count\W+(\d+)", "".join(head[:skipped]))) and int(promised[1]) != count:

@@ -20,6 +20,9 @@ NO_SITE = _outcome("uncertain", "the flanks align, but the marker does not")
 GAP_NEARBY = _outcome("uncertain", "a gap beside the marker leaves its position or its length open")
 ONE_FLANK = _outcome("uncertain", "one flank does not align beside the marker")
 ON_UNKNOWN = _outcome("uncertain", "the reference has no A, C, G or T at the marker")
+OTHER_CHROMOSOME = _outcome("conflict", "the best place is on another chromosome than the stated one")
+CHROMOSOME_ABSENT = _outcome("conflict", "the reference lacks the stated chromosome, and the best place is on another")
+UNCONFIRMED = _outcome("conflict", "the best place is not known to be on the stated chromosome, and may be a copy")
 NO_HIT = _outcome("unmapped", "no place resembles the flanks")
 POOR_HIT = _outcome("unmapped", "the best place differs too much from the flanks")
 TOO_SHORT = _outcome("unmapped", f"the flanks have fewer than {SHORTEST_READ} known bases")
@@ -34,6 +37,7 @@ BAD_LENGTH = _outcome("malformed", "expected the header's length, and the marker
 BAD_RECORD = _outcome("malformed", "expected CHROM, POS, ID, REF and ALT between tabs, with POS a whole number")
 NO_CONTIG = _outcome("malformed", "the old reference lacks the contig")
 OTHER_REF = _outcome("malformed", "REF differs from the old reference")
+OTHER_BUILD = _outcome("malformed", "the old reference seems to have another build of this contig than the VCF")
 
 Row = tuple[int, str, str, str, int]
 """What a reader gives for each probe: its line, name, stated chromosome, LEFT[A/G]RIGHT, and outcome so far."""

@@ -33,6 +33,7 @@ class Variants(NamedTuple):
     trim: Int32s
     swapped: Bytes  # NO if the reference has the first allele, YES if another, or NEITHER
     palindromic: Bytes  # whether the other strand has the same alleles: A/T or C/G
+    respelled: Bytes  # whether the given alleles change by more than the complement of single bases
 
 
 @portable
@@ -79,7 +80,7 @@ def _all_share(placed: Placed, probe: int, at: int, from_end: int) -> bool:
 def _normalise(probe: int, placed: Placed, variants: Variants) -> None:
     markers, site = placed.markers, placed.verdicts.best.position[probe]
     opening, closing = markers.opening[probe], markers.closing[probe]
-    variants.position[probe], variants.swapped[probe] = site + 1, NO
+    variants.position[probe], variants.swapped[probe], variants.respelled[probe] = site + 1, NO, False
     variants.palindromic[probe] = (
         markers.alleles[probe] == 2
         and closing - opening == 4
@@ -88,6 +89,7 @@ def _normalise(probe: int, placed: Placed, variants: Variants) -> None:
     if placed.verdicts.outcome[probe] > BY_CHROMOSOME:
         return
     allele, shortest, swapped, varies = opening, placed.verdicts.best.size[probe], NEITHER, False
+    longest, has_empty = 0, False
     while allele < closing:
         length, following = allele_after(markers.text, allele)
         if _equal(placed, probe, allele, REFERENCE):
@@ -95,6 +97,7 @@ def _normalise(probe: int, placed: Placed, variants: Variants) -> None:
         else:
             varies = True
         allele, shortest = following, min(shortest, length)
+        longest, has_empty = max(longest, length), has_empty or length == 0
 
     trim = 0 if site + shortest else -1  # at a contig's start, the base after an empty allele anchors it
     while varies and site + shortest - trim > 1 and _all_share(placed, probe, -1 - trim, 1):
@@ -104,6 +107,8 @@ def _normalise(probe: int, placed: Placed, variants: Variants) -> None:
         start += 1
     variants.position[probe], variants.swapped[probe] = site + start + 1, swapped
     variants.start[probe], variants.trim[probe] = start, trim
+    shifted = not has_empty and (start != 0 or trim != 0)  # a `-` has no anchor base that could change
+    variants.respelled[probe] = longest > 1 and (shifted or placed.verdicts.best.reverse[probe] != 0)
 
 
 def normalise(backend: Backend, placed: Placed) -> Variants:

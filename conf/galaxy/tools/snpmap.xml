@@ -51,7 +51,7 @@ Aligns each marker's flanks to a genome build, to find its position, strand and 
 
 - The placed markers as VCF, with alleles on the forward strand.
 - Every marker with its status, and the reason if it was not placed.
-- Lists for PLINK's --update-chr, --update-map, --flip and --exclude.
+- Lists for PLINK's --update-chr, --update-map, --flip and --exclude. A chip maker's manifest gives a flip list for each strand that genotypes may be on: take flip-top for Illumina's TOP alleles.
 - A report, and its metrics for *pygpu report*.
     ]]></help>
     <expand macro="citations" doi="10.1093/bioinformatics/btr330"/>

@@ -15,7 +15,7 @@ process PYGPU_SNPMAP {
     tuple val(meta), path("*.vcf.gz"), emit: vcf
     tuple val(meta), path("*.vcf.gz.{tbi,csi}"), emit: index
     tuple val(meta), path("*.tsv"), emit: tsv
-    tuple val(meta), path("*.{update-chr,update-map,flip,exclude}.txt"), emit: plink
+    tuple val(meta), path("*.{update-chr,update-map,flip,flip-top,flip-plus,flip-flanks,exclude}.txt"), emit: plink
     tuple val(meta), path("*.snpmap.json"), emit: json
     tuple val(meta), path("*.snpmap.html"), emit: html
     tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu

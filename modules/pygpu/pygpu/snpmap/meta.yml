@@ -81,10 +81,10 @@ output:
     - - meta:
           type: map
           description: The chip information, unchanged
-      - "*.{update-chr,update-map,flip,exclude}.txt":
+      - "*.{update-chr,update-map,flip,flip-top,flip-plus,flip-flanks,exclude}.txt":
           type: file
-          description: Lists for PLINK's options of these names
-          pattern: "*.{update-chr,update-map,flip,exclude}.txt"
+          description: Lists for PLINK's options of these names, with a flip list for each strand that a manifest tells
+          pattern: "*.{update-chr,update-map,flip,flip-top,flip-plus,flip-flanks,exclude}.txt"
           ontologies: []
   json:
     - - meta:

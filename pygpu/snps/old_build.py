@@ -1,0 +1,70 @@
+"""Judge, contig by contig, whether a VCF was made on the old reference.
+
+On another build a quarter of the REF alleles agree by chance, and their flanks are then those of another site. So each
+record scores for or against another build, and one inside a high-scoring segment is in doubt whatever its own REF.
+"""
+
+import math
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.formats.fasta import Reference
+from pygpu.runtime.kernels import Int64s
+
+# A record's score, by what the old reference has at its site. Roughly log odds, with a few stray errors allowed for.
+HAS_REF, HAS_NEITHER = -1, 3
+SAYS_NOTHING = 0  # an N, or one of ALT: PLINK swaps the alleles of many records on the right build
+_PROOF = -8  # a total that another build reaches about once in 65,000 times
+
+
+class Doubt(NamedTuple):
+    contig: int
+    probes: Int64s
+    evidence: str
+
+
+def _in_bad_segments(scores: Int64s) -> NDArray[np.bool_]:
+    """Flag the records of every segment that scores more than stray errors would among so many."""
+    sums = np.concatenate([[0], scores.cumsum()])
+    best = np.maximum.accumulate(sums[::-1])[::-1][1:] - np.minimum.accumulate(sums)[:-1]
+    flagged: NDArray[np.bool_] = best >= 2 + 1.5 * math.log(len(scores))
+    return flagged
+
+
+class BuildEvidence:
+    """Collects what a VCF says of its build."""
+
+    def __init__(self, old: Reference) -> None:
+        self.old = old
+        self.lengths: dict[int, int] = {}  # by contig, from the header
+        self.records = array("q")  # the probe, contig, position and score of one after another
+
+    def _by_contig(self) -> Iterator[tuple[int, Int64s, Int64s]]:
+        """Yield a contig, and its records' probes and scores by position."""
+        records = np.frombuffer(self.records, np.int64).reshape(-1, 4)
+        records = records[np.lexsort((records[:, 2], records[:, 1]))]
+        for rows in np.split(records, np.flatnonzero(np.diff(records[:, 1])) + 1) if len(records) else []:
+            yield int(rows[0, 1]), rows[:, 0], rows[:, 3]
+
+    def doubts(self) -> list[Doubt]:
+        """Return the records that may be another build's, with the evidence."""
+        doubts, unproven = [], []
+        for contig, probes, scores in self._by_contig():
+            length, stated = self.old.lengths[contig], self.lengths.get(contig)
+            differing, flagged = scores == HAS_NEITHER, _in_bad_segments(scores)
+            if stated not in (None, length):
+                doubts.append(Doubt(contig, probes, f"the header gives it {stated:,} bases, not {length:,}"))
+            elif 2 * flagged.sum() > len(probes) or differing.sum() >= max(1, (scores == HAS_REF).sum()):
+                evidence = f"REF differs in {(scores != HAS_REF).sum():,} of its {len(probes):,} records"
+                doubts.append(Doubt(contig, probes, evidence))
+            elif flagged.any():
+                evidence = f"REF differs in {(scores[flagged] != HAS_REF).sum():,} of {flagged.sum():,} nearby records"
+                doubts.append(Doubt(contig, probes[flagged], evidence))
+            elif stated is None and scores.sum() > _PROOF:
+                unproven.append(Doubt(contig, probes, "it has too few records to tell"))
+        mostly_other = 2 * sum(len(doubt.probes) for doubt in doubts) > len(self.records) // 4
+        return doubts + unproven if mostly_other else doubts
