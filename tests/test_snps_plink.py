@@ -186,6 +186,7 @@ def test_a_marker_whose_top_strand_cannot_be_told_is_excluded(tmp_path):
     }
     snpmap(tmp_path, {"1": NEW}, probes | {"plain": flanked(NEW, site, "A/G")}, "--genotype-strand", "top")
     assert (tmp_path / "out.exclude.txt").read_text() == "masked\nthree\n"
+    assert "exclude 2 placed probes: the input does not tell" in findings(tmp_path)[0]
 
 
 def test_an_earlier_flip_list_does_not_pass_for_this_runs(tmp_path):

@@ -21,6 +21,7 @@ from pygpu.snps.probes import Probes
 
 logger = logging.getLogger(__name__)
 _FEWEST_PLACED = 0.8  # random sites of the human X, repeats included, give 0.95
+_MOST_EXCLUDED = 0.1  # placed probes, for each that PLINK's lists move
 _FEWEST_HITS = 20  # to speak of how they fit as a whole
 _ADVICE = {
     "unmapped": "Is {} the whole genome of the chip's species?",
@@ -79,7 +80,8 @@ def check_placement(summary: SnpSummary, hits: Hits, reference: Reference) -> No
 def check_lists(prefix: Path, lists: PlinkLists, outdated: Sequence[Path]) -> None:
     """`outdated` are the files of an earlier run that this one removes."""
     for group in lists.metrics["placed_but_excluded"]:
-        logger.info("PLINK's lists exclude %s: %s", counted(group["probes"], "placed probe"), group["reason"])
+        say = warn if group["probes"] > _MOST_EXCLUDED * lists.metrics["moved"] else logger.info
+        say("PLINK's lists exclude %s: %s", counted(group["probes"], "placed probe"), group["reason"])
     if FLIP in lists.flips:
         return
     choices = "; ".join(f"{prefix.name}{one['ending']} for {one['for']}" for one in lists.metrics["flip_lists"])
