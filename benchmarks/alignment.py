@@ -44,7 +44,7 @@ def check(score: int, query: str, target: str, scoring: Scoring, mode: Mode = "l
 
 def on_device(backend: Backend, batches: tuple[SequenceBatch, ...], scoring: Scoring, mode: Mode = "local") -> Any:
     sources = [load(batch, "sequences", 0) for batch in batches]
-    scheme = choose_scheme(scoring, None, mode, sources).scheme
+    scheme = choose_scheme(scoring, None, mode).scheme
     return *(source.coded(backend, scheme) for source in sources), scheme
 
 

@@ -5,6 +5,7 @@ import re
 from Bio.Align import substitution_matrices
 
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
+PERCENTAGES = 7.8, 5.1, 4.5, 5.4, 1.9, 4.3, 6.3, 7.4, 2.2, 5.1, 9, 5.7, 2.2, 3.9, 5.2, 7.1, 5.8, 1.3, 3.2, 6.4
 BLOSUM62 = substitution_matrices.load("BLOSUM62")
 
 
@@ -16,6 +17,12 @@ def fasta(path, sequences, prefix="s"):
 
 def random_sequences(rng, count, shortest, longest, letters="ACGT"):
     return ["".join(rng.choices(letters, k=rng.randint(shortest, longest))) for _ in range(count)]
+
+
+def protein(rng, length, rich_in="", share=0.0):
+    """Draw amino acids as often as proteins have them, but for a share that is drawn from `rich_in`."""
+    usual = rng.choices(AMINO_ACIDS, PERCENTAGES, k=length)
+    return "".join(rng.choice(rich_in) if rng.random() < share else letter for letter in usual)
 
 
 def mutated(rng, sequence, rate, letters="ACGT"):

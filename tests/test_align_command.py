@@ -19,7 +19,6 @@ from align_samples import (
     spelled_out,
     table,
 )
-from Bio.Seq import Seq
 from commands import pygpu, run
 
 from pygpu.align import (
@@ -125,7 +124,9 @@ def test_blocks_change_nothing(align, device, monkeypatch, all_pairs, pairs, let
 
 
 def test_dna_ignores_case_takes_u_for_t_and_matches_no_ambiguous_letter(align):
-    result = align(["acgu", "ACNT", "ACRT", "ACRT"], ["ACGT", "ACNT", "ACGT", "ACRT"], "--mode", "global")
+    result = align(
+        ["acgu", "ACNT", "ACRT", "ACRT"], ["ACGT", "ACNT", "ACGT", "ACRT"], "--mode", "global", "--alphabet", "dna"
+    )
     assert scores(result) == [8, 3, 3, 3]
     assert "identities 3/4" in align(["aCNu"], ["ACNT"], "--mode", "global", "--view").stdout
 
@@ -141,7 +142,7 @@ def test_dna_ignores_case_takes_u_for_t_and_matches_no_ambiguous_letter(align):
         ("MKW", ["--matrix", "PAM250"], 6 + 5 + 17),
         ("AAA", ["--matrix", "BLOSUM80"], 3 * 7),
         ("MKWX", ["--match", 4, "--mismatch", 1], 4 + 4 + 4 - 1),
-        ("GTGYCAGCMGRWSK", [], 8 * 2 - 6 * 3),
+        ("GTGYCAGCMGCCGCGGTAA", [], 17 * 2 - 2 * 3),
         ("MKW", ["--alphabet", "dna"], -9),
     ],
 )
@@ -197,7 +198,7 @@ def test_bad_matrix_files(align, tmp_path, text, message):
         (["MKW"], ["MK-W"], [], r"t.fa: record 1 \(t0\).*'-'.*amino acid.*remove its gaps"),
         (["  1 acgtacgtac gt\n 13 acgt"], ["AC"], [], "'1' at position 1: .* RNA. If the lines are numbered"),
         (["ACGT"], ["ACGT"] * 2, [], "unequal record counts: 1 in .*q.fa and 2 in .*t.fa.*--all-pairs"),
-        (["ACGT" * 30], ["MKWL" * 30], [], "q.fa looks like DNA, and .*t.fa like protein"),
+        (["ACGT" * 30], ["MKWL" * 30], [], "q.fa.* looks like DNA, and .*t.fa.* like protein"),
         (["A"], ["A" * 250_001], [], r"t.fa: record 1 \(t0\).*250,000"),
         (["A"], ["A"], ["--matrix", "BLOSUM63"], "BLOSUM63 is not a file, nor one of BLOSUM45"),
     ],
@@ -284,7 +285,8 @@ def test_the_functions_refuse_by_index(device):
         (align_sequences, {"scoring": "PAM30"}, "scoring must be a Scoring"),
         (score_sequences, {"scoring": None}, "scoring must be a Scoring"),
         (search_database, {"scoring": {"match": 1}}, "scoring must be a Scoring"),
-        (search_database, {"top": None}, "top must be a number"),
+        (search_database, {"top": "all"}, "--top must be"),
+        (search_database, {"composition": "no"}, "composition must be"),
         (search_database, {"evalue": "1e-3"}, "--evalue must be"),
     ],
 )
@@ -305,12 +307,6 @@ def test_an_output_may_not_replace_an_input_or_promise_compression(tmp_path, com
     assert [path.read_text()[:2] for path in sorted(tmp_path.iterdir())] == [">q", ">t"]
 
 
-@pytest.mark.parametrize("given", [Seq("ACGT"), {"ACGT", "TTGA"}])
-def test_one_sequence_or_a_set_is_not_taken_for_a_list(given):
-    with pytest.raises(UsageError, match="must be a list of strings"):
-        score_sequences(given, given, device="cpu")
-
-
 def test_numpys_integers_are_numbers(device):
     scoring = Scoring(match=np.uint8(2), mismatch=np.uint8(3))
     assert score_sequences(["ACGTACGT"], ["ACGTTCGT"], scoring=scoring, band=np.int32(3), device=device)[0] == 11
@@ -319,10 +315,8 @@ def test_numpys_integers_are_numbers(device):
 def test_likely_mistakes_in_the_letters_are_named(tmp_path, caplog):
     with pytest.raises(InputError, match="has '-' at position 3"):
         score_sequences(["AC--" * 50], ["ACGT" * 50], device="cpu")
-    score_sequences(["ACGT" * 5], ["MKWL" * 50], device="cpu")
     (tmp_path / "q.fa").write_text(">id\tACGT\n")
     score_sequences(tmp_path / "q.fa", ["ACGT"], device="cpu")
-    assert "queries has only the letters of DNA" in caplog.text
     assert "q.fa has titles, but no letters" in caplog.text
 
 

@@ -23,7 +23,7 @@ from align_samples import (
 from Bio.Seq import reverse_complement
 from commands import PYGPU, pygpu, run
 
-from pygpu.align import Scoring, SequenceBatch, database, score_sequences, search_database, sources
+from pygpu.align import Scoring, SequenceBatch, database, pairwise, score_sequences, search_database, sources
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_hits_are_the_best_scores_with_ties_in_database_order(device, letters, t
         for query, row in enumerate(best)
         for target in sorted(np.flatnonzero(row), key=lambda target: -row[target])[:top]
     ]
-    hits = search_database(queries, targets, top=top, device=device)
+    hits = search_database(queries, targets, top=top, composition=False, device=device)
     assert list(zip(hits.query, hits.target, hits.score, hits.reverse, strict=True)) == expected
     assert list(hits.target_name) == list(map(str, hits.target))
 
@@ -141,6 +141,42 @@ def test_the_limit_on_e_values(search, device):
     assert len(search_database(queries, targets, evalue=0, device=device)) == 0
 
 
+def test_a_limit_on_e_values_alone_keeps_every_hit_that_passes(search, device):
+    rng = random.Random(4)
+    (query,), others = random_sequences(rng, 1, 150, 150), random_sequences(rng, 20, 150, 150)
+    targets = [mutated(rng, query, 0.05) for _ in range(25)] + others
+    assert sorted(search_database([query], targets, evalue=1e-9, device=device).target) == list(range(25))
+    runs = [search([query], targets, *options) for options in (["--evalue", 1e-9], ["--evalue", 1e-9, "--top", 12], [])]
+    assert [len(table(run.stdout)) for run in runs] == [25, 12, 10]
+    assert ["may have more significant hits" in run.stderr for run in runs] == [False, True, True]
+
+
+@pytest.mark.parametrize("composition", [True, False])
+@pytest.mark.parametrize("evalue", [1e-3, 5, 2000, math.inf])
+def test_no_hit_that_passes_is_left_out_before_the_size_of_the_database_is_known(device, composition, evalue):
+    """Short sequences at the end make the space of the search smaller, and so lower the E-values of earlier hits."""
+    rng = random.Random(5)
+    queries = random_sequences(rng, 3, 20, 200, "AACGTT")
+    targets = random_sequences(rng, 300, 100, 200, "AACGTT") + random_sequences(rng, 4000, 0, 3)
+    options = {"composition": composition, "scoring": Scoring(alphabet="dna"), "device": device}
+    every = search_database(queries, targets, top=len(targets), **options)
+    expected = every.target[every.evalue <= evalue].tolist()
+    for batch_size in None, 32 << 10:
+        assert (
+            search_database(queries, targets, evalue=evalue, batch_size=batch_size, **options).target.tolist()
+            == expected
+        )
+
+
+def test_hits_that_fail_the_limit_take_no_memory(device, monkeypatch):
+    rng = random.Random(6)
+    sequences = random_sequences(rng, 300, 60, 60)
+    monkeypatch.setattr(pairwise, "host_memory", lambda: 100_000)
+    assert len(search_database(sequences, sequences, evalue=1e-9, device=device)) == 300
+    with pytest.raises(MemoryError, match="the results of"):
+        search_database(sequences, sequences, evalue=1e9, device=device)
+
+
 @pytest.mark.parametrize(
     ("program", "ours", "theirs"),
     [
@@ -158,9 +194,8 @@ def test_the_limit_on_e_values(search, device):
 def test_rows_are_those_of_blast(search, tmp_path, program, ours, theirs):
     if not shutil.which(program):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    rows = table(
-        search(*family(AMINO_ACIDS if program == "blastp" else "ACGT"), *ours.split(), "--evalue", 1e-9).stdout
-    )
+    sequences = family(AMINO_ACIDS if program == "blastp" else "ACGT")
+    rows = table(search(*sequences, *ours.split(), "--evalue", 1e-9, "--no-composition").stdout)
     files = "-query", tmp_path / "q.fa", "-subject", tmp_path / "db.fa"
     # OLD_FSC has blastp correct for edges as blastn does.
     blast = table(run(program, *files, *theirs.split(), "-outfmt", 6, env={"OLD_FSC": "1"}).stdout)

@@ -7,11 +7,12 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from pygpu.align.alphabet import Guess
 from pygpu.align.pairwise import Job, aligned_blocks, check_room, joined_paths, paired, scored_blocks
 from pygpu.align.problem import LONGEST_SEQUENCE, Mode
 from pygpu.align.results import Alignments
-from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme, given_matrix
-from pygpu.align.sources import Sequences, check_files, loading, warn_if_empty
+from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme, given_matrix, leaves_alphabet_open
+from pygpu.align.sources import Sequences, check_files, check_labels, loading, warn_if_empty
 from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import check_choice, check_range
 from pygpu.formats.outputs import check_plain_outputs, open_output
@@ -39,6 +40,8 @@ def _job(
     check_range("band", band, 0, LONGEST_SEQUENCE)
     check_device(device, threads, 1)
     check_files(queries, targets)
+    if not all_pairs:
+        check_labels(queries, targets)
     matrix = given_matrix(scoring)
     readers = (threads or default_threads()) // 2
     with (
@@ -49,7 +52,8 @@ def _job(
         with backend.timed("waiting for input"):
             whole = paired(next(first), next(second), all_pairs)
         warn_if_empty(whole.queries, whole.targets)
-        chosen = choose_scheme(scoring, matrix, mode, (whole.queries, whole.targets))
+        guess = Guess(backend.threads, whole.queries, mode, all_pairs) if leaves_alphabet_open(scoring) else None
+        chosen = choose_scheme(scoring, matrix, mode, guess is not None and guess.is_dna(whole.targets))
         yield Job(backend, whole, chosen.scheme, band, counter(progress, "aligning", whole.size)), chosen
 
 

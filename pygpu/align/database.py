@@ -3,22 +3,27 @@
 The letters of the targets that are among the best so far are kept on the host, so the database may be a pipe.
 """
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align import engine
+from pygpu.align.composition import LETTERS_AT_ONCE, Model, profiles_of
 from pygpu.align.pairwise import check_room, joined_paths, on_host
 from pygpu.align.parts import pairs_at_once
-from pygpu.align.problem import LONGEST_SEQUENCE, Pairs, Paths, Scheme
+from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Pairs, Paths, Scheme
 from pygpu.align.ranking import Ranking, best_of, contenders
+from pygpu.align.rescoring import Rescorer
 from pygpu.align.sources import Sequences, Source, cuts, letters_at_once, load, path_of
+from pygpu.align.statistics import Parameters, Size, least_scores
 from pygpu.formats.inputs import shown, stored_size
 from pygpu.formats.sequence_batch import SequenceBatch, concatenate, laid_out, select
 from pygpu.formats.sequences import stream_sequences
 from pygpu.runtime.backend import Backend
+from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 
@@ -35,19 +40,28 @@ class Found(NamedTuple):
     query: Int64s
     target: Int64s
     reverse: NDArray[np.bool_]
-    score: Int64s
+    points: Int64s  # the score that ranks it: see `Wanted.scale`
     pairs: Pairs
     queries: SequenceBatch
     targets: SequenceBatch
 
     def only(self, rows: NDArray[np.bool_]) -> "Found":
         pairs = Pairs(self.pairs.query[rows], self.pairs.target[rows])
-        return Found(self.query[rows], self.target[rows], self.reverse[rows], self.score[rows], pairs, *self[-2:])
+        return Found(self.query[rows], self.target[rows], self.reverse[rows], self.points[rows], pairs, *self[-2:])
 
 
-class Size(NamedTuple):
-    sequences: int
-    letters: int
+class Wanted(NamedTuple):
+    """Which hits to keep. An `evalue` and a `model` of composition need `parameters`."""
+
+    top: int
+    evalue: float | None
+    parameters: Parameters | None
+    model: Model | None
+
+    @property
+    def scale(self) -> int:
+        """Return the points in a unit of the scores."""
+        return self.model.scale if self.model else 1
 
 
 def chunks_of(database: Sequences, size: int, threads: int, progress: Progress | None) -> Generator[Source]:
@@ -74,60 +88,89 @@ def reverse_complement(batch: SequenceBatch) -> SequenceBatch:
     return SequenceBatch(select(backwards, np.arange(len(batch))[::-1]).letters, batch.offsets, batch.names)
 
 
-def _contenders_in(
-    backend: Backend,
-    strands: dict[bool, Source],
-    chunk: Source,
-    scheme: Scheme,
-    top: int,
-    advance: Callable[[int], None],
-) -> Generator[Ranking]:
-    most_scores = min(MOST_SCORES, backend.batch_memory // _DEVICE_BYTES_PER_SCORE)
-    offsets = next(iter(strands.values())).batch.offsets
-    for part in map(chunk.part, cuts(most_scores, letters_at_once(backend), chunk.batch.offsets)):
-        targets = part.coded(backend, scheme)
-        for rows in cuts(most_scores // len(part.batch), letters_at_once(backend), offsets):
-            scores = {
-                reverse: engine.score_all(backend, queries.part(rows).coded(backend, scheme), targets, scheme)
-                for reverse, queries in strands.items()
-            }
-            with backend.timed("ranking, in all"):
-                ranking = best_of(backend, [contenders(backend, scores, top, rows.start, part.first)], top)
-            yield ranking
-            advance((rows.stop - rows.start) * len(part.batch))
-
-
-def scan(
-    backend: Backend,
-    strands: dict[bool, Source],
-    chunks: Iterable[Source],
-    scheme: Scheme,
-    top: int,
-    advance: Callable[[int], None],
-) -> tuple[Found, Size]:
+class Scan:
     """`strands` holds the queries, by whether they are reversed, the forward ones first."""
-    best = Ranking(backend.empty(0, np.int64), backend.empty(0, np.int64))
-    held, numbers, size = SequenceBatch.of([]), np.empty(0, np.int64), Size(0, 0)
-    for chunk in chunks:
-        check_room(
-            len(next(iter(strands.values())).batch) * min(top, size.sequences + len(chunk.batch)), _HOST_BYTES_PER_HIT
-        )
-        best = best_of(backend, [best, *_contenders_in(backend, strands, chunk, scheme, top, advance)], top)
-        with backend.timed("keeping the best targets"):
-            wanted = np.unique(backend.to_host(best.places) >> 1)
-            old, new = np.split(wanted, [np.searchsorted(wanted, chunk.first)])
-            held = concatenate([select(held, np.searchsorted(numbers, old)), select(chunk.batch, new - chunk.first)])
-        numbers, size = wanted, Size(size.sequences + len(chunk.batch), size.letters + len(chunk.batch.letters))
-    ranking = Ranking._make(map(backend.to_host, best))
-    target, reverse = ranking.places >> 1, ranking.places & 1 == 1
-    queries = concatenate([source.batch for source in strands.values()])
-    second_strand = reverse * (len(queries) // 2 if len(strands) > 1 else 0)
-    pairs = Pairs(ranking.queries + second_strand, np.searchsorted(numbers, target))
-    return Found(ranking.queries, target, reverse, ranking.scores, pairs, queries, held), size
+
+    def __init__(self, backend: Backend, strands: dict[bool, Source], scheme: Scheme, wanted: Wanted) -> None:
+        self._backend, self._host = backend, CpuBackend(backend.threads)
+        self._strands, self._scheme, self._wanted = strands, scheme, wanted
+        self._offsets = next(iter(strands.values())).batch.offsets
+        self._least = np.ones(len(self._offsets) - 1, np.int64)  # the points that a further hit needs, by query
+        self.repetitive = np.zeros(len(self._least), np.bool_)  # see `Profiles`
+        self.size = Size(0, 0)
+
+    def _ranked(self, rows: slice, part: Source, targets: Coded) -> Ranking:
+        backend, (top, _, _, model), least = self._backend, self._wanted, self._least[rows]
+        queries = {reverse: source.part(rows) for reverse, source in self._strands.items()}
+        scores = {
+            reverse: engine.score_all(backend, source.coded(backend, self._scheme), targets, self._scheme)
+            for reverse, source in queries.items()
+        }
+        with backend.timed("ranking, in all"):
+            if not model:
+                return best_of(backend, [contenders(backend, scores, top, least)], top)
+            profiles = profiles_of(self._host, model, concatenate([source.batch for source in queries.values()]))
+            self.repetitive[rows] = profiles.repetitive.reshape(len(queries), -1).all(axis=0)
+            best = Rescorer(backend, self._host, model, profiles, part.batch).best(scores, top, least)
+            return Ranking._make(map(backend.to_device, best))
+
+    def _rankings(self, chunk: Source, hits: int, advance: Callable[[int], None]) -> Iterator[Ranking]:
+        """So many `hits` are held already."""
+        backend = self._backend
+        most_scores = min(MOST_SCORES, backend.batch_memory // _DEVICE_BYTES_PER_SCORE)
+        query_letters = min(letters_at_once(backend), LETTERS_AT_ONCE)
+        for part in map(chunk.part, cuts(most_scores, letters_at_once(backend), chunk.batch.offsets)):
+            targets = part.coded(backend, self._scheme)
+            for rows in cuts(most_scores // len(part.batch), query_letters, self._offsets):
+                ranking = self._ranked(rows, part, targets)
+                hits += len(ranking.keys)
+                check_room(min(hits, len(self._least) * self._wanted.top), _HOST_BYTES_PER_HIT)
+                yield ranking.counted_from(rows.start, part.first)
+                advance((rows.stop - rows.start) * len(part.batch))
+
+    def _admitted(self, chunks: Iterable[Source]) -> Iterator[Source]:
+        """Count each chunk, and work out what the limit on E-values asks of its hits."""
+        top, evalue, parameters, _ = self._wanted
+        # Only for the last chunk is that limit known exactly, which is worth waiting to see whether another follows.
+        ahead = pairwise(chain(chunks, [None])) if evalue is not None else ((chunk, None) for chunk in chunks)
+        for chunk, following in ahead:
+            assert chunk is not None
+            self.size = Size(self.size.sequences + len(chunk.batch), self.size.letters + len(chunk.batch.letters))
+            if evalue is None or parameters is None:
+                check_room(len(self._least) * min(top, self.size.sequences), _HOST_BYTES_PER_HIT)
+            else:
+                scores = least_scores(parameters, evalue, np.diff(self._offsets), self.size, following is None)
+                self._least = np.maximum(self._least, np.maximum(0, scores * self._wanted.scale).astype(np.int64))
+            yield chunk
+
+    def run(self, chunks: Iterable[Source], advance: Callable[[int], None]) -> Found:
+        """The hits may include some that fail the limit on E-values."""
+        backend, top = self._backend, self._wanted.top
+        ranking = Ranking(*np.empty((2, 0), np.int64))
+        held, numbers = SequenceBatch.of([]), np.empty(0, np.int64)
+        for chunk in self._admitted(chunks):
+            before = Ranking._make(map(backend.to_device, ranking))
+            best = best_of(backend, [before, *self._rankings(chunk, len(ranking.keys), advance)], top)
+            with backend.timed("keeping the best targets"):
+                ranking = Ranking._make(map(backend.to_host, best))
+                worst = ranking.rows(ranking.ranks() == top - 1)
+                self._least[worst.queries] = np.maximum(self._least[worst.queries], worst.scores + 1)
+                kept = np.unique(ranking.places >> 1)
+                old, new = np.split(kept, [np.searchsorted(kept, chunk.first)])
+                parts = select(held, np.searchsorted(numbers, old)), select(chunk.batch, new - chunk.first)
+                held, numbers = concatenate(parts), kept
+        target, reverse = ranking.places >> 1, ranking.places & 1 == 1
+        queries = concatenate([source.batch for source in self._strands.values()])
+        second_strand = reverse * (len(queries) // 2 if len(self._strands) > 1 else 0)
+        pairs = Pairs(ranking.queries + second_strand, np.searchsorted(numbers, target))
+        return Found(ranking.queries, target, reverse, ranking.scores, pairs, queries, held)
 
 
-def align_hits(backend: Backend, found: Found, scheme: Scheme, advance: Callable[[int], None]) -> Paths:
-    sides: Sequence[tuple[SequenceBatch, Int64s]] = list(zip((found.queries, found.targets), found.pairs, strict=True))
+def align_hits(
+    backend: Backend, batches: Sequence[SequenceBatch], pairs: Pairs, scheme: Scheme, advance: Callable[[int], None]
+) -> Paths:
+    """`batches` has the queries, then the targets."""
+    sides: Sequence[tuple[SequenceBatch, Int64s]] = list(zip(batches, pairs, strict=True))
     layouts = [laid_out(np.diff(batch.offsets)[numbers]) for batch, numbers in sides]
     parts = []
     for rows in cuts(pairs_at_once(backend), letters_at_once(backend), *layouts):

@@ -1,8 +1,9 @@
-"""Keep each query's best targets, on the device. Among equal scores, the earlier target wins."""
+"""Keep each query's best targets. Among equal scores, the earlier target wins."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
@@ -25,20 +26,37 @@ class Ranking(NamedTuple):
     def scores(self) -> Int64s:
         return _HIGHEST - (self.keys & _HIGHEST)
 
+    def rows(self, chosen: NDArray[Any]) -> "Ranking":
+        return Ranking(self.keys[chosen], self.places[chosen])
 
-def contenders(backend: Backend, strands: dict[bool, Int32s], top: int, first_query: int, first_target: int) -> Ranking:
-    """Take a matrix of scores for each strand, by whether it is the reverse. Return its best hits, and some more."""
+    def counted_from(self, first_query: int, first_target: int) -> "Ranking":
+        return Ranking(self.keys + (first_query << _SCORE_BITS), self.places + 2 * first_target)
+
+    def ranks(self) -> Int64s:
+        """Return each hit's place among its query's, from 0. The hits must be on the host."""
+        return np.arange(len(self.keys)) - np.searchsorted(self.queries, self.queries)
+
+
+def ranking_of(queries: Int64s, scores: Int64s, places: Int64s) -> Ranking:
+    return Ranking((queries << _SCORE_BITS) | (_HIGHEST - scores), places)
+
+
+def contenders(backend: Backend, strands: dict[bool, Int32s], top: int, least_scores: Int64s) -> Ranking:
+    """Take a matrix of scores for each strand, by whether it is the reverse. Return its best hits, and some more.
+
+    `least_scores`, on the host, has for each query the lowest that is wanted.
+    """
     xp = backend.xp
     scores = xp.maximum(*strands.values()) if len(strands) > 1 else next(iter(strands.values()))
     queries, targets = scores.shape
-    least = xp.ones(queries, np.int32)
+    least = backend.to_device(least_scores.astype(np.int32))
     if group := targets // top:
         # The best of each of `top` groups reaches this, so no lower score is wanted. It spares most of the sorting.
         least = xp.maximum(least, scores[:, : top * group].reshape(queries, top, group).max(axis=2).min(axis=1))
     cells = backend.where((scores >= least[:, None]).ravel())
     (query, target), score = divmod(cells, targets), scores.ravel()[cells]
     reverse = score > strands[False].ravel()[cells] if False in strands else 1
-    return Ranking((first_query + query) << _SCORE_BITS | _HIGHEST - score, 2 * (first_target + target) + reverse)
+    return ranking_of(query, score, 2 * target + reverse)
 
 
 def best_of(backend: Backend, rankings: list[Ranking], top: int) -> Ranking:

@@ -74,7 +74,7 @@ class Alignments(_Rows):
 
 
 class Hits(_Rows):
-    """The hits of a search, by query and then by falling score. `query` and `target` are indices.
+    """The hits of a search, by query and then by falling bit score. `query` and `target` are indices.
 
     Coordinates are 0-based and half-open, on the sequences as they were given. Where `reverse` is true, the CIGAR is
     that of the query's reverse complement against the target. See `Alignments` for its forms.

@@ -1,25 +1,20 @@
 """From the options that a user gives, and the look of the sequences, to a scheme for the engine."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pygpu.align.alphabet import AMBIGUOUS, AMINO_ACIDS, BASES
 from pygpu.align.matrices import USUAL_GAPS, Matrix, load_matrix
 from pygpu.align.problem import LARGEST_GAP_OPEN, LARGEST_SCORE, UNKNOWN, Mode, Scheme
-from pygpu.align.sources import Source
-from pygpu.errors import InputError, UsageError, check_choice, check_range
-from pygpu.run_log import warn
+from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.runtime.kernels import Bytes
 
 logger = logging.getLogger(__name__)
-BASES, AMBIGUOUS, AMINO_ACIDS = "ACGT", "NRYSWKMBDHV", "ARNDCQEGHILKMFPSTWYV"
-_SAMPLED_RECORDS, _SAMPLED_LETTERS = 1000, 10_000
 _DEFAULT_MATCH, _DEFAULT_MISMATCH, _DNA_GAPS = 2, 3, (5, 2)  # as in blastn
-_ENOUGH_TO_TELL, _ENOUGH_TO_DOUBT = 100, 15  # letters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,28 +64,6 @@ def _by_byte(values: dict[str, int], otherwise: int) -> Bytes:
     return table
 
 
-def _looks_like_dna(letters: bytes) -> bool:
-    """A few stray letters leave it DNA, so that they are refused and not taken for amino acids."""
-    others = letters.translate(None, b"ACGTUN")
-    return len(others) * (4 if others.translate(None, AMBIGUOUS.encode()) else 2) <= len(letters)
-
-
-def _detect_dna(sources: Sequence[Source]) -> bool:
-    samples = [source.batch[:_SAMPLED_RECORDS].letters[:_SAMPLED_LETTERS].tobytes().upper() for source in sources]
-    samples = [sample.translate(None, b"-.~0123456789") for sample in samples]  # these are refused by name
-    kinds = {_looks_like_dna(x): s.name for x, s in zip(samples, sources, strict=True) if len(x) >= _ENOUGH_TO_TELL}
-    if len(kinds) > 1:
-        raise InputError(
-            f"{kinds[True]} looks like DNA, and {kinds[False]} like protein. Nothing is translated: "
-            "if they are of one kind, give --alphabet"
-        )
-    dna = _looks_like_dna(b"".join(samples))
-    for sample, source in zip(samples, sources, strict=True):
-        if not dna and len(sample) >= _ENOUGH_TO_DOUBT and not sample.translate(None, b"ACGTUN"):
-            warn("%s has only the letters of DNA, but is taken as protein. Nothing is translated", source.name)
-    return dna
-
-
 def _uniform(scoring: Scoring, dna: bool) -> Matrix:
     match = int(scoring.match or _DEFAULT_MATCH)
     mismatch = _DEFAULT_MISMATCH if scoring.mismatch is None else int(scoring.mismatch)
@@ -120,16 +93,16 @@ def given_matrix(scoring: Scoring) -> Matrix | None:
     return matrix
 
 
-def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, sources: Sequence[Source]) -> Chosen:
-    """`matrix` is that of `given_matrix`."""
-    advice = ""
+def leaves_alphabet_open(scoring: Scoring) -> bool:
+    return scoring.alphabet == "auto" and scoring.matrix is None
+
+
+def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, looks_like_dna: bool = False) -> Chosen:
+    """`matrix` is that of `given_matrix`. The look counts only if the scoring `leaves_alphabet_open`."""
+    dna = _suits_dna(matrix) if matrix else looks_like_dna
     if scoring.alphabet != "auto":
         dna = scoring.alphabet == "dna"
-    elif matrix:
-        dna = _suits_dna(matrix)
-    else:
-        dna = _detect_dna(sources)
-        advice = ". If these are proteins, give --alphabet protein" * dna
+    advice = ". If these are proteins, give --alphabet protein" * (dna and leaves_alphabet_open(scoring))
     alphabet = "an IUPAC letter of DNA or RNA" if dna else "an amino acid's letter or *"
     if matrix and matrix.name not in USUAL_GAPS:
         alphabet = f"one of {matrix.letters}, the letters of {matrix.name}"

@@ -1,32 +1,39 @@
 """The function behind `pygpu search`."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pygpu.align.alphabet import Guess
 from pygpu.align.cigars import Counts, count_columns
-from pygpu.align.database import align_hits, chunks_of, reverse_complement, scan
+from pygpu.align.composition import model_of
+from pygpu.align.database import Scan, Wanted, align_hits, chunks_of, reverse_complement
 from pygpu.align.problem import Coded
+from pygpu.align.relocation import relocated
 from pygpu.align.results import Hits
-from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme, given_matrix
+from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme, given_matrix, leaves_alphabet_open
 from pygpu.align.sources import Sequences, Source, check_files, check_letters, load, warn_if_empty
 from pygpu.align.statistics import NoParameters, Parameters, Significance, parameters_of, significance
-from pygpu.errors import UsageError, check_choice, check_range
+from pygpu.errors import UsageError, check_choice, check_range, counted
 from pygpu.run_log import warn
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
+from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)
 Strand = Literal["both", "plus", "minus"]
 DEFAULT_BATCH, LARGEST_BATCH = 256 << 20, 1 << 30
-MOST_HITS = 1 << 31
-SMALLEST_BATCH = 32 << 10  # the first holds all that the alphabet is told from
+USUAL_HITS, MOST_HITS = 10, 1 << 31
+SMALLEST_BATCH = 32 << 10
+_SIGNIFICANT = 0.01  # an E-value
 
 
 def _parameters(chosen: Chosen, needed: bool) -> Parameters | None:
@@ -49,12 +56,40 @@ def _strands(queries: Source, chosen: Chosen, strand: Strand) -> dict[bool, Sour
     return strands
 
 
+def _of_one_alphabet(chunks: Iterable[Source], guess: Guess | None) -> Iterator[Source]:
+    for chunk in chunks:
+        if guess:
+            guess.is_dna(chunk)  # which refuses what would change the answer
+        yield chunk
+
+
+def _tell_of_repeats(queries: Source, repetitive: NDArray[np.bool_]) -> None:
+    if count := int(repetitive.sum()):
+        warn(
+            "%s is nearly all repeat or of few letters%s, so even an exact match may get a high E-value. "
+            "To look for the repeat itself, give --no-composition",
+            queries.describe(int(repetitive.argmax())),
+            f" (and so are {count - 1:,} more)" * (count > 1),
+        )
+
+
+def _tell_of_full_lists(significant_hits: Int64s, top: int) -> None:
+    """Take the query of each."""
+    if full := int(np.count_nonzero(np.bincount(significant_hits) == top)):
+        logger.info(
+            "%s of the queries may have more significant hits than the %s kept. For all, give --evalue without --top",
+            f"{full:,}",
+            f"{top:,}",
+        )
+
+
 def search_database(
     queries: Sequences,
     database: Sequences,
     *,
-    top: int = 10,
+    top: int | None = None,
     evalue: float | None = None,
+    composition: bool = True,
     strand: Strand = "both",
     scoring: Scoring = DEFAULT_SCORING,
     batch_size: int | None = None,
@@ -62,15 +97,15 @@ def search_database(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Hits:
-    """Find and align each query's `top` targets, by exact Smith-Waterman scores.
+    """Find and align each query's best targets, by exact Smith-Waterman scores corrected for composition.
 
+    `evalue` alone keeps every hit that passes, and with neither it nor `top` a query has ten at most.
     Either input is a list of strings, a `SequenceBatch` or a file's path; a database in a file is read in batches.
     The options are those of `pygpu search`, with `batch_size` in bytes.
     """
-    if top is None:
-        raise UsageError(f"top must be a number; for every hit, give {MOST_HITS}")
     check_range("top", top, 1, MOST_HITS)
     check_range("batch_size", batch_size, SMALLEST_BATCH, LARGEST_BATCH)
+    check_choice("composition", composition, (True, False))
     check_choice("strand", strand, get_args(Strand))
     if evalue is not None and not (isinstance(evalue, Real) and float(evalue) >= 0):
         raise UsageError(f"--evalue must be 0 or more, not {evalue!r}")
@@ -83,19 +118,33 @@ def search_database(
     ):
         source, first = load(queries, "queries", readers), next(chunks)
         warn_if_empty(source, first)
-        chosen = choose_scheme(scoring, matrix, "local", (source, first))
+        guess = Guess(backend.threads, source, "local", True) if leaves_alphabet_open(scoring) else None
+        chosen = choose_scheme(scoring, matrix, "local", guess is not None and guess.is_dna(first))
         check_letters(backend, source, chosen.scheme)
         parameters, strands = _parameters(chosen, evalue is not None), _strands(source, chosen, strand)
-        advance = counter(progress, "scoring pairs", None)
-        found, size = scan(backend, strands, chain([first], chunks), chosen.scheme, int(top), advance)
-        figures = significance(parameters, found.score, np.diff(source.batch.offsets)[found.query], *size)
+        model = model_of(chosen) if composition and parameters else None
+        top = int(top or (USUAL_HITS if evalue is None else MOST_HITS))
+        wanted = Wanted(top, None if evalue is None else float(evalue), parameters, model)
+        scan = Scan(backend, strands, chosen.scheme, wanted)
+        found = scan.run(chain([first], _of_one_alphabet(chunks, guess)), counter(progress, "scoring pairs", None))
+        lengths = np.diff(source.batch.offsets)[found.query]
+        figures = significance(parameters, found.points / wanted.scale, lengths, scan.size)
         if evalue is not None:
             kept = figures.evalue <= evalue
             found, figures = found.only(kept), Significance(figures.bit_score[kept], figures.evalue[kept])
-        paths = align_hits(backend, found, chosen.scheme, counter(progress, "aligning hits", len(found.score)))
+        batches, advance = (found.queries, found.targets), counter(progress, "aligning hits", len(found.query))
+        paths = align_hits(backend, batches, found.pairs, chosen.scheme, advance)
+        significant = figures.evalue <= _SIGNIFICANT
+        if model:
+            paths = relocated(backend, model, chosen.scheme, found, paths, significant)
         host = CpuBackend(backend.threads)
-        counts = host.table(Counts, len(found.score))
-        sides = [Coded(batch.letters, batch.offsets) for batch in (found.queries, found.targets)]
-        count_columns(host, len(found.score), sides[0], sides[1], found.pairs, paths, chosen.twins, counts)
-        logger.info("searched %s sequences of %s letters in all", f"{size.sequences:,}", f"{size.letters:,}")
+        counts = host.table(Counts, len(found.query))
+        sides = [Coded(batch.letters, batch.offsets) for batch in batches]
+        count_columns(host, len(found.query), sides[0], sides[1], found.pairs, paths, chosen.twins, counts)
+        logger.info(
+            "searched %s of %s letters in all", counted(scan.size.sequences, "sequence"), f"{scan.size.letters:,}"
+        )
+        _tell_of_repeats(source, scan.repetitive)
+        if top < scan.size.sequences:
+            _tell_of_full_lists(found.query[significant], top)
         return Hits(paths, chosen, found, counts, figures)

@@ -1,5 +1,7 @@
 """Sequences as a caller gives them, cut into parts that fit the device, and named in messages."""
 
+import os
+import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from os import PathLike
@@ -10,7 +12,9 @@ import numpy as np
 
 from pygpu.align.coding import encode
 from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Scheme
+from pygpu.errors import InputError, UsageError
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
+from pygpu.formats.sequence_batch import as_strings, labels_of
 from pygpu.formats.sequences import SequenceBatch, read_whole
 from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
@@ -47,15 +51,31 @@ def path_of(given: Sequences) -> Path | None:
 
 
 def check_files(*inputs: Sequences) -> None:
+    for given in inputs:
+        if isinstance(given, str) and re.fullmatch(r"[A-Z*]+|[acgtun]+", given) and not os.path.lexists(given):
+            raise InputError(f"there is no file {given!r:.60}. One string is a path; for one sequence, give [sequence]")
     paths = [path for path in map(path_of, inputs) if path]
     check_standard_input(*paths)
     stored_size(paths)
 
 
+def check_labels(queries: Sequences, targets: Sequences) -> None:
+    """Two Series are paired by position, where pandas would go by label. Refuse them if that is not the same."""
+    first, second = labels_of(queries), labels_of(targets)
+    if first is not None and second is not None and not first.equals(second) and set(first) == set(second):
+        raise UsageError(
+            "queries and targets have the same labels in different orders. To pair them by label, give "
+            "targets[queries.index]; by position, give lists"
+        )
+
+
 def load(given: Sequences, role: str, threads: int) -> Source:
     if isinstance(given, str | PathLike):
         return Source(read_whole(Path(given), threads, LONGEST_SEQUENCE), shown(Path(given)), True)
-    return Source(given if isinstance(given, SequenceBatch) else SequenceBatch.of(given), role, False)
+    if isinstance(given, SequenceBatch):
+        return Source(given, role, False)
+    names = None if (labels := labels_of(given)) is None else list(map(str, labels))
+    return Source(SequenceBatch.of(as_strings(role, given), names), role, False)
 
 
 def loading(given: Sequences, role: str, threads: int) -> closing[Generator[Source] | ReadAhead[Source]]:

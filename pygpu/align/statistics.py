@@ -1,15 +1,17 @@
 """Bit scores and E-values, after Karlin and Altschul, with BLAST's values and its correction for edges."""
 
 import math
+import sys
 import zlib
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pygpu.align.alphabet import AMINO_ACIDS, BASES
 from pygpu.align.karlin import DNA, DNA_EVEN_ONLY, DNA_UNGAPPED, PROTEIN, PROTEIN_CHECKSUMS
 from pygpu.align.problem import UNKNOWN
-from pygpu.align.scoring import AMINO_ACIDS, BASES, Chosen
+from pygpu.align.scoring import Chosen
 from pygpu.runtime.kernels import Int64s
 
 Floats = NDArray[np.float64]
@@ -21,6 +23,13 @@ class Parameters(NamedTuple):
     alpha: float  # an alignment of score S has about alpha x S + beta columns
     beta: float
     even_only: bool = False  # then an odd score counts as the one below
+
+
+class Size(NamedTuple):
+    """Of a database."""
+
+    sequences: int
+    letters: int
 
 
 class Significance(NamedTuple):
@@ -75,11 +84,12 @@ def parameters_of(chosen: Chosen) -> Parameters:
     return (_for_dna if chosen.dna else _for_protein)(chosen, chosen.scheme.matrix[np.ix_(codes, codes)])
 
 
-def _search_spaces(values: Parameters, lengths: Int64s, sequences: int, letters: int) -> Floats:
+def _search_spaces(values: Parameters, query_lengths: Int64s, sequences: int, letters: int) -> Floats:
     """An alignment cannot start near an end, so every sequence loses the length of one with an E-value of 1.
 
     That depends on what is left. It is found by bisection, and leaves K x space no less than either whole length.
     """
+    lengths, places = np.unique(query_lengths, return_inverse=True)
 
     def space(lost: Int64s) -> Floats:
         return np.maximum(lengths - lost, 1) * np.maximum(letters - float(sequences) * lost, 1)
@@ -92,20 +102,29 @@ def _search_spaces(values: Parameters, lengths: Int64s, sequences: int, letters:
             middle <= values.alpha / values.decay * np.log(starts) + values.beta
         )
         low, high = np.where(fits, middle, low), np.where(fits, high, middle - 1)
-    return space(low)
+    return space(low)[places]
 
 
-def significance(
-    values: Parameters | None, scores: Int64s, query_lengths: Int64s, sequences: int, letters: int
-) -> Significance:
-    """`sequences` and `letters` are the whole database's."""
+def significance(values: Parameters | None, scores: Floats, query_lengths: Int64s, database: Size) -> Significance:
     if values is None:
         return Significance(np.full(len(scores), np.nan), np.full(len(scores), np.nan))
-    lengths, places = np.unique(query_lengths, return_inverse=True)
-    spaces = _search_spaces(values, lengths, sequences, letters)[places]
-    counted = scores & ~1 if values.even_only else scores
+    spaces = _search_spaces(values, query_lengths, *database)
+    counted = scores // 2 * 2 if values.even_only else scores
     bits = (values.decay * scores - math.log(values.k)) / math.log(2)
     return Significance(bits, np.exp(np.log(values.k * spaces) - values.decay * counted))
+
+
+def least_scores(values: Parameters, evalue: float, query_lengths: Int64s, read: Size, whole: bool) -> Floats:
+    """Return, for each query, a score below which no hit has this E-value or less.
+
+    Unless what was `read` is the `whole` database, they hold whatever follows: see `_search_spaces` for its least.
+    """
+    if whole:
+        spaces = _search_spaces(values, query_lengths, *read)
+    else:
+        spaces = np.maximum(1, read.letters * np.minimum(query_lengths, 1 / values.k))
+    highest = 2 * evalue if evalue < sys.float_info.min else evalue  # the smallest floats are coarse
+    return (np.log(values.k * spaces) - math.log(highest + math.ulp(0))) / values.decay - 0.01
 
 
 def evalue_text(evalue: float) -> str:

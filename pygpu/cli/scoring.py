@@ -32,7 +32,7 @@ def scoring(command: Callable[..., None]) -> Callable[..., None]:
                 type=click.Choice(["auto", "dna", "protein"]),
                 default="auto",
                 show_default=True,
-                help="auto goes by the matrix if one is given, or else by the first letters.",
+                help="auto goes by the matrix if one is given, or else by the letters; if they fit both, it stops.",
             ),
         ]
     ):

@@ -30,8 +30,14 @@ def names(text: str) -> list[str]:
 @click.argument("queries", type=PATH)
 @click.argument("database", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="Where to write.  [default: standard output]")
-@click.option("--top", default=10, show_default=True, metavar="N", help="The most hits for each query.")
-@click.option("--evalue", type=float, metavar="E", help="Leave out hits with a higher E-value.  [default: no limit]")
+@click.option("--top", type=int, metavar="N", help="The most hits for each query.  [default: 10; with --evalue, all]")
+@click.option("--evalue", type=float, metavar="E", help="Keep the hits with at most this E-value.  [default: no limit]")
+@click.option(
+    "--composition/--no-composition",
+    default=True,
+    show_default=True,
+    help="Correct bit scores, E-values and the ranking for biased composition and repeats.",
+)
 @click.option(
     "--strand",
     type=click.Choice(["both", "plus", "minus"]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, overload
@@ -134,7 +135,7 @@ class SequenceBatch:
         if names is None or isinstance(names, Texts | _Numbers):
             self._names: Sequence[str] = _Numbers(range(len(self))) if names is None else names
         else:
-            self._names = Texts.of(_strings("names", names))
+            self._names = Texts.of(as_strings("names", names))
         if len(self._names) != len(self):
             raise UsageError(f"there are {len(self._names):,} names for {len(self):,} sequences")
         self._qualities = None if qualities is None else _as_bytes("qualities", qualities)
@@ -147,7 +148,7 @@ class SequenceBatch:
     @staticmethod
     def of(sequences: Iterable[str], names: Sequence[str] | None = None) -> SequenceBatch:
         """Pack strings."""
-        strings = _strings("sequences", sequences)
+        strings = as_strings("sequences", sequences)
         if not (text := "".join(strings)).isascii():
             number, letter = next((n, x) for n, string in enumerate(strings) for x in string if not x.isascii())
             raise InputError(f"the sequence at index {number}: expected ASCII letters, found {letter!r}")
@@ -195,15 +196,35 @@ class SequenceBatch:
         return f"<SequenceBatch of {len(self):,} sequences, {len(self._letters):,} letters>"
 
 
-def _strings(name: str, given: Iterable[str]) -> list[str]:
-    strings = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    # One sequence, such as Biopython's Seq, would pass for a list of its letters.
-    if (
-        isinstance(given, Mapping | Set)
-        or hasattr(given, "upper")
-        or not all(isinstance(string, str) for string in strings)
-    ):
-        raise UsageError(f"{name} must be a list of strings, not {given!r:.60}")
+def labels_of(given: object) -> Any:
+    """Return the index of a pandas Series, and None for anything else. Whoever has one has imported pandas."""
+    pandas = sys.modules.get("pandas")
+    return given.index if pandas and isinstance(given, pandas.Series) else None
+
+
+def _why_no_list(given: object) -> str | None:
+    """To go through one of these gives strings, but not those that its owner means, or in no set order."""
+    kind = type(given)  # a Series has its labels as attributes
+    if hasattr(kind, "upper"):  # Biopython's Seq and SeqRecord too
+        return "For a single one, give [str(it)]" if kind is not bytes else "For a single one, give [it.decode()]"
+    if hasattr(kind, "columns") or getattr(given, "ndim", 1) > 1:
+        return "Give one column of the table"
+    if isinstance(given, Set):
+        return "A set has no order: give a list of it"
+    if isinstance(given, Mapping) or (hasattr(kind, "keys") and labels_of(given) is None):
+        return "Give a list of its values, or of its keys"
+    if not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        return f"It is {given!r:.60}"
+    return None
+
+
+def as_strings(name: str, given: Iterable[str]) -> list[str]:
+    if advice := _why_no_list(given):
+        raise UsageError(f"{name} must be a list of strings, not of the type {type(given).__name__}. {advice}")
+    strings = list(given)
+    if not all(issubclass(kind, str) for kind in set(map(type, strings))):
+        number = next(number for number, string in enumerate(strings) if not isinstance(string, str))
+        raise UsageError(f"{name} must be a list of strings, and at index {number} it has {strings[number]!r:.60}")
     return strings
 
 
@@ -222,6 +243,12 @@ def select(batch: SequenceBatch, rows: Offsets) -> SequenceBatch:
     """Copy some of the sequences."""
     qualities = None if batch.qualities is None else _gathered(batch.qualities, batch.offsets, rows)[0]
     return SequenceBatch(*_gathered(batch.letters, batch.offsets, rows), select_texts(batch.names, rows), qualities)
+
+
+def cut_out(batch: SequenceBatch, rows: Offsets, starts: Offsets, ends: Offsets) -> SequenceBatch:
+    """Copy a stretch of each of these sequences."""
+    edges = (batch.offsets[rows, None] + np.column_stack([starts, ends])).ravel()
+    return SequenceBatch(*_gathered(batch.letters, edges, np.arange(0, len(edges), 2)))
 
 
 def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:

@@ -4,6 +4,7 @@ import gzip
 import re
 
 from fuzz.damage import damaged
+from pygpu.align.alphabet import Guess
 from pygpu.align.scoring import Scoring, choose_scheme, given_matrix
 from pygpu.align.sources import Source
 from pygpu.consensus import groups
@@ -66,5 +67,7 @@ def trial(rng, folder):
         groups.check_groups(groups.read_groups(HOST, [path], rng.choice(["/", None]), lambda step: None))
     else:
         source = Source(batch, "sequences", True)
-        scheme = choose_scheme(scoring, given, "local", [source]).scheme
+        scheme = choose_scheme(
+            scoring, given, "local", not given and Guess(1, source, "local", True).is_dna(source)
+        ).scheme
         assert source.coded(HOST, scheme).codes.max(initial=0) < len(scheme.matrix)

@@ -53,9 +53,17 @@ def trial(rng, folder, device="cpu"):
         assert score == best if band in (None, 250_000) else score <= best
 
     top, queries = rng.choice([1, 2, 1 << 31]), queries[:3]
-    hits = search_database(queries, targets, top=top, scoring=scoring, device=device)
+    hits = search_database(queries, targets, top=top, composition=False, scoring=scoring, device=device)
     _check_paths(hits, queries, targets, scoring)
     for number, query in enumerate(queries):
         strands = [query, reverse_complement(query)] if alphabet == "dna" else [query]
         scores = [max(_best(strand, target, "local", letters, scoring) for strand in strands) for target in targets]
         assert hits.score[hits.query == number].tolist() == sorted(filter(None, scores), reverse=True)[:top]
+
+    every = search_database(queries, targets, top=len(targets), scoring=scoring, device=device)
+    corrected = search_database(queries, targets, top=top, scoring=scoring, device=device)
+    _check_paths(corrected, queries, targets, scoring)
+    for number in range(len(queries)):
+        assert (
+            corrected.target[corrected.query == number].tolist() == every.target[every.query == number].tolist()[:top]
+        )

@@ -4,7 +4,7 @@
     <token name="@SEQUENCES@">fasta,fasta.gz,fastq,fastq.gz,fastqsanger,fastqsanger.gz</token>
     <xml name="scoring">
         <section name="scoring" title="Scoring" help="A gap of L letters costs the opening penalty and L times the extension penalty.">
-            <param argument="--alphabet" type="select" label="The sequences are">
+            <param argument="--alphabet" type="select" label="The sequences are" help="Choose one for short peptides and degenerate motifs, whose letters can fit both.">
                 <option value="auto" selected="true">Known by their letters</option>
                 <option value="dna">DNA or RNA</option>
                 <option value="protein">Protein</option>

@@ -7,13 +7,14 @@
     <command><![CDATA[
 @FUNCTIONS@
 $link('sequences', $queries, $database)
-pygpu search sequences/*/* $options($top, $evalue, $strand, $columns, $scoring, $view) -o out.txt @COMPUTING@
+pygpu search sequences/*/* $options($top, $evalue, $composition, $strand, $columns, $scoring, $view) -o out.txt @COMPUTING@
     ]]></command>
     <inputs>
         <param name="queries" type="data" format="@SEQUENCES@" label="Queries"/>
         <param name="database" type="data" format="@SEQUENCES@" label="Database"/>
-        <param argument="--top" type="integer" min="1" value="10" label="Most hits for each query"/>
+        <param argument="--top" type="integer" min="1" optional="true" label="Most hits for each query" help="If empty, all that pass the E-value below; with no E-value either, 10."/>
         <param argument="--evalue" type="float" min="0" optional="true" label="Highest E-value" help="If empty, there is no limit."/>
+        <param argument="--composition" type="boolean" truevalue="" falsevalue="--no-composition" checked="true" label="Correct for biased composition and repeats" help="Without it, unrelated sequences that share a repeat get low E-values. Turn it off to look for a repeat itself."/>
         <param argument="--strand" type="select" label="Strands of a DNA query">
             <option value="both" selected="true">Both</option>
             <option value="plus">Plus</option>
@@ -44,6 +45,7 @@ database is a plain FASTA dataset, and needs no index.
 **Output**
 
 BLAST's table: query, target, percent identity, length, mismatches, gaps, the start and end in each, E-value and bit score.
+Hits come by query, and then by falling bit score.
     ]]></help>
     <expand macro="citations" doi="10.1016/0022-2836(81)90087-5"/>
 </tool>
