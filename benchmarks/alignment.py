@@ -6,6 +6,7 @@ Each figure is the median of the runs after a first one, and a sample of each re
 import argparse
 import os
 import statistics
+import subprocess
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -186,15 +187,47 @@ def commands(args: argparse.Namespace) -> None:
             print(f"pygpu {command[0]}, the whole command: {seconds:.2f} s")
 
 
+def _evalues(args: argparse.Namespace, queries: Path, targets: Path) -> dict[str, dict[tuple[str, str], float]]:
+    """Return each program's lowest E-value for each pair of different records, up to 1."""
+    found: dict[str, dict[tuple[str, str], float]] = {}
+    subprocess.run(["makeblastdb", "-in", targets, "-dbtype", "prot"], check=True, capture_output=True)
+    commands = {
+        "blastp": ["blastp", "-query", queries, "-db", targets, "-outfmt", "6", "-evalue", "1"],
+        "pygpu": [*PYGPU, "search", queries, targets, "--device", args.device, "--evalue", "1"],
+    }
+    for name, command in {**commands, "uncorrected": [*commands["pygpu"], "--no-composition"]}.items():
+        rows = map(str.split, subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines())
+        found[name] = {(row[0], row[1]): float(row[10]) for row in reversed(list(rows)) if row[0] != row[1]}
+    return found
+
+
+def evalues(args: argparse.Namespace) -> None:
+    """Search real proteins against themselves, and against their reversals, which keep only bias and repeats."""
+    real, limits = proteins(args)[1], (1, 0.1, 0.01, 1e-3, 1e-5, 1e-10)
+    with TemporaryDirectory() as folder:
+        files = {"themselves": Path(folder, "forward.fa"), "reversed": Path(folder, "reversed.fa")}
+        for file, step in zip(files.values(), (1, -1), strict=True):
+            file.write_text("".join(f">s{number}\n{one[::step]}\n" for number, one in enumerate(real)))
+        for kind, file in files.items():
+            found = _evalues(args, files["themselves"], file)
+            for name, hits in found.items():
+                counts = [sum(evalue <= limit for evalue in hits.values()) for limit in limits]
+                print(f"{kind}, {name}: hits with an E-value up to {limits}: {counts}")
+            strong = [found["pygpu"].get(pair, 1) for pair, evalue in found["blastp"].items() if evalue <= 1e-5]
+            print(
+                f"{kind}: of blastp's {len(strong)} up to 1e-5, pygpu has {sum(e <= 1e-3 for e in strong)} up to 1e-3"
+            )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (search, pairs, cigars, long, cpu, commands)}
+    parts = {part.__name__: part for part in (search, pairs, cigars, long, cpu, commands, evalues)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real sequences")
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--lengths", type=int, nargs="+", default=[256, 512, 1024, 0], help="0 stands for real ones")
     parser.add_argument("--without-dpx", action="store_true", help="also take the path of older cards")
     parser.add_argument("--whole", action="store_true", help="also time search_database")
-    parser.add_argument("--device", default="cuda", help="for cigars, long and commands")
+    parser.add_argument("--device", default="cuda", help="for cigars, long, commands and evalues")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()

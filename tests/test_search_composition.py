@@ -32,6 +32,7 @@ def inside(rng, draw, middle):
 BIASED = {
     "poly-Q": lambda rng: inside(rng, protein, "Q" * rng.randint(15, 60)),
     "impure poly-Q": lambda rng: inside(rng, protein, protein(rng, 60, "Q", 0.85)),
+    "a run of Z": lambda rng: inside(rng, protein, "Z" * 40),
     "charged": lambda rng: protein(rng, 250, "KE", 0.4),
     "cysteine-rich": lambda rng: protein(rng, 250, "C", 0.15),
     "mucin": lambda rng: inside(rng, protein, protein(rng, 80, "PST", 0.7)),

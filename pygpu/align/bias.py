@@ -37,7 +37,7 @@ _NO_PATH = -(1 << 62)
 
 
 class Background(NamedTuple):
-    frequencies: Int64s  # by code; 0 for an ambiguous letter, which is not foreseen and foresees nothing
+    frequencies: Int64s  # by code; 0 for a letter such as N or X, which is not foreseen and foresees nothing
     gains: Int64s  # of a repeat's path, by code: if the letter is a copy, and then if it is not
     costs: Int64s  # of entering each period from 1 on
     logarithms: Int64s  # of 1 to 2, in 512 steps

@@ -42,7 +42,9 @@ _AMINO_ACID_FREQUENCIES = (
     0.07805, 0.05129, 0.04487, 0.05364, 0.01925, 0.04264, 0.06295, 0.07377, 0.02199, 0.05142,
     0.09019, 0.05744, 0.02243, 0.03856, 0.05203, 0.07120, 0.05841, 0.01330, 0.03216, 0.06441,
 )  # fmt: skip
+_RARE = 0.005  # stands for the frequency of an ambiguous letter that matches itself, such as B, so that its runs count
 _PROTEIN_FIDELITY, _DNA_FIDELITY = 0.5, 0.8
+_WIDEST_ODDS = 7  # nats, either way: a file may give ambiguous letters any scores, and sums of odds must fit a word
 _POINTS_PER_NAT = 26  # about
 # Where little is left to foresee, all scores near 0, and a path would cross for nothing. So a large correction grows.
 _SURCHARGE_FROM, _SURCHARGE, _MOST_SURCHARGE = NAT // 4, 8, NAT // 10  # past this, by one part in so many, up to this
@@ -101,9 +103,9 @@ def model_of(chosen: Chosen) -> Model:
     usual = scheme.codes[list((BASES if chosen.dna else AMINO_ACIDS).encode())]
     frequencies[usual] = 0.25 if chosen.dna else _AMINO_ACID_FREQUENCIES
     decay = _ungapped_decay(scores[np.ix_(usual, usual)], frequencies[usual])
-    odds = np.zeros_like(scores)
-    odds[usual] = np.exp(decay * scores[usual])
-    odds = np.rint(ONE * odds / (frequencies[:letters] @ odds)).astype(np.int64).ravel()
+    plain_odds = np.exp(np.clip(decay * scores, -_WIDEST_ODDS, _WIDEST_ODDS))
+    odds = np.rint(ONE * plain_odds / (frequencies[:letters] @ plain_odds)).astype(np.int64).ravel()
+    frequencies[np.flatnonzero((frequencies[:letters] == 0) & (scores.diagonal() > 0))] = _RARE
     scale = math.ceil(_POINTS_PER_NAT * decay)
     gaps = (min(BEYOND_DOUBT // 2, scale * cost) for cost in (scheme.gap_open, scheme.gap_extend))
     points, nat = scale * scheme.matrix.astype(np.int64).ravel(), round(ONE * scale / decay / NAT)

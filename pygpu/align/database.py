@@ -156,7 +156,7 @@ class Scan:
                 worst = ranking.rows(ranking.ranks() == top - 1)
                 self._least[worst.queries] = np.maximum(self._least[worst.queries], worst.scores + 1)
                 kept = np.unique(ranking.places >> 1)
-                old, new = np.split(kept, [np.searchsorted(kept, chunk.first)])
+                old, new = kept[kept < chunk.first], kept[kept >= chunk.first]
                 parts = select(held, np.searchsorted(numbers, old)), select(chunk.batch, new - chunk.first)
                 held, numbers = concatenate(parts), kept
         target, reverse = ranking.places >> 1, ranking.places & 1 == 1

@@ -56,7 +56,7 @@ def contenders(backend: Backend, strands: dict[bool, Int32s], top: int, least_sc
     cells = backend.where((scores >= least[:, None]).ravel())
     (query, target), score = divmod(cells, targets), scores.ravel()[cells]
     reverse = score > strands[False].ravel()[cells] if False in strands else 1
-    return ranking_of(query, score, 2 * target + reverse)
+    return ranking_of(query, score.astype(np.int64), 2 * target + reverse)
 
 
 def best_of(backend: Backend, rankings: list[Ranking], top: int) -> Ranking:

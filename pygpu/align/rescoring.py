@@ -20,7 +20,7 @@ from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, porta
 from pygpu.runtime.lane_access import aligned, get_lane, lanes_from, with_lane
 from pygpu.runtime.lanes import CPU_LANES, Scores, add, add_max, in_every_lane, max3, max3_or_zero
 
-_GROWTH = 4  # of the targets that are looked at, from round to round
+_GROWTH = 2  # of the targets that are looked at, from round to round
 
 
 @inlined
@@ -141,7 +141,7 @@ class Rescorer:
     def best(self, scores: dict[bool, Int32s], top: int, least: Int64s) -> Ranking:
         """Take the plain scores as `contenders` does, and each query's least points. The ranking is on the host."""
         backend, scale, least = self._backend, self._model.scale, least.copy()
-        biased = self._profiles.heights.reshape(len(scores), -1).any(axis=0)
+        biased = self._profiles.heights.reshape(len(scores), -1).max(axis=0) > 0
         best, unsettled, rows = Ranking(*np.empty((2, 0), np.int64)), np.arange(len(least)), scores
         done, wanted = 0, top  # of each unsettled query's targets, in the order of their plain scores
         while len(unsettled):
