@@ -5,10 +5,13 @@ import pytest
 from qc_samples import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths, read_through
 from sequences import hard_sample, random_bases, reverse_complement, substituted
 
+from pygpu.qc import detection
 from pygpu.qc.detection import KNOWN_ADAPTERS
 
 INSERTS = [*range(1, 260)] * 4
 UNHEARD_OF = random_bases(50, "first adapter"), random_bases(50, "second adapter")
+NEXTERA, INDEX_AND_P7 = "CTGTCTCTTATACACATCTCCGAGCCCACGAG", "CGATGTTTATCTCGTATGCCGTCTTCTGCTTG"
+SITE = random_bases(40, "site")
 
 
 def adapters_of(found):
@@ -50,10 +53,38 @@ def test_a_mate_that_failed_does_not_hide_the_adapter(tmp_path):
     assert lengths(found.unpaired) == [50] * 20
 
 
-@pytest.mark.parametrize("unit", ["A", "CA", "GGAAT", random_bases(31, 5)])
+def both_ends(fragments):
+    return [[("r", strand(bases)[:100], "F" * 100) for bases in fragments] for strand in (str, reverse_complement)]
+
+
+@pytest.mark.parametrize("adapters", [TRUSEQ, UNHEARD_OF], ids=["known", "unknown"])
+def test_pairs_that_start_and_end_with_one_repeat_stay_whole_among_read_through(device, tmp_path, adapters):
+    repeats = both_ends([SITE + random_bases(200, number) + SITE for number in range(50)])
+    mates = [own + others for own, others in zip(repeats, read_through(range(30, 100), adapters), strict=True)]
+    for reads in cleaned(tmp_path, mates, "--device", device).mates:
+        assert lengths(reads) == [100] * 50 + [*range(30, 100)]
+
+
+def test_an_adapter_that_many_overlaps_show_also_cuts_dimers(device, tmp_path):
+    found = cleaned(tmp_path, read_through([0, *INSERTS], UNHEARD_OF), *NO_FILTERS, "--device", device)
+    assert adapters_of(found) == [(1, UNHEARD_OF[0][:32]), (2, UNHEARD_OF[1][:32])]
+    assert lengths(found.mates[0]) == lengths(found.mates[1]) == [0] + [min(insert, 100) for insert in INSERTS]
+
+
+def test_an_amplicon_is_cut_though_few_bases_of_an_unknown_adapter_show(device, tmp_path):
+    mates = [reads * 20 for reads in read_through([97], UNHEARD_OF)]
+    assert list(map(lengths, cleaned(tmp_path, mates, "--device", device).mates)) == [[97] * 20] * 2
+
+
+def test_pairs_are_cut_at_a_known_adapter_that_the_first_reads_lack(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(detection, "TEMPLATES_TO_LEARN_FROM", 10)
+    found = cleaned(tmp_path, read_through([300] * 10 + [40, 95]), "--device", device)
+    assert lengths(found.mates[0]) == [100] * 10 + [40, 95]
+
+
+@pytest.mark.parametrize("unit", ["A", "CA", "GGAAT", random_bases(31, 5), random_bases(171, 5)])
 def test_a_tandem_repeat_is_not_taken_for_read_through(device, tmp_path, unit):
-    fragments = [(unit * 400)[start : start + 300] for start in range(40)]
-    mates = [[("r", strand(bases)[:100], "F" * 100) for bases in fragments] for strand in (str, reverse_complement)]
+    mates = both_ends([(unit * 600)[size % 37 :][:size] for size in range(300, 500)])
     assert cleaned(tmp_path, mates, "--device", device).mates == mates
 
 
@@ -72,10 +103,10 @@ def test_an_unknown_adapter_is_detected_in_single_reads(device, tmp_path):
     assert sum(cut) > 0.99 * len(cut)
 
 
-@pytest.mark.parametrize("common", [UNHEARD_OF[0][:32], "CTGTCTCTTATACACATCTCCGAGCCCACGAG"])
+@pytest.mark.parametrize("common", [UNHEARD_OF[0][:32], NEXTERA])
 def test_a_rare_and_a_common_adapter_are_both_detected(tmp_path, common):
     inserts = [20 + number % 40 for number in range(1000)]
-    reads = read_through([40] * 2)[0] + read_through(inserts, (common, common), seed=1)[0]
+    reads = read_through([40] * 2)[0] + read_through(inserts, [common + INDEX_AND_P7] * 2, seed=1)[0]
     found = cleaned(tmp_path, [reads])
     assert adapters_of(found) == [(1, common), (1, TRUSEQ[0][:32])]
     assert lengths(found.mates[0]) == [40, 40, *inserts]
@@ -105,6 +136,15 @@ def test_given_adapters_in_a_single_read(device, tmp_path, after, cut):
     read = "r", "CCTTCCATCTCATTCCACTCCTTCACTTCC" + after, "F" * (30 + len(after))
     options = "--adapter-sequence", TRUSEQ[0], "--adapter-sequence", UNHEARD_OF[1].lower(), "--device", device
     assert lengths(cleaned(tmp_path, [[read]], *options).mates[0]) == [30 if cut else len(read[1])]
+
+
+@pytest.mark.parametrize("inserted", [0, 1], ids=["deletion", "insertion"])
+def test_an_adapter_with_an_indel_is_cut_at_its_start(device, tmp_path, inserted):
+    fragment, adapter = "CCTTCCATCTCATTCCACTCCTTCACTTCC", TRUSEQ[0]
+    changed = [adapter[:place] + "T" * inserted + adapter[place + 1 - inserted :] for place in range(3, 30)]
+    reads = [("r", (fragment + after)[:70], "F" * 70) for after in changed]
+    found = cleaned(tmp_path, [reads], "--adapter-sequence", adapter, "--device", device)
+    assert lengths(found.mates[0]) == [30] * len(reads)
 
 
 def test_adapter_dimers_are_dropped_as_too_short(tmp_path):

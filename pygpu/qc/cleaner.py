@@ -13,6 +13,7 @@ from pygpu.qc.mates import check_mates
 from pygpu.qc.profile import Counts, Profile, count
 from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pack_adapters
 from pygpu.qc.rules import QcRules
+from pygpu.qc.sampling import take_sample
 from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
 from pygpu.run_log import fail, warn
 from pygpu.runtime.backend import Backend
@@ -127,24 +128,24 @@ class Cleaner:
         rules, paired = self.rules, sample[0].paired
         if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
-        mates = [detection.take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
+        mates = [take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
         poly_g = any(map(detection.has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:
             logger.info("%s: reads have poly-G tails, which will be cut", lane)
         self.poly_g |= poly_g
 
-        by_mate: list[list[str]] = [[], []]
         options = rules.adapter_sequence, rules.adapter_sequence_r2 or rules.adapter_sequence
-        for mate, reads in enumerate([] if rules.disable_adapter_trimming else mates):
+        given = [[one.upper() for one in own] if own or rules.disable_adapter_trimming else None for own in options]
+        sought = detection.detect_adapters(self._backend, sample, mates, given, lane)
+        for mate, sequences in enumerate(sought.adapters):
             source = "given" if options[mate] else "detected"
-            by_mate[mate] = [sequence.upper() for sequence in options[mate]] or detection.detect_adapters(reads, paired)
-            for sequence in by_mate[mate]:
+            for sequence in sequences:
                 adapter = Adapter(detection.KNOWN_ADAPTERS.get(sequence, "unnamed"), sequence, mate + 1, source)
                 logger.info("%s: adapter %s for read %d: %s (%s)", lane, source, mate + 1, sequence, adapter.name)
                 self.adapters += [adapter] * (adapter not in self.adapters)
-        if not (any(by_mate) or rules.disable_adapter_trimming):
+        if not (any(sought.adapters) or rules.disable_adapter_trimming):
             logger.info("%s: no adapter detected%s", lane, "; pairs are still cut by their overlap" * paired)
-        return pack_adapters(self._backend, by_mate), poly_g
+        return pack_adapters(self._backend, sought), poly_g
 
     def _clean(self, batch: Batch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
         backend, rules, (text, reads, size, paired, _) = self._backend, self.rules, batch

@@ -1,16 +1,17 @@
 """Learn from a lane's first reads which adapters they hold, and whether they have poly-G tails."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bases import LETTERS, N, code_of
+from pygpu.formats.bases import LETTERS, N
 from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import Reads
-from pygpu.qc.read_through import COMPARED
+from pygpu.qc import unknown_adapters
+from pygpu.qc.read_through import COMPARED, Sought, cut_pairs, pack_adapters
+from pygpu.qc.sampling import WORD, Sample, codes_of, letters_of, mismatches, other_strand, spelled, words_in
+from pygpu.run_log import warn
 from pygpu.runtime.backend import Backend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.kernels import Int32s, Int64s
 
 TEMPLATES_TO_LEARN_FROM = 1 << 15
 KNOWN_ADAPTERS = {
@@ -25,42 +26,10 @@ KNOWN_ADAPTERS = {
     "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGC": "MGI, read 2",
     "AACTGTAGGCACCATCAAT": "QIAseq miRNA",
 }
-_WORD = 12  # bases
+_FIRST_WORDS = np.array([words_in(adapter)[0] for adapter in KNOWN_ADAPTERS])
 _TAIL = 10
-_CANDIDATES = 100
-
-
-class Sample(NamedTuple):
-    """One mate's reads on the host, a row each. Rows are padded with N."""
-
-    codes: Bytes
-    words: Int32s  # the one that ends at each base, or -1
-    lengths: Int32s
-
-    def around(self, places: Int64s, first: int, last: int) -> Bytes:
-        """Return bases `first` to `last` of the words that end at these places, counted from each word's start."""
-        return self.codes.take(places[:, None] + np.arange(first, last) - (_WORD - 1))
-
-
-@kernel(grain=1024)
-def _spread(read: int, text: Bytes, reads: Reads, mate: int, mates: int, width: int, sample: Sample) -> None:
-    row, word, run = read * mates + mate, 0, 0
-    sample.lengths[read] = reads.length[row]
-    for place in range(width):
-        code = min(N, code_of(text[reads.bases[row] + place])) if place < reads.length[row] else N
-        word, run = (word << 2 | code & 3) & (1 << 2 * _WORD) - 1, run + 1 if code < N else 0
-        sample.codes[read * width + place], sample.words[read * width + place] = code, word if run >= _WORD else -1
-
-
-def take_sample(backend: Backend, batches: Sequence[Batch], mate: int) -> Sample:
-    width, parts = max(int(backend.to_host(batch.reads.length).max()) for batch in batches) + COMPARED, []
-    for batch in batches:
-        cells = batch.templates * width
-        part = Sample(backend.empty(cells, np.uint8), *(backend.empty(n, np.int32) for n in (cells, batch.templates)))
-        _spread(backend, batch.templates, batch.text, batch.reads, mate, 1 + batch.paired, width, part)
-        parts.append([backend.to_host(column) for column in (part.codes, part.words, part.lengths)])
-    codes, words, lengths = map(np.concatenate, zip(*parts, strict=True))
-    return Sample(codes.reshape(-1, width), words, lengths)
+_MOST_SITES = 32
+_SHARE_TO_WARN_OF = 0.1
 
 
 def has_poly_g(sample: Sample) -> bool:
@@ -71,55 +40,87 @@ def has_poly_g(sample: Sample) -> bool:
     return g >= max(3, len(rows) // 2000) + 3 * c
 
 
+def _site_flanks(sample: Sample, first_word: int) -> Int64s:
+    """Return the k-mer before each place where an adapter's start is part of the genome, as in a vector.
+
+    Reads cross such a junction on both strands. They pass from a fragment into its adapter on one only.
+    """
+    before = sample.word_at(sample.find([first_word]) - WORD)
+    after = sample.word_at(sample.find([other_strand(first_word)]) + WORD)
+    flanks, counts = np.unique(other_strand(after[after >= 0]), return_counts=True)
+    before.sort()
+    forward = before.searchsorted(flanks, "right") - before.searchsorted(flanks)
+    joined_adapters = np.isin(flanks, other_strand(_FIRST_WORDS))
+    balanced = np.minimum(forward, counts) >= np.maximum(3, (forward + counts) / 5)
+    return flanks[balanced & ~joined_adapters][:_MOST_SITES]
+
+
+def _genomic_sites(sample: Sample, adapters: Sequence[str]) -> list[str]:
+    """Return the bases before each site of the genome that starts like one of these adapters."""
+    flanks = {flank for adapter in adapters for flank in _site_flanks(sample, words_in(adapter)[0])}
+    return [letters_of(spelled(flank)) for flank in sorted(flanks)]
+
+
+def _outside_sites(sample: Sample, first_word: int, places: Int64s) -> Int64s:
+    """Leave out a first word's copies that may be at a genomic site, with up to three errors in the flank."""
+    flanks, before = _site_flanks(sample, first_word), sample.word_at(places - WORD)
+    errors = mismatches(before[:, None], flanks)
+    return places[((errors > 3) & (before >= 0)[:, None]).all(axis=1)]
+
+
 def known_adapters(sample: Sample) -> list[str]:
     """Return those that two reads hold, the commonest first.
 
     A read counts for the one that it fits best. Errors turn some into another that starts alike, which so needs more.
     """
-    adapters = list(KNOWN_ADAPTERS)
-    patterns = np.array(
-        [[LETTERS.index(base) for base in adapter.ljust(COMPARED, "N")[:COMPARED]] for adapter in adapters]
-    )
-    firsts = patterns[:, :_WORD] @ 4 ** np.arange(_WORD)[::-1]
-    found = sample.around(np.flatnonzero(np.isin(sample.words, firsts, kind="table")), 0, COMPARED)[:, None]
+    adapters, places = list(KNOWN_ADAPTERS), sample.find(_FIRST_WORDS)
+    patterns = np.array([codes_of(adapter.ljust(COMPARED, "N")[:COMPARED]) for adapter in adapters])
+    words = sample.word_at(places)
+    copies = [places[:0], *(_outside_sites(sample, word, places[words == word]) for word in np.unique(words))]
+    found = sample.bases_at(np.concatenate(copies), COMPARED)[:, None]
     scores = (np.where(found == patterns, 1, -3) * ((found < N) & (patterns < N))).sum(axis=2)
-    counts = np.bincount(scores.argmax(axis=1)[scores.max(axis=1) >= _WORD + 5], minlength=len(adapters))
-    needed = np.maximum(2, (counts * (firsts == firsts[:, None])).max(axis=1) / 5)
+    counts = np.bincount(scores.argmax(axis=1)[scores.max(axis=1) >= WORD + 5], minlength=len(adapters))
+    needed = np.maximum(2, (counts * np.equal.outer(_FIRST_WORDS, _FIRST_WORDS)).max(axis=1) / 5)
     return [adapters[row] for row in np.argsort(-counts, kind="stable") if counts[row] >= needed[row]]
 
 
-def detect_adapters(sample: Sample, paired: bool) -> list[str]:
-    """Pairs have their overlap in place of an unknown adapter."""
-    known = known_adapters(sample)
-    novel = [] if paired else novel_adapter(sample)
-    return [new for new in novel if not any(new[:_WORD] in old or old[:_WORD] in new for old in known)] + known
+def _overlap_inserts(backend: Backend, batches: Sequence[Batch]) -> Int32s:
+    """Return each pair's insert size as its overlap alone gives it, or UNKNOWN."""
+    anything, parts = pack_adapters(backend, Sought([[], []], [["N"], ["N"]], [], [])), []
+    for batch in batches:
+        ends, inserts = backend.empty(batch.size, np.int32), backend.empty(batch.templates, np.int32)
+        cut_pairs(backend, batch.templates, batch.text, batch.reads, batch.reads.length, anything, ends, inserts)
+        parts.append(backend.to_host(inserts))
+    return np.concatenate(parts)
 
 
-def _commonest(column: Bytes) -> tuple[int, float]:
-    """Return the commonest base and its share; no share, if too few reads have a base here."""
-    counts = np.bincount(column, minlength=N)[:N]
-    return int(counts.argmax()), counts.max() / counts.sum() if counts.sum() >= 20 else 0
+def _in_single_reads(sample: Sample, known: Sequence[str], lane: str) -> list[str]:
+    suspect = unknown_adapters.in_single_reads(sample, known)
+    if suspect and not suspect.proven and not known and suspect.share >= _SHARE_TO_WARN_OF:
+        warn(
+            "%s: %.1f %% of the reads hold %s at varying cycles. It was not cut, as a primer can look the same: if "
+            "it is the kit's adapter, give it with --adapter-sequence",
+            lane,
+            100 * suspect.share,
+            suspect.sequence,
+        )
+    return [suspect.sequence] if suspect and suspect.proven else []
 
 
-def novel_adapter(sample: Sample) -> list[str]:
-    """Return the commonest sequence, if any, that behaves as only an adapter does.
-
-    It follows any base, unlike the inside of a repeat or a transcript. It starts at many cycles, unlike a primer.
-    And its copies are exact, unlike those of a transposon.
-    """
-    words, counts = np.unique(sample.words[sample.words >= 0], return_counts=True)
-    common = np.flatnonzero(counts >= max(50, len(sample.lengths) // 200))
-    candidates = words[common[np.argsort(-counts[common], kind="stable")][:_CANDIDATES]]
-    everywhere = np.flatnonzero(np.isin(sample.words, candidates))
-    for word in candidates:
-        places = everywhere[sample.words[everywhere] == word]
-        early, late = np.percentile(places % sample.codes.shape[1], [25, 75])
-        copies = sample.around(places, -1, COMPARED)
-        (_, before), *columns = map(_commonest, copies.T)
-        agreed = next((place for place, (_, share) in enumerate(columns) if share < 0.8), COMPARED)
-        if 0 < before < 0.6 and late - early >= 10 and agreed >= 2 * _WORD:
-            consensus = [base for base, _ in columns[:agreed]]
-            whole = copies[copies[:, agreed] < N, 1 : agreed + 1]
-            if (whole == consensus).all(axis=1).mean() >= 0.6:
-                return ["".join(LETTERS[base] for base in consensus)]
-    return []
+def detect_adapters(
+    backend: Backend, batches: Sequence[Batch], mates: Sequence[Sample], given: Sequence[list[str] | None], lane: str
+) -> Sought:
+    """Take each mate's adapters as given, or detect them where that is None."""
+    sought = Sought([[], []], [[], []], [], list(KNOWN_ADAPTERS))
+    inserts = _overlap_inserts(backend, batches) if len(mates) == 2 else None
+    for mate, sample in enumerate(mates):
+        tails = [] if inserts is None else unknown_adapters.common_tails(mates, mate, inserts)
+        if (adapters := given[mate]) is None:
+            known = known_adapters(sample)
+            sought.sites.extend(_genomic_sites(sample, known))
+            if inserts is None:
+                adapters = _in_single_reads(sample, known, lane) + known
+            else:
+                adapters = unknown_adapters.in_pairs(sample, inserts, tails, known) + known
+        sought.adapters[mate], sought.tails[mate] = adapters, adapters + tails
+    return sought

@@ -9,10 +9,11 @@ from pygpu.qc import QcRules, clean_reads
 
 def _reads(rng):
     mates, insert = ([], []), ""
+    kit, new_inserts = rng.choice([TRUSEQ, [adapter[::-1] for adapter in TRUSEQ]]), rng.choice([0.6, 0.6, 0])
     for number in range(rng.choice([0, 1, 2, 33, 200])):
-        if not number or rng.random() < 0.6:
+        if not number or rng.random() < new_inserts:
             insert, cycles = extremes.sequence(rng, extremes.length(rng, 0, 1000)), extremes.length(rng, 0, 1000)
-        for reads, strand, adapter in zip(mates, (insert, reverse_complement(insert)), TRUSEQ, strict=True):
+        for reads, strand, adapter in zip(mates, (insert, reverse_complement(insert)), kit, strict=True):
             bases = extremes.edited(rng, strand + adapter + "G" * cycles)[: rng.choice([cycles] * 5 + [0, 1, 1000])]
             reads.append((f"r{number}", bases, extremes.qualities(rng, len(bases))))
     return mates
@@ -45,7 +46,7 @@ def trial(rng, folder, device="cpu"):
         options |= {
             "dedup": True,
             "dedup_prefix": extremes.length(rng, 0, 1000),
-            "dedup_mismatches": rng.choice([0, 2, 1000]),
+            "dedup_mismatches": rng.choice([0, 1, 2, 1000]),
         }
     summary = clean_reads(paths, folder / "whole" / "s", rules, **options, device="cpu", threads=1)
     clean_reads(
