@@ -42,7 +42,7 @@ class _Spectrum(NamedTuple):
     words: Int32s
     counts: Int64s
 
-    def count(self, words: Int64s) -> Int64s:
+    def copies(self, words: Int64s) -> Int64s:
         rows = np.minimum(self.words.searchsorted(words.astype(np.int32)), len(self.words) - 1)
         return self.counts[rows] * (self.words[rows] == words)
 
@@ -69,10 +69,10 @@ def _candidates(sample: Sample, spectrum: _Spectrum) -> Int32s:
     words, counts = spectrum
     common = (counts >= max(50, len(sample.lengths) // 500)) & (words != _POLY_A) & (words != _POLY_G)
     words, counts = words[common], counts[common]
-    places = sample.find(words)
-    before = np.where(sample.word_at(places - WORD) == _POLY_A, N + 1, sample.codes.take(places - 1))
-    cells = words.searchsorted(sample.word_at(places)) * (N + 2) + before
-    by_base = np.bincount(cells, minlength=len(words) * (N + 2)).reshape(-1, N + 2)
+    by_base = np.zeros((len(words), N + 2), np.int64)  # the last column is for poly-A
+    for places in np.array_split(sample.find(words), 16):  # all of an amplicon's k-mers are common
+        before = np.where(sample.word_at(places - WORD) == _POLY_A, N + 1, sample.codes.take(places - 1))
+        np.add.at(by_base, (words.searchsorted(sample.word_at(places)), before), 1)
     varied = 20 * by_base[:, :N].max(axis=1) < 19 * by_base[:, :N].sum(axis=1)
     ends_poly_a = spelled(words)[:, 0] != LETTERS.index("A")
     chosen = np.where(2 * by_base[:, N + 1] > counts, ends_poly_a, varied)
@@ -93,7 +93,7 @@ def _follows_many_fragments(sample: Sample, places: Int64s) -> bool:
 
 def _is_whole(spectrum: _Spectrum, words: Int64s) -> bool:
     """Say if a sequence's k-mers are neither a tandem repeat's, nor a commoner sequence's after a few chance bases."""
-    counts = spectrum.count(words)
+    counts = spectrum.copies(words)
     return len(np.unique(words)) == len(words) and bool(2 * counts[0] > counts.max())
 
 
@@ -111,8 +111,7 @@ def _holds(sample: Sample, places: Int64s, words: Int64s, within: int) -> Int64s
 
 
 def _leads_to(sample: Sample, places: Int64s, words: Int64s) -> int | None:
-    """Return how far these k-mers come after the places, if most reads show nothing but constant bases and an index
-    on the way."""
+    """Return how far after the places these k-mers come, if most reads reach them past constant bases and an index."""
     rows, cycles = sample.locate(places)
     distances = _holds(sample, places, words, _TO_NO_SIGNAL)
     reached = distances < _TO_NO_SIGNAL
@@ -154,7 +153,7 @@ def _judge(sample: Sample, spectrum: _Spectrum, places: Int64s, known_words: Int
     if not _follows_many_fragments(sample, places) or not (sequence := _agreed(sample.bases_at(places, COMPARED))):
         return None
     words, (rows, cycles) = words_in(sequence), sample.locate(places)
-    if not _is_whole(spectrum, words) or 5 * spectrum.count(other_strand(words[:1]))[0] > len(places):
+    if not _is_whole(spectrum, words) or 5 * spectrum.copies(other_strand(words[:1]))[0] > len(places):
         return None
     lengths, fragments = sample.lengths[rows], cycles[cycles > -EARLIEST]  # adapter dimers have no fragment
     starting_inside = int(np.isin(sample.words[WORD - 1 :: sample.codes.shape[1]], words[1 - EARLIEST :]).sum())
