@@ -28,6 +28,10 @@ class Portal:
         """As a browser gets it."""
         return self._ask("GET", f"datasets/{dataset['id']}/display", params={"preview": True})
 
+    def info(self, dataset):
+        """What the history shows under the dataset's name."""
+        return self.get(f"datasets/{dataset['id']}")["misc_info"].strip()
+
     def history(self):
         return self.post("histories")["id"]
 

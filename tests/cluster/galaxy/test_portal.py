@@ -143,7 +143,7 @@ def test_a_failure_turns_the_job_red_with_pygpus_message(portal, before_script):
 
     code, shown = failure()
     assert code == 1
-    assert "my reads.fastq: record 3, line 12: expected 150 qualities" in shown
+    assert shown.startswith("Error: my reads.fastq: record 3, line 12: expected 150 qualities")
 
     script = before_script.read_text()
     before_script.write_text(script.replace("export PYGPU_DEVICE=cpu", ""))
@@ -152,7 +152,7 @@ def test_a_failure_turns_the_job_red_with_pygpus_message(portal, before_script):
     finally:
         before_script.write_text(script)
     assert code == 3
-    assert "no usable GPU" in shown
+    assert shown.startswith("Error: this job needs a GPU")
 
 
 def test_a_job_that_slurm_stops_turns_red(portal, cluster, before_script, tmp_path):
