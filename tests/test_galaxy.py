@@ -168,12 +168,25 @@ def test_the_history_shows_a_healthy_runs_summary_alone(linked):
 def test_a_finding_has_the_same_words_in_the_history_and_the_metrics(linked):
     inputs = linked("genome.fa", "hg38"), linked("bisulfite.bam", "blood 1")
     result = pygpu("methylation", *inputs, "--min-mapq", 200, "-o", "out")
-    messages = [found["message"] for found in json.loads(Path("out.methylation.json").read_text())["findings"]]
+    metrics = json.loads(Path("out.methylation.json").read_text())
+    messages = [found["message"] for found in metrics["findings"]]
+    assert metrics["pygpu"]["command"] == "pygpu methylation hg38 'blood 1' --min-mapq 200 -o out"
     assert "See “Lowest mapping quality”" in str(messages)
     assert "blood 1: its 244 records give no site to report" in messages
     assert all(f": {message}" in result.stdout for message in messages)
     assert not re.search("inputs/|--[a-z]", result.stdout)
     assert re.search(r"^pygpu: warning: .* See --min-mapq$", result.stderr, re.MULTILINE)
+
+
+def test_a_report_names_the_failed_sample_first_in_the_words_of_its_tool(linked, tmp_path):
+    inputs = []
+    for sample, level, message in ("a", "warn", "slow. Raise --memory"), ("b", "fail", "See “Sites”"):
+        metrics = json.loads((DATA / "depth.json").read_text()) | {"findings": [{"level": level, "message": message}]}
+        metrics["pygpu"]["sample"] = sample
+        (tmp_path / sample).write_text(json.dumps(metrics))
+        inputs.append(linked(tmp_path / sample, sample))
+    shown = info(pygpu("report", *inputs, "-o", "out.html"))
+    assert shown == "FAIL: b: See “Sites”\nWarning: a: slow. Raise --memory"
 
 
 def test_a_bad_value_is_blamed_on_its_field(linked):
@@ -198,6 +211,7 @@ def test_the_worst_comes_first(linked, capsys, error, shown):
         warn("doubt")
         fail("failure")
         warn("doubt")
+        warn("more")
         raise error
 
     with pytest.raises(type(error)), logged_run(), telling_galaxy(main, ["map"]):
@@ -205,7 +219,7 @@ def test_the_worst_comes_first(linked, capsys, error, shown):
     first, *rest = capsys.readouterr().out[:SHOWN].strip().splitlines()
     assert first.startswith("Error: ")
     assert shown in first
-    assert rest == ["FAIL: failure", "Warning: doubt", "summary"]
+    assert rest == ["FAIL: failure", "Warning 1 of 2: doubt", "Warning 2 of 2: more", "summary"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ writes to the first, which no tool uses for results, and the log stays whole in 
 
 import logging
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,7 +61,10 @@ def _digest(records: Sequence[logging.LogRecord], error: Exception | None) -> st
     summary = [record for record in notes if record.name.startswith("pygpu.cli.")][-1:]
     lines = [f"Error: {run.wording(_explained(error))}"] if error else []
     for wanted, title in ("fail", "FAIL"), ("warn", "Warning"):
-        lines += [f"{title}: {run.wording(message)}" for level, message in dict.fromkeys(found) if level == wanted]
+        messages = [message for level, message in dict.fromkeys(found) if level == wanted]
+        for number, message in enumerate(messages, 1):  # the history may have room for only the first
+            place = f" {number} of {len(messages)}" if len(messages) > 1 else ""
+            lines.append(f"{title}{place}: {run.wording(message)}")
     lines += [run.wording(record.getMessage()) for record in summary]
     rest = [run.wording(record.getMessage()) for record in notes if record not in summary]
     return "\n".join([("\n".join(lines) or "No findings.").ljust(SHOWN), *rest, _WHOLE_LOG])
@@ -75,7 +79,8 @@ def telling_galaxy(commands: click.Command, arguments: Sequence[str]) -> Iterato
     from pygpu.cli.galaxy_forms import read_forms
     from pygpu.cli.galaxy_wording import Wording
 
-    current_run().wording = Wording(read_forms(Path(tools)), arguments, _all_options(commands))
+    run, wording = current_run(), Wording(read_forms(Path(tools)), arguments, _all_options(commands))
+    run.wording, run.command = wording, shlex.join(["pygpu", *map(wording.with_names, arguments)])
     show_log(logging.INFO)
     logging.root.addHandler(kept := _Records())
     try:

@@ -24,7 +24,8 @@ class Wording:
         """`arguments` are the command's. `options` are all of pygpu's: any other is another program's, and stays."""
         typed = " ".join(["pygpu", *arguments, ""])
         self._form = next((form for name, form in forms.items() if typed.startswith(f"{name} ")), {})
-        self._forms, self._options = forms, options
+        # `report` has no options, and passes on findings that their own tools have worded.
+        self._forms, self._options = forms, options if self._form else ()
         self._names = {
             str(path): link[1]
             for link in filter(None, map(_LINK.fullmatch, arguments))
@@ -39,6 +40,9 @@ class Wording:
         first, *rest = self._sentences(message)
         kept = [first, *filter(self._can_be_followed, rest)]
         return "".join(self._parts.sub(self._reworded, sentence) for sentence in kept).removesuffix(". ").rstrip()
+
+    def with_names(self, text: str) -> str:
+        return self._paths.sub(lambda path: self._names[path[0]], text)
 
     def _sentences(self, message: str) -> list[str]:
         ends = [part.end() for part in self._parts.finditer(message) if part["stop"]]
@@ -57,7 +61,7 @@ class Wording:
             return " with ".join(filter(None, [part["command"], " and ".join(settings)]))
         if part["option"] in self._options:
             return self._label(self._form, part)
-        return self._paths.sub(lambda path: self._names[path[0]], part[0])
+        return self.with_names(part[0])
 
     @staticmethod
     def _label(form: Form, part: re.Match[str]) -> str:

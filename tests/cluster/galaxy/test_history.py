@@ -3,10 +3,10 @@
 import json
 import re
 from collections import Counter
-from html import unescape
 
 import pysam
 from commands import records
+from lxml import html
 
 from .conftest import SETTINGS
 
@@ -47,14 +47,18 @@ def test_a_sample_of_the_wrong_species_is_marked_beside_na12878(portal, real_rea
 
     assert re.fullmatch(r"51,678 reads in .* mapped, .* duplicates", portal.info(made["alignments"]["NA12878"]))
     assert re.fullmatch(r"[\d,]+ records in .*", portal.info(made["depth"]["NA12878"]))
-    assert portal.info(made["alignments"]["stray"]).startswith(tuple(f"FAIL: {text}"[:200] for text in failures))
+    marked = r"FAIL( 1 of \d)?: "
+    assert re.match(marked + ".* of the reads map to GRCh37 chr20", portal.info(made["alignments"]["stray"]))
     report = invocation["outputs"]["report"]
-    assert portal.info(report).startswith("FAIL: stray")
-    page = unescape(portal.page(report).text)
-    assert all(text in page for text in failures)
+    assert re.match(marked + "stray: ", portal.info(report))
+    page = html.fromstring(portal.page(report).text)
+    assert all(text in page.text_content() for text in failures)
+    assert "/000000/" not in page.text_content()
+    overview = {row.findtext(".//a"): row.findtext(".//b") for row in page.xpath("//tr[.//a and .//b]")}
+    assert overview == {"NA12878": "pass", "stray": "fail"}
 
 
-def test_a_finding_names_the_dataset_the_genome_and_the_field(portal):
+def test_a_finding_names_the_dataset_and_the_field(portal):
     history = portal.history()
     pair = [DATA / f"bisulfite_R{mate}.fastq.gz" for mate in (1, 2)]
     lanes = portal.upload_pairs(history, "blood", {"lane 1": pair})
@@ -67,4 +71,4 @@ def test_a_finding_names_the_dataset_the_genome_and_the_field(portal):
     blood = portal.upload(history, alignments=(DATA / "bisulfite.bam", "my blood", "bam"))
     job = portal.run(history, "pygpu_methylation", TINY | blood | {"control_contig": "chrM, phage"})
     assert "--control-contig chrM --control-contig phage" in job["command_line"]
-    assert re.fullmatch(r"Error: .*A simulated genome.*", portal.info(job["outputs"]["coverage"]))
+    assert portal.info(job["outputs"]["coverage"]).startswith("Error: my blood lacks the control contig phage")
