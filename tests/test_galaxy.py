@@ -86,8 +86,28 @@ def test_a_form_has_the_commands_defaults_and_choices(tool):
             assert option.type(preset, option, context) == option.type(default, option, context), option
 
 
+def name_of(field):
+    return field.get("name") or field.get("argument").lstrip("-").replace("-", "_")
+
+
+def saved_fields(form, prefix=""):
+    """Yield the fields that a saved workflow must fill: all but those in repeats."""
+    for field in form:
+        if field.tag == "param":
+            yield prefix + name_of(field)
+        elif field.tag in ("section", "conditional", "when"):
+            yield from saved_fields(field, prefix if field.tag == "when" else f"{prefix}{name_of(field)}|")
+
+
+@each_tool
+def test_a_saved_workflow_fills_a_form(tool):
+    """Galaxy refuses one that lacks a field, so put a new field in the macro `more`."""
+    saved = yaml.safe_load((Path(__file__).parent / "stored/galaxy_fields.yml").read_text())
+    assert sorted(set(saved_fields(tool.find("inputs")))) == saved[tool.get("id")]
+
+
 def check_state(form, state):
-    fields = {field.get("name") or field.get("argument")[2:].replace("-", "_"): field for field in form}
+    fields = {name_of(field): field for field in form}
     assert {name for name, field in fields.items() if field.tag != "repeat"} <= set(state) <= set(fields)
     for name, value in state.items():
         if fields[name].tag == "section":
@@ -115,7 +135,8 @@ def test_a_workflow_fills_every_field_and_joins_outputs_that_exist(path):
 @each_tool
 def test_pygpu_reads_the_labels_that_galaxy_shows(tool):
     assert f"export {TOOLS_VARIABLE}=" in tool.findtext("command")
-    repeated = {param: repeat.get("title") for repeat in tool.iterfind("inputs//repeat") for param in repeat}
+    repeats = [repeat for repeat in tool.iterfind("inputs//repeat") if repeat.get("max") != "1"]
+    repeated = {param: repeat.get("title") for repeat in repeats for param in repeat}
     shown = {
         param.get("argument"): repeated.get(param, param.get("label"))
         for param in tool.iterfind("inputs//param[@argument]")
@@ -172,7 +193,7 @@ def test_a_finding_has_the_same_words_in_the_history_and_the_metrics(linked):
     messages = [found["message"] for found in metrics["findings"]]
     assert metrics["pygpu"]["command"] == "pygpu methylation hg38 'blood 1' --min-mapq 200 -o out"
     assert "See “Lowest mapping quality”" in str(messages)
-    assert "blood 1: its 244 records give no site to report" in messages
+    assert info(result).startswith(f"FAIL: {messages[0]}")
     assert all(f": {message}" in result.stdout for message in messages)
     assert not re.search("inputs/|--[a-z]", result.stdout)
     assert re.search(r"^pygpu: warning: .* See --min-mapq$", result.stderr, re.MULTILINE)

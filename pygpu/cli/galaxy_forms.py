@@ -55,7 +55,9 @@ def _fields(group: Element, title: str | None = None) -> Iterator[tuple[str, Fie
         if child.tag == "param":
             yield from _options(child, title or child.get("label", ""), chooses_case=group.tag == "conditional")
         else:
-            yield from _fields(child, child.get("title") if child.tag == "repeat" else title)
+            yield from _fields(
+                child, child.get("title") if child.tag == "repeat" and child.get("max") != "1" else title
+            )
 
 
 def _options(param: Element, label: str, chooses_case: bool) -> Iterator[tuple[str, Field]]:

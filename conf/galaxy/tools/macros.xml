@@ -102,6 +102,12 @@ trap 'case \$? in 137) echo "Error: @KILLED@";; 143) echo "Error: @STOPPED@";; e
     <xml name="switch" tokens="argument,label" token_help="">
         <param argument="@ARGUMENT@" type="boolean" truevalue="@ARGUMENT@" falsevalue="" label="@LABEL@" help="@HELP@"/>
     </xml>
+    <!-- Galaxy refuses a saved workflow that lacks a field of its tool, unless the field is in a repeat. So new ones go here. -->
+    <xml name="more" tokens="title">
+        <repeat name="more" title="@TITLE@" max="1">
+            <yield/>
+        </repeat>
+    </xml>
     <xml name="sample" token_help="If empty, the input's name.">
         <param name="sample_name" argument="--sample" type="text" optional="true" label="Sample name" help="@HELP@">
             <sanitizer sanitize="false"/>

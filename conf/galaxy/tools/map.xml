@@ -112,7 +112,8 @@ $options($bisulfite, $advanced) -o out.bam @COMPUTING@
 Maps short reads of up to 1,000 bases to a genome, with BWA-MEM's scores. It sorts them and marks duplicates by Picard's rule,
 so the BAM is ready for a variant caller, *pygpu depth* or *pygpu methylation*. The genome needs no index.
 
-The BAM has every read. One that fails the filters is unmapped and has the flag 0x200, and its mate is mapped and counts.
+The BAM has every read. One that fails the filters has the flag 0x200, so variant callers, *pygpu depth* and *pygpu methylation*
+leave it out. It is mapped like the others, unless trimming leaves too little of it, and its mate still counts.
 
 It does not align across introns, so it is not for RNA-seq.
 

@@ -8,7 +8,7 @@
 @FUNCTIONS@
 @LINK_REFERENCE@
 $link('flanks', $flanks) $link('old', $old_reference)
-pygpu snpmap reference/*/* flanks/*/* --sample $sample($sample_name, $flanks) $options($flank_column)
+pygpu snpmap reference/*/* flanks/*/* --sample $sample($sample_name, $flanks) $options($flank_column, $more)
 #if $old_reference
     --old-reference old/*/*
 #end if
@@ -22,6 +22,9 @@ gzip -d out.vcf.gz
         <expand macro="text" argument="--flank-column" label="For a table: the column of flanks" help="Such as TopGenomicSeq. If empty, it is known by its title."/>
         <expand macro="sample"/>
         <param name="plink" type="boolean" label="Also write lists for PLINK"/>
+        <expand macro="more" title="Settings for stated chromosomes">
+            <expand macro="switch" argument="--any-chromosome" label="Place a marker even against its stated chromosome" help="For a genome whose chromosomes are not the chip's."/>
+        </expand>
     </inputs>
     <outputs>
         <data name="placed" format="vcf" from_work_dir="out.vcf" label="${tool.name} on ${on_string}: placed markers">
@@ -39,9 +42,15 @@ gzip -d out.vcf.gz
             <expand macro="test_genome"/>
             <param name="flanks" value="markers.tsv" ftype="tabular"/>
             <param name="plink" value="true"/>
+            <repeat name="more">
+                <param name="any_chromosome" value="true"/>
+            </repeat>
             <expand macro="has" output="placed" text="chrM\t951\tchrM_951\t"/>
             <expand macro="has" output="table" text="chrM_951\tplaced"/>
             <output_collection name="lists" type="list" count="4"/>
+            <assert_command>
+                <has_text text="--any-chromosome"/>
+            </assert_command>
         </test>
     </tests>
     <help><![CDATA[
