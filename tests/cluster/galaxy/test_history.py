@@ -34,7 +34,7 @@ def test_a_sample_of_the_wrong_species_is_marked_beside_na12878(portal, real_rea
         (tmp_path / "out.bam").write_bytes(portal.content(made["alignments"][sample]))
         reads = [record for record in records(tmp_path / "out.bam") if not record.flag & 0x900]
         assert Counter(read.query_name for read in reads) == read_names(pair)
-        assert any(read.is_qcfail for read in reads)
+        assert any(read.is_qcfail for read in reads) == (sample == "NA12878")
 
     findings = {sample: [] for sample in pairs}
     for name, dataset in (output for job in jobs for output in job["outputs"].items()):

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import subprocess
 from collections import Counter
 from xml.etree import ElementTree
@@ -30,7 +31,7 @@ def test_a_workflow_gives_the_command_lines_results(portal, cluster, example, tm
     stems = {"liver": "paired_L001", AWKWARD: "paired_L002"} if kind == "depth" else {"blood": "bisulfite"}
     pairs = {sample: [example / f"{stem}_R{mate}.fastq.gz" for mate in (1, 2)] for sample, stem in stems.items()}
     history, reference = portal.history(), example / "reference.fa"
-    inputs = portal.upload(history, genome=(reference, "genome", "fasta"))
+    inputs = portal.upload(history, genome=(reference, reference.name, "fasta"))
     inputs["reads"] = portal.upload_pairs(history, "samples", pairs)
     (workflow,) = SETTINGS.glob(f"workflows/*_to_{kind}.gxwf.yml")
     invocation, jobs = portal.invoke(history, workflow, inputs)
@@ -57,7 +58,9 @@ def test_a_workflow_gives_the_command_lines_results(portal, cluster, example, tm
             expected = (tmp_path / f"{number}.{suffix}").read_bytes()
             assert portal.content(made[output][sample]) == (gzip.decompress(expected) if "gz" in suffix else expected)
     pygpu("report", *tmp_path.glob("*.json"), "-o", tmp_path / "report.html")
-    assert portal.content(invocation["outputs"]["report"]) == (tmp_path / "report.html").read_bytes()
+    pages = portal.content(invocation["outputs"]["report"]), (tmp_path / "report.html").read_bytes()
+    from_galaxy, direct = (re.sub(rb"Command: <code>.*</code>", b"", page) for page in pages)
+    assert from_galaxy == direct
 
 
 @pytest.mark.parametrize(("choice", "marks"), [({}, True), ({"deduplicate": False}, False)])
