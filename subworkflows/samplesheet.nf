@@ -1,13 +1,16 @@
-include { realPath            } from './checks'
-include { nameProblem         } from './names'
-include { checkRows; readRows } from './sheets'
+include { realPath                                  } from './checks'
+include { checkMates                                } from './mates'
+include { isNamedAfter; mayBeConverted; nameProblem } from './names'
+include { checkRows; readRows                       } from './sheets'
 
 // Returns one [meta, [fastq, ...]] per sample, its lanes in the sheet's order, or stops the run with every problem.
 def readSamplesheet(sheet) {
     def rows = readRows(sheet, ['fastq_1', 'fastq_2'], ['lane']).collect { row ->
         row + [lane: row.values.lane, problems: row.problems + laneProblems(row)]
     }
-    checkRows(sheet, rows, repeatedFiles(rows) + conflicts(rows))
+    def mates = checkMates(rows)
+    checkRows(sheet, rows, repeatedFiles(rows) + conflicts(rows) + mergedByMistake(rows) + mates.problems + severalGenomes(rows))
+    mates.doubts.each { doubt -> log.warn(doubt) }
     return rows.groupBy { row -> row.sample }.collect { sample, lanes ->
         def meta = [id: sample, single_end: !lanes[0].files.fastq_2]
         def names = lanes[0].lane ? [lanes: lanes.collect { row -> row.lane }] : [:]
@@ -45,6 +48,23 @@ def repeatedFiles(rows) {
     return uses.groupBy { use -> use.path.toUriString() }
         .findAll { _path, same -> same.size() > 1 }
         .collect { path, same -> "${same.collect { use -> use.place }.join(' and ')}: the same file, ${path}" }
+}
+
+// A date or a round number may be a sound name, but a spreadsheet also makes one such name of several.
+def mergedByMistake(rows) {
+    return rows.findAll { row -> row.sample && !row.lane && mayBeConverted(row.sample) }.groupBy { row -> row.sample }.values()
+        .findAll { same -> same.size() > 1 && !same.every { row -> isNamedAfter(row.files.values(), row.sample) } }
+        .collect { same ->
+            "rows ${same*.number.join(' and ')}: sample '${same[0].sample}' looks like what a spreadsheet makes of different IDs, and these rows would be merged; restore the IDs or, if the rows are lanes of one sample, add the column lane"
+        }
+}
+
+// nf-core/methylseq maps each row to its own genome.
+def severalGenomes(rows) {
+    def firsts = rows.findAll { row -> row.values.genome }.groupBy { row -> row.values.genome.toLowerCase() }.values()*.first()
+    return firsts.drop(1).collect { row ->
+        "rows ${firsts[0].number} and ${row.number}: the genomes are '${firsts[0].values.genome}' and '${row.values.genome}', but every sample is mapped to --fasta; give each genome a run of its own"
+    }
 }
 
 // Rows of one sample that disagree with each other.

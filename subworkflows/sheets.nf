@@ -1,7 +1,7 @@
 // Reads a sheet of samples and their files, as people save it. samplesheet.nf and networks.nf give it meaning.
 
 include { looseName; pathProblem; stopOnProblems } from './checks'
-include { nameProblem                            } from './names'
+include { sampleProblem                          } from './names'
 
 // Returns a map for each row that is not empty. The columns `sample` and the first of `file_columns` are required.
 //   number: as in the file     sample: its name     values: by the column's loose name     files: paths by column
@@ -89,7 +89,7 @@ def describeRow(row, header, used, file_columns, sheet) {
     def surplus = row.cells.drop(header.size()).find()
     def problems = [
         surplus ? "there are more values than columns, from '${surplus}' on" : null,
-        values.sample ? nameProblem('sample', values.sample) : 'sample is empty',
+        values.sample ? sampleProblem(values.sample, files.values()) : 'sample is empty',
         texts[file_columns[0]] ? null : "${file_columns[0]} is empty",
     ]
     problems += files.collect { column, path ->

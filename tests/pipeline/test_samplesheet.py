@@ -1,5 +1,6 @@
 """One run of Nextflow reads all the sheets here, but for the one that shows that no job starts."""
 
+import gzip
 import json
 import os
 import zipfile
@@ -64,6 +65,71 @@ REFUSED = {
         ],
     ),
 }
+
+ILLUMINA, NUMBERED = "M1:7:FC:{lane}:1101:{number}:{lane}00", "read{number}"
+MATE_NAMES = [
+    ("x_S1_L001_R1_001.fastq.gz", "x_S1_L001_R2_001.fastq.gz"),
+    ("SRR5_1.fq.gz", "SRR5_2.fq.gz"),
+    ("x_2.1.fq", "x_2.2.fq"),
+    ("x.read1.fq", "x.read2.fq"),
+    ("xR1.fq", "xR2.fq"),
+    ("x-fwd.fq", "x-rev.fq"),
+    ("x_F.fq", "x_R.fq"),
+    ("x_1P.fq", "x_2P.fq"),
+    ("x_R1_val_1.fq", "x_R2_val_2.fq"),
+    ("R1/x.fq", "R2/x.fq"),
+]
+# Each file's titles, lane and mate. The last two choose its sequences.
+FASTQ = {name: (NUMBERED, lane, mate) for lane, pair in enumerate(MATE_NAMES) for mate, name in enumerate(pair, 1)} | {
+    "ENCFF1.fq": (ILLUMINA, 1, 1),
+    "ENCFF2.fq": (ILLUMINA, 1, 2),
+    "copy.fq": (ILLUMINA, 1, 1),
+    "one.fq": (ILLUMINA + " 1:N:0:ACGT", 2, 1),
+    "two.fq": (ILLUMINA + " 2:N:0:ACGT", 2, 2),
+    "liver_1.fq": (ILLUMINA, 3, 1),
+    "liver_2.fq": (ILLUMINA, 4, 1),
+    "WT_R1.fq": (NUMBERED + "/1", 5, 1),
+    "WT_R2.fq": (NUMBERED + "/1", 6, 1),
+    "lane_1.fq": (NUMBERED, 7, 1),
+    "lane_2.fq": (NUMBERED, 8, 1),
+    "upload7_R1.fq": ("SRR5.1{number}.1", 9, 1),
+    "upload8_R2.fq": ("SRR5.1{number}.2", 9, 2),
+    "x_S1_L001_I1_001.fastq.gz": (NUMBERED, 0, 3),
+    "1-Mar.fq": (ILLUMINA, 10, 1),
+}
+PAIRED = "sample,fastq_1,fastq_2\n"
+for number, (one, two) in enumerate(MATE_NAMES):
+    REFUSED[f"parted {number}"] = f"{PAIRED}x,{one},\nx,{two},\n", ["rows 2 and 3: ", "would be mapped as single reads"]
+    REFUSED[f"swapped {number}"] = f"{PAIRED}x,{two},{one}\n", ["row 2: the mates are swapped"]
+CONVERTED = {"rounded": ["1.23E+11", "1,23E+11", "2.00E-05", "1e+05"], "made of an ID": ["2-Sep", "Mar-01", "3/1/2024"]}
+for cause, names in CONVERTED.items():
+    rows = "".join(f'"{name}",{file}.fq,\n' for name, file in zip(names, "abcd", strict=False))
+    causes = [f"sample '{name}' looks like a {'number' if cause == 'rounded' else 'date'} that a" for name in names]
+    REFUSED[cause] = PAIRED + rows, causes
+REFUSED |= {
+    "parted, by the reads": (PAIRED + "x,ENCFF1.fq,\nx,ENCFF2.fq,\n", ["are mates, by their reads' names"]),
+    "parted samples": (PAIRED + "x_R1,one.fq,\nx_R2,two.fq,\n", ["one.fq and two.fq are mates"]),
+    "swapped, by the reads": (PAIRED + "x,two.fq,one.fq\n", ["by its reads' titles, two.fq in fastq_1 holds read 2"]),
+    "mismatched": (PAIRED + "x,one.fq,ENCFF2.fq\n", ["are not mates: they start with the reads 'M1:7:FC:2:"]),
+    "crossed": (PAIRED + "x,SRR5_1.fq.gz,xR2.fq\ny,xR1.fq,SRR5_2.fq.gz\n", ["row 2: SRR5_1", "row 3: xR1.fq and"]),
+    "copied": (PAIRED + "x,ENCFF1.fq,copy.fq\n", ["one is a copy of the other"]),
+    "barcodes": (PAIRED + "x,x_S1_L001_I1_001.fastq.gz,\n", ["is named as the index reads"]),
+    "merged": (
+        PAIRED + "123000000000,a.fq,\n123000000000,b.fq,\n2024-03-01,c.fq,\n2024-03-01,d.fq,\n",
+        ["rows 2 and 3: sample '123000000000' looks like what a spreadsheet", "rows 4 and 5: sample '2024-03-01'"],
+    ),
+    "genomes": ("sample,fastq_1,genome\nx,a.fq,GRCh38\ny,b.fq,mm10\n", ["the genomes are 'GRCh38' and 'mm10'"]),
+}
+# Sheets that come close to those, and how many samples each has.
+SOUND = {
+    "pairs": (PAIRED + "".join(f"x,{one},{two}\n" for one, two in MATE_NAMES), 1),
+    "other pairs": (PAIRED + "x,ENCFF1.fq,ENCFF2.fq\nx,one.fq,two.fq\nx,upload7_R1.fq,upload8_R2.fq\n", 1),
+    "lanes": (PAIRED + "x,liver_1.fq\nx,liver_2.fq\ny,WT_R1.fq\ny,WT_R2.fq\nz,lane_1.fq\nz,lane_2.fq\n", 3),
+    "replicates": (PAIRED + "liver_1,liver_1.fq\nliver_2,liver_2.fq\nWT_R1,WT_R1.fq\nWT_R2,WT_R2.fq\n", 4),
+    "mates apart": (PAIRED + "barcode,one.fq\ninsert,two.fq\n", 2),
+    "names": (PAIRED + "1E5,a.fq\nOct-4,b.fq\n2024-03-01,c.fq\n123000000000,d.fq\n1-Mar,1-Mar.fq\n", 5),
+    "lanes of a day": ("sample,lane,fastq_1\n2024-03-01,1,a.fq\n2024-03-01,2,b.fq\n", 1),
+}
 SCRIPT = f"""
 include {{ readNetworks }} from '{ROOT}/subworkflows/networks'
 include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'
@@ -89,12 +155,25 @@ def touch(folder: Path, *names: str) -> None:
         (folder / name).touch()
 
 
+def write_fastq(path: Path, title: str, lane: int, mate: int) -> None:
+    records = (
+        f"@{title.format(lane=lane, number=number)}\n{'A' * lane}{'C' * mate:G<{20 - lane}}\n+\n{'I' * 20}\n"
+        for number in range(4)
+    )
+    text = "".join(records).encode()
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+
+
 def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     sheets = tmp_path / "my sheets"
     sheets.mkdir()
     touch(sheets, "a.fq", "b.fq", "c.fq", "d.fq", "e f.fq", "$HOME.fq")
     (sheets / "link.fq").symlink_to("$HOME.fq")
-    for name, content in (SAVED_FORMS | SAVED_NETWORKS | {name: case[0] for name, case in REFUSED.items()}).items():
+    for name, reads in FASTQ.items():
+        write_fastq(sheets / name, *reads)
+    cases = {name: case[0] for name, case in (REFUSED | SOUND).items()}
+    for name, content in (SAVED_FORMS | SAVED_NETWORKS | cases).items():
         data = content.format(folder=sheets).encode() if isinstance(content, str) else content
         (sheets / f"{name}.csv").write_bytes(data or b"")
     os.truncate(sheets / "reads.csv", 17 << 20)
@@ -107,7 +186,12 @@ def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     found = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("*.json")}
     for name, (_, messages) in REFUSED.items():
         refusal = found.pop(name)
-        assert [message for message in messages if message not in refusal] == [], refusal
+        assert [message for message in messages if message not in refusal] == [], (name, refusal)
+    for name, (_, count) in SOUND.items():
+        samples = found.pop(name)
+        assert isinstance(samples, list) and len(samples) == count, (name, samples)
+    assert run.output.count("but are mapped as single reads of the samples") == 1
+    assert "of the samples barcode and insert" in run.output
     networks = [[{"id": "x"}, ["a.fq", "b.fq"]], [{"id": "y"}, ["e f.fq"]]]
     assert found == dict.fromkeys(SAVED_FORMS, SAMPLES) | dict.fromkeys(SAVED_NETWORKS, networks)
     assert "not used: patient, sex, status, note" in run.output
