@@ -5,8 +5,10 @@ include { checkCluster                 } from './subworkflows/cluster'
 include { readNetworks                 } from './subworkflows/networks'
 include { checkParameters; isOn        } from './subworkflows/parameters'
 include { REPORTS                      } from './subworkflows/reports'
+include { endRunWith                   } from './subworkflows/run_end'
 include { findControl; readSamplesheet } from './subworkflows/samplesheet'
 include { helpText                     } from './subworkflows/schema'
+include { stamp                        } from './subworkflows/stamps'
 include { ALIGN                        } from './workflows/align'
 include { BISULFITE                    } from './workflows/bisulfite'
 include { CONSENSUS                    } from './workflows/consensus'
@@ -31,6 +33,7 @@ workflow {
         [name, params[name] != null ? file(params[name].toString(), glob: false) : null]
     }
     ch_pattern = paths.pattern ? channel.value(paths.pattern) : channel.empty()
+    def inputs = paths.values().findAll()
     if (use_example) {
         PYGPU_EXAMPLE(params.analysis)
         ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
@@ -42,16 +45,19 @@ workflow {
     else {
         // Read here and not in an operator, so that a bad sheet stops the run before any job starts.
         def items = of_reads ? readSamplesheet(paths.input) : [paths.input]
+        def networks = params.analysis == 'network' ? readNetworks(paths.input, paths.labels) : []
+        inputs += (of_reads ? items : networks).collectMany { item -> item.drop(1).flatten() }
         ch_input = channel.fromList(items)
-        ch_networks = channel.fromList(params.analysis == 'network' ? readNetworks(paths.input, paths.labels) : [])
+        ch_networks = channel.fromList(networks)
         ch_reference = paths.fasta ? channel.value(paths.fasta) : channel.empty()
         ch_control = channel.value(findControl(items, params.control))
     }
 
-    ch_fasta = ch_reference.map { fasta -> [[id: fasta.simpleName], fasta] }
+    ch_fasta = ch_reference.map { fasta -> [[id: fasta.simpleName] + stamp([fasta]), fasta] }
     def options = paths + [
         output_format: params.output_format,
-        trim_first: isOn(params.save_trimmed) || isOn(params.dedup_reads),
+        save_trimmed: isOn(params.save_trimmed),
+        dedup_reads: isOn(params.dedup_reads),
         shards: params.shards.toString().toInteger(),
         depth: !isOn(params.skip_depth),
         save_msa: isOn(params.save_msa),
@@ -63,32 +69,23 @@ workflow {
     ] + ['min_size', 'gamma', 'plex_k', 'support'].collectEntries { name -> [name, params[name]] }
     if (of_reads) {
         def results = params.analysis == 'dna' ? DNA(ch_input, ch_fasta, ch_control, options) : BISULFITE(ch_input, ch_fasta, options)
-        REPORTS(results.metrics, results.multiqc, !isOn(params.skip_multiqc))
+        ch_logs = results.logs.mix(REPORTS(results.metrics, results.multiqc, !isOn(params.skip_multiqc)))
     }
-    else if (params.analysis == 'snps') {
-        SNPS(ch_input, ch_fasta, options)
-        REPORTS(SNPS.out.metrics, channel.empty(), false)
+    else if (params.analysis in ['snps', 'network']) {
+        def results = params.analysis == 'snps' ? SNPS(ch_input, ch_fasta, options) : NETWORK(ch_networks, ch_pattern, options)
+        ch_logs = results.logs.mix(REPORTS(results.metrics, channel.empty(), false))
     }
     else if (params.analysis == 'align') {
-        ALIGN(ch_input, ch_fasta, options)
+        ch_logs = ALIGN(ch_input, ch_fasta, options)
     }
     else if (params.analysis == 'search') {
-        SEARCH(ch_input, ch_fasta, options)
+        ch_logs = SEARCH(ch_input, ch_fasta, options)
     }
     else if (params.analysis == 'consensus') {
-        CONSENSUS(ch_input, options)
-    }
-    else if (params.analysis == 'network') {
-        NETWORK(ch_networks, ch_pattern, options)
-        REPORTS(NETWORK.out.metrics, channel.empty(), false)
+        ch_logs = CONSENSUS(ch_input, options)
     }
     else {
-        PATHS(ch_input, options)
+        ch_logs = PATHS(ch_input, options)
     }
-
-    channel.topic('versions')
-        .filter { _name, _tool, version -> version }
-        .map { name, tool, version -> "${name.tokenize(':').last()}:\n  ${tool}: \"${version}\"\n".toString() }
-        .unique()
-        .collectFile(name: 'versions.yml', storeDir: "${params.outdir}/pipeline_info", sort: true)
+    endRunWith(ch_logs, params.outdir, inputs)
 }

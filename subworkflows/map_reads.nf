@@ -1,30 +1,40 @@
-include { PYGPU_GATHER } from '../modules/pygpu/pygpu/gather/main'
-include { PYGPU_INDEX  } from '../modules/pygpu/pygpu/index/main'
-include { PYGPU_MAP    } from '../modules/pygpu/pygpu/map/main'
-include { TRIM_LANES   } from './trim_lanes'
+include { PYGPU_GATHER               } from '../modules/pygpu/pygpu/gather/main'
+include { PYGPU_INDEX                } from '../modules/pygpu/pygpu/index/main'
+include { PYGPU_MAP                  } from '../modules/pygpu/pygpu/map/main'
+include { CLEAN_LANES as DEDUP_LANES } from './clean_lanes'
+include { CLEAN_LANES as TRIM_LANES  } from './clean_lanes'
+include { taskLogs                   } from './findings'
+include { stamp                      } from './stamps'
 
 workflow MAP_READS {
     take:
     ch_reads // channel: [meta, [fastq, ...]], one item per sample
     ch_fasta // value channel: [meta, fasta]
-    options  // map: index (a path or null), output_format, trim_first (a boolean), shards (a number)
+    options  // map: index (a path or null), output_format, save_trimmed and dedup_reads (booleans), shards (a number)
 
     main:
     // channel: [meta, json]
     ch_lane_metrics = channel.empty()
+    ch_logs = channel.empty()
 
     // -resume is blind to the order of a task's files, and would miss that mates or lanes have changed places.
-    ch_to_map = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()], reads] }
+    ch_to_map = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()] + stamp(reads), reads] }
 
-    // Otherwise PYGPU_MAP trims as it maps.
-    if (options.trim_first) {
-        TRIM_LANES(ch_to_map)
-        ch_to_map = TRIM_LANES.out.reads
-        ch_lane_metrics = TRIM_LANES.out.json
+    // These files lack the reads that fail, so they are not the ones to map. PYGPU_MAP trims alike, and keeps those reads.
+    if (options.save_trimmed) {
+        TRIM_LANES(ch_to_map, 'qc')
+        ch_logs = ch_logs.mix(TRIM_LANES.out.logs)
+    }
+    if (options.dedup_reads) {
+        DEDUP_LANES(ch_to_map, 'dedup')
+        ch_to_map = DEDUP_LANES.out.reads
+        ch_lane_metrics = DEDUP_LANES.out.json
+        ch_logs = ch_logs.mix(DEDUP_LANES.out.logs)
     }
 
     // value channel: [meta, index]
-    ch_index = options.index ? channel.value([[id: options.index.name], options.index]) : PYGPU_INDEX(ch_fasta).index
+    ch_index = options.index ? channel.value([stamp([options.index]), options.index]) : PYGPU_INDEX(ch_fasta).index
+    ch_logs = options.index ? ch_logs : ch_logs.mix(taskLogs('index', ch_index))
 
     def shards = options.shards
     if (shards > 1) {
@@ -36,6 +46,7 @@ workflow MAP_READS {
             .map { meta, shard -> [meta.findAll { key, _value -> key != 'shard' }, shard] }
             .groupTuple(size: shards, sort: true)
         PYGPU_GATHER(ch_shards, ch_fasta, options.output_format)
+        ch_logs = ch_logs.mix(taskLogs('map', PYGPU_MAP.out.shard))
     }
     else {
         PYGPU_MAP(ch_to_map, ch_fasta, ch_index, options.output_format)
@@ -50,4 +61,5 @@ workflow MAP_READS {
     alignments = ch_alignments // channel: [meta, alignments]
     metrics = ch_metrics // channel: [meta, file], for pygpu's report
     multiqc = ch_multiqc
+    logs = ch_logs.mix(taskLogs(shards > 1 ? 'gather' : 'map', mapped.json))
 }

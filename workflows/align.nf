@@ -1,5 +1,7 @@
 include { PYGPU_ALIGN } from '../modules/pygpu/pygpu/align/main'
+include { taskLogs    } from '../subworkflows/findings'
 include { metaOfFile  } from '../subworkflows/names'
+include { stamp       } from '../subworkflows/stamps'
 
 workflow ALIGN {
     take:
@@ -8,5 +10,8 @@ workflow ALIGN {
     options    // map: matrix_file (a path or null)
 
     main:
-    PYGPU_ALIGN(ch_queries.map { queries -> [metaOfFile(queries, 'queries'), queries] }, ch_targets, [[:], options.matrix_file ?: []])
+    PYGPU_ALIGN(ch_queries.map { queries -> [metaOfFile(queries, 'queries'), queries] }, ch_targets, [stamp([options.matrix_file]), options.matrix_file ?: []])
+
+    emit:
+    taskLogs('align', PYGPU_ALIGN.out.tsv.mix(PYGPU_ALIGN.out.txt))
 }

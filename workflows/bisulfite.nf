@@ -1,4 +1,5 @@
 include { PYGPU_METHYLATION } from '../modules/pygpu/pygpu/methylation/main'
+include { taskLogs          } from '../subworkflows/findings'
 include { MAP_READS         } from '../subworkflows/map_reads'
 
 // conf/modules.config gives --bisulfite to indexing and mapping.
@@ -15,4 +16,5 @@ workflow BISULFITE {
     emit:
     metrics = MAP_READS.out.metrics.mix(PYGPU_METHYLATION.out.json)
     multiqc = MAP_READS.out.multiqc.mix(PYGPU_METHYLATION.out.splitting_report, PYGPU_METHYLATION.out.mbias)
+    logs = MAP_READS.out.logs.mix(taskLogs('methylation', PYGPU_METHYLATION.out.json))
 }

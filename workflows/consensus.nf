@@ -1,4 +1,5 @@
 include { PYGPU_CONSENSUS } from '../modules/pygpu/pygpu/consensus/main'
+include { taskLogs        } from '../subworkflows/findings'
 include { metaOfFile      } from '../subworkflows/names'
 
 workflow CONSENSUS {
@@ -8,4 +9,7 @@ workflow CONSENSUS {
 
     main:
     PYGPU_CONSENSUS(ch_reads.map { reads -> [metaOfFile(reads, 'reads'), reads] }, options.save_msa, options.save_gfa)
+
+    emit:
+    taskLogs('consensus', PYGPU_CONSENSUS.out.fasta)
 }

@@ -1,5 +1,7 @@
 include { PYGPU_DEPTH } from '../modules/pygpu/pygpu/depth/main'
+include { taskLogs    } from '../subworkflows/findings'
 include { MAP_READS   } from '../subworkflows/map_reads'
+include { stamp       } from '../subworkflows/stamps'
 
 workflow DNA {
     take:
@@ -13,6 +15,7 @@ workflow DNA {
     // channel: [meta, file], for pygpu's report and for MultiQC
     ch_metrics = MAP_READS.out.metrics
     ch_multiqc = MAP_READS.out.multiqc
+    ch_logs = MAP_READS.out.logs
 
     if (options.depth) {
         // channel: [meta, alignments]
@@ -28,12 +31,14 @@ workflow DNA {
             .combine(ch_mapped.map { meta, alignments -> [meta.id, alignments] }, by: 0)
             .map { _id, meta, alignments, control -> [meta, alignments, control] }
 
-        PYGPU_DEPTH(ch_roles.alone.mix(ch_compared), ch_fasta, [[:], options.regions ?: []])
+        PYGPU_DEPTH(ch_roles.alone.mix(ch_compared), ch_fasta, [stamp([options.regions]), options.regions ?: []])
         ch_metrics = ch_metrics.mix(PYGPU_DEPTH.out.json)
         ch_multiqc = ch_multiqc.mix(PYGPU_DEPTH.out.summary_txt, PYGPU_DEPTH.out.global_txt, PYGPU_DEPTH.out.regions_txt)
+        ch_logs = ch_logs.mix(taskLogs('depth', PYGPU_DEPTH.out.json))
     }
 
     emit:
     metrics = ch_metrics
     multiqc = ch_multiqc
+    logs = ch_logs
 }

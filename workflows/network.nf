@@ -5,6 +5,8 @@ include { PYGPU_GRAPHMERGE        } from '../modules/pygpu/pygpu/graphmerge/main
 include { PYGPU_GRAPHMOTIFS       } from '../modules/pygpu/pygpu/graphmotifs/main'
 include { PYGPU_GRAPHPLEXES       } from '../modules/pygpu/pygpu/graphplexes/main'
 include { PYGPU_GRAPHQUASICLIQUES } from '../modules/pygpu/pygpu/graphquasicliques/main'
+include { taskLogs                } from '../subworkflows/findings'
+include { stamp                   } from '../subworkflows/stamps'
 
 workflow NETWORK {
     take:
@@ -18,8 +20,9 @@ workflow NETWORK {
     // conf/modules.config turns meta.shard into --shard.
     ch_tasks = ch_networks
         .flatMap { meta, network, labels ->
+            def stamped = meta + stamp([network, labels])
             [options.steps, 1..shards].combinations().collect { step, number ->
-                [meta + [step: step] + (whole ? [:] : [shard: "${number}/${shards}".toString()]), network, labels]
+                [stamped + [step: step] + (whole ? [:] : [shard: "${number}/${shards}".toString()]), network, labels]
             }
         }
         .branch { meta, _network, _labels ->
@@ -35,13 +38,14 @@ workflow NETWORK {
     PYGPU_GRAPHCLIQUES(ch_tasks.cliques, options.min_size, sets, whole)
     PYGPU_GRAPHQUASICLIQUES(ch_tasks.quasi_cliques, options.gamma, options.min_size, sets, whole)
     PYGPU_GRAPHPLEXES(ch_tasks.plexes, options.plex_k, options.min_size, sets, whole)
-    PYGPU_GRAPHMATCH(ch_tasks.match, ch_pattern.map { pattern -> [[id: pattern.name], pattern] }, tables)
+    PYGPU_GRAPHMATCH(ch_tasks.match, ch_pattern.map { pattern -> [stamp([pattern]), pattern] }, tables)
     PYGPU_GRAPHMOTIFS(ch_tasks.motifs, tables, whole)
     PYGPU_GRAPHFREQUENT(ch_tasks.frequent, options.support ?: '', tables)
 
-    // channels: [meta, [shard, ...]], in an order that -resume can count on, and what to make of each
-    ch_merge = PYGPU_GRAPHCLIQUES.out.shard
+    ch_shards = PYGPU_GRAPHCLIQUES.out.shard
         .mix(PYGPU_GRAPHQUASICLIQUES.out.shard, PYGPU_GRAPHPLEXES.out.shard, PYGPU_GRAPHMATCH.out.shard, PYGPU_GRAPHMOTIFS.out.shard, PYGPU_GRAPHFREQUENT.out.shard)
+    // channels: [meta, [shard, ...]], in an order that -resume can count on, and what to make of each
+    ch_merge = ch_shards
         .map { meta, shard -> [meta.findAll { key, _value -> key != 'shard' }, shard] }
         .groupTuple(size: shards, sort: true)
         .multiMap { meta, files ->
@@ -51,7 +55,12 @@ workflow NETWORK {
         }
     PYGPU_GRAPHMERGE(ch_merge.shards, ch_merge.format, ch_merge.report)
 
+    ch_tables = PYGPU_GRAPHMERGE.out.tsv
+        .mix(PYGPU_GRAPHCLIQUES.out.tsv, PYGPU_GRAPHQUASICLIQUES.out.tsv, PYGPU_GRAPHPLEXES.out.tsv, PYGPU_GRAPHMATCH.out.tsv, PYGPU_GRAPHMOTIFS.out.tsv, PYGPU_GRAPHFREQUENT.out.tsv)
+        .mix(PYGPU_GRAPHMERGE.out.gmt, PYGPU_GRAPHCLIQUES.out.gmt, PYGPU_GRAPHQUASICLIQUES.out.gmt, PYGPU_GRAPHPLEXES.out.gmt)
+
     emit:
     // channel: [meta, json]
     metrics = PYGPU_GRAPHMERGE.out.json.mix(PYGPU_GRAPHCLIQUES.out.json, PYGPU_GRAPHQUASICLIQUES.out.json, PYGPU_GRAPHPLEXES.out.json, PYGPU_GRAPHMOTIFS.out.json)
+    logs = taskLogs(null, ch_tables.mix(ch_shards))
 }

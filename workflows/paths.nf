@@ -1,4 +1,5 @@
 include { PYGPU_GRAPHPATHS } from '../modules/pygpu/pygpu/graphpaths/main'
+include { taskLogs         } from '../subworkflows/findings'
 include { metaOfFile       } from '../subworkflows/names'
 
 workflow PATHS {
@@ -8,4 +9,7 @@ workflow PATHS {
 
     main:
     PYGPU_GRAPHPATHS(ch_network.map { network -> [metaOfFile(network, 'network'), network] }, options.distances, options.save_closeness)
+
+    emit:
+    taskLogs('paths', PYGPU_GRAPHPATHS.out.tsv.mix(PYGPU_GRAPHPATHS.out.npy, PYGPU_GRAPHPATHS.out.closeness).first())
 }

@@ -1,5 +1,7 @@
 include { PYGPU_SEARCH } from '../modules/pygpu/pygpu/search/main'
+include { taskLogs     } from '../subworkflows/findings'
 include { metaOfFile   } from '../subworkflows/names'
+include { stamp        } from '../subworkflows/stamps'
 
 workflow SEARCH {
     take:
@@ -8,5 +10,8 @@ workflow SEARCH {
     options     // map: matrix_file (a path or null)
 
     main:
-    PYGPU_SEARCH(ch_queries.map { queries -> [metaOfFile(queries, 'queries'), queries] }, ch_database, [[:], options.matrix_file ?: []])
+    PYGPU_SEARCH(ch_queries.map { queries -> [metaOfFile(queries, 'queries'), queries] }, ch_database, [stamp([options.matrix_file]), options.matrix_file ?: []])
+
+    emit:
+    taskLogs('search', PYGPU_SEARCH.out.tsv.mix(PYGPU_SEARCH.out.txt))
 }

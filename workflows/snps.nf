@@ -1,5 +1,7 @@
 include { PYGPU_SNPMAP } from '../modules/pygpu/pygpu/snpmap/main'
+include { taskLogs     } from '../subworkflows/findings'
 include { metaOfFile   } from '../subworkflows/names'
+include { stamp        } from '../subworkflows/stamps'
 
 workflow SNPS {
     take:
@@ -11,8 +13,9 @@ workflow SNPS {
     // channel: [meta, markers, the old reference or []]
     ch_chips = ch_markers.map { markers -> [metaOfFile(markers, 'markers'), markers, options.old_fasta ?: []] }
     // One task uses the index, so with none given it builds its own.
-    PYGPU_SNPMAP(ch_chips, ch_fasta, [[:], options.index ?: []])
+    PYGPU_SNPMAP(ch_chips, ch_fasta, [stamp([options.index, options.old_fasta]), options.index ?: []])
 
     emit:
     metrics = PYGPU_SNPMAP.out.json
+    logs = taskLogs('snpmap', PYGPU_SNPMAP.out.json)
 }

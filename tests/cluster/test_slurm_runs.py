@@ -149,11 +149,13 @@ def test_a_cancelled_job_leaves_no_result_and_resume_finishes(slurm, sif, exampl
         slurm("scancel", job["JobId"])
     assert started.result().returncode == 1
     assert [task["exit"] for task in started.result().tasks] == ["0", "143"]
-    assert started.result().published() <= {"pipeline_info/versions.yml"}
+    assert started.result().published() == set()
+    assert "error.log" in started.result().logs()
     assert list(Path(job["WorkDir"]).rglob("many.*am*")) == []
 
     run = on_cluster(slurm, sif, tmp_path, "", *arguments, "-resume")
     run.assert_passed()
     assert [task["status"] for task in run.tasks] == ["CACHED", "COMPLETED", "COMPLETED"]
+    assert "error.log" not in run.logs()
     primary = pysam.view("-c", "-F", "0x900", str(tmp_path / "results/mapping/many.bam"))
     assert int(primary) == 300 * text.count(b"\n") // 4

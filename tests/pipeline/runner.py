@@ -31,10 +31,21 @@ class Run:
     """The rows of Nextflow's trace."""
 
     def published(self) -> set[str]:
-        """Without MultiQC's data files, which are its own affair."""
+        """Without the logs, and without MultiQC's data files, which are its own affair."""
+        return {name for name in self.contents() if not name.startswith(("logs/", "multiqc/multiqc_data/"))}
+
+    def logs(self) -> set[str]:
+        return {name.removeprefix("logs/") for name in self.contents() if name.startswith("logs/")}
+
+    def contents(self) -> dict[str, bytes]:
+        """Every file in the folder of results, hidden or not."""
         results = self.folder / "results"
-        paths = (path.relative_to(results) for path in results.rglob("*") if path.is_file())
-        return {str(path) for path in paths if "multiqc_data" not in path.parts}
+        return {str(path.relative_to(results)): path.read_bytes() for path in results.rglob("*") if path.is_file()}
+
+    def findings(self) -> dict[str, list[str]]:
+        """What the run printed at its end, in order: each heading, such as "FAIL  liver", and the lines below it."""
+        found = re.findall(r"^  ((?:FAIL|WARN)  .*)\n((?: {8}.*\n)+)", self.output, re.MULTILINE)
+        return {heading: [line.strip() for line in lines.splitlines()] for heading, lines in found}
 
     def commands(self, process: str) -> list[str]:
         """The script of each task of a process, on one line."""

@@ -17,7 +17,7 @@ BISULFITE_RESULTS = {
     *EVERY_RUN,
     "multiqc/multiqc_report.html",
     "mapping/bisulfite_bismark_PE_report.txt",
-    *(f"mapping/bisulfite.{suffix}" for suffix in [*BAM, "mapping.qc.json"]),
+    *(f"mapping/bisulfite.{suffix}" for suffix in BAM),
     *(f"methylation/bisulfite{suffix}" for suffix in METHYLATION),
 }
 SNPS = ["vcf.gz", "vcf.gz.tbi", "tsv", "snpmap.json", "snpmap.html"]
@@ -51,19 +51,21 @@ def test_every_bisulfite_option_reaches_its_command(example_folder, tmp_path):
     words = f"--library pbat --skip-qc --skip-multiqc {mapping} {calling}".split()
     parameters = ["--" + word[2:].replace("-", "_") if word.startswith("--") else word for word in words]
     inputs = "--analysis", "bisulfite", "--input", "sheet.csv", "--fasta", reference, "--outdir", "results"
-    run = nextflow(tmp_path, *inputs, *parameters, env=STRING_PARAMS)
+    run = nextflow(tmp_path, *inputs, *parameters, "--control_contig", "chrM,chr2", env=STRING_PARAMS)
     run.assert_passed()
     assert run.published() >= {"mapping/s_bismark_SE_report.txt", "methylation/s.CX_report.txt.gz"}
     assert "--ignore-r2 2 --ignore-3prime 3 --ignore-3prime-r2 4" in run.commands("PYGPU_METHYLATION")[0]
+    assert "--control-contig 'chrM' --control-contig 'chr2'" in run.commands("PYGPU_METHYLATION")[0]
 
+    controls = "--control-contig", "chrM", "--control-contig", "chr2"
     pygpu("map", reference, reads, "-o", tmp_path / "s.bam", "--bisulfite", "pbat", *mapping.split())
-    pygpu("methylation", reference, tmp_path / "s.bam", "-o", tmp_path / "s", *calling.split())
+    pygpu("methylation", reference, tmp_path / "s.bam", "-o", tmp_path / "s", *calling.split(), *controls)
     assert records(tmp_path / "results/mapping/s.bam") == records(tmp_path / "s.bam")
     for name in "s.bismark.cov.gz", "s.methylKit.txt.gz":
         assert (tmp_path / "results/methylation" / name).read_bytes() == (tmp_path / name).read_bytes()
 
 
-def test_markers_are_placed_and_their_vcf_can_be_placed_again(example_folder, tmp_path):
+def test_markers_are_placed_and_their_vcf_can_be_placed_again_but_not_over_itself(example_folder, tmp_path):
     def sites(path):
         return [
             line.split("\t")[:5] for line in gzip.decompress(path.read_bytes()).decode().splitlines() if line[0] != "#"
@@ -78,9 +80,15 @@ def test_markers_are_placed_and_their_vcf_can_be_placed_again(example_folder, tm
 
     reference = example_folder / "reference.fa"
     vcf = shutil.copy(tmp_path / "results/snps/markers.vcf.gz", tmp_path / "Ann's v1.2.vcf.gz")
+    vcf.rename(kept := tmp_path / "results/snps/Ann_s_v1.2.vcf.gz")
+    vcf.symlink_to(kept)
+    before = run.contents()
     pygpu("index", reference, "-o", tmp_path / "index")
-    options = "--input", vcf, "--fasta", reference, "--old_fasta", reference, "--index", "index", "--outdir", "again"
-    nextflow(tmp_path, "--analysis", "snps", *options).assert_passed()
+    options = "--input", vcf, "--fasta", reference, "--old_fasta", reference, "--index", "index"
+    run = brief_nextflow(tmp_path, "--analysis", "snps", *options, "--outdir", "results")
+    assert run.returncode == 1 and f"{kept} is both an input and an output" in run.output
+    assert run.contents() == before
+    brief_nextflow(tmp_path, "--analysis", "snps", *options, "--outdir", "again", "-resume").assert_passed()
     assert sites(tmp_path / "again/snps/Ann_s_v1.2.vcf.gz") == placed
 
 

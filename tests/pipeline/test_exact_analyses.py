@@ -14,7 +14,8 @@ pytestmark = pytest.mark.nextflow
 def analyse(folder: Path, analysis: str, *options: str | Path, env: dict[str, str] | None = None) -> Run:
     run = nextflow(folder, "-profile", "test", "--analysis", analysis, "--outdir", "results", *options, env=env)
     run.assert_passed()
-    assert "WARN" not in run.output
+    assert "WARN" not in run.output and "No findings." in run.output
+    assert [name.partition("/")[0] for name in run.logs()] == [analysis]
     return run
 
 

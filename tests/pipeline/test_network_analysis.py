@@ -26,7 +26,9 @@ DRAWN = "cliques", "quasi-cliques", "plexes", "motifs"
 
 def test_merged_shards_are_what_each_command_writes_alone(example, tmp_path, monkeypatch):
     shutil.copy(example / "interactions.tsv", tmp_path / "Ann's pairs.tsv")
-    sheet = f"\ufeffSample;Network;Labels\r\nliver;Ann's pairs.tsv;{example}/classes.tsv\r\n"
+    labels = (example / "classes.tsv").read_text().splitlines(keepends=True)
+    (tmp_path / "classes.tsv").write_text("".join(line for line in labels if not line.startswith("D1\t")))
+    sheet = "\ufeffSample;Network;Labels\r\nliver;Ann's pairs.tsv;classes.tsv\r\n"
     (tmp_path / "sheet.csv").write_text(sheet)
     options = (
         f"--input sheet.csv --steps {','.join(COMMANDS)} --shards 2 --min_size 6 --gamma 0.8 --merge_overlaps 0.5 "
@@ -36,13 +38,19 @@ def test_merged_shards_are_what_each_command_writes_alone(example, tmp_path, mon
     no_card = STRING_PARAMS | {"CUDA_VISIBLE_DEVICES": ""}
     run = nextflow(tmp_path, *ANALYSIS, *options.split(), "--pattern", example / "pattern.lg", env=no_card)
     run.assert_passed()
-    assert "WARN" not in run.output
+    ((heading, (finding,)),) = run.findings().items()  # though each of the shards logs it
+    assert heading == "WARN  liver" and "has no label for 1 vertex" in finding
+    assert run.logs() == {"report/report.log"} | {
+        f"{step}/liver{part}.log" for step in COMMANDS for part in ("", "/shard1", "/shard2")
+    }
     assert len(run.tasks) == 3 * len(COMMANDS) + 1
 
     tables = {step: f"network/liver.{step}.{'gmt' if SETS in own else 'tsv'}" for step, own in COMMANDS.items()}
     metrics = {f"network/liver.{step}.json" for step in DRAWN}
     assert run.published() == {*tables.values(), *metrics, "report.html", "pipeline_info/versions.yml"}
-    monkeypatch.chdir(example)
+    for name in "interactions.tsv", "pattern.lg":
+        shutil.copy(example / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
     for step, own in COMMANDS.items():
         named = ["--name", "liver"] * (step in DRAWN)
         alone = CliRunner().invoke(graph, [step, "interactions.tsv", *own.split(), *named, "--device", "cpu"])

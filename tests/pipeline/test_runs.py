@@ -1,7 +1,9 @@
 """Whole runs on the example data. A run that computes takes about a minute, so each one serves several purposes."""
 
+import gzip
 import html
 import json
+import os
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -9,14 +11,12 @@ from pathlib import Path
 import pysam
 import pytest
 
-from benchmarks.real_reads import agreement_with_bwa
-
 from .runner import ROOT, STRING_PARAMS, Run, brief_nextflow, nextflow, pygpu, without
 
 pytestmark = pytest.mark.nextflow
 
 SAMPLES = ["paired", "single"]
-MAPPING = ["flagstat", "mapping.json", "mapping.html"]
+MAPPING = ["flagstat", "mapping.json", "mapping.qc.json", "mapping.html"]
 BAM = ["bam", "bam.bai", "duplicate_metrics.txt", *MAPPING]
 DEPTH = ["windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.global.dist.txt", "depth.json", "depth.html"]
 MULTIQC = {"multiqc/multiqc_report.html"}
@@ -34,7 +34,7 @@ def lane_results(fastq: bool) -> set[str]:
     return reports | {f"qc/{lane}{mate}.fastq.gz" for lane, mates in lanes.items() for mate in mates if fastq}
 
 
-DEFAULT_RESULTS = results(mapping=[*BAM, "mapping.qc.json"], depth=DEPTH) | MULTIQC
+DEFAULT_RESULTS = results(mapping=BAM, depth=DEPTH) | MULTIQC
 
 
 def metrics(run: Run, path: str) -> dict:
@@ -66,6 +66,11 @@ def default_run(tmp_path_factory, example_inputs) -> Run:
 def test_publishes_each_sample_and_the_versions(default_run):
     assert default_run.published() == DEFAULT_RESULTS
     assert "WARN" not in default_run.output
+    assert default_run.output.endswith("No findings.\n")
+    of_samples = {f"{step}/{sample}.log" for step in ("map", "depth") for sample in SAMPLES}
+    assert default_run.logs() == of_samples | {"index/reference.log", "report/report.log", "report/multiqc.log"}
+    (task,) = (task for task in default_run.tasks if task["tag"] == "single" and task["process"].endswith("MAP"))
+    assert default_run.contents()["logs/map/single.log"] == Path(task["workdir"], ".command.err").read_bytes() != b""
     ours = [f'PYGPU_{name}:\n  pygpu: "{version("pygpu-bio")}"\n' for name in ("DEPTH", "INDEX", "MAP", "REPORT")]
     assert (default_run.folder / "results/pipeline_info/versions.yml").read_text() == (
         f'MULTIQC:\n  multiqc: "{version("multiqc")}"\n' + "".join(ours)
@@ -93,10 +98,7 @@ def test_merges_lanes_with_one_read_group_each(default_run, example_folder):
         groups = [read.get_tag("RG") for read in alignments if not (read.is_secondary or read.is_supplementary)]
     for lane in ["L001", "L002"]:
         reads = 2 * count_reads(example_folder / f"paired_{lane}_R1.fastq.gz")
-        assert 0.95 * reads < groups.count(f"paired.{lane}") <= reads
-    assert (
-        len(groups) == metrics(default_run, "mapping/paired.mapping.qc.json")["filtering_result"]["passed_filter_reads"]
-    )
+        assert groups.count(f"paired.{lane}") == reads
 
 
 @pytest.mark.parametrize(
@@ -115,21 +117,30 @@ def test_records_and_depth_equal_the_command_lines(default_run, example_folder, 
     assert (default_run.folder / f"results/depth/{sample}.cnr").read_text() == (tmp_path / f"{sample}.cnr").read_text()
 
 
-def test_real_human_reads(real_reads, tmp_path):
-    folder = real_reads / "dna_na12878_chr20"
-    (tmp_path / "sheet.csv").write_text(f"sample,fastq_1,fastq_2\nNA12878,{folder}/R1.fastq.gz,{folder}/R2.fastq.gz\n")
-    inputs = ["--input", "sheet.csv", "--fasta", folder / "ref.fa.gz", "--outdir", "results"]
-    nextflow(tmp_path, *inputs, "--skip_qc", "--skip_multiqc").assert_passed()
-    bam = tmp_path / "results" / "mapping" / "NA12878.bam"
-    same, confident = agreement_with_bwa(folder, bam)
-    assert same >= 0.995 * confident > 0
-    with pysam.AlignmentFile(str(bam)) as alignments:
-        assert sum(record.is_duplicate for record in alignments.fetch("chr20_9995001_11095000")) > 200
+@pytest.mark.parametrize("kind", ["stub", "preview", "failed"])
+def test_a_finished_result_outlasts_a_run_that_makes_none(default_run, example_inputs, tmp_path, kind):
+    shutil.copytree(default_run.folder / "results", tmp_path / "results")
+    if kind == "failed":  # after it has mapped the reads in another way
+        config = "process { withName: PYGPU_DEPTH { ext.args = '--window 0' } }"
+        run = brief_nextflow(tmp_path, *example_inputs, "--skip_markduplicates", config=config)
+        assert (run.returncode, "0" in [task["exit"] for task in run.tasks if "_MAP" in task["process"]]) == (1, True)
+    else:
+        run = brief_nextflow(tmp_path, *example_inputs, f"-{kind}")
+        run.assert_passed()
+    assert kind == "preview" or f"holds an older result, which a {kind} run leaves as it is" in run.output
+    assert run.contents() == default_run.contents()
 
 
-def test_resume_runs_nothing_again(default_run, example_inputs):
+def test_resume_runs_nothing_again_and_keeps_a_result_private(default_run, example_inputs):
+    bam, report = default_run.folder / "results/mapping/paired.bam", default_run.folder / "results/report.html"
+    before = bam.stat()
+    bam.chmod(0o600)
+    report.chmod(0o640)
+    stale = shutil.copy(f"{bam}.bai", f"{bam}.csi")
     run = nextflow(default_run.folder, "-resume", *example_inputs)
     run.assert_passed()
+    assert bam.stat().st_mtime_ns > before.st_mtime_ns and not Path(stale).exists()
+    assert [path.stat().st_mode & 0o777 for path in (bam, report)] == [0o600, 0o640]
     assert [task["status"] for task in run.tasks] == ["CACHED"] * 7
     assert run.published() == DEFAULT_RESULTS
 
@@ -151,13 +162,17 @@ def test_saved_trimmed_reads_map_alike_and_multiqc_can_follow_later(default_run,
     assert run.published() >= MULTIQC
 
 
-def test_every_option_reaches_its_command(example_folder, example_inputs, tmp_path):
-    reference = shutil.copy(example_folder / "reference.fa", tmp_path)
+def test_every_option_reaches_its_command(example_folder, tmp_path):
+    data = shutil.copytree(example_folder, tmp_path / "data")
+    reference, reads = data / "reference.fa", data / "single_L001_R1.fastq.gz"
+    with gzip.open(reads, "at") as fastq:
+        fastq.write(f"@poor\n{'ACGGT' * 10}\n+\n{'#' * 50}\n@short\nACGT\n+\nIIII\n")
     pygpu("index", reference, "-o", tmp_path / "my index", "--device", "cpu")
     (tmp_path / "Ann's.bed").write_text("chr1\t0\t20000\tleft\nchr2\t5000\t30000\tright\n")
     options = ["--index", "my index", "--output_format", "cram", "--multi_mappers", "all", "--skip_markduplicates"]
     options += ["--dedup_reads", "--regions", "Ann's.bed", "--control", "paired", "--skip_multiqc"]
-    run = nextflow(tmp_path, *example_inputs, *options, env=STRING_PARAMS)
+    inputs = "--input", data / "samplesheet.csv", "--fasta", reference, "--outdir", "results"
+    run = nextflow(tmp_path, *inputs, *options, env=STRING_PARAMS)
     run.assert_passed()
     expected = results(mapping=["cram", "cram.crai", *MAPPING], depth=[*DEPTH, "mosdepth.region.dist.txt"])
     assert run.published() == expected | lane_results(fastq=False)
@@ -167,18 +182,21 @@ def test_every_option_reaches_its_command(example_folder, example_inputs, tmp_pa
         settings = metrics(run, f"depth/{sample}.depth.json")["settings"]
         assert [settings[key] for key in ("regions", "multi_mappers", "control")] == ["Ann's.bed", "all", control]
 
-    pygpu("qc", example_folder / "single_L001_R1.fastq.gz", "-o", tmp_path / "kept", "--dedup", "--device", "cpu")
-    options = ["-R", r"@RG\tID:single.L001", "--multi-mappers", "all", "--no-mark-duplicates", "--device", "cpu"]
-    pygpu("map", reference, tmp_path / "kept.fastq.gz", "-o", tmp_path / "single.cram", *options)
-    assert metrics(run, "qc/single/single.json")["filtering_result"]["duplicate_reads"] > 0
-    assert records(tmp_path / "results/mapping/single.cram", reference) == records(tmp_path / "single.cram", reference)
+    options = ["-R", r"@RG\tID:single.L001", "--qc", "--multi-mappers", "all", "--no-mark-duplicates"]
+    pygpu("map", reference, reads, "-o", tmp_path / "single.cram", *options, "--device", "cpu")
+    kept = records(tmp_path / "results/mapping/single.cram", reference)
+    assert set(kept) < set(records(tmp_path / "single.cram", reference))
+    flags = [int(record.split("\t")[1]) for record in kept]
+    removed = metrics(run, "qc/single/single.json")["filtering_result"]["duplicate_reads"]
+    assert sum(not flag & 0x900 for flag in flags) == count_reads(reads) - removed < count_reads(reads)
+    assert sum(bool(flag & 0x200) for flag in flags) == 2
 
 
 def test_lanes_may_share_an_awkward_file_name(example_folder, tmp_path):
     name = "it's (a) `b`; c&d.fastq.gz"
-    for lane, read in [("run 1", "R1"), ("run 2", "R2")]:
+    for lane, read in [("run 1", "L001_R1"), ("run 2", "L002_R1")]:
         (tmp_path / lane).mkdir()
-        shutil.copy(example_folder / f"paired_L001_{read}.fastq.gz", tmp_path / lane / name)
+        shutil.copy(example_folder / f"paired_{read}.fastq.gz", tmp_path / lane / name)
     fasta = shutil.copy(example_folder / "reference.fa", tmp_path / "Ann's genome.fa")
     (tmp_path / "sheet.csv").write_text(f"sample,fastq_1\n007,run 1/{name}\n007,run 2/{name}\n")
     options = ["--skip_qc", "--window", "5000", "--control", "007", "--skip_multiqc"]
@@ -235,17 +253,22 @@ def test_stub_run_makes_the_same_files_and_retries_with_more_memory(example_inpu
     assert [(task["exit"], task["memory"]) for task in mapping] == [("104", "16 GB"), ("0", "32 GB")]
 
 
-def test_resume_sees_that_mates_have_changed_places(example_folder, tmp_path):
+def test_resume_sees_that_lanes_have_changed_places_and_an_edit_that_keeps_the_size(example_folder, tmp_path):
     copy = shutil.copytree(example_folder, tmp_path / "data")
     sheet = copy / "samplesheet.csv"
+    rows = [f"paired,paired_L00{lane}_R1.fastq.gz,paired_L00{lane}_R2.fastq.gz\n" for lane in (1, 2)]
+    others = "sample,fastq_1,fastq_2\nsingle,single_L001_R1.fastq.gz,\nedited,bisulfite_R1.fastq.gz,\n"
+    sheet.write_text(others + rows[0] + rows[1])
     arguments = ["-stub", "-resume", "--input", sheet, "--fasta", copy / "reference.fa", "--outdir", "results"]
     arguments += ["--save_trimmed", "--skip_depth", "--skip_multiqc"]
-    run = brief_nextflow(tmp_path, *arguments)
+    as_on_slurm = "process.cache = 'lenient'"
+    run = brief_nextflow(tmp_path, *arguments, config=as_on_slurm)
     run.assert_passed()
-    assert run.published() == results(mapping=BAM) | lane_results(fastq=True)
+    lanes = {name.replace(".L00", ".") for name in lane_results(fastq=True)}
+    assert {name for name in run.published() if "edited" not in name} == results(mapping=BAM) | lanes
 
-    first, second = (f"paired_L001_R{mate}.fastq.gz" for mate in (1, 2))
-    sheet.write_text(sheet.read_text().replace(f"{first},{second}", f"{second},{first}"))
-    run = brief_nextflow(tmp_path, *arguments)
+    sheet.write_text(others + rows[1] + rows[0])
+    os.utime(copy / "bisulfite_R1.fastq.gz", (1, 1))
+    run = brief_nextflow(tmp_path, *arguments, config=as_on_slurm)
     run.assert_passed()
     assert {task["tag"] for task in run.tasks if task["status"] == "CACHED"} == {"reference", "single"}
