@@ -18,15 +18,11 @@ workflow MAP_READS {
     ch_logs = channel.empty()
 
     // -resume is blind to the order of a task's files, and would miss that mates or lanes have changed places.
-    ch_to_map = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()] + stamp(reads), reads] }
+    ch_raw = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()] + stamp(reads), reads] }
+    ch_to_map = ch_raw
 
-    // These files lack the reads that fail, so they are not the ones to map. PYGPU_MAP trims alike, and keeps those reads.
-    if (options.save_trimmed) {
-        TRIM_LANES(ch_to_map, 'qc')
-        ch_logs = ch_logs.mix(TRIM_LANES.out.logs)
-    }
     if (options.dedup_reads) {
-        DEDUP_LANES(ch_to_map, 'dedup')
+        DEDUP_LANES(ch_raw, 'dedup')
         ch_to_map = DEDUP_LANES.out.reads
         ch_lane_metrics = DEDUP_LANES.out.json
         ch_logs = ch_logs.mix(DEDUP_LANES.out.logs)
@@ -51,6 +47,14 @@ workflow MAP_READS {
     else {
         PYGPU_MAP(ch_to_map, ch_fasta, ch_index, options.output_format)
     }
+
+    // These files lack the reads that fail, so they are not the ones that are mapped. The step comes last, because
+    // -resume runs a process again when another has been put before it.
+    if (options.save_trimmed) {
+        TRIM_LANES(ch_raw, 'qc')
+        ch_logs = ch_logs.mix(TRIM_LANES.out.logs)
+    }
+
     def mapped = shards > 1 ? PYGPU_GATHER.out : PYGPU_MAP.out
     ch_alignments = mapped.bam.mix(mapped.cram)
     ch_qc = ch_lane_metrics.mix(mapped.qc_json)

@@ -1,6 +1,7 @@
 """Whole runs on SLURM, with Apptainer and the pulled image."""
 
 import gzip
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,8 +24,10 @@ def on_cluster(slurm, sif, folder, profiles, *arguments, config=""):
 
 
 def content(path):
-    """A header holds the command line, and so the number of threads."""
-    return lines(path) if path.suffix == ".bam" else path.read_bytes()
+    """A header, the metrics and the reports hold the command line, and so the number of threads."""
+    if path.suffix == ".bam":
+        return lines(path)
+    return re.sub(rb'"command": ".*"|Command: <code>.*</code>', b"", path.read_bytes())
 
 
 def assert_equal_to_a_local_run(run, folder, *arguments):

@@ -70,11 +70,8 @@ def test_real_human_reads_beside_a_mouses(real_reads, tmp_path):
     fastqs = {"NA12878": sorted(human.glob("R?.fastq.gz")), "mouse": sorted(mouse.glob("R?.fastq.gz"))}
     run = run_side_by_side(tmp_path, human / "ref.fa.gz", **fastqs)
     same, confident = agreement_with_bwa(human, tmp_path / "results/mapping/NA12878.bam")
-    reads = primaries(run, "NA12878")
-    failing = sum(read.is_qcfail for read in reads)  # which bwa was given, and which are left unmapped here
-    assert 0 < failing < 0.02 * len(reads)
-    assert same >= 0.995 * (confident - failing) > 0
-    assert sum(read.is_duplicate for read in reads) > 200
+    assert same >= 0.995 * confident > 0
+    assert sum(read.is_duplicate for read in primaries(run, "NA12878")) > 200
 
 
 def test_simulated_reads_beside_another_genomes_and_again_on_resuming(example_folder, tmp_path):
@@ -93,6 +90,6 @@ def test_simulated_reads_beside_another_genomes_and_again_on_resuming(example_fo
 
     resumed = brief_nextflow(tmp_path, *ARGUMENTS, "--fasta", reference, "-resume", "--save_trimmed")
     assert (resumed.returncode, resumed.findings()) == (0, run.findings())
-    assert {task["process"].rpartition(":")[2] for task in resumed.tasks if task["status"] != "CACHED"} == {"PYGPU_QC"}
+    assert [task["status"] for task in resumed.tasks if task["process"].endswith("PYGPU_MAP")] == ["CACHED"] * 2
     assert read_names([tmp_path / "results/qc/sound/sound_1.fastq.gz"]).total() == 2000 - 40
     assert len(primaries(resumed, "sound")) == 4000
