@@ -7,14 +7,13 @@
     <command><![CDATA[
 @FUNCTIONS@
 $link('sequences', $queries, $database)
-pygpu search sequences/*/* $options($top, $evalue, $composition, $strand, $columns, $scoring, $view) -o out.txt @COMPUTING@
+pygpu search sequences/*/* $options($top, $evalue, $strand, $columns, $scoring, $view, $more) -o out.txt @COMPUTING@
     ]]></command>
     <inputs>
         <param name="queries" type="data" format="@SEQUENCES@" label="Queries"/>
         <param name="database" type="data" format="@SEQUENCES@" label="Database"/>
         <param argument="--top" type="integer" min="1" optional="true" label="Most hits for each query" help="If empty, all that pass the E-value below; with no E-value either, 10."/>
         <param argument="--evalue" type="float" min="0" optional="true" label="Highest E-value" help="If empty, there is no limit."/>
-        <param argument="--composition" type="boolean" truevalue="" falsevalue="--no-composition" checked="true" label="Correct for biased composition and repeats" help="Without it, unrelated sequences that share a repeat get low E-values. Turn it off to look for a repeat itself."/>
         <param argument="--strand" type="select" label="Strands of a DNA query">
             <option value="both" selected="true">Both</option>
             <option value="plus">Plus</option>
@@ -22,6 +21,9 @@ pygpu search sequences/*/* $options($top, $evalue, $composition, $strand, $colum
         </param>
         <expand macro="text" argument="--columns" label="Columns" help="BLAST's names, such as: std qlen slen. If empty, its usual twelve. Only for the table."/>
         <expand macro="scoring"/>
+        <expand macro="more" title="Settings for repeats">
+            <param argument="--composition" type="boolean" truevalue="" falsevalue="--no-composition" checked="true" label="Correct for biased composition and repeats" help="Without it, unrelated sequences that share a repeat get low E-values. Turn it off to look for a repeat itself."/>
+        </expand>
     </inputs>
     <outputs>
         <expand macro="alignments" label="hits"/>
