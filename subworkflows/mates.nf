@@ -15,12 +15,15 @@ def checkMates(rows) {
         problem ? "row ${files[0].row}: ${problem}" : null
     }
 
+    def singles = described.findAll { files -> files.size() == 1 }.flatten()
+    def interleaved = singles.findAll { fastq -> isInterleaved(fastq.reads) }
+        .collect { fastq -> "row ${fastq.row}: ${fastq.name} holds interleaved pairs, which would be mapped as single reads; split it into fastq_1 and fastq_2" }
     // One mate may be mapped as a sample of its own on purpose, but hardly under a name such as liver_R2.
-    def parted = partedMates(described.findAll { files -> files.size() == 1 }.flatten()).split { one, other ->
+    def parted = partedMates(singles).split { one, other ->
         withoutMate(one.sample).stem == withoutMate(other.sample).stem
     }
     return [
-        problems: index_reads + mispaired + parted[0].collect { one, other -> "${areMates(one, other)}, and would be mapped as single reads; put them in one row, as fastq_1 and fastq_2" },
+        problems: index_reads + mispaired + interleaved + parted[0].collect { one, other -> "${areMates(one, other)}, and would be mapped as single reads; put them in one row, as fastq_1 and fastq_2" },
         doubts: parted[1].collect { one, other -> "In the sample sheet, ${areMates(one, other)}, but are mapped as single reads of the samples ${one.sample} and ${other.sample}." },
     ]
 }
@@ -78,6 +81,11 @@ def arePartedMates(one, other) {
     }
     // Files whose reads are only numbered all share their names.
     return isCounter(one.reads[0]) ? by_name && (one.sample == other.sample || one.is_plain && other.is_plain) : by_name || one.sample == other.sample
+}
+
+def isInterleaved(read_names) {
+    def pairs = read_names.collate(2, false)
+    return pairs.size() > 1 && pairs.every { pair -> pair[0] == pair[1] } && pairs[0] != pairs[1]
 }
 
 def shareReadNames(one, other) {

@@ -113,6 +113,7 @@ REFUSED |= {
     "mismatched": (PAIRED + "x,one.fq,ENCFF2.fq\n", ["are not mates: they start with the reads 'M1:7:FC:2:"]),
     "crossed": (PAIRED + "x,SRR5_1.fq.gz,xR2.fq\ny,xR1.fq,SRR5_2.fq.gz\n", ["row 2: SRR5_1", "row 3: xR1.fq and"]),
     "copied": (PAIRED + "x,ENCFF1.fq,copy.fq\n", ["one is a copy of the other"]),
+    "interleaved": (PAIRED + "x,both.fq,\n", ["row 2: both.fq holds interleaved pairs"]),
     "barcodes": (PAIRED + "x,x_S1_L001_I1_001.fastq.gz,\n", ["is named as the index reads"]),
     "merged": (
         PAIRED + "123000000000,a.fq,\n123000000000,b.fq,\n2024-03-01,c.fq,\n2024-03-01,d.fq,\n",
@@ -172,6 +173,7 @@ def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     (sheets / "link.fq").symlink_to("$HOME.fq")
     for name, reads in FASTQ.items():
         write_fastq(sheets / name, *reads)
+    (sheets / "both.fq").write_text("".join(f"@r{pair}/{mate}\nA\n+\nI\n" for pair in "ab" for mate in "12"))
     cases = {name: case[0] for name, case in (REFUSED | SOUND).items()}
     for name, content in (SAVED_FORMS | SAVED_NETWORKS | cases).items():
         data = content.format(folder=sheets).encode() if isinstance(content, str) else content
