@@ -60,6 +60,20 @@ def publish(staging, run, inputs) {
     def indexes = older.collectMany { target -> ['.bai', '.csi', '.tbi'].collect { suffix -> target.resolveSibling(target.name + suffix) } }
     (indexes + [outdir.resolve('logs/error.log')]).each { stale -> java.nio.file.Files.deleteIfExists(stale) }
     moves.each { path, target -> java.nio.file.Files.move(path, target, java.nio.file.StandardCopyOption.REPLACE_EXISTING) }
+    warnOfLeftovers(older, moves.values().toSet(), outdir)
+}
+
+// A file beside a replaced one and of the same sample, such as a BAM beside the new CRAM, may be the user's own. So it stays.
+def warnOfLeftovers(replaced, published, outdir) {
+    def leftovers = replaced.groupBy { path -> path.parent }.collectMany { folder, paths ->
+        def stems = paths*.simpleName.toSet()
+        folder.listFiles().findAll { path -> path.isFile() && stems.contains(path.simpleName) && !published.contains(path) }
+    }
+    if (leftovers) {
+        def names = leftovers.collect { path -> outdir.relativize(path).toString() }.toSorted()
+        def more = names.size() > 10 ? " and ${names.size() - 10} more" : ''
+        log.warn("These files are older than the results beside them, and may not match them: ${names.take(10).join(', ')}${more}")
+    }
 }
 
 def makeFolder(folder) {

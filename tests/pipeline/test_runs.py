@@ -137,10 +137,13 @@ def test_resume_runs_nothing_again_and_keeps_a_result_private(default_run, examp
     bam.chmod(0o600)
     report.chmod(0o640)
     stale = shutil.copy(f"{bam}.bai", f"{bam}.csi")
+    (checksum := Path(f"{bam}.md5")).touch()
     run = nextflow(default_run.folder, "-resume", *example_inputs)
     run.assert_passed()
     assert bam.stat().st_mtime_ns > before.st_mtime_ns and not Path(stale).exists()
     assert [path.stat().st_mode & 0o777 for path in (bam, report)] == [0o600, 0o640]
+    assert "and may not match them: mapping/paired.bam.md5\n" in run.output
+    checksum.unlink()
     assert [task["status"] for task in run.tasks] == ["CACHED"] * 7
     assert run.published() == DEFAULT_RESULTS
 
