@@ -18,7 +18,7 @@ from test_networks_mining import EDGE, RECORD, TAB3, graphml, nodes
 from pygpu.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.stem: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 each_page = pytest.mark.parametrize("page", PAGES)
 # Set-up, and programs that tests/cluster or the benchmarks run.
 NOT_RUN = re.compile(r"(source|pip|docker|apptainer|bin/build_images.py|nf-core|sinfo|plink|cnvkit.py) |pygpu site -o")
@@ -176,4 +176,4 @@ def test_links_lead_somewhere(page):
         target = PAGES[page].parent / name if name else PAGES[page]
         assert target.exists()
         assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
-    assert page == "README" or f"(docs/{page}.md)" in PAGES["README"].read_text()
+    assert page in ("README", "CHANGELOG") or f"(docs/{page}.md)" in PAGES["README"].read_text()

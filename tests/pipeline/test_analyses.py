@@ -71,8 +71,10 @@ def test_markers_are_placed_and_their_vcf_can_be_placed_again_but_not_over_itsel
             line.split("\t")[:5] for line in gzip.decompress(path.read_bytes()).decode().splitlines() if line[0] != "#"
         ]
 
-    run = nextflow(tmp_path, "-profile", "test", "--analysis", "snps", "--outdir", "results")
+    options = "--analysis", "snps", "--genotype_strand", "flanks", "--any_chromosome"
+    run = nextflow(tmp_path, "-profile", "test", *options, "--outdir", "results")
     run.assert_passed()
+    assert "--genotype-strand flanks --any-chromosome" in run.commands("PYGPU_SNPMAP")[0]
     assert run.published() == SNP_RESULTS
     placed = sites(tmp_path / "results/snps/markers.vcf.gz")
     assert len(placed) > 0.95 * (example_folder / "markers.tsv").read_text().count("[")

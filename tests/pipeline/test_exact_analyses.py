@@ -1,5 +1,6 @@
 """Alignment, search, consensus and shortest paths, each in one run whose answer is known."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +41,8 @@ def test_all_pairs_of_a_users_files_are_aligned_by_their_matrix(tmp_path):
 
 
 def test_each_query_finds_only_its_protein(tmp_path):
-    run = analyse(tmp_path, "search", "--top", "2", "--evalue", "0.00001")
-    assert "--top 2" in run.commands("PYGPU_SEARCH")[0]
+    run = analyse(tmp_path, "search", "--top", "2", "--evalue", "0.00001", "--alphabet", "protein")
+    assert {"--top 2", "--alphabet protein"} <= set(re.findall(r"--\w+ \w+", run.commands("PYGPU_SEARCH")[0]))
     (table,) = only_results(run, "search/queries.tsv")
     assert [row[:2] for row in rows(table)] == [[f"query{i}", f"protein{i}"] for i in range(1, 31)]
 
