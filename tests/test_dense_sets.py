@@ -153,7 +153,7 @@ def test_parameters_past_their_limits_are_refused(find, parameters, message):
         ("GSE1730.adj", 25994, 2492, 28),
         ("ca-GrQc.txt", 48260, 3905, 44),
         ("jazz.txt", 17899, 746, 30),
-        ("wiki-Vote.txt", 608389, 459003, 17),
+        ("wiki-Vote.txt", 608389, 459002, 17),
         ("Enron.adj", 727044, 226859, 20),
         ("email-EuAll.txt", 267313, 377750, 16),
         ("soc-Epinions.txt", 1624481, 1775065, 23),

@@ -128,7 +128,10 @@ def test_other_real_weights_are_rounded_as_stated(device, asked, decimals):
 
 
 def test_a_weight_that_rounds_to_nothing_is_named(device, caplog):
-    ShortestPaths(named([("a", "b", 1), ("b", "c", 1e-40)]), device=device)
+    network = named([("a", "b", 1), ("b", "c", 1e-40)])
+    with pytest.raises(InputError, match=r"the edge from b to c weighs too little.* --decimals 15"):
+        ShortestPaths(network, device=device)
+    ShortestPaths(network, decimals=15, device=device)
     assert "round to 0, such as that of the edge from b to c" in caplog.text
 
 

@@ -11,7 +11,7 @@ from pygpu.cli.options import PATH, computing, sharing, size
 if TYPE_CHECKING:
     from pygpu.graph import Network
 
-READING = "format", "directed", "columns", "header", "min_score", "labels", "organism", "physical"
+READING = "format", "directed", "columns", "header", "min_score", "labels", "organism", "physical", "keep_missing"
 output_option = click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
 tmp_dir_option = click.option(
     "--tmp-dir", type=PATH, metavar="DIR", help="For what --memory cannot hold.  [default: the output's folder]"
@@ -22,6 +22,11 @@ top_option = click.option("--top", type=int, metavar="N", help="Write only the f
 def reading_network(command: Callable[..., None]) -> Callable[..., None]:
     """Add the argument GRAPH, and the options that READING names."""
     for option in (
+        click.option(
+            "--keep-missing/--drop-missing",
+            default=None,
+            help="Whether names such as NA and - are vertices.  [default: drop their edges, but refuse NA and nan]",
+        ),
         click.option("--physical", is_flag=True, help="Leave out BioGRID's genetic interactions."),
         click.option("--organism", type=int, metavar="TAXON", help="Keep BioGRID's interactions within this one."),
         click.option("--min-score", type=int, metavar="N", help="Leave out STRING's links below this, of 1000."),

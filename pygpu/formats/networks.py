@@ -13,9 +13,11 @@ import numpy as np
 from pygpu.errors import InputError, UsageError, check_choice, check_range
 from pygpu.formats.inputs import check_standard_input, open_input, shown
 from pygpu.formats.networks_adjacency import read_adjacency
+from pygpu.formats.networks_arguments import check_ordered
 from pygpu.formats.networks_biogrid import looks_like_biogrid, read_biogrid
 from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout
 from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_foreign import check_not_foreign
 from pygpu.formats.networks_graphml import read_graphml
 from pygpu.formats.networks_labels import read_labels
 from pygpu.formats.networks_lists import read_edge_list
@@ -55,6 +57,7 @@ def _recognise(path: Path, head: bytes) -> Format:
 
 def _recognise_list(path: Path, head: Blocks) -> Format:
     lines = [line for _, line in islice(numbered_lines(head), _HEAD_LINES)]
+    check_not_foreign(shown(path), _suffix(path), lines)
     if any(map(looks_like_biogrid, lines)):
         return "biogrid"
     return "tve" if looks_like_records(lines) else _LIST_SUFFIXES.get(_suffix(path), "edges")
@@ -65,6 +68,15 @@ def _check_fit(name: str, format: Format, layout: Layout) -> None:
         raise UsageError(f"--columns, --header and --min-score are for edge lists, and {name} is {format}")
     if format != "biogrid" and (layout.organism is not None or layout.physical):
         raise UsageError(f"--organism and --physical are for BioGRID's files, and {name} is read as {format}")
+
+
+def labels_source(labels: str | PathLike[str] | None) -> str | None:
+    if not isinstance(labels, str | PathLike | None):
+        raise UsageError(
+            f"labels must be a file's path or an attribute's name, not {type(labels).__name__}. To label a network in "
+            "Python, use dataclasses.replace(network, labels=...)"
+        )
+    return None if labels is None else fspath(labels)
 
 
 def _labelled(name: str, format: Format, network: Network, labels: str) -> Network:
@@ -88,7 +100,14 @@ def _read_text(path: Path, blocks: Blocks, format: Format, directed: bool | None
     elif format == "adj":
         graphs = [(None, read_adjacency(name, blocks, directed))]
     else:
-        graphs = [(None, read_sif(name, blocks) if format == "sif" else read_edge_list(name, blocks, layout))]
+        graphs = [
+            (
+                None,
+                read_sif(name, blocks, layout.keep_missing)
+                if format == "sif"
+                else read_edge_list(name, blocks, layout),
+            )
+        ]
     return [(title, replace(network, directed=bool(directed))) for title, network in graphs]
 
 
@@ -129,18 +148,19 @@ def read_network(
     labels: str | PathLike[str] | None = None,
     organism: int | None = None,
     physical: bool = False,
+    keep_missing: bool | None = None,
 ) -> Network:
     """Read an edge list, STRING's links, BioGRID, SIF, GraphML, t/v/e lines, adjacency lists or a matrix.
 
     The options are those of `pygpu graph`. By default a list is undirected; a matrix or GraphML is as it stands.
     """
     check_range("min_score", min_score, 0, HIGHEST_SCORE)
-    if columns is not None and (isinstance(columns, str) or len(columns) not in (2, 3)):
-        raise UsageError(f"--columns takes a source, a target and perhaps a weight, not {columns!r}")
+    if columns is not None:
+        check_ordered("columns", columns)
+        if len(columns := list(columns)) not in (2, 3):
+            raise UsageError(f"--columns takes a source, a target and perhaps a weight, not {columns!r}")
     check_range("organism", organism, 1, _HIGHEST_TAXON)
-    layout = Layout(
-        unweighted, None if labels is None else fspath(labels), columns, header, min_score, organism, physical
-    )
+    layout = Layout(unweighted, labels_source(labels), columns, header, min_score, organism, physical, keep_missing)
     graphs = read_graphs(path := Path(path), format, directed, layout)
     if len(graphs) > 1:
         raise InputError(f"{shown(path)}: expected one network, found {len(graphs):,} t lines. Save each on its own")

@@ -9,11 +9,12 @@ from operator import itemgetter
 import numpy as np
 
 from pygpu.errors import InputError, counted
-from pygpu.formats.networks_columns import Layout, plain_titles
+from pygpu.formats.networks_columns import Layout
 from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_names import distinct_names
 from pygpu.formats.networks_tables import split_line
 from pygpu.formats.networks_text import Lines, expected, is_whole
+from pygpu.formats.networks_titles import plain_titles
 from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)

@@ -7,24 +7,21 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError
 from pygpu.formats.networks_text import as_weight, is_whole
-from pygpu.run_log import warn
+from pygpu.formats.networks_titles import (
+    WEIGHTS,
+    are_titles_of_vertices,
+    is_title_of_lengths,
+    is_title_of_numbers,
+    plain_titles,
+    titled_ends,
+)
 
 logger = logging.getLogger(__name__)
 HIGHEST_SCORE = 1000
 _SCORE = "combinedscore"
-_MOST_HEADINGS = 8
+_MOST_HEADINGS, _MOST_LISTED = 8, 30
 SAMPLE = 20  # lines from which the layout is told
-WEIGHTS = "weight", "distance", "length", "cost"
-_LIKENESS = re.compile("score|confidence|similarity|correlation|probability")
-_KINDS = "interaction", "interactiontype", "type", "relation", "relationship"
 _VALUE = re.compile(r"[-+]?(\.?[0-9].*|inf(inity)?|nan)|#?n/?a|null|none|[-?.]", re.IGNORECASE)  # or a missing one
-_STEMS = "node", "vertex", "gene", "protein", "interactor", "id", "name", "symbol", "officialsymbolinteractor"
-_ENDS = [
-    *(("source", "target"), ("from", "to"), ("src", "dst"), ("tf", "target"), ("regulator", "target")),
-    *(("sourcenode", "targetnode"), ("fromnode", "tonode"), ("fromnodeid", "tonodeid"), ("origin", "destination")),
-    *(("participanta", "participantb"), ("bait", "prey"), ("ligand", "receptor"), ("parent", "child")),
-    *((stem + first, stem + second) for stem in _STEMS for first, second in ("12", "ab")),
-]
 
 
 class Layout(NamedTuple):
@@ -37,6 +34,7 @@ class Layout(NamedTuple):
     min_score: int | None = None
     organism: int | None = None
     physical: bool = False
+    keep_missing: bool | None = None  # names such as NA
 
     def is_of_a_list(self) -> bool:
         return (self.columns, self.header, self.min_score) != (None, None, None)
@@ -52,15 +50,6 @@ class Columns(NamedTuple):
     score_scale: int = 1  # to thousandths
 
 
-def plain_titles(titles: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", title.lower()) for title in titles]
-
-
-def titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
-    plain = plain_titles(titles)
-    return next(((plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain), None)
-
-
 def is_number(text: str) -> bool:
     """With a decimal point or comma."""
     return as_weight(text.replace(",", ".")) is not None
@@ -72,22 +61,25 @@ def _asked_titles(layout: Layout) -> set[str]:
 
 def looks_like_titles(first: Sequence[str], others: Sequence[Sequence[str]], layout: Layout) -> bool:
     """Titles are no numbers, and head a column of numbers, or are those asked for, or the usual ones for two ends."""
-    if any(map(_VALUE.fullmatch, first)) or (len(first) == 2 and any(set(first) & set(row) for row in others)):
+    others = [row for row in others if row != first]
+    recurs = any(set(first[:2]) & set(row) for row in others)
+    if any(map(_VALUE.fullmatch, first)) or (len(first) == 2 and recurs):
         return False
-    below = zip(*others, strict=False)
-    return bool(_asked_titles(layout) or titled_ends(first)) or any(all(map(is_number, column)) for column in below)
+    if _asked_titles(layout) or titled_ends(first) or (not recurs and are_titles_of_vertices(*first[:2])):
+        return True
+    return any(all(map(is_number, column)) for column in zip(*others, strict=False))
 
 
 def _kinds(row: Sequence[str]) -> list[bool]:
     return list(map(is_number, row))
 
 
-def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout, despite_edges: bool = False) -> int:
+def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout) -> int:
     """Count the first rows that are no part of the table: lone cells above titles, or all but edges above sure ones."""
     for at, row in enumerate(rows[: _MOST_HEADINGS + 1]):
         above, below = rows[:at], rows[at + 1 :]
         like_an_edge = _kinds(below[0]) if below else [False] * len(row)
-        if not despite_edges and len(row) > 1 and like_an_edge in map(_kinds, above):
+        if len(row) > 1 and like_an_edge in map(_kinds, above):
             break
         if len(row) > 1 and (layout.header or looks_like_titles(row, below, layout)):
             sure = titled_ends(row) or set() < _asked_titles(layout) <= set(row)
@@ -98,10 +90,6 @@ def headings_above_titles(rows: Sequence[Sequence[str]], layout: Layout, despite
             if titled_ends(row):
                 break
     return 0
-
-
-def is_title_of_kinds(text: str) -> bool:
-    return plain_titles([text])[0] in _KINDS
 
 
 def _is_regular(cells: Sequence[Sequence[str]]) -> bool:
@@ -140,6 +128,12 @@ def looks_like_sif(rows: Sequence[Sequence[str]]) -> bool:
     return alike and 2 * len(kinds) <= len(targets) and not kinds & names and not any(map(is_number, kinds))
 
 
+def listed_columns(cells: Sequence[str]) -> str:
+    return ", ".join(f"{number} {cell[:40]!r}" for number, cell in enumerate(cells[:_MOST_LISTED], 1)) + (
+        f" and {len(cells) - _MOST_LISTED:,} more" * (len(cells) > _MOST_LISTED)
+    )
+
+
 def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> int:
     if is_whole(str(column)) and 0 < int(column) <= width:
         return int(column) - 1
@@ -149,9 +143,24 @@ def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> i
     return titles.index(column)
 
 
-def choose_columns(name: str, number: int, titles: Sequence[str], width: int, layout: Layout) -> Columns:
+def _check_lengths(where: str, titles: Sequence[str], columns: Columns, commented: bool) -> None:
+    """Refuse to take a score for a length. A comment that names no ends may be mere words."""
+    title = titles[columns.weight or 0]
+    only_words = commented and not titled_ends(titles) and not is_title_of_numbers(title)
+    if "fromAltName" in titles or not (is_title_of_lengths(title) or only_words):  # WGCNA's "weight" is a similarity
+        raise InputError(
+            f"{where}: the column {title[:80]!r} may not hold lengths, of which smaller is closer. Give --unweighted, "
+            "or turn scores into lengths. If it does hold them, give --columns "
+            + ",".join(str((column or 0) + 1) for column in columns[:3])
+        )
+
+
+def choose_columns(
+    name: str, number: int, titles: Sequence[str], commented: bool, width: int, layout: Layout
+) -> Columns:
     where, plain = f"{name}: line {number}", plain_titles(titles)
-    score = plain.index(_SCORE) if _SCORE in plain else None
+    title = "score" if "stringida" in plain else _SCORE  # the first in what STRING's API returns
+    score = plain.index(title) if title in plain else None
     if layout.min_score is not None and score is None:
         raise InputError(f"{where}: --min-score is for STRING's links, and no column has the title combined_score")
     weight: int | None
@@ -176,14 +185,15 @@ def choose_columns(name: str, number: int, titles: Sequence[str], width: int, la
         if len(candidates) > 1 and not layout.unweighted:
             raise InputError(
                 f"{where}: cannot tell which of {width} columns is the weight. Give --columns, or --unweighted"
+                + f". The columns are {listed_columns(titles)}" * bool(titles)
             )
         weight = candidates[0] if candidates else None
+        if titles and weight not in (None, score) and not layout.unweighted:
+            _check_lengths(where, titles, Columns(source, target, weight), commented)
     weight = None if layout.unweighted else weight
     label = list(titles) or [f"column {column + 1}" for column in range(width)]
     length = "1" if weight is None else f"1 - the probability in {label[weight]}" if weight == score else label[weight]
     more = "; the other columns are ignored" * (width > 2) if layout.unweighted else f", and weigh {length}"
     logger.info("%s: edges join %s to %s%s", name, label[source], label[target], more)
-    if not layout.columns and weight is not None and weight != score and _LIKENESS.search(label[weight].lower()):
-        warn("%s: %s is taken as a length, so smaller is closer. If larger is, convert it", name, length)
-    # STRING's downloads give thousandths, and its pages export fractions under other titles.
-    return Columns(source, target, weight, score, HIGHEST_SCORE if "node1" in plain else 1)
+    # STRING's downloads give thousandths, and its pages and its API give fractions under other titles.
+    return Columns(source, target, weight, score, HIGHEST_SCORE if {"node1", "stringida"} & set(plain) else 1)

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, UsageError
+from pygpu.formats.networks_arguments import as_edge_columns, as_labels, as_names
 from pygpu.formats.networks_text import is_whole
 
 MOST_VERTICES = (1 << 31) - 1
@@ -26,8 +28,27 @@ class Network:
     labels: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        if self.labels is not None:  # numbers, such as clusters', must equal the labels that a pattern spells
-            object.__setattr__(self, "labels", list(map(str, self.labels)))
+        if not isinstance(self.directed, int | np.bool_ | np.integer | None):
+            raise UsageError(f"directed must be True or False, not {self.directed!r:.60}")
+        names = as_names(self.names)
+        edges = as_edge_columns(sources=self.sources, targets=self.targets, weights=self.weights)
+        labels = None if self.labels is None else as_labels(self.labels, names)
+        for field, value in zip(dataclasses.fields(self), (names, *edges, self.directed, labels), strict=True):
+            object.__setattr__(self, field.name, value)
+
+
+def check_network(network: object) -> None:
+    if not isinstance(network, Network):
+        raise UsageError(f"expected a Network, as read_network returns, found {type(network).__name__}")
+
+
+def without_vertices(network: Network, vertices: Sequence[int]) -> Network:
+    """Leave out these vertices of a network with no labels, and their edges."""
+    kept = np.ones(len(network.names), bool)
+    kept[list(vertices)] = False
+    numbers, edges = np.cumsum(kept, dtype=np.int32) - 1, kept[network.sources] & kept[network.targets]
+    names = list(compress(network.names, kept))
+    return Network(names, numbers[network.sources[edges]], numbers[network.targets[edges]], network.weights[edges])
 
 
 def in_order(network: Network) -> Network:
@@ -53,6 +74,8 @@ def checked_ends(network: Network, name: str = "the network") -> tuple[NDArray[n
         raise InputError(f"{name} has {count:,} vertices, and the most is {MOST_VERTICES:,}")
     if not sources.shape == targets.shape == np.shape(network.weights) == (sources.size,):
         raise InputError(f"{name} needs a source, a target and a weight for each edge")
+    if np.asarray(network.weights).dtype.kind in "SU":
+        raise InputError(f"the weights of {name} must be numbers, not text")
     for ends in (sources, targets) * bool(sources.size):
         if ends.dtype.kind not in "iu" or ends.min() < 0 or ends.max() >= count:
             raise InputError(f"the sources and targets of {name} must be whole numbers below {count:,}")

@@ -8,11 +8,12 @@ from xml.parsers import expat
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks_columns import WEIGHTS, Layout
+from pygpu.formats.networks_columns import Layout
 from pygpu.formats.networks_edges import Network, in_order
 from pygpu.formats.networks_labels import completed
 from pygpu.formats.networks_names import distinct_names
 from pygpu.formats.networks_text import as_weight
+from pygpu.formats.networks_titles import WEIGHTS
 
 logger = logging.getLogger(__name__)
 _NAMES = "name", "shared name"

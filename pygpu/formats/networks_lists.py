@@ -11,18 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError, counted
-from pygpu.formats.networks_columns import (
-    HIGHEST_SCORE,
-    WEIGHTS,
-    Layout,
-    choose_columns,
-    titled_ends,
+from pygpu.formats.networks_checks import (
+    check_ends,
+    check_stray_titles,
+    without_counts_at_the_end,
+    without_repeated_titles,
 )
+from pygpu.formats.networks_columns import HIGHEST_SCORE, Layout, choose_columns
 from pygpu.formats.networks_edges import MOST_UNNAMED, Network, in_order
-from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
+from pygpu.formats.networks_names import cleaned
 from pygpu.formats.networks_tables import batches, survey
 from pygpu.formats.networks_text import Blocks, as_weight, is_whole
-from pygpu.run_log import warn
+from pygpu.formats.networks_titles import WEIGHTS
 
 logger = logging.getLogger(__name__)
 _MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")
@@ -106,31 +106,12 @@ def _without_counts(name: str, network: Network) -> Network:
     if max(map(int, names)) + ("0" in names) > vertices:
         return network
     if edges <= vertices:
-        warn("%s: the first line is taken as an edge. If it counts the vertices and edges, remove it", name)
-        return network
+        raise InputError(
+            f"{name}: cannot tell whether the first line, {vertices} {edges}, is an edge or counts the vertices and "
+            "edges. Remove it, or give --no-header"
+        )
     sources, targets = ends.reshape(2, -1)
     return _numbered(name, Network(names, sources, targets, network.weights[1:]), [vertices, edges])
-
-
-def _warn_of_lone_first_edge(name: str, line: int, network: Network) -> None:
-    if stands_apart(network, ends := [network.sources[0], network.targets[0]]):
-        message = "%s: line %s is taken as an edge, though no other leads to %r or %r. Give --header or --no-header"
-        warn(message, name, line, *(str(network.names[end])[:80] for end in ends))
-
-
-def _warn_of_counts_at_the_end(name: str, network: Network) -> None:
-    first, second = (str(network.names[ends[-1]]) for ends in (network.sources, network.targets))
-    if (first, second) == (str(len(network.names) - 1), str(len(network.weights) - 1)) and int(second) > int(first):
-        warn("%s: the last line is taken as an edge. If it counts the vertices and edges, remove it", name)
-
-
-def _warn_of_unrelated_columns(name: str, network: Network, source: int, target: int) -> None:
-    """Where no weight is read, nothing else shows that the guessed columns hold something other than ends."""
-    is_source = np.zeros(len(network.names), bool)
-    is_source[network.sources] = True
-    if len(network.sources) > 1 and not is_source[network.targets].any():
-        message = "%s: columns %s and %s share no name. If they are not the edges' ends, give --columns or --format"
-        warn(message, name, source + 1, target + 1)
 
 
 def _without_attributes(name: str, blocks: Blocks, unweighted: bool) -> Blocks:
@@ -181,7 +162,9 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     ahead, blocks = tee(_without_attributes(name, blocks, layout.unweighted))
     table = survey(name, ahead, layout)
     del ahead  # which would keep every block
-    source, target, weight, score, scale = choose_columns(name, table.first, table.titles, table.width, layout)
+    source, target, weight, score, scale = columns = choose_columns(
+        name, table.first, table.titles, table.start == table.first, table.width, layout
+    )
     numbers: dict[str, int] = {}
     vertices = _Parsed(
         lambda text: numbers.setdefault(text.strip(), len(numbers)) if text.strip() else None, "two names"
@@ -213,18 +196,15 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     del parts
     _name_numbers([sources, targets], numbers)
     network = Network(list(numbers), sources, targets, weights)
-    tell_of_missing_names(name, numbers)
-    if layout.unweighted and table.width > 2 and not (layout.columns or titled_ends(table.titles)):
-        _warn_of_unrelated_columns(name, network, source, target)
+    if not layout.columns:
+        check_ends(name, table, columns, network)
     if table.counts:
         return _numbered(name, network, table.counts)
     if table.start > table.first:
-        if again := [table.titles[end] for end in (source, target) if table.titles[end] in numbers]:
-            message = "%s: the title %r is also a vertex. See that line %s is no edge, and that it does not recur"
-            warn(message, name, again[0], table.first)
+        network = without_repeated_titles(name, table, columns, network, layout.header is None and not layout.columns)
     elif layout.header is None:
         network = _without_counts(name, network) if table.width == 2 else network
         if score is None and len(network.weights) == len(weights):
-            _warn_of_lone_first_edge(name, table.first, network)
-            _warn_of_counts_at_the_end(name, network)
-    return in_order(network)
+            network = without_counts_at_the_end(name, network)
+            check_stray_titles(name, table.first, network)
+    return in_order(cleaned(name, network, layout.keep_missing))

@@ -1,12 +1,12 @@
 """Read the small networks that are to be looked for in a large one."""
 
 import re
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 
 from pygpu.errors import InputError
 from pygpu.formats.inputs import STANDARD_INPUT
-from pygpu.formats.networks import Format, read_graphs
+from pygpu.formats.networks import Format, labels_source, read_graphs
 from pygpu.formats.networks_columns import Layout
 from pygpu.formats.networks_edges import Network
 
@@ -34,7 +34,7 @@ def read_patterns(
     A pattern is named as its file is, less the suffix. One of several in a t/v/e file is `FILE:TITLE`, after its line
     `t # TITLE`, or else `FILE:1`, `FILE:2` and so on.
     """
-    path, layout = Path(path), Layout(unweighted=True, labels=None if labels is None else fspath(labels))
+    path, layout = Path(path), Layout(unweighted=True, labels=labels_source(labels), keep_missing=True)
     patterns: dict[str, Network] = {}
     for file in _files(path) if path != STANDARD_INPUT and path.is_dir() else [path]:
         graphs = read_graphs(file, format, directed, layout)

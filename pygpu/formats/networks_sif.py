@@ -6,17 +6,17 @@ from collections import Counter
 import numpy as np
 
 from pygpu.errors import InputError, counted
-from pygpu.formats.networks_columns import is_title_of_kinds
 from pygpu.formats.networks_edges import Network, in_order
-from pygpu.formats.networks_names import stands_apart, tell_of_missing_names
+from pygpu.formats.networks_names import cleaned, stands_apart
 from pygpu.formats.networks_tables import split_line
 from pygpu.formats.networks_text import Blocks, as_weight, expected, is_comment, numbered_lines
+from pygpu.formats.networks_titles import is_title_of_kinds
 from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 
 
-def read_sif(name: str, blocks: Blocks) -> Network:
+def read_sif(name: str, blocks: Blocks, keep_missing: bool | None) -> Network:
     """A line has a source, a kind of interaction and its targets, or a lone name. Tabs, if any, alone separate."""
     everything = list(numbered_lines(blocks))
     lines = [(number, line) for number, line in everything if not (line[0] == "#" and is_comment(line))]
@@ -47,16 +47,24 @@ def read_sif(name: str, blocks: Blocks) -> Network:
     sources, targets = np.array(ends, np.int32).reshape(-1, 2).T
     network = Network(list(numbers), sources, targets, np.ones(len(sources)))
     if len(kinds) > 1 and kinds[kind := next(iter(kinds))] == 1:
-        if is_title_of_kinds(kind):
+        if is_title_of_kinds(kind) or list(numbers)[:2] == ["V1", "V3"]:
             raise InputError(f"{name}: SIF has no titles, such as {kind!r}. Remove them, or give --format edges")
         if stands_apart(network, range(on_top)):
             message = "%s: line %s, %r, is like no other, and joined to none. If it is a title, remove it"
             warn(message, name, lines[0][0], lines[0][1][:80])
     if both := [kind for kind in kinds if kind in numbers]:
+        if all(line.lstrip('"')[:1].isdigit() for _, line in lines) and not any(kind.isdigit() for kind in both):
+            raise InputError(f"{name}: SIF has no row numbers, and each line seems to start with one. Remove them")
         message = "%s: %r is both a vertex and a kind of interaction. See that each line has its source first"
         warn(message, name, both[0][:80])
-    tell_of_missing_names(name, numbers)
     decimal = [vertex for vertex in numbers if as_weight(vertex) is not None and "." in vertex]
     if 0 < len(decimal) < len(numbers):
+        if not np.isin([numbers[vertex] for vertex in decimal], sources).any() and any(
+            vertex.startswith("0.") for vertex in decimal
+        ):
+            raise InputError(
+                f"{name}: SIF has no weights, and {decimal[0]} seems to be one. Remove them, or give --format edges "
+                "--columns 1,3,4"
+            )
         warn("%s: SIF has no weights, so %s is taken as a vertex. See --format edges", name, decimal[0])
-    return in_order(network)
+    return in_order(cleaned(name, network, keep_missing))

@@ -40,6 +40,7 @@ class Table(NamedTuple):
     first: int  # the number of the line with titles, or else with the first edge
     start: int  # that of the first line after any titles
     widest: int  # the most fields that a line may have
+    sample: list[list[str]]  # the first edges
 
 
 def _separator(lines: list[str]) -> str:
@@ -145,15 +146,14 @@ def survey(name: str, blocks: Blocks, layout: Layout) -> Table:
         )
     if titled:
         logger.info("%s: line %s is taken as the columns' titles", name, number)
-    elif layout.header is None and (late := headings_above_titles(rows, layout, despite_edges=True)):
-        message = "%s: line %s is taken as an edge, since edges precede it. If it holds titles, put it first"
-        warn(message, name, sample[late][0])
     widest = len(first)
     if separator in _BLANKS and list(map(str, layout.columns or ())) == ["1", "2"]:
         widest = sys.maxsize
     elif layout.unweighted and separator != " ":  # the first line's further columns may be empty
         widest = max(widest, dict(head).get(number, "").count(separator) + 1)
-    return Table(separator, len(first), first if titled else commented, counts, number, number + titled, widest)
+    return Table(
+        separator, len(first), first if titled else commented, counts, number, number + titled, widest, rows[titled:]
+    )
 
 
 def _plain_numbers(text: str, table: Table) -> NDArray[np.int32] | None:

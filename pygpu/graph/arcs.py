@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pygpu.errors import InputError, UsageError
+from pygpu.formats.networks_arguments import check_ordered
 from pygpu.formats.networks_edges import Network, checked_ends
 from pygpu.formats.networks_matrices import is_edge
 from pygpu.runtime.backend import Backend
@@ -44,11 +45,10 @@ class Vertices:
 
     def numbers(self, names: Sequence[Hashable] | None) -> Int64s:
         """None stands for all."""
-        if isinstance(names, str):
-            raise UsageError(f"expected a list of names, not {names!r}")
-        return (
-            np.arange(len(self.names)) if names is None else np.array([self.number(name) for name in names], np.int64)
-        )
+        if names is None:
+            return np.arange(len(self.names))
+        check_ordered("names", names)
+        return np.array([self.number(name) for name in names], np.int64)
 
     def edge(self, key: int) -> str:
         return "the edge from {} to {}".format(*(self.names[end] for end in divmod(key, len(self.names))))

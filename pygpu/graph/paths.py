@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pygpu.errors import InputError, UsageError, counted, writing
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, check_network
 from pygpu.formats.outputs import check_plain_outputs, outputs_together
 from pygpu.graph.arcs import Vertices
 from pygpu.graph.solution import check_room
@@ -75,6 +75,7 @@ def write_paths(
 
     The options are those of `pygpu graph paths`, with `sources` and `targets` for --from and --to.
     """
+    check_network(network)
     check_outputs(output, closeness, routes, sources is not None or targets is not None)
     if closeness is not None and np.less(network.weights, 0).any():
         raise InputError("--closeness has no meaning with negative weights")

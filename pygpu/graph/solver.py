@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pygpu.errors import InputError, UsageError, check_range
+from pygpu.formats.networks_arguments import check_rows_in_order
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.networks_matrices import check_matrix
 from pygpu.graph.arcs import Arcs, Graph, Vertices, as_numbers, from_matrix, from_network, with_changes, with_weights
@@ -44,6 +45,7 @@ class Planner:
             check_room(backend, len(network.names), np.size(network.weights) * (1 + (not network.directed)))
             self.plan(from_network(backend, network))
         else:
+            check_rows_in_order(network, named_alike=True)
             matrix = as_numbers(network)
             check_matrix("the weights", matrix.shape, matrix.dtype)
             check_room(backend, len(matrix), 0)
@@ -131,6 +133,7 @@ class ShortestPaths:
         Infinity closes an edge. Weights that are refused, as for a negative cycle, leave everything as it was.
         """
         backend, graph = self._planner.backend, self._planner.graph
+        check_rows_in_order(weights, named_alike=False)
         if isinstance(weights, Mapping):
             graph = with_changes(backend, graph, weights)
         elif graph.edges is not None:

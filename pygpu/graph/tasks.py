@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from pygpu.errors import UsageError
+from pygpu.formats.networks_arguments import check_ordered
 from pygpu.formats.networks_edges import Network
 from pygpu.graph import engine as core
 from pygpu.graph.engine import BOTH, DESCEND, DONE, FOUND, IN, OUT, Engine, EngineOptions, Found, Graph, Options, Worker
@@ -100,6 +101,7 @@ class Application:
     ) -> Listing:
         """Search from every vertex. No path may have more than `longest` vertices."""
         longest = _whole("longest", longest, 1, LONGEST)
+        check_ordered("settings", settings)
         numbers = [_whole("a setting", setting, -(1 << 63), (1 << 63) - 1) for setting in settings]
         name = self._application.name
         job = {"command": "sets" if self._sets else "paths", "application": name, "settings": numbers}

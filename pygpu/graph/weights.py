@@ -52,6 +52,11 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
         logger.info("weights are rounded to %s", counted(chosen, "decimal"))
         if (lost := (units == 0) & (given != 0)).any():
             edge = graph.vertices.edge(int(graph.keys[int(lost.argmax())]))
+            if decimals is None:
+                raise InputError(
+                    f"{edge} weighs too little to be held beside the heaviest, and would round to 0. Turn p-values "
+                    f"into lengths, or give --decimals {chosen} to accept the rounding"
+                )
             warn("at %s some weights round to 0, such as that of %s", counted(chosen, "decimal"), edge)
     return xp.where(closed, np.int64(CLOSED), units.astype(np.int64)), chosen
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from pygpu.errors import check_range, counted
+from pygpu.errors import UsageError, check_range, counted
 from pygpu.formats.external_sort import check_scratch
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, Portion
@@ -52,6 +52,8 @@ class Options:
         check_device(self.device, self.threads, self.gpus)
         check_range("memory", self.memory, 1, 1 << 50)
         if self.shard is not None:
+            if not isinstance(self.shard, tuple | list) or len(self.shard) != 2:
+                raise UsageError(f"shard must be a pair (i, n), not {self.shard!r:.60}")
             check_range("shard", self.shard[1], 1, MOST_SHARDS)
             check_range("shard", self.shard[0], 1, self.shard[1])
         if self.tmp_dir is not None:

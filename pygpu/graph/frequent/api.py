@@ -8,7 +8,7 @@ import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_range
 from pygpu.formats.networks_edges import MOST_VERTICES as MOST_SUPPORT
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, check_network
 from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Engine, EngineOptions, Options, open_engine
 from pygpu.graph.frequent.application import MOST_NETWORK_VERTICES
@@ -81,6 +81,7 @@ def find_frequent_patterns(
 
     The options and the order are those of `pygpu graph frequent`.
     """
+    check_network(network)
     check_parameters(support, max_edges)
     with open_engine(checked := Options(**options)) as engine:
         return mine(engine, network, support, max_edges, checked.gpus)

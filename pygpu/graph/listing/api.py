@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pygpu.errors import writing
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, check_network
 from pygpu.formats.outputs import is_stream, outputs_together
 from pygpu.formats.transfers import write_pieces
 from pygpu.graph.engine import Engine, Found, Options, open_engine
@@ -45,6 +45,7 @@ class Listing:
     """
 
     def __init__(self, network: Network, search: Search, options: Options) -> None:
+        check_network(network)
         self._network, self._search, self._options = network, search, options
 
     def count(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 from pygpu.errors import UsageError
+from pygpu.formats.networks_arguments import check_ordered
 from pygpu.formats.networks_edges import Network
 from pygpu.formats.outputs import open_output
 from pygpu.formats.tables import as_text
@@ -44,6 +45,7 @@ def count_matches(
     """Count the matches of each of many patterns, in one search."""
     if isinstance(patterns, str | Network):
         raise UsageError("expected a list of patterns, found one. Put it in a list, or use find_matches(...).count()")
+    check_ordered("patterns", patterns)
     checked = [as_pattern(pattern, network, f"pattern {number}") for number, pattern in enumerate(patterns, 1)]
     with open_engine(Options(**options)) as engine:
         return count_all(engine, network, checked, induced, distinct)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks_edges import Network, checked_ends
+from pygpu.formats.networks_edges import Network, check_network, checked_ends
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 
 _END = r"([0-9]{1,9})(?::([^\s,:>-]*))?"
@@ -55,6 +55,7 @@ def check_pattern(pattern: Network, name: str) -> None:
 
 def as_pattern(pattern: Network | str, network: Network, name: str = "the pattern") -> Pattern:
     """Check that a pattern can be sought in the network."""
+    check_network(network)
     pattern = parse_pattern(pattern) if isinstance(pattern, str) else pattern
     if not isinstance(pattern, Network):
         raise UsageError(

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from pygpu.errors import UsageError, check_choice, check_range
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks_edges import Network, check_network
 from pygpu.formats.outputs import outputs_together
 from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
 from pygpu.graph.listing import check_table_outputs
@@ -121,6 +121,7 @@ def count_motifs(
     **options: Unpack[EngineOptions],
 ) -> Census:
     """Count the connected induced subgraphs of `size` vertices. The options are those of `pygpu graph motifs`."""
+    check_network(network)
     check_job(size, directed := bool(network.directed), shuffles, seed)
     job = {"command": "motifs", "size": int(size), "directed": directed, "shuffles": int(shuffles), "seed": int(seed)}
     with open_engine(chosen := Options(**options)) as engine:
