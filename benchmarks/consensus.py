@@ -79,7 +79,7 @@ def _write(work: Path, batch: SequenceBatch, reads: int) -> list[Path]:
 def _dpx_ratio(batch: SequenceBatch, reads: int, args: argparse.Namespace) -> None:
     from pygpu.runtime.cuda import CudaBackend
 
-    groups = Groups(batch, np.arange(0, len(batch) + 1, reads), list(map(str, range(args.groups))))
+    groups = Groups.of(batch, np.arange(0, len(batch) + 1, reads), list(map(str, range(args.groups))))
     rules = make_rules(args.mode, 5, 4, 2, 6, "auto")
     for dpx in True, False:
         backend, seconds = CudaBackend(args.threads, dpx=dpx), []

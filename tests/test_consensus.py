@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from consensus_samples import noisy, random_letters
 from listings import machine_listing
 
 from benchmarks.consensus import edit_distance, simulate
@@ -27,15 +28,6 @@ NEVER = -(10**9)
 
 def named(scores):
     return dict(zip(["match", "mismatch", "gap_open", "gap_extend"], scores, strict=True))
-
-
-def random_letters(rng, length, alphabet="ACGT"):
-    return "".join(rng.choice(list(alphabet), length))
-
-
-def noisy(rng, sequence, error):
-    edits = [lambda letter: "", lambda letter: "ACGT"[rng.integers(4)], lambda letter: letter + "ACGT"[rng.integers(4)]]
-    return "".join(edits[rng.integers(3)](letter) if rng.random() < error else letter for letter in sequence)
 
 
 def ragged_groups(seed, count, longest):
@@ -217,15 +209,6 @@ def test_the_largest_penalties_do_not_overflow(device):
     ] * 3
 
 
-def test_reads_of_both_strands_draw_a_warning(caplog):
-    groups = [reads[:6] for reads in simulated()[1]] + [["AT" * 99] * 2, ["A"], ["", "ACGT"]]
-    find_consensus(groups, device="cpu")
-    assert "strand" not in caplog.text
-    groups[6][3] = groups[6][3].translate(str.maketrans("ACGT", "ugca"))[::-1]
-    find_consensus(groups, device="cpu")
-    assert "the group 6 seems to have reads of both strands" in caplog.text
-
-
 def test_semiglobal_reads_may_end_within_the_graph_or_start_before_it():
     """spoa's may do neither."""
     truth = random_letters(np.random.default_rng(10), 90)
@@ -268,7 +251,7 @@ def test_cards_without_dpx_agree(mode):
 
     groups = ragged_groups(8, 100, 400)
     reads = SequenceBatch.of([read for group in groups for read in group])
-    given = Groups(reads, np.cumsum([0, *map(len, groups)]), [""] * len(groups))
+    given = Groups.of(reads, np.cumsum([0, *map(len, groups)]), [""] * len(groups))
     rules = make_rules(mode, 5, 4, 2, 6, "auto")
     (built,) = schedule.build_in_batches(CudaBackend(1, dpx=False), given, rules, True, False, 1 << 28)
     assert list(built.consensus) == list(find_consensus(groups, mode=mode, device="cpu").sequences)

@@ -34,10 +34,11 @@ logger = logging.getLogger(__name__)
 @click.option("--gap-open", default=2, show_default=True, metavar="N", help="A gap of L costs open + L x extend.")
 @click.option("--gap-extend", default=6, show_default=True, metavar="N", help="The penalty for each letter of a gap.")
 @click.option(
-    "--band", type=int, metavar="N", help="The band's margin.  [default: 16 + 1 % of the read's length, at most 256]"
+    "--band", type=int, metavar="N", help="A fixed margin, which may miss the best alignment.  [default: as needed]"
 )
 @click.option("--no-band", is_flag=True, help="Score every cell.")
 @click.option("--qualities/--no-qualities", default=True, show_default=True, help="Weigh FASTQ's letters by quality.")
+@click.option("--orient/--no-orient", default=True, show_default=True, help="Turn reads of the other strand.")
 @click.option(
     "--memory", type=size, help="Working memory, on the device.  [default: 4G; on a GPU a third of what is free]"
 )
@@ -46,7 +47,7 @@ def consensus(reads: tuple[Path, ...], band: int | None, no_band: bool, **option
     """Find the consensus of each group of reads, by partial order alignment.
 
     READS are FASTA or FASTQ files, plain or gzipped; - is standard input. Each file is a group, unless --group-by is
-    given. A group's reads must be on one strand.
+    given. Reads of the other strand are turned onto that of their group's first.
     """
     if no_band and band is not None:
         raise click.UsageError("--band and --no-band exclude each other")

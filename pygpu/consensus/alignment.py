@@ -4,12 +4,14 @@ A cell is one word: the best score that ends there, times 64. Its low six bits s
 on from the cell starts from: the gap's opening cost, or less if one is already open.
 """
 
+from typing import Any
+
 from pygpu.consensus.band import Guide, whole_strips
 from pygpu.consensus.graph import BAND_SIZE, FINAL, LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules
 from pygpu.runtime.bits import int32, uint32
 from pygpu.runtime.blocks import load_four, store_four
-from pygpu.runtime.kernels import portable
+from pygpu.runtime.kernels import inlined, portable
 from pygpu.runtime.lanes import Scores
 from pygpu.runtime.strips import (
     STRIP,
@@ -32,18 +34,97 @@ from pygpu.runtime.strips import (
     where_equal,
     where_greater,
 )
-from pygpu.runtime.teams import meet, own_share
+from pygpu.runtime.teams import meet, own_share, team_max
 
 LOW_BITS = 6  # which also count a strip's columns
 UNIT = 1 << LOW_BITS
 # Within the limits of rules.py a best alignment scores over -19 million, and a read adds under 7 million to this.
 UNREACHED = -30_000_000 * UNIT
 FULL = -1
+Strip = Any  # a value of runtime/strips.py
 
 
 @portable
 def _band(graph: Graph, rank: int) -> tuple[int, int, int, int]:
     return load_four(graph.bands, int32(rank) * BAND_SIZE)
+
+
+@portable
+def cell_at(graph: Graph, rank: int, column: int) -> int:
+    strip, start, width, _ = _band(graph, rank)
+    place = int32(column - start)
+    return int32(graph.cells[strip * STRIP + place]) if uint32(place) < uint32(width) else int32(UNREACHED)
+
+
+@inlined
+def _floor(numbers: Strip, column: int, low: int, high: int) -> Strip:
+    """Return 0 in a strip's columns from `low` to `high`, where an alignment may start."""
+    return where_greater(numbers, high - column, UNREACHED, where_greater(numbers, low - column - 1, 0, UNREACHED))
+
+
+@inlined
+def _score_strip(
+    graph: Graph,
+    rank: int,
+    column: int,
+    place: int,
+    corner: int,
+    inserted: int,
+    floor: Strip,
+    rules: Rules,
+    numbers: Strip,
+) -> tuple[Strip, int, int]:
+    """Score a row's strip from this column on, and store it as strip number `place` (Gotoh 1982, on a graph).
+
+    Return its scores, and the next strip's `corner` and `inserted`: the best score above and to the left of its first
+    cell, and what an insertion that is open there starts from.
+    """
+    traits, link, other, _ = load_four(graph.rows, rank * ROW_SIZE)
+    opening, extension = rules.gap_open * UNIT, rules.gap_extend * UNIT
+    unreached, ramp = filled(numbers, UNREACHED), times(numbers, extension)
+    above = deleting = unreached
+    while True:
+        strip, its_start, its_width, _ = _band(graph, link >> 1)
+        cells = load_overlap(unreached, graph.cells, strip * STRIP, its_width, column - its_start)
+        above = larger(above, cells)
+        deleting = plus_or_larger(times(masked(cells, UNIT - 1), -UNIT), cells, deleting)
+        if not link & 1:
+            break
+        link, other = int32(graph.links[other]), int32(other + 1)
+    above, deleting = masked(above, -UNIT), plus(masked(deleting, -UNIT), -extension)
+    letters = load_strip(numbers, graph.letters, column)
+    pairing = where_equal(letters, traits & LETTER, rules.match * UNIT, -rules.mismatch * UNIT)
+    score = plus_or_larger(from_left(above, corner), pairing, larger(deleting, floor))
+    reach = running_max(plus_or_larger(score, ramp, inserted))
+    score = plus_or_larger(reach, minus(filled(numbers, -opening), ramp), score)
+    discount = shifted_down(minus(score, plus_or_larger(score, -opening, deleting)), LOW_BITS)
+    store_strip(graph.cells, place * STRIP, plus(score, discount))
+    return score, last_column(above), int32(last_column(reach) - STRIP * extension)
+
+
+@inlined
+def _better(score: Strip, numbers: Strip, column: int, length: int, best: int, best_column: int) -> tuple[int, int]:
+    """Return a row's best score and its lowest column, given those before this strip."""
+    leftmost = minus(filled(numbers, STRIP - 1), numbers)
+    top = greatest(where_greater(numbers, length - column, UNREACHED, plus(score, leftmost)))
+    if int32(top & -UNIT) > best:
+        return int32(top & -UNIT), int32(column + (~top & STRIP - 1))
+    return int32(best), int32(best_column)
+
+
+@inlined
+def _later_end(
+    graph: Graph, rank: int, traits: int, best: int, length: int, mode: int, end: tuple[int, int, int]
+) -> tuple[int, int, int]:
+    """Return the best end so far as score, rank and column, now that this row is stored."""
+    strip, start, width, best_column = _band(graph, rank)
+    if mode != GLOBAL and best > end[0]:
+        end = int32(best), int32(rank), best_column
+    if (mode == SEMIGLOBAL or (mode == GLOBAL and traits & FINAL)) and start <= length < start + width:
+        at_end = int32(graph.cells[strip * STRIP + length - start] & -UNIT)
+        if at_end > end[0]:
+            end = at_end, int32(rank), int32(length)
+    return end
 
 
 @portable
@@ -55,20 +136,16 @@ def fill(
     Among equals that is the lowest rank, then the lowest column. A row's band is (first strip, first column, width,
     best column). In global mode it also takes in its predecessors' best columns, so every row can be reached.
     """
-    match, mismatch = rules.match * UNIT, -rules.mismatch * UNIT
-    opening, extension = rules.gap_open * UNIT, rules.gap_extend * UNIT
     numbers = column_numbers(scores)
-    unreached, ramp = filled(numbers, UNREACHED), times(numbers, extension)
-    inserting, leftmost = minus(filled(numbers, -opening), ramp), minus(filled(numbers, STRIP - 1), numbers)
     is_global, banded = rules.mode == GLOBAL, guide.margin < length
     used, rank = int32(1), int32(0)  # the first strip and the last are padding
-    end_score, end_rank, end_column = int32(UNREACHED if is_global else 0), int32(count - 1), int32(0)
+    end = int32(UNREACHED if is_global else 0), int32(count - 1), int32(0)
     store_four(graph.bands, 0, (rank, rank, rank, rank))  # the source is its own predecessor, with no cells
     while rank < int32(count):
-        traits, first_link, other_links, depth = load_four(graph.rows, rank * ROW_SIZE)
+        traits, link, other, depth = load_four(graph.rows, rank * ROW_SIZE)
         low, high = int32(depth + guide.low), int32(depth + guide.high)
+        first_start, last_start = int32(low - guide.reach), int32(high + guide.reach)
         if is_global:
-            link, other = first_link, other_links
             while True:
                 followed = _band(graph, link >> 1)[3]
                 low, high = min(low, followed), max(high, int32(followed + 1))
@@ -82,99 +159,102 @@ def fill(
         start, width = whole_strips(low, high, guide.margin, length)
         if int32(width >> LOW_BITS) >= int32(room - used):
             return FULL, 0
-        floor = 0 if rules.mode == LOCAL or not (rank or is_global) else UNREACHED
+        is_free = rules.mode == LOCAL or not (rank or is_global)
         # Column 0 matches no letter, so this corner gives it a score of 0.
-        corner = int32(-mismatch if start == 0 and not (rank and is_global) else UNREACHED)
+        opens = start == 0 and not (rank and is_global) and first_start <= 0 <= last_start
+        corner = int32(rules.mismatch * UNIT if opens else UNREACHED)
         wants_best = banded if is_global else rules.mode == LOCAL or traits & FINAL != 0
         inserted, best, best_column = int32(UNREACHED), int32(UNREACHED - UNIT), start
         column, first_strip = start, used
         while True:
-            above = deleting = unreached
-            link, other = first_link, other_links
-            while True:
-                strip, its_start, its_width, _ = _band(graph, link >> 1)
-                cells = load_overlap(unreached, graph.cells, strip * STRIP, its_width, column - its_start)
-                above = larger(above, cells)
-                deleting = plus_or_larger(times(masked(cells, UNIT - 1), -UNIT), cells, deleting)
-                if not link & 1:
-                    break
-                link, other = int32(graph.links[other]), int32(other + 1)
-            above, deleting = masked(above, -UNIT), plus(masked(deleting, -UNIT), -extension)
-            pairing = where_equal(load_strip(numbers, graph.letters, column), traits & LETTER, match, mismatch)
-            score = plus_or_larger(from_left(above, corner), pairing, larger(deleting, floor))
-            reach = running_max(plus_or_larger(score, ramp, inserted))
-            score = plus_or_larger(reach, inserting, score)
-            discount = shifted_down(minus(score, plus_or_larger(score, -opening, deleting)), LOW_BITS)
-            store_strip(graph.cells, used * STRIP, plus(score, discount))
+            floor = _floor(numbers, column, first_start, last_start) if is_free else filled(numbers, UNREACHED)
+            score, corner, inserted = _score_strip(graph, rank, column, used, corner, inserted, floor, rules, numbers)
             if wants_best:
-                top = greatest(where_greater(numbers, length - column, UNREACHED, plus(score, leftmost)))
-                if int32(top & -UNIT) > best:
-                    best, best_column = int32(top & -UNIT), int32(column + (~top & STRIP - 1))
+                best, best_column = _better(score, numbers, column, length, best, best_column)
             column, used = int32(column + STRIP), int32(used + 1)
             if column == int32(start + width):
                 break
-            corner, inserted = last_column(above), int32(last_column(reach) - STRIP * extension)
         store_four(graph.bands, rank * BAND_SIZE, (first_strip, start, width, best_column))
         meet()
-        if not is_global and best > end_score:
-            end_score, end_rank, end_column = best, rank, best_column
-        if (rules.mode == SEMIGLOBAL or (is_global and traits & FINAL)) and column > length:
-            at_end = int32(graph.cells[first_strip * STRIP + length - start] & -UNIT)
-            if at_end > end_score:
-                end_score, end_rank, end_column = at_end, rank, int32(length)
+        if not is_global or traits & FINAL:
+            end = _later_end(graph, rank, traits, best, length, rules.mode, end)
         rank = int32(rank + 1)
-    return end_rank, end_column
+    return end[1], end[2]
 
 
 @portable
-def _cell(graph: Graph, rank: int, column: int) -> int:
-    strip, start, width, _ = _band(graph, rank)
-    place = int32(column - start)
-    return int32(graph.cells[strip * STRIP + place]) if uint32(place) < uint32(width) else int32(UNREACHED)
+def _last_start(graph: Graph, length: int, match: int) -> int:
+    """Return the last column at which a local alignment may start within its strip's bound."""
+    last = 0
+    for strip in own_share(0, length // STRIP + 1):
+        if strip * STRIP * match <= graph.steps[strip]:
+            last = min(strip * STRIP + STRIP - 1, length)
+    return team_max(last)
 
 
 @portable
-def _source_of(graph: Graph, link: int, other: int, column: int, wanted: int, discount_bits: int) -> tuple[int, int]:
-    """Find the first predecessor with this score in the column, less any discount. Return its rank, or -1, and cell."""
-    while True:
-        cell = _cell(graph, link >> 1, column)
-        if int32((cell >> LOW_BITS) - (cell & discount_bits)) == int32(wanted):
-            return int32(link >> 1), cell
-        if not link & 1:
-            return int32(-1), cell
-        link, other = int32(graph.links[other]), int32(other + 1)
+def fill_within_bounds(
+    graph: Graph, count: int, length: int, room: int, guide: Guide, rules: Rules, scores: Scores
+) -> tuple[int, int]:
+    """Like `fill`, with no band but the bounds of `bound_losses`. Strips start at multiples of their length.
 
-
-@portable
-def trace(graph: Graph, rank: int, column: int, length: int, rules: Rules) -> None:
-    """Write the read's steps, from the alignment's end backwards. Letters outside it are inserted beside it.
-
-    A pair of letters goes before a deletion, and that before an insertion, so gaps lie to the left. Predecessors are
-    tried in the order of their edges, and the shortest gap is taken.
+    A row has the strips that those of its predecessors lead to, less any at its ends with no cell within the bound.
+    Where the first alignment's cell is reached with a better score, the bounds from there on fall by that gain.
     """
-    for at in own_share(column + 1, length + 1):
-        graph.steps[at] = 2 * rank
-    score, deleting = _cell(graph, rank, column) >> LOW_BITS if column else 0, False
-    while rank and column and (score or rules.mode != LOCAL):
-        traits, first_link, other_links, _ = load_four(graph.rows, rank * ROW_SIZE)
-        if not deleting:
-            before = score - (rules.match if graph.letters[column] == traits & LETTER else -rules.mismatch)
-            source, cell = _source_of(graph, first_link, other_links, column - 1, before, 0)
-            if source >= 0:
-                graph.steps[column] = 2 * rank + 1
-                rank, column, score = source, column - 1, before
-                continue
-        source, cell = _source_of(graph, first_link, other_links, column, score + rules.gap_extend, UNIT - 1)
-        if source >= 0:
-            rank, deleting = source, cell & UNIT - 1 < rules.gap_open
-            score = score + rules.gap_extend if deleting else cell >> LOW_BITS
-            continue
-        score += rules.gap_open
-        while column:
-            graph.steps[column] = 2 * rank
-            column, score = column - 1, score + rules.gap_extend
-            if _cell(graph, rank, column) >> LOW_BITS == score:
-                break
-    for at in own_share(1, column + 1):
-        graph.steps[at] = 2 * rank
+    numbers = column_numbers(scores)
+    is_global, latest = rules.mode == GLOBAL, _last_start(graph, length, rules.match)
+    used, rank, strips = int32(1), int32(0), length // STRIP + 1
+    gain = gained_at = passed = 0
+    end = int32(UNREACHED if is_global else 0), int32(count - 1), int32(0)
+    store_four(graph.bands, 0, (rank, rank, rank, rank))
     meet()
+    while rank < int32(count):
+        traits, link, other, depth = load_four(graph.rows, rank * ROW_SIZE)
+        first_start, last_start = int32(depth + guide.low - guide.reach), int32(depth + guide.high + guide.reach)
+        is_free = rules.mode == LOCAL or not (rank or is_global)
+        opens = not (rank and is_global) and first_start <= 0 <= last_start
+        low, high = int32(length + 1), int32(-1)
+        if (is_free or opens) and first_start <= latest and last_start >= 0:
+            low, high = int32(max(first_start, 0)), int32(min(last_start, latest) if is_free else 0)
+        while True:
+            _, start, width, _ = _band(graph, link >> 1)
+            if width:
+                low, high = min(low, start), max(high, int32(start + width - 1))
+            if not link & 1:
+                break
+            link, other = int32(graph.links[other]), int32(other + 1)
+        column = start = stop = int32(low & -STRIP)
+        corner = int32(rules.mismatch * UNIT if opens else UNREACHED)
+        wants_best = rules.mode == LOCAL or (rules.mode == SEMIGLOBAL and traits & FINAL != 0)
+        inserted, best, best_column = int32(UNREACHED), int32(UNREACHED - UNIT), start
+        goes_on = low <= high
+        while goes_on:
+            place = int32(used + (column - start >> LOW_BITS))
+            if place + 1 >= room:
+                return FULL, 0
+            floor = _floor(numbers, column, first_start, last_start) if is_free else filled(numbers, UNREACHED)
+            score, corner, inserted = _score_strip(graph, rank, column, place, corner, inserted, floor, rules, numbers)
+            if wants_best:
+                best, best_column = _better(score, numbers, column, length, best, best_column)
+            bound = min(graph.steps[column >> LOW_BITS], graph.steps[max(column >> LOW_BITS, gained_at)] - gain)
+            least = column * rules.match - bound  # the score of a first cell at the bound
+            if greatest(minus(score, times(numbers, rules.match * UNIT))) >> LOW_BITS >= least:
+                stop = int32(column + STRIP)
+            elif stop == start:
+                start = stop = int32(column + STRIP)
+            column = int32(column + STRIP)
+            least += (STRIP - 1) * rules.match
+            goes_on = column <= length and (column <= high or max(corner, last_column(score)) >> LOW_BITS >= least)
+        meet()
+        store_four(graph.bands, rank * BAND_SIZE, (used, start, int32(stop - start), best_column))
+        meet()
+        if start <= best_column < stop or stop > length:
+            best = best if start <= best_column < stop else int32(UNREACHED)
+            end = _later_end(graph, rank, traits, best, length, rules.mode, end)
+        while passed < strips and graph.steps[strips + passed] >> 1 <= rank:
+            if graph.steps[strips + passed] == 2 * rank + 1:
+                better = (cell_at(graph, rank, passed * STRIP) >> LOW_BITS) - graph.gaps[passed * STRIP]
+                gain, gained_at = max(gain, better), passed if better > gain else gained_at
+            passed += 1
+        used, rank = int32(used + (stop - start >> LOW_BITS)), int32(rank + 1)
+    return end[1], end[2]

@@ -1,29 +1,31 @@
 """The functions behind `pygpu consensus`."""
 
+import logging
 import os
 import string
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pygpu.consensus.gfa import GfaWriter
 from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, read_groups
 from pygpu.consensus.msa import aligned_rows, as_fasta
 from pygpu.consensus.rules import Band, Mode, Rules, make_rules
-from pygpu.consensus.schedule import Built, build_in_batches, check_memory
-from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, writing
+from pygpu.consensus.schedule import build_in_batches, check_memory
+from pygpu.consensus.strands import oriented
+from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, counted, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import check_plain_outputs, outputs_together
 from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
-from pygpu.runtime.backend import Backend
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
+logger = logging.getLogger(__name__)
 File = str | PathLike[str]
 LEAST_MEMORY, MOST_MEMORY = 1 << 20, 1 << 48
 
@@ -32,12 +34,14 @@ LEAST_MEMORY, MOST_MEMORY = 1 << 20, 1 << 48
 class Consensus:
     sequences: SequenceBatch  # one for each group, named by its number from 0
     msa: SequenceBatch | None  # rows with "-" for gaps: each group's reads, then its consensus
+    reversed: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))  # by read: it was turned
 
 
 @dataclass(frozen=True)
 class ConsensusSummary:
     groups: int
     reads: int
+    reversed: int = 0  # the reads that were turned
 
 
 def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], sizes: ArrayLike | None) -> Groups:
@@ -55,16 +59,17 @@ def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], 
         reads, counts = joined(batches), np.array(list(map(len, batches)))
     if (counts < 1).any():
         raise InputError(f"the group {np.argmax(counts < 1)} has no reads")
-    return Groups(reads, np.cumsum(np.append(0, counts.astype(np.int64))), list(map(str, range(len(counts)))))
+    return Groups.of(reads, np.cumsum(np.append(0, counts.astype(np.int64))), list(map(str, range(len(counts)))))
 
 
-def _built(
-    backend: Backend, groups: Groups, rules: Rules, qualities: bool, with_columns: bool, memory: int | None
-) -> Iterator[Built]:
+def _prepared(host: CpuBackend, groups: Groups, rules: Rules, orient: bool, memory: int) -> Groups:
     check_groups(groups)
-    memory = backend.buffer_bytes(memory)
     check_memory(groups, rules, memory)
-    return build_in_batches(backend, groups, rules, qualities, with_columns, memory)
+    groups = oriented(host, groups) if orient else groups
+    if len(turned := np.flatnonzero(groups.turned)):
+        message = "turned %s onto the strand of a group's first read, such as %s"
+        logger.info(message, counted(len(turned), "read"), groups.reads.names[int(turned[0])])
+    return groups
 
 
 def find_consensus(
@@ -79,6 +84,7 @@ def find_consensus(
     gap_extend: int = 6,
     band: Band = "auto",
     qualities: bool = True,
+    orient: bool = True,
     memory: int | None = None,
     device: Device = "auto",
     threads: int | None = None,
@@ -101,11 +107,13 @@ def find_consensus(
     with open_backend(device, threads) as backend:
         host, sequences, rows = CpuBackend(backend.threads), [], []
         check_reads(host, given.reads, place)
-        for built in _built(backend, given, rules, qualities, bool(msa), memory):
+        memory = backend.buffer_bytes(memory)
+        given = _prepared(host, given, rules, orient, memory)
+        for built in build_in_batches(backend, given, rules, qualities, bool(msa), memory):
             sequences.append(built.consensus)
             if built.columns:
                 rows.append(aligned_rows(host, built, built.columns))
-    return Consensus(concatenate(sequences), concatenate(rows) if msa else None)
+    return Consensus(concatenate(sequences), concatenate(rows) if msa else None, given.turned)
 
 
 def _check_files(paths: Sequence[Path], outputs: Sequence[Path]) -> None:
@@ -134,6 +142,7 @@ def write_consensus(
     gap_extend: int = 6,
     band: Band = "auto",
     qualities: bool = True,
+    orient: bool = True,
     memory: int | None = None,
     device: Device = "auto",
     threads: int | None = None,
@@ -156,8 +165,10 @@ def write_consensus(
         msa_file, gfa_file = (None if path is None else open_one(path) for path in (msa, gfa))
         host = CpuBackend(backend.threads)
         groups = read_groups(host, paths, group_by, counter(progress, "reading", len(paths)))
+        memory = backend.buffer_bytes(memory)
+        groups = _prepared(host, groups, rules, orient, memory)
         advance, sequences = counter(progress, "aligning", len(groups.names)), []
-        batches = _built(backend, groups, rules, qualities, bool(msa_file or gfa_file), memory)
+        batches = build_in_batches(backend, groups, rules, qualities, bool(msa_file or gfa_file), memory)
         graphs = GfaWriter(host, gfa_file) if gfa_file else None
         for built in batches:
             sequences.append(built.consensus)
@@ -171,4 +182,4 @@ def write_consensus(
         with writing(output or "standard output"):  # last, so that a failure leaves nothing on standard output
             fasta_file.writelines(as_fasta(host, concatenate(sequences)))
             fasta_file.flush()
-    return ConsensusSummary(len(groups.names), len(groups.reads))
+    return ConsensusSummary(len(groups.names), len(groups.reads), int(groups.turned.sum()))

@@ -1,90 +1,61 @@
-"""Which columns of each row an alignment scores."""
+"""Which columns of each row a first alignment scores, and where one with free ends may start."""
 
 from typing import NamedTuple
 
-from pygpu.consensus.graph import DEPTH, FIRST_LINK, ROW_SIZE, Graph
-from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
+from pygpu.consensus.graph import DEPTH, ROW_SIZE, Graph
+from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, NARROWEST_AUTO, WIDEST_AUTO, Rules
+from pygpu.consensus.seeds import Seeds, flag_repeated, index_seeds, shared_column
 from pygpu.runtime.bits import int32
-from pygpu.runtime.kernels import Int32s, portable
+from pygpu.runtime.kernels import portable
 from pygpu.runtime.strips import STRIP, part_from
-from pygpu.runtime.teams import alike, count_one, meet, member, members, own_share, team_max, team_sum
+from pygpu.runtime.teams import count_one, meet, own_share, team_max, team_sum
 
-SEED = 11  # letters, of which bits 1 and 2 tell A, C, G and T apart
 FEWEST_VOTES, ENOUGH_VOTES, SHARE_OF_BEST = 4, 128, 8
 TRUSTED_VOTES = 16  # with fewer on its best diagonal, a read is aligned without a band...
 LONGEST_UNGUIDED = 5000  # ...unless it is so long that any likeness would have shown
-_SCRAMBLER = 0x9E3779B1
+LEAST_REACH, MOST_REACH, ANYWHERE = 128, 1024, 1 << 29  # diagonals
 
 
 class Guide(NamedTuple):
-    """A row's band takes in the columns from its depth + `low` to its depth + `high`, and `margin` on either side."""
+    """A row's band takes in the columns from its depth + `low` to its depth + `high`, and `margin` on either side.
+
+    An alignment with free ends starts within `reach` of those columns, whatever the band. Unrelated letters score
+    well in a graph of many noisy reads, so a long chance alignment would otherwise beat a true, shorter overlap.
+    """
 
     low: int
     high: int
     margin: int
+    reach: int
 
 
 @portable
-def scratch_words(rows: int, length: int) -> int:
-    return 8 * length + rows + 2
+def _vote(graph: Graph, seeds: Seeds, count: int, length: int, size: int) -> tuple[bool, int]:
+    """Seeds that occur once in the read vote for their diagonal's bin.
 
-
-@portable
-def _bucket(seed: int, length: int) -> int:
-    return (seed * _SCRAMBLER & 0xFFFFFFFF) * 4 * length >> 32
-
-
-@portable
-def _index_seeds(graph: Graph, length: int, table: Int32s, seeds: Int32s, repeated: Int32s) -> None:
-    """Give each bucket the last column at which one of its seeds ends."""
-    for bucket in own_share(0, 4 * length):
-        table[bucket] = 0
-    meet()
-    for first in range(SEED, length + 1, members()):
-        column, seed = min(first + member(), length), 0
-        for back in range(SEED):
-            seed = seed << 2 | graph.letters[column - back] >> 1 & 3
-        if alike(int32(_bucket(seed, length))) >> member() == 1:
-            table[_bucket(seed, length)] = column
-        seeds[column], repeated[column] = seed, 0
-        meet()
-    for column in own_share(SEED, length + 1):
-        kept = table[_bucket(seeds[column], length)]
-        if kept != column and seeds[kept] == seeds[column]:
-            repeated[kept] = 1
-    meet()
-
-
-@portable
-def _vote(graph: Graph, count: int, length: int, margin: int, votes: Int32s) -> bool:
-    """Seeds that occur once in the read, and on the heaviest way into a node, vote for their diagonal's bin.
-
-    Say whether most of those that the two share are repeated in the read.
+    Return whether most of the shared seeds are repeated in the read, and the greatest depth.
     """
-    table, word, excess = graph.cells, int32(0), 0
-    seeds, repeated = part_from(table, 4 * length, word), part_from(table, 5 * length + 1, word)
-    _index_seeds(graph, length, table, seeds, repeated)
+    repeated, excess, deepest = part_from(seeds.counters, count + length, int32(0)), 0, 0
+    flag_repeated(seeds, length, repeated)
     for rank in own_share(1, count):
-        depth, seed, row = graph.rows[rank * ROW_SIZE + DEPTH], 0, rank * ROW_SIZE
-        if depth >= SEED:
-            for _ in range(SEED):
-                seed = seed << 2 | graph.rows[row] >> 1 & 3
-                row = (graph.rows[row + FIRST_LINK] >> 1) * ROW_SIZE
-            column = table[_bucket(seed, length)]
-            if column and seeds[column] == seed:
-                excess += 1 if repeated[column] else -1
-                if not repeated[column]:
-                    count_one(votes, (column - depth + count) // margin)
+        depth, column = graph.rows[rank * ROW_SIZE + DEPTH], shared_column(graph, seeds, rank, length, 0)
+        deepest = max(deepest, depth)
+        if column:
+            excess += 1 if repeated[column] else -1
+            if not repeated[column]:
+                count_one(seeds.counters, (column - depth + count) // size)
     meet()
-    return team_sum(excess) > 0
+    return team_sum(excess) > 0, team_max(deepest)
 
 
 @portable
 def _seeded(graph: Graph, count: int, length: int, margin: int, last_diagonal: int) -> Guide:
-    votes, bins = part_from(graph.cells, 6 * length + 2, int32(0)), (count + length) // margin + 1
+    seeds, size = index_seeds(graph, count, length), min(NARROWEST_AUTO + length // LETTERS_PER_COLUMN, WIDEST_AUTO)
+    votes, bins, best = seeds.counters, (count + length) // size + 1, 0
     for place in own_share(0, bins):
         votes[place] = 0
-    repetitive, best = _vote(graph, count, length, margin, votes), 0
+    meet()
+    repetitive, deepest = _vote(graph, seeds, count, length, size)
     for place in own_share(0, bins):
         best = max(best, votes[place])
     best = team_max(best)
@@ -92,28 +63,31 @@ def _seeded(graph: Graph, count: int, length: int, margin: int, last_diagonal: i
     for place in own_share(0, bins):
         if votes[place] >= needed:
             low, high = min(low, place), place
-    low, high = -team_max(-low) * margin - count, (team_max(high) + 1) * margin - count
+    low, high = -team_max(-low) * size - count, (team_max(high) + 1) * size - count
     meet()
-    if (repetitive or best < TRUSTED_VOTES) and length <= LONGEST_UNGUIDED:
-        return Guide(0, 0, length)
+    if not repetitive and best >= TRUSTED_VOTES:
+        overlap = min(length, deepest + high) - max(low, 0)
+        return Guide(low, high, margin, min(LEAST_REACH + max(overlap, 0) // 4, MOST_REACH))
+    if length <= LONGEST_UNGUIDED:
+        return Guide(0, 0, length, ANYWHERE)
     if best < TRUSTED_VOTES:
         low = low if best else 0
-        high = low + margin
+        high = low + size
     if repetitive:  # its rare seeds may be mere errors, so also let it start or end with the graph
         low, high = min(low, 0, last_diagonal), max(high, 0, last_diagonal)
-    return Guide(low, high, margin)
+    return Guide(low, high, margin, ANYWHERE)
 
 
 @portable
 def find_guide(graph: Graph, count: int, last: int, length: int, rules: Rules) -> Guide:
     """A global alignment is guided by the diagonal on which the read ends at the rank `last`, and others by seeds."""
+    if length < STRIP:
+        return Guide(0, 0, length, ANYWHERE)
     margin = min(rules.narrowest + length // LETTERS_PER_COLUMN, rules.widest)
-    if margin >= length or length < STRIP:
-        return Guide(0, 0, length)
     diagonal = length - graph.rows[last * ROW_SIZE + DEPTH]
-    return (
-        Guide(diagonal, diagonal, margin) if rules.mode == GLOBAL else _seeded(graph, count, length, margin, diagonal)
-    )
+    if rules.mode == GLOBAL:
+        return Guide(diagonal, diagonal, margin, ANYWHERE)
+    return _seeded(graph, count, length, margin, diagonal)
 
 
 @portable

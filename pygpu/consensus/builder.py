@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from pygpu.consensus.alignment import FULL, LOW_BITS, fill, trace
-from pygpu.consensus.band import find_guide, scratch_words
+from pygpu.consensus.alignment import FULL, LOW_BITS, fill, fill_within_bounds
+from pygpu.consensus.band import find_guide
+from pygpu.consensus.doubt import bound_losses
 from pygpu.consensus.graph import (
     JOINED,
     LETTER,
@@ -24,6 +25,8 @@ from pygpu.consensus.graph import (
 )
 from pygpu.consensus.heaviest import heaviest_path
 from pygpu.consensus.rules import Rules
+from pygpu.consensus.seeds import scratch_words
+from pygpu.consensus.traceback import trace
 from pygpu.runtime.bits import int32
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.lanes import WARP, Scores
@@ -92,6 +95,23 @@ def _report(graph: Graph, count: int, length: int, group: int, reads: Reads, fou
 
 
 @portable
+def _align(graph: Graph, count: int, last: int, length: int, words: int, rules: Rules, scores: Scores) -> bool:
+    """Find the read's steps. Say whether the cells had room."""
+    if scratch_words(count, length) > words:
+        return False
+    guide, room = find_guide(graph, count, last, length, rules), int32(min(words >> LOW_BITS, MOST_STRIPS))
+    rank, column = fill(graph, count, length, room, guide, rules, scores)
+    checking = rules.checked and guide.margin < length
+    while rank != FULL:
+        trace(graph, rank, column, length, rules)
+        if not (checking and bound_losses(graph, count, length, rank, column, guide, rules)):
+            return True
+        rank, column = fill_within_bounds(graph, count, length, room, guide, rules, scores)
+        checking = False
+    return False
+
+
+@portable
 def _build(
     graph: Graph, capacity: int, words: int, group: int, reads: Reads, rules: Rules, found: Found, scores: Scores
 ) -> int:
@@ -109,15 +129,12 @@ def _build(
         for at in own_share(0, padded(length)):
             graph.letters[at] = reads.letters[first + at - 1] & UPPER_CASE if 0 < at <= length else 0
         meet()
-        rank = column = 0
-        if count > 1:
-            if scratch_words(count, length) > words:
-                return NO_ROOM_FOR_CELLS
-            guide = find_guide(graph, count, last, length, rules)
-            rank, column = fill(graph, count, length, int32(min(words >> LOW_BITS, MOST_STRIPS)), guide, rules, scores)
-            if rank == FULL:
-                return NO_ROOM_FOR_CELLS
-        trace(graph, rank, column, length, rules)
+        if count == 1:
+            for at in own_share(1, length + 1):
+                graph.steps[at] = 0
+            meet()
+        elif not _align(graph, count, last, length, words, rules, scores):
+            return NO_ROOM_FOR_CELLS
         read = Read(reads.letters, reads.qualities, first, length, reads.weighted)
         count, edges = add_read(graph, count, edges, capacity, read, rules.mode)
         if not count:

@@ -18,7 +18,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 _LETTERS = np.frombuffer(ALPHABET.encode(), np.uint8)
 _CODES = np.array([ALPHABET.find(chr(byte & 0x5F)) for byte in range(256)], np.int8)
 _SAFE = string.punctuation.replace("%", "").replace(",", "")
-_TAB, _NEWLINE, _PLUS, _COMMA = b"\t\n+,"
+_TAB, _NEWLINE, _PLUS, _MINUS, _COMMA = b"\t\n+-,"
 _SEGMENT, _LINK, _FORWARD, _OVERLAP, _COUNT, _PATH_END = (
     int.from_bytes(text, "little") for text in (b"S\t", b"L\t", b"\t+\t", b"\t+\t0M", b"\tRC:i:", b"\t*\n")
 )
@@ -30,6 +30,7 @@ class _Paths(NamedTuple):
     title_offsets: Int64s
     nodes: Int64s
     offsets: Int64s
+    turned: Bytes
 
 
 class _Graphs(NamedTuple):
@@ -55,13 +56,14 @@ def _put_count(text: Bytes, cursor: int, reads: int) -> int:
 
 @portable
 def _put_paths(text: Bytes, cursor: int, paths: _Paths, first: int, last: int, base: int) -> int:
-    """An empty sequence has none."""
+    """An empty sequence has none. That of a turned read runs backwards, so that it spells the read as given."""
     for path in range(first, last):
         title, end = paths.title_offsets[path], paths.offsets[path + 1]
         if paths.offsets[path] < end:
             cursor = put_text(text, cursor, paths.titles, title, paths.title_offsets[path + 1] - title)
         for at in range(paths.offsets[path], end):
-            cursor = put_byte(text, put_decimal(text, cursor, base + paths.nodes[at]), _PLUS)
+            node = paths.nodes[paths.offsets[path] + end - 1 - at if paths.turned[path] else at]
+            cursor = put_byte(text, put_decimal(text, cursor, base + node), _MINUS if paths.turned[path] else _PLUS)
             cursor = put_byte(text, cursor, _COMMA) if at + 1 < end else put_bytes(text, cursor, _PATH_END, 3)
     return cursor
 
@@ -89,9 +91,9 @@ def _keys(batch: SequenceBatch, columns: Int32s, letters_per_group: Int64s, firs
     return keys
 
 
-def _paths(names: list[str], nodes: Int64s, batch: SequenceBatch) -> _Paths:
+def _paths(names: list[str], nodes: Int64s, batch: SequenceBatch, turned: Bytes) -> _Paths:
     titles = Texts.of([f"P\t{quote(name, _SAFE)}\t" for name in names])
-    return _Paths(titles.text, titles.offsets, nodes, batch.offsets)
+    return _Paths(titles.text, titles.offsets, nodes, batch.offsets, turned)
 
 
 def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
@@ -105,6 +107,7 @@ def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
     goes_on[reads.offsets] = False
     links, uses = np.unique((nodes[:-1] << 32 | nodes[1:])[goes_on[1:-1]], return_counts=True)
     heaviest = numbers[_keys(consensus, columns.of_consensus, np.diff(consensus.offsets), first_keys)]
+    titles = [f"read{number}:{name}" for number, name in enumerate(reads.names, reads_before + 1)]
     return _Graphs(
         0,
         first_nodes,
@@ -115,8 +118,10 @@ def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
         links & 0xFFFFFFFF,
         uses,
         firsts,
-        _paths([f"read{number}:{name}" for number, name in enumerate(reads.names, reads_before + 1)], nodes, reads),
-        _paths([f"consensus:{name}" for name in consensus.names], heaviest, consensus),
+        _paths(titles, nodes, reads, built.groups.turned.view(np.uint8)),
+        _paths(
+            [f"consensus:{name}" for name in consensus.names], heaviest, consensus, np.zeros(len(consensus), np.uint8)
+        ),
     )
 
 

@@ -38,7 +38,7 @@ class Graph(NamedTuple):
     bands: Int32s  # by rank, where the row's scores lie
     letters: Int32s  # the read, from index 1
     steps: Int32s  # for each of its letters, twice a rank, plus 1 if it is aligned to that rank and not inserted after
-    gaps: Int32s  # for each new node, the old rank before which it goes
+    gaps: Int32s  # for each new node, the old rank before which it goes; until then, see `trace`
     cells: Int32s  # scores, and between alignments any step's scratch
 
 

@@ -3,13 +3,13 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pygpu.consensus.graph import PHRED_ZERO
 from pygpu.consensus.rules import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
@@ -24,18 +24,22 @@ from pygpu.runtime.kernels import Bytes, Int64s, kernel
 _UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)
 _SUFFIXES = re.compile(r"(?<=.)(\.(fasta|fastq|fa|fq|fna|fas))?(\.b?gz)?$", re.IGNORECASE)
 _SELECTED_READS, _BATCH_BYTES = 1 << 12, 64 << 20
-_SAMPLED_GROUPS, _SAMPLED_READS, _SAMPLED_WORDS, _WORD, _CLEAR_LEAD = 8, 6, 500, 12, 10
-_COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
 
 class Groups(NamedTuple):
     reads: SequenceBatch
     firsts: Int64s  # each group's first read, followed by the number of reads
     names: Sequence[str]
+    turned: NDArray[np.bool_]  # by read: it is the reverse complement of what was given
+
+    @staticmethod
+    def of(reads: SequenceBatch, firsts: Int64s, names: Sequence[str]) -> "Groups":
+        return Groups(reads, firsts, names, np.zeros(len(reads), np.bool_))
 
     def part(self, first: int, last: int) -> "Groups":
         firsts = self.firsts[first : last + 1]
-        return Groups(self.reads[firsts[0] : firsts[-1]], firsts - firsts[0], self.names[first:last])
+        own = slice(firsts[0], firsts[-1])
+        return Groups(self.reads[own], firsts - firsts[0], self.names[first:last], self.turned[own])
 
 
 def joined(batches: Sequence[SequenceBatch]) -> SequenceBatch:
@@ -78,22 +82,6 @@ def check_reads(host: CpuBackend, reads: SequenceBatch, place: Callable[[int], s
         )
 
 
-def _reversed_reads(groups: Groups) -> Iterator[tuple[int, int]]:
-    """Yield (group, read) for sampled reads that share far more words with the other strand of their group's first."""
-    for group in range(0, len(groups.names), max(1, -(-len(groups.names) // _SAMPLED_GROUPS))):
-        first, end = groups.firsts[group : group + 2].tolist()
-        sample = groups.reads[first : min(end, first + _SAMPLED_READS)]
-        draft, *others = (read.upper().replace("U", "T") for read in sample)
-        strands = [
-            {strand[at : at + _WORD] for at in range(len(strand) - _WORD + 1)}
-            for strand in (draft, draft.translate(_COMPLEMENTS)[::-1])
-        ]
-        for number, read in enumerate(others, first + 1):
-            words = {read[at : at + _WORD] for at in range(0, len(read), len(read) // _SAMPLED_WORDS + 1)}
-            if len(words & strands[1]) > 2 * len(words & strands[0]) + _CLEAR_LEAD:
-                yield group, number
-
-
 def _check_sizes(names: Sequence[str], reads: ArrayLike, letters: ArrayLike) -> None:
     for what, sizes, most in ("reads", reads, MOST_READS), ("letters", letters, MOST_LETTERS):
         if len(over := np.flatnonzero(np.greater(sizes, most))):
@@ -107,13 +95,6 @@ def check_groups(groups: Groups) -> None:
     _check_sizes(groups.names, np.diff(groups.firsts), np.diff(groups.reads.offsets[groups.firsts]))
     if len(empty := np.flatnonzero(np.diff(groups.reads.offsets) == 0)):
         warn("empty reads add nothing: %s, such as %s", f"{len(empty):,}", groups.reads.names[int(empty[0])])
-    if stray := next(_reversed_reads(groups), None):
-        warn(
-            "the group %s seems to have reads of both strands, such as %s, which spoils its consensus. "
-            "Reverse-complement those of one strand first",
-            groups.names[stray[0]],
-            groups.reads.names[stray[1]],
-        )
 
 
 @kernel(only="cpu")
@@ -198,10 +179,10 @@ def read_groups(
         advance(1)
     reads = joined(batches)
     if not separator:
-        return Groups(reads, np.cumsum([0, *map(len, batches)]), names)
+        return Groups.of(reads, np.cumsum([0, *map(len, batches)]), names)
     del batches
     group = np.concatenate(numbers)
     if (np.diff(group) < 0).any():
         pieces = np.array_split(host.order(group), len(group) // _SELECTED_READS + 1)
         reads = concatenate(list(host.map(lambda rows: select(reads, rows), pieces)))
-    return Groups(reads, host.offsets(np.bincount(group))[0], list(known))
+    return Groups.of(reads, host.offsets(np.bincount(group))[0], list(known))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.consensus.graph import UPPER_CASE
 from pygpu.consensus.schedule import Built, Columns
@@ -11,6 +12,7 @@ from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 _GAP, _TITLE, _NEWLINE = b"->\n"
+_MARK = np.frombuffer(b" reversed", np.uint8)
 _PIECE_BYTES = 64 << 20
 
 
@@ -18,6 +20,12 @@ _PIECE_BYTES = 64 << 20
 def _spread(row: int, letters: Bytes, offsets: Int64s, columns: Int32s, places: Int64s, rows: Bytes) -> None:
     for at in range(offsets[row], offsets[row + 1]):
         rows[places[row] + columns[at]] = letters[at] & UPPER_CASE
+
+
+def _marked(host: CpuBackend, names: Texts, turned: NDArray[np.bool_]) -> Texts:
+    ends = names.offsets[1:][turned]
+    text = np.insert(names.text, np.repeat(ends, len(_MARK)), np.tile(_MARK, len(ends)))
+    return Texts(text, host.offsets(np.diff(names.offsets) + turned * len(_MARK))[0])
 
 
 def aligned_rows(host: CpuBackend, built: Built, columns: Columns) -> SequenceBatch:
@@ -30,7 +38,8 @@ def aligned_rows(host: CpuBackend, built: Built, columns: Columns) -> SequenceBa
         (built.consensus, columns.of_consensus, offsets[last_rows]),
     ):
         _spread(host, len(batch), batch.letters, batch.offsets, own, places, rows)
-    names, titles = Texts.of(reads.names), Texts.of([f"{name} consensus" for name in built.groups.names])
+    names = _marked(host, Texts.of(reads.names), built.groups.turned)
+    titles = Texts.of([f"{name} consensus" for name in built.groups.names])
     text = np.insert(names.text, np.repeat(names.offsets[firsts[1:]], np.diff(titles.offsets)), titles.text)
     sizes = np.insert(np.diff(names.offsets), firsts[1:], np.diff(titles.offsets))
     return SequenceBatch(rows, offsets, Texts(text, host.offsets(sizes)[0]))

@@ -16,7 +16,10 @@ NARROWEST_AUTO, WIDEST_AUTO, LETTERS_PER_COLUMN = 16, 256, 100
 
 
 class Rules(NamedTuple):
-    """The band's margin is `narrowest` columns and one for every 100 letters of the read, up to `widest`."""
+    """The band's margin is `narrowest` columns and one for every 100 letters of the read, up to `widest`.
+
+    If it is `checked`, an alignment that is in doubt is done again.
+    """
 
     mode: int
     match: int
@@ -25,6 +28,7 @@ class Rules(NamedTuple):
     gap_extend: int
     narrowest: int
     widest: int
+    checked: bool
 
 
 def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend: int, band: Band) -> Rules:
@@ -41,4 +45,4 @@ def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend:
     else:
         check_range("band", band, 1, LONGEST_READ)
         margins = (int(band or LONGEST_READ),) * 2
-    return Rules._make([get_args(Mode).index(mode), *map(int, scores.values()), *margins])
+    return Rules._make([get_args(Mode).index(mode), *map(int, scores.values()), *margins, band == "auto"])

@@ -43,7 +43,7 @@ class Built(NamedTuple):
 def _too_large(name: str, words: int) -> TooLargeError:
     return TooLargeError(
         f"the group {name} needs more than the {words * WORD_BYTES / 2**20:,.1f} MiB of working memory. "
-        "Raise --memory, use a narrower --band, or cut the reads into windows"
+        "Raise --memory, cut the reads into windows, or give a --band, which may miss the best alignment"
     )
 
 

@@ -17,7 +17,7 @@ pygpu consensus reads/*/* $options($group_by, $mode, $advanced)
 -o out.fa @COMPUTING@
     ]]></command>
     <inputs>
-        <param name="reads" type="data" format="@SEQUENCES@" multiple="true" label="Reads" help="Each dataset is a group. A group's reads must be on one strand."/>
+        <param name="reads" type="data" format="@SEQUENCES@" multiple="true" label="Reads" help="Each dataset is a group. Its reads may be of both strands."/>
         <expand macro="text" argument="--group-by" label="Or group the reads by their names, up to the last such mark" help="With /, the read run/17/3 is in the group run/17."/>
         <param argument="--mode" type="select" label="Alignment">
             <option value="global" selected="true">Global, for reads with the same ends</option>
@@ -31,7 +31,8 @@ pygpu consensus reads/*/* $options($group_by, $mode, $advanced)
             <param argument="--mismatch" type="integer" min="0" value="4" label="Penalty for unequal letters"/>
             <param argument="--gap-open" type="integer" min="0" value="2" label="Gap opening penalty"/>
             <param argument="--gap-extend" type="integer" min="0" value="6" label="Penalty for each letter of a gap"/>
-            <expand macro="switch" argument="--no-band" label="Score every cell" help="Slower, but it suits reads with long gaps."/>
+            <expand macro="switch" argument="--no-band" label="Score every cell" help="Slower. It is for checking: the band widens by itself where a read needs it."/>
+            <expand macro="switch" argument="--no-orient" label="Leave the reads as they are" help="Otherwise those of the other strand are turned onto that of their group's first read."/>
             <param argument="--qualities" type="boolean" truevalue="" falsevalue="--no-qualities" checked="true" label="Weigh letters by their qualities"/>
         </section>
     </inputs>
