@@ -43,7 +43,7 @@ def as_names(given: Any) -> Sequence[Hashable]:
             "sources and targets count its rows as they stand, pass names.tolist(); if they hold its index, "
             "names.reindex(range(names.index.max() + 1)).tolist()"
         )
-    return given if isinstance(given, np.ndarray) else list(given)
+    return given.tolist() if hasattr(given, "tolist") else list(given)
 
 
 def as_labels(given: Any, names: Sequence[Hashable]) -> list[str]:
