@@ -7,7 +7,7 @@
     <command><![CDATA[
 @FUNCTIONS@
 $link('reads', *$reads)
-pygpu consensus reads/*/* $options($group_by, $mode, $advanced)
+pygpu consensus reads/*/* $options($group_by, $mode, $advanced, $more)
 #if $save_msa
     --msa msa.fa
 #end if
@@ -32,9 +32,11 @@ pygpu consensus reads/*/* $options($group_by, $mode, $advanced)
             <param argument="--gap-open" type="integer" min="0" value="2" label="Gap opening penalty"/>
             <param argument="--gap-extend" type="integer" min="0" value="6" label="Penalty for each letter of a gap"/>
             <expand macro="switch" argument="--no-band" label="Score every cell" help="Slower. It is for checking: the band widens by itself where a read needs it."/>
-            <expand macro="switch" argument="--no-orient" label="Leave the reads as they are" help="Otherwise those of the other strand are turned onto that of their group's first read."/>
             <param argument="--qualities" type="boolean" truevalue="" falsevalue="--no-qualities" checked="true" label="Weigh letters by their qualities"/>
         </section>
+        <expand macro="more" title="Settings for strands">
+            <expand macro="switch" argument="--no-orient" label="Leave the reads as they are" help="Otherwise those of the other strand are turned onto that of their group's first read."/>
+        </expand>
     </inputs>
     <outputs>
         <data name="consensus" format="fasta" from_work_dir="out.fa" label="${tool.name} on ${on_string}: consensus"/>

@@ -23,17 +23,16 @@
                 <option value="--header">Titles</option>
                 <option value="--no-header">An edge</option>
             </param>
-            <param name="missing" type="select" optional="true" label="Names such as NA and - are" help="If not chosen, their edges are left out; but NA and nan, which are also genes, stop the job.">
-                <option value="--drop-missing">Missing: leave out their edges</option>
-                <option value="--keep-missing">Vertices</option>
-            </param>
             <expand macro="text" argument="--columns" label="An edge list's columns" help="Source, target and perhaps weight, by title or number, such as 1,2."/>
             <param argument="--min-score" type="integer" min="0" max="1000" optional="true" label="STRING: lowest score, of 1000"/>
             <param argument="--organism" type="integer" min="1" optional="true" label="BioGRID: only this NCBI taxon" help="Human is 9606."/>
             <expand macro="switch" argument="--physical" label="BioGRID: only physical interactions"/>
         </section>
+        <expand macro="more" title="Settings for missing names">
+            <param argument="--drop-missing" type="boolean" truevalue="--drop-missing" falsevalue="--keep-missing" checked="true" label="Names such as NA and - are missing" help="Their edges are then left out; otherwise they are vertices. Without this setting NA and nan, which are also genes, stop the job."/>
+        </expand>
     </xml>
-    <token name="@NETWORK@">network/*/* $options($reading) #echo $reading.direction or ''# #echo $reading.titles or ''# #echo $reading.missing or ''#</token>
+    <token name="@NETWORK@">network/*/* $options($reading, $more) #echo $reading.direction or ''# #echo $reading.titles or ''#</token>
 
     <xml name="labels">
         <conditional name="labels">
