@@ -263,7 +263,8 @@ def test_the_worst_comes_first(linked, capsys, error, shown):
         ("graph plexes", "-k must be 1 or more", "“k” must be 1 or more"),
         ("graph paths", "--from names no vertex", "“Source” names no vertex"),
         ("map", "it is slow. Raise --memory. Run `pygpu doctor`. Or wait", "it is slow. Or wait"),
-        ("map", "it is slow. Raise --memory", "it is slow"),
+        ("map", "it is slow. Raise --memory, or lower --batch-size", "it is slow"),
+        ("map", "it is slow. Wait, or raise --memory", "it is slow. Wait, or raise --memory (not in Galaxy)"),
         (
             "depth",
             "too big. Raise --window or --batch-size",

@@ -49,7 +49,10 @@ class Wording:
         return [message[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
 
     def _can_be_followed(self, sentence: str) -> bool:
-        parts = list(self._parts.finditer(sentence))
+        return any(map(self._is_offered, sentence.split(", ") if ", or " in sentence else [sentence]))
+
+    def _is_offered(self, advice: str) -> bool:
+        parts = list(self._parts.finditer(advice))
         offered = [part["option"] in self._form for part in parts if part["option"] in self._options]
         offered += [part["command"] in self._forms for part in parts if part["command"]]
         return any(offered) or not offered

@@ -6,6 +6,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from commands import lines, pygpu, records
 
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
@@ -77,6 +78,19 @@ def test_the_methylation_workflow_can_keep_duplicates(portal, example, tmp_path,
     alignments = portal.elements(invocation["output_collections"]["alignments"])["blood"]
     (tmp_path / "galaxy.bam").write_bytes(portal.content(alignments))
     assert {record.is_duplicate for record in records(tmp_path / "galaxy.bam")} == {False, marks}
+
+
+def test_a_saved_workflow_runs_without_the_settings_under_more(portal, tmp_path):
+    reading = dict.fromkeys(["direction", "titles", "columns", "min_score", "organism"])
+    state = {"network": {"$link": "network"}, "reading": reading | {"format": "auto", "physical": False}}
+    state |= {"min_size": 2, "size": 8, "result": {"kind": "count"}}
+    steps = {"count": {"tool_id": "pygpu_graph_cliques", "state": state}}
+    workflow = {"class": "GalaxyWorkflow", "label": "saved", "inputs": {"network": "data"}, "steps": steps}
+    (tmp_path / "saved.gxwf.yml").write_text(yaml.safe_dump(workflow))
+    history = portal.history()
+    network = portal.upload(history, network=(DATA / "interactions.tsv", "network", "tabular"))
+    _, (job,) = portal.invoke(history, tmp_path / "saved.gxwf.yml", network)
+    assert portal.content(job["outputs"]["sets"]) == b"1\n"
 
 
 def test_names_stay_text(portal, tmp_path):
