@@ -55,3 +55,10 @@ def test_a_short_overlap_beats_a_long_chance_alignment_in_a_deep_graph(device, m
     truth = random_letters(rng, 2500)
     reads = [noisy(rng, truth[start : start + 1500], 0.15) for start in [0] * 25 + [1000] * 15]
     assert edit_distance(find_consensus([reads], mode=mode, band=band, device=device).sequences[0], truth) < 25
+
+
+def test_a_chance_seed_does_not_vouch_for_a_poor_stretch(device):
+    rng = np.random.default_rng(22)
+    groups = [group for group in (hard_group(rng, "shifted", 7000, 8) for _ in range(15)) if len(group[0]) < 300]
+    assert groups
+    assert rows(groups, mode="local", device=device) == rows(groups, mode="local", band=None, device="cpu")

@@ -104,8 +104,9 @@ def bound_losses(graph: Graph, count: int, length: int, rank: int, column: int, 
     """Say whether the traced alignment, which ends at this rank and column, is in doubt.
 
     It is if it nears the band's edge, if the graph has a shortcut or is longer than the read, if a stretch has seeds
-    elsewhere too, or if a run of stretches loses more than they would elsewhere. Its steps are then replaced by the
-    greatest loss that a cell of each strip may have, and then by its steps at the strips' first columns.
+    elsewhere too or loses half of its score, or if a run of stretches loses more than they would elsewhere. Its steps
+    are then replaced by the greatest loss that a cell of each strip may have, and then by its steps at the strips'
+    first columns.
     """
     doubtful = _touches_edge(graph, length, guide.margin) or _has_shortcut(graph, count, guide.margin)
     counts, deepest = _count_seeds(graph, count, length)
@@ -120,6 +121,7 @@ def bound_losses(graph: Graph, count: int, length: int, rank: int, column: int, 
         if stretch * STRIP < overhang or _has_rival(counts, stretch):
             excess = max(excess + after - before - elsewhere * _is_placed(counts, stretch), 0)
         doubtful |= _has_rival(counts, stretch) or excess > rules.gap_open + DOUBTFUL_GAP * rules.gap_extend
+        doubtful |= 2 * (after - before) > rules.match * STRIP
         after = before
     meet()
     if not doubtful and elsewhere and deepest - length <= guide.margin:
