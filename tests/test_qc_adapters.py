@@ -95,6 +95,14 @@ def test_each_known_adapter_is_detected_in_single_reads(tmp_path, adapter):
     assert lengths(found.mates[0])[:3] == [40] * 3
 
 
+@pytest.mark.parametrize("adapter", ["CTGTAGGCACCATCAAT", "AACTGTAGGCACCATCAAT"], ids=["linker", "QIAseq"])
+def test_the_cloning_linker_and_qiaseqs_adapter_that_ends_in_it_are_told_apart(tmp_path, adapter):
+    inserts = [26 + number % 8 for number in range(500)]
+    found = cleaned(tmp_path, read_through(inserts, (adapter, adapter))[:1])
+    assert adapters_of(found) == [(1, adapter)]
+    assert lengths(found.mates[0]) == inserts
+
+
 def test_an_unknown_adapter_is_detected_in_single_reads(device, tmp_path):
     inserts = [random.Random(number).randint(20, 400) for number in range(3000)]
     found = cleaned(tmp_path, read_through(inserts, UNHEARD_OF, errors=0.003)[:1], "--device", device)

@@ -14,6 +14,8 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 
 TEMPLATES_TO_LEARN_FROM = 1 << 15
+_LINKER = "CTGTAGGCACCATCAAT"
+_QIASEQ = "AA" + _LINKER
 KNOWN_ADAPTERS = {
     "AGATCGGAAGAGCACACGTCTGAACTCCAGTC": "Illumina TruSeq, read 1",
     "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTG": "Illumina TruSeq, read 2",
@@ -24,7 +26,8 @@ KNOWN_ADAPTERS = {
     "GATCGTCGGACTGTAGAACTCTGAAC": "Illumina small RNA, read 2",
     "AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA": "MGI, read 1",
     "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGC": "MGI, read 2",
-    "AACTGTAGGCACCATCAAT": "QIAseq miRNA",
+    _QIASEQ: "QIAseq miRNA",
+    _LINKER: "miRNA cloning linker",
 }
 _FIRST_WORDS = np.array([words_in(adapter)[0] for adapter in KNOWN_ADAPTERS])
 _TAIL = 10
@@ -80,6 +83,9 @@ def known_adapters(sample: Sample) -> list[str]:
     found = sample.bases_at(np.concatenate(copies), COMPARED)[:, None]
     scores = (np.where(found == patterns, 1, -3) * ((found < N) & (patterns < N))).sum(axis=2)
     counts = np.bincount(scores.argmax(axis=1)[scores.max(axis=1) >= WORD + 5], minlength=len(adapters))
+    # QIAseq's adapter holds the linker, and a fragment that ends in AA makes the linker read as QIAseq's.
+    qiaseq, linker = adapters.index(_QIASEQ), adapters.index(_LINKER)
+    counts[linker if 2 * counts[qiaseq] > counts[linker] else qiaseq] = 0
     needed = np.maximum(2, (counts * np.equal.outer(_FIRST_WORDS, _FIRST_WORDS)).max(axis=1) / 5)
     return [adapters[row] for row in np.argsort(-counts, kind="stable") if counts[row] >= needed[row]]
 
