@@ -57,6 +57,16 @@ def test_qc_does_not_replace_its_standard_input(single, tmp_path, script):
     assert contents(tmp_path) == {"raw.fastq.gz": single[1].read_bytes()}
 
 
+def test_qc_from_a_pipe_spares_reads_that_were_unpacked_with_another_programs_metrics(single, tmp_path):
+    shutil.copy(single[1], tmp_path / "raw.fastq.gz")
+    (tmp_path / "raw.json").write_text('{"summary": {}}')
+    for path in tmp_path.iterdir():
+        os.utime(path, (1_700_000_000, 1_700_000_000))  # an archive keeps whole seconds
+    before = contents(tmp_path)
+    run("bash", "-c", f"zcat raw.fastq.gz | {' '.join(PYGPU)} qc - -o raw", cwd=tmp_path, status=2)
+    assert contents(tmp_path) == before
+
+
 def test_qc_from_a_pipe_replaces_its_own_earlier_result(single, tmp_path):
     pygpu("qc", single[1], "-o", tmp_path / "p")
     run(*PYGPU, "qc", "-", "-o", tmp_path / "p", input=fastq_text([("r", random_bases(50, 1))]))

@@ -14,14 +14,14 @@ from pygpu.formats.external_sort import check_memory
 from pygpu.formats.fastq_reading import check_reading, read_fastq
 from pygpu.formats.fastq_records import LONGEST_READ
 from pygpu.formats.inputs import check_distinct, shown, stored_size
-from pygpu.formats.outputs import as_prefix, check_apart, staged, written_together
+from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.qc.signatures import Likeness
 from pygpu.report import write_report
-from pygpu.report.metrics_files import earlier_extras, write_metrics
+from pygpu.report.metrics_files import earlier_extras, of_earlier_run, write_metrics
 from pygpu.run_log import fail, logged_run
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
@@ -42,7 +42,7 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
 def _check_pipe(prefix: Path, names: list[str], metrics: str) -> None:
     """Nothing tells which file feeds a pipe, so replace only the reads that an earlier run wrote."""
     for path in (prefix.with_name(name) for name in names):
-        if path.is_file() and not written_together(path, prefix.with_name(metrics)):
+        if path.is_file() and not of_earlier_run(path, prefix.with_name(metrics)):
             raise UsageError(f"the output would replace {path}, which may be what the pipe reads. Give another prefix")
 
 
