@@ -115,7 +115,7 @@ def call_methylation(
         with open_alignments(backend, path, batch_bytes, advance) as file:
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
             controls = find_controls(file.name, file.header, named)
-            warn_of_samples(file.header.text)
+            warn_of_samples(file.header.samples())
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -159,8 +158,7 @@ def _judge_methylated(control: Json, sample: Json) -> None:
         warn("some methylation was lost: %s, so high levels may be too low by as much", fact)
 
 
-def warn_of_samples(header: str) -> None:
-    samples = sorted(set(re.findall(r"^@RG\t(?:.*\t)?SM:([^\t\r\n]*)", header, re.MULTILINE)))
+def warn_of_samples(samples: list[str]) -> None:
     if len(samples) > 1:
         warn(
             "the calls of %s samples are pooled, %s and %s among them. To call each alone, run `samtools split` first",
