@@ -107,6 +107,25 @@ def test_qc_fails_a_useless_lane(tmp_path, templates, words):
     assert words in message
 
 
+@pytest.mark.parametrize(
+    ("sound", "poor", "level"), [(240, 60, None), (180, 120, "warn"), (120, 180, "fail"), (0, 3, "warn")]
+)
+def test_pairs_that_fail_the_filters_are_a_finding_though_the_rest_map(tmp_path, sound, poor, level):
+    templates = SOUND[:sound] + [(first, (second, "#" * 100)) for first, second in SOUND[sound : sound + poor]]
+    pygpu("map", *write(tmp_path, templates), "--qc", "-o", tmp_path / "o.bam")
+    message = f"{tmp_path}/r0.fq: only {sound} of {sound + poor} pairs passed the filters. The report says why"
+    assert findings(tmp_path / "o.mapping.json") == [(level, message)] * bool(level)
+
+
+def test_a_report_gives_the_cause_before_what_later_steps_make_of_it(tmp_path):
+    reference, *reads = write(tmp_path, FOREIGN)
+    pygpu("map", reference, *reads, "-o", tmp_path / "s.bam")
+    pygpu("depth", reference, tmp_path / "s.bam", "-o", tmp_path / "s")
+    pygpu("report", *tmp_path.glob("*.json"), "-o", tmp_path / "all.html")
+    page = (tmp_path / "all.html").read_text()
+    assert page.index("none of the reads map") < page.index("every depth is 0")
+
+
 def test_runs_on_threads_of_one_process_keep_their_own_findings(tmp_path):
     inputs = {name: write(tmp_path, templates, name) for name, templates in (("good", SOUND), ("bad", FOREIGN))}
 

@@ -43,8 +43,9 @@ def test_interleaved_windows_text_from_standard_input(tmp_path):
     cleaned(tmp_path, MIXED)
     piped, expected = files_in(tmp_path / "piped"), files_in(tmp_path / "out")
     assert json.loads(piped["s.json"])["pygpu"]["command"].startswith("pygpu qc - --interleaved -o ")
-    for files in piped, expected:
-        files |= {name: re.sub(rb'(  "command": |<code>).*', b"", files[name]) for name in ("s.json", "s.html")}
+    for files, source in (piped, b"standard input"), (expected, bytes(tmp_path / "R1.fq")):
+        for name in "s.json", "s.html":
+            files[name] = re.sub(rb'(  "command": |<code>).*', b"", files[name]).replace(source, b"")
     assert piped == expected
 
 

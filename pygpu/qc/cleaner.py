@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 # Histograms of reads. The first four are of bases removed; the last two are of 1 + a value that may be missing.
 POLY_G, ADAPTER, CLIPPED, POOR_ENDS, VERDICT, ADAPTER_CYCLE, INSERT, EVENTS = range(8)
 VALUES = 2 * LONGEST_READ + 2
+_PASSING_TO_USE, _PASSING_TO_PASS, _FEWEST_READS = 0.5, 0.7, 100
 
 
 class Adapter(NamedTuple):
@@ -81,6 +82,17 @@ def _keep(read: int, reads: Reads, cuts: Cuts, shortest: int, starts: Int32s, en
         starts[read], ends[read], fates[read] = 0, reads.length[read], TRIMMED_AWAY
 
 
+def _judge_filters(lane: str, verdicts: Int64s, paired: bool) -> None:
+    """Take a lane's reads by their pair's verdict. A few stray reads in a lane do not fail its sample."""
+    passed, total = int(verdicts[PASSED]) >> paired, int(verdicts.sum()) >> paired
+    if passed < _PASSING_TO_PASS * total:
+        unusable = passed < _PASSING_TO_USE * total and verdicts.sum() >= _FEWEST_READS
+        (fail if unusable else warn)(
+            "%s: only %s %s passed the filters. The report says why",
+            *(lane, f"{passed:,} of {total:,}", "pairs" if paired else "reads"),
+        )
+
+
 class Cleaner:
     def __init__(self, backend: Backend, rules: QcRules) -> None:
         self._backend, self.rules, self._limits = backend, rules, limits_of(rules)
@@ -112,10 +124,7 @@ class Cleaner:
             self.events += events
             self.masked_bases += masked
             yield result
-        verdicts = self.events[VERDICT] - verdicts
-        if 2 * verdicts[PASSED] < verdicts.sum():
-            counts = f"{verdicts[PASSED]:,} of {verdicts.sum():,}"
-            fail("%s: only %s reads passed the filters. The report says why", lane, counts)
+        _judge_filters(lane, self.events[VERDICT] - verdicts, sample[0].paired)
 
     def every_read(self, cleaned: Cleaned) -> Batch:
         """Return all of a batch's reads, trimmed, and each with its own fate whatever that of its mate."""

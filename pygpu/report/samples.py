@@ -15,7 +15,7 @@ from pygpu import __version__
 from pygpu.errors import DAMAGE, InputError
 from pygpu.report import depth, mapping, methylation, networks, qc, snps
 from pygpu.report.parts import Json, Section
-from pygpu.run_log import Finding, in_order
+from pygpu.run_log import Finding
 
 KINDS = {
     "qc": qc.section,
@@ -56,7 +56,9 @@ class Sample:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return in_order(finding for one in self.metrics for finding in one.findings or ())
+        """Failures come first, and then an earlier step's, which are often the cause of the rest."""
+        found = dict.fromkeys(finding for one in self.metrics for finding in one.findings or ())
+        return sorted(found, key=lambda finding: finding.level != "fail")
 
     @property
     def status(self) -> str | None:
