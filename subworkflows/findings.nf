@@ -19,7 +19,8 @@ def findingsOf(logs) {
     def ordered = logs.toSorted { task -> (task.step in ['map', 'gather'] ? '0' : '1') + task.name }
     def findings = ordered.findAll { task -> task.step != 'report' }.collectMany { task ->
         task.text.findAll('(?m)^pygpu: warning: (the sample fails: )?(.*)') { _line, fails, message ->
-            [sample: task.sample, step: task.step, level: fails ? 'fail' : 'warn', message: message]
+            // These steps see one lane, which may be empty in a sound sample. Mapping judges all of them together.
+            [sample: task.sample, step: task.step, level: fails && !(task.step in ['qc', 'dedup']) ? 'fail' : 'warn', message: message]
         }
     }
     return findings.groupBy { finding -> [finding.sample, finding.message] }.values()*.first()

@@ -58,9 +58,18 @@ def publish(staging, run, inputs) {
     }
     // A stale index is worse than none, and the new one may be of another kind.
     def indexes = older.collectMany { target -> ['.bai', '.csi', '.tbi'].collect { suffix -> target.resolveSibling(target.name + suffix) } }
-    (indexes + [outdir.resolve('logs/error.log')]).each { stale -> java.nio.file.Files.deleteIfExists(stale) }
+    def errors = [outdir.resolve('logs/error.log')].findAll { path -> isOwnErrorLog(path) }
+    (indexes + errors).each { stale -> java.nio.file.Files.deleteIfExists(stale) }
     moves.each { path, target -> java.nio.file.Files.move(path, target, java.nio.file.StandardCopyOption.REPLACE_EXISTING) }
     warnOfLeftovers(older, moves.values().toSet(), outdir)
+}
+
+def errorHeading() {
+    return "This run of pygpu's pipeline failed.\n\n"
+}
+
+def isOwnErrorLog(path) {
+    return path.isFile() && path.withInputStream { stream -> new String(stream.readNBytes(errorHeading().size()), 'UTF-8') } == errorHeading()
 }
 
 // A file beside a replaced one and of the same sample, such as a BAM beside the new CRAM, may be the user's own. So it stays.

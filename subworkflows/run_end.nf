@@ -1,5 +1,5 @@
-include { showFindings                             } from './findings'
-include { closeStaging; openStaging; stagingFolder } from './outdir'
+include { showFindings                                           } from './findings'
+include { closeStaging; errorHeading; openStaging; stagingFolder } from './outdir'
 
 // Gathers the logs and versions as the tasks finish. When the run ends, publishes the results and prints the findings.
 // `ch_logs` is from taskLogs, and `inputs` are the files and folders that no result may replace.
@@ -19,7 +19,7 @@ def endRunWith(ch_logs, outdir, inputs) {
     openStaging(staging)
     workflow.onComplete {
         def texts = logs.collectEntries { task -> ["logs/${task.name}".toString(), task.text] }
-        texts += run.success ? ['pipeline_info/versions.yml': versions.join('')] : ['logs/error.log': "${run.errorReport}\n".toString()]
+        texts += run.success ? ['pipeline_info/versions.yml': versions.join('')] : ['logs/error.log': "${errorHeading()}${run.errorReport}\n".toString()]
         if (!run.stubRun) {
             showFindings(logs.toList(), run.success)
         }

@@ -93,3 +93,16 @@ def test_simulated_reads_beside_another_genomes_and_again_on_resuming(example_fo
     assert [task["status"] for task in resumed.tasks if task["process"].endswith("PYGPU_MAP")] == ["CACHED"] * 2
     assert read_names([tmp_path / "results/qc/sound/sound_1.fastq.gz"]).total() == 2000 - 40
     assert len(primaries(resumed, "sound")) == 4000
+
+
+def test_an_empty_lane_fails_no_sample_and_another_programs_error_log_stays(example_folder, tmp_path):
+    (tmp_path / "empty.fastq").touch()
+    rows = f"s,{example_folder / 'single_L001_R1.fastq.gz'}\ns,empty.fastq\n"
+    (tmp_path / "sheet.csv").write_text("sample,fastq_1\n" + rows)
+    (theirs := tmp_path / "results/logs/error.log").parent.mkdir(parents=True)
+    theirs.write_text("another program's")
+    options = "--fasta", example_folder / "reference.fa", "--save_trimmed", "--skip_depth"
+    run = brief_nextflow(tmp_path, *ARGUMENTS, *options)
+    run.assert_passed()
+    assert list(run.findings()) == ["WARN  s"]
+    assert theirs.read_text() == "another program's"
