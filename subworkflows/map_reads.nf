@@ -57,9 +57,9 @@ workflow MAP_READS {
 
     def mapped = shards > 1 ? PYGPU_GATHER.out : PYGPU_MAP.out
     ch_alignments = mapped.bam.mix(mapped.cram)
-    ch_qc = ch_lane_metrics.mix(mapped.qc_json)
-    ch_metrics = ch_qc.mix(mapped.json)
-    ch_multiqc = ch_qc.mix(mapped.flagstat, mapped.duplicate_metrics, mapped.bismark_report)
+    // The report gives each name a status, so a lane's own figures would stand there as a sample that passed.
+    ch_metrics = mapped.qc_json.mix(mapped.json)
+    ch_multiqc = ch_lane_metrics.mix(mapped.qc_json, mapped.flagstat, mapped.duplicate_metrics, mapped.bismark_report)
 
     emit:
     alignments = ch_alignments // channel: [meta, alignments]

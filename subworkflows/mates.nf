@@ -42,7 +42,7 @@ def pairProblem(one, other, second_stems) {
     if (one.named_mate && other.named_mate && one.stem != other.stem) {
         def is_proven = shareReadNames(one, other) && !isCounter(one.reads[0])
         if (!is_proven || one.stem in second_stems) {
-            return "${both} are not mates, by their names"
+            return "${both} are not mates, by their names; if they are, name them alike but for the mate's number"
         }
     }
     // Some tools end the names of both mates in /1.

@@ -89,12 +89,17 @@ def any_size(rng):
     return bases(rng.randint(20, 300), rng)
 
 
+def other_end(rng):
+    """An index and a flow cell's end that is on no list, and then noise."""
+    return ELEMENT[:34] + varied(rng)
+
+
 FRAGMENTS = {
-    "any size, and the adapter to the read's end": (any_size, lambda _: ELEMENT, 150),
+    "any size, then another maker's flow cell": (any_size, other_end, 150),
     "any size, in short reads": (any_size, lambda _: ELEMENT, 50),
     "small RNA, then an index and the flow cell": (small_rna, lambda rng: bases(8, rng) + P7 + "A" * 50, 100),
     "small RNA, then no signal": (small_rna, lambda _: NO_SIGNAL, 100),
-    "poly-A": (lambda rng: bases(rng.randint(20, 200), rng) + "A" * 18, lambda _: ELEMENT, 150),
+    "poly-A": (lambda rng: bases(rng.randint(20, 200), rng) + "A" * 18, other_end, 150),
 }
 
 
@@ -149,3 +154,12 @@ def test_a_repeat_in_real_rrbs_reads_is_neither_cut_nor_suspected(tmp_path, monk
     monkeypatch.setattr(detection, "_SHARE_TO_WARN_OF", 0)
     found = cleaned_files(tmp_path, [real_reads / "trim_noref" / "SRR24766921_RRBS_R1.fastq.gz"])
     assert (found.metrics["adapter_cutting"]["adapters"], found.metrics["findings"]) == ([], [])
+
+
+@pytest.mark.parametrize("length", [100, 150])
+def test_a_constant_region_after_varied_bases_of_any_length_stays(tmp_path, length):
+    """As after an antibody's variable part, or in the transposon beside its junction."""
+    constant = bases(200, random.Random(1))
+    reads = [(bases(20 + number % length, random.Random(-number - 2)) + constant)[:length] for number in range(3000)]
+    mates = [[("r", bases, "F" * length) for bases in reads]]
+    assert cleaned(tmp_path, mates).mates == mates

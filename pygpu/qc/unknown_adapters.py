@@ -21,6 +21,7 @@ _POLY_A, _POLY_G = (int(words_in(letter * WORD)[0]) for letter in "AG")
 _CANDIDATES = 100
 _SHORTEST = 2 * WORD  # of an adapter's bases that the reads must agree on
 _TO_FLOW_CELL, _TO_NO_SIGNAL = 56, 90  # the most bases from an adapter's start
+_LONGEST_ADAPTER = 70  # with its index and the flow cell's end
 _INDEX = 20  # the most of those that may vary, as an index and a UMI do
 _SHORTEST_FRAGMENT = 15
 _LONGEST_SPACER = 40
@@ -137,6 +138,13 @@ def _ends_the_molecule(sample: Sample, places: Int64s, like_spacers: bool) -> bo
     return 2 * int((last_words == _POLY_G).sum()) > max(20, len(last_words))
 
 
+def _goes_on(sample: Sample, places: Int64s) -> bool:
+    """Say if the reads agree for longer than any adapter, as in a gene's constant region or a transposon."""
+    bases, agreed = _consensus(sample.bases_at(places, _LONGEST_ADAPTER + 2))
+    no_signal = np.bincount(bases[-WORD:]).max() >= WORD - 2
+    return bool(agreed[-1] and (~agreed).sum() <= 3 and not no_signal)
+
+
 def _share_alike(sample: Sample, places: Int64s) -> float:
     """Return the greatest share of the reads that have one k-mer before these places. An amplicon's all have."""
     rows, cycles = sample.locate(places)
@@ -169,7 +177,7 @@ def _judge(sample: Sample, spectrum: _Spectrum, places: Int64s, known_words: Int
     alike = _share_alike(sample, places)
     ending = int((ending_inside > _LONGEST_SPACER * like_spacers).sum())
     at_every_size = ending >= max(12, 10 * starting_inside) and alike < 0.1
-    if at_every_size or _ends_the_molecule(sample, places, like_spacers):
+    if (at_every_size and not _goes_on(sample, places)) or _ends_the_molecule(sample, places, like_spacers):
         return Suspect(sequence, len(places) / len(sample.lengths), proven=True)
     if like_spacers or alike > 0.8 or np.bincount(fragments).max() > 0.8 * len(fragments):
         return None
