@@ -46,8 +46,6 @@ def main() -> None:
             kept = json.loads((folder / "s.json").read_text())["filtering_result"]["passed_filter_reads"] // 2
             figures = (f"{figure:.1f}" for figure in (plain, seconds, *np.divide(memory, 1e9)))
             print(device, f"{pairs:,}", *figures, f"{kept:,}", sep="\t", flush=True)
-        for report in "s.json", "s.html":  # they name the command, and so the device
-            (folder / report).unlink()
     check_identical(folders[0], folders[1:])
 
 

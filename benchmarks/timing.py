@@ -1,9 +1,9 @@
 """What the benchmarks share: simulated reads, the mappers' commands, and a clock."""
 
 import argparse
-import filecmp
 import importlib
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -86,12 +86,18 @@ def median_time(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
     return statistics.median(times), result
 
 
+def _contents(path: Path) -> bytes:
+    """Metrics and reports record the command line, which names the device."""
+    data = path.read_bytes()
+    return re.sub(rb'("command": |<code>).*', b"", data) if path.suffix in (".json", ".html") else data
+
+
 def check_identical(folder: Path, others: list[Path]) -> None:
+    files = sorted(folder.iterdir())
     for other in others:
-        same, *differing = filecmp.cmpfiles(folder, other, os.listdir(folder), shallow=False)  # noqa: PTH208
-        if any(differing):
+        if differing := [path.name for path in files if _contents(path) != _contents(other / path.name)]:
             sys.exit(f"{folder} and {other} differ: {differing}")
-        print(f"{folder.name} and {other.name}: all {len(same)} files are identical", flush=True)
+        print(f"{folder.name} and {other.name}: all {len(files)} files are identical", flush=True)
 
 
 def simulated(
