@@ -131,3 +131,9 @@ def test_flanks_that_all_differ_are_a_finding(tmp_path):
     snpmap(tmp_path, {"1": PARALOGUE}, {f"p{site}": flanked(LOST, site) for site in range(100, 1900, 50)})
     (finding,) = findings(tmp_path)
     assert "by about 4.0 %" in finding
+
+
+@pytest.mark.parametrize("title", ["CHR_ID", "chr_name", "Chromosome/scaffold name", "Chr (hg19)"])
+def test_other_titles_of_the_chromosomes_column(tmp_path, title):
+    table = f"name,chromStart,{title},flank\nlost,1,2,{flanked(LOST, 500)}\n"
+    assert snpmap(tmp_path, {"chr1": ONE + PARALOGUE, "chr2": TWO}, table)["lost"]["status"] == "conflict"

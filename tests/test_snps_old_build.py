@@ -80,3 +80,19 @@ def test_a_small_contig_that_agrees_by_chance_does_not_save_a_file_of_another_bu
     files = tmp_path / "old.fa", tmp_path / "v.vcf", "--old-reference", tmp_path / "old.fa"
     assert "another build" in pygpu("snpmap", *files, "-o", tmp_path / "out", status=1).stderr
     assert not list(tmp_path.glob("out*"))
+
+
+@pytest.mark.parametrize("length", [0, 2**31 - 1])
+def test_a_length_that_stands_for_unknown_is_no_sign_of_another_build(tmp_path, length):
+    assert lift(tmp_path, TRUE, [record(*site) for site in SITES], f"##contig=<ID=1,length={length}>\n") == set(SITES)
+
+
+@pytest.mark.parametrize(("name", "differing"), [("MT", 1), ("chrM", 0)])
+def test_a_few_mitochondrial_records_that_agree_by_chance(tmp_path, name, differing):
+    bases = shifted("MT", 0)["MT"]
+    agrees = {site: bases[site[1]] == TRUE["MT"][site[1]] for site in sorted(on("MT"))}
+    sites = [site for site in agrees if agrees[site]][:3] + [site for site in agrees if not agrees[site]][:differing]
+    records = [record(*site) for site in [*sorted(on("1")), *sites]]
+    assert lift(tmp_path, {"1": TRUE["1"], name: bases}, records) == on("1")
+    assert f"in {name} (it has too few records to tell)" in findings(tmp_path)[0]
+    assert lift(tmp_path, TRUE, records) == on("1") | set(sites)

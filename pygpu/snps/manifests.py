@@ -29,7 +29,11 @@ _NAMES = (
     "snp",
 )
 _FLANKS = "sourceseq", "topgenomicseq", "flank", "flanks", "flankingsequence", "sequence", "seq"
-_CHROMOSOMES = "chr", "chrom", "chromosome"
+_CHROMOSOMES = tuple(
+    word + more
+    for more in ("", "id", "name", "no", "number", "scaffoldname", "38", "hg38", "grch38", "37", "hg19", "grch37")
+    for word in ("chr", "chrom", "chromosome")
+)
 _FLANK = re.compile(r"[A-Z]{4} *\[[A-Z/ -]+\]|\[[A-Z/ -]+\] *[A-Z]{4}", re.IGNORECASE)
 _NAME_AND_SPACE = re.compile(
     r" *(?![ACGTNRYKMSWBDHV]{4,} )[^ ]+ .*", re.IGNORECASE | re.DOTALL
@@ -101,9 +105,11 @@ def _layout(file: str, head: Sequence[str], flank_column: str | None) -> _Layout
         flank = titled if flank_column is not None or any(map(_FLANK.search, column)) else flank
     if (name := _column(titles, _NAMES)) is None or name == flank:
         name = next((column for column, cell in enumerate(cells[:flank]) if cell.strip()), int(not flank))
+    chromosome = _column(titles, _CHROMOSOMES) if titles or flank != 1 else 2
     if titles:
         logger.info("line %s has the titles: names are in column %s, and flanks in %s", skipped, name + 1, flank + 1)
-    chromosome = _column(titles, _CHROMOSOMES) if titles or flank != 1 else 2
+        if chromosome is None:
+            logger.info("no column has a title such as chr, so no hit is checked against a stated chromosome")
     return _Layout(delimiter, skipped, name, flank, chromosome, titles)
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pygpu.formats.fasta import Reference
 from pygpu.runtime.kernels import Int64s
+from pygpu.snps.chromosomes import MITOCHONDRION, chromosome_of
 
 # A record's score, by what the old reference has at its site. Roughly log odds, with a few stray errors allowed for.
 HAS_REF, HAS_NEITHER = -1, 3
@@ -41,6 +42,7 @@ class BuildEvidence:
     def __init__(self, old: Reference) -> None:
         self.old = old
         self.lengths: dict[int, int] = {}  # by contig, from the header
+        self.renamed: set[int] = set()  # the contigs that the VCF calls by another name
         self.records = array("q")  # the probe, contig, position and score of one after another
 
     def _by_contig(self) -> Iterator[tuple[int, Int64s, Int64s]]:
@@ -50,9 +52,15 @@ class BuildEvidence:
         for rows in np.split(records, np.flatnonzero(np.diff(records[:, 1])) + 1) if len(records) else []:
             yield int(rows[0, 1]), rows[:, 0], rows[:, 3]
 
+    def _may_be_another_mitochondrion(self, contig: int, scores: Int64s) -> bool:
+        """Builds that are otherwise alike differ there, so the other contigs do not speak for it."""
+        suspect = contig in self.renamed or bool((scores != HAS_REF).any())
+        return suspect and chromosome_of(self.old.names[contig]) == MITOCHONDRION
+
     def doubts(self) -> list[Doubt]:
         """Return the records that may be another build's, with the evidence."""
-        doubts, unproven = [], []
+        doubts: list[Doubt] = []
+        unproven: list[Doubt] = []
         for contig, probes, scores in self._by_contig():
             length, stated = self.old.lengths[contig], self.lengths.get(contig)
             differing, flagged = scores == HAS_NEITHER, _in_bad_segments(scores)
@@ -65,6 +73,7 @@ class BuildEvidence:
                 evidence = f"REF differs in {(scores[flagged] != HAS_REF).sum():,} of {flagged.sum():,} nearby records"
                 doubts.append(Doubt(contig, probes[flagged], evidence))
             elif stated is None and scores.sum() > _PROOF:
-                unproven.append(Doubt(contig, probes, "it has too few records to tell"))
+                doubt = Doubt(contig, probes, "it has too few records to tell")
+                (doubts if self._may_be_another_mitochondrion(contig, scores) else unproven).append(doubt)
         mostly_other = 2 * sum(len(doubt.probes) for doubt in doubts) > len(self.records) // 4
         return doubts + unproven if mostly_other else doubts

@@ -18,13 +18,15 @@ from pygpu.snps.outcomes import BAD_RECORD, FLANK, NO_CONTIG, OTHER_BUILD, OTHER
 _NO_ALLELE = ".", "*", "<*>", "<NON_REF>"  # they spell no bases at this site
 _CONTIG = re.compile(r"##contig=<(?=(?:.*,)?ID=([^,>]+))(?:.*,)?length=(\d{1,18})[,>]")
 _SHOWN_CONTIGS = 3
+_UNKNOWN_LENGTHS = 0, 2**31 - 1  # what converters write for want of a reference
 
 
 def _header_lengths(header: list[str]) -> list[tuple[str, int]]:
     """Return the contigs' names and lengths. Those that PLINK writes are only where its last markers lie."""
     if any(line.startswith("##source=PLINK") for line in header):
         return []
-    return [(found[1], int(found[2])) for found in map(_CONTIG.match, header) if found]
+    lengths = [(found[1], int(found[2])) for found in map(_CONTIG.match, header) if found]
+    return [(name, length) for name, length in lengths if length not in _UNKNOWN_LENGTHS]
 
 
 def vcf_rows(backend: Backend, file: str, lines: Iterable[str], evidence: BuildEvidence) -> Iterator[Row]:
@@ -57,6 +59,7 @@ def vcf_rows(backend: Backend, file: str, lines: Iterable[str], evidence: BuildE
             yield number, name, chromosome, flanks, OTHER_REF if differs else PLACED
         probe += 1
     evidence.lengths = {find(name): length for name, length in _header_lengths(header) if name in used}
+    evidence.renamed = {find(name) for name in used if name != old.names[find(name)]}
     if unnamed:
         warn(
             "%s: %s records have no ID. PLINK's lists fit them once they are named as here: %s",
