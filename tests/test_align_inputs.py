@@ -114,3 +114,10 @@ def test_dna_late_among_proteins_is_found_in_any_batch(device, caplog, batch_siz
         search_database(["GATTACA"], targets, batch_size=batch_size, device=device)
     assert len(search_database([PROTEIN], targets, batch_size=batch_size, device=device)) == 10
     assert caplog.text.count("database[2000] looks like DNA, but is taken as protein") == 1
+
+
+def test_sequences_and_names_in_different_orders_are_refused():
+    table = pd.DataFrame({"read": ["ACGT", "TTGA"], "name": ["b", "a"]})
+    assert list(SequenceBatch.of(table["read"], table["name"]).names) == ["b", "a"]
+    with pytest.raises(UsageError, match="sequences and names have the same labels in different orders"):
+        SequenceBatch.of(table["read"], table["name"].sort_values())

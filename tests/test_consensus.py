@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from consensus_samples import noisy, random_letters
 from listings import machine_listing
@@ -307,6 +308,10 @@ def test_groups_come_as_lists_batches_or_one_batch_with_sizes():
         (SequenceBatch(b"", np.zeros(1_000_002, int)), {}, InputError, "at most 1,000,000 reads"),
         ([["A"], []], {}, InputError, "group 1 has no reads"),
         (["ACGT", "ACGT"], {}, UsageError, "list of lists"),
+        ({("AAC", "GGT"): ["ACGT"]}, {}, UsageError, "not of the type dict"),
+        ({("ACGT", "ACGT"), ("TTGA",)}, {}, UsageError, "not of the type set"),
+        (pd.DataFrame({("AAC", "GGT"): ["ACGT"]}), {}, UsageError, "not of the type DataFrame"),
+        (SequenceBatch.of(["A", "C", "C"]), {"sizes": pd.Series([*"xyy"]).value_counts()}, UsageError, "does not rise"),
         ([["A"]], {"sizes": [1]}, UsageError, "sizes go with"),
         (SequenceBatch.of(["A", "C"]), {"sizes": [1]}, UsageError, "add up"),
         (SequenceBatch.of(["A", "C"]), {"sizes": [3, -1]}, InputError, "group 1 has no reads"),

@@ -1,6 +1,7 @@
 """pandas objects, dictionaries, sets and strings as arguments of `pygpu.graph`: each is right or refused."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -109,3 +110,11 @@ def test_other_arguments_with_two_readings_are_refused(call):
     paths = ShortestPaths(NETWORK, device="cpu")
     with pytest.raises(UsageError):
         call(paths)
+
+
+def test_a_series_of_labels_that_fits_both_names_and_numbers_is_refused():
+    labels, network = pd.Series(["zero", "one", "two"]), partial(Network, [2, 0, 1], [0], [1], [1.0])
+    with pytest.raises(UsageError, match="names or their numbers"):
+        network(labels=labels)
+    assert list(network(labels=labels.to_dict()).labels) == ["two", "zero", "one"]
+    assert list(network(labels=labels.tolist()).labels) == ["zero", "one", "two"]

@@ -12,10 +12,11 @@ from pygpu.align.pairwise import Job, aligned_blocks, check_room, joined_paths, 
 from pygpu.align.problem import LONGEST_SEQUENCE, Mode
 from pygpu.align.results import Alignments
 from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme, given_matrix, leaves_alphabet_open
-from pygpu.align.sources import Sequences, check_files, check_labels, loading, warn_if_empty
+from pygpu.align.sources import Sequences, check_files, loading, warn_if_empty
 from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import check_choice, check_range
 from pygpu.formats.outputs import check_plain_outputs, open_output
+from pygpu.formats.sequence_batch import check_paired
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
 from pygpu.runtime.kernels import Int32s
@@ -41,7 +42,7 @@ def _job(
     check_device(device, threads, 1)
     check_files(queries, targets)
     if not all_pairs:
-        check_labels(queries, targets)
+        check_paired(queries=queries, targets=targets)
     matrix = given_matrix(scoring)
     readers = (threads or default_threads()) // 2
     with (

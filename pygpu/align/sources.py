@@ -12,7 +12,7 @@ import numpy as np
 
 from pygpu.align.coding import encode
 from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Scheme
-from pygpu.errors import InputError, UsageError
+from pygpu.errors import InputError
 from pygpu.formats.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.sequence_batch import as_strings, labels_of
 from pygpu.formats.sequences import SequenceBatch, read_whole
@@ -57,16 +57,6 @@ def check_files(*inputs: Sequences) -> None:
     paths = [path for path in map(path_of, inputs) if path]
     check_standard_input(*paths)
     stored_size(paths)
-
-
-def check_labels(queries: Sequences, targets: Sequences) -> None:
-    """Two Series are paired by position, where pandas would go by label. Refuse them if that is not the same."""
-    first, second = labels_of(queries), labels_of(targets)
-    if first is not None and second is not None and not first.equals(second) and set(first) == set(second):
-        raise UsageError(
-            "queries and targets have the same labels in different orders. To pair them by label, give "
-            "targets[queries.index]; by position, give lists"
-        )
 
 
 def load(given: Sequences, role: str, threads: int) -> Source:

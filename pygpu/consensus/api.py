@@ -3,7 +3,7 @@
 import logging
 import os
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -20,7 +20,7 @@ from pygpu.consensus.strands import oriented
 from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, counted, writing
 from pygpu.formats.inputs import check_standard_input, stored_size
 from pygpu.formats.outputs import check_plain_outputs, outputs_together
-from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate
+from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate, labels_of
 from pygpu.runtime.cpu import CpuBackend
 from pygpu.runtime.devices import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
@@ -49,6 +49,16 @@ def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], 
         reads, counts = groups, as_integers("sizes", [len(groups)] if sizes is None else sizes)
         if sum(counts.tolist()) != len(reads):
             raise UsageError(f"sizes must add up to the number of reads, which is {len(reads):,}")
+        if (labels := labels_of(sizes)) is not None and not labels.is_monotonic_increasing:
+            raise UsageError(
+                "sizes is a Series whose index does not rise, as from value_counts(), so it may not follow the "
+                "reads. Put it in their order and pass .to_numpy()"
+            )
+    elif isinstance(groups, Mapping | Set) or hasattr(type(groups), "columns"):
+        raise UsageError(
+            f"groups must be a list of lists of reads, not of the type {type(groups).__name__}. Give a list of a "
+            "dict's values, or of a set; of a table, give table.groupby(GROUP)[READ].agg(list)"
+        )
     else:
         given = list(groups) if isinstance(groups, Iterable) else [groups]
         if sizes is not None:

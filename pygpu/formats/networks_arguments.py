@@ -53,7 +53,15 @@ def as_labels(given: Any, names: Sequence[Hashable]) -> list[str]:
     """
     if not isinstance(given, Mapping):
         check_ordered("labels", given)
-        if not is_pandas(given) or _counts_from_zero(given.index):
+        if not is_pandas(given):
+            return list(map(str, given))
+        if _counts_from_zero(given.index):
+            rows, texts = list(map(str, given.index)), list(map(str, names))
+            if rows != texts and set(rows) == set(texts):
+                raise UsageError(
+                    "labels is a Series whose index could be the vertices' names or their numbers, which differ. "
+                    "By name, pass labels.to_dict(); by number, labels.tolist()"
+                )
             return list(map(str, given))
     table: dict[str, str] = {}
     for key, label in given.items():

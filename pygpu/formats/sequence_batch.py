@@ -148,6 +148,7 @@ class SequenceBatch:
     @staticmethod
     def of(sequences: Iterable[str], names: Sequence[str] | None = None) -> SequenceBatch:
         """Pack strings."""
+        check_paired(sequences=sequences, names=names)
         strings = as_strings("sequences", sequences)
         if not (text := "".join(strings)).isascii():
             number, letter = next((n, x) for n, string in enumerate(strings) for x in string if not x.isascii())
@@ -200,6 +201,16 @@ def labels_of(given: object) -> Any:
     """Return the index of a pandas Series, and None for anything else. Whoever has one has imported pandas."""
     pandas = sys.modules.get("pandas")
     return given.index if pandas and isinstance(given, pandas.Series) else None
+
+
+def check_paired(**inputs: object) -> None:
+    """Two Series are paired by position, where pandas would go by label. Refuse them if that is not the same."""
+    (one, first), (other, second) = ((role, labels_of(given)) for role, given in inputs.items())
+    if first is not None and second is not None and not first.equals(second) and set(first) == set(second):
+        raise UsageError(
+            f"{one} and {other} have the same labels in different orders. To pair them by label, give "
+            f"{other}[{one}.index]; by position, give lists"
+        )
 
 
 def _why_no_list(given: object) -> str | None:
