@@ -52,6 +52,9 @@ def test_the_ends_are_found(read, titles, row):
         ("", "run{n}|{a}|{b}", "1 'run1'"),
         ("", "e{n}|{i}|{j}", "1 'e1'"),
         ("", "{n}|{i}|{j}", "1 '1', 2 '65'"),
+        ("Source|Regulator|Target", "TRRUST|{a}|{b}", "1 'Source', 2 'Regulator', 3 'Target'"),
+        ("drug|source|target", "{a}|ChEMBL|{b}", "1 'drug', 2 'source', 3 'target'"),
+        ("miRNA|gene|target gene", "m{a}|g{n}|{b}", "1 'miRNA', 2 'gene', 3 'target gene'"),
         ("id|u|v", "{j}|{i}|{j}", "1 'id', 2 'u', 3 'v'"),
         ("", "{a}|0.{n}|{b}", "2 '0.1'"),
         ("", "{i}|0.{n}|{j}", "2 '0.1'"),
@@ -76,6 +79,16 @@ def test_doubtful_ends_are_refused_with_the_columns(read, titles, row, listed):
 )
 def test_stars_chains_and_bipartite_networks_are_not_in_doubt(read, content):
     assert len(read(content).weights) == 11
+
+
+@pytest.mark.parametrize("titles", ["drug|target|action", "miRNA|Gene|evidence", "gene|disease|source"])
+def test_titles_of_two_kinds_of_vertex_name_the_ends(read, titles):
+    assert edges(read(table(titles, "x{a}|{b}|known"), unweighted=True)) == [(f"x{a}", b, 1) for a, b in PAIRS]
+
+
+def test_a_comment_with_tabs_is_titles_and_may_be_of_scores(read):
+    with pytest.raises(InputError, match="'LLS' may not hold lengths"):
+        read(table("#one|other|LLS", "{a}|{b}|{n}"))
 
 
 @pytest.mark.parametrize("start", ["", "#"])

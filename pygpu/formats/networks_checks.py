@@ -12,7 +12,13 @@ from pygpu.formats.networks_edges import Network, without_vertices
 from pygpu.formats.networks_names import MISSING, stands_apart
 from pygpu.formats.networks_tables import Table
 from pygpu.formats.networks_text import is_whole
-from pygpu.formats.networks_titles import ROLES, is_title_of_numbers, is_title_of_rows, titled_ends
+from pygpu.formats.networks_titles import (
+    ROLES,
+    are_titles_of_two_kinds,
+    is_title_of_numbers,
+    is_title_of_rows,
+    titled_ends,
+)
 from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
@@ -54,6 +60,8 @@ def _rival_column(table: Table, columns: Columns, network: Network) -> str | Non
     )
     if 1 < len(sources) == len(targets) == len(np.unique([network.sources, network.targets], axis=1).T) < edges:
         return "the first two seem to be two names of one vertex"
+    if are_titles_of_two_kinds(titles):
+        return None
     # Numbers may be the partners of a column that holds vertices, if the other holds the edges' ids or their weights.
     partners = sources if all(is_number(text) and "." in text for text in targets) else set()
     partners |= targets if len(sources) == edges else set()

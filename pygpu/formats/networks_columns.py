@@ -143,10 +143,10 @@ def _find(where: str, column: str | int, titles: Sequence[str], width: int) -> i
     return titles.index(column)
 
 
-def _check_lengths(where: str, titles: Sequence[str], columns: Columns, commented: bool) -> None:
-    """Refuse to take a score for a length. A comment that names no ends may be mere words."""
+def _check_lengths(where: str, titles: Sequence[str], columns: Columns, maybe_words: bool) -> None:
+    """Refuse to take a score for a length. A comment that names no ends and has no tabs may be mere words."""
     title = titles[columns.weight or 0]
-    only_words = commented and not titled_ends(titles) and not is_title_of_numbers(title)
+    only_words = maybe_words and not titled_ends(titles) and not is_title_of_numbers(title)
     if "fromAltName" in titles or not (is_title_of_lengths(title) or only_words):  # WGCNA's "weight" is a similarity
         raise InputError(
             f"{where}: the column {title[:80]!r} may not hold lengths, of which smaller is closer. Give --unweighted, "
@@ -156,7 +156,7 @@ def _check_lengths(where: str, titles: Sequence[str], columns: Columns, commente
 
 
 def choose_columns(
-    name: str, number: int, titles: Sequence[str], commented: bool, width: int, layout: Layout
+    name: str, number: int, titles: Sequence[str], maybe_words: bool, width: int, layout: Layout
 ) -> Columns:
     where, plain = f"{name}: line {number}", plain_titles(titles)
     title = "score" if "stringida" in plain else _SCORE  # the first in what STRING's API returns
@@ -189,7 +189,7 @@ def choose_columns(
             )
         weight = candidates[0] if candidates else None
         if titles and weight not in (None, score) and not layout.unweighted:
-            _check_lengths(where, titles, Columns(source, target, weight), commented)
+            _check_lengths(where, titles, Columns(source, target, weight), maybe_words)
     weight = None if layout.unweighted else weight
     label = list(titles) or [f"column {column + 1}" for column in range(width)]
     length = "1" if weight is None else f"1 - the probability in {label[weight]}" if weight == score else label[weight]

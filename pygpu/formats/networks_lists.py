@@ -163,7 +163,7 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     table = survey(name, ahead, layout)
     del ahead  # which would keep every block
     source, target, weight, score, scale = columns = choose_columns(
-        name, table.first, table.titles, table.start == table.first, table.width, layout
+        name, table.first, table.titles, table.start == table.first and table.separator != "\t", table.width, layout
     )
     numbers: dict[str, int] = {}
     vertices = _Parsed(

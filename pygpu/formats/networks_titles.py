@@ -27,6 +27,8 @@ _OF_NAMES = {*_STEMS, "ids", "s", "uniprot", "uni", "prot", "accession", "acc", 
 _OF_NAMES |= {"participant", "string", "preferred", "systematic", "identifier", "orf", "locus"}
 _OF_VERTICES = {*_OF_NAMES, *(role for pair in ROLES for role in pair), "partner", "drug", "compound", "disease"}
 _OF_VERTICES |= {"mirna", "mi", "rna", "enzyme", "kinase", "substrate", "metabolite", "pathway", "phenotype"}
+_OF_TARGETS = {"tf", "regulator", "drug", "compound", "mirna", "kinase"}  # what has targets
+_NO_GENES = {"drug", "compound", "mirna", "metabolite", "disease", "phenotype", "pathway"}
 
 
 def plain_titles(titles: Sequence[str]) -> list[str]:
@@ -48,6 +50,8 @@ def _are_twins(first: list[str], second: list[str]) -> bool:
 def titled_ends(titles: Sequence[str]) -> tuple[int, int] | None:
     """Return the source's column and the target's: a usual pair, or else twins. Of several, that which ends first."""
     plain = plain_titles(titles)
+    if "target" in plain and "source" in (before := plain[: plain.index("target")]) and _OF_TARGETS & set(before):
+        return None  # in "drug, source, target", the second may be an end or a database
     pairs = [(plain.index(a), plain.index(b)) for a, b in _ENDS if a in plain and b in plain]
     # In "miRNA, target, source", the last says where the edge is from.
     pairs = [(a, b) for a, b in pairs if plain[a] != "source" or a < b or set(plain[:b]) <= {"", "unnamed0"}]
@@ -62,6 +66,14 @@ def are_titles_of_vertices(first: str, second: str) -> bool:
     """As are "drug" and "Target gene", or R's "V1" and "V2"."""
     words = [_words(first), _words(second)]
     return (first, second) in (("V1", "V2"), ("X1", "X2")) or all(own and set(own) <= _OF_VERTICES for own in words)
+
+
+def are_titles_of_two_kinds(titles: Sequence[str]) -> bool:
+    """The first two are as "drug" and "gene", which share no name by their nature, and no other is of vertices."""
+    first, second, *others = plain_titles(titles)
+    kinds = {first, second} & {*_NO_GENES, "gene", "protein", "target", "targetgene"}
+    unlike = len(kinds) == 2 and bool(kinds & _NO_GENES)
+    return unlike and not any(word in title for title in others for word in (*_NO_GENES, "gene", "protein", "target"))
 
 
 def is_title_of_lengths(title: str) -> bool:
