@@ -76,9 +76,9 @@ def test_an_output_inside_another_is_refused(inputs, tmp_path):
 
 def test_a_folder_in_place_of_a_stale_file_costs_no_older_result(inputs, tmp_path):
     pygpu(*(command := arguments(inputs, "qc", RUNS["qc"])))
-    Path("p_unpaired.fastq.gz").mkdir()
+    Path("p_1.fastq.gz.tbi").mkdir()
     before = files_in(tmp_path)
-    assert "p_unpaired.fastq.gz: it is a folder" in only_error(pygpu(*command, status=1).stderr)
+    assert "p_1.fastq.gz.tbi: it is a folder" in only_error(pygpu(*command, status=1).stderr)
     assert files_in(tmp_path) == before
 
 

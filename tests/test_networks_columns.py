@@ -8,6 +8,7 @@ from commands import pygpu
 from network_samples import edges, read_saved
 
 from pygpu.errors import InputError
+from pygpu.graph import read_network
 
 PAIRS = [*combinations("ABCD", 2), *combinations("DEFG", 2)]
 MITAB = "#ID(s) interactor A\tID(s) interactor B\tAlt. ID(s) interactor A\tAlt. ID(s) interactor B\n"
@@ -150,3 +151,13 @@ def test_what_has_two_readings_is_refused(read, content, options, message):
 def test_the_user_says_what_na_is(tmp_path, flag, cliques):
     (path := tmp_path / "flu.tsv").write_text("HA\tNA\nNA\tM1\nM1\tHA\n")
     assert pygpu("graph", "cliques", path, flag).stdout == cliques
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [("", True), ("from to weight\n", True), ("from to distance\n", False), ("c d 2\n", False)],
+)
+def test_fractions_that_may_be_confidences_draw_a_warning(tmp_path, caplog, text, warned):
+    (tmp_path / "n.txt").write_text(text + "a b 0.9\nb c 0.9\na c 0.1\n")
+    assert 0.1 in read_network(tmp_path / "n.txt").weights
+    assert ("confidence scores" in caplog.text) == warned

@@ -119,7 +119,7 @@ def test_copies_of_a_pure_repeat_still_come_first_with_a_warning(device, caplog)
     rng = random.Random(8)
     targets = [dna(rng, 300) for _ in range(50)] + [inside(rng, dna, "TTAGGG" * copies) for copies in (5, 20)]
     assert search_database(["TTAGGG" * 20], targets, top=2, device=device).target.tolist() == [51, 50]
-    assert "queries[0] is nearly all repeat" in caplog.text
+    assert "queries[0] is mostly repeat" in caplog.text
 
 
 @pytest.mark.parametrize("kind", ["poly-Q", "charged", "DNA with a tail"])

@@ -56,7 +56,7 @@ _MOST_RAISED = NAT // 4  # a letter that a stretch lacks scores more, but no mor
 # Chance makes the same short unit twice, but to share a long one is a sign of kinship, as among zinc fingers. So a
 # repeat keeps the whole scores of its first units: one for each so many letters of its period.
 _LETTERS_PER_KEPT_UNIT = 9
-_LITTLE_LEFT = 5  # one part in so many
+_LITTLE_LEFT = 2  # one part in so many
 LETTERS_AT_ONCE = 1 << 22  # of the queries: a profile takes about 64 bytes for each
 BEYOND_DOUBT = 16_000  # points: an E-value below 1e-180
 

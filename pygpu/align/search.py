@@ -66,7 +66,7 @@ def _of_one_alphabet(chunks: Iterable[Source], guess: Guess | None) -> Iterator[
 def _tell_of_repeats(queries: Source, repetitive: NDArray[np.bool_]) -> None:
     if count := int(repetitive.sum()):
         warn(
-            "%s is nearly all repeat or of few letters%s, so even an exact match may get a high E-value. "
+            "%s is mostly repeat or of few letters%s, so even an exact match may get a high E-value. "
             "To look for the repeat itself, give --no-composition",
             queries.describe(int(repetitive.argmax())),
             f" (and so are {count - 1:,} more)" * (count > 1),

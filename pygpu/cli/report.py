@@ -7,7 +7,7 @@ import click
 
 from pygpu.cli.options import PATH
 from pygpu.cli.terminal import show_log
-from pygpu.run_log import Finding, in_order, note
+from pygpu.run_log import Finding, note
 
 
 @click.command()
@@ -23,5 +23,5 @@ def report(metrics: tuple[Path, ...], output: Path) -> None:
     show_log(logging.INFO)
     found = write_report(metrics, output)
     named = (Finding(level, f"{sample}: {message}") for sample in found for level, message in found[sample])
-    for finding in in_order(named):
+    for finding in sorted(named, key=lambda finding: finding.level != "fail"):
         note(finding)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.errors import InputError, counted
 from pygpu.formats.networks_columns import Columns, is_number, listed_columns
@@ -146,3 +147,13 @@ def without_counts_at_the_end(name: str, network: Network) -> Network:
         "%s ends with counts of %s and %s", name, counted(int(first), "vertex", "vertices"), counted(edges, "edge")
     )
     return without_vertices(network, [last])
+
+
+def check_fractions(name: str, column: int, weights: NDArray[np.float64]) -> None:
+    """Lengths and confidences are written alike, and an untitled column, or one of weights, may be either."""
+    if len(weights) and 0 <= weights.min() < weights.max() <= 1:
+        warn(
+            "%s: column %d is taken as lengths, of which smaller is closer, though all are from 0 to 1. "
+            "If they are confidence scores, turn them into lengths or give --unweighted",
+            *(name, column + 1),
+        )

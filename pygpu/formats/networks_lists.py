@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pygpu.errors import InputError, counted
 from pygpu.formats.networks_checks import (
     check_ends,
+    check_fractions,
     check_stray_titles,
     without_counts_at_the_end,
     without_repeated_titles,
@@ -22,7 +23,7 @@ from pygpu.formats.networks_edges import MOST_UNNAMED, Network, in_order
 from pygpu.formats.networks_names import cleaned
 from pygpu.formats.networks_tables import batches, survey
 from pygpu.formats.networks_text import Blocks, as_weight, is_whole
-from pygpu.formats.networks_titles import WEIGHTS
+from pygpu.formats.networks_titles import WEIGHTS, plain_titles
 
 logger = logging.getLogger(__name__)
 _MARKED = re.compile(r" *[-+]?[0-9]*([.,][0-9]+)+ *")
@@ -198,6 +199,8 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     network = Network(list(numbers), sources, targets, weights)
     if not layout.columns:
         check_ends(name, table, columns, network)
+        if weight not in (None, score) and plain_titles(table.titles)[weight:][:1] in ([], ["weight"]):
+            check_fractions(name, weight or 0, weights)
     if table.counts:
         return _numbered(name, network, table.counts)
     if table.start > table.first:

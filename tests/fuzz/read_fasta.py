@@ -27,7 +27,7 @@ def naive_contigs(text):
     for record in records:
         header, _, rest = record.partition(b"\n")
         name, bases = b"".join(header.split()[:1]), rest.translate(None, b" \t\r\n").upper()
-        legal = re.fullmatch(rb"(?![*=])[!-~]+", name) and not set(name) & set(b"\\,\"'`()[]{}<>")
+        legal = name and name.decode(errors="surrogateescape").isprintable()
         if not legal or name in contigs or b"\r" in header.rstrip() or not re.fullmatch(b"[ACGTUNRYKMSWBDHV.]+", bases):
             return None
         contigs[name] = bases
