@@ -161,14 +161,19 @@ def test_a_failing_read_is_flagged_and_its_mate_counts(device, tmp_path):
 
 
 @pytest.mark.usefixtures("outside_tools")
-def test_flagged_reads_suit_samtools_and_picard_and_shards(device, tmp_path):
+def test_picard_accepts_the_flagged_reads(tmp_path):
+    pygpu("map", *hard_sample(tmp_path, pairs=700), "-o", tmp_path / "o.bam", "--qc", "--qualified-quality-phred", 16)
+    assert any(record.is_qcfail and record.is_unmapped for record in records(tmp_path / "o.bam"))
+    assert "No errors found" in picard("ValidateSamFile", "-I", tmp_path / "o.bam")
+
+
+def test_flagged_reads_are_counted_as_by_samtools_and_through_shards(device, tmp_path):
     reference, *reads = hard_sample(tmp_path, pairs=700)
     options = "--qc", "--qualified-quality-phred", 16, "--multi-mappers", "all", "--sample", "s", "--device", device
     pygpu("map", reference, *reads, "-o", tmp_path / "o.bam", *options)
     flagstat = (tmp_path / "o.flagstat").read_text()
     assert flagstat == pysam.flagstat(str(tmp_path / "o.bam"))
     assert " + 0 " not in flagstat
-    assert "No errors found" in picard("ValidateSamFile", "-I", tmp_path / "o.bam")
     pygpu("map", reference, *reads, "-o", tmp_path / "1.shard", "--shard", "1/1", "--batch-size", "30K", *options)
     pygpu("gather", reference, tmp_path / "1.shard", "-o", tmp_path / "g.bam", "--device", device)
     assert lines(tmp_path / "g.bam") == lines(tmp_path / "o.bam")
