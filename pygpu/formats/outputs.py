@@ -96,7 +96,8 @@ def _move_in(files: Sequence[Path], folder: Path, last: Path, outdated: Iterable
     now = time.time_ns()
     for path in files:
         _keep_access(path, folder / path.name, last)
-        os.utime(path, ns=(now, now))  # see `written_together`
+        with suppress(OSError):  # see `written_together`; some network file systems keep their own times
+            os.utime(path, ns=(now, now))
     for old in last, *removed:
         old.unlink(missing_ok=True)
     for path, target in zip(files, targets, strict=True):
