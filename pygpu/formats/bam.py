@@ -11,6 +11,7 @@ from pygpu.runtime.kernels import Bytes, portable
 
 PAIRED, PROPER_PAIR, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
 SECONDARY, QC_FAIL, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
+FLAGS = 1 << 12  # the number of values that a record's flag can have
 MATCH, INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 0, 1, 2, 4, 5  # a CIGAR operation is length << 4 | kind
 CIGAR_LETTERS = int.from_bytes(b"MIDNSHP=", "little")
 REFERENCE_KINDS = 0b110001101  # a bit for each kind that consumes the reference

@@ -199,8 +199,9 @@ def read_edge_list(name: str, blocks: Blocks, layout: Layout) -> Network:
     network = Network(list(numbers), sources, targets, weights)
     if not layout.columns:
         check_ends(name, table, columns, network)
-        if weight not in (None, score) and plain_titles(table.titles)[weight:][:1] in ([], ["weight"]):
-            check_fractions(name, weight or 0, weights)
+        titles = dict(enumerate(plain_titles(table.titles)))
+        if weight is not None and weight != score and titles.get(weight) in (None, "weight"):
+            check_fractions(name, weight, weights)
     if table.counts:
         return _numbered(name, network, table.counts)
     if table.start > table.first:

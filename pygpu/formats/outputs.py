@@ -114,7 +114,7 @@ def _indexes_of(path: Path) -> list[Path]:
 def _keep_access(new: Path, old: Path, main: Path) -> None:
     """Let no more people read a file than could read the one that it replaces, or else the older result's main file."""
     if old.is_file():
-        model, mode = old, stat.S_IMODE(old.stat().st_mode) & 0o777
+        model, mode = old, old.stat().st_mode & 0o777
     elif main.is_file():
         model, mode = main, stat.S_IMODE(new.stat().st_mode) & (main.stat().st_mode | 0o700)
     else:

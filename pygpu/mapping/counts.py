@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pygpu.mapping.duplicates import FLAGS
+from pygpu.formats.bam import FLAGS
 from pygpu.mapping.outcomes import OUTCOMES
 from pygpu.mapping.tallies import no_tallies
 from pygpu.report.parts import Json

@@ -21,7 +21,6 @@ from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.runtime.sort_buffer import Records
 
-FLAGS = 1 << 12
 LANE_BITS = 12  # for the number of a lane, or of a library
 KEPT, SINGLE_DUPLICATE, PAIR_DUPLICATE, OPTICAL_DUPLICATE = range(4)
 _GOOD_QUALITY, _HIGHEST_READ_SCORE, _SCORE_BITS = 15, 16383, 15
@@ -135,4 +134,4 @@ def mark(backend: Backend, records: Records, is_duplicate: Bytes) -> Int64s:
     """Flag the duplicates' primary and secondary records. Return the count of records by their flag's high byte."""
     marked = backend.empty(len(records.key), np.uint8)
     _mark(backend, len(marked), records, backend.offsets(records.size)[0], is_duplicate, marked)
-    return backend.tally(marked, FLAGS >> 8)
+    return backend.tally(marked, bam.FLAGS >> 8)

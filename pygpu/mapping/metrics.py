@@ -9,8 +9,9 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.formats import bam
+from pygpu.formats.bam import FLAGS
 from pygpu.formats.tables import as_text
-from pygpu.mapping.duplicates import FLAGS, OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
+from pygpu.mapping.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
 from pygpu.mapping.quality import HIGHEST
 from pygpu.mapping.tallies import FAILED_MAPQ, INSERT, MAPQ, SPLIT_MAPQ
 from pygpu.runtime.kernels import Int64s

@@ -11,16 +11,17 @@ import numpy as np
 from pygpu import __version__
 from pygpu.errors import UsageError
 from pygpu.formats.alignment_files import SUFFIXES, write_alignments
+from pygpu.formats.bam import FLAGS
 from pygpu.formats.fasta import Reference
 from pygpu.formats.outputs import staged
 from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
 from pygpu.mapping.counts import Counts
-from pygpu.mapping.duplicates import FLAGS, find_duplicates, mark
+from pygpu.mapping.duplicates import find_duplicates, mark
 from pygpu.mapping.findings import judge_mapping
 from pygpu.mapping.lanes import libraries_of
 from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.report import write_report
-from pygpu.report.metrics_files import write_metrics
+from pygpu.report.metrics_files import earlier_header, write_metrics
 from pygpu.runtime.backend import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
@@ -67,23 +68,25 @@ def _named(output: Path) -> str:
     return ascii(output.name)[1:-1]
 
 
-def _head(path: Path) -> str:
-    """Return the start of a file, where each of our figures says that pygpu wrote it."""
+def _says(path: Path, words: str) -> bool:
+    """Say whether a file starts with a heading that holds these words."""
     with suppress(OSError), path.open("rb") as file:
-        return file.read(4096).decode(errors="replace")
-    return ""
+        return words.encode() in file.read(4096)
+    return False
+
+
+def _earlier_figures(output: Path) -> list[Path]:
+    """Return the optional figures that an earlier run wrote for this file, and not for one of another format."""
+    name, stem = _named(output), output.with_suffix("")
+    headings = {_DUPLICATES: f"[{name}] written by pygpu"}
+    headings |= dict.fromkeys(REPORT_SUFFIXES, f": {name} (written by pygpu")
+    figures = [path for ending, words in headings.items() if _says(path := Path(f"{stem}{ending}"), words)]
+    qc = Path(f"{stem}{_QC}")  # which names no file, and so goes with the one that is replaced
+    return [*figures, qc] if output.exists() and earlier_header(qc) else figures
 
 
 def staged_results(output: Path) -> AbstractContextManager[Path]:
-    def outdated() -> list[Path]:
-        """Those that name another file, or lie beside no such alignments, go with a file of another format."""
-        figures = (output.with_name(output.stem + ending) for ending in (_DUPLICATES, *REPORT_SUFFIXES))
-        marks = [f"{start}written by pygpu" for start in (f"[{_named(output)}] ", f": {_named(output)} (")]
-        ours = [path for path in figures if any(mark in _head(path) for mark in marks)]
-        qc = output.with_name(output.stem + _QC)
-        return ours + [qc] * (output.exists() and '"pygpu": {' in _head(qc))
-
-    return staged(output.parent, output.name, outdated)
+    return staged(output.parent, output.name, lambda: _earlier_figures(output))
 
 
 def _write_figures(output: Path, reference: Path, sample: Sample, verdicts: Int64s, marked: Int64s) -> None:

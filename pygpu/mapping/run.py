@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.bam import FLAGS
 from pygpu.formats.external_sort import ExternalSorter
 from pygpu.formats.fasta import Reference
 from pygpu.formats.fastq import Batch, peek
@@ -18,7 +19,7 @@ from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_libr
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.copies import laid_twice
 from pygpu.mapping.counts import no_counts
-from pygpu.mapping.duplicates import FLAGS, sign
+from pygpu.mapping.duplicates import sign
 from pygpu.mapping.index import SeedIndex
 from pygpu.mapping.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
 from pygpu.mapping.lanes import Lane, files_of, libraries_of

@@ -89,9 +89,9 @@ def clean_reads(
     mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
     last, page = f"{prefix.name}.json", f"{prefix.name}.html"
     _check_files(paths, interleaved, [prefix.with_name(name) for name in [*mates, *unpaired * paired, last, page]])
-    if stored_size(paths) is None:
+    if (input_bytes := stored_size(paths)) is None:
         _check_pipe(prefix, [*mates, *unpaired * keep_unpaired], last)
-    advance = counter(progress, "cleaning", stored_size(paths))
+    advance = counter(progress, "cleaning", input_bytes)
     outdated = partial(earlier_extras, prefix, ".json")
 
     with open_backend(device, threads) as backend, staged(prefix.parent, last, outdated) as stage:
@@ -108,9 +108,10 @@ def clean_reads(
                 write_distinct(backend, cleaner, batches, lane, targets, settings)
             else:
                 write_cleaned(backend, cleaner, batches, lane, targets)
-        if not summarise(cleaner).reads:
+        summary = summarise(cleaner)
+        if not summary.reads:
             fail("%s holds no reads", lane)
         name = prefix.name if sample is None else sample
         metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name), extras=_UNPAIRED * keep_unpaired)
         write_report([metrics], stage / page)
-    return summarise(cleaner)
+    return summary

@@ -38,8 +38,8 @@ class Cleaned(NamedTuple):
     passed: Batch
     clipped: Batch  # the same reads, before quality trimming and masking
     unpaired: Batch  # reads that passed, though their mates did not
-    cuts: Cuts  # of the whole batch, which follows
-    whole: Batch  # untrimmed, but for the masking of the reads above
+    cuts: Cuts  # for each read of `whole`
+    whole: Batch  # every read, untrimmed; those that passed are masked
 
 
 @kernel()

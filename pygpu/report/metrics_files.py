@@ -40,7 +40,7 @@ def write_metrics(
     return path
 
 
-def _earlier_header(metrics: Path) -> Json:
+def earlier_header(metrics: Path) -> Json:
     """Return the member `pygpu` of a file. It is empty if there was no such run, or the file is another program's."""
     try:
         return dict(json.loads(metrics.read_bytes())["pygpu"])
@@ -50,14 +50,14 @@ def _earlier_header(metrics: Path) -> Json:
 
 def of_earlier_run(path: Path, metrics: Path) -> bool:
     """Say whether a file is as the run that wrote these metrics left it."""
-    return written_together(path, metrics) and bool(_earlier_header(metrics))
+    return written_together(path, metrics) and bool(earlier_header(metrics))
 
 
 def earlier_extras(prefix: Path, ending: str) -> list[Path]:
     """Return the extra files of the run that wrote the metrics `prefix + ending`, except any that has changed since."""
     metrics = prefix.with_name(prefix.name + ending)
     try:
-        extras = [prefix.with_name(prefix.name + end) for end in _earlier_header(metrics).get("extras", ())]
+        extras = [prefix.with_name(prefix.name + end) for end in earlier_header(metrics).get("extras", ())]
     except DAMAGE:
         return []
     return [path for path in extras if written_together(path, metrics)]
