@@ -38,7 +38,7 @@ test: nextflow .venv/.dev
 
 # The cache's tests start from kernels that are not checked.
 test-bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest tests --ignore tests/cluster --ignore tests/test_kernel_cache.py \
+	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest tests --ignore tests/cluster --ignore tests/runtime/test_kernel_cache.py \
 		-m 'not gpu and not nextflow' --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # One worker builds the image and runs what needs it, while the other runs the rest.

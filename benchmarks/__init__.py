@@ -1,1 +1,1 @@
-"""One command for each figure in docs/performance.md."""
+"""One command for each figure in docs/performance/performance.md."""

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import consensus, snp_placement
-from benchmarks.alignment import drawn
-from benchmarks.dense import power_law
-from benchmarks.extremes import random_codes, write_fasta
-from benchmarks.timing import PYGPU, measured, parser_for, simulated, stored_index, timed
-from pygpu.formats.sequences import SequenceBatch
+from benchmarks.align import consensus
+from benchmarks.align.alignment import drawn
+from benchmarks.graph.dense import power_law
+from benchmarks.reads import snp_placement
+from benchmarks.reads.extremes import random_codes, write_fasta
+from benchmarks.support.timing import PYGPU, measured, parser_for, simulated, stored_index, timed
+from pygpu.formats.fasta.sequences import SequenceBatch
 
 Jobs = Iterator[tuple[str, tuple[Any, ...]]]  # a name, and the command's arguments
 AMINO_ACIDS = np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)

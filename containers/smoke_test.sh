@@ -13,7 +13,7 @@ test -s sample.bam.bai && test -s sample.cnr || exit 1
 
 # Both compilers for the GPU find their libraries and headers.
 CUPY_CACHE_DIR=. python - <<'PYTHON'
-from pygpu.runtime.cuda_compiler import assemble  # before numba.cuda, as pygpu imports them
+from pygpu.runtime.compiler.cuda import assemble  # before numba.cuda, as pygpu imports them
 from cupy._core.core import assemble_cupy_compiler_options
 from cupy.cuda.compiler import _NVRTCProgram
 from numba import cuda, int64

@@ -10,8 +10,8 @@ from pygpu.errors import DeviceError, PygpuError
 from pygpu.example import write_example
 from pygpu.formats.outputs import scratch_folder
 from pygpu.mapping import Lane, map_reads
-from pygpu.runtime.cache import is_writable, kernel_folder
-from pygpu.runtime.devices import Device, describe_gpus, open_backend
+from pygpu.runtime.backends.choice import Device, describe_gpus, open_backend
+from pygpu.runtime.cache.files import is_writable, kernel_folder
 
 LEAST_AT_HOME = 0.97  # of the example's reads; the rest are chimeric or in its duplication
 

@@ -8,9 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import pygpu
-from pygpu.runtime.cache import read_code, write_code
-from pygpu.runtime.cpu_compiler import PORTABLE_CPU, bundled_path, compile_object
-from pygpu.runtime.devices import default_threads
+from pygpu.runtime.backends.choice import default_threads
+from pygpu.runtime.cache.files import read_code, write_code
+from pygpu.runtime.compiler.cpu import PORTABLE_CPU, bundled_path, compile_object
 from pygpu.runtime.kernels import KERNELS, Kernel
 
 MOST_PROCESSES = 8  # each compiles the shared functions again
@@ -18,7 +18,9 @@ MOST_PROCESSES = 8  # each compiles the shared functions again
 
 def all_kernels() -> list[Kernel[Any]]:
     for module in pkgutil.walk_packages(pygpu.__path__, "pygpu."):
-        if not module.name.startswith(("pygpu.__main__", "pygpu.cli", "pygpu.runtime.cuda")):
+        if not module.name.startswith(
+            ("pygpu.__main__", "pygpu.cli", "pygpu.runtime.backends.cuda", "pygpu.runtime.compiler")
+        ):
             importlib.import_module(module.name)
     return sorted((kernel for kernel in KERNELS if kernel.is_ours), key=lambda kernel: kernel.name)
 

@@ -1,5 +1,5 @@
 include { PYGPU_QC } from '../modules/pygpu/pygpu/qc/main'
-include { taskLogs } from './findings'
+include { taskLogs } from './utils/findings'
 
 // Runs `pygpu qc` on each lane, so that the lanes stay read groups. conf/modules.config gives each step its options.
 workflow CLEAN_LANES {

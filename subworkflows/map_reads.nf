@@ -3,8 +3,8 @@ include { PYGPU_INDEX                } from '../modules/pygpu/pygpu/index/main'
 include { PYGPU_MAP                  } from '../modules/pygpu/pygpu/map/main'
 include { CLEAN_LANES as DEDUP_LANES } from './clean_lanes'
 include { CLEAN_LANES as TRIM_LANES  } from './clean_lanes'
-include { taskLogs                   } from './findings'
-include { stamp                      } from './stamps'
+include { taskLogs                   } from './utils/findings'
+include { stamp                      } from './utils/stamps'
 
 workflow MAP_READS {
     take:

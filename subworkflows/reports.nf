@@ -1,7 +1,7 @@
 include { MULTIQC      } from '../modules/local/multiqc'
 include { PYGPU_REPORT } from '../modules/pygpu/pygpu/report/main'
-include { taskLogs     } from './findings'
-include { onPath       } from './stamps'
+include { taskLogs     } from './utils/findings'
+include { onPath       } from './utils/stamps'
 
 workflow REPORTS {
     take:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.folders import ROOT
 
 from pygpu.errors import DeviceError
 from pygpu.example import write_example
-from pygpu.runtime.devices import open_backend
+from pygpu.runtime.backends.choice import open_backend
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -40,6 +41,23 @@ def pytest_runtest_setup(item):
             pytest.skip("no usable GPU")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unskipped((yield), needs_card=bool(item.get_closest_marker("gpu")))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unskipped((yield), needs_card=False)
+
+
+def _unskipped(report, needs_card):
+    """CI has everything but a GPU, so there any other skip is a failure."""
+    if report.skipped and os.environ.get("CI") and not needs_card:
+        report.outcome, report.longrepr = "failed", f"CI may not skip a test: {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
@@ -53,7 +71,7 @@ def backend(device):
 
 @pytest.fixture
 def one_card_as_many(monkeypatch):
-    from pygpu.runtime import cuda
+    from pygpu.runtime.backends import cuda
 
     backend = cuda.CudaBackend
     monkeypatch.setattr(cuda, "CudaBackend", lambda threads, cards: backend(threads, cards=[0 for _ in cards]))
@@ -70,11 +88,11 @@ def example(tmp_path_factory):
 def outside_tools():
     for tool in "samtools", "bcftools", "bwa", "PicardCommandLine", "fastp", "mosdepth", "tabix":
         if not shutil.which(tool):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+            pytest.skip(f"{tool} is not installed")
 
 
 def _real(kind):
-    folder = Path(os.environ.get("PYGPU_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"), kind)
+    folder = Path(os.environ.get("PYGPU_TEST_DATA", ROOT.parent / "shared" / "data"), kind)
     if not folder.is_dir():
         pytest.skip(f"no real {kind} in {folder}: set PYGPU_TEST_DATA")
     return folder

@@ -1,7 +1,7 @@
 include { PYGPU_ALIGN } from '../modules/pygpu/pygpu/align/main'
-include { taskLogs    } from '../subworkflows/findings'
-include { metaOfFile  } from '../subworkflows/names'
-include { stamp       } from '../subworkflows/stamps'
+include { taskLogs    } from '../subworkflows/utils/findings'
+include { metaOfFile  } from '../subworkflows/utils/names'
+include { stamp       } from '../subworkflows/utils/stamps'
 
 workflow ALIGN {
     take:

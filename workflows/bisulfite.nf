@@ -1,5 +1,5 @@
 include { PYGPU_METHYLATION } from '../modules/pygpu/pygpu/methylation/main'
-include { taskLogs          } from '../subworkflows/findings'
+include { taskLogs          } from '../subworkflows/utils/findings'
 include { MAP_READS         } from '../subworkflows/map_reads'
 
 // conf/modules.config gives --bisulfite to indexing and mapping.

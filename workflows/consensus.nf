@@ -1,6 +1,6 @@
 include { PYGPU_CONSENSUS } from '../modules/pygpu/pygpu/consensus/main'
-include { taskLogs        } from '../subworkflows/findings'
-include { metaOfFile      } from '../subworkflows/names'
+include { taskLogs        } from '../subworkflows/utils/findings'
+include { metaOfFile      } from '../subworkflows/utils/names'
 
 workflow CONSENSUS {
     take:

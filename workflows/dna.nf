@@ -1,7 +1,7 @@
 include { PYGPU_DEPTH } from '../modules/pygpu/pygpu/depth/main'
-include { taskLogs    } from '../subworkflows/findings'
+include { taskLogs    } from '../subworkflows/utils/findings'
 include { MAP_READS   } from '../subworkflows/map_reads'
-include { stamp       } from '../subworkflows/stamps'
+include { stamp       } from '../subworkflows/utils/stamps'
 
 workflow DNA {
     take:

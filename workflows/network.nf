@@ -5,8 +5,8 @@ include { PYGPU_GRAPHMERGE        } from '../modules/pygpu/pygpu/graphmerge/main
 include { PYGPU_GRAPHMOTIFS       } from '../modules/pygpu/pygpu/graphmotifs/main'
 include { PYGPU_GRAPHPLEXES       } from '../modules/pygpu/pygpu/graphplexes/main'
 include { PYGPU_GRAPHQUASICLIQUES } from '../modules/pygpu/pygpu/graphquasicliques/main'
-include { taskLogs                } from '../subworkflows/findings'
-include { stamp                   } from '../subworkflows/stamps'
+include { taskLogs                } from '../subworkflows/utils/findings'
+include { stamp                   } from '../subworkflows/utils/stamps'
 
 workflow NETWORK {
     take:

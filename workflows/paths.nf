@@ -1,6 +1,6 @@
 include { PYGPU_GRAPHPATHS } from '../modules/pygpu/pygpu/graphpaths/main'
-include { taskLogs         } from '../subworkflows/findings'
-include { metaOfFile       } from '../subworkflows/names'
+include { taskLogs         } from '../subworkflows/utils/findings'
+include { metaOfFile       } from '../subworkflows/utils/names'
 
 workflow PATHS {
     take:

@@ -1,4 +1,4 @@
-# For a tag such as v0.1.0: builds, smoke-tests and pushes the images. docs/containers.md names the settings.
+# For a tag such as v0.1.0: builds, smoke-tests and pushes the images. docs/pipeline/containers.md names the settings.
 name: release
 
 on:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pygpu.align.results import Alignments, Hits
     from pygpu.align.scoring import Scoring
     from pygpu.align.search import search_database
-    from pygpu.formats.sequences import SequenceBatch, read_sequences
+    from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
 
 __all__ = [
     "Alignments",
@@ -23,8 +23,8 @@ __all__ = [
 _HOMES = {
     "Hits": "align.results",
     "search_database": "align.search",
-    "read_sequences": "formats.sequences",
-    "SequenceBatch": "formats.sequences",
+    "read_sequences": "formats.fasta.sequences",
+    "SequenceBatch": "formats.fasta.sequences",
 }
 
 

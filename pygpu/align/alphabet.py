@@ -13,9 +13,9 @@ from pygpu.align.rules import stretch
 from pygpu.align.sources import Source
 from pygpu.errors import InputError
 from pygpu.run_log import warn
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.spans import stack
 
 BASES, AMBIGUOUS, AMINO_ACIDS = "ACGT", "NRYSWKMBDHV", "ARNDCQEGHILKMFPSTWYV"
 

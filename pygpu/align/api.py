@@ -15,10 +15,10 @@ from pygpu.align.scoring import DEFAULT_SCORING, Chosen, Scoring, choose_scheme,
 from pygpu.align.sources import Sequences, check_files, loading, warn_if_empty
 from pygpu.align.tables import TITLES, write_block, write_views
 from pygpu.errors import check_choice, check_range
+from pygpu.formats.fasta.sequence_batch import check_paired
 from pygpu.formats.outputs import check_plain_outputs, open_output
-from pygpu.formats.sequence_batch import check_paired
-from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
+from pygpu.runtime.backends.choice import Device, check_device, default_threads, open_backend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int32s
 from pygpu.runtime.progress import Progress, counter
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from pygpu.align.problem import Coded
 from pygpu.align.rules import PLACE_BITS, TABLE_ROW, stretch
-from pygpu.runtime.bits import leading_zeros
+from pygpu.runtime.device.bits import leading_zeros
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Int64s, kernel, portable
-from pygpu.runtime.spans import stack
 
 NAT = 1024  # the unit of logarithms
 ONE = 1 << 16  # the unit of frequencies, and of counts of letters
@@ -71,7 +71,7 @@ def background_of(frequencies: NDArray[np.float64], fidelity: float) -> Backgrou
 def logarithm(background: Background, value: int) -> int:
     """Return ln(value) in NATs, for a value of 1 or more. It is read from a table, so every machine finds the same."""
     zeros = leading_zeros(value)
-    return (63 - zeros) * _LN_2 + background.logarithms[(value << (zeros - 1)) >> 53 & 511]
+    return (63 - zeros) * _LN_2 + background.logarithms[((value << (zeros - 1)) >> 53) & 511]
 
 
 @portable
@@ -83,7 +83,7 @@ def last_stretch(path: int) -> tuple[int, int]:
 @portable
 def _going_on(best: int, place: int) -> tuple[int, int]:
     """Return the best path with a new stretch from here, of state 0 as yet, and the best that is in state 0 here."""
-    entering = (best >> _ODDS_SHIFT << _ODDS_SHIFT) | (place << _STATE_BITS)
+    entering = ((best >> _ODDS_SHIFT) << _ODDS_SHIFT) | (place << _STATE_BITS)
     return entering, entering if last_stretch(best)[1] else best
 
 
@@ -112,7 +112,7 @@ def _find_windows(sequences: Coded, number: int, background: Background, paths: 
                 _count(background, counts, window, codes[start + place + REACH[window]], 1)
             if place > REACH[window]:
                 _count(background, counts, window, codes[start + place - REACH[window] - 1], -1)
-            path = max(ending[window], entering - (_WINDOW_NATS[window] * NAT << _ODDS_SHIFT) + window)
+            path = max(ending[window], entering - ((_WINDOW_NATS[window] * NAT) << _ODDS_SHIFT) + window)
             if frequency:
                 same = (counts[window * TABLE_ROW + code] - 1) * ONE + PSEUDOCOUNTS[window] * frequency
                 by_chance = (counts[window * TABLE_ROW + _TOTAL] - 1 + PSEUDOCOUNTS[window]) * frequency

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from pygpu.align.problem import Coded, Pairs, Paths
-from pygpu.formats.bam import DELETION, INSERTION, MATCH, MEASURING, put_byte, put_operation_text
-from pygpu.formats.sequence_batch import Texts
+from pygpu.formats.bam import DELETION, INSERTION, MATCH, put_operation_text
+from pygpu.formats.byte_cursor import MEASURING, put_byte
+from pygpu.formats.fasta.sequence_batch import Texts
 from pygpu.formats.tables import encode_rows
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel
 
 

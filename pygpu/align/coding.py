@@ -6,19 +6,19 @@ import numpy as np
 
 from pygpu.align.problem import LONGEST_SEQUENCE, UNKNOWN, Coded, Scheme
 from pygpu.errors import InputError
-from pygpu.formats.sequences import advice_on
-from pygpu.runtime.atomics import raise_to
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.sequences import advice_on
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import raise_to
+from pygpu.runtime.device.simd import WARP
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
-from pygpu.runtime.lanes import WARP
-from pygpu.runtime.teams import own_share
 
 _STRETCH = 1024
 
 
-@kernel(grain=256, team=WARP)
+@kernel(grain=256, subwarp=WARP)
 def _translate(item: int, letters: Bytes, size: int, table: Bytes, codes: Bytes, after_unknown: Int64s) -> None:
-    for place in own_share(item * _STRETCH, min(size, (item + 1) * _STRETCH)):
+    for place in strided_range(item * _STRETCH, min(size, (item + 1) * _STRETCH)):
         codes[place] = code = table[letters[place]]
         if code == UNKNOWN:
             raise_to(after_unknown, 0, size - place)

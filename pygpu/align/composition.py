@@ -30,12 +30,12 @@ from pygpu.align.bias import (
 from pygpu.align.problem import Coded
 from pygpu.align.rules import TABLE_ROW, stretch
 from pygpu.align.scoring import Chosen
-from pygpu.formats.sequence_batch import SequenceBatch, laid_out
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, prefix_sum
+from pygpu.runtime.backends.cpu import CpuBackend
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH
+from pygpu.runtime.device.simd_elements import aligned
+from pygpu.runtime.device.spans import after, stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int64s, kernel, portable
-from pygpu.runtime.lane_access import aligned
-from pygpu.runtime.lanes import CPU_LANES
-from pygpu.runtime.spans import after, stack
 
 # In the order of AMINO_ACIDS. They are Robinson and Robinson's (1991), for which BLAST's lambda and K were found.
 _AMINO_ACID_FREQUENCIES = (
@@ -117,7 +117,7 @@ def model_of(chosen: Chosen) -> Model:
 def place_in(profiles: Profiles, query: int, position: int) -> int:
     """Return where a position's score against letter 0 is. Each further letter is a height of vectors on."""
     lane, vector = divmod(position, profiles.heights[query])
-    return (profiles.firsts[query] + vector) * CPU_LANES + lane
+    return (profiles.firsts[query] + vector) * CPU_SIMD_WIDTH + lane
 
 
 class _Query(NamedTuple):
@@ -143,7 +143,10 @@ def _correct(model: Model, query: _Query, position: int, sums: Int64s, weight: i
     own, scores = query.codes[position], query.profiles.scores
     if not (weight and model.background.frequencies[own]):
         return
-    place, step = place_in(query.profiles, query.number, position), query.profiles.heights[query.number] * CPU_LANES
+    place, step = (
+        place_in(query.profiles, query.number, position),
+        query.profiles.heights[query.number] * CPU_SIMD_WIDTH,
+    )
     whole = logarithm(model.background, weight * ONE)
     for letter in range(model.letters):
         nats = max(logarithm(model.background, 1 + sums[letter]) - whole, -_MOST_RAISED)
@@ -226,11 +229,11 @@ def _make_profile(number: int, queries: Coded, model: Model, stretches: Stretche
     if not height:
         return
     query = _Query(number, after(queries.codes, start), length, profiles)
-    for position in range(height * CPU_LANES):
+    for position in range(height * CPU_SIMD_WIDTH):
         place = place_in(profiles, number, position)
         for letter in range(model.letters):
             score = model.scores[query.codes[position] * model.letters + letter] if position < length else 0
-            profiles.scores[place + letter * height * CPU_LANES] = score
+            profiles.scores[place + letter * height * CPU_SIMD_WIDTH] = score
     end = length
     while end:
         first, state = last_stretch(stretches.windows[start + end - 1])
@@ -248,7 +251,7 @@ def _make_profile(number: int, queries: Coded, model: Model, stretches: Stretche
     for position in range(length):
         own = query.codes[position]
         plain += max(0, model.scores[own * model.letters + own])
-        kept += max(0, profiles.scores[place_in(profiles, number, position) + own * height * CPU_LANES])
+        kept += max(0, profiles.scores[place_in(profiles, number, position) + own * height * CPU_SIMD_WIDTH])
     profiles.repetitive[number] = _LITTLE_LEFT * kept < plain
 
 
@@ -256,8 +259,8 @@ def profiles_of(host: CpuBackend, model: Model, queries: SequenceBatch) -> Profi
     coded, count = Coded(model.codes[queries.letters], queries.offsets), len(queries)
     stretches, biased = host.table(Stretches, len(coded.codes)), np.empty(count, np.int64)
     find_stretches(host, count, coded, model.background, stretches, biased)
-    heights = biased * -(-np.diff(queries.offsets) // CPU_LANES)
-    firsts = laid_out(heights * model.letters)
-    profiles = Profiles(aligned(host, int(firsts[-1]) * CPU_LANES), firsts, heights, np.zeros(count, np.uint8))
+    heights = biased * -(-np.diff(queries.offsets) // CPU_SIMD_WIDTH)
+    firsts = prefix_sum(heights * model.letters)
+    profiles = Profiles(aligned(host, int(firsts[-1]) * CPU_SIMD_WIDTH), firsts, heights, np.zeros(count, np.uint8))
     _make_profile(host, count, coded, model, stretches, profiles)
     return profiles

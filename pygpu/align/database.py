@@ -19,11 +19,11 @@ from pygpu.align.ranking import Ranking, best_of, contenders
 from pygpu.align.rescoring import Rescorer
 from pygpu.align.sources import Sequences, Source, cuts, letters_at_once, load, path_of
 from pygpu.align.statistics import Parameters, Size, least_scores
-from pygpu.formats.inputs import shown, stored_size
-from pygpu.formats.sequence_batch import SequenceBatch, concatenate, laid_out, select
-from pygpu.formats.sequences import stream_sequences
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, concatenate, prefix_sum, select
+from pygpu.formats.fasta.sequences import stream_sequences
+from pygpu.formats.streams.inputs import shown, stored_size
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 
@@ -81,9 +81,9 @@ def chunks_of(database: Sequences, size: int, threads: int, progress: Progress |
 def reverse_complement(batch: SequenceBatch) -> SequenceBatch:
     """In a sequence that has a U, the complement of A is U."""
     letters = _COMPLEMENT[batch.letters]
-    if len(uracils := np.flatnonzero(batch.letters | _LOWER_CASE == _U)):
+    if len(uracils := np.flatnonzero((batch.letters | _LOWER_CASE) == _U)):
         is_rna = np.diff(np.searchsorted(uracils, batch.offsets)) > 0
-        letters[np.repeat(is_rna, np.diff(batch.offsets)) & (letters | _LOWER_CASE == _T)] += _U - _T
+        letters[np.repeat(is_rna, np.diff(batch.offsets)) & ((letters | _LOWER_CASE) == _T)] += _U - _T
     backwards = SequenceBatch(letters[::-1], batch.offsets[-1] - batch.offsets[::-1])
     return SequenceBatch(select(backwards, np.arange(len(batch))[::-1]).letters, batch.offsets, batch.names)
 
@@ -159,7 +159,7 @@ class Scan:
                 old, new = kept[kept < chunk.first], kept[kept >= chunk.first]
                 parts = select(held, np.searchsorted(numbers, old)), select(chunk.batch, new - chunk.first)
                 held, numbers = concatenate(parts), kept
-        target, reverse = ranking.places >> 1, ranking.places & 1 == 1
+        target, reverse = ranking.places >> 1, (ranking.places & 1) == 1
         queries = concatenate([source.batch for source in self._strands.values()])
         second_strand = reverse * (len(queries) // 2 if len(self._strands) > 1 else 0)
         pairs = Pairs(ranking.queries + second_strand, np.searchsorted(numbers, target))
@@ -171,7 +171,7 @@ def align_hits(
 ) -> Paths:
     """`batches` has the queries, then the targets."""
     sides: Sequence[tuple[SequenceBatch, Int64s]] = list(zip(batches, pairs, strict=True))
-    layouts = [laid_out(np.diff(batch.offsets)[numbers]) for batch, numbers in sides]
+    layouts = [prefix_sum(np.diff(batch.offsets)[numbers]) for batch, numbers in sides]
     parts = []
     for rows in cuts(pairs_at_once(backend), letters_at_once(backend), *layouts):
         coded, places = [], []

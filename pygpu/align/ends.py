@@ -21,11 +21,11 @@ from pygpu.align.rules import (
     rules_of,
 )
 from pygpu.align.tiles import PER_ROW
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import leading_zeros
+from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.simd_elements import aligned
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, kernel
-from pygpu.runtime.lane_access import aligned
-from pygpu.runtime.lanes import WARP, Scores
 
 _TEAM_COLUMNS = 256  # from which a GPU gives a pair a whole warp
 _WIDTH_BITS = 5  # that are significant
@@ -40,7 +40,7 @@ def _measure(item: int, task: Task, rules: Rules, pairs: Int64s, shapes: Int64s,
     pair = pairs[item]
     _, columns, _, rows = pair_stretches(task, pair)
     step = (1 << max(0, 64 - _WIDTH_BITS - leading_zeros(columns))) - 1
-    shapes[pair] = (columns + step & ~step) << PLACE_BITS | rows
+    shapes[pair] = (((columns + step) & ~step) << PLACE_BITS) | rows
     ends[pair] = end_on_edge(rules, rows, columns)
 
 
@@ -68,7 +68,7 @@ def _in_lanes(
     So is a large pair that is about alone, since a band may then spare most of its cells.
     """
     xp, lanes, order = backend.xp, lanes_of(backend), pairs[backend.order(-shapes[pairs])]
-    warp, per_row = WARP // chosen.team if backend.name == "cuda" else 1, PER_ROW * lanes
+    warp, per_row = WARP // chosen.subwarp if backend.name == "cuda" else 1, PER_ROW * lanes
     columns, rows = shapes[order] >> PLACE_BITS, shapes[order] & _LENGTH
     tallest, cells = _by_bundle(backend, rows, xp.maximum), _by_bundle(backend, columns * rows, xp.add)
     padded = columns[::lanes] * tallest
@@ -122,7 +122,7 @@ def _in_least_bands(backend: Backend, task: Task, rules: Rules, pairs: Int64s, e
 
 
 def scores_of(ends: Int64s) -> Int32s:
-    return (ends >> 2 * PLACE_BITS).astype(np.int32)
+    return (ends >> (2 * PLACE_BITS)).astype(np.int32)
 
 
 def find_ends(backend: Backend, task: Task, scheme: Scheme, band: int | None, locate: bool) -> Int64s:

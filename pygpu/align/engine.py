@@ -15,7 +15,7 @@ from pygpu.align.parts import Part, pairs_at_once, parts_of
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.rules import Task, rules_of
 from pygpu.align.sweeps import sweep_all
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, UInt32s
 
 __all__ = ["align_pairs", "encode", "score_all", "score_pairs"]

@@ -12,7 +12,7 @@ from Bio.Align import substitution_matrices
 
 from pygpu.align.problem import LARGEST_SCORE, MOST_LETTERS
 from pygpu.errors import InputError
-from pygpu.formats.inputs import open_input
+from pygpu.formats.streams.inputs import open_input
 from pygpu.runtime.kernels import Int32s
 
 # BLAST's gap costs. Its BLOSUM80 is in half bits and this one in thirds, so its 10 and 1 are scaled up.

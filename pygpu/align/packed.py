@@ -8,8 +8,8 @@ A cell is kept only with a gap opened, which the score of the next pair of lette
 from typing import Any
 
 from pygpu.align.rules import Rules
+from pygpu.runtime.device.simd import add, add_max, from_bits, max3_or_zero
 from pygpu.runtime.kernels import portable
-from pygpu.runtime.lanes import add, add_max, from_bits, max3_or_zero
 
 LARGEST = (1 << 15) - 1
 

@@ -11,8 +11,8 @@ from pygpu.align.parts import pairs_at_once
 from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.sources import Source, check_letters, cuts, letters_at_once
 from pygpu.errors import InputError, TooLargeError
-from pygpu.formats.sequence_batch import joined_offsets
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.sequence_batch import joined_offsets
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int32s
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH
 from pygpu.runtime.kernels import Int64s
-from pygpu.runtime.lanes import CPU_LANES
 
 GPU_SCRATCH, CPU_SCRATCH = 4 << 30, 8 << 20  # bytes of a part, which its last item may exceed
 PARTS_PER_THREAD = 4
@@ -23,7 +23,7 @@ class Part(NamedTuple):
 
 
 def lanes_of(backend: Backend) -> int:
-    return CPU_LANES if backend.name == "cpu" else 2
+    return CPU_SIMD_WIDTH if backend.name == "cpu" else 2
 
 
 def gpu_scratch(backend: Backend) -> int:

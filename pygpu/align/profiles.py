@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from pygpu.align.packed import advance
 from pygpu.align.problem import Coded
 from pygpu.align.rules import TABLE_ROW, Rules, stretch
-from pygpu.runtime.atomics import raise_to
-from pygpu.runtime.bits import int32, uint32
-from pygpu.runtime.blocks import block_meet, block_of, block_teams, block_thread, block_threads, load_four
+from pygpu.runtime.device.atomics import raise_to
+from pygpu.runtime.device.bits import int32, uint32
+from pygpu.runtime.device.blocks import block_of, block_subwarps, block_sync, block_thread, block_threads, load_four
+from pygpu.runtime.device.simd import Scores, add, broadcast, from_bits, from_lower_thread, max3
+from pygpu.runtime.device.simd_elements import bit_select, get_element, look_up, simd_width, vectors_from
+from pygpu.runtime.device.spans import after, stack
+from pygpu.runtime.device.subwarps import in_register, shared, subwarp_size, thread_rank, warp_max
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
-from pygpu.runtime.lane_access import bit_select, get_lane, lane_count, lanes_from, look_up
-from pygpu.runtime.lanes import Scores, add, from_bits, from_lower_thread, in_every_lane, max3
-from pygpu.runtime.spans import after, stack
-from pygpu.runtime.teams import held, member, members, shared, warp_max
 
 GPU_SEGMENT, GPU_TEAM, GPU_TEAMS = 32, 8, 16  # columns of a member, members of a team, teams of a block
 CPU_SEGMENT = 8
@@ -67,13 +67,13 @@ def lay_track(
 @portable
 def _make_profile(tracks: Tracks, tile: int, segment: int, rules: Rules, zero: Any, profile: Any) -> None:
     """A member's columns go in fours, and the members' fours alternate. One more row than there are letters pads."""
-    width = segment * members()
+    width = segment * subwarp_size()
     place = block_thread()
     while place < width:
-        four, owner = divmod(uint32(place >> 2), uint32(members()))
-        codes = lanes_from(tracks.codes, tile * width, zero)[owner * segment + 4 * four + (place & 3)]
+        four, owner = divmod(uint32(place >> 2), uint32(subwarp_size()))
+        codes = vectors_from(tracks.codes, tile * width, zero)[owner * segment + 4 * four + (place & 3)]
         for letter in range(rules.letters + 1):
-            profile[letter * width + place] = look_up(rules.table, add(codes, in_every_lane(zero, letter * TABLE_ROW)))
+            profile[letter * width + place] = look_up(rules.table, add(codes, broadcast(zero, letter * TABLE_ROW)))
         place += block_threads()
 
 
@@ -100,7 +100,7 @@ def _step(rules: Rules, own: _Member, run: _Run, state: Any) -> Any:
     edge = from_bits(best, rules.opening_twice)
     left = bit_select(run.continues, left if run.own else from_border[0], edge)
     across = bit_select(run.continues, across if run.own else from_border[1], edge)
-    scores_at, following = uint32(letter * (own.segment * members()) + run.own), uint32(row + 1)
+    scores_at, following = uint32(letter * (own.segment * subwarp_size()) + run.own), uint32(row + 1)
     letter = int32(rules.letters)
     if following < run.rows:  # asked for a row early
         letter, from_border = int32(run.codes[following]), (run.border[2 * following], run.border[2 * following + 1])
@@ -109,8 +109,8 @@ def _step(rules: Rules, own: _Member, run: _Run, state: Any) -> Any:
     for column in range(own.segment):
         diagonal, ahead = entering, column + 1
         if ahead < own.segment:  # ahead of time, so that the cell can take its register
-            if ahead & 3 == 0:
-                gains = load_four(own.profile, scores_at + ahead * members())
+            if (ahead & 3) == 0:
+                gains = load_four(own.profile, scores_at + ahead * subwarp_size())
             entering = add(own.above[column], gains[ahead & 3])
         if ahead & 1:
             best = max3(best, diagonal, entering)
@@ -128,10 +128,10 @@ def _best_scores(rules: Rules, own: _Member, run: _Run, zero: Any) -> Any:
     for column in range(own.segment):
         own.above[column] = own.down[column] = edge
     letter, from_border = int32(rules.letters), (edge, edge)
-    if run.rows and member() == 0:
+    if run.rows and thread_rank() == 0:
         letter, from_border = int32(run.codes[0]), (run.border[0], run.border[1])
-    state = int32(-member()), letter, from_border, edge, edge, edge, zero
-    steps = int32(warp_max(run.rows) + members() - 1)
+    state = int32(-thread_rank()), letter, from_border, edge, edge, edge, zero
+    steps = int32(warp_max(run.rows) + subwarp_size() - 1)
     while steps > 0:  # two to a round spare a GPU from moving the row between registers
         state, steps = _step(rules, own, run, _step(rules, own, run, state)), int32(steps - 2)
     return state[6]
@@ -141,22 +141,22 @@ def _best_scores(rules: Rules, own: _Member, run: _Run, zero: Any) -> Any:
 def _sweep(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, extension: int, zero: Any, border: Int16s, scores: Int32s
 ) -> None:
-    lanes, segment = lane_count(zero), GPU_SEGMENT if lane_count(zero) == 2 else CPU_SEGMENT
+    lanes, segment = simd_width(zero), GPU_SEGMENT if simd_width(zero) == 2 else CPU_SEGMENT
     own = _Member(segment, extension, shared(zero, _PROFILE), stack(zero, GPU_SEGMENT), stack(zero, GPU_SEGMENT))
     block, bundle = divmod(uint32(block_of(item)), uint32(tracks.bundles))
-    first = (item + (block - block_of(item)) * block_teams()) * runs.together
+    first = (item + (block - block_of(item)) * block_subwarps()) * runs.together
     for tile in range(tracks.first_tiles[bundle], tracks.first_tiles[bundle + 1]):
-        block_meet()
+        block_sync()
         _make_profile(tracks, tile, segment, rules, zero, own.profile)
-        block_meet()
-        own_segment = tile * members() + member()
-        continues = lanes_from(tracks.continues, 0, zero)[own_segment]
+        block_sync()
+        own_segment = tile * subwarp_size() + thread_rank()
+        continues = vectors_from(tracks.continues, 0, zero)[own_segment]
         for later in range(runs.together if lanes > 2 else 1):
             slot = min(first + later, runs.total - 1)
             start, length = stretch(runs.sequences, runs.numbers[slot])
             rows = uint32(length * (first + later < runs.total))
-            kept_rows, place = held(rows * (member() == members() - 1)), held(4 * member())
-            own_border = lanes_from(border, 2 * (bundle * runs.bundle_rows + runs.places[slot]), zero)
+            kept_rows, place = in_register(rows * (thread_rank() == subwarp_size() - 1)), in_register(4 * thread_rank())
+            own_border = vectors_from(border, 2 * (bundle * runs.bundle_rows + runs.places[slot]), zero)
             run = _Run(
                 after(runs.sequences.codes, start), rows, uint32(kept_rows), own_border, continues, uint32(place)
             )
@@ -164,16 +164,16 @@ def _sweep(
             for lane in range(lanes):
                 owner = tracks.owners[own_segment * lanes + lane]
                 if owner >= 0:
-                    raise_to(scores, owner * tracks.stride + runs.numbers[slot] * runs.stride, get_lane(best, lane))
+                    raise_to(scores, owner * tracks.stride + runs.numbers[slot] * runs.stride, get_element(best, lane))
 
 
 # On the CPU, one thread takes a launch's items in turn, so they can share a border.
-@kernel(grain=sys.maxsize, width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, registers=128)
+@kernel(grain=sys.maxsize, width=GPU_TEAM * GPU_TEAMS, subwarp=GPU_TEAM, registers=128)
 def sweep(item: int, tracks: Tracks, runs: Runs, rules: Rules, zero: Scores, border: Int16s, scores: Int32s) -> None:
     _sweep(item, tracks, runs, rules, rules.extension_twice, zero, border, scores)
 
 
-@kernel(width=GPU_TEAM * GPU_TEAMS, team=GPU_TEAM, registers=128, only="cuda")
+@kernel(width=GPU_TEAM * GPU_TEAMS, subwarp=GPU_TEAM, registers=128, only="cuda")
 def sweep_by_ones(
     item: int, tracks: Tracks, runs: Runs, rules: Rules, zero: Scores, border: Int16s, scores: Int32s
 ) -> None:

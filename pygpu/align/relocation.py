@@ -13,14 +13,14 @@ from pygpu.align.problem import Coded, Pairs, Paths, Scheme
 from pygpu.align.rules import PLACE_BITS, TABLE_ROW, stretch
 from pygpu.align.sources import cuts
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
-from pygpu.formats.sequence_batch import cut_out, laid_out, select
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.cpu import TASKS_PER_THREAD, CpuBackend
+from pygpu.formats.fasta.sequence_batch import cut_out, prefix_sum, select
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.cpu import TASKS_PER_THREAD, CpuBackend
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH
+from pygpu.runtime.device.spans import after, stack
 from pygpu.runtime.kernels import Int64s, kernel, portable
-from pygpu.runtime.lanes import CPU_LANES
-from pygpu.runtime.spans import after, stack
 
-_POINT = 1 << 2 * PLACE_BITS  # a cell is one word: its points, then the row and the column where its alignment starts
+_POINT = 1 << (2 * PLACE_BITS)  # a cell is one word: its points, then the row and the column where its alignment starts
 _PLACE = (1 << PLACE_BITS) - 1
 
 
@@ -52,7 +52,7 @@ def _earned(model: Model, profiles: Profiles, profile: int, targets: Coded, targ
         if kind != MATCH:
             points = max(0, points - model.gap_open - size * model.gap_extend)
         for step in range(size if kind == MATCH else 0):
-            letter = model.codes[targets.codes[place + step]] * profiles.heights[profile] * CPU_LANES
+            letter = model.codes[targets.codes[place + step]] * profiles.heights[profile] * CPU_SIMD_WIDTH
             points = max(0, points + profiles.scores[place_in(profiles, profile, position + step) + letter])
             best = max(best, points)
         position, place = position + size * (kind != DELETION), place + size * (kind != INSERTION)
@@ -70,7 +70,7 @@ def _locate(
         room[place] = 0
     best = last_row = last_column = 0
     for row in range(rows):
-        place, step = place_in(profiles, profile, row), profiles.heights[profile] * CPU_LANES
+        place, step = place_in(profiles, profile, row), profiles.heights[profile] * CPU_SIMD_WIDTH
         for letter in range(model.letters):
             scores[letter] = profiles.scores[place + letter * step] * _POINT
         diagonal = across = 0
@@ -79,7 +79,7 @@ def _locate(
             cell, diagonal = max(entering, across, room[2 * column + 1], 0), room[2 * column]
             room[2 * column], room[2 * column + 1] = cell, max(room[2 * column + 1] - extension, cell - opening)
             across = max(across - extension, cell - opening)
-            if cell > best | (_POINT - 1):
+            if cell > (best | (_POINT - 1)):
                 best, last_row, last_column = cell, row, column
     return (best >> PLACE_BITS) & _PLACE, last_row + 1, best & _PLACE, last_column + 1
 
@@ -113,7 +113,7 @@ def _doubts(host: CpuBackend, model: Model, found: Found, rows: Int64s) -> Itera
     """An alignment is good enough if it earns three quarters of the hit's points."""
     queries, numbers = np.unique(found.pairs.query[rows], return_inverse=True)
     lengths = np.diff(found.queries.offsets)[queries]
-    for block in cuts(len(queries), LETTERS_AT_ONCE, laid_out(lengths)):
+    for block in cuts(len(queries), LETTERS_AT_ONCE, prefix_sum(lengths)):
         inside = (block.start <= numbers) & (numbers < block.stop)
         some, own = rows[inside], numbers[inside]
         enough = np.minimum(found.points[some], BEYOND_DOUBT) * 3 // 4
@@ -125,7 +125,7 @@ def _with_rows(paths: Paths, rows: Int64s, others: Paths) -> Paths:
     joined, order = joined_paths([paths, others]), np.arange(len(paths.score))
     order[rows] = len(order) + np.arange(len(rows))
     sizes = np.diff(joined.cigar_offsets)[order]
-    offsets = laid_out(sizes)
+    offsets = prefix_sum(sizes)
     operations = np.arange(offsets[-1]) + np.repeat(joined.cigar_offsets[order] - offsets[:-1], sizes)
     return Paths._make([*(column[order] for column in joined[:5]), offsets, joined.cigar[operations]])
 

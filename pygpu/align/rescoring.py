@@ -13,12 +13,12 @@ from pygpu.align.composition import BEYOND_DOUBT, Model, Profiles
 from pygpu.align.problem import Coded, Pairs
 from pygpu.align.ranking import Ranking, best_of, contenders, ranking_of
 from pygpu.align.rules import stretch
-from pygpu.formats.sequence_batch import SequenceBatch
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.cpu import TASKS_PER_THREAD, CpuBackend
+from pygpu.formats.fasta.sequence_batch import SequenceBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.cpu import TASKS_PER_THREAD, CpuBackend
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, Scores, add, add_max, broadcast, max3, max3_or_zero
+from pygpu.runtime.device.simd_elements import aligned, get_element, vectors_from, with_element
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
-from pygpu.runtime.lane_access import aligned, get_lane, lanes_from, with_lane
-from pygpu.runtime.lanes import CPU_LANES, Scores, add, add_max, in_every_lane, max3, max3_or_zero
 
 _GROWTH = 2  # of the targets that are looked at, from round to round
 
@@ -26,31 +26,31 @@ _GROWTH = 2  # of the targets that are looked at, from round to round
 @inlined
 def _one_lane_up(lanes: Any, zero: Any) -> Any:
     moved = zero
-    for lane in range(1, CPU_LANES):
-        moved = with_lane(moved, lane, get_lane(lanes, lane - 1))
+    for lane in range(1, CPU_SIMD_WIDTH):
+        moved = with_element(moved, lane, get_element(lanes, lane - 1))
     return moved
 
 
 @inlined
 def _highest(lanes: Any) -> int:
-    highest = get_lane(lanes, 0)
-    for lane in range(1, CPU_LANES):
-        highest = max(highest, get_lane(lanes, lane))
+    highest = get_element(lanes, 0)
+    for lane in range(1, CPU_SIMD_WIDTH):
+        highest = max(highest, get_element(lanes, lane))
     return highest
 
 
 @inlined
 def _any_above(first: Any, second: Any) -> bool:
     found = False
-    for lane in range(CPU_LANES):
-        found |= get_lane(first, lane) > get_lane(second, lane)
+    for lane in range(CPU_SIMD_WIDTH):
+        found |= get_element(first, lane) > get_element(second, lane)
     return found
 
 
 @inlined
 def _striped(model: Model, profile: Any, height: int, targets: Coded, target: int, room: Any, zero: Any) -> int:
     """Return the best local score by Farrar's method, or stop once it is BEYOND_DOUBT."""
-    opening, extension = in_every_lane(zero, -model.gap_open - model.gap_extend), in_every_lane(zero, -model.gap_extend)
+    opening, extension = broadcast(zero, -model.gap_open - model.gap_extend), broadcast(zero, -model.gap_extend)
     for place in range(2 * height):  # each cell, then the gap that leaves it for the next target letter
         room[place] = zero
     (start, length), best = stretch(targets, target), zero
@@ -64,13 +64,13 @@ def _striped(model: Model, profile: Any, height: int, targets: Coded, target: in
             along = add_max(along, extension, opened)
         # Gaps that run from one lane into the next are followed for as long as they may raise a cell.
         along, vector = _one_lane_up(along, zero), 0
-        while _any_above(along, add_max(room[2 * vector], in_every_lane(zero, -model.gap_open), zero)):
+        while _any_above(along, add_max(room[2 * vector], broadcast(zero, -model.gap_open), zero)):
             cell = room[2 * vector] = max3(room[2 * vector], along, along)
             room[2 * vector + 1] = add_max(cell, opening, room[2 * vector + 1])
             along, vector = add_max(along, extension, zero), vector + 1
             if vector == height:
                 along, vector = _one_lane_up(along, zero), 0
-        if row & 31 == 31 and _highest(best) >= BEYOND_DOUBT:
+        if (row & 31) == 31 and _highest(best) >= BEYOND_DOUBT:
             break
     return _highest(best)
 
@@ -96,11 +96,11 @@ def _rescore(
     points: Int64s,
 ) -> None:
     """The targets hold letters here, not codes."""
-    room = lanes_from(scratch, 2 * tallest * share, zero)
+    room = vectors_from(scratch, 2 * tallest * share, zero)
     for pair in range(share, count, shares):
         query = pairs.query[pair]
         if profiles.heights[query] and points[pair]:
-            profile = lanes_from(profiles.scores, profiles.firsts[query], zero)
+            profile = vectors_from(profiles.scores, profiles.firsts[query], zero)
             best = _striped(model, profile, profiles.heights[query], targets, pairs.target[pair], room, zero)
             if best < BEYOND_DOUBT:
                 points[pair] = min(points[pair], max(best, _least_kept(model, points[pair])))
@@ -112,7 +112,7 @@ def corrected(
     """Take the pairs' plain scores. None is raised, and one that stays BEYOND_DOUBT is kept whole."""
     points, shares = plain * model.scale, min(len(plain), host.threads * TASKS_PER_THREAD)
     tallest = int(profiles.heights[pairs.query].max(initial=0))
-    scratch, letters = aligned(host, 2 * tallest * shares * CPU_LANES), Coded(targets.letters, targets.offsets)
+    scratch, letters = aligned(host, 2 * tallest * shares * CPU_SIMD_WIDTH), Coded(targets.letters, targets.offsets)
     _rescore(host, shares, shares, model, profiles, letters, pairs, len(plain), tallest, scratch, Scores(0), points)
     return points
 

@@ -13,8 +13,8 @@ from pygpu.align.problem import Paths
 from pygpu.align.scoring import Chosen
 from pygpu.align.statistics import Significance, bit_score_text, evalue_text
 from pygpu.align.view import Side, draw
-from pygpu.formats.sequence_batch import select_texts
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.sequence_batch import select_texts
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int64s, UInt32s
 
 _HOST = CpuBackend(1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.align.problem import MOST_LETTERS, Coded, Pairs, Scheme
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, portable
 
 LOCAL, GLOBAL, SEMIGLOBAL = range(3)
@@ -79,7 +79,7 @@ def edge_score(rules: Rules, place: int) -> int:
 @portable
 def as_end(score: int, row: int, column: int) -> int:
     """Pack these so that the largest word is the end to report."""
-    return score * (1 << 2 * PLACE_BITS) + (_LAST_PLACE - row << PLACE_BITS | _LAST_PLACE - column)
+    return score * (1 << (2 * PLACE_BITS)) + (((_LAST_PLACE - row) << PLACE_BITS) | (_LAST_PLACE - column))
 
 
 @portable
@@ -95,4 +95,4 @@ def end_on_edge(rules: Rules, rows: int, columns: int) -> int:
 @portable
 def from_end(end: int) -> tuple[int, int, int]:
     places = (1 << PLACE_BITS) - 1
-    return end >> 2 * PLACE_BITS, _LAST_PLACE - (end >> PLACE_BITS & places), _LAST_PLACE - (end & places)
+    return end >> (2 * PLACE_BITS), _LAST_PLACE - ((end >> PLACE_BITS) & places), _LAST_PLACE - (end & places)

@@ -22,8 +22,8 @@ from pygpu.align.sources import Sequences, Source, check_files, check_letters, l
 from pygpu.align.statistics import NoParameters, Parameters, Significance, parameters_of, significance
 from pygpu.errors import UsageError, check_choice, check_range, counted
 from pygpu.run_log import warn
-from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import Device, check_device, default_threads, open_backend
+from pygpu.runtime.backends.choice import Device, check_device, default_threads, open_backend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.progress import Progress, counter

@@ -13,11 +13,11 @@ import numpy as np
 from pygpu.align.coding import encode
 from pygpu.align.problem import LONGEST_SEQUENCE, Coded, Scheme
 from pygpu.errors import InputError
-from pygpu.formats.inputs import check_standard_input, shown, stored_size
-from pygpu.formats.sequence_batch import as_strings, labels_of
-from pygpu.formats.sequences import SequenceBatch, read_whole
+from pygpu.formats.fasta.sequence_batch import as_strings, labels_of
+from pygpu.formats.fasta.sequences import SequenceBatch, read_whole
+from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 

@@ -7,10 +7,10 @@ from pygpu.align.parts import gpu_scratch, lanes_of, parts_of
 from pygpu.align.problem import Coded, Scheme
 from pygpu.align.profiles import CPU_SEGMENT, GPU_SEGMENT, GPU_TEAM, GPU_TEAMS, Runs, Tracks
 from pygpu.align.rules import PAD, Rules, rules_of
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, Scores
+from pygpu.runtime.device.simd_elements import aligned
 from pygpu.runtime.kernels import Int32s, Int64s
-from pygpu.runtime.lane_access import aligned
-from pygpu.runtime.lanes import CPU_LANES, Scores
 
 _GPU_RUNS_AT_ONCE = 16_384  # about twice the teams that a large card holds
 _CPU_ROWS = 2048  # that a thread takes at once, so that their border stays in the cache
@@ -66,14 +66,17 @@ def _on_cpu(backend: Backend, columns: _Side, rows: _Side, rules: Rules, scores:
     starts: Int64s = backend.offsets(rows.lengths)[0][:-1]
     places = starts - starts[np.arange(rows.count) // together * together]
     runs = Runs(rows.sequences, rows.numbers, places, rows.count, together, 0, rows.stride)
-    border_size = 2 * CPU_LANES * int((places + rows.lengths).max())
+    border_size = 2 * CPU_SIMD_WIDTH * int((places + rows.lengths).max())
 
     def sweep(bundles: slice) -> None:
-        chosen, count = slice(bundles.start * CPU_LANES, bundles.stop * CPU_LANES), bundles.stop - bundles.start
+        chosen, count = (
+            slice(bundles.start * CPU_SIMD_WIDTH, bundles.stop * CPU_SIMD_WIDTH),
+            bundles.stop - bundles.start,
+        )
         tracks, border = _tracks(backend, columns, chosen, count, CPU_SEGMENT, 1), aligned(backend, border_size)
         profiles.sweep(backend, -(-rows.count // together) * count, tracks, runs, rules, Scores(0), border, scores)
 
-    parts = parts_of(backend, columns.lengths[::CPU_LANES], 2 * CPU_LANES)
+    parts = parts_of(backend, columns.lengths[::CPU_SIMD_WIDTH], 2 * CPU_SIMD_WIDTH)
     list(backend.map(sweep, (part.items for part in parts)))
 
 

@@ -11,10 +11,10 @@ from pygpu.align.pairwise import Block
 from pygpu.align.problem import Paths
 from pygpu.align.results import Alignments, Hits
 from pygpu.align.statistics import bit_score_text, evalue_text
-from pygpu.formats.sequence_batch import Texts
+from pygpu.formats.fasta.sequence_batch import Texts
 from pygpu.formats.tables import Labels, Numbers, all_as_text, format_table
-from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import default_threads
+from pygpu.runtime.backends.choice import default_threads
+from pygpu.runtime.backends.cpu import CpuBackend
 
 TITLES = "query", "target", "score", "query_start", "query_end", "target_start", "target_end", "cigar"
 

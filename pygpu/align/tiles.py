@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from pygpu.align.packed import LARGEST, advance
 from pygpu.align.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules, as_end
-from pygpu.runtime.bits import int32, uint32
-from pygpu.runtime.blocks import block_thread, load_four
+from pygpu.runtime.device.bits import int32, uint32
+from pygpu.runtime.device.blocks import block_thread, load_four
+from pygpu.runtime.device.simd import add, add_max, broadcast, from_lower_thread, max3
+from pygpu.runtime.device.simd_elements import base_scores, get_element, if_greater, look_up, simd_width
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank, warp_max
 from pygpu.runtime.kernels import inlined, portable
-from pygpu.runtime.lane_access import base_scores, get_lane, if_greater, lane_count, look_up
-from pygpu.runtime.lanes import add, add_max, from_lower_thread, in_every_lane, max3
-from pygpu.runtime.teams import member, members, warp_max
 
 THREADS = 128  # of a GPU's block
 PER_ROW = 4
-STOPS = 1 << 20 | 1 << 26 | 1 << 32 | 1 << 38  # columns before which a segment may stop, to need less padding
+STOPS = (1 << 20) | (1 << 26) | (1 << 32) | (1 << 38)  # columns before which a segment may stop, to need less padding
 
 
 class Kind(NamedTuple):
@@ -49,7 +49,7 @@ class Tile(NamedTuple):
 @portable
 def wanted_at(column: int, zero: Any) -> int:
     """A member's columns go in fours, and the threads' fours alternate."""
-    return 4 * ((column >> 2) * (THREADS if lane_count(zero) == 2 else 1) + block_thread()) + (column & 3)
+    return 4 * ((column >> 2) * (THREADS if simd_width(zero) == 2 else 1) + block_thread()) + (column & 3)
 
 
 @portable
@@ -70,18 +70,18 @@ def _paired(rules: Rules, kind: Kind, diagonal: Any, wanted: Any, row: Any) -> A
 def _step(rules: Rules, kind: Kind, own: Segment, tile: Tile, steps: int, state: Any) -> Any:
     row, this_row, corner, left, across, best, best_row = state
     next_row = load_four(tile.scratch, PER_ROW * uint32(min(uint32(row + 1), tile.rows)))
-    left, across = left if member() else this_row[2], across if member() else this_row[3]
+    left, across = left if thread_rank() else this_row[2], across if thread_rank() else this_row[3]
     if not kind.locate or uint32(row) < tile.rows:  # rows that pad raise no local score
-        row_best = zero = in_every_lane(best, 0)
+        row_best = zero = broadcast(best, 0)
         first = uint32(wanted_at(0, zero) + (steps >> 31))  # which adds 0, but keeps the letters out of the registers
         wanted = load_four(own.wanted, first)
         entering, corner = _paired(rules, kind, corner, wanted[0], this_row), left
         for column in range(kind.segment):
-            if STOPS >> column & 1 and column >= tile.used:
+            if (STOPS >> column) & 1 and column >= tile.used:
                 break
             diagonal, ahead = entering, column + 1
             if ahead < kind.segment:  # ahead of time, so that the cell can take its register
-                if ahead & 3 == 0:
+                if (ahead & 3) == 0:
                     wanted = load_four(own.wanted, first + wanted_at(ahead, zero) - wanted_at(0, zero))
                 entering = _paired(rules, kind, own.above[column], wanted[ahead & 3], this_row)
             if ahead & 1 and not kind.locate:
@@ -93,7 +93,7 @@ def _step(rules: Rules, kind: Kind, own: Segment, tile: Tile, steps: int, state:
             if kind.locate:
                 row_best = add_max(left, own.barred[column], row_best)
         if kind.locate:
-            here = in_every_lane(zero, row)
+            here = broadcast(zero, row)
             row_best = if_greater(tile.heights, here, row_best, zero)
             new, old = (row_best, best) if rules.mode == LOCAL else (tile.heights, here)
             for column in range(kind.segment):
@@ -107,7 +107,7 @@ def _step(rules: Rules, kind: Kind, own: Segment, tile: Tile, steps: int, state:
 @inlined
 def fill(rules: Rules, kind: Kind, own: Segment, tile: Tile, corner: Any) -> tuple[Any, Any]:
     """Return the member's best scores where an alignment may end in any row, and their rows."""
-    zero, row, steps = in_every_lane(corner, 0), int32(-member()), int32(warp_max(tile.rows) + members() - 1)
+    zero, row, steps = broadcast(corner, 0), int32(-thread_rank()), int32(warp_max(tile.rows) + subwarp_size() - 1)
     state = row, load_four(tile.scratch, PER_ROW * min(uint32(row), tile.rows)), corner, corner, corner, zero, zero
     while steps > 0:
         steps = int32(steps - 1)
@@ -118,12 +118,12 @@ def fill(rules: Rules, kind: Kind, own: Segment, tile: Tile, corner: Any) -> tup
 @inlined
 def best_end(rules: Rules, kind: Kind, own: Segment, lane: int, first: int, last_cell: Any, found: Any) -> int:
     """Of one pair, in a segment that starts at column `first`. `found` is what `fill` gave."""
-    top, final, row = int32(-LARGEST << 5), last_cell[1] - first, get_lane(found[1], lane)
+    top, final, row = int32(-LARGEST << 5), last_cell[1] - first, get_element(found[1], lane)
     for column in range(kind.segment):
         if column == final or (column < final and rules.mode != GLOBAL):
-            top = max(top, int32(get_lane(own.kept[column], lane) << 5 | 31 - column))
+            top = max(top, int32((get_element(own.kept[column], lane) << 5) | (31 - column)))
     score, column = (top >> 5) + rules.gap_open + rules.gap_extend, first + 31 - (top & 31)
     end = as_end(score, row if rules.mode == LOCAL else last_cell[0], column)
     if rules.mode == SEMIGLOBAL and final < kind.segment:
-        return max(end, as_end(get_lane(found[0], lane), row, last_cell[1]))
+        return max(end, as_end(get_element(found[0], lane), row, last_cell[1]))
     return end

@@ -25,9 +25,9 @@ from pygpu.align.wide import (
     segment_size,
     window_of,
 )
+from pygpu.runtime.device.simd import WARP
+from pygpu.runtime.device.subwarps import subwarp_size, subwarp_sync
 from pygpu.runtime.kernels import Int32s, Int64s, UInt32s, inlined, kernel, portable
-from pygpu.runtime.lanes import WARP
-from pygpu.runtime.teams import meet, members
 
 BLOCK = SEGMENT * WARP
 _MATCH, _INSERTION, _DELETION = range(3)
@@ -87,17 +87,17 @@ def plan(pair: int, traces: Traces, sizes: Int64s) -> None:
 @portable
 def _append(scratch: Int32s, at: int, last: int, kind: int, length: int) -> tuple[int, int]:
     """The last operation is held back until one of another kind comes."""
-    if not length or kind == last & 15 or not last:
-        return at, (last >> 4) + length << 4 | kind if length else last
+    if not length or kind == (last & 15) or not last:
+        return at, (((last >> 4) + length) << 4) | kind if length else last
     scratch[at] = last
-    return at + 1, length << 4 | kind
+    return at + 1, (length << 4) | kind
 
 
 @inlined
 def _trace(pair: int, traces: Traces, scratch: Int32s, start: int) -> None:
     """All of a team's members walk the path, and write the same."""
     window, most = _window(traces, pair)
-    size, width, final = segment_size(window), SEGMENT * members(), (window.columns - 1) // BLOCK
+    size, width, final = segment_size(window), SEGMENT * subwarp_size(), (window.columns - 1) // BLOCK
     borders = start + most  # the one that enters each block. The first block has none, so its place is for any strip
     moves = borders + (window.columns // BLOCK + 2) * size
     row, column, gap, at, last = window.rows - 1, window.columns - 1, STARTS, start, 0
@@ -108,10 +108,10 @@ def _trace(pair: int, traces: Traces, scratch: Int32s, start: int) -> None:
             sink = borders + size * (block + 1) * ((strip + width) % BLOCK == 0)
             room = Room(scratch, source, sink, moves + strip % BLOCK // SEGMENT * size)
             fill_strip(traces.task, traces.rules, window, strip, room, True)
-        meet()
+        subwarp_sync()
         while visit >= final and column >= block * BLOCK and row >= 0:
             place = moves + column % BLOCK // SEGMENT * size + 2 * (row - first_row(window, column & -SEGMENT))
-            move = scratch[place + (column >> 3 & 1)] >> 4 * (column & 7)
+            move = scratch[place + ((column >> 3) & 1)] >> (4 * (column & 7))
             goes_on = (gap == DOWN and move & DOWN_GOES_ON) or (gap == ACROSS and move & ACROSS_GOES_ON)
             gap = gap if goes_on else move & SOURCE
             if gap == STARTS:
@@ -134,7 +134,7 @@ def trace_alone(item: int, traces: Traces, pairs: Int64s, places: Int64s, scratc
     _trace(pairs[item], traces, scratch, places[item])
 
 
-@kernel(team=WARP, width=WARP, only="cuda")
+@kernel(subwarp=WARP, width=WARP, only="cuda")
 def trace_in_team(item: int, traces: Traces, pairs: Int64s, places: Int64s, scratch: Int32s) -> None:
     _trace(pairs[item], traces, scratch, places[item])
 
@@ -145,5 +145,5 @@ def gather_cigar(
 ) -> None:
     pair, count = first + item, offsets[item + 1] - offsets[item]
     for number in range(count):
-        ungapped = paths.query_end[pair] - paths.query_start[pair] << 4 | _MATCH
+        ungapped = ((paths.query_end[pair] - paths.query_start[pair]) << 4) | _MATCH
         cigar[offsets[item] + number] = scratch[places[item] + count - 1 - number] if sizes[pair] else ungapped

@@ -20,11 +20,11 @@ from pygpu.align.rules import (
     end_on_edge,
     pair_stretches,
 )
-from pygpu.runtime.bits import int32, uint32
+from pygpu.runtime.device.bits import int32, uint32
+from pygpu.runtime.device.simd import WARP, add_max, from_lower_thread, max3
+from pygpu.runtime.device.spans import stack
+from pygpu.runtime.device.subwarps import subwarp_max, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, Int64s, inlined, kernel, portable
-from pygpu.runtime.lanes import WARP, add_max, from_lower_thread, max3
-from pygpu.runtime.spans import stack
-from pygpu.runtime.teams import meet, member, members, team_max
 
 SEGMENT = 16
 NO_BAND = LONGEST_SEQUENCE
@@ -90,13 +90,13 @@ def _from_border(rules: Rules, window: Window, room: Room, row: int, column: int
 @portable
 def _columns_between(first: int, last: int) -> int:
     """Return a bit for each of these that a segment has."""
-    return uint32(~(-1 << min(SEGMENT, max(0, last + 1))) & -1 << min(SEGMENT, max(0, first)))
+    return uint32(~(-1 << min(SEGMENT, max(0, last + 1))) & (-1 << min(SEGMENT, max(0, first))))
 
 
 @inlined
 def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room, traced: bool) -> int:
     """Fill the columns from `strip` on. Keep their moves, or else return the best end among the member's."""
-    first, last = strip + SEGMENT * member(), strip + SEGMENT * members() - 1
+    first, last = strip + SEGMENT * thread_rank(), strip + SEGMENT * subwarp_size() - 1
     top, bottom = first_row(window, strip), min(window.rows, last + window.high + 1)
     opening, extension = int32(-rules.gap_open - rules.gap_extend), int32(-rules.gap_extend)
     floor, outside = int32(0 if rules.mode == LOCAL else _OUTSIDE), int32(_OUTSIDE)
@@ -107,15 +107,15 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
         )
         above[column] = _edge(rules, window, top - 1, first + column)
         down[column] = above[column] + opening
-    meet()
+    subwarp_sync()
     corner, left, across = _edge(rules, window, top - 1, first - 1), outside, outside
-    if member() == 0:
+    if thread_rank() == 0:
         corner = _from_border(rules, window, room, top - 1, strip - 1)[0]
         left, across = _from_border(rules, window, room, top, strip - 1)
     end, final = NO_END, window.columns - 1 - first
-    for row in range(top - member(), bottom + members() - 1 - member()):
+    for row in range(top - thread_rank(), bottom + subwarp_size() - 1 - thread_rank()):
         next_left, next_across = left, across
-        if member() == 0:
+        if thread_rank() == 0:
             next_left, next_across = _from_border(rules, window, room, row + 1, strip - 1)
         if top <= row < bottom:
             inside = _columns_between(row - first - window.high, min(final, row - first - window.low))
@@ -128,7 +128,7 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
                 entering = int32(diagonal + opening + rules.table[uint32(table_row + codes[column])])
                 diagonal, from_above = int32(above[column]), int32(down[column])
                 cell = max3(entering, across, max(from_above, floor))
-                left = cell if uint32(inside & 1 << column) else outside
+                left = cell if uint32(inside & (1 << column)) else outside
                 opened = int32(left + opening)
                 above[column], down[column] = left, add_max(from_above, extension, opened)
                 across = add_max(across, extension, opened)
@@ -136,21 +136,21 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
                     move = DOWN if cell == from_above else ACROSS
                     move = DIAGONAL if cell == entering else move
                     move = STARTS if cell == floor else move
-                    move |= DOWN_GOES_ON * (int32(down[column]) != opened) | ACROSS_GOES_ON * (across != opened)
-                    moves[column >> 3] |= move << 4 * (column & 7)
-                elif uint32(may_end & 1 << column):
+                    move |= (DOWN_GOES_ON * (int32(down[column]) != opened)) | (ACROSS_GOES_ON * (across != opened))
+                    moves[column >> 3] |= move << (4 * (column & 7))
+                elif uint32(may_end & (1 << column)):
                     best = max(best, int32(SEGMENT * left + SEGMENT - 1 - column))
             if traced and inside:
-                at = room.moves + member() * segment_size(window) + 2 * (row - first_row(window, first))
+                at = room.moves + thread_rank() * segment_size(window) + 2 * (row - first_row(window, first))
                 room.scratch[at], room.scratch[at + 1] = moves[0], moves[1]
             if may_end and not traced:
                 end = max(end, as_end(best // SEGMENT, row, first + SEGMENT - 1 - best % SEGMENT))
-            if member() == members() - 1 and inside >> SEGMENT - 1:
+            if thread_rank() == subwarp_size() - 1 and inside >> (SEGMENT - 1):
                 at = room.sink + 2 * (row - first_row(window, last))
                 room.scratch[at], room.scratch[at + 1] = left, across
-        if members() > 1:
+        if subwarp_size() > 1:
             left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
-        if member() == 0:
+        if thread_rank() == 0:
             left, across = next_left, next_across
     return end
 
@@ -159,9 +159,9 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
 def _locate(pair: int, task: Task, rules: Rules, band: int, room: Room, ends: Int64s) -> None:
     window = window_of(task, pair, band)
     end = end_on_edge(rules, window.rows, window.columns)
-    for strip in range(0, window.columns, SEGMENT * members()):
+    for strip in range(0, window.columns, SEGMENT * subwarp_size()):
         end = max(end, fill_strip(task, rules, window, strip, room, False))
-    ends[pair] = team_max(end)
+    ends[pair] = subwarp_max(end)
 
 
 @kernel(grain=1)
@@ -171,7 +171,7 @@ def locate_alone(
     _locate(pairs[item], task, rules, bands[item], Room(scratch, places[item], places[item], 0), ends)
 
 
-@kernel(team=WARP, width=WARP, only="cuda")
+@kernel(subwarp=WARP, width=WARP, only="cuda")
 def locate_in_team(
     item: int, task: Task, rules: Rules, bands: Int64s, pairs: Int64s, places: Int64s, scratch: Int32s, ends: Int64s
 ) -> None:

@@ -41,7 +41,7 @@ def match(
 
     PATTERN is a file in any of GRAPH's formats, a folder of them, or edges such as 1-2,2-3 or 1:A-2:B,2-3:A.
     """
-    from pygpu.formats.inputs import check_standard_input
+    from pygpu.formats.streams.inputs import check_standard_input
     from pygpu.graph import find_matches
     from pygpu.graph.engine import Options
     from pygpu.graph.listing import check_outputs, check_table_outputs

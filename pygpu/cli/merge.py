@@ -18,8 +18,8 @@ def merge(shards: tuple[Path, ...], **options: Any) -> None:
 
     SHARDS are all the files from `--shard I/N -o I.shard`, in any order.
     """
-    from pygpu.formats.external_sort import check_memory
     from pygpu.graph import merge_shards
+    from pygpu.sorting.external import check_memory
 
     check_memory(options["memory"])
     merge_shards(shards, **options)

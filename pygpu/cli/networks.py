@@ -107,9 +107,9 @@ def input_files(options: dict[str, Any]) -> list[Path | str | None]:
 
 def load_network(options: dict[str, Any]) -> "Network":
     """Check what `mining` added to the options. Then read GRAPH without its weights, and take its options out."""
-    from pygpu.formats.external_sort import check_memory
     from pygpu.graph import read_network
     from pygpu.graph.engine import Options
+    from pygpu.sorting.external import check_memory
 
     check_memory(options["memory"])
     Options(**{name: options[name] for name in options.keys() & Options.__annotations__})

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from pygpu.cli.terminal import show_log
-from pygpu.runtime.driver import wake_driver
+from pygpu.runtime.backends.driver import wake_driver
 
 # Files are checked by the code that opens them, so that a missing one is bad input and not bad usage.
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)

@@ -35,7 +35,7 @@ def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple
     started = time.monotonic()
     from pygpu.formats.outputs import check_plain_outputs
     from pygpu.graph import read_network, write_paths
-    from pygpu.graph.paths import check_outputs
+    from pygpu.graph.paths.api import check_outputs
 
     outputs = options["output"], options["closeness"]
     check_outputs(*outputs, options["routes"], bool(sources or targets))

@@ -9,12 +9,10 @@ from typing import Any
 from pygpu.consensus.band import Guide, whole_strips
 from pygpu.consensus.graph import BAND_SIZE, FINAL, LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules
-from pygpu.runtime.bits import int32, uint32
-from pygpu.runtime.blocks import load_four, store_four
-from pygpu.runtime.kernels import inlined, portable
-from pygpu.runtime.lanes import Scores
-from pygpu.runtime.strips import (
-    STRIP,
+from pygpu.runtime.device.bits import int32, uint32
+from pygpu.runtime.device.blocks import load_four, store_four
+from pygpu.runtime.device.row_vectors import (
+    ROW_VECTOR,
     column_numbers,
     filled,
     from_left,
@@ -22,19 +20,21 @@ from pygpu.runtime.strips import (
     larger,
     last_column,
     load_overlap,
-    load_strip,
+    load_row_vector,
     masked,
     minus,
     plus,
     plus_or_larger,
     running_max,
     shifted_down,
-    store_strip,
+    store_row_vector,
     times,
     where_equal,
     where_greater,
 )
-from pygpu.runtime.teams import meet, own_share, team_max
+from pygpu.runtime.device.simd import Scores
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sync
+from pygpu.runtime.kernels import inlined, portable
 
 LOW_BITS = 6  # which also count a strip's columns
 UNIT = 1 << LOW_BITS
@@ -53,7 +53,7 @@ def _band(graph: Graph, rank: int) -> tuple[int, int, int, int]:
 def cell_at(graph: Graph, rank: int, column: int) -> int:
     strip, start, width, _ = _band(graph, rank)
     place = int32(column - start)
-    return int32(graph.cells[strip * STRIP + place]) if uint32(place) < uint32(width) else int32(UNREACHED)
+    return int32(graph.cells[strip * ROW_VECTOR + place]) if uint32(place) < uint32(width) else int32(UNREACHED)
 
 
 @inlined
@@ -85,30 +85,30 @@ def _score_strip(
     above = deleting = unreached
     while True:
         strip, its_start, its_width, _ = _band(graph, link >> 1)
-        cells = load_overlap(unreached, graph.cells, strip * STRIP, its_width, column - its_start)
+        cells = load_overlap(unreached, graph.cells, strip * ROW_VECTOR, its_width, column - its_start)
         above = larger(above, cells)
         deleting = plus_or_larger(times(masked(cells, UNIT - 1), -UNIT), cells, deleting)
         if not link & 1:
             break
         link, other = int32(graph.links[other]), int32(other + 1)
     above, deleting = masked(above, -UNIT), plus(masked(deleting, -UNIT), -extension)
-    letters = load_strip(numbers, graph.letters, column)
+    letters = load_row_vector(numbers, graph.letters, column)
     pairing = where_equal(letters, traits & LETTER, rules.match * UNIT, -rules.mismatch * UNIT)
     score = plus_or_larger(from_left(above, corner), pairing, larger(deleting, floor))
     reach = running_max(plus_or_larger(score, ramp, inserted))
     score = plus_or_larger(reach, minus(filled(numbers, -opening), ramp), score)
     discount = shifted_down(minus(score, plus_or_larger(score, -opening, deleting)), LOW_BITS)
-    store_strip(graph.cells, place * STRIP, plus(score, discount))
-    return score, last_column(above), int32(last_column(reach) - STRIP * extension)
+    store_row_vector(graph.cells, place * ROW_VECTOR, plus(score, discount))
+    return score, last_column(above), int32(last_column(reach) - ROW_VECTOR * extension)
 
 
 @inlined
 def _better(score: Strip, numbers: Strip, column: int, length: int, best: int, best_column: int) -> tuple[int, int]:
     """Return a row's best score and its lowest column, given those before this strip."""
-    leftmost = minus(filled(numbers, STRIP - 1), numbers)
+    leftmost = minus(filled(numbers, ROW_VECTOR - 1), numbers)
     top = greatest(where_greater(numbers, length - column, UNREACHED, plus(score, leftmost)))
     if int32(top & -UNIT) > best:
-        return int32(top & -UNIT), int32(column + (~top & STRIP - 1))
+        return int32(top & -UNIT), int32(column + (~top & (ROW_VECTOR - 1)))
     return int32(best), int32(best_column)
 
 
@@ -121,7 +121,7 @@ def _later_end(
     if mode != GLOBAL and best > end[0]:
         end = int32(best), int32(rank), best_column
     if (mode == SEMIGLOBAL or (mode == GLOBAL and traits & FINAL)) and start <= length < start + width:
-        at_end = int32(graph.cells[strip * STRIP + length - start] & -UNIT)
+        at_end = int32(graph.cells[strip * ROW_VECTOR + length - start] & -UNIT)
         if at_end > end[0]:
             end = at_end, int32(rank), int32(length)
     return end
@@ -163,7 +163,7 @@ def fill(
         # Column 0 matches no letter, so this corner gives it a score of 0.
         opens = start == 0 and not (rank and is_global) and first_start <= 0 <= last_start
         corner = int32(rules.mismatch * UNIT if opens else UNREACHED)
-        wants_best = banded if is_global else rules.mode == LOCAL or traits & FINAL != 0
+        wants_best = banded if is_global else rules.mode == LOCAL or (traits & FINAL) != 0
         inserted, best, best_column = int32(UNREACHED), int32(UNREACHED - UNIT), start
         column, first_strip = start, used
         while True:
@@ -171,11 +171,11 @@ def fill(
             score, corner, inserted = _score_strip(graph, rank, column, used, corner, inserted, floor, rules, numbers)
             if wants_best:
                 best, best_column = _better(score, numbers, column, length, best, best_column)
-            column, used = int32(column + STRIP), int32(used + 1)
+            column, used = int32(column + ROW_VECTOR), int32(used + 1)
             if column == int32(start + width):
                 break
         store_four(graph.bands, rank * BAND_SIZE, (first_strip, start, width, best_column))
-        meet()
+        subwarp_sync()
         if not is_global or traits & FINAL:
             end = _later_end(graph, rank, traits, best, length, rules.mode, end)
         rank = int32(rank + 1)
@@ -186,10 +186,10 @@ def fill(
 def _last_start(graph: Graph, length: int, match: int) -> int:
     """Return the last column at which a local alignment may start within its strip's bound."""
     last = 0
-    for strip in own_share(0, length // STRIP + 1):
-        if strip * STRIP * match <= graph.steps[strip]:
-            last = min(strip * STRIP + STRIP - 1, length)
-    return team_max(last)
+    for strip in strided_range(0, length // ROW_VECTOR + 1):
+        if strip * ROW_VECTOR * match <= graph.steps[strip]:
+            last = min(strip * ROW_VECTOR + ROW_VECTOR - 1, length)
+    return subwarp_max(last)
 
 
 @portable
@@ -203,11 +203,11 @@ def fill_within_bounds(
     """
     numbers = column_numbers(scores)
     is_global, latest = rules.mode == GLOBAL, _last_start(graph, length, rules.match)
-    used, rank, strips = int32(1), int32(0), length // STRIP + 1
+    used, rank, strips = int32(1), int32(0), length // ROW_VECTOR + 1
     gain = gained_at = passed = 0
     end = int32(UNREACHED if is_global else 0), int32(count - 1), int32(0)
     store_four(graph.bands, 0, (rank, rank, rank, rank))
-    meet()
+    subwarp_sync()
     while rank < int32(count):
         traits, link, other, depth = load_four(graph.rows, rank * ROW_SIZE)
         first_start, last_start = int32(depth + guide.low - guide.reach), int32(depth + guide.high + guide.reach)
@@ -223,13 +223,13 @@ def fill_within_bounds(
             if not link & 1:
                 break
             link, other = int32(graph.links[other]), int32(other + 1)
-        column = start = stop = int32(low & -STRIP)
+        column = start = stop = int32(low & -ROW_VECTOR)
         corner = int32(rules.mismatch * UNIT if opens else UNREACHED)
-        wants_best = rules.mode == LOCAL or (rules.mode == SEMIGLOBAL and traits & FINAL != 0)
+        wants_best = rules.mode == LOCAL or (rules.mode == SEMIGLOBAL and (traits & FINAL) != 0)
         inserted, best, best_column = int32(UNREACHED), int32(UNREACHED - UNIT), start
         goes_on = low <= high
         while goes_on:
-            place = int32(used + (column - start >> LOW_BITS))
+            place = int32(used + ((column - start) >> LOW_BITS))
             if place + 1 >= room:
                 return FULL, 0
             floor = _floor(numbers, column, first_start, last_start) if is_free else filled(numbers, UNREACHED)
@@ -238,23 +238,23 @@ def fill_within_bounds(
                 best, best_column = _better(score, numbers, column, length, best, best_column)
             bound = min(graph.steps[column >> LOW_BITS], graph.steps[max(column >> LOW_BITS, gained_at)] - gain)
             least = column * rules.match - bound  # the score of a first cell at the bound
-            if greatest(minus(score, times(numbers, rules.match * UNIT))) >> LOW_BITS >= least:
-                stop = int32(column + STRIP)
+            if (greatest(minus(score, times(numbers, rules.match * UNIT))) >> LOW_BITS) >= least:
+                stop = int32(column + ROW_VECTOR)
             elif stop == start:
-                start = stop = int32(column + STRIP)
-            column = int32(column + STRIP)
-            least += (STRIP - 1) * rules.match
-            goes_on = column <= length and (column <= high or max(corner, last_column(score)) >> LOW_BITS >= least)
-        meet()
+                start = stop = int32(column + ROW_VECTOR)
+            column = int32(column + ROW_VECTOR)
+            least += (ROW_VECTOR - 1) * rules.match
+            goes_on = column <= length and (column <= high or (max(corner, last_column(score)) >> LOW_BITS) >= least)
+        subwarp_sync()
         store_four(graph.bands, rank * BAND_SIZE, (used, start, int32(stop - start), best_column))
-        meet()
+        subwarp_sync()
         if start <= best_column < stop or stop > length:
             best = best if start <= best_column < stop else int32(UNREACHED)
             end = _later_end(graph, rank, traits, best, length, rules.mode, end)
-        while passed < strips and graph.steps[strips + passed] >> 1 <= rank:
+        while passed < strips and (graph.steps[strips + passed] >> 1) <= rank:
             if graph.steps[strips + passed] == 2 * rank + 1:
-                better = (cell_at(graph, rank, passed * STRIP) >> LOW_BITS) - graph.gaps[passed * STRIP]
+                better = (cell_at(graph, rank, passed * ROW_VECTOR) >> LOW_BITS) - graph.gaps[passed * ROW_VECTOR]
                 gain, gained_at = max(gain, better), passed if better > gain else gained_at
             passed += 1
-        used, rank = int32(used + (stop - start >> LOW_BITS)), int32(rank + 1)
+        used, rank = int32(used + ((stop - start) >> LOW_BITS)), int32(rank + 1)
     return end[1], end[2]

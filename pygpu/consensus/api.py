@@ -18,11 +18,11 @@ from pygpu.consensus.rules import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import build_in_batches, check_memory
 from pygpu.consensus.strands import oriented
 from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, counted, writing
-from pygpu.formats.inputs import check_standard_input, stored_size
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, as_integers, concatenate, labels_of
 from pygpu.formats.outputs import check_plain_outputs, outputs_together
-from pygpu.formats.sequence_batch import SequenceBatch, as_integers, concatenate, labels_of
-from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.formats.streams.inputs import check_standard_input, stored_size
+from pygpu.runtime.backends.choice import Device, open_backend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.progress import Progress, counter
 
 logger = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from pygpu.consensus.graph import DEPTH, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, NARROWEST_AUTO, WIDEST_AUTO, Rules
 from pygpu.consensus.seeds import Seeds, flag_repeated, index_seeds, shared_column
-from pygpu.runtime.bits import int32
+from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.row_vectors import ROW_VECTOR, part_from
+from pygpu.runtime.device.subwarps import count_one, strided_range, subwarp_max, subwarp_sum, subwarp_sync
 from pygpu.runtime.kernels import portable
-from pygpu.runtime.strips import STRIP, part_from
-from pygpu.runtime.teams import count_one, meet, own_share, team_max, team_sum
 
 FEWEST_VOTES, ENOUGH_VOTES, SHARE_OF_BEST = 4, 128, 8
 TRUSTED_VOTES = 16  # with fewer on its best diagonal, a read is aligned without a band...
@@ -37,34 +37,34 @@ def _vote(graph: Graph, seeds: Seeds, count: int, length: int, size: int) -> tup
     """
     repeated, excess, deepest = part_from(seeds.counters, count + length, int32(0)), 0, 0
     flag_repeated(seeds, length, repeated)
-    for rank in own_share(1, count):
+    for rank in strided_range(1, count):
         depth, column = graph.rows[rank * ROW_SIZE + DEPTH], shared_column(graph, seeds, rank, length, 0)
         deepest = max(deepest, depth)
         if column:
             excess += 1 if repeated[column] else -1
             if not repeated[column]:
                 count_one(seeds.counters, (column - depth + count) // size)
-    meet()
-    return team_sum(excess) > 0, team_max(deepest)
+    subwarp_sync()
+    return subwarp_sum(excess) > 0, subwarp_max(deepest)
 
 
 @portable
 def _seeded(graph: Graph, count: int, length: int, margin: int, last_diagonal: int) -> Guide:
     seeds, size = index_seeds(graph, count, length), min(NARROWEST_AUTO + length // LETTERS_PER_COLUMN, WIDEST_AUTO)
     votes, bins, best = seeds.counters, (count + length) // size + 1, 0
-    for place in own_share(0, bins):
+    for place in strided_range(0, bins):
         votes[place] = 0
-    meet()
+    subwarp_sync()
     repetitive, deepest = _vote(graph, seeds, count, length, size)
-    for place in own_share(0, bins):
+    for place in strided_range(0, bins):
         best = max(best, votes[place])
-    best = team_max(best)
+    best = subwarp_max(best)
     needed, low, high = min(best, max(FEWEST_VOTES, min(best // SHARE_OF_BEST, ENOUGH_VOTES))), bins, 0
-    for place in own_share(0, bins):
+    for place in strided_range(0, bins):
         if votes[place] >= needed:
             low, high = min(low, place), place
-    low, high = -team_max(-low) * size - count, (team_max(high) + 1) * size - count
-    meet()
+    low, high = -subwarp_max(-low) * size - count, (subwarp_max(high) + 1) * size - count
+    subwarp_sync()
     if not repetitive and best >= TRUSTED_VOTES:
         overlap = min(length, deepest + high) - max(low, 0)
         return Guide(low, high, margin, min(LEAST_REACH + max(overlap, 0) // 4, MOST_REACH))
@@ -81,7 +81,7 @@ def _seeded(graph: Graph, count: int, length: int, margin: int, last_diagonal: i
 @portable
 def find_guide(graph: Graph, count: int, last: int, length: int, rules: Rules) -> Guide:
     """A global alignment is guided by the diagonal on which the read ends at the rank `last`, and others by seeds."""
-    if length < STRIP:
+    if length < ROW_VECTOR:
         return Guide(0, 0, length, ANYWHERE)
     margin = min(rules.narrowest + length // LETTERS_PER_COLUMN, rules.widest)
     diagonal = length - graph.rows[last * ROW_SIZE + DEPTH]
@@ -96,5 +96,5 @@ def whole_strips(low: int, high: int, margin: int, length: int) -> tuple[int, in
     low = int32(max(int32(min(int32(low), int32(length)) - margin), int32(0)))
     high = int32(min(int32(max(int32(high), int32(0)) + margin), int32(length)))
     low = int32(low & -2)
-    width = int32(high - low + STRIP & -STRIP)
-    return max(int32(low - (int32(low + width - 1 - high) >> 1 & -2)), int32(0)), width
+    width = int32((high - low + ROW_VECTOR) & -ROW_VECTOR)
+    return max(int32(low - ((int32(low + width - 1 - high) >> 1) & -2)), int32(0)), width

@@ -27,10 +27,10 @@ from pygpu.consensus.heaviest import heaviest_path
 from pygpu.consensus.rules import Rules
 from pygpu.consensus.seeds import scratch_words
 from pygpu.consensus.traceback import trace
-from pygpu.runtime.bits import int32
+from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.subwarps import from_rank, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.lanes import WARP, Scores
-from pygpu.runtime.teams import from_member, meet, member, members, own_share
 
 NO_ROOM_FOR_NODES, NO_ROOM_FOR_CELLS = -1, -2
 MOST_STRIPS = (1 << 31) - 1
@@ -71,26 +71,26 @@ class Found(NamedTuple):
 def _number_columns(graph: Graph, count: int) -> int:
     """Write each node's column to `bands`, and return the number of columns."""
     width = 0
-    for first in range(1, count, members()):
-        rank = first + member()
+    for first in range(1, count, subwarp_size()):
+        rank = first + thread_rank()
         starts_one = rank < count and not graph.rows[rank * ROW_SIZE] & JOINED
         column, width = number_flagged(starts_one, width)
         if rank < count:
             graph.bands[graph.order[rank]] = column - (not starts_one)
-    meet()
+    subwarp_sync()
     return width
 
 
 @portable
 def _report(graph: Graph, count: int, length: int, group: int, reads: Reads, found: Found) -> None:
     start = reads.offsets[reads.groups[group]]
-    for at in own_share(0, length):
+    for at in strided_range(0, length):
         found.letters[start + at] = graph.nodes[graph.cells[length - 1 - at] * NODE_SIZE + TRAITS] & LETTER
     if found.with_columns:
         found.widths[group] = _number_columns(graph, count)
-        for at in own_share(0, length):
+        for at in strided_range(0, length):
             found.columns[start + at] = graph.bands[graph.cells[length - 1 - at]]
-        for at in own_share(start, reads.offsets[reads.groups[group + 1]]):
+        for at in strided_range(start, reads.offsets[reads.groups[group + 1]]):
             found.read_columns[at] = graph.bands[found.read_columns[at]]
 
 
@@ -125,14 +125,14 @@ def _build(
         length = reads.offsets[number + 1] - first
         if not length:
             continue
-        meet()
-        for at in own_share(0, padded(length)):
+        subwarp_sync()
+        for at in strided_range(0, padded(length)):
             graph.letters[at] = reads.letters[first + at - 1] & UPPER_CASE if 0 < at <= length else 0
-        meet()
+        subwarp_sync()
         if count == 1:
-            for at in own_share(1, length + 1):
+            for at in strided_range(1, length + 1):
                 graph.steps[at] = 0
-            meet()
+            subwarp_sync()
         elif not _align(graph, count, last, length, words, rules, scores):
             return NO_ROOM_FOR_CELLS
         read = Read(reads.letters, reads.qualities, first, length, reads.weighted)
@@ -140,19 +140,19 @@ def _build(
         if not count:
             return NO_ROOM_FOR_NODES
         if found.with_columns:
-            for at in own_share(0, length):
+            for at in strided_range(0, length):
                 found.read_columns[first + at] = graph.steps[at + 1]
         last = list_rows(graph, count, rules.mode)
     if 3 * count > words:
         return NO_ROOM_FOR_CELLS
-    length = heaviest_path(graph, count, last, rules.mode) if count > 1 and not member() else 0
-    meet()
-    length = from_member(int32(length), 0)
+    length = heaviest_path(graph, count, last, rules.mode) if count > 1 and not thread_rank() else 0
+    subwarp_sync()
+    length = from_rank(int32(length), 0)
     _report(graph, count, length, group, reads, found)
     return length
 
 
-@kernel(grain=1, width=2 * WARP, team=WARP, registers=64)
+@kernel(grain=1, width=2 * WARP, subwarp=WARP, registers=64)
 def build_groups(worker: int, jobs: Jobs, reads: Reads, rules: Rules, found: Found, scores: Scores) -> None:
     """Reads are added in their given order. The result does not depend on how much memory a job has."""
     for job in range(worker, jobs.total, jobs.workers):
@@ -161,4 +161,4 @@ def build_groups(worker: int, jobs: Jobs, reads: Reads, rules: Rules, found: Fou
         words -= capacity * WORDS_PER_NODE + padded(longest) * WORDS_PER_LETTER
         graph = lay_out(jobs.memory, jobs.starts[worker], capacity, longest)
         found.lengths[group] = _build(graph, capacity, words, group, reads, rules, found, scores)
-        meet()
+        subwarp_sync()

@@ -11,10 +11,10 @@ from pygpu.consensus.band import Guide
 from pygpu.consensus.graph import BAND_SIZE, DEPTH, ROW_SIZE, Graph
 from pygpu.consensus.rules import Rules
 from pygpu.consensus.seeds import index_seeds, shared_column
-from pygpu.runtime.blocks import load_four
+from pygpu.runtime.device.blocks import load_four
+from pygpu.runtime.device.row_vectors import ROW_VECTOR
+from pygpu.runtime.device.subwarps import count_one, strided_range, subwarp_max, subwarp_sum, subwarp_sync
 from pygpu.runtime.kernels import Int32s, portable
-from pygpu.runtime.strips import STRIP
-from pygpu.runtime.teams import count_one, meet, own_share, team_max, team_sum
 
 NEAR = 8  # diagonals within which a seed lies on the alignment
 SHORTEST_EXTENDED = 4096  # letters: seeds grow by one for each fourfold of it, so that chance ones stay rare
@@ -24,43 +24,43 @@ DOUBTFUL_GAP, SPARE_GAP = 12, 48  # letters
 @portable
 def _touches_edge(graph: Graph, length: int, margin: int) -> bool:
     touches = 0
-    for column in own_share(1, length + 1):
+    for column in strided_range(1, length + 1):
         if graph.steps[column] & 1:
             _, start, width, _ = load_four(graph.bands, (graph.steps[column] >> 1) * BAND_SIZE)
             touches |= (start > 0) & (2 * (column - start) < margin)
             touches |= (start + width <= length) & (2 * (start + width - column) < margin)
-    return team_max(touches) > 0
+    return subwarp_max(touches) > 0
 
 
 @portable
 def _has_shortcut(graph: Graph, count: int, margin: int) -> bool:
     """Tell of an edge between distant depths, by which an alignment could leave the band at no cost."""
     longest = 0
-    for rank in own_share(1, count):
+    for rank in strided_range(1, count):
         _, link, other, depth = load_four(graph.rows, rank * ROW_SIZE)
         while link & 1:
             link, other = graph.links[other], other + 1
             longest = max(longest, abs(depth - 1 - graph.rows[(link >> 1) * ROW_SIZE + DEPTH]))
-    return 2 * team_max(longest) > margin
+    return 2 * subwarp_max(longest) > margin
 
 
 @portable
 def _count_seeds(graph: Graph, count: int, length: int) -> tuple[Int32s, int]:
     """Return each stretch's numbers of seeds on the alignment and off it, and the graph's greatest depth."""
     seeds, further, deepest = index_seeds(graph, count, length), 0, 0
-    while length >= SHORTEST_EXTENDED << 2 * further:
+    while length >= (SHORTEST_EXTENDED << (2 * further)):
         further += 1
-    for place in own_share(0, 2 * (length // STRIP + 1)):
+    for place in strided_range(0, 2 * (length // ROW_VECTOR + 1)):
         seeds.counters[place] = 0
-    meet()
-    for rank in own_share(1, count):
+    subwarp_sync()
+    for rank in strided_range(1, count):
         depth, column = graph.rows[rank * ROW_SIZE + DEPTH], shared_column(graph, seeds, rank, length, further)
         deepest = max(deepest, depth)
         if column:
             is_off = abs(depth - graph.rows[(graph.steps[column] >> 1) * ROW_SIZE + DEPTH]) > NEAR
-            count_one(seeds.counters, 2 * (column // STRIP) + is_off)
-    meet()
-    return seeds.counters, team_max(deepest)
+            count_one(seeds.counters, 2 * (column // ROW_VECTOR) + is_off)
+    subwarp_sync()
+    return seeds.counters, subwarp_max(deepest)
 
 
 @portable
@@ -75,7 +75,7 @@ def _is_placed(counts: Int32s, stretch: int) -> bool:
 
 @portable
 def _loss_before(graph: Graph, stretch: int, length: int, match: int) -> int:
-    column = min(stretch * STRIP, length)
+    column = min(stretch * ROW_VECTOR, length)
     return match * column - graph.gaps[column] if column else 0
 
 
@@ -87,16 +87,16 @@ def _loss_elsewhere(graph: Graph, counts: Int32s, count: int, deepest: int, leng
     depth; but clearly more than the read's own do.
     """
     placed = lost = seeded = 0
-    for stretch in own_share(0, length // STRIP + 1):
+    for stretch in strided_range(0, length // ROW_VECTOR + 1):
         seeded += counts[2 * stretch] > 0 or _has_rival(counts, stretch)
         if _is_placed(counts, stretch):
             loss = _loss_before(graph, stretch + 1, length, match) - _loss_before(graph, stretch, length, match)
-            placed, lost = placed + 1, lost + min(loss, match * STRIP // 2)
-    placed, lost, seeded = team_sum(placed), team_sum(lost), team_sum(seeded)
+            placed, lost = placed + 1, lost + min(loss, match * ROW_VECTOR // 2)
+    placed, lost, seeded = subwarp_sum(placed), subwarp_sum(lost), subwarp_sum(seeded)
     if 2 * placed <= seeded:
         return 0
-    in_this_graph = 2 * match * STRIP // 5 * deepest // count * deepest // count * deepest // count
-    return max(3 * lost // (2 * placed) + match * STRIP // 8, in_this_graph)
+    in_this_graph = 2 * match * ROW_VECTOR // 5 * deepest // count * deepest // count * deepest // count
+    return max(3 * lost // (2 * placed) + match * ROW_VECTOR // 8, in_this_graph)
 
 
 @portable
@@ -110,7 +110,7 @@ def bound_losses(graph: Graph, count: int, length: int, rank: int, column: int, 
     """
     doubtful = _touches_edge(graph, length, guide.margin) or _has_shortcut(graph, count, guide.margin)
     counts, deepest = _count_seeds(graph, count, length)
-    elsewhere, last = _loss_elsewhere(graph, counts, count, deepest, length, rules.match), length // STRIP
+    elsewhere, last = _loss_elsewhere(graph, counts, count, deepest, length, rules.match), length // ROW_VECTOR
     # Letters beyond this hang over the graph's end, wherever an alignment starts. A global one has none.
     overhang = column + 2 * (deepest - graph.rows[rank * ROW_SIZE + DEPTH] + guide.reach)
     whole = after = _loss_before(graph, last + 1, length, rules.match)
@@ -118,18 +118,18 @@ def bound_losses(graph: Graph, count: int, length: int, rank: int, column: int, 
     for stretch in range(last, -1, -1):
         graph.cells[stretch] = min(after + excess + spare, whole) if elsewhere else whole
         before = _loss_before(graph, stretch, length, rules.match)
-        if stretch * STRIP < overhang or _has_rival(counts, stretch):
+        if stretch * ROW_VECTOR < overhang or _has_rival(counts, stretch):
             excess = max(excess + after - before - elsewhere * _is_placed(counts, stretch), 0)
         doubtful |= _has_rival(counts, stretch) or excess > rules.gap_open + DOUBTFUL_GAP * rules.gap_extend
-        doubtful |= 2 * (after - before) > rules.match * STRIP
+        doubtful |= 2 * (after - before) > rules.match * ROW_VECTOR
         after = before
-    meet()
+    subwarp_sync()
     if not doubtful and elsewhere and deepest - length <= guide.margin:
         return False
-    for stretch in own_share(0, last + 1):
-        graph.cells[last + 1 + stretch] = graph.steps[stretch * STRIP] if 0 < stretch * STRIP < column else 0
-    meet()
-    for place in own_share(0, 2 * last + 2):
+    for stretch in strided_range(0, last + 1):
+        graph.cells[last + 1 + stretch] = graph.steps[stretch * ROW_VECTOR] if 0 < stretch * ROW_VECTOR < column else 0
+    subwarp_sync()
+    for place in strided_range(0, 2 * last + 2):
         graph.steps[place] = graph.cells[place]
-    meet()
+    subwarp_sync()
     return True

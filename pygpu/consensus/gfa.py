@@ -9,10 +9,10 @@ import numpy as np
 
 from pygpu.consensus.rules import ALPHABET
 from pygpu.consensus.schedule import Built, Columns
-from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.sequence_batch import SequenceBatch, Texts
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
 from pygpu.formats.tables import encode_rows
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 _LETTERS = np.frombuffer(ALPHABET.encode(), np.uint8)
@@ -105,7 +105,7 @@ def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
     nodes, first_nodes = numbers[keys], np.searchsorted(present, first_keys)
     goes_on = np.ones(len(nodes) + 1, bool)
     goes_on[reads.offsets] = False
-    links, uses = np.unique((nodes[:-1] << 32 | nodes[1:])[goes_on[1:-1]], return_counts=True)
+    links, uses = np.unique(((nodes[:-1] << 32) | nodes[1:])[goes_on[1:-1]], return_counts=True)
     heaviest = numbers[_keys(consensus, columns.of_consensus, np.diff(consensus.offsets), first_keys)]
     titles = [f"read{number}:{name}" for number, name in enumerate(reads.names, reads_before + 1)]
     return _Graphs(

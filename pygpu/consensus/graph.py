@@ -8,10 +8,18 @@ and nothing is ever sorted. Node 0, of rank 0, is the source and has no letter.
 from typing import NamedTuple
 
 from pygpu.consensus.rules import GLOBAL
-from pygpu.runtime.bits import count_ones, int32
+from pygpu.runtime.device.bits import count_ones, int32
+from pygpu.runtime.device.row_vectors import ROW_VECTOR, part_from
+from pygpu.runtime.device.subwarps import (
+    ballot,
+    from_rank,
+    strided_range,
+    subwarp_argmax,
+    subwarp_size,
+    subwarp_sync,
+    thread_rank,
+)
 from pygpu.runtime.kernels import Bytes, Int32s, portable
-from pygpu.runtime.strips import STRIP, part_from
-from pygpu.runtime.teams import ballot, from_member, meet, member, members, own_share, team_best
 
 # A node's fields. Its incoming edges are a list with the heaviest first. ENDING is the weight of reads that end here.
 TRAITS, RANK, FIRST_EDGE, DEGREE, ENDING, NODE_SIZE = range(6)
@@ -52,7 +60,7 @@ class Read(NamedTuple):
 
 @portable
 def padded(longest: int) -> int:
-    return (longest // STRIP + 2) * STRIP
+    return (longest // ROW_VECTOR + 2) * ROW_VECTOR
 
 
 @portable
@@ -88,25 +96,25 @@ def start_node(graph: Graph, node: int, traits: int, rank: int) -> None:
 def number_flagged(flag: bool, count: int) -> tuple[int, int]:
     """Number the members that raise the flag from `count` on. Return the caller's number, and the new count."""
     flags = ballot(flag)
-    return count + count_ones(flags & (1 << member()) - 1), count + count_ones(flags)
+    return count + count_ones(flags & ((1 << thread_rank()) - 1)), count + count_ones(flags)
 
 
 @portable
 def _add_nodes(graph: Graph, count: int, capacity: int, length: int) -> int:
     """Turn the read's steps into nodes. Return the new number of nodes, which is of no use beyond the capacity."""
     total = count
-    for first in range(1, length + 1, members()):
-        at = first + member()
+    for first in range(1, length + 1, subwarp_size()):
+        at = first + thread_rank()
         node = rank = traits = 0
         if at <= length:
             rank, aligned, traits = graph.steps[at] >> 1, graph.steps[at] & 1, graph.letters[at]
-            if aligned and graph.rows[rank * ROW_SIZE] & LETTER == traits:
+            if aligned and (graph.rows[rank * ROW_SIZE] & LETTER) == traits:
                 node = graph.order[rank]
             else:
                 while graph.rows[rank * ROW_SIZE] & JOINED:
                     rank -= 1
                 while True:
-                    if aligned and graph.rows[rank * ROW_SIZE] & LETTER == traits:
+                    if aligned and (graph.rows[rank * ROW_SIZE] & LETTER) == traits:
                         node = graph.order[rank]
                     rank += 1
                     if rank == count or not graph.rows[rank * ROW_SIZE] & JOINED:
@@ -119,7 +127,7 @@ def _add_nodes(graph: Graph, count: int, capacity: int, length: int) -> int:
             start_node(graph, node, traits, rank + number - count)
         if at <= length:
             graph.steps[at] = node
-    meet()
+    subwarp_sync()
     return total
 
 
@@ -148,8 +156,8 @@ def _strengthen(graph: Graph, origin: int, node: int, weight: int) -> bool:
 def _add_edges(graph: Graph, count: int, capacity: int, read: Read, mode: int) -> int:
     """Each edge gains the weights of its two letters. Only a global alignment is tied to the source."""
     nodes, edges = graph.nodes, graph.edges
-    for first in range(1, read.length + 1, members()):
-        at = first + member()
+    for first in range(1, read.length + 1, subwarp_size()):
+        at = first + thread_rank()
         node = origin = weight = 0
         is_new = False
         if at <= read.length:
@@ -170,21 +178,21 @@ def _add_edges(graph: Graph, count: int, capacity: int, read: Read, mode: int) -
                 edges[edge + NEXT_EDGE], edges[head + NEXT_EDGE] = edges[head + NEXT_EDGE], edge
             nodes[node * NODE_SIZE + DEGREE] += 1
             _strengthen(graph, origin, node, weight)
-    meet()
+    subwarp_sync()
     return count
 
 
 @portable
 def _rank_again(graph: Graph, count: int, total: int) -> None:
     before = 0
-    for rank in own_share(0, count):
+    for rank in strided_range(0, count):
         while before < total - count and graph.gaps[before] <= rank:
             before += 1
         graph.nodes[graph.order[rank] * NODE_SIZE + RANK] = rank + before
-    meet()
-    for node in own_share(0, total):
+    subwarp_sync()
+    for node in strided_range(0, total):
         graph.order[graph.nodes[node * NODE_SIZE + RANK]] = node
-    meet()
+    subwarp_sync()
 
 
 @portable
@@ -203,9 +211,9 @@ def add_read(graph: Graph, nodes: int, edges: int, capacity: int, read: Read, mo
 @portable
 def _running_sum(value: int) -> int:
     distance = 1
-    while distance < members():
-        lower = from_member(int32(value), max(member() - distance, 0))
-        value, distance = value + lower * (member() >= distance), distance << 1
+    while distance < subwarp_size():
+        lower = from_rank(int32(value), max(thread_rank() - distance, 0))
+        value, distance = value + lower * (thread_rank() >= distance), distance << 1
     return value
 
 
@@ -215,9 +223,9 @@ def _depth(graph: Graph, first: int, parent: int) -> int:
     depth, distance = 1, 1
     if 0 < parent < first:
         depth += graph.rows[parent * ROW_SIZE + DEPTH]
-    while distance < members():
+    while distance < subwarp_size():
         other = max(parent - first, 0)
-        further, ancestor = from_member(int32(depth), other), from_member(int32(parent), other)
+        further, ancestor = from_rank(int32(depth), other), from_rank(int32(parent), other)
         if parent >= first:
             depth, parent = depth + further, ancestor
         distance <<= 1
@@ -235,12 +243,12 @@ def list_rows(graph: Graph, count: int, mode: int) -> int:
     """Fill in the rows and links. Return the rank at which the greatest weight of reads ends, the first of equals."""
     nodes, rows = graph.nodes, graph.rows
     used = heaviest = last = 0
-    for first in range(1, count, members()):
-        rank = first + member()
+    for first in range(1, count, subwarp_size()):
+        rank = first + thread_rank()
         at = graph.order[min(rank, count - 1)] * NODE_SIZE
         others = max(nodes[at + DEGREE] - 1, 0)
         place = used + _running_sum(others) - others
-        used, first_link = from_member(int32(place + others), members() - 1), 0
+        used, first_link = from_rank(int32(place + others), subwarp_size() - 1), 0
         if rank < count and nodes[at + DEGREE]:
             first_link, edge = _link(graph, nodes[at + FIRST_EDGE])
             other = place
@@ -250,9 +258,9 @@ def list_rows(graph: Graph, count: int, mode: int) -> int:
         depth = _depth(graph, first, first_link >> 1)
         if rank < count:
             traits, ending, row = nodes[at + TRAITS], nodes[at + ENDING], rank * ROW_SIZE
-            rows[row + TRAITS] = traits | FINAL * (ending > 0 if mode == GLOBAL else not traits & LEFT)
+            rows[row + TRAITS] = traits | (FINAL * (ending > 0 if mode == GLOBAL else not traits & LEFT))
             rows[row + FIRST_LINK], rows[row + OTHER_LINKS], rows[row + DEPTH] = first_link, place, depth
             if ending > heaviest:
                 heaviest, last = ending, rank
-        meet()
-    return team_best(int32(heaviest), last)
+        subwarp_sync()
+    return subwarp_argmax(int32(heaviest), last)

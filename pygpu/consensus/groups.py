@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 from pygpu.consensus.graph import PHRED_ZERO
 from pygpu.consensus.rules import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
 from pygpu.errors import InputError
-from pygpu.formats.inputs import STANDARD_INPUT, shown
-from pygpu.formats.sequence_batch import SequenceBatch, Texts, concatenate, select
-from pygpu.formats.sequences import advice_on, read_whole, stream_sequences
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts, concatenate, select
+from pygpu.formats.fasta.sequences import advice_on, read_whole, stream_sequences
+from pygpu.formats.streams.inputs import STANDARD_INPUT, shown
 from pygpu.run_log import warn
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 _UNKNOWN = np.array([chr(byte) not in ALPHABET + ALPHABET.lower() for byte in range(256)], np.uint8)

@@ -12,9 +12,9 @@ from pygpu.consensus.graph import (
     Graph,
 )
 from pygpu.consensus.rules import GLOBAL
-from pygpu.runtime.bits import int32
+from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.row_vectors import part_from
 from pygpu.runtime.kernels import Int32s, Int64s, portable
-from pygpu.runtime.strips import part_from
 
 EXCLUDED = -1
 

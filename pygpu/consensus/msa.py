@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from pygpu.consensus.graph import UPPER_CASE
 from pygpu.consensus.schedule import Built, Columns
-from pygpu.formats.sequence_batch import SequenceBatch, Texts
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 _GAP, _TITLE, _NEWLINE = b"->\n"

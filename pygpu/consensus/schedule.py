@@ -10,13 +10,13 @@ from pygpu.consensus.graph import WORDS_PER_LETTER, WORDS_PER_NODE, padded
 from pygpu.consensus.groups import Groups
 from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
 from pygpu.errors import TooLargeError
-from pygpu.formats.sequence_batch import SequenceBatch
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.cpu import TASKS_PER_THREAD
+from pygpu.formats.fasta.sequence_batch import SequenceBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.cpu import TASKS_PER_THREAD
+from pygpu.runtime.device.row_vectors import ROW_VECTOR
+from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
-from pygpu.runtime.lanes import WARP, Scores
-from pygpu.runtime.strips import STRIP
-from pygpu.runtime.teams import own_share
 
 WORD_BYTES = 4
 GPU_WORKERS = 1 << 14
@@ -66,10 +66,10 @@ def _guess(groups: Groups, rules: Rules) -> tuple[Int64s, Int64s, Int64s]:
     """Return each group's longest read, and the nodes and cells that reads with about 15 % of errors take."""
     lengths, letters = np.diff(groups.reads.offsets), np.diff(groups.reads.offsets[groups.firsts])
     longest, shortest = _per_group(np.maximum, groups, lengths), _per_group(np.minimum, groups, lengths)
-    nodes = np.minimum(longest + letters // 8, 8 * longest) + STRIP
+    nodes = np.minimum(longest + letters // 8, 8 * longest) + ROW_VECTOR
     margin = np.minimum(rules.narrowest + longest // LETTERS_PER_COLUMN, rules.widest)
     spread = (longest - shortest) // 2 if rules.mode == GLOBAL else 2 * margin
-    return longest, nodes, nodes * (np.minimum(2 * margin + spread, longest) + STRIP)
+    return longest, nodes, nodes * (np.minimum(2 * margin + spread, longest) + ROW_VECTOR)
 
 
 def _launch(backend: Backend, needs: Int64s, words: int) -> tuple[int, int]:
@@ -83,14 +83,14 @@ def _run(backend: Backend, groups: Groups, reads: Reads, rules: Rules, found: Fo
     """Return the length of each consensus."""
     longest, nodes, cells = _guess(groups, rules)
     for_letters = np.asarray(padded(longest)) * WORDS_PER_LETTER  # type: ignore[arg-type]
-    most_nodes = np.minimum((words - for_letters) // (WORDS_PER_NODE + STRIP // 8), MOST_NODES) & -STRIP
+    most_nodes = np.minimum((words - for_letters) // (WORDS_PER_NODE + ROW_VECTOR // 8), MOST_NODES) & -ROW_VECTOR
     waiting, lengths = np.arange(len(longest)), np.zeros(len(longest), np.int64)
     if len(over := np.flatnonzero(most_nodes <= 0)):
         raise _too_large(groups.names[over[0]], words)
     nodes = np.minimum(nodes, most_nodes // 4)  # leave the cells most of it, until the nodes ask for more
     while len(waiting):
-        nodes = np.minimum(nodes + STRIP & -STRIP, most_nodes)
-        needs = np.minimum(nodes * WORDS_PER_NODE + for_letters + cells + STRIP, words) & -STRIP
+        nodes = np.minimum((nodes + ROW_VECTOR) & -ROW_VECTOR, most_nodes)
+        needs = np.minimum(nodes * WORDS_PER_NODE + for_letters + cells + ROW_VECTOR, words) & -ROW_VECTOR
         waiting = waiting[np.argsort(-needs[waiting], kind="stable")]
         workers, count = _launch(backend, needs[waiting], words)
         taken, starts = waiting[:count], np.cumsum(np.append(0, needs[waiting[:workers]]))
@@ -110,10 +110,10 @@ def _run(backend: Backend, groups: Groups, reads: Reads, rules: Rules, found: Fo
     return lengths
 
 
-@kernel(grain=256, team=WARP)
+@kernel(grain=256, subwarp=WARP)
 def _close_up(group: int, reads: Reads, found: Found, places: Int64s, letters: Bytes, columns: Int32s) -> None:
     start = reads.offsets[reads.groups[group]]
-    for at in own_share(0, found.lengths[group]):
+    for at in strided_range(0, found.lengths[group]):
         letters[places[group] + at] = found.letters[start + at]
         if found.with_columns:
             columns[places[group] + at] = found.columns[start + at]
@@ -155,6 +155,6 @@ def build_in_batches(
             last = max(last, first + backend.threads * TASKS_PER_THREAD)
         else:
             last = max(int(np.searchsorted(edges, edges[first] + most, side="right")) - 1, first + 1)
-        words = memory // WORD_BYTES & -STRIP
+        words = (memory // WORD_BYTES) & -ROW_VECTOR
         yield _build(backend, groups.part(first, last), rules, weighted, with_columns, words)
         first = last

@@ -5,28 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.consensus.groups import Groups
-from pygpu.formats.sequence_batch import SequenceBatch
-from pygpu.runtime.bits import int32, leading_zeros, shift_right, wrapped_product
-from pygpu.runtime.cpu import CpuBackend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.lanes import Scores
-from pygpu.runtime.strips import (
-    STRIP,
+from pygpu.formats.fasta.sequence_batch import SequenceBatch
+from pygpu.runtime.backends.cpu import CpuBackend
+from pygpu.runtime.device.bits import int32, leading_zeros, shift_right, wrapped_product
+from pygpu.runtime.device.row_vectors import (
+    ROW_VECTOR,
     column_numbers,
     filled,
     from_left,
     greatest,
     larger,
     last_column,
-    load_strip,
+    load_row_vector,
     minus,
     part_from,
     plus_or_larger,
     running_max,
-    store_strip,
+    store_row_vector,
     times,
     where_equal,
 )
+from pygpu.runtime.device.simd import Scores
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 UNKNOWN, FORWARD, REVERSE = range(3)
 NO_BASE = 4
@@ -70,19 +70,19 @@ def _scan(reads: _Reads, read: int, pool: _Pool, adding: int) -> tuple[int, int,
     With a strand as `adding`, also put them in.
     """
     forward = reverse = run = alike = opposite = both = 0
-    mask, top = (1 << 2 * pool.k) - 1, 2 * pool.k - 2
+    mask, top = (1 << (2 * pool.k)) - 1, 2 * pool.k - 2
     for at in range(reads.offsets[read], reads.offsets[read + 1]):
         code = reads.codes[reads.letters[at]]
         run = 0 if code == NO_BASE else run + 1
-        forward, reverse = (forward << 2 | code & 3) & mask, reverse >> 2 | (~code & 3) << top
+        forward, reverse = ((forward << 2) | (code & 3)) & mask, (reverse >> 2) | ((~code & 3) << top)
         if run >= pool.k:
             slot = shift_right(wrapped_product(min(forward, reverse), _SCRAMBLER), 64 - pool.bits)
             place, shift, way = pool.first + (slot >> 2), 2 * (slot & 3), int(forward > reverse)
             byte = pool.slots[place]
-            same, other = byte >> shift + way & 1, byte >> shift + 1 - way & 1
+            same, other = (byte >> (shift + way)) & 1, (byte >> (shift + 1 - way)) & 1
             alike, opposite, both = alike + same, opposite + other, both + (same & other)
             if adding:
-                pool.slots[place] = byte | 1 << shift + (way ^ adding - FORWARD)
+                pool.slots[place] = byte | (1 << (shift + (way ^ (adding - FORWARD))))
     return alike - both, opposite - both, both
 
 
@@ -101,7 +101,7 @@ def _strand_by_kmers(reads: _Reads, read: int, pool: _Pool) -> tuple[int, bool]:
 def _local_score(reads: _Reads, draft: int, read: int, strand: int, scratch: Int32s, scores: Scores) -> int:
     """Smith-Waterman with linear gaps. `scratch` takes the read's codes, and then a row of scores."""
     start, length = reads.offsets[read], reads.offsets[read + 1] - reads.offsets[read]
-    for column in range(length + STRIP - 1 & -STRIP):
+    for column in range((length + ROW_VECTOR - 1) & -ROW_VECTOR):
         at = start + column if strand == FORWARD else start + length - 1 - column
         scratch[column] = reads.codes[reads.letters[at]] if column < length else NO_BASE
         scratch[LONGEST_ALIGNED + column] = 0
@@ -110,12 +110,12 @@ def _local_score(reads: _Reads, draft: int, read: int, strand: int, scratch: Int
     for at in range(reads.offsets[draft], reads.offsets[draft + 1]):
         code = reads.codes[reads.letters[at]]
         wanted, corner, left = -1 if code == NO_BASE else code if strand == FORWARD else 3 - code, 0, 0
-        for column in range(0, length, STRIP):
-            above = load_strip(ramp, scratch, LONGEST_ALIGNED + column)
-            pairing = where_equal(load_strip(ramp, scratch, column), wanted, MATCH, -MISMATCH)
+        for column in range(0, length, ROW_VECTOR):
+            above = load_row_vector(ramp, scratch, LONGEST_ALIGNED + column)
+            pairing = where_equal(load_row_vector(ramp, scratch, column), wanted, MATCH, -MISMATCH)
             score = plus_or_larger(from_left(above, corner), pairing, plus_or_larger(above, -GAP, 0))
             score = minus(running_max(plus_or_larger(score, ramp, left - GAP)), ramp)
-            store_strip(scratch, LONGEST_ALIGNED + column, score)
+            store_row_vector(scratch, LONGEST_ALIGNED + column, score)
             corner, left, best = last_column(above), last_column(score), larger(best, score)
     return int(greatest(best))
 
@@ -143,7 +143,7 @@ def _is_open(reads: _Reads, read: int, strands: Bytes) -> bool:
 @portable
 def _follow_draft(reads: _Reads, draft: int, end: int, pool: _Pool, strands: Bytes) -> None:
     """Orient the reads that share k-mers with the draft, or with a read that does, and so on."""
-    for place in range(pool.first, pool.first + (1 << pool.bits - 2)):
+    for place in range(pool.first, pool.first + (1 << (pool.bits - 2))):
         pool.slots[place] = 0
     strands[draft] = FORWARD
     _scan(reads, draft, pool, FORWARD)
@@ -181,7 +181,7 @@ def _find_strands(
     for group in range(worker, groups, workers):
         first, end = reads.groups[group], reads.groups[group + 1]
         bits, drafts = _slot_bits(reads.offsets[end] - reads.offsets[first]), 0
-        pool = _Pool(slots, worker * share, bits, (bits + 1) // 2 + 1 | 1)  # an odd k-mer is never its own reverse
+        pool = _Pool(slots, worker * share, bits, ((bits + 1) // 2 + 1) | 1)  # an odd k-mer is never its own reverse
         for draft in range(first, end - 1):
             if drafts < DRAFTS and _is_open(reads, draft, strands):
                 drafts += 1
@@ -198,14 +198,14 @@ def _turn(
     """Reverse-complement a group's reverse reads. In a group with more U than T, the complement of A is U."""
     first, end, excess = reads.groups[group], reads.groups[group + 1], 0
     for at in range(reads.offsets[first], reads.offsets[end]):
-        excess += int(reads.letters[at] | _LOWER_CASE == _U) - int(reads.letters[at] | _LOWER_CASE == _T)
+        excess += int((reads.letters[at] | _LOWER_CASE) == _U) - int((reads.letters[at] | _LOWER_CASE) == _T)
     for read in range(first, end):
         start, stop = reads.offsets[read], reads.offsets[read + 1]
         for at in range(start, stop if strands[read] == REVERSE else start):
             mirrored = start + stop - 1 - at
             letter = complements[reads.letters[mirrored]]
             qualities[at] = given[mirrored]
-            letters[at] = letter + (_U - _T) * (excess > 0 and letter | _LOWER_CASE == _T)
+            letters[at] = letter + (_U - _T) * (excess > 0 and (letter | _LOWER_CASE) == _T)
 
 
 def oriented(host: CpuBackend, groups: Groups) -> Groups:
@@ -213,7 +213,7 @@ def oriented(host: CpuBackend, groups: Groups) -> Groups:
     batch, count = groups.reads, len(groups.names)
     reads, strands = _Reads(batch.letters, batch.offsets, groups.firsts, _CODES), np.zeros(len(batch), np.uint8)
     largest, workers = int(np.diff(batch.offsets[groups.firsts]).max(initial=0)), min(host.threads, count)
-    share = 1 << min(max((largest * SLOTS_PER_LETTER).bit_length(), FEWEST_SLOT_BITS), MOST_SLOT_BITS) - 2
+    share = 1 << (min(max((largest * SLOTS_PER_LETTER).bit_length(), FEWEST_SLOT_BITS), MOST_SLOT_BITS) - 2)
     slots, rows = np.empty(workers * share, np.uint8), np.empty(workers * 2 * LONGEST_ALIGNED, np.int32)
     _find_strands(host, workers, workers, count, reads, slots, share, rows, strands, Scores(0))
     if not (turned := strands == REVERSE).any():

@@ -3,10 +3,10 @@
 from pygpu.consensus.alignment import LOW_BITS, UNIT, cell_at
 from pygpu.consensus.graph import LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import LOCAL, Rules
-from pygpu.runtime.bits import int32
-from pygpu.runtime.blocks import load_four
+from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.blocks import load_four
+from pygpu.runtime.device.subwarps import strided_range, subwarp_sync
 from pygpu.runtime.kernels import portable
-from pygpu.runtime.teams import meet, own_share
 
 
 @portable
@@ -29,13 +29,13 @@ def trace(graph: Graph, rank: int, column: int, length: int, rules: Rules) -> No
     tried in the order of their edges, and the shortest gap is taken. Each column's score is left in `gaps`.
     """
     score, deleting = cell_at(graph, rank, column) >> LOW_BITS if column else 0, False
-    for at in own_share(column + 1, length + 1):
+    for at in strided_range(column + 1, length + 1):
         graph.steps[at], graph.gaps[at] = 2 * rank, score
     whole, last = score, column
     while rank and column and (score or rules.mode != LOCAL):
         traits, first_link, other_links, _ = load_four(graph.rows, rank * ROW_SIZE)
         if not deleting:
-            before = score - (rules.match if graph.letters[column] == traits & LETTER else -rules.mismatch)
+            before = score - (rules.match if graph.letters[column] == (traits & LETTER) else -rules.mismatch)
             source, cell = _source_of(graph, first_link, other_links, column - 1, before, 0)
             if source >= 0:
                 graph.steps[column], graph.gaps[column] = 2 * rank + 1, score
@@ -43,17 +43,17 @@ def trace(graph: Graph, rank: int, column: int, length: int, rules: Rules) -> No
                 continue
         source, cell = _source_of(graph, first_link, other_links, column, score + rules.gap_extend, UNIT - 1)
         if source >= 0:
-            rank, deleting = source, cell & UNIT - 1 < rules.gap_open
+            rank, deleting = source, (cell & (UNIT - 1)) < rules.gap_open
             score = score + rules.gap_extend if deleting else cell >> LOW_BITS
             continue
         score += rules.gap_open
         while column:
             graph.steps[column], graph.gaps[column] = 2 * rank, score - rules.gap_open
             column, score = column - 1, score + rules.gap_extend
-            if cell_at(graph, rank, column) >> LOW_BITS == score:
+            if (cell_at(graph, rank, column) >> LOW_BITS) == score:
                 break
-    for at in own_share(1, column + 1):
+    for at in strided_range(1, column + 1):
         graph.steps[at], graph.gaps[at] = 2 * rank, min(score, 0)
-    meet()
+    subwarp_sync()
     graph.gaps[last] = whole  # with any deletion at the end
-    meet()
+    subwarp_sync()

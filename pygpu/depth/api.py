@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from pygpu.depth import figures, findings
-from pygpu.depth.figures import DepthSummary
+from pygpu.depth import findings, metrics
+from pygpu.depth.metrics import DepthSummary
 from pygpu.depth.mosdepth_files import write_mosdepth_files
 from pygpu.depth.normalisation import LEVELS, make_signal
 from pygpu.depth.sweep import Sample, sweep
@@ -18,15 +18,15 @@ from pygpu.depth.tracks import write_ratios, write_track, write_windows
 from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
 from pygpu.depth.windows import count_bases, fixed_windows
 from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
-from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
+from pygpu.formats.bam.reading import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
-from pygpu.formats.fasta import LONGEST_CONTIG, Reference, read_reference
-from pygpu.formats.inputs import check_standard_input, stored_size
+from pygpu.formats.fasta.reference import LONGEST_CONTIG, Reference, read_reference
 from pygpu.formats.outputs import as_prefix, staged
+from pygpu.formats.streams.inputs import check_standard_input, stored_size
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run, warn
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
 DEFAULT_WINDOW = 1000
@@ -119,7 +119,7 @@ def measure_depth(
         with backend.timed("normalising and writing, in all"):
             areas = [each.windows.area for each in (coverage, *controls)]
             signal = make_signal(windows, *count_bases(backend, genome, windows), areas, gc_normalisation, max_n)
-            summary, stem = figures.summarise(coverage, signal), stage / prefix.name
+            summary, stem = metrics.summarise(coverage, signal), stage / prefix.name
             if summary.masked_windows == summary.windows:
                 warn("every window is masked, for its share of N or for having no depth in the control")
             reads = coverage.windows.reads / WHOLE
@@ -137,12 +137,12 @@ def measure_depth(
                     "control": paths[1].name if controls else None,
                 },
                 "summary": asdict(summary),
-                "covered": figures.covered(coverage.territory),
-                "gc_bias": figures.gc_bias(signal, gc_normalisation),
-                "track": figures.track(genome, windows, signal),
+                "covered": metrics.covered(coverage.territory),
+                "gc_bias": metrics.gc_bias(signal, gc_normalisation),
+                "track": metrics.track(genome, windows, signal),
             }
             if findings.mostly_duplicates(coverage):
-                report["covered_with_duplicates"] = figures.covered(coverage.with_duplicates)
+                report["covered_with_duplicates"] = metrics.covered(coverage.with_duplicates)
             name = prefix.name if sample is None else sample
             extras = [".mosdepth.region.dist.txt"] * bool(bed)
             written = write_metrics(Path(f"{stem}.depth.json"), "depth", name, report, reference, extras)

@@ -6,9 +6,9 @@ import numpy as np
 
 from pygpu.depth.weights import Rules
 from pygpu.formats import bam
-from pygpu.formats.bam_mates import fragment_key
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
-from pygpu.runtime.backend import Backend
+from pygpu.formats.bam.records import QUERY_KINDS, BamBatch, operation_of
+from pygpu.pileup.mates import fragment_key
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 SECOND_MATE, DUPLICATE = 1, 2
@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
 
 
 @portable
-def _next_block(batch: Alignments, record: int, number: int, place: int) -> tuple[int, int, int]:
+def _next_block(batch: BamBatch, record: int, number: int, place: int) -> tuple[int, int, int]:
     """Go on from a record's CIGAR operation `number`, which is at `place` on the axis.
 
     Return the operation after the next block, and that block's start and end, which is at most the contig's.
@@ -34,8 +34,8 @@ def _next_block(batch: Alignments, record: int, number: int, place: int) -> tupl
     start = place
     while number < batch.fields.operations[record]:
         kind, length = operation_of(batch, record, number)
-        if bam.REFERENCE_KINDS >> kind & 1:
-            if not QUERY_KINDS >> kind & 1:
+        if (bam.REFERENCE_KINDS >> kind) & 1:
+            if not (QUERY_KINDS >> kind) & 1:
                 if start < place:
                     break
                 start += length
@@ -47,14 +47,14 @@ def _next_block(batch: Alignments, record: int, number: int, place: int) -> tupl
 @portable
 def _traits(flag: int, rules: Rules) -> int:
     """Where the flags do not number a mate, its strand does."""
-    numbered = (flag & bam.FIRST != 0) != (flag & bam.SECOND != 0)
+    numbered = ((flag & bam.FIRST) != 0) != ((flag & bam.SECOND) != 0)
     second = flag & (bam.SECOND if numbered else bam.REVERSE)
     return (SECOND_MATE if second else 0) | (DUPLICATE if flag & rules.exclude_flags & bam.DUPLICATE else 0)
 
 
 @kernel(grain=2048)
 def _list(
-    record: int, batch: Alignments, weights: Int64s, rules: Rules, counting: bool, rows: Int64s, blocks: Blocks
+    record: int, batch: BamBatch, weights: Int64s, rules: Rules, counting: bool, rows: Int64s, blocks: Blocks
 ) -> None:
     """Write a record's blocks from its row on or, when counting, set that to their number."""
     row, flag = 0 if counting else rows[record], batch.fields.flag[record]
@@ -73,7 +73,7 @@ def _list(
         rows[record] = row
 
 
-def list_blocks(backend: Backend, batch: Alignments, weights: Int64s, rules: Rules) -> Blocks:
+def list_blocks(backend: Backend, batch: BamBatch, weights: Int64s, rules: Rules) -> Blocks:
     """Return the blocks of the records that have a weight."""
     counts = backend.empty(batch.size, np.int64)
     _list(backend, batch.size, batch, weights, rules, True, counts, backend.table(Blocks, 0))

@@ -7,15 +7,15 @@ import numpy as np
 from pygpu.depth.runs import Runs
 from pygpu.depth.targets import Stretches, Targets, bases_in_run
 from pygpu.depth.weights import WHOLE
-from pygpu.formats.fasta import MOST_POSITIONS
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import MOST_POSITIONS
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
 
 DEPTH_BITS = 32  # a key is a contig's number above a depth
 DEPTH_MASK = (1 << DEPTH_BITS) - 1
 _PLACE_BITS = (MOST_POSITIONS - 1).bit_length()
-_DEEPEST = (1 << 63 - _PLACE_BITS) - 1
+_DEEPEST = (1 << (63 - _PLACE_BITS)) - 1
 
 
 class Histogram(NamedTuple):
@@ -33,7 +33,7 @@ class _Contigs(NamedTuple):
 
 @portable
 def _contig_at(contigs: _Contigs, place: int) -> int:
-    return first_above(contigs.axis, contigs.first + 1, contigs.last + 1, place) - 1
+    return upper_bound(contigs.axis, contigs.first + 1, contigs.last + 1, place) - 1
 
 
 @kernel(grain=1 << 14)
@@ -44,14 +44,14 @@ def _label(run: int, runs: Runs, contigs: _Contigs, targets: Stretches, labels: 
     """
     start, depth = runs.edges[run], min((runs.depths[run] + WHOLE // 2) // WHOLE, _DEEPEST)
     bases = bases_in_run(targets, runs, run) if depth else 0
-    labels[run] = depth << _PLACE_BITS | contigs.axis[_contig_at(contigs, start)] + bases - 1 if bases else 0
+    labels[run] = (depth << _PLACE_BITS) | (contigs.axis[_contig_at(contigs, start)] + bases - 1) if bases else 0
 
 
 @kernel(grain=1 << 14)
 def _unpack(row: int, labels: Int64s, contigs: _Contigs, keys: Int64s, bases: Int64s) -> None:
-    place = labels[row] & MOST_POSITIONS - 1
+    place = labels[row] & (MOST_POSITIONS - 1)
     contig = _contig_at(contigs, place)
-    keys[row], bases[row] = contig << DEPTH_BITS | labels[row] >> _PLACE_BITS, place - contigs.axis[contig] + 1
+    keys[row], bases[row] = (contig << DEPTH_BITS) | (labels[row] >> _PLACE_BITS), place - contigs.axis[contig] + 1
 
 
 class HistogramCounter:
@@ -78,5 +78,5 @@ class HistogramCounter:
         """Return the sum, with the file's contigs numbered as given."""
         keys, bases = map(np.concatenate, zip(*self._parts, strict=True))
         depths = keys & DEPTH_MASK
-        keys, rows = np.unique((contigs[keys >> DEPTH_BITS] << DEPTH_BITS | depths)[depths > 0], return_inverse=True)
+        keys, rows = np.unique(((contigs[keys >> DEPTH_BITS] << DEPTH_BITS) | depths)[depths > 0], return_inverse=True)
         return Histogram(keys, np.bincount(rows, bases[depths > 0]).astype(np.int64))

@@ -10,8 +10,8 @@ import numpy as np
 
 from pygpu.depth.blocks import DUPLICATE, SECOND_MATE, Blocks
 from pygpu.depth.runs import event
-from pygpu.formats.fasta import MOST_POSITIONS
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import MOST_POSITIONS
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 _ROW_BITS = 32
@@ -34,7 +34,7 @@ def _label(row: int, fragments: Int64s, labels: Int64s) -> None:
 
 @portable
 def _alike(labels: Int64s, size: int, one: int, other: int) -> bool:
-    return 0 <= other < size and labels[one] >> _ROW_BITS == labels[other] >> _ROW_BITS
+    return 0 <= other < size and (labels[one] >> _ROW_BITS) == (labels[other] >> _ROW_BITS)
 
 
 @kernel(grain=1 << 14)
@@ -60,10 +60,10 @@ def _list_edges(item: int, rows: Int64s, ranks: Int64s, blocks: Blocks, begin: i
 def _take_back(edge: int, edges: _Edges, size: int, blocks: Blocks, events: Int64s) -> None:
     """From a fragment's first edge, walk its sorted edges. Each has room for two events, of which -1 is none."""
     rank = edges.key[edge] >> _PLACE_BITS
-    if edge and edges.key[edge - 1] >> _PLACE_BITS == rank:
+    if edge and (edges.key[edge - 1] >> _PLACE_BITS) == rank:
         return
     first = second = all_first = all_second = 0  # each mate's depth, without and with duplicates
-    while edge < size and edges.key[edge] >> _PLACE_BITS == rank:
+    while edge < size and (edges.key[edge] >> _PLACE_BITS) == rank:
         row, place = edges.side[edge] >> 1, edges.key[edge] - (rank << _PLACE_BITS)
         change = -blocks.weight[row] if edges.side[edge] & 1 else blocks.weight[row]
         counted = 0 if blocks.traits[row] & DUPLICATE else change

@@ -10,7 +10,7 @@ from pygpu.depth.sweep import Coverage, Scope
 from pygpu.depth.weights import WHOLE
 from pygpu.depth.windows import ranges
 from pygpu.formats.tables import Labels, Numbers, as_text, write_table
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 _EVERY_DEPTH_UP_TO = 300  # above this, only depths that occur get a line
@@ -23,7 +23,9 @@ def _with_total(scope: Scope, shown: Int64s) -> Scope:
     depths = keys & DEPTH_MASK
     all_depths, rows = np.unique(depths, return_inverse=True)
     histogram = Histogram(
-        np.append(shown.searchsorted(keys >> DEPTH_BITS) << DEPTH_BITS | depths, len(shown) << DEPTH_BITS | all_depths),
+        np.append(
+            (shown.searchsorted(keys >> DEPTH_BITS) << DEPTH_BITS) | depths, (len(shown) << DEPTH_BITS) | all_depths
+        ),
         np.append(bases, np.bincount(rows, bases).astype(np.int64)),
     )
     return Scope(
@@ -36,7 +38,7 @@ def _with_total(scope: Scope, shown: Int64s) -> Scope:
 def _bases_at_least(histogram: Histogram, contigs: Int64s, depths: Int64s) -> Int64s:
     """Count the bases of each contig that have this depth, which is above 0, or more."""
     before = np.append(0, histogram.bases.cumsum())
-    first, last = (histogram.keys.searchsorted(contigs << DEPTH_BITS | bound) for bound in (depths, DEPTH_MASK))
+    first, last = (histogram.keys.searchsorted((contigs << DEPTH_BITS) | bound) for bound in (depths, DEPTH_MASK))
     return before[last] - before[first]
 
 
@@ -58,7 +60,7 @@ def _write_distribution(backend: Backend, path: Path, names: list[str], scope: S
     """A line gives the share of a contig's bases that have a depth or more, from the highest down."""
     contigs, depths = ranges((np.minimum(_extremes(scope).highest, _EVERY_DEPTH_UP_TO) + 1) * (scope.bases > 0))
     keys = scope.histogram.keys
-    keys = np.append(contigs << DEPTH_BITS | depths, keys[keys & DEPTH_MASK > _EVERY_DEPTH_UP_TO])
+    keys = np.append((contigs << DEPTH_BITS) | depths, keys[(keys & DEPTH_MASK) > _EVERY_DEPTH_UP_TO])
     keys = np.sort(keys ^ DEPTH_MASK) ^ DEPTH_MASK
     contigs, depths = keys >> DEPTH_BITS, keys & DEPTH_MASK
     shares = np.where(depths > 0, _bases_at_least(scope.histogram, contigs, depths) / scope.bases[contigs], 1)

@@ -10,9 +10,9 @@ import numpy as np
 
 from pygpu.depth.blocks import DUPLICATE, Blocks
 from pygpu.depth.weights import WHOLE
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
 
 # An event's bits, from the highest: its place, whether it changes the duplicates' depth, and its change plus WHOLE.
 _OF_DUPLICATES = 1 << (2 * WHOLE).bit_length()
@@ -38,7 +38,7 @@ def event(place: int, change: int, of_duplicates: bool) -> int:
 @kernel(grain=1 << 15)
 def _emit(block: int, blocks: Blocks, begin: int, end: int, events: Int64s) -> None:
     """Write a block's two events, cut to the stretch from `begin` up to `end`."""
-    weight, duplicate = blocks.weight[block], blocks.traits[block] & DUPLICATE != 0
+    weight, duplicate = blocks.weight[block], (blocks.traits[block] & DUPLICATE) != 0
     events[2 * block] = event(min(max(blocks.start[block], begin), end), weight, duplicate)
     events[2 * block + 1] = event(min(blocks.end[block], end), -weight, duplicate)
 
@@ -63,7 +63,7 @@ def _measure(run: int, events: Int64s, begin: int, end: int, runs: Runs) -> None
 @portable
 def area_up_to(runs: Runs, place: int) -> int:
     place = min(max(place, runs.edges[0]), runs.edges[runs.size])
-    run = first_above(runs.edges, 1, runs.size, place) - 1
+    run = upper_bound(runs.edges, 1, runs.size, place) - 1
     return runs.areas[run] + runs.depths[run] * (place - runs.edges[run])
 
 

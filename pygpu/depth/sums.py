@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.depth.runs import Runs, area_up_to
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel
-from pygpu.runtime.ordered import first_above
 
 
 class Sums(NamedTuple):
@@ -30,8 +30,8 @@ class Starts(NamedTuple):
 def _add(item: int, first: int, lows: Int64s, highs: Int64s, runs: Runs, starts: Starts, sums: Sums) -> None:
     row = first + item
     if highs[row] > runs.edges[0]:
-        low = first_above(starts.places, 0, starts.size, lows[row] - 1)
-        high = first_above(starts.places, low, starts.size, highs[row] - 1)
+        low = upper_bound(starts.places, 0, starts.size, lows[row] - 1)
+        high = upper_bound(starts.places, low, starts.size, highs[row] - 1)
         sums.area[row] += area_up_to(runs, highs[row]) - area_up_to(runs, lows[row])
         sums.reads[row] += starts.weight_before[high] - starts.weight_before[low]
         sums.records[row] += high - low

@@ -13,18 +13,18 @@ from pygpu.depth.sums import IntervalSums, Starts, Sums
 from pygpu.depth.targets import Targets
 from pygpu.depth.territory import Depths, TerritoryCounter, without_n
 from pygpu.depth.weights import ALL, KINDS, WHOLE, Rules, shortcomings, weigh
-from pygpu.formats.bam_records import Alignments
+from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bed import Intervals
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta.reference import Reference
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 
 class Sample(NamedTuple):
     name: str  # the file's
     contigs: Int64s  # the reference's number for each in its header
-    batches: Iterable[Alignments]
+    batches: Iterable[BamBatch]
 
 
 class Scope(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.depth.runs import Runs
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.ordered import first_above
 
 
 class Stretches(NamedTuple):
@@ -21,7 +21,7 @@ class Stretches(NamedTuple):
 
 @portable
 def _bases_before(stretches: Stretches, place: int) -> int:
-    row = first_above(stretches.ends, 0, stretches.size, place)
+    row = upper_bound(stretches.ends, 0, stretches.size, place)
     return stretches.bases_before[row] + (max(place - stretches.starts[row], 0) if row < stretches.size else 0)
 
 

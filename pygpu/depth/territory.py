@@ -10,10 +10,10 @@ from pygpu.depth.weights import WHOLE
 from pygpu.depth.windows import ranges
 from pygpu.formats.bases import EACH_BASE, PER_WORD, N, where_base
 from pygpu.formats.bed import Intervals
-from pygpu.formats.fasta import Reference
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros
+from pygpu.formats.fasta.reference import Reference
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.bits import leading_zeros
 from pygpu.runtime.kernels import Int64s, kernel
 
 MOST_DEPTHS = 1000  # deeper bases are tallied as this deep

@@ -6,11 +6,11 @@ import numpy as np
 
 from pygpu.depth.normalisation import Floats, Signal
 from pygpu.formats.bed import Intervals
-from pygpu.formats.bgzf import write_bgzf
 from pygpu.formats.bigwig import write_bigwig
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.gzip.bgzf import write_bgzf
 from pygpu.formats.tables import Labels, Numbers, as_text, format_table, write_table
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 
 DECIMALS = 4
 _NO_GENE = "-"

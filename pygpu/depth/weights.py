@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import QUALITY_AT
-from pygpu.formats.bam_records import Alignments
-from pygpu.formats.bam_tags import integer_tag
-from pygpu.runtime.backend import Backend
+from pygpu.formats.bam.boundaries import QUALITY_AT
+from pygpu.formats.bam.records import BamBatch
+from pygpu.formats.bam.tags import integer_tag
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 WHOLE = 720720  # the weight of one read. Every number up to 16 divides it
@@ -35,9 +35,9 @@ class Weights(NamedTuple):
 
 
 @kernel(grain=2048)
-def _weigh(record: int, batch: Alignments, rules: Rules, weights: Weights) -> None:
+def _weigh(record: int, batch: BamBatch, rules: Rules, weights: Weights) -> None:
     at, flag, rule = batch.offsets[record], batch.fields.flag[record], rules.multi_mappers
-    quality, secondary = batch.data[at + QUALITY_AT], flag & bam.SECONDARY != 0
+    quality, secondary = batch.data[at + QUALITY_AT], (flag & bam.SECONDARY) != 0
     excluded = (rules.exclude_flags & ~(bam.DUPLICATE | (bam.SECONDARY if rule == ALL else 0))) | bam.UNMAPPED
     weight, kind = WHOLE, PLAIN
     if flag & excluded or (rules.include_flags and not flag & rules.include_flags) or quality < rules.min_mapq:
@@ -61,7 +61,7 @@ def _weigh(record: int, batch: Alignments, rules: Rules, weights: Weights) -> No
     weights.counted[record], weights.kind[record] = weight, kind
 
 
-def weigh(backend: Backend, batch: Alignments, rules: Rules) -> Weights:
+def weigh(backend: Backend, batch: BamBatch, rules: Rules) -> Weights:
     weights = backend.table(Weights, batch.size)
     _weigh(backend, batch.size, batch, rules, weights)
     return weights

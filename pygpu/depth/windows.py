@@ -5,9 +5,9 @@ import numpy as np
 from pygpu.errors import TooLargeError
 from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
 from pygpu.formats.bed import Intervals
-from pygpu.formats.fasta import Reference
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, shift_right
+from pygpu.formats.fasta.reference import Reference
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones, shift_right
 from pygpu.runtime.host_memory import host_memory
 from pygpu.runtime.kernels import Int64s, kernel
 
@@ -40,9 +40,9 @@ def _count(window: int, words: Int64s, starts: Int64s, ends: Int64s, known: Int6
     while position < end:
         beyond = 4 * max(position + PER_WORD - end, 0)
         word = shift_right(word_at(words, position), beyond)
-        plain = ~(word >> 2 | word >> 3) & EACH_BASE >> beyond
+        plain = ~((word >> 2) | (word >> 3)) & (EACH_BASE >> beyond)
         plain_count += count_ones(plain)
-        strong_count += count_ones((word ^ word >> 1) & plain)
+        strong_count += count_ones((word ^ (word >> 1)) & plain)
         position += PER_WORD
     known[window], strong[window] = plain_count, strong_count
 

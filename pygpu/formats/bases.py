@@ -6,7 +6,7 @@ letters. NO_BASE is no letter at all.
 
 from collections.abc import Iterable
 
-from pygpu.runtime.bits import leading_zeros, shift_right, wrapped_product
+from pygpu.runtime.device.bits import leading_zeros, shift_right, wrapped_product
 from pygpu.runtime.kernels import Int64s, portable
 
 LETTERS = "ACGTNRYKMSWBDHV"
@@ -19,8 +19,8 @@ EACH_BASE = 0x1111111111111111  # the lowest bit of every code
 
 def _table(values: Iterable[int], bits: int = 4) -> int:
     """Pack a look-up table into one signed word, which a GPU keeps in a register."""
-    word = sum(value << bits * place for place, value in enumerate(values))
-    return word - (word >> 63 << 64)
+    word = sum(value << (bits * place) for place, value in enumerate(values))
+    return word - ((word >> 63) << 64)
 
 
 _A_TO_P, _Q_TO_Z = (
@@ -38,7 +38,7 @@ def code_of(letter: int) -> int:
     place = (letter | 32) - 97
     if place >> 5:
         return N if letter == 46 else NO_BASE
-    return (_Q_TO_Z if place & 16 else _A_TO_P) >> 4 * (place & 15) & 15
+    return ((_Q_TO_Z if place & 16 else _A_TO_P) >> (4 * (place & 15))) & 15
 
 
 @portable
@@ -52,29 +52,29 @@ def first_non_base(text: bytes) -> bytes:
 
 @portable
 def letter_of(code: int) -> int:
-    return (_LAST_LETTERS if code & 8 else _FIRST_LETTERS) >> 8 * (code & 7) & 255
+    return ((_LAST_LETTERS if code & 8 else _FIRST_LETTERS) >> (8 * (code & 7))) & 255
 
 
 @portable
 def complement(code: int) -> int:
-    return _COMPLEMENTS >> 4 * code & 15
+    return (_COMPLEMENTS >> (4 * code)) & 15
 
 
 @portable
 def bam_code(code: int) -> int:
-    return _BAM_CODES >> 4 * code & 15
+    return (_BAM_CODES >> (4 * code)) & 15
 
 
 @portable
 def base_at(words: Int64s, position: int) -> int:
-    return words[position >> 4] >> 60 - 4 * (position & 15) & 15
+    return (words[position >> 4] >> (60 - 4 * (position & 15))) & 15
 
 
 @portable
 def word_at(words: Int64s, position: int) -> int:
     """Return the sixteen bases from `position` on. This always reads two words."""
     shift = 4 * (position & 15)
-    return words[position >> 4] << shift | shift_right(shift_right(words[(position >> 4) + 1], 1), 63 - shift)
+    return (words[position >> 4] << shift) | shift_right(shift_right(words[(position >> 4) + 1], 1), 63 - shift)
 
 
 @portable
@@ -82,7 +82,7 @@ def differences(word: int, other: int) -> int:
     """Set the lowest bit of each base in which two words differ."""
     changed = word ^ other
     changed |= changed >> 2
-    return (changed | changed >> 1) & EACH_BASE
+    return (changed | (changed >> 1)) & EACH_BASE
 
 
 @portable
@@ -94,14 +94,14 @@ def where_base(word: int, code: int) -> int:
 @portable
 def plain_bases(word: int) -> int:
     """Count the word's bases before the first that is not A, C, G or T."""
-    return leading_zeros((word >> 2 | word >> 3) & EACH_BASE) >> 2
+    return leading_zeros(((word >> 2) | (word >> 3)) & EACH_BASE) >> 2
 
 
 @portable
 def two_bit(word: int) -> int:
     """Squeeze a word into 32 bits, two to a base. Only A, C, G and T keep their meaning."""
     word &= 0x3333333333333333
-    word = (word | word >> 2) & 0x0F0F0F0F0F0F0F0F
-    word = (word | word >> 4) & 0x00FF00FF00FF00FF
-    word = (word | word >> 8) & 0x0000FFFF0000FFFF
-    return (word | word >> 16) & 0xFFFFFFFF
+    word = (word | (word >> 2)) & 0x0F0F0F0F0F0F0F0F
+    word = (word | (word >> 4)) & 0x00FF00FF00FF00FF
+    word = (word | (word >> 8)) & 0x0000FFFF0000FFFF
+    return (word | (word >> 16)) & 0xFFFFFFFF

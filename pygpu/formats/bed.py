@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.bam_header import other_spelling
-from pygpu.formats.fasta import Reference
-from pygpu.formats.inputs import open_input, shown
+from pygpu.formats.bam.header import other_spelling
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.streams.inputs import open_input, shown
 from pygpu.runtime.kernels import Int64s
 
 logger = logging.getLogger(__name__)

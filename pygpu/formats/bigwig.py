@@ -92,7 +92,7 @@ def write_bigwig(
         zooms: list[bytes] = []
         span = _ZOOM_STEP * totals[0] // max(len(values), 1)
         while 0 < span < max(lengths) and len(zooms) < _MOST_ZOOMS:
-            firsts, lasts = _groups(intervals.contig << 32 | intervals.start // span)
+            firsts, lasts = _groups((intervals.contig << 32) | (intervals.start // span))
             if 2 * len(firsts) <= len(intervals.start):
                 intervals = _merged(intervals, firsts, lasts)
                 summary = [join.reduceat(column, firsts) for join, column in zip(joins, summary, strict=True)]

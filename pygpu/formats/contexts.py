@@ -24,4 +24,4 @@ def context_at(words: Int64s, position: int, bottom: int) -> int:
 
 @portable
 def call_letter(context: int, methylated: int) -> int:
-    return _CALL_LETTERS >> 8 * (4 * methylated + context) & 255
+    return (_CALL_LETTERS >> (8 * (4 * methylated + context))) & 255

@@ -1,8 +1,8 @@
 """Eight ASCII letters in one word, the first in the lowest byte. A test gives flags: 1 in each byte that passes."""
 
-from pygpu.runtime.bits import shift_right, wrapped_product, wrapped_sum
+from pygpu.runtime.device.bits import shift_right, wrapped_product, wrapped_sum
+from pygpu.runtime.device.spans import load_word
 from pygpu.runtime.kernels import Bytes, portable
-from pygpu.runtime.spans import load_word
 
 EACH_BYTE, EVEN_BYTES = 0x0101010101010101, 0x00FF00FF00FF00FF
 LOWER_CASE = 32 * EACH_BYTE
@@ -18,18 +18,18 @@ def eight_letters(text: Bytes, at: int, count: int) -> int:
     word = 0
     while count > 0:
         count -= 1
-        word = word << 8 | text[at + count]
+        word = (word << 8) | text[at + count]
     return word
 
 
 @portable
 def at_least(word: int, letter: int) -> int:
-    return wrapped_sum(word, (128 - letter) * EACH_BYTE) >> 7 & EACH_BYTE
+    return (wrapped_sum(word, (128 - letter) * EACH_BYTE) >> 7) & EACH_BYTE
 
 
 @portable
 def _equal(word: int, letter: int) -> int:
-    return at_least(word ^ letter * EACH_BYTE, 1) ^ EACH_BYTE
+    return at_least(word ^ (letter * EACH_BYTE), 1) ^ EACH_BYTE
 
 
 @portable
@@ -41,7 +41,7 @@ def bases_in(word: int) -> tuple[int, int, int, int]:
 
 @portable
 def sum_of(word: int) -> int:
-    return shift_right(wrapped_product((word & EVEN_BYTES) + (word >> 8 & EVEN_BYTES), 0x0001000100010001), 48)
+    return shift_right(wrapped_product((word & EVEN_BYTES) + ((word >> 8) & EVEN_BYTES), 0x0001000100010001), 48)
 
 
 @portable

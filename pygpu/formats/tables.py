@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.sequence_batch import Texts, joined_texts, laid_out
-from pygpu.runtime.backend import Backend
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.fasta.sequence_batch import Texts, joined_texts, prefix_sum
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, Kernel, kernel, portable
 
 _PIECE_ROWS = 1 << 18
@@ -104,7 +104,7 @@ def _put_row(row: int, cells: _Cells, measuring: bool, places: Int64s, data: Byt
 def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Iterator[Bytes]:
     """Take columns on the host, and yield their rows as text on the device, in pieces."""
     labels = [Texts.of(column.names if isinstance(column, Labels) else []) for column in columns]
-    first_labels = laid_out(list(map(len, labels)))[:-1]
+    first_labels = prefix_sum(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
     joined = joined_texts(labels)
     shared = scales, joined.text, joined.offsets

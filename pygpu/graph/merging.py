@@ -14,7 +14,7 @@ from pygpu.graph.listing.rows import moved, row_count
 from pygpu.graph.listing.shards import Shards, StrPath, blaming
 from pygpu.graph.matching.api import merge_counts
 from pygpu.graph.motifs.census import merge_census
-from pygpu.runtime.devices import Device
+from pygpu.runtime.backends.choice import Device
 
 # By the job's command: what writes the table and the report from its shards.
 TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {

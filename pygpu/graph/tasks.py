@@ -1,4 +1,4 @@
-"""Run a search of your own on the engine under the mining commands. docs/engine.md is the manual."""
+"""Run a search of your own on the engine under the mining commands. docs/commands/graph/engine.md is the manual."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from pygpu.errors import UsageError
-from pygpu.formats.networks_arguments import check_ordered
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.arguments import check_ordered
+from pygpu.formats.networks.edges import Network
 from pygpu.graph import engine as core
 from pygpu.graph.engine import BOTH, DESCEND, DONE, FOUND, IN, OUT, Engine, EngineOptions, Found, Graph, Options, Worker
 from pygpu.graph.engine.tasks import SIZE
@@ -48,7 +48,7 @@ def _guarded(expand: Callable[..., int]) -> Callable[..., int]:
 
     def guarded(graph: Graph, worker: Worker, size: int, task: Words, child: Words) -> int:
         step = take_step(graph, worker, size, task, child)
-        return SIZE if step & DESCEND and not size <= step & SIZE <= size + 1 else step
+        return SIZE if step & DESCEND and not size <= (step & SIZE) <= size + 1 else step
 
     guarded.__module__, guarded.__name__ = expand.__module__, expand.__name__
     return guarded

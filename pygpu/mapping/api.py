@@ -9,28 +9,28 @@ from typing import Literal
 
 from pygpu import __version__
 from pygpu.errors import UsageError, check_choice, check_range
-from pygpu.formats.external_sort import check_memory, check_scratch
-from pygpu.formats.fasta import read_reference
-from pygpu.formats.fastq_reading import check_reading
-from pygpu.formats.inputs import check_distinct, check_standard_input, stored_size
+from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import staged
+from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.duplicates import no_verdicts
-from pygpu.mapping.index import index_reference
-from pygpu.mapping.index_files import check_index_folder, open_index, save_index
+from pygpu.mapping.index.files import check_index_folder, open_index, save_index
+from pygpu.mapping.index.seed_index import index_reference
 from pygpu.mapping.lanes import Lane, files_of, read_groups
 from pygpu.mapping.metrics import MappingSummary, summarise
-from pygpu.mapping.placements import MULTI_MAPPERS
 from pygpu.mapping.results import Sample, check_output, program_line, staged_results, write_results
 from pygpu.mapping.run import Run, Settings
 from pygpu.mapping.shards import MOST_SHARDS, SUFFIX, joined, open_shards, write_shard
+from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
+from pygpu.reads.fastq import check_reading
 from pygpu.run_log import logged_run
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
+from pygpu.sorting.external import check_memory, check_scratch
 
 logger = logging.getLogger(__name__)
 

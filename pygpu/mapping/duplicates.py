@@ -17,9 +17,9 @@ from pygpu.formats import bam
 from pygpu.mapping.mapped import Mapped, mapped_mate, unclipped_end
 from pygpu.mapping.optical import find_optical, location_of
 from pygpu.mapping.records import NOT_MARKABLE
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
 
 LANE_BITS = 12  # for the number of a lane, or of a library
 KEPT, SINGLE_DUPLICATE, PAIR_DUPLICATE, OPTICAL_DUPLICATE = range(4)
@@ -40,7 +40,7 @@ class _Copies(NamedTuple):
 
 @portable
 def _end(mapped: Mapped, record: int) -> int:
-    return (unclipped_end(mapped, record) << 1 | mapped.reverse[record]) << 1 | mapped.bottom[record]
+    return (((unclipped_end(mapped, record) << 1) | mapped.reverse[record]) << 1) | mapped.bottom[record]
 
 
 @portable
@@ -60,19 +60,19 @@ def _sign(item: int, mapped: Mapped, primaries: Int64s, lane: int, library: int,
     other_end, score, location = _HIGHER_END, 0, 0
     if mate < 0:
         other_end, score = _SINGLE, _score(mapped, read)
-    elif end << 1 | read & 1 < _end(mapped, mate) << 1 | ~read & 1:
+    elif ((end << 1) | (read & 1)) < ((_end(mapped, mate) << 1) | (~read & 1)):
         other_end, score = _end(mapped, mate), _score(mapped, read) + _score(mapped, read ^ 1)
-        group = lane << 1 | mapped.reverse[mate if read & 1 else record]
+        group = (lane << 1) | mapped.reverse[mate if read & 1 else record]
         location = location_of(mapped.text, mapped.reads.name[read], mapped.reads.name_length[read], group)
     flags = mapped.placements.flag[record] | mapped.placements.flag[mate if mate >= 0 else record]
     score >>= _FAILED_SHIFT if flags & bam.QC_FAIL else 0
-    ends[item] = end << LANE_BITS | library
-    words[_SIGNATURE_WORDS * item] = other_end << _SCORE_BITS | (1 << _SCORE_BITS) - 1 - score
+    ends[item] = (end << LANE_BITS) | library
+    words[_SIGNATURE_WORDS * item] = (other_end << _SCORE_BITS) | ((1 << _SCORE_BITS) - 1 - score)
     words[_SIGNATURE_WORDS * item + 1] = location
 
 
 def sign(backend: Backend, mapped: Mapped, records: Records, lane: int, library: int) -> Records:
-    primaries = backend.where((records.label != NOT_MARKABLE) & (mapped.placements.flag & bam.SECONDARY == 0))
+    primaries = backend.where((records.label != NOT_MARKABLE) & ((mapped.placements.flag & bam.SECONDARY) == 0))
     ends, words = backend.empty(len(primaries), np.int64), backend.empty(_SIGNATURE_WORDS * len(primaries), np.int64)
     _sign(backend, len(primaries), mapped, primaries, lane, library, ends, words)
     sizes = backend.xp.full(len(primaries), 8 * _SIGNATURE_WORDS, np.int32)
@@ -86,11 +86,14 @@ def _judge(row: int, copies: _Copies, verdicts: Int32s, opens_set: Bytes, is_dup
     if row and copies.end[row] == copies.end[row - 1]:
         if other_end == _SINGLE:
             verdict = SINGLE_DUPLICATE
-        elif other_end != _HIGHER_END and other_end == copies.rank[row - 1] >> _SCORE_BITS:
+        elif other_end != _HIGHER_END and other_end == (copies.rank[row - 1] >> _SCORE_BITS):
             verdict = PAIR_DUPLICATE
     if verdict != KEPT:
         is_duplicate[copies.template[row]] = 1
-    verdicts[row], opens_set[row] = (copies.end[row] & (1 << LANE_BITS) - 1) << 2 | verdict, verdict != PAIR_DUPLICATE
+    verdicts[row], opens_set[row] = (
+        ((copies.end[row] & ((1 << LANE_BITS) - 1)) << 2) | verdict,
+        verdict != PAIR_DUPLICATE,
+    )
 
 
 def no_verdicts(libraries: int) -> Int64s:

@@ -1,4 +1,4 @@
-"""Judge a mapped sample, by the reads that passed the filters. docs/report.md lists the thresholds."""
+"""Judge a mapped sample, by the reads that passed the filters. docs/commands/report.md lists the thresholds."""
 
 from collections.abc import Sequence
 

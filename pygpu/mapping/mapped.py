@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from pygpu.formats import bam
 from pygpu.formats.bases import code_of, complement
-from pygpu.formats.fasta import Genome
-from pygpu.formats.fastq_records import Reads
-from pygpu.mapping.alignments import Alignments
-from pygpu.mapping.placements import Placements
+from pygpu.formats.fasta.reference import Genome
+from pygpu.formats.fastq.records import Reads
+from pygpu.mapping.short.alignments import Traces
+from pygpu.mapping.short.placements import Placements
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, portable
 
 _COPIES_DIFFER_BY = 100  # bases at most, in the insert of one pair at two places
@@ -22,7 +22,7 @@ class Mapped(NamedTuple):
     paired: bool
     first_record: Int64s
     placements: Placements
-    alignments: Alignments
+    alignments: Traces
     cigar: Int32s
     contig: Int32s  # by record; -1 where unmapped
     reverse: Bytes  # by record

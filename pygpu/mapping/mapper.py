@@ -7,26 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.fasta import Genome
-from pygpu.formats.fastq import SOUND, Batch
-from pygpu.mapping.alignments import align
+from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import find_converted_hits
-from pygpu.mapping.candidates import Candidates, add_hits, empty_search
-from pygpu.mapping.extension import extend
-from pygpu.mapping.hits import strand_of
-from pygpu.mapping.index import SeedIndex
-from pygpu.mapping.insert_size import InsertModel
+from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.mapped import Mapped, mapped_mate, unclipped_end
-from pygpu.mapping.pairing import find_partners
-from pygpu.mapping.placements import BEST, list_placements
-from pygpu.mapping.primaries import choose_primaries
-from pygpu.mapping.quality import Evidence
-from pygpu.mapping.rescue import rescue_mates
-from pygpu.mapping.seeds import find_hits
-from pygpu.mapping.starts import correct_starts
-from pygpu.mapping.strands import pack_strands
-from pygpu.runtime.backend import Backend
+from pygpu.mapping.short.alignments import align
+from pygpu.mapping.short.candidates import Candidates, add_hits, empty_search
+from pygpu.mapping.short.extension import extend
+from pygpu.mapping.short.hits import strand_of
+from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.mapq import Evidence
+from pygpu.mapping.short.pairing import find_partners
+from pygpu.mapping.short.placements import BEST, list_placements
+from pygpu.mapping.short.primaries import choose_primaries
+from pygpu.mapping.short.rescue import rescue_mates
+from pygpu.mapping.short.seeds import find_hits
+from pygpu.mapping.short.starts import correct_starts
+from pygpu.mapping.short.strands import pack_strands
+from pygpu.reads.batch import SOUND, ReadBatch
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel
 
 CONFIDENT = 20  # MAPQ
@@ -68,7 +68,7 @@ class Mapper(NamedTuple):
     most_hits: int  # in one go, which bounds the memory that repetitive reads take
     bisulfite: Bisulfite | None = None
 
-    def map(self, batch: Batch, model: InsertModel | None, rule: int) -> Iterator[Mapped]:
+    def map(self, batch: ReadBatch, model: InsertModel | None, rule: int) -> Iterator[Mapped]:
         """Yield the batch, or its parts in order. With no model, mates are placed each on its own."""
         backend, index = self.backend, self.seeds
         strands, most = pack_strands(backend, batch), self.most_hits if batch.templates > 1 else sys.maxsize
@@ -118,7 +118,7 @@ class Mapper(NamedTuple):
             clip_filled_in(backend, mapped, rrbs)
         yield mapped
 
-    def inserts(self, batch: Batch) -> Int64s:
+    def inserts(self, batch: ReadBatch) -> Int64s:
         """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""
         parts = []
         for mapped in self.map(batch, None, BEST):

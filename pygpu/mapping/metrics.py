@@ -12,7 +12,7 @@ from pygpu.formats import bam
 from pygpu.formats.bam import FLAGS
 from pygpu.formats.tables import as_text
 from pygpu.mapping.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
-from pygpu.mapping.quality import HIGHEST
+from pygpu.mapping.short.mapq import HIGHEST
 from pygpu.mapping.tallies import FAILED_MAPQ, INSERT, MAPQ, SPLIT_MAPQ
 from pygpu.runtime.kernels import Int64s
 
@@ -35,7 +35,7 @@ class MappingSummary:
 
 
 def count_flags(by_flag: Int64s, having: int, lacking: int) -> int:
-    return int(by_flag[..., np.arange(FLAGS) & (having | lacking) == having].sum())
+    return int(by_flag[..., (np.arange(FLAGS) & (having | lacking)) == having].sum())
 
 
 def summarise(by_flag: Int64s, verdicts: Int64s) -> MappingSummary:

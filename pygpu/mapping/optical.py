@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 DISTANCE = 100  # pixels, along each axis: Picard's default
@@ -25,7 +25,9 @@ def location_of(text: Bytes, name: int, length: int, group: int) -> int:
             y = 10 * max(y, 0) + text[place] - _ZERO if in_number else y
     if (colons != 4 and colons != 6) or min(tile, x, y) < 0:
         return 0
-    return ((group << _TILE_BITS | tile & (1 << _TILE_BITS) - 1) << _AXIS_BITS | x & _AXIS) << _AXIS_BITS | y & _AXIS
+    return (
+        ((((group << _TILE_BITS) | (tile & ((1 << _TILE_BITS) - 1))) << _AXIS_BITS) | (x & _AXIS)) << _AXIS_BITS
+    ) | (y & _AXIS)
 
 
 @portable
@@ -40,7 +42,7 @@ def _root(parents: Int64s, row: int) -> int:
 def _is_near(sets: Int64s, locations: Int64s, earlier: int, later: int) -> bool:
     """Compare set, group, tile and x."""
     one, other = locations[earlier] >> _AXIS_BITS, locations[later] >> _AXIS_BITS
-    return sets[earlier] == sets[later] and one != 0 and (one ^ other) >> _AXIS_BITS == 0 and other - one <= DISTANCE
+    return sets[earlier] == sets[later] and one != 0 and ((one ^ other) >> _AXIS_BITS) == 0 and other - one <= DISTANCE
 
 
 @kernel()

@@ -5,8 +5,8 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bases import LETTERS, word_at
 from pygpu.mapping.mapped import Mapped
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import shift_right
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 # A read's outcome is a set of these bits. One that failed the filters has none.
@@ -14,7 +14,7 @@ PASSED, MAPPED, CLIPPED, AT_SPLICE_SITE, SPLIT, ACROSS_INTRON, OUTCOMES = (1 << 
 SHORTEST_CLIP = 10
 _SHORTEST_INTRON, _LONGEST_INTRON = 50, 500_000
 # An intron is GT...AG on its gene's strand, and so CT...AC on the other.
-_GT, _CT, _AG, _AC = (LETTERS.index(first) << 4 | LETTERS.index(second) for first, second in ("GT", "CT", "AG", "AC"))
+_GT, _CT, _AG, _AC = ((LETTERS.index(first) << 4) | LETTERS.index(second) for first, second in ("GT", "CT", "AG", "AC"))
 
 
 @portable
@@ -42,14 +42,14 @@ def _classify(read: int, mapped: Mapped, outcomes: Bytes) -> None:
         if max(left, right) >= SHORTEST_CLIP:
             if right >= left:
                 beyond = _two_bases(mapped, alignments.stop[primary])
-                outcome |= CLIPPED | AT_SPLICE_SITE * (beyond == _GT or beyond == _CT)  # noqa: SIM109 (no tuples here)
+                outcome |= CLIPPED | (AT_SPLICE_SITE * (beyond == _GT or beyond == _CT))  # noqa: SIM109 (no tuples here)
             else:
                 beyond = _two_bases(mapped, alignments.position[primary] - 2)
-                outcome |= CLIPPED | AT_SPLICE_SITE * (beyond == _AG or beyond == _AC)  # noqa: SIM109
+                outcome |= CLIPPED | (AT_SPLICE_SITE * (beyond == _AG or beyond == _AC))  # noqa: SIM109
         for part in range(primary + 1, mapped.first_record[read + 1]):
             if mapped.placements.flag[part] & bam.SUPPLEMENTARY:
                 skips = _skips_intron(mapped, primary, part) or _skips_intron(mapped, part, primary)
-                outcome |= SPLIT | ACROSS_INTRON * skips
+                outcome |= SPLIT | (ACROSS_INTRON * skips)
     outcomes[read] = outcome
 
 
@@ -61,4 +61,4 @@ def tally_outcomes(backend: Backend, mapped: Mapped) -> Int64s:
 
 
 def having(counts: Int64s, bit: int) -> int:
-    return int(counts[..., np.arange(OUTCOMES) & bit != 0].sum())
+    return int(counts[..., (np.arange(OUTCOMES) & bit) != 0].sum())

@@ -5,24 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam import (
-    get_bytes,
-    put_byte,
-    put_bytes,
-    put_decimal,
-    put_number_tag,
-    put_operation_text,
-    put_text,
-    tag,
-)
+from pygpu.formats.bam import put_number_tag, put_operation_text, tag
 from pygpu.formats.bases import N, bam_code, base_at, letter_of
-from pygpu.formats.fasta import MOST_POSITIONS, Reference
+from pygpu.formats.byte_cursor import MEASURING, get_bytes, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.fasta.reference import MOST_POSITIONS, Reference
 from pygpu.mapping.bisulfite.calls import Calls
 from pygpu.mapping.mapped import Mapped, mapped_mate, partner_of, read_base, template_length
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
-from pygpu.runtime.sort_buffer import Records
-from pygpu.runtime.teams import own_share
+from pygpu.sorting.buffer import Records
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
 XM, XR, XG = map(tag, ("XM:Z", "XR:Z", "XG:Z"))
@@ -87,9 +79,9 @@ def _put_cigar(data: Bytes, cursor: int, mapped: Mapped, record: int, clip: int,
     first, last = alignments.first_operation[record], alignments.last_operation[record]
     for number in range(first - 1, last + 1):
         if number < first:
-            operation = alignments.start[record] << 4 | clip
+            operation = (alignments.start[record] << 4) | clip
         elif number == last:
-            operation = mapped.reads.length[mapped.placements.read[record]] - alignments.end[record] << 4 | clip
+            operation = ((mapped.reads.length[mapped.placements.read[record]] - alignments.end[record]) << 4) | clip
         else:
             operation = mapped.cigar[number]
         if operation >> 4:
@@ -105,7 +97,7 @@ def _stored_span(mapped: Mapped, record: int) -> tuple[int, int]:
     return 0, mapped.reads.length[mapped.placements.read[record]]
 
 
-@kernel(team=8)
+@kernel(subwarp=8)
 def _write_sequence(record: int, mapped: Mapped, starts: Int64s, data: Bytes) -> None:
     """Fill the room that `_encode` left for the bases and qualities."""
     first, (start, end) = starts[record], _stored_span(mapped, record)
@@ -114,14 +106,14 @@ def _write_sequence(record: int, mapped: Mapped, starts: Int64s, data: Bytes) ->
         mapped.placements.read[record],
         mapped.reverse[record],
         mapped.text,
-        end - start + 1 >> 1,
+        (end - start + 1) >> 1,
     )
     bases, length, source = mapped.reads.bases[read], mapped.reads.length[read], mapped.reads.qualities[read]
-    for pair in own_share(0, pairs):
+    for pair in strided_range(0, pairs):
         place = start + 2 * pair
         second = bam_code(read_base(text, bases, length, reverse, place + 1)) if place + 1 < end else 0
-        data[cursor + pair] = bam_code(read_base(text, bases, length, reverse, place)) << 4 | second
-    for place in own_share(start, end):
+        data[cursor + pair] = (bam_code(read_base(text, bases, length, reverse, place)) << 4) | second
+    for place in strided_range(start, end):
         data[cursor + pairs + place - start] = text[source + (length - 1 - place if reverse else place)] - 33
 
 
@@ -156,8 +148,8 @@ def _put_conversions(data: Bytes, cursor: int, mapped: Mapped, record: int, call
     """Write Bismark's tags. methylKit wants them straight after NM and MD."""
     cursor = put_text(data, put_bytes(data, cursor, XM, 3), calls.letters, calls.starts[record] + start, end - start)
     in_read = G_TO_A if mapped.bottom[record] != mapped.reverse[record] else C_TO_T
-    cursor = put_bytes(data, put_byte(data, cursor, 0), XR | in_read << 24, 6)
-    return put_bytes(data, cursor, XG | (G_TO_A if mapped.bottom[record] else C_TO_T) << 24, 6)
+    cursor = put_bytes(data, put_byte(data, cursor, 0), XR | (in_read << 24), 6)
+    return put_bytes(data, cursor, XG | ((G_TO_A if mapped.bottom[record] else C_TO_T) << 24), 6)
 
 
 @portable
@@ -165,8 +157,8 @@ def _flag(mapped: Mapped, record: int, mate: int) -> int:
     read = mapped.placements.read[record]
     flag = (
         mapped.placements.flag[record]
-        | bam.UNMAPPED * (mapped.contig[record] < 0)
-        | bam.REVERSE * mapped.reverse[record]
+        | (bam.UNMAPPED * (mapped.contig[record] < 0))
+        | (bam.REVERSE * mapped.reverse[record])
     )
     if mapped.paired:
         flag |= bam.PROPER_PAIR * (mate > mapped.first_record[read ^ 1])
@@ -198,7 +190,7 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
         data, put_text(data, first + bam.NAME_AT, mapped.text, reads.name[read], reads.name_length[read]), 0
     )
     sequence = _put_cigar(data, cigar, mapped, record, clip, False) if is_mapped else cigar
-    cursor = sequence + (end - start + 1 >> 1) + end - start
+    cursor = sequence + ((end - start + 1) >> 1) + end - start
     if is_mapped:
         cursor = put_bytes(data, put_number_tag(data, cursor, NM, tags.edits[record]), MD, 3)
         if cursor >= 0:
@@ -221,12 +213,12 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
         mapped, _stands_at(mapped, max(mate, mapped.first_record[read ^ 1])) if mapped.paired else -1
     )
     span = alignments.stop[record] - alignments.position[record] if is_mapped else 1
-    cursor = put_bytes(data, first, last - first - 4 | contig << 32, 8)
+    cursor = put_bytes(data, first, (last - first - 4) | (contig << 32), 8)
     cursor = put_byte(data, put_bytes(data, cursor, position, 4), reads.name_length[read] + 1)
     cursor = put_bytes(
         data, put_byte(data, cursor, placements.quality[record]), bam.bin_of(position, position + span), 2
     )
-    cursor = put_bytes(data, cursor, sequence - cigar >> 2 | flag << 16 | end - start << 32, 8)
+    cursor = put_bytes(data, cursor, ((sequence - cigar) >> 2) | (flag << 16) | ((end - start) << 32), 8)
     cursor = put_bytes(data, put_bytes(data, cursor, mate_contig, 4), mate_position, 4)
     put_bytes(data, cursor, template_length(mapped, record, mate), 4)
     return last
@@ -235,15 +227,15 @@ def _encode(data: Bytes, first: int, mapped: Mapped, record: int, names: Names, 
 @kernel()
 def _compare(record: int, mapped: Mapped, tags: _Tags) -> None:
     if mapped.contig[record] >= 0:
-        cursor, tags.edits[record] = _put_differences(mapped.text, bam.MEASURING, mapped, record)
-        tags.differences[record] = cursor - bam.MEASURING
+        cursor, tags.edits[record] = _put_differences(mapped.text, MEASURING, mapped, record)
+        tags.differences[record] = cursor - MEASURING
 
 
 @kernel()
 def _write(
     record: int, mapped: Mapped, names: Names, tags: _Tags, measuring: bool, starts: Int64s, records: Records
 ) -> None:
-    first = bam.MEASURING if measuring else starts[record]
+    first = MEASURING if measuring else starts[record]
     records.size[record] = _encode(records.data, first, mapped, record, names, tags) - first
 
 
@@ -252,7 +244,7 @@ def _label(record: int, mapped: Mapped, templates: Int64s, records: Records, fla
     template = templates[mapped.placements.read[record] >> mapped.paired]
     place, flag = _stands_at(mapped, record), _flag(mapped, record, partner_of(mapped, record))
     position = mapped.alignments.position[place] if place >= 0 else MOST_POSITIONS
-    records.key[record] = (position << 1 | mapped.reverse[record]) << _SERIAL_BITS | template >> SERIAL_SHIFT
+    records.key[record] = (((position << 1) | mapped.reverse[record]) << _SERIAL_BITS) | (template >> SERIAL_SHIFT)
     records.label[record] = NOT_MARKABLE if flag & (bam.UNMAPPED | bam.SUPPLEMENTARY) else template
     flags[record] = flag
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu import __version__
+from pygpu.alignments.writing import SUFFIXES, write_alignments
 from pygpu.errors import UsageError
-from pygpu.formats.alignment_files import SUFFIXES, write_alignments
 from pygpu.formats.bam import FLAGS
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.outputs import staged
-from pygpu.mapping.bisulfite.figures import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
+from pygpu.mapping.bisulfite.metrics import REPORT_SUFFIXES, alignment_report, bisulfite_metrics
 from pygpu.mapping.counts import Counts
 from pygpu.mapping.duplicates import find_duplicates, mark
 from pygpu.mapping.findings import judge_mapping
@@ -22,10 +22,10 @@ from pygpu.mapping.lanes import libraries_of
 from pygpu.mapping.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_header, write_metrics
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
 
 _DUPLICATES, _FLAGSTAT, _MAPPING, _QC, _REPORT = (
     ".duplicate_metrics.txt",

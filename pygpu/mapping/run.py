@@ -9,30 +9,30 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bam import FLAGS
-from pygpu.formats.external_sort import ExternalSorter
-from pygpu.formats.fasta import Reference
-from pygpu.formats.fastq import Batch, peek
-from pygpu.formats.fastq_reading import read_fastq
-from pygpu.formats.inputs import shown
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.streams.inputs import shown
 from pygpu.mapping.bisulfite.calls import COUNTS, call_cytosines
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.bisulfite.rrbs import Rrbs
-from pygpu.mapping.copies import laid_twice
 from pygpu.mapping.counts import no_counts
 from pygpu.mapping.duplicates import sign
-from pygpu.mapping.index import SeedIndex
-from pygpu.mapping.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
+from pygpu.mapping.index.converted_reference import doubled_genome
+from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.lanes import Lane, files_of, libraries_of
 from pygpu.mapping.mapper import Bisulfite, Mapper
 from pygpu.mapping.outcomes import tally_outcomes
 from pygpu.mapping.records import SERIAL_SHIFT, Names, encode_records, names_for
+from pygpu.mapping.short.insert_size import PAIRS_TO_LEARN_FROM, InsertModel, fit_model
 from pygpu.mapping.tallies import tally_records
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
+from pygpu.reads.batch import ReadBatch, peek
+from pygpu.reads.fastq import read_fastq
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
+from pygpu.sorting.external import ExternalSorter
 
 SIGNATURE_SHARE = 5  # a fifth of the sorting memory, which is about their share of the bytes
 BYTES_PER_HIT = 96  # at the peak of a batch's work
@@ -74,14 +74,14 @@ class _Part(NamedTuple):
     conversions: Int64s
 
 
-def _learn_inserts(mapper: Mapper, batches: Iterator[Batch], lane: str) -> tuple[InsertModel, Iterator[Batch]]:
+def _learn_inserts(mapper: Mapper, batches: Iterator[ReadBatch], lane: str) -> tuple[InsertModel, Iterator[ReadBatch]]:
     """Fit the model to the lane's first pairs. Return it with all the batches."""
     sample, batches = peek(batches, PAIRS_TO_LEARN_FROM)
     inserts = np.concatenate([np.zeros(0, np.int64), *mapper.backend.map(mapper.inserts, sample)])
     return fit_model(mapper.backend, inserts, lane), batches
 
 
-def _map_batch(job: _Job, work: tuple[Batch, Int64s]) -> list[_Part]:
+def _map_batch(job: _Job, work: tuple[ReadBatch, Int64s]) -> list[_Part]:
     """Take a batch with its templates' numbers."""
     backend, (batch, templates), parts = job.mapper.backend, work, []
     for mapped in job.mapper.map(batch, job.model, job.rule):
@@ -108,14 +108,14 @@ class Run:
     def map_lanes(self, index: SeedIndex, lanes: Sequence[Lane], advance: Callable[[int], None]) -> None:
         backend, settings, counts = self._backend, self._settings, self.counts
         genome = self._reference.genome
-        copies = laid_twice(backend, genome) if settings.bisulfite else genome
+        copies = doubled_genome(backend, genome) if settings.bisulfite else genome
         most_hits = min(2 * settings.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
         for number, lane in enumerate(lanes):
             paths, before = files_of(lane), counts.templates
             paired, name = lane.interleaved or len(paths) == 2, shown(paths[0])
             with ExitStack() as stack:
                 reading = read_fastq(backend, paths, paired, settings.batch_bytes, advance, settings.phred)
-                batches: Iterator[Batch] = stack.enter_context(closing(reading))
+                batches: Iterator[ReadBatch] = stack.enter_context(closing(reading))
                 if settings.cleaner:
                     cleaning = settings.cleaner.clean_lane(batches, name, settings.cleaner.every_read)
                     batches = stack.enter_context(closing(cleaning))
@@ -134,7 +134,7 @@ class Run:
             if counts.templates == before:
                 warn("%s holds no reads", name)
 
-    def _own_templates(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Int64s]]:
+    def _own_templates(self, batches: Iterator[ReadBatch]) -> Iterator[tuple[ReadBatch, Int64s]]:
         """Number the templates. Shards take turns at blocks of them, so records with one sort key share a shard."""
         backend = self._backend
         for batch in batches:
@@ -149,7 +149,7 @@ class Run:
             if batch.size:
                 yield batch, backend.to_device(numbers)
 
-    def _map_lane(self, mapper: Mapper, lane: int, model: InsertModel | None, batches: Iterator[Batch]) -> None:
+    def _map_lane(self, mapper: Mapper, lane: int, model: InsertModel | None, batches: Iterator[ReadBatch]) -> None:
         backend, settings, counts, group = self._backend, self._settings, self.counts, self._groups[lane]
         names, library = names_for(backend, self._reference, group["ID"]), libraries_of(self._groups).index(group["LB"])
         job = _Job(mapper, model, names, settings.rule, settings.mark_duplicates, lane, library)

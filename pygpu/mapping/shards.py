@@ -1,4 +1,4 @@
-"""Store a shard of a sample, and join a sample's shards. docs/gather.md gives the format."""
+"""Store a shard of a sample, and join a sample's shards. docs/commands/gather.md gives the format."""
 
 import io
 import json
@@ -13,15 +13,15 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from pygpu.errors import DAMAGE, InputError
-from pygpu.formats.bgzf import Blocks
-from pygpu.formats.fasta import Reference
-from pygpu.formats.sorted_runs import SortedRun, merged, write_run
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.gzip.bgzf import Blocks
 from pygpu.mapping.counts import Counts
-from pygpu.mapping.index_files import reference_checksum
+from pygpu.mapping.index.files import reference_checksum
 from pygpu.mapping.outcomes import OUTCOMES
 from pygpu.mapping.results import Sample
 from pygpu.run_log import Finding, current_run, in_order, note
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.sorting.runs import SortedRun, merged, write_run
 
 SUFFIX, MOST_SHARDS = ".shard", 1000
 _MAGIC, VERSION = b"pygpu shard, format ", 1

@@ -3,12 +3,12 @@
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam import get_bytes
-from pygpu.formats.bam_boundaries import MATE_CONTIG_AT, QUALITY_AT, get_int32
-from pygpu.mapping.insert_size import LONGEST_INSERT
-from pygpu.runtime.backend import Backend
+from pygpu.formats.bam.boundaries import MATE_CONTIG_AT, QUALITY_AT, get_int32
+from pygpu.formats.byte_cursor import get_bytes
+from pygpu.mapping.short.insert_size import LONGEST_INSERT
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
 
 # Histograms of mapped primary records. SPLIT_MAPQ is of those whose mate is on another contig.
 MAPQ, SPLIT_MAPQ, INSERT, TALLIES = range(4)
@@ -26,8 +26,8 @@ def _bin(record: int, data: Bytes, starts: Int64s, bins: Int32s) -> None:
     )
     counts = not flag & (bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY)
     apart = get_int32(data, at + bam.CONTIG_AT) != get_int32(data, at + MATE_CONTIG_AT)
-    split = counts and flag & (bam.PAIRED | bam.MATE_UNMAPPED) == bam.PAIRED and apart
-    proper = counts and flag & (bam.PROPER_PAIR | bam.FIRST) == bam.PROPER_PAIR | bam.FIRST
+    split = counts and (flag & (bam.PAIRED | bam.MATE_UNMAPPED)) == bam.PAIRED and apart
+    proper = counts and (flag & (bam.PROPER_PAIR | bam.FIRST)) == (bam.PROPER_PAIR | bam.FIRST)
     bins[record * TALLIES + MAPQ] = MAPQ * VALUES + (quality if counts else none)
     failed = FAILED_MAPQ if flag & bam.QC_FAIL else 0
     bins[record * TALLIES + SPLIT_MAPQ] = SPLIT_MAPQ * VALUES + (quality + failed if split else none)

@@ -9,19 +9,18 @@ from typing import Literal
 import numpy as np
 
 from pygpu.errors import UsageError, check_choice, check_range, check_share
-from pygpu.formats.alignment_inputs import LARGEST_BATCH, default_batch_bytes, open_alignments
+from pygpu.formats.bam.reading import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.contexts import CHG, CHH, CPG
-from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import check_standard_input, shown, stored_size
+from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, staged
-from pygpu.methylation import figures
+from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
 from pygpu.methylation.bismark_reports import write_bismark_reports
 from pygpu.methylation.calls import Caller
 from pygpu.methylation.controls import find_controls
 from pygpu.methylation.cytosines import lay_axis
-from pygpu.methylation.figures import MethylationSummary
 from pygpu.methylation.findings import log_findings, warn_of_samples
 from pygpu.methylation.mates import meet_mates
+from pygpu.methylation.metrics import MethylationSummary, metrics_of, summarise
 from pygpu.methylation.reads import FATES, Rules, describe, flag_dialect
 from pygpu.methylation.reference_check import ReferenceCheck
 from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, METHYLKIT, write_sites
@@ -30,10 +29,10 @@ from pygpu.methylation.sweep import sweep
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 
-_CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": 1 << CPG | 1 << CHG | 1 << CHH}
+_CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": (1 << CPG) | (1 << CHG) | (1 << CHH)}
 _COVERAGE, _BEDGRAPH, _METHYLKIT = ".bismark.cov.gz", ".bedGraph.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
 _LARGEST = (1 << 31) - 1
@@ -94,7 +93,7 @@ def call_methylation(
     elif not min_opposite_depth:
         raise UsageError("--max-variant-fraction needs --min-opposite-depth, which turns the search for variants on")
     check_share("max_variant_fraction", max_variant_fraction)
-    if merge_cpg and not _CONTEXT_BITS[context] >> CPG & 1:
+    if merge_cpg and not (_CONTEXT_BITS[context] >> CPG) & 1:
         raise UsageError(f"--merge-cpg has nothing to merge with --context {context}")
     prefix, fasta, path = as_prefix(prefix), Path(reference), Path(alignments)
     check_standard_input(fasta, path)
@@ -132,7 +131,7 @@ def call_methylation(
 
         check.conclude(file.name, shown(fasta), names)
         calls = caller.total()
-        summary = figures.summarise(fates, calls, sites, controls)
+        summary = summarise(fates, calls, sites, controls)
         settings = {
             "context": context,
             "merge_cpg": merge_cpg,
@@ -141,7 +140,7 @@ def call_methylation(
             "max_variant_fraction": float(max_variant_fraction),
             **{option: int(value) for option, (value, *_) in numbers.items()},
         }
-        metrics = {"settings": settings, **figures.metrics(summary, fates, calls, sites, names, controls)}
+        metrics = {"settings": settings, **metrics_of(summary, fates, calls, sites, names, controls)}
         log_findings(metrics, len(names))
         write_bismark_reports(stem, metrics)
         name = prefix.name if sample is None else sample

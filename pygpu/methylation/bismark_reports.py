@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pygpu import __version__
-from pygpu.methylation.figures import CONTEXT_NAMES
+from pygpu.methylation.metrics import CONTEXT_NAMES
 from pygpu.report.parts import Json
 
 _CREDIT = f"Written by pygpu {__version__}, in the format of Bismark's methylation extractor"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam_records import QUERY_KINDS, operation_of
+from pygpu.formats.bam.records import QUERY_KINDS, operation_of
 from pygpu.formats.contexts import CONTEXTS
 from pygpu.methylation.claims import is_claimed
 from pygpu.methylation.cytosines import (
@@ -21,9 +21,9 @@ from pygpu.methylation.cytosines import (
 )
 from pygpu.methylation.mates import WAITING, Group
 from pygpu.methylation.reads import COUNTED, Rules
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.kernels import Int64s, kernel
 
 KEPT_SHIFT = 32  # a count is one word: the reads that kept the cytosine, above those that show thymine
@@ -69,7 +69,7 @@ def _call(
     ignored = overlapping = poor = cpc = cpc_kept = 0
     for number in range(batch.fields.operations[record]):
         kind, length = operation_of(batch, record, number)
-        on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
+        on_reference, in_read = (bam.REFERENCE_KINDS >> kind) & 1, (QUERY_KINDS >> kind) & 1
         end = min(start + length * on_reference * in_read, batch.fields.limit[record])
         for low in range(start, end, STRETCH):
             index, counted = offset + low - start, 0
@@ -77,9 +77,14 @@ def _call(
             calls = stretch.calls
             while calls:
                 bit, step = first_of(calls)
-                calls, place, own, kept = calls ^ 1 << bit, low + step, stretch.own >> bit & 1, stretch.kept >> bit & 1
+                calls, place, own, kept = (
+                    calls ^ (1 << bit),
+                    low + step,
+                    (stretch.own >> bit) & 1,
+                    (stretch.kept >> bit) & 1,
+                )
                 claimed, claim = is_claimed(claims, claim_rows, claim, place)
-                count, site = 1 << KEPT_SHIFT * kept, (place - pile.origin) * pile.strands
+                count, site = 1 << (KEPT_SHIFT * kept), (place - pile.origin) * pile.strands
                 if claimed:
                     overlapping += own
                 elif data[read.qualities + index + step] < rules.min_base_quality:
@@ -88,7 +93,7 @@ def _call(
                     atomic_add(pile.counts, site + 1, count)
                 else:
                     context = context_along(batch, read, axis.words, number, start, end, place)
-                    if pile.contexts >> context & 1:
+                    if (pile.contexts >> context) & 1:
                         atomic_add(pile.counts, site, count)
                     by_cycle = _BY_CYCLE + (min(cycle_of(read, index + step), CYCLES) * 2 + second) * _STATES
                     row = by_cycle if control == NO_CONTROL else _BY_CONTROL + control * _STATES

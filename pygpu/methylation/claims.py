@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
+from pygpu.formats.bam.records import QUERY_KINDS, BamBatch, operation_of
 from pygpu.formats.contexts import UNKNOWN
 from pygpu.methylation.cytosines import STRETCH, Axis, context_along, first_of, read_of, stretch_at
 from pygpu.methylation.reads import Reads, Rules
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, inlined, kernel, portable
-from pygpu.runtime.ordered import first_above
 
 NO_ROW = -1
 _BLOCK = 64  # places in a row
@@ -36,13 +36,13 @@ class Claims(NamedTuple):
 
 @portable
 def _block_end(low: int, place: int) -> int:
-    return low + (place - low | _BLOCK - 1) + 1
+    return low + ((place - low) | (_BLOCK - 1)) + 1
 
 
 @kernel(grain=1024)
 def _claim(
     item: int,
-    batch: Alignments,
+    batch: BamBatch,
     reads: Reads,
     claimants: Claimants,
     rules: Rules,
@@ -57,7 +57,7 @@ def _claim(
     start, offset, row, covered = batch.fields.start[record], 0, 0 if measuring else rows[item], low
     for number in range(batch.fields.operations[record]):
         kind, length = operation_of(batch, record, number)
-        on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
+        on_reference, in_read = (bam.REFERENCE_KINDS >> kind) & 1, (QUERY_KINDS >> kind) & 1
         end = min(start + length * on_reference * in_read, batch.fields.limit[record])
         first, last = max(start, low), min(end, high)
         while first < last:
@@ -74,9 +74,9 @@ def _claim(
             while calls:
                 bit, step = first_of(calls)
                 context = context_along(batch, read, axis.words, number, start, end, first + step)
-                known = (context != UNKNOWN) | (own >> bit & 1 == 0)
+                known = (context != UNKNOWN) | (((own >> bit) & 1) == 0)
                 good = data[read.qualities + index + step] >= rules.min_base_quality
-                calls, called = calls ^ 1 << bit, called | int(known & good) << covered - 1 - first - step
+                calls, called = calls ^ (1 << bit), called | (int(known & good) << (covered - 1 - first - step))
             claims.called[row - 1] |= called
             first = following
         start, offset = start + length * on_reference, offset + length * in_read
@@ -85,7 +85,7 @@ def _claim(
 
 
 def make_claims(
-    backend: Backend, batch: Alignments, reads: Reads, claimants: Claimants, rules: Rules, axis: Axis
+    backend: Backend, batch: BamBatch, reads: Reads, claimants: Claimants, rules: Rules, axis: Axis
 ) -> Claims:
     """Return the rows in the order of the claimants."""
     size, arguments = len(claimants.record), (batch, reads, claimants, rules, axis)
@@ -99,7 +99,7 @@ def make_claims(
 
 @portable
 def first_row(claims: Claims, size: int, pair: int) -> int:
-    row = first_above(claims.pair, 0, size, pair - 1)
+    row = upper_bound(claims.pair, 0, size, pair - 1)
     return row if row < size and claims.pair[row] == pair else NO_ROW
 
 
@@ -112,4 +112,4 @@ def is_claimed(claims: Claims, size: int, row: int, place: int) -> tuple[bool, i
     if row == NO_ROW:
         return False, row
     bit = claims.end[row] - 1 - place
-    return bit < _BLOCK and claims.called[row] >> bit & 1 != 0, row
+    return bit < _BLOCK and ((claims.called[row] >> bit) & 1) != 0, row

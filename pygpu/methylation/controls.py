@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.bam_header import Header, other_spelling
+from pygpu.formats.bam.header import Header, other_spelling
 from pygpu.formats.contexts import CHG, CHH, CPG
 from pygpu.runtime.kernels import Int64s
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import LENGTH_AT, get_int32, tags_offset
-from pygpu.formats.bam_header import Header
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, axis_of, operation_of
+from pygpu.formats.bam.boundaries import LENGTH_AT, get_int32, tags_offset
+from pygpu.formats.bam.header import Header
+from pygpu.formats.bam.records import QUERY_KINDS, BamBatch, axis_of, operation_of
 from pygpu.formats.bases import PER_WORD, N, bam_code, base_at, where_base, word_at
 from pygpu.formats.contexts import A, C, G, T, context_at
-from pygpu.formats.fasta import Genome
+from pygpu.formats.fasta.reference import Genome
 from pygpu.methylation.reads import CYCLE_KINDS, Reads, Rules, extent
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import leading_zeros, shift_right
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import leading_zeros, shift_right
+from pygpu.runtime.device.spans import load_word, stack
 from pygpu.runtime.kernels import Bytes, Int64s, inlined, portable
-from pygpu.runtime.spans import load_word, stack
 
 STRETCH = PER_WORD - 1  # the bases that eight bytes of a BAM record hold, from any index on
 NO_CONTROL = -1
@@ -67,7 +67,7 @@ def lay_axis(backend: Backend, header: Header, genome: Genome, contigs: Int64s, 
 
 
 @portable
-def read_of(batch: Alignments, reads: Reads, record: int, rules: Rules, axis: Axis) -> Read:
+def read_of(batch: BamBatch, reads: Reads, record: int, rules: Rules, axis: Axis) -> Read:
     data, at, second, reverse = batch.data, batch.offsets[record], reads.second[record], reads.reverse[record]
     contig, size = get_int32(data, at + bam.CONTIG_AT), get_int32(data, at + LENGTH_AT)
     qualities, last_cycle = at + tags_offset(data, at) - size, extent(batch, record, CYCLE_KINDS) - 1
@@ -79,7 +79,7 @@ def read_of(batch: Alignments, reads: Reads, record: int, rules: Rules, axis: Ax
         contig,
         axis.shifts[contig],
         reads.bottom[record],
-        qualities - (size + 1 >> 1),
+        qualities - ((size + 1) >> 1),
         qualities,
         last_cycle - clipped if reverse else clipped,
         1 - 2 * reverse,
@@ -99,9 +99,9 @@ def shown_from(data: Bytes, read: Read, index: int) -> int:
     wanted = read.sequence + (index >> 1)
     at = min(wanted, read.qualities - 8)  # the data may end soon after the sequence
     word = load_word(data, at)  # whose bytes are then reversed
-    word = (word & 0x00FF00FF00FF00FF) << 8 | word >> 8 & 0x00FF00FF00FF00FF
-    word = (word & 0x0000FFFF0000FFFF) << 16 | word >> 16 & 0x0000FFFF0000FFFF
-    return (word << 32 | shift_right(word, 32)) << 8 * (wanted - at) + 4 * (index & 1)
+    word = ((word & 0x00FF00FF00FF00FF) << 8) | ((word >> 8) & 0x00FF00FF00FF00FF)
+    word = ((word & 0x0000FFFF0000FFFF) << 16) | ((word >> 16) & 0x0000FFFF0000FFFF)
+    return ((word << 32) | shift_right(word, 32)) << (8 * (wanted - at) + 4 * (index & 1))
 
 
 @portable
@@ -114,8 +114,8 @@ def stretch_at(data: Bytes, read: Read, axis: Axis, place: int, end: int, index:
     """Take up to STRETCH aligned bases, from `place` and the read's `index` on, and not beyond `end`."""
     word, shown = word_at(axis.words, place + read.shift), shown_from(data, read, index)
     top, bottom, same = where_base(word, C), where_base(word, G), where_base(shown, 0)
-    kept = top & (where_base(shown, bam_code(C)) | same) | bottom & (where_base(shown, bam_code(G)) | same)
-    converted = top & where_base(shown, bam_code(T)) | bottom & where_base(shown, bam_code(A))
+    kept = (top & (where_base(shown, bam_code(C)) | same)) | (bottom & (where_base(shown, bam_code(G)) | same))
+    converted = (top & where_base(shown, bam_code(T))) | (bottom & where_base(shown, bam_code(A)))
     own = bottom if read.bottom else top
     calls = (kept | converted) & (-1 if both_strands else own) & _first_bases(end - place)
     heeded = _first_bases(read.end_index - index) & ~_first_bases(read.first_index - index)
@@ -136,16 +136,16 @@ def first_of(bases: int) -> tuple[int, int]:
 
 
 @portable
-def _context_past_gap(batch: Alignments, read: Read, words: Int64s, number: int, place: int, inside: int) -> int:
+def _context_past_gap(batch: BamBatch, read: Read, words: Int64s, number: int, place: int, inside: int) -> int:
     """The cytosine at `place` is followed on its strand by `inside` more bases of its operation `number`."""
     record, step, found, around = read.record, 1 - 2 * read.bottom, 0, stack(0, 1)
     kind, length, around[0] = bam.MATCH, inside, 0
     while found < 2:
-        on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
+        on_reference, in_read = (bam.REFERENCE_KINDS >> kind) & 1, (QUERY_KINDS >> kind) & 1
         if length and in_read and kind != bam.SOFT_CLIP:
             place, found, length = place + step * on_reference, found + 1, length - 1
             base = base_at(words, min(place, batch.fields.limit[record]) + read.shift) if on_reference else N
-            around[0] |= base << 60 - 4 * (2 + step * found)
+            around[0] |= base << (60 - 4 * (2 + step * found))
         else:
             place, number = place + step * length * on_reference, number + step
             within = 0 <= number < batch.fields.operations[record]
@@ -154,7 +154,7 @@ def _context_past_gap(batch: Alignments, read: Read, words: Int64s, number: int,
 
 
 @inlined
-def context_along(batch: Alignments, read: Read, words: Int64s, number: int, start: int, end: int, place: int) -> int:
+def context_along(batch: BamBatch, read: Read, words: Int64s, number: int, start: int, end: int, place: int) -> int:
     """Take the context along the alignment, as Bismark does: over a deletion, and unknown at an insertion.
 
     The cytosine at `place` is in the operation `number`, which covers the places from `start` up to `end`.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pygpu.methylation.controls import LEAST_CPG_CALLS
-from pygpu.methylation.figures import CONTEXT_NAMES
+from pygpu.methylation.metrics import CONTEXT_NAMES
 from pygpu.report.methylation import LEAST_CALLS, dropped, looks_untreated
 from pygpu.report.parts import Json
 from pygpu.run_log import fail, warn

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import tags_offset
-from pygpu.formats.bam_mates import distance_to_mate, join_claims, pair_key
-from pygpu.formats.bam_records import Alignments, Fields
+from pygpu.formats.bam.boundaries import tags_offset
+from pygpu.formats.bam.records import BamBatch, Fields
+from pygpu.formats.byte_cursor import put_text
 from pygpu.formats.tables import encode_rows
 from pygpu.methylation.claims import NO_ROW, Claimants, Claims, first_row, make_claims
 from pygpu.methylation.cytosines import Axis
 from pygpu.methylation.reads import COUNTED, Reads, Rules
-from pygpu.runtime.backend import Backend
+from pygpu.pileup.mates import distance_to_mate, join_claims, pair_key
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 _READY, _CLAIMING, _SEEKING, WAITING = range(4)
@@ -34,7 +35,7 @@ class Overlaps(NamedTuple):
 
 
 class Group(NamedTuple):
-    batch: Alignments
+    batch: BamBatch
     reads: Reads
     overlaps: Overlaps
     claims: Claims
@@ -42,17 +43,17 @@ class Group(NamedTuple):
 
 
 class _Waiting(NamedTuple):
-    records: tuple[Alignments, Reads, Overlaps]
+    records: tuple[BamBatch, Reads, Overlaps]
     start: int
     last_mate: int
 
 
 @kernel(grain=2048)
-def _cast(record: int, batch: Alignments, reads: Reads, overlaps: Overlaps, rules: Rules, longest: int) -> None:
+def _cast(record: int, batch: BamBatch, reads: Reads, overlaps: Overlaps, rules: Rules, longest: int) -> None:
     """No record so far, this batch's included, spans more than `longest` places."""
     flag, (together, distance) = batch.fields.flag[record], distance_to_mate(batch, record)
     mate, role = batch.fields.start[record] + distance, _READY
-    paired = together and flag & (bam.PAIRED | _NOT_A_MATE) == bam.PAIRED and reads.fate[record] == COUNTED
+    paired = together and (flag & (bam.PAIRED | _NOT_A_MATE)) == bam.PAIRED and reads.fate[record] == COUNTED
     if rules.overlaps_once and paired and mate < reads.end[record] and -distance < longest:
         role = _SEEKING if reads.second[record] else _CLAIMING
         # Mates of different original strands call different cytosines.
@@ -69,7 +70,7 @@ def _seek(record: int, overlaps: Overlaps, claims: Claims, size: int, reached: i
 
 
 @kernel(grain=2048)
-def _copy(row: int, batch: Alignments, records: Int64s, measuring: bool, places: Int64s, data: Bytes) -> None:
+def _copy(row: int, batch: BamBatch, records: Int64s, measuring: bool, places: Int64s, data: Bytes) -> None:
     """Copy a record to its place or, when measuring, set that to its size. Tags go only if they hold the CIGAR."""
     record = records[row]
     at, cigar_end = batch.offsets[record], batch.fields.cigar[record] + 4 * batch.fields.operations[record]
@@ -77,7 +78,7 @@ def _copy(row: int, batch: Alignments, records: Int64s, measuring: bool, places:
     if measuring:
         places[row] = size
     else:
-        bam.put_text(data, places[row], batch.data, at, size)
+        put_text(data, places[row], batch.data, at, size)
 
 
 def _set_aside(backend: Backend, group: Group, records: Int64s) -> _Waiting:
@@ -88,11 +89,11 @@ def _set_aside(backend: Backend, group: Group, records: Int64s) -> _Waiting:
     reads = Reads._make(column[records] for column in group.reads)
     overlaps = Overlaps._make(column[records] for column in group.overlaps)
     fields.cigar[:] += offsets - batch.offsets[records]
-    copy = Alignments(data, offsets, fields, size, 0), reads, overlaps
+    copy = BamBatch(data, offsets, fields, size, 0), reads, overlaps
     return _Waiting(copy, int(fields.start[0]), int(overlaps.mate.max()))
 
 
-def _claimants(backend: Backend, batch: Alignments, reads: Reads, overlaps: Overlaps, longest: int) -> Claimants:
+def _claimants(backend: Backend, batch: BamBatch, reads: Reads, overlaps: Overlaps, longest: int) -> Claimants:
     """A mate that starts earlier has been seen, so it spans `longest` places at most."""
     records = backend.where(overlaps.role == _CLAIMING)
     start, end, mate, xp = batch.fields.start[records], reads.end[records], overlaps.mate[records], backend.xp
@@ -101,13 +102,13 @@ def _claimants(backend: Backend, batch: Alignments, reads: Reads, overlaps: Over
 
 
 def meet_mates(
-    backend: Backend, batches: Iterable[tuple[Alignments, Reads]], rules: Rules, axis: Axis
+    backend: Backend, batches: Iterable[tuple[BamBatch, Reads]], rules: Rules, axis: Axis
 ) -> Iterator[tuple[Group, int]]:
     """Yield groups of records, each with a place before which no later group starts. WAITING records come again."""
     claims, settled, longest = backend.table(Claims, 0), 0, 0
     waiting: list[_Waiting] = []
 
-    def seek(batch: Alignments, reads: Reads, overlaps: Overlaps, reached: int) -> Group:
+    def seek(batch: BamBatch, reads: Reads, overlaps: Overlaps, reached: int) -> Group:
         _seek(backend, batch.size, overlaps, claims, len(claims.pair), reached)
         return Group(batch, reads, overlaps, claims, len(claims.pair))
 

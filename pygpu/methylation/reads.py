@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import LENGTH_AT, QUALITY_AT, get_int32
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
-from pygpu.formats.bam_tags import letter_tag
-from pygpu.runtime.backend import Backend
+from pygpu.formats.bam.boundaries import LENGTH_AT, QUALITY_AT, get_int32
+from pygpu.formats.bam.records import QUERY_KINDS, BamBatch, operation_of
+from pygpu.formats.bam.tags import letter_tag
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 FATES = "counted", "unmapped", "duplicate", "other_flags", "low_mapq", "no_sequence"
 COUNTED, _UNMAPPED, _DUPLICATE, _OTHER_FLAGS, _LOW_MAPQ, _NO_SEQUENCE, _NO_STRAND = range(len(FATES) + 1)
-CYCLE_KINDS = QUERY_KINDS | 1 << bam.HARD_CLIP  # the kinds of CIGAR operation whose bases were sequenced
+CYCLE_KINDS = QUERY_KINDS | (1 << bam.HARD_CLIP)  # the kinds of CIGAR operation whose bases were sequenced
 # On a complementary strand, Bismark flags each mate as the other, and a single read as if it ran the other way.
 _STANDARD, _BISMARK, _BISMARK_PBAT = range(3)
 _XG, _XR, _YD, _YS = map(bam.tag, ("XG", "XR", "YD", "YS"))
@@ -57,28 +57,28 @@ def flag_dialect(name: str, header: str) -> int:
 
 
 @portable
-def extent(batch: Alignments, record: int, kinds: int) -> int:
+def extent(batch: BamBatch, record: int, kinds: int) -> int:
     total = 0
     for number in range(batch.fields.operations[record]):
         kind, length = operation_of(batch, record, number)
-        total += length * (kinds >> kind & 1)
+        total += length * ((kinds >> kind) & 1)
     return total
 
 
 @portable
-def _fate(batch: Alignments, record: int, rules: Rules) -> int:
+def _fate(batch: BamBatch, record: int, rules: Rules) -> int:
     at, flag = batch.offsets[record], batch.fields.flag[record]
     if flag & bam.UNMAPPED:
         return _UNMAPPED
     if flag & rules.exclude_flags:
-        return _DUPLICATE if flag & rules.exclude_flags == bam.DUPLICATE else _OTHER_FLAGS
+        return _DUPLICATE if (flag & rules.exclude_flags) == bam.DUPLICATE else _OTHER_FLAGS
     if batch.data[at + QUALITY_AT] < rules.min_mapq:
         return _LOW_MAPQ
     return COUNTED if get_int32(batch.data, at + LENGTH_AT) and batch.fields.operations[record] else _NO_SEQUENCE
 
 
 @kernel(grain=2048)
-def _describe(record: int, batch: Alignments, rules: Rules, dialect: int, reads: Reads) -> None:
+def _describe(record: int, batch: BamBatch, rules: Rules, dialect: int, reads: Reads) -> None:
     data, at, flag = batch.data, batch.offsets[record], batch.fields.flag[record]
     reads.fate[record], reads.end[record] = _fate(batch, record, rules), batch.fields.start[record]
     if reads.fate[record] == COUNTED:
@@ -90,14 +90,14 @@ def _describe(record: int, batch: Alignments, rules: Rules, dialect: int, reads:
             flag ^= bam.REVERSE * (letter_tag(data, at, _XR) == _GA)
         elif dialect == _BISMARK_PBAT or (dialect == _BISMARK and letter_tag(data, at, _YS) == _COMPLEMENTARY):
             flag ^= bam.SECOND
-        reads.second[record], reads.reverse[record] = flag & bam.SECOND != 0, flag & bam.REVERSE != 0
+        reads.second[record], reads.reverse[record] = (flag & bam.SECOND) != 0, (flag & bam.REVERSE) != 0
         reads.bottom[record] = bottom
         reads.end[record] += extent(batch, record, bam.REFERENCE_KINDS)
 
 
 def describe(
-    backend: Backend, name: str, batches: Iterable[Alignments], rules: Rules, dialect: int, fates: Int64s
-) -> Iterator[tuple[Alignments, Reads]]:
+    backend: Backend, name: str, batches: Iterable[BamBatch], rules: Rules, dialect: int, fates: Int64s
+) -> Iterator[tuple[BamBatch, Reads]]:
     """Add to the host's `fates` on the way."""
     for batch in batches:
         reads = backend.table(Reads, batch.size)

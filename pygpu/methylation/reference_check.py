@@ -11,14 +11,14 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats import bam
-from pygpu.formats.bam_boundaries import get_int32
-from pygpu.formats.bam_records import QUERY_KINDS, Alignments, operation_of
-from pygpu.formats.bam_tags import TEXT, find_tag
+from pygpu.formats.bam.boundaries import get_int32
+from pygpu.formats.bam.records import QUERY_KINDS, BamBatch, operation_of
+from pygpu.formats.bam.tags import TEXT, find_tag
 from pygpu.formats.bases import N, bam_code, base_at, code_of
 from pygpu.formats.contexts import A, C, G, T
 from pygpu.methylation.cytosines import Axis, Read, read_of, shown_from
 from pygpu.methylation.reads import COUNTED, Reads, Rules, extent
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 _VERDICTS = _UNCHECKED, _FITS, _MISMATCHED, _MASKED, _CONTRADICTED = range(5)
@@ -31,24 +31,24 @@ _FIRST_RECORDS, _EVERY = 64, 16  # the records that are checked: the first of ea
 _LEAST_QUALITY, _LEAST_BASES, _MARGIN = 10, 20, 6
 _RUN = 8  # so many mismatched reads in a row show a stretch of other bases
 _MD, _ZERO, _NINE = bam.tag("MD"), *b"09"
-_GAPS = 1 << bam.INSERTION | 1 << bam.DELETION
+_GAPS = (1 << bam.INSERTION) | (1 << bam.DELETION)
 
 
 @portable
-def _compare(batch: Alignments, read: Read, axis: Axis) -> int:
+def _compare(batch: BamBatch, read: Read, axis: Axis) -> int:
     """Judge a read by its good, unambiguous bases, with C and T as one letter (on the bottom strand, G and A)."""
     record, data = read.record, batch.data
     alike = bam_code(G) | bam_code(A) if read.bottom else bam_code(C) | bam_code(T)
     start, offset, compared, mismatched, masked = batch.fields.start[record], 0, 0, 0, 0
     for number in range(batch.fields.operations[record]):
         kind, length = operation_of(batch, record, number)
-        on_reference, in_read = bam.REFERENCE_KINDS >> kind & 1, QUERY_KINDS >> kind & 1
+        on_reference, in_read = (bam.REFERENCE_KINDS >> kind) & 1, (QUERY_KINDS >> kind) & 1
         for place in range(start, min(start + length * on_reference * in_read, batch.fields.limit[record])):
             index, base = offset + place - start, base_at(axis.words, place + read.shift)
-            shown, expected = shown_from(data, read, index) >> 60 & 15, bam_code(base)
-            good = (data[read.qualities + index] >= _LEAST_QUALITY) & (shown != 0) & (shown & shown - 1 == 0)
+            shown, expected = (shown_from(data, read, index) >> 60) & 15, bam_code(base)
+            good = (data[read.qualities + index] >= _LEAST_QUALITY) & (shown != 0) & ((shown & (shown - 1)) == 0)
             compared, masked = compared + good, masked + (good & (base == N))
-            mismatched += good & (shown & (expected | alike * (expected & alike != 0)) == 0)
+            mismatched += good & ((shown & (expected | (alike * ((expected & alike) != 0)))) == 0)
         start, offset = start + length * on_reference, offset + length * in_read
     most = compared // 3 + _MARGIN
     return (
@@ -63,7 +63,7 @@ def _compare(batch: Alignments, read: Read, axis: Axis) -> int:
 
 
 @portable
-def _contradicts(batch: Alignments, read: Read, axis: Axis, end: int) -> bool:
+def _contradicts(batch: BamBatch, read: Read, axis: Axis, end: int) -> bool:
     """Say whether a base that the MD tag spells out is another in the reference. bwa-meth spells them converted.
 
     Alignments with gaps, whose tags mappers have got wrong, and tags that do not span the alignment are passed over.
@@ -87,7 +87,7 @@ def _contradicts(batch: Alignments, read: Read, axis: Axis, end: int) -> bool:
 
 @kernel(grain=2048)
 def _check(
-    record: int, batch: Alignments, reads: Reads, rules: Rules, axis: Axis, earlier: Int64s, verdicts: Bytes
+    record: int, batch: BamBatch, reads: Reads, rules: Rules, axis: Axis, earlier: Int64s, verdicts: Bytes
 ) -> None:
     """`earlier` is the start of the record that came _FIRST_RECORDS before each."""
     verdicts[record] = _UNCHECKED
@@ -112,7 +112,7 @@ class ReferenceCheck:
         self._streak = np.empty(0, np.int64)  # the places of the mismatched reads since the last other one
         self._stretch: int | None = None  # the place of the first run
 
-    def watch(self, batches: Iterable[tuple[Alignments, Reads]]) -> Iterator[tuple[Alignments, Reads]]:
+    def watch(self, batches: Iterable[tuple[BamBatch, Reads]]) -> Iterator[tuple[BamBatch, Reads]]:
         backend, recent = self._backend, self._backend.to_device(np.full(_FIRST_RECORDS, -1, np.int64))
         for batch, reads in batches:
             earlier, verdicts = (

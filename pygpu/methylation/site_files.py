@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.bases import base_at, complement, letter_of
-from pygpu.formats.bgzf import write_bgzf_files
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.contexts import CHG, CPG, G, context_at
-from pygpu.formats.sequence_batch import Texts
+from pygpu.formats.fasta.sequence_batch import Texts
+from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.tables import encode_rows, put_number
 from pygpu.methylation.calls import Pile
 from pygpu.methylation.cytosines import Axis
@@ -28,7 +28,7 @@ from pygpu.methylation.sites import (
     site_count,
     unpacked,
 )
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 COVERAGE, BEDGRAPH, METHYLKIT, CYTOSINE_REPORT = range(4)
@@ -80,7 +80,10 @@ def _put_row(
     """Write a row at its place or, when measuring, set that to its size."""
     item, cursor = rows.items[row], MEASURING if measuring else places[row]
     if rows.marks[item] & (CYTOSINE if form == CYTOSINE_REPORT else REPORTED):
-        contig, merged = contig_of(axis, pile.origin + item), form != CYTOSINE_REPORT and rows.marks[item] & MERGED != 0
+        contig, merged = (
+            contig_of(axis, pile.origin + item),
+            form != CYTOSINE_REPORT and (rows.marks[item] & MERGED) != 0,
+        )
         start, position = pile.origin + item - axis.starts[contig], pile.origin + item + axis.shifts[contig]
         name, name_length = rows.name_edges[contig], rows.name_edges[contig + 1] - rows.name_edges[contig]
         bottom = base_at(axis.words, position) == G
@@ -94,11 +97,11 @@ def _put_row(
             cursor = put_text(data, cursor, rows.names, name, name_length)
         cursor = _put_count(data, cursor, start + (form != BEDGRAPH))
         if form == METHYLKIT:
-            cursor = put_bytes(data, cursor, _TAB | (_REVERSE if bottom else _FORWARD) << 8, 2)
+            cursor = put_bytes(data, cursor, _TAB | ((_REVERSE if bottom else _FORWARD) << 8), 2)
             cursor = _put_percent(data, _put_count(data, cursor, depth), level)
             cursor = _put_percent(data, cursor, 100 * _PERCENT - level)
         elif form == CYTOSINE_REPORT:
-            cursor = put_bytes(data, cursor, _TAB | (_MINUS if bottom else _PLUS) << 8, 2)
+            cursor = put_bytes(data, cursor, _TAB | ((_MINUS if bottom else _PLUS) << 8), 2)
             cursor = _put_count(data, _put_count(data, cursor, methylated), converted)
             cursor = _put_context(data, cursor, axis.words, position, bottom)
         else:

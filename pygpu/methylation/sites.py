@@ -8,10 +8,10 @@ from pygpu.formats.bases import base_at
 from pygpu.formats.contexts import C, G, context_at
 from pygpu.methylation.calls import KEPT_SHIFT, Pile
 from pygpu.methylation.cytosines import NO_CONTROL, Axis
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
 
 # A place's marks: a site starts here; it has two bases; it is in the cytosine report.
 REPORTED, MERGED, CYTOSINE = 1, 2, 4
@@ -45,7 +45,7 @@ def unpacked(count: int) -> tuple[int, int]:
 
 @portable
 def contig_of(axis: Axis, place: int) -> int:
-    return first_above(axis.starts, 1, axis.contigs, place) - 1
+    return upper_bound(axis.starts, 1, axis.contigs, place) - 1
 
 
 @portable
@@ -73,7 +73,7 @@ def _mark(item: int, pile: Pile, axis: Axis, selection: Selection, marks: Bytes,
     base = base_at(axis.words, position)
     if base != C and base != G:
         return
-    if selection.every_cytosine and selection.contexts >> context_at(axis.words, position, base == G) & 1:
+    if selection.every_cytosine and (selection.contexts >> context_at(axis.words, position, base == G)) & 1:
         marks[item] = CYTOSINE
     merged = selection.merge_cpg and base_at(axis.words, position + (1 if base == C else -1)) == C + G - base
     methylated, converted = unpacked(site_count(pile, item, merged))
@@ -85,7 +85,7 @@ def _mark(item: int, pile: Pile, axis: Axis, selection: Selection, marks: Bytes,
     elif depth < selection.min_depth:
         atomic_add(sites.dropped, _SHALLOW, 1)
     else:
-        marks[item] |= REPORTED | MERGED * merged
+        marks[item] |= REPORTED | (MERGED * merged)
         atomic_add(sites.depths, min(depth, MOST_DEPTH), 1)
         if depth >= LEVEL_DEPTH and axis.controls[contig] == NO_CONTROL:
             atomic_add(sites.levels, min(LEVELS * methylated // depth, LEVELS - 1), 1)

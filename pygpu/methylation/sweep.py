@@ -7,7 +7,7 @@ import numpy as np
 from pygpu.methylation.calls import Caller, Pile
 from pygpu.methylation.mates import Group
 from pygpu.methylation.sites import Selection
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 
 
 def sweep(

@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Literal
 
 from pygpu.errors import UsageError, check_range, writing
-from pygpu.formats.external_sort import check_memory
-from pygpu.formats.fastq_reading import check_reading, read_fastq
-from pygpu.formats.fastq_records import LONGEST_READ
-from pygpu.formats.inputs import check_distinct, shown, stored_size
+from pygpu.formats.fastq.records import LONGEST_READ
 from pygpu.formats.outputs import as_prefix, check_apart, staged
+from pygpu.formats.streams.inputs import check_distinct, shown, stored_size
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.qc.signatures import Likeness
+from pygpu.reads.fastq import check_reading, read_fastq
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, of_earlier_run, write_metrics
 from pygpu.run_log import fail, logged_run
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
+from pygpu.sorting.external import check_memory
 
 DEFAULT_LIKENESS = Likeness(prefix=20, mismatches=2)
 CPU_BATCH_BYTES = 4 << 20

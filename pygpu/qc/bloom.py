@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bit_sets import set_bit
-from pygpu.runtime.bits import shift_right
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bit_sets import set_bit
+from pygpu.runtime.device.bits import shift_right
 from pygpu.runtime.kernels import Int64s, portable
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pygpu.formats.fastq import FAILED, SOUND, TRIMMED_AWAY, Batch, peek
-from pygpu.formats.fastq_records import LONGEST_READ, Reads
+from pygpu.formats.fastq.records import LONGEST_READ, Reads
 from pygpu.qc import detection
 from pygpu.qc.mates import check_mates
 from pygpu.qc.profile import Counts, Profile, count
@@ -15,8 +14,9 @@ from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pac
 from pygpu.qc.rules import QcRules
 from pygpu.qc.sampling import take_sample
 from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
+from pygpu.reads.batch import FAILED, SOUND, TRIMMED_AWAY, ReadBatch, peek
 from pygpu.run_log import fail, warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 logger = logging.getLogger(__name__)
@@ -35,11 +35,11 @@ class Adapter(NamedTuple):
 
 
 class Cleaned(NamedTuple):
-    passed: Batch
-    clipped: Batch  # the same reads, before quality trimming and masking
-    unpaired: Batch  # reads that passed, though their mates did not
+    passed: ReadBatch
+    clipped: ReadBatch  # the same reads, before quality trimming and masking
+    unpaired: ReadBatch  # reads that passed, though their mates did not
     cuts: Cuts  # for each read of `whole`
-    whole: Batch  # every read, untrimmed; those that passed are masked
+    whole: ReadBatch  # every read, untrimmed; those that passed are masked
 
 
 @kernel()
@@ -68,10 +68,10 @@ def _select(number: int, reads: Reads, rows: Int64s, starts: Int32s, ends: Int32
     kept.bases[number], kept.qualities[number] = reads.bases[row] + starts[row], reads.qualities[row] + starts[row]
 
 
-def select(backend: Backend, batch: Batch, rows: Int64s, starts: Int32s, ends: Int32s) -> Batch:
+def select(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int32s, ends: Int32s) -> ReadBatch:
     kept = backend.table(Reads, len(rows))
     _select(backend, len(rows), batch.reads, rows, starts, ends, kept)
-    return Batch(batch.text, kept, len(rows), batch.paired)
+    return ReadBatch(batch.text, kept, len(rows), batch.paired)
 
 
 @kernel()
@@ -102,7 +102,9 @@ class Cleaner:
         self.adapters: list[Adapter] = []
         self.poly_g = False  # in any lane
 
-    def clean_lane(self, batches: Iterator[Batch], lane: str, finish: Callable[[Cleaned], Result]) -> Generator[Result]:
+    def clean_lane(
+        self, batches: Iterator[ReadBatch], lane: str, finish: Callable[[Cleaned], Result]
+    ) -> Generator[Result]:
         """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch."""
         backend = self._backend
         sample, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
@@ -112,7 +114,7 @@ class Cleaner:
         with backend.timed("detecting adapters"):
             adapters, poly_g = self._learn(sample, lane)
 
-        def process(batch: Batch) -> tuple[Result, Counts, Counts, Int64s, int]:
+        def process(batch: ReadBatch) -> tuple[Result, Counts, Counts, Int64s, int]:
             before = count(backend, batch)
             cleaned, events, masked = self._clean(batch, adapters, poly_g)
             return finish(cleaned), before, count(backend, cleaned.passed), events, masked
@@ -126,14 +128,14 @@ class Cleaner:
             yield result
         _judge_filters(lane, self.events[VERDICT] - verdicts, sample[0].paired)
 
-    def every_read(self, cleaned: Cleaned) -> Batch:
+    def every_read(self, cleaned: Cleaned) -> ReadBatch:
         """Return all of a batch's reads, trimmed, and each with its own fate whatever that of its mate."""
         backend, batch = self._backend, cleaned.whole
         starts, ends, fates = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
         _keep(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
         return select(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
 
-    def _learn(self, sample: Sequence[Batch], lane: str) -> tuple[Adapters, bool]:
+    def _learn(self, sample: Sequence[ReadBatch], lane: str) -> tuple[Adapters, bool]:
         rules, paired = self.rules, sample[0].paired
         if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
@@ -156,7 +158,7 @@ class Cleaner:
             logger.info("%s: no adapter detected%s", lane, "; pairs are still cut by their overlap" * paired)
         return pack_adapters(self._backend, sought), poly_g
 
-    def _clean(self, batch: Batch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
+    def _clean(self, batch: ReadBatch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
         backend, rules, (text, reads, size, paired, _) = self._backend, self.rules, batch
         cuts, inserts = backend.table(Cuts, size), backend.empty(batch.templates, np.int32)
         cut_poly_g(backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_READ + 1, cuts.before_tail)

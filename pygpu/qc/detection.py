@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pygpu.formats.bases import LETTERS, N
-from pygpu.formats.fastq import Batch
 from pygpu.qc import unknown_adapters
 from pygpu.qc.read_through import COMPARED, Sought, cut_pairs, pack_adapters
 from pygpu.qc.sampling import WORD, Sample, codes_of, letters_of, mismatches, other_strand, spelled, words_in
+from pygpu.reads.batch import ReadBatch
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 
 TEMPLATES_TO_LEARN_FROM = 1 << 15
@@ -90,7 +90,7 @@ def known_adapters(sample: Sample) -> list[str]:
     return [adapters[row] for row in np.argsort(-counts, kind="stable") if counts[row] >= needed[row]]
 
 
-def _overlap_inserts(backend: Backend, batches: Sequence[Batch]) -> Int32s:
+def _overlap_inserts(backend: Backend, batches: Sequence[ReadBatch]) -> Int32s:
     """Return each pair's insert size as its overlap alone gives it, or UNKNOWN."""
     anything, parts = pack_adapters(backend, Sought([[], []], [["N"], ["N"]], [], [])), []
     for batch in batches:
@@ -114,7 +114,11 @@ def _in_single_reads(sample: Sample, known: Sequence[str], lane: str) -> list[st
 
 
 def detect_adapters(
-    backend: Backend, batches: Sequence[Batch], mates: Sequence[Sample], given: Sequence[list[str] | None], lane: str
+    backend: Backend,
+    batches: Sequence[ReadBatch],
+    mates: Sequence[Sample],
+    given: Sequence[list[str] | None],
+    lane: str,
 ) -> Sought:
     """Take each mate's adapters as given, or detect them where that is None."""
     sought = Sought([[], []], [[], []], [], list(KNOWN_ADAPTERS))

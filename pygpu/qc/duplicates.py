@@ -18,16 +18,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import PER_WORD, N
-from pygpu.formats.fastq_records import LONGEST_READ
+from pygpu.formats.fastq.records import LONGEST_READ
 from pygpu.qc.bloom import Bloom, add, empty_bloom, may_hold
 from pygpu.qc.signatures import RANK_BITS, base_words, doubtful, is_copy
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, scramble, trailing_zeros, wrapped_product, wrapped_sum
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones, scramble, trailing_zeros, wrapped_product, wrapped_sum
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.sort_buffer import Records
-from pygpu.runtime.spans import stack
+from pygpu.sorting.buffer import Records
 
 MOST_CHANGES = 2  # that are looked up; with more mismatches allowed, all of a cluster is compared
 SLOW_CLUSTER = 50_000  # templates that a CPU takes half a minute to compare with each other
@@ -108,7 +108,7 @@ def _compare_all(now: _Round, row: int, first: int, last: int, verdict: int) -> 
 def _look_up(now: _Round, index: _Index, row: int, hashed: int) -> int:
     """Judge a row by the best template that has this hash: no other with the same bases is kept before that goes."""
     key = hashed >> 1
-    at, verdict = first_above(index.keys, 0, index.size, key - 1), KEPT
+    at, verdict = upper_bound(index.keys, 0, index.size, key - 1), KEPT
     while verdict == KEPT and at < index.size and index.keys[at] == key and index.rows[at] < row:
         if index.rows[at] >= now.first[row]:
             verdict = _compare(now, row, index.rows[at])

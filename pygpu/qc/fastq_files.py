@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pygpu.errors import writing
-from pygpu.formats.bgzf import write_bgzf_files
-from pygpu.formats.external_sort import ExternalSorter
-from pygpu.formats.fastq import Batch, numbered
-from pygpu.formats.fastq_reading import read_fastq
-from pygpu.formats.fastq_records import PHRED
-from pygpu.formats.fastq_writing import encode_fastq
-from pygpu.formats.inputs import stored_size
+from pygpu.formats.fastq.records import PHRED
+from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.outputs import scratch_folder
+from pygpu.formats.streams.inputs import stored_size
 from pygpu.qc.cleaner import Cleaned, Cleaner
 from pygpu.qc.duplicates import find_copies
 from pygpu.qc.profile import Counts, Profile, count
 from pygpu.qc.signatures import Likeness, renumber, sign
-from pygpu.runtime.backend import Backend
+from pygpu.reads.batch import ReadBatch, numbered
+from pygpu.reads.fastq import read_fastq
+from pygpu.reads.fastq_writing import encode_fastq
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
+from pygpu.sorting.external import ExternalSorter
 
 
 class Targets(NamedTuple):
@@ -51,13 +51,20 @@ def _encoder(backend: Backend, targets: Targets) -> Callable[[Cleaned], list[Byt
     ]
 
 
-def write_cleaned(backend: Backend, cleaner: Cleaner, batches: Iterator[Batch], lane: str, targets: Targets) -> None:
+def write_cleaned(
+    backend: Backend, cleaner: Cleaner, batches: Iterator[ReadBatch], lane: str, targets: Targets
+) -> None:
     with closing(cleaner.clean_lane(batches, lane, _encoder(backend, targets))) as texts:
         _write(backend, [*targets.mates, *targets.unpaired], texts)
 
 
 def write_distinct(
-    backend: Backend, cleaner: Cleaner, batches: Iterator[Batch], lane: str, targets: Targets, settings: Deduplication
+    backend: Backend,
+    cleaner: Cleaner,
+    batches: Iterator[ReadBatch],
+    lane: str,
+    targets: Targets,
+    settings: Deduplication,
 ) -> None:
     """The best copy may be the last read, so the cleaned reads wait in temporary files until all are known."""
     encode, templates = _encoder(backend, targets), 0
@@ -89,9 +96,9 @@ def write_distinct(
 
 
 def _without_copies(
-    backend: Backend, batches: Iterator[Batch], is_copy: Bytes, profile: Profile
+    backend: Backend, batches: Iterator[ReadBatch], is_copy: Bytes, profile: Profile
 ) -> Iterator[list[Bytes]]:
-    def process(work: tuple[int, Batch]) -> tuple[list[Bytes], Counts]:
+    def process(work: tuple[int, ReadBatch]) -> tuple[list[Bytes], Counts]:
         first, batch = work
         flags = is_copy[first : first + batch.templates].repeat(1 + batch.paired)
         kept = batch.rows(backend.where(backend.to_device(flags) == 0))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import Reads, same_text
+from pygpu.formats.fastq.records import Reads, same_text
+from pygpu.reads.batch import ReadBatch
 from pygpu.report.numbers import percent
 from pygpu.run_log import fail
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, kernel
 
 _FEWEST_PAIRS = 10
@@ -21,7 +21,7 @@ def _compare(pair: int, text: Bytes, reads: Reads, identical: Bytes) -> None:
     identical[pair] = length > 0 and same_text(text, reads.bases[2 * pair], reads.bases[2 * pair + 1], length)
 
 
-def check_mates(backend: Backend, sample: Sequence[Batch], lane: str) -> None:
+def check_mates(backend: Backend, sample: Sequence[ReadBatch], lane: str) -> None:
     """Judge a lane by its first templates. Real mates are read from opposite strands, so they are hardly ever equal."""
     pairs = identical = 0
     for batch in (batch for batch in sample if batch.paired):

@@ -4,9 +4,9 @@ A strand takes STRAND_WORDS words: for each 64 bases a word of each plane, with 
 64 blank bases come before the read, and at least as many after it.
 """
 
-from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
 from pygpu.formats.letters import as_bits, at_least, bases_in, eight_letters
-from pygpu.runtime.bits import count_ones, shift_right
+from pygpu.runtime.device.bits import count_ones, shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, portable
 
 LOW, HIGH, KNOWN, SURE = range(4)  # a code's two bits; whether it is A, C, G or T; whether its quality is good
@@ -35,9 +35,12 @@ def pack(planes: Int64s, strand: int, text: Bytes, reads: Reads, row: int, lengt
             if reverse:
                 a, c, g, t = t, g, c, a
             good = at_least(eight_letters(text, qualities + place, count), PHRED + SURE_QUALITY)
-            low, high = low | as_bits(c | t, reverse) >> spare << bit, high | as_bits(g | t, reverse) >> spare << bit
-            known |= as_bits(a | c | g | t, reverse) >> spare << bit
-            sure |= as_bits(good, reverse) >> spare << bit
+            low, high = (
+                low | ((as_bits(c | t, reverse) >> spare) << bit),
+                high | ((as_bits(g | t, reverse) >> spare) << bit),
+            )
+            known |= (as_bits(a | c | g | t, reverse) >> spare) << bit
+            sure |= (as_bits(good, reverse) >> spare) << bit
         at = strand + PLANES * (word + 1)
         planes[at + LOW], planes[at + HIGH], planes[at + KNOWN], planes[at + SURE] = low, high, known, sure
 
@@ -46,12 +49,12 @@ def pack(planes: Int64s, strand: int, text: Bytes, reads: Reads, row: int, lengt
 def window(planes: Int64s, strand: int, plane: int, start: int) -> int:
     """Return one plane of the 64 bases from `start` on, which may be as low as -64."""
     at, shift = strand + plane + PLANES * ((start >> 6) + 1), start & 63
-    return shift_right(planes[at], shift) | planes[at + PLANES] << 1 << 63 - shift
+    return shift_right(planes[at], shift) | (planes[at + PLANES] << 1 << (63 - shift))
 
 
 @portable
 def unlike(planes: Int64s, strand: int, start: int, low: int, high: int) -> int:
-    return window(planes, strand, LOW, start) ^ low | window(planes, strand, HIGH, start) ^ high
+    return (window(planes, strand, LOW, start) ^ low) | (window(planes, strand, HIGH, start) ^ high)
 
 
 @portable

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import N
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
 from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble, wrapped_sum
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # after the counts of A, C, G, T and any other letter
@@ -34,14 +34,14 @@ def _count_cycles(item: int, text: Bytes, reads: Reads, size: int, mates: int, e
             q20 + at_least(word, PHRED + 20),
             q30 + at_least(word, PHRED + 30),
         )
-        even, odd = even + (word & EVEN_BYTES), odd + (word >> 8 & EVEN_BYTES)
+        even, odd = even + (word & EVEN_BYTES), odd + ((word >> 8) & EVEN_BYTES)
     for byte in range(8):
         at, shift = (8 * item + byte) * CYCLE_COLUMNS, 8 * byte
         for code, flags in enumerate((a, c, g, t, present - a - c - g - t)):
-            counts[at + code] = flags >> shift & 255
-        total = (odd if byte & 1 else even) >> 16 * (byte >> 1) & 0xFFFF
-        counts[at + QUALITY] = total - PHRED * (present >> shift & 255)
-        counts[at + Q20], counts[at + Q30] = q20 >> shift & 255, q30 >> shift & 255
+            counts[at + code] = (flags >> shift) & 255
+        total = ((odd if byte & 1 else even) >> (16 * (byte >> 1))) & 0xFFFF
+        counts[at + QUALITY] = total - PHRED * ((present >> shift) & 255)
+        counts[at + Q20], counts[at + Q30] = (q20 >> shift) & 255, (q30 >> shift) & 255
 
 
 @kernel(grain=2048)
@@ -59,7 +59,7 @@ def _measure(template: int, text: Bytes, reads: Reads, mates: int, bins: Int32s,
         hashed = scramble(wrapped_sum(hashed, length))
         # Rounding would put two counts into some percentages and one into others, so the hash spreads a count
         # over half a base either way.
-        hundredths = 100 * sum_of(gc) - 50 + (hashed >> 8 & 0xFFFFFF) % 100
+        hundredths = 100 * sum_of(gc) - 50 + ((hashed >> 8) & 0xFFFFFF) % 100
         percent = max(0, min(100, (hundredths + length // 2) // length)) if length else VALUES - 1
         at, first = row * MEASURES, mate * MEASURES * VALUES
         bins[at + LENGTH] = first + LENGTH * VALUES + length
@@ -76,7 +76,7 @@ class Counts(NamedTuple):
     hashes: Int64s  # of each template's bases
 
 
-def count(backend: Backend, batch: Batch) -> Counts:
+def count(backend: Backend, batch: ReadBatch) -> Counts:
     mates = 1 + batch.paired
     bins, hashes = backend.empty(batch.size * MEASURES, np.int32), backend.empty(batch.templates, np.int64)
     _measure(backend, batch.templates, batch.text, batch.reads, mates, bins, hashes)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.fastq_records import Reads
+from pygpu.formats.fastq.records import Reads
 from pygpu.qc.planes import HIGH, KNOWN, LOW, MATCH, STRAND_WORDS, SURE, evidence, first_bits, pack, unlike, window
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.spans import stack
 
 COMPARED = 32  # of an adapter's bases; an index often follows
 STEM, STEM_PENALTY = 13, 10  # its first bases count alone too, for less: kits differ after them

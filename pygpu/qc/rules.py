@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pygpu.errors import UsageError, check_range
-from pygpu.formats.fastq_records import LONGEST_READ
+from pygpu.formats.fastq.records import LONGEST_READ
 
 HIGHEST_QUALITY = 93
 MOST_ADAPTERS = 32

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import LETTERS, N, code_of
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import Reads
+from pygpu.formats.fastq.records import Reads
 from pygpu.qc.read_through import COMPARED
-from pygpu.runtime.backend import Backend
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 WORD = 12  # bases in a k-mer, two bits each with the first highest
@@ -47,11 +47,11 @@ def _spread(read: int, text: Bytes, reads: Reads, mate: int, mates: int, width: 
     sample.lengths[read] = reads.length[row]
     for place in range(width):
         code = min(N, code_of(text[reads.bases[row] + place])) if place < reads.length[row] else N
-        word, run = (word << 2 | code & 3) & (1 << 2 * WORD) - 1, run + 1 if code < N else 0
+        word, run = ((word << 2) | (code & 3)) & ((1 << (2 * WORD)) - 1), run + 1 if code < N else 0
         sample.codes[read * width + place], sample.words[read * width + place] = code, word if run >= WORD else -1
 
 
-def take_sample(backend: Backend, batches: Sequence[Batch], mate: int) -> Sample:
+def take_sample(backend: Backend, batches: Sequence[ReadBatch], mate: int) -> Sample:
     width, parts = max(int(backend.to_host(batch.reads.length).max()) for batch in batches) + COMPARED, []
     for batch in batches:
         cells = batch.templates * width
@@ -76,7 +76,7 @@ def words_in(letters: str) -> Int64s:
 
 def spelled(words: Any) -> Bytes:
     """Return each k-mer as a row of codes."""
-    return (np.asarray(words)[..., None] >> _SHIFTS & 3).astype(np.uint8)
+    return ((np.asarray(words)[..., None] >> _SHIFTS) & 3).astype(np.uint8)
 
 
 def mismatches(words: Any, others: Any) -> Int64s:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import EACH_BASE, PER_WORD, N, code_of, differences
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
 from pygpu.qc.planes import SURE_QUALITY
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, scramble, shift_right
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones, scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.sort_buffer import Records
+from pygpu.sorting.buffer import Records
 
 RANK_BITS = 18  # a label is the template's number, above its rank: what its qualities lack of the most that fit
 _LENGTH_BITS = 16
@@ -106,7 +106,7 @@ def _sign(
     out.label[template] = ((template + 1) << RANK_BITS) - 1 - total
 
 
-def sign(backend: Backend, batch: Batch, prefix: int) -> Records:
+def sign(backend: Backend, batch: ReadBatch, prefix: int) -> Records:
     """Templates are numbered from 0: see `renumber`."""
     records = backend.table(Records, batch.templates)
     _size(backend, batch.templates, batch.reads.length, batch.paired, records.size)

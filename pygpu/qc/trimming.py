@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pygpu.formats.bases import N, code_of
-from pygpu.formats.fastq_records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
 from pygpu.qc.rules import QcRules
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
 
@@ -72,7 +72,7 @@ def cut_poly_g(read: int, text: Bytes, reads: Reads, shortest: int, before_tail:
     score = best = 0
     while place and score > best - _GIVE_UP:
         place -= 1
-        score += 1 if text[reads.bases[read] + place] | 32 == LOWER_G else -_OTHER_BASE
+        score += 1 if (text[reads.bases[read] + place] | 32) == LOWER_G else -_OTHER_BASE
         if score > best:
             best, start = score, place
     before_tail[read] = start if length - start >= shortest else length
@@ -114,7 +114,7 @@ def _judge(text: Bytes, bases: int, qualities: int, length: int, limits: Limits)
     if not limits.shortest <= length <= limits.longest:
         return TOO_SHORT if length < limits.shortest else TOO_LONG
     for place in range(bases + 1, bases + length if limits.complexity else 0):
-        changes += text[place] | 32 != text[place - 1] | 32
+        changes += (text[place] | 32) != (text[place - 1] | 32)
     return LOW_COMPLEXITY if 100 * changes < limits.complexity * max(length - 1, 1) else PASSED
 
 

@@ -19,11 +19,11 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from pygpu.runtime.fingerprints import fingerprint
-from pygpu.runtime.spans import CHECKED, GLOBAL_MEMORY, Span, make_span, on_gpu
+from pygpu.runtime.cache.fingerprints import fingerprint
+from pygpu.runtime.device.spans import CHECKED, GLOBAL_MEMORY, Span, make_span, on_gpu
 
 if TYPE_CHECKING:
-    from pygpu.runtime.backend import Backend
+    from pygpu.runtime.backends.base import Backend
 
 # On the GPU these are CuPy's arrays, which have the same interface.
 Bytes = NDArray[np.uint8]
@@ -96,7 +96,7 @@ class Kernel(Generic[P]):
         function: Callable[Concatenate[int, P], None],
         grain: int,
         width: int,
-        team: int,
+        subwarp: int,
         only: str | None,
         registers: int | None,
     ) -> None:
@@ -105,13 +105,13 @@ class Kernel(Generic[P]):
         self.is_ours = function.__module__.startswith("pygpu.")
         self.is_cached = True
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
-        self.grain, self.width, self.team, self.only, self.registers = grain, width, team, only, registers
+        self.grain, self.width, self.subwarp, self.only, self.registers = grain, width, subwarp, only, registers
         KERNELS.append(self)
 
     @functools.cached_property
     def file_name(self) -> str:
         """Name its machine code in the cache. Not before the first launch: it may call functions defined after it."""
-        launch = f"{self.width}x{self.team}r{self.registers or 0}"
+        launch = f"{self.width}x{self.subwarp}r{self.registers or 0}"
         return f"{fingerprint(self.function)}-{launch}/{self.name}" + "-checked" * CHECKED
 
     def __call__(self, backend: Backend, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -151,12 +151,12 @@ class Kernel(Generic[P]):
 
 
 def kernel(
-    grain: int = 8192, width: int = 128, team: int = 1, only: str | None = None, registers: int | None = None
+    grain: int = 8192, width: int = 128, subwarp: int = 1, only: str | None = None, registers: int | None = None
 ) -> Callable[[Callable[Concatenate[int, P], None]], Kernel[P]]:
     """Declare a kernel. `grain` is the fewest items worth a CPU thread; `only` names the one back end it suits.
 
     `width` is the threads in a GPU's block. Few long items that go their own ways are quicker with less than a warp.
-    `team` is how many of them run each item, a power of two up to 32; teams.py lets them share its work.
+    `subwarp` is how many of them run each item, a power of two up to 32; teams.py lets them share its work.
     `registers` caps those of a thread, so that more threads run at once.
     """
-    return lambda function: Kernel(function, grain, width, team, only, registers)
+    return lambda function: Kernel(function, grain, width, subwarp, only, registers)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.inputs import open_input, shown
 from pygpu.formats.outputs import check_plain_outputs, staged
+from pygpu.formats.streams.inputs import open_input, shown
 from pygpu.sites.choice import fill_in
 from pygpu.sites.config import format_config
 from pygpu.sites.description import parse_description

@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import get_args
 
 from pygpu.errors import check_choice, check_range
-from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import check_standard_input, shown, stored_size
+from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, check_apart, staged
-from pygpu.mapping.index_files import open_index
+from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
+from pygpu.mapping.index.files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run
-from pygpu.runtime.devices import Device, open_backend
+from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.snps import findings
 from pygpu.snps.circle import close_circle
 from pygpu.snps.conflicts import StatedChromosomes, placed_hits
-from pygpu.snps.figures import SnpSummary, summarise
 from pygpu.snps.files import check_contigs, write_files
 from pygpu.snps.markers import parse_markers
+from pygpu.snps.metrics import SnpSummary, summarise
 from pygpu.snps.outcomes import PLACED, TIED
 from pygpu.snps.placer import Placer
 from pygpu.snps.plink import choose_lists

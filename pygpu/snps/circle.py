@@ -1,8 +1,8 @@
 """Join the mitochondrion's ends."""
 
 from pygpu.formats.bases import PER_WORD, base_at
-from pygpu.formats.fasta import Genome, Reference
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import Genome, Reference
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel
 from pygpu.snps.chromosomes import MITOCHONDRION, contig_finder
 

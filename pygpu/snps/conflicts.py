@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.formats.fasta import Reference
-from pygpu.mapping.scoring import DIFFERENCE
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import Reference
+from pygpu.mapping.short.scoring import DIFFERENCE
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s
 from pygpu.snps.chromosomes import PSEUDOAUTOSOMAL, chromosome_of, contig_finder, decoder, is_named, is_stated
 from pygpu.snps.markers import Markers
@@ -93,7 +93,7 @@ class StatedChromosomes:
         """Leave out the probes that state no chromosome, and those on the contig of its name."""
         stated = self._stated[hits.probe]
         away = np.flatnonzero(self._says[stated] & (self._by_name[stated] != hits.contig))
-        keys = stated[away].astype(np.int64) << 32 | hits.contig[away]
+        keys = (stated[away].astype(np.int64) << 32) | hits.contig[away]
         order = np.argsort(keys, kind="stable")
         for group in np.split(away[order], np.flatnonzero(np.diff(keys[order])) + 1) if len(away) else []:
             close = fit_closely(hits.penalty[group], hits.known[group])

@@ -10,13 +10,13 @@ import pysam
 
 from pygpu import __version__
 from pygpu.errors import InputError
-from pygpu.formats.bam import MEASURING, put_byte, put_decimal, put_text
-from pygpu.formats.bam_index import LONGEST_FOR_BAI
-from pygpu.formats.bgzf import write_bgzf
-from pygpu.formats.fasta import Reference
-from pygpu.formats.inputs import shown
+from pygpu.formats.bam.index import LONGEST_FOR_BAI
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_decimal, put_text
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.gzip.bgzf import write_bgzf
+from pygpu.formats.streams.inputs import shown
 from pygpu.formats.tables import as_text, encode_rows
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
 from pygpu.snps.plink import PlinkLists

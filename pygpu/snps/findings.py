@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from pygpu.errors import InputError, counted
-from pygpu.formats.fasta import Reference
-from pygpu.formats.inputs import shown
-from pygpu.mapping.scoring import DIFFERENCE
+from pygpu.formats.fasta.reference import Reference
+from pygpu.formats.streams.inputs import shown
+from pygpu.mapping.short.scoring import DIFFERENCE
 from pygpu.run_log import fail, warn
 from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.snps.chromosomes import is_stated
 from pygpu.snps.conflicts import Hits, fit_closely
-from pygpu.snps.figures import SnpSummary
+from pygpu.snps.metrics import SnpSummary
 from pygpu.snps.outcomes import FIRST_MALFORMED, OTHER_BUILD, OUTCOMES
 from pygpu.snps.plink import FLIP, PlinkLists
 from pygpu.snps.probes import Probes

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bam import put_text
 from pygpu.formats.bases import NO_BASE, code_of
-from pygpu.formats.fastq import Batch
-from pygpu.formats.fastq_records import Reads
-from pygpu.mapping.scoring import SHORTEST_READ
-from pygpu.runtime.backend import Backend
+from pygpu.formats.byte_cursor import put_text
+from pygpu.formats.fastq.records import Reads
+from pygpu.mapping.short.scoring import SHORTEST_READ
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps import outcomes
 from pygpu.snps.outcomes import FLANK, LONGEST_ALLELE, MOST_ALLELES
@@ -118,10 +118,10 @@ def _write_reads(
         mark = following
 
 
-def allele_reads(backend: Backend, markers: Markers, probes: Int64s) -> tuple[Batch, Alleles]:
+def allele_reads(backend: Backend, markers: Markers, probes: Int64s) -> tuple[ReadBatch, Alleles]:
     """The reads have neither names nor qualities."""
     (first, count), (places, size) = (backend.offsets(sizes[probes]) for sizes in (markers.alleles, markers.bases))
-    batch = Batch(backend.empty(size, np.uint8), backend.table(Reads, count), count, False)
+    batch = ReadBatch(backend.empty(size, np.uint8), backend.table(Reads, count), count, False)
     alleles = Alleles(first, backend.empty(count, np.int64))
     _write_reads(backend, len(probes), markers, probes, places, alleles, batch.reads, batch.text)
     return batch, alleles

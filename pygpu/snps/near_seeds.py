@@ -5,12 +5,12 @@ Flanks of 16 + 16 bases hold no exact seed once they differ from the genome in o
 
 import numpy as np
 
-from pygpu.mapping.anchors import LONGEST_SEED, SHORTEST_SEED, key_at, plain_length
-from pygpu.mapping.hits import hit_key
-from pygpu.mapping.index import SeedIndex, bucket_of, position_bits
-from pygpu.mapping.seeds import RARE, narrow
-from pygpu.mapping.strands import Strands, start_of
-from pygpu.runtime.backend import Backend
+from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
+from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, key_at, plain_length
+from pygpu.mapping.short.hits import hit_key
+from pygpu.mapping.short.seeds import RARE, narrow
+from pygpu.mapping.short.strands import Strands, start_of
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 from pygpu.snps.markers import Alleles, Markers
 from pygpu.snps.outcomes import NO_HIT
@@ -42,12 +42,12 @@ def _look_up(
     if wanted and offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
         exact = key_at(strands.words, start_of(strands, strand) + offset)
         for change in range(3 * SHORTEST_SEED):
-            key = exact ^ change % 3 + 1 << 2 * (LONGEST_SEED - 1 - change // 3)
+            key = exact ^ ((change % 3 + 1) << (2 * (LONGEST_SEED - 1 - change // 3)))
             bucket = bucket_of(key, index.prefix)
             low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, SHORTEST_SEED)
             for entry in range(low, high if high - low <= RARE else low):
                 if fill:
-                    position = index.entries[entry] & (1 << position_bits(index.prefix)) - 1
+                    position = index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)
                     hits[cursor] = hit_key(strand, position - offset, high - low)
                 cursor += 1
     if not fill:

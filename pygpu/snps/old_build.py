@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.formats.fasta import Reference
+from pygpu.formats.fasta.reference import Reference
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.chromosomes import MITOCHONDRION, chromosome_of
 

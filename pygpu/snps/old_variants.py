@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pygpu.errors import InputError, counted
-from pygpu.formats.inputs import shown
+from pygpu.formats.streams.inputs import shown
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.snps.chromosomes import contig_finder
 from pygpu.snps.old_build import HAS_NEITHER, HAS_REF, SAYS_NOTHING, BuildEvidence

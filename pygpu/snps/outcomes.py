@@ -1,6 +1,6 @@
 """What can become of a probe, and the limits that decide it."""
 
-from pygpu.mapping.scoring import SHORTEST_READ
+from pygpu.mapping.short.scoring import SHORTEST_READ
 
 FLANK = 150  # bases used on each side of the marker
 LONGEST_ALLELE, MOST_ALLELES = 500, 16

@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from pygpu.formats.fasta import Genome
-from pygpu.mapping.candidates import add_hits, empty_search
-from pygpu.mapping.extension import extend
-from pygpu.mapping.index import SeedIndex
-from pygpu.mapping.pairing import find_partners
-from pygpu.mapping.seeds import MOST_HITS, RARE, find_hits
-from pygpu.mapping.strands import pack_strands
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import Genome
+from pygpu.mapping.index.seed_index import SeedIndex
+from pygpu.mapping.short.candidates import add_hits, empty_search
+from pygpu.mapping.short.extension import extend
+from pygpu.mapping.short.pairing import find_partners
+from pygpu.mapping.short.seeds import MOST_HITS, RARE, find_hits
+from pygpu.mapping.short.strands import pack_strands
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.markers import Markers, allele_reads
 from pygpu.snps.near_seeds import near_hits

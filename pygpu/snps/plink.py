@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.report.parts import Json
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.outcomes import BY_CHROMOSOME
 from pygpu.snps.probes import Probes

@@ -13,10 +13,10 @@ from urllib.parse import quote
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.fasta import read_reference
-from pygpu.formats.inputs import open_input, shown
+from pygpu.formats.fasta.reference import read_reference
+from pygpu.formats.streams.inputs import open_input, shown
 from pygpu.formats.tables import as_text
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 from pygpu.snps.dbsnp import dbsnp_rows
 from pygpu.snps.manifests import table_rows

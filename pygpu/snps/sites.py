@@ -6,18 +6,18 @@ import numpy as np
 
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.bases import NO_BASE, N, base_at
-from pygpu.formats.fasta import Genome
-from pygpu.mapping.alignments import Alignments, align
-from pygpu.mapping.candidates import Search, candidates_of
-from pygpu.mapping.extension import Extended
-from pygpu.mapping.hits import strand_of
-from pygpu.mapping.quality import CHANCE_SCORE
-from pygpu.mapping.scoring import DIFFERENCE, perfect_score
-from pygpu.mapping.strands import start_of
-from pygpu.runtime.backend import Backend
+from pygpu.formats.fasta.reference import Genome
+from pygpu.mapping.short.alignments import Traces, align
+from pygpu.mapping.short.candidates import Search, candidates_of
+from pygpu.mapping.short.extension import Extended
+from pygpu.mapping.short.hits import strand_of
+from pygpu.mapping.short.mapq import CHANCE_SCORE
+from pygpu.mapping.short.scoring import DIFFERENCE, perfect_score
+from pygpu.mapping.short.strands import start_of
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import keep_best
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
-from pygpu.runtime.ordered import keep_best
-from pygpu.runtime.spans import stack
 from pygpu.snps.markers import Alleles, Markers
 from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, ON_UNKNOWN, ONE_FLANK, PLACED, POOR_HIT
 
@@ -52,7 +52,7 @@ def _shortlist(read: int, search: Search, extended: Extended, markers: Markers, 
         size = 0
         for row in range(first, last):
             if extended.score[row] >= lowest and (search.candidates.contig[row] == markers.home[probe]) == at_home:
-                size = keep_best(best, size, _KEPT, extended.score[row] + extended.hidden[row] << 32 | _ROW - row)
+                size = keep_best(best, size, _KEPT, ((extended.score[row] + extended.hidden[row]) << 32) | (_ROW - row))
         for place in range(_KEPT):
             rows[read * PER_READ + at_home * _KEPT + place] = _ROW - (best[place] & _ROW) if place < size else -1
 
@@ -63,7 +63,7 @@ def _can_cross(search: Search, query: int, base: int, diagonal: int, gap: int, s
 
     `base` is that run's nearest, and `step` leads away from the gap.
     """
-    inserted = gap >> 4 if gap & 15 == INSERTION else 0
+    inserted = gap >> 4 if (gap & 15) == INSERTION else 0
     deleted, loss = (gap >> 4) - inserted, 0
     for moved in range(far + 1):
         if moved >= near and loss <= 0:
@@ -77,7 +77,7 @@ def _can_cross(search: Search, query: int, base: int, diagonal: int, gap: int, s
 
 @portable
 def _walk(
-    search: Search, query: int, alignments: Alignments, cigar: Int32s, item: int, marker: int, size: int
+    search: Search, query: int, alignments: Traces, cigar: Int32s, item: int, marker: int, size: int
 ) -> tuple[int, int]:
     """Return the genome position of the strand's base `marker`, and whether its `size` bases surely lie there."""
     first, last = alignments.first_operation[item], alignments.last_operation[item]
@@ -122,7 +122,7 @@ def _locate(
     markers: Markers,
     alleles: Alleles,
     rows: Int32s,
-    alignments: Alignments,
+    alignments: Traces,
     cigar: Int32s,
     sites: Sites,
 ) -> None:

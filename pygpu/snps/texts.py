@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bam import put_text
-from pygpu.runtime.backend import Backend
+from pygpu.formats.byte_cursor import put_text
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, portable
 
 

@@ -5,10 +5,10 @@ An allele is named by the place of the `[` or `/` before it in the text; REFEREN
 
 from typing import NamedTuple
 
-from pygpu.formats.bam import put_byte
 from pygpu.formats.bases import N, base_at, code_of, letter_of
-from pygpu.formats.fasta import Genome
-from pygpu.runtime.backend import Backend
+from pygpu.formats.byte_cursor import put_byte
+from pygpu.formats.fasta.reference import Genome
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.snps.markers import Markers, allele_after
 from pygpu.snps.outcomes import BY_CHROMOSOME

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.scoring import DIFFERENCE
-from pygpu.mapping.seeds import Coverage
-from pygpu.runtime.backend import Backend
+from pygpu.mapping.short.scoring import DIFFERENCE
+from pygpu.mapping.short.seeds import Coverage
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps.markers import Alleles, Markers
 from pygpu.snps.outcomes import BY_CHROMOSOME, GAP_NEARBY, NO_HIT, PLACED, POOR_HIT, REPETITIVE, TIED

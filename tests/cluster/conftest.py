@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from commands import run
 from pipeline.runner import ROOT
+from support.commands import run
 
 from .servers import container_engine, slurm_cluster
 

@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from commands import run
+from support.commands import run
 
 
 def free_ports(count):

@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from commands import lines, pygpu, run
 from pipeline.runner import ROOT, brief_nextflow, nextflow
+from support.commands import lines, pygpu, run
 
 from .settings import launch_line
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import lines, run
 from pipeline.runner import ROOT, environment, nextflow
+from support.commands import lines, run
 
 pytestmark = pytest.mark.xdist_group("no image")
 
@@ -131,7 +131,7 @@ def pipeline(repository, example, tmp_path_factory):
     (folder / "modules.json").write_text('{"name": "lab/small", "homePage": "", "repos": {}}')
     (folder / ".nf-core.yml").write_text("repository_type: pipeline\n")
     (folder / "nextflow.config").write_text(CONFIG)
-    swaps = re.findall(r"^\+(.+)", (ROOT / "docs/modules.md").read_text(), re.MULTILINE)
+    swaps = re.findall(r"^\+(.+)", (ROOT / "docs/pipeline/modules.md").read_text(), re.MULTILINE)
     includes = [f"include {{ PYGPU_{name.upper()} }} from './modules/pygpu/pygpu/{name}/main'" for name in MODULES]
     (folder / "main.nf").write_text(
         PIPELINE.format(includes="\n".join(includes), swaps="\n".join(swaps), example=example)

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from commands import PYGPU, run
 from pipeline.runner import ROOT, brief_nextflow, environment
+from support.commands import PYGPU, run
 
 from .servers import slurm_cluster
 from .settings import QUICK, launch_line

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pysam
 import pytest
-from commands import lines, pygpu, records
 from pipeline.runner import nextflow
+from support.commands import lines, pygpu, records
 
 from .servers import wait_for
 from .settings import QUICK, launch_line, probe

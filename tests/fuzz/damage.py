@@ -20,7 +20,7 @@ def damaged(rng, data, words=()):
                 (start, word * rng.choice([2, 17, 300, 5000])),
                 (start, data[start:end]),
                 (end, rng.randbytes(end - start)),
-                (start + 1, bytes(byte ^ 1 << rng.randrange(8) for byte in data[start : start + 1])),
+                (start + 1, bytes(byte ^ (1 << rng.randrange(8)) for byte in data[start : start + 1])),
                 (start + width, rng.choice(EDGES).to_bytes(4, "little")[:width]),
             ]
         )

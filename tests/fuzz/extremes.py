@@ -2,7 +2,7 @@
 
 from itertools import combinations, pairwise
 
-from sequences import reverse_complement
+from support.sequences import reverse_complement
 
 # Around the sizes of words, seeds, warps and tiles.
 LENGTHS = sorted({0, 1, 2, 3} | {size + step for size in (8, 16, 20, 30, 32, 64, 128, 256, 512) for step in (-1, 0, 1)})

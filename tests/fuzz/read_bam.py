@@ -8,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 import pysam
-from bgzf_samples import bgzf
-from methylation_samples import awkward_sample
+from support.bgzf_samples import bgzf
+from support.methylation_samples import awkward_sample
 
 from fuzz.damage import EDGES, damaged
 from pygpu.depth import sweep as depth
 from pygpu.depth import weights
 from pygpu.depth.windows import fixed_windows
-from pygpu.formats.alignment_inputs import open_alignments
-from pygpu.formats.bam_records import axis_of
-from pygpu.formats.fasta import read_reference
+from pygpu.formats.bam.reading import open_alignments
+from pygpu.formats.bam.records import axis_of
+from pygpu.formats.fasta.reference import read_reference
 from pygpu.methylation import calls, cytosines, mates, reads, reference_check, sites
 from pygpu.methylation.sweep import sweep
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
 TAGS = (
@@ -68,12 +68,12 @@ def _changed(rng, record):
         at = cigar + 4 * rng.randint(0, operations)
         length = rng.choice([0, 1, 3000, (1 << 28) - 1])
         record[at:at], operations = (
-            struct.pack("<I", length << 4 | rng.choice([0, 1, 2, 2, 3, 4, 5, 6, 9])),
+            struct.pack("<I", (length << 4) | rng.choice([0, 1, 2, 2, 3, 4, 5, 6, 9])),
             operations + 1,
         )
         if kind == "long":
             real, size = record[cigar : cigar + 4 * operations], int.from_bytes(record[16:20], "little")
-            record[cigar : cigar + 4 * operations] = struct.pack("<II", size << 4 | 4, 9 << 4 | 3)
+            record[cigar : cigar + 4 * operations] = struct.pack("<II", (size << 4) | 4, (9 << 4) | 3)
             record += b"CGBI" + struct.pack("<I", operations + rng.choice([0, 0, 0, -1, 1])) + real
         record[12] = 2 if kind == "long" else operations
     return record

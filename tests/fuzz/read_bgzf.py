@@ -4,13 +4,13 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from io import FileIO
 
-from bgzf_samples import STRATEGIES, SUBFIELD, member
+from support.bgzf_samples import STRATEGIES, SUBFIELD, member
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats import bgzf_reading
-from pygpu.formats.bgzf import END_OF_FILE
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.gzip import bgzf_reading
+from pygpu.formats.gzip.bgzf import END_OF_FILE
+from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
 

@@ -5,8 +5,8 @@ import re
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats.fasta import read_reference
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.reference import read_reference
+from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
 WORDS = b">", b"\n>", b"\n>c1\n", b"\r\n", b"N", b"a"

@@ -6,9 +6,9 @@ from itertools import chain
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats.fastq_reading import read_fastq
-from pygpu.formats.fastq_writing import encode_fastq
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.reads.fastq import read_fastq
+from pygpu.reads.fastq_writing import encode_fastq
+from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
 WORDS = b"@", b"+", b"\n+\n", b"\n@", b"\r\n", b"/1", b".2", b"A", b"~"

@@ -8,10 +8,10 @@ import numpy as np
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats import networks_text
+from pygpu.formats.networks import text
 from pygpu.graph import read_network
 from pygpu.graph.engine import OUT, build_graph
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 
 WORDS = (
     b'" , ; # % - . 0 9 99999 e nan inf {} < > & &#0; </graph> <graph> <data> <default> t v \xc3\xa9 \xc2\xb2'.split()
@@ -84,7 +84,7 @@ FORMS = _list, _list, _counted_list, _sif, _adjacency, _records, _matrix_market,
 
 
 def _read(path, characters, options):
-    with patch.object(networks_text, "BLOCK_CHARACTERS", characters):
+    with patch.object(text, "BLOCK_CHARACTERS", characters):
         return read_network(path, **options)
 
 
@@ -101,7 +101,9 @@ def _check_graph(network):
     found = np.column_stack([np.repeat(np.arange(graph.vertices), np.diff(graph.offsets)), graph.neighbours])
     given = np.column_stack([network.sources, network.targets])[network.weights != np.inf]
     given = given if network.directed else np.concatenate([given, given[:, ::-1]])
-    assert found[graph.ways & OUT > 0].tolist() == [list(ends) for ends in sorted({(a, b) for a, b in given if a != b})]
+    assert found[(graph.ways & OUT) > 0].tolist() == [
+        list(ends) for ends in sorted({(a, b) for a, b in given if a != b})
+    ]
 
 
 def trial(rng, folder):

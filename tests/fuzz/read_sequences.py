@@ -8,9 +8,9 @@ from pygpu.align.alphabet import Guess
 from pygpu.align.scoring import Scoring, choose_scheme, given_matrix
 from pygpu.align.sources import Source
 from pygpu.consensus import groups
-from pygpu.formats.sequence_batch import concatenate
-from pygpu.formats.sequences import stream_sequences
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.formats.fasta.sequence_batch import concatenate
+from pygpu.formats.fasta.sequences import stream_sequences
+from pygpu.runtime.backends.cpu import CpuBackend
 
 HOST = CpuBackend(1)
 MATRIX = b"# made up\n,A,C,G,T,N\n" + b"".join(b"%c,2,-3,1,-127,0\n" % letter for letter in b"ACGTN")

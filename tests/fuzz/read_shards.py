@@ -2,12 +2,12 @@
 
 import json
 import zipfile
-from pathlib import Path
+
+from support.folders import STORED
 
 from fuzz.damage import damaged
 from pygpu.graph import merge_shards
 
-STORED = Path(__file__).parents[1] / "stored"
 RUNS = "graph-shards-1/sets-*", "graph-shards-1/count-*", "motifs-*", "frequent-*", "match-table-*"
 VALUES = None, True, -1, 0, 1, 2, 5, 10**30, 0.5, float("nan"), "", "sets", "matches", "motifs", "\ud800", [], [[]], {}
 

@@ -1,6 +1,6 @@
 """A cluster's description, or the output of sinfo, to a profile."""
 
-from test_site import ROOT, SINFO
+from sites.test_site import ROOT, SINFO
 
 from fuzz.damage import damaged
 from pygpu.sites import write_site_profile

@@ -1,8 +1,8 @@
 """`align` and `search`, against parasail, and with every alignment scored again."""
 
 import parasail
-from align_samples import AMINO_ACIDS, rescored, spelled_out
-from sequences import reverse_complement
+from support.align_samples import AMINO_ACIDS, rescored, spelled_out
+from support.sequences import reverse_complement
 
 from fuzz import extremes
 from pygpu.align import Scoring, align_sequences, score_sequences, search_database

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from consensus_samples import reverse_complement
-from sequences import fastq_text
-from test_consensus import MODES, SCORES, named, path_of
+from consensus.test_consensus import MODES, SCORES, named, path_of
+from support.consensus_samples import reverse_complement
+from support.sequences import fastq_text
 
 from fuzz import extremes
 from pygpu.consensus import find_consensus, write_consensus

@@ -6,10 +6,10 @@ from math import ceil
 
 import numpy as np
 import test_frequent
-from matching_samples import all_maps, network_of
-from motif_samples import KINDS, brute_force
-from test_dense_sets import qualifying
-from test_paths import by_scipy, lightest, reweighted
+from graph.test_dense_sets import qualifying
+from graph.test_paths import by_scipy, lightest, reweighted
+from support.matching_samples import all_maps, network_of
+from support.motif_samples import KINDS, brute_force
 
 from fuzz import extremes
 from pygpu import graph

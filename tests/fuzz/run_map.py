@@ -1,8 +1,8 @@
 """`index`, `map` and `gather`: every read comes out as it went in, where its tags say, however the run is cut up."""
 
 import pysam
-from commands import lines, records
-from sequences import fasta_text, fastq_text, reverse_complement
+from support.commands import lines, records
+from support.sequences import fasta_text, fastq_text, reverse_complement
 
 from fuzz import extremes
 from pygpu.mapping import Lane, Rrbs, build_index, gather_shards, map_reads

@@ -1,8 +1,8 @@
 """`depth` and `methylation`, against the naive counts."""
 
 import pytest
-from depth_samples import naive_depth, windows_of
-from methylation_samples import counts, naive_calls, naive_rows, rows, sam_line, write_sample
+from support.depth_samples import naive_depth, windows_of
+from support.methylation_samples import counts, naive_calls, naive_rows, rows, sam_line, write_sample
 
 from fuzz import extremes
 from pygpu.depth import measure_depth

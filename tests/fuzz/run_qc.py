@@ -1,7 +1,7 @@
 """`qc`: each read that is kept is a stretch of the one that was given, however the run is cut up."""
 
-from qc_samples import TRUSEQ, reads_in, write_mates
-from sequences import reverse_complement
+from support.qc_samples import TRUSEQ, reads_in, write_mates
+from support.sequences import reverse_complement
 
 from fuzz import extremes
 from pygpu.qc import QcRules, clean_reads

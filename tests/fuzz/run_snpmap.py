@@ -1,7 +1,7 @@
 """`snpmap`: each probe gets a row, and a placed one has the reference's own bases, however the run is cut up."""
 
-from sequences import fasta_text
-from snp_samples import table
+from support.sequences import fasta_text
+from support.snp_samples import table
 
 from fuzz import extremes
 from pygpu.snps import place_snps

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from commands import run
+from support.commands import run
 
 ROOT = Path(__file__).resolve().parents[2]
 LAUNCHER = ROOT / "tools/nextflow/nextflow"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pysam
 import pytest
 
-from benchmarks.real_reads import agreement_with_bwa
+from benchmarks.reads.real_reads import agreement_with_bwa
 
 from .runner import Run, brief_nextflow
 from .test_runs import metrics

@@ -40,9 +40,9 @@ def test_merged_shards_are_what_each_command_writes_alone(example, tmp_path, mon
     run.assert_passed()
     ((heading, (finding,)),) = run.findings().items()  # though each of the shards logs it
     assert heading == "WARN  liver" and "has no label for 1 vertex" in finding
-    assert run.logs() == {"report/report.log"} | {
-        f"{step}/liver{part}.log" for step in COMMANDS for part in ("", "/shard1", "/shard2")
-    }
+    assert run.logs() == (
+        {"report/report.log"} | {f"{step}/liver{part}.log" for step in COMMANDS for part in ("", "/shard1", "/shard2")}
+    )
     assert len(run.tasks) == 3 * len(COMMANDS) + 1
 
     tables = {step: f"network/liver.{step}.{'gmt' if SETS in own else 'tsv'}" for step, own in COMMANDS.items()}

@@ -25,7 +25,7 @@ def test_manifest_has_the_packages_version():
 
 
 def test_manual_lists_every_parameter():
-    manual = (ROOT / "docs/parameters.md").read_text()
+    manual = (ROOT / "docs/pipeline/parameters.md").read_text()
     assert re.findall(r"^\| `--(\w+)", manual, re.MULTILINE) == list(PARAMETERS)
 
 

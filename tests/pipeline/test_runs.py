@@ -68,7 +68,7 @@ def test_publishes_each_sample_and_the_versions(default_run):
     assert "WARN" not in default_run.output
     assert default_run.output.endswith("No findings.\n")
     of_samples = {f"{step}/{sample}.log" for step in ("map", "depth") for sample in SAMPLES}
-    assert default_run.logs() == of_samples | {"index/reference.log", "report/report.log", "report/multiqc.log"}
+    assert default_run.logs() == (of_samples | {"index/reference.log", "report/report.log", "report/multiqc.log"})
     (task,) = (task for task in default_run.tasks if task["tag"] == "single" and task["process"].endswith("MAP"))
     assert default_run.contents()["logs/map/single.log"] == Path(task["workdir"], ".command.err").read_bytes() != b""
     ours = [f'PYGPU_{name}:\n  pygpu: "{version("pygpu-bio")}"\n' for name in ("DEPTH", "INDEX", "MAP", "REPORT")]
@@ -155,7 +155,7 @@ def test_saved_trimmed_reads_map_alike_and_multiqc_can_follow_later(default_run,
     run.assert_passed()
     assert "There is no MultiQC report" in run.output
     assert "multiqc" not in (tmp_path / "results/pipeline_info/versions.yml").read_text()
-    assert run.published() == results(mapping=BAM) | lane_results(fastq=True)
+    assert run.published() == (results(mapping=BAM) | lane_results(fastq=True))
     for bam in "results/mapping/paired.bam", "results/mapping/single.bam":
         assert records(tmp_path / bam) == records(default_run.folder / bam)
 
@@ -178,7 +178,7 @@ def test_every_option_reaches_its_command(example_folder, tmp_path):
     run = nextflow(tmp_path, *inputs, *options, env=STRING_PARAMS)
     run.assert_passed()
     expected = results(mapping=["cram", "cram.crai", *MAPPING], depth=[*DEPTH, "mosdepth.region.dist.txt"])
-    assert run.published() == expected | lane_results(fastq=False)
+    assert run.published() == (expected | lane_results(fastq=False))
     assert run.commands("PYGPU_INDEX") == []
     assert ["--index index" in command for command in run.commands("PYGPU_MAP")] == [True, True]
     for sample, control in ("paired", None), ("single", "paired.cram"):
@@ -268,7 +268,7 @@ def test_resume_sees_that_lanes_have_changed_places_and_an_edit_that_keeps_the_s
     run = brief_nextflow(tmp_path, *arguments, config=as_on_slurm)
     run.assert_passed()
     lanes = {name.replace(".L00", ".") for name in lane_results(fastq=True)}
-    assert {name for name in run.published() if "edited" not in name} == results(mapping=BAM) | lanes
+    assert {name for name in run.published() if "edited" not in name} == (results(mapping=BAM) | lanes)
 
     sheet.write_text(others + rows[1] + rows[0])
     os.utime(copy / "bisulfite_R1.fastq.gz", (1, 1))

@@ -132,8 +132,8 @@ SOUND = {
     "lanes of a day": ("sample,lane,fastq_1\n2024-03-01,1,a.fq\n2024-03-01,2,b.fq\n", 1),
 }
 SCRIPT = f"""
-include {{ readNetworks }} from '{ROOT}/subworkflows/networks'
-include {{ readSamplesheet }} from '{ROOT}/subworkflows/samplesheet'
+include {{ readNetworks }} from '{ROOT}/subworkflows/utils/networks'
+include {{ readSamplesheet }} from '{ROOT}/subworkflows/utils/samplesheet'
 workflow {{
     files('my sheets/*.csv').each {{ sheet ->
         def answer = file(sheet.baseName + '.json')
@@ -195,7 +195,7 @@ def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     assert run.output.count("but are mapped as single reads of the samples") == 1
     assert "of the samples barcode and insert" in run.output
     networks = [[{"id": "x"}, ["a.fq", "b.fq"]], [{"id": "y"}, ["e f.fq"]]]
-    assert found == dict.fromkeys(SAVED_FORMS, SAMPLES) | dict.fromkeys(SAVED_NETWORKS, networks)
+    assert found == (dict.fromkeys(SAVED_FORMS, SAMPLES) | dict.fromkeys(SAVED_NETWORKS, networks))
     assert "not used: patient, sex, status, note" in run.output
     assert "The header of the sample sheet is in row 4, and the rows above it are not used" in run.output
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Unpack
 
 from pygpu.errors import UsageError, check_range
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.edges import Network
 from pygpu.graph.dense.searches import MaximalPlexes, QuasiCliques, SizedCliques
 from pygpu.graph.engine import EngineOptions, Options
 from pygpu.graph.listing import Listing

@@ -1,13 +1,13 @@
 """Sets of a neighbourhood's members, as words of 64 bits. A team shares out the bits of each word."""
 
-from pygpu.runtime.bits import count_ones, int32, trailing_zeros, wrapped_sum
+from pygpu.runtime.device.bits import count_ones, int32, trailing_zeros, wrapped_sum
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import member, members
 
 
 @portable
 def words_for(bits: int) -> int:
-    return bits + 63 >> 6
+    return (bits + 63) >> 6
 
 
 @portable
@@ -20,7 +20,7 @@ def bits_below(count: int, word: int) -> int:
 @portable
 def bit_in(vertex: int, word: int) -> int:
     """Return one word of the set of this vertex alone."""
-    return 1 << (vertex & 63) if vertex >> 6 == word else 0
+    return 1 << (vertex & 63) if (vertex >> 6) == word else 0
 
 
 @portable
@@ -30,9 +30,9 @@ def without_lowest(bits: int) -> int:
 
 @portable
 def own_bits(bits: int) -> int:
-    stripes, step = 1 << member(), members()
+    stripes, step = 1 << thread_rank(), subwarp_size()
     while step < 64:
-        stripes, step = stripes | stripes << step, 2 * step
+        stripes, step = stripes | (stripes << step), 2 * step
     return bits & stripes
 
 

@@ -10,15 +10,15 @@ import numpy as np
 from pygpu.graph.dense.neighbourhoods import Batch, Neighbourhoods, in_batches, matrix_of, row_of
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.engine import Engine
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
-from pygpu.runtime.ordered import first_above
 
 _RIVALS = 1024  # the first outer members, which lie deepest in the graph's core
 
 
 @kernel(grain=1024)
 def _mark_needed(item: int, around: Neighbourhoods, needed: Bytes) -> None:
-    number = first_above(around.firsts, 0, around.total, item) - 1
+    number = upper_bound(around.firsts, 0, around.total, item) - 1
     matrix, own = matrix_of(around, number), item - around.firsts[number]
     row, needed[item] = row_of(matrix, own), True
     for rival in range(matrix.inner, min(own, matrix.inner + _RIVALS)):

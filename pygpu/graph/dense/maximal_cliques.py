@@ -22,10 +22,10 @@ from pygpu.graph.dense.neighbourhoods import (
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Shape, Worker
-from pygpu.runtime.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sum, subwarp_sync
 from pygpu.runtime.kernels import Int32s, Int64s, inlined, portable
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import meet, own_share, team_max, team_sum
 
 _TWINS_SHIFT, _NUMBER = 32, (1 << 32) - 1
 
@@ -53,12 +53,15 @@ def _choose_branches(matrix: Matrix, task: Int64s, candidates: int) -> bool:
         bits = own_bits(sets[2 * words + word] | (sets[word] if word < words else 0))
         while bits:
             vertex = 64 * word + trailing_zeros(bits)
-            best, bits = max(best, common(row_of(matrix, vertex), sets, words) << 32 | vertex + 1), without_lowest(bits)
-    best = team_max(best)
+            best, bits = (
+                max(best, (common(row_of(matrix, vertex), sets, words) << 32) | (vertex + 1)),
+                without_lowest(bits),
+            )
+    best = subwarp_max(best)
     row = row_of(matrix, (best & _NUMBER) - 1)
-    for word in own_share(0, words):
+    for word in strided_range(0, words):
         sets[words + word] = sets[word] & ~row[word]
-    return best >> 32 < candidates
+    return (best >> 32) < candidates
 
 
 def _start(data: Cliques, worker: Worker, number: int, task: Int64s) -> int:
@@ -67,16 +70,16 @@ def _start(data: Cliques, worker: Worker, number: int, task: Int64s) -> int:
     if not matrix.inner:
         size = _with_twins(data.twins, worker.path, 1)
         return FOUND | size if not matrix.total and size >= worker.settings[0] else 0
-    for place in own_share(-1, matrix.inner):
+    for place in strided_range(-1, matrix.inner):
         twin = data.twins[matrix.members[place] if place >= 0 else worker.path[0]]
         while twin >= 0:
             twins, twin = twins + 1, data.twins[twin]
-    task[0] = number | team_sum(twins) << _TWINS_SHIFT
-    for word in own_share(0, matrix.wide):
+    task[0] = number | (subwarp_sum(twins) << _TWINS_SHIFT)
+    for word in strided_range(0, matrix.wide):
         task[1 + 2 * matrix.words + word] = bits_below(matrix.total, word) & ~bits_below(matrix.inner, word)
         if word < matrix.words:
             task[1 + word] = bits_below(matrix.inner, word)
-    meet()
+    subwarp_sync()
     return DESCEND | 1 if _choose_branches(matrix, task, matrix.inner) else 0
 
 
@@ -85,11 +88,11 @@ def _expand(data: Cliques, worker: Worker, size: int, task: Int64s, child: Int64
     matrix, twins = matrix_of(data.around, head & _NUMBER), head >> _TWINS_SHIFT
     words = matrix.words
     vertex = lowest(after(task, 1 + words), words)
-    meet()
+    subwarp_sync()
     row, candidates, branches, excluded = inner_row(matrix, vertex), 0, 0, 0
-    for word in own_share(0, matrix.wide):
+    for word in strided_range(0, matrix.wide):
         bit, joined, gone = bit_in(vertex, word), row[word], task[1 + 2 * words + word]
-        child[1 + 2 * words + word], excluded = gone & joined, excluded | gone & joined
+        child[1 + 2 * words + word], excluded = gone & joined, excluded | (gone & joined)
         if word < words:
             left, open_branches = task[1 + word], task[1 + words + word] & ~bit
             child[1 + word], candidates = left & joined, candidates + count_ones(left & joined)
@@ -100,14 +103,14 @@ def _expand(data: Cliques, worker: Worker, size: int, task: Int64s, child: Int64
                     open_branches,
                     gone | bit,
                 )
-    sums = team_sum(candidates << 16 | (branches != 0) << 8 | (excluded != 0))
-    candidates, step = sums >> 16, 0 if sums >> 8 & 255 else DONE
+    sums = subwarp_sum((candidates << 16) | ((branches != 0) << 8) | (excluded != 0))
+    candidates, step = sums >> 16, 0 if (sums >> 8) & 255 else DONE
     worker.path[size], child[0] = matrix.members[vertex], head
-    meet()
+    subwarp_sync()
     if size + 1 + candidates + twins < worker.settings[0]:
         return step
     if candidates:
-        return step | DESCEND | size + 1 if _choose_branches(matrix, child, candidates) else step
+        return step | DESCEND | (size + 1) if _choose_branches(matrix, child, candidates) else step
     whole = _with_twins(data.twins, worker.path, size + 1) if twins else size + 1
     return step if sums & 255 or whole < worker.settings[0] else step | FOUND | whole
 

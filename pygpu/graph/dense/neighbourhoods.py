@@ -12,12 +12,12 @@ import numpy as np
 from pygpu.graph.dense.bitsets import without_lowest, words_for
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.engine import Application, Engine
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.bits import trailing_zeros
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.bits import trailing_zeros
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import own_share
 
 NARROW = 8  # words of a row
 _WIDTHS = NARROW ** np.arange(1, 10)  # a batch's tasks are as large as its widest root needs
@@ -71,7 +71,7 @@ def row_of(matrix: Matrix, vertex: int) -> Int64s:
 @portable
 def inner_place(matrix: Matrix, vertex: int) -> int:
     """Return a vertex's number among the inner members, or -1."""
-    place = first_above(matrix.members, 0, matrix.inner, vertex) - 1
+    place = upper_bound(matrix.members, 0, matrix.inner, vertex) - 1
     return place if place >= 0 and matrix.members[place] == vertex else -1
 
 
@@ -80,17 +80,17 @@ def keep_joined(matrix: Matrix, to_all: int, word: int, bits: Int64s, words: int
     """Keep those of `bits` that are joined to all the vertices in one word of a set. Members write their own words."""
     while to_all:
         row, to_all = inner_row(matrix, 64 * word + trailing_zeros(to_all)), without_lowest(to_all)
-        for place in own_share(0, words):
+        for place in strided_range(0, words):
             bits[place] &= row[place]
 
 
-@kernel(grain=1024, team=4)
+@kernel(grain=1024, subwarp=4)
 def _join(item: int, ordered: Ordered, around: Neighbourhoods) -> None:
     """Each edge is seen once, from its earlier end, so adding its bits sets them."""
-    number = first_above(around.firsts, 0, around.total, item) - 1
+    number = upper_bound(around.firsts, 0, around.total, item) - 1
     matrix, own, vertex = matrix_of(around, number), item - around.firsts[number], around.members[item]
     first, end = ordered.later[vertex], ordered.graph.offsets[vertex + 1]
-    for entry in own_share(first_above(ordered.graph.neighbours, first, end, matrix.members[0] - 1), end):
+    for entry in strided_range(upper_bound(ordered.graph.neighbours, first, end, matrix.members[0] - 1), end):
         other = inner_place(matrix, ordered.graph.neighbours[entry])
         if other >= 0:
             atomic_add(row_of(matrix, own), other >> 6, 1 << (other & 63))
@@ -107,7 +107,7 @@ def in_batches(
     list_members: Callable[[Neighbourhoods, Int64s], None],
 ) -> Iterator[Batch]:
     """The arrays are on the host. Roots with fewer inner members than `fewest` are left out."""
-    backend, words, wide = engine.backend, inner + 63 >> 6, inner + outer + 63 >> 6
+    backend, words, wide = engine.backend, (inner + 63) >> 6, (inner + outer + 63) >> 6
     sizes, classes = inner * wide + outer * words, np.where(inner >= fewest, np.searchsorted(_WIDTHS, wide), -1)
     for kind in range(classes.max(initial=-1), -1, -1):
         alike = np.flatnonzero(classes == kind)
@@ -128,10 +128,10 @@ def in_batches(
             yield Batch(around, chosen, *(int(each[chosen].max()) for each in (inner, words, wide)))
 
 
-@kernel(grain=1024, team=8)
+@kernel(grain=1024, subwarp=8)
 def _list_neighbours(number: int, ordered: Ordered, around: Neighbourhoods) -> None:
     root, first, inner = around.roots[number], around.firsts[number], around.inner[number]
-    for place in own_share(0, around.firsts[number + 1] - first):
+    for place in strided_range(0, around.firsts[number + 1] - first):
         entry = ordered.later[root] + place if place < inner else ordered.later[root] - 1 + inner - place
         around.members[first + place] = ordered.graph.neighbours[entry]
 
@@ -153,8 +153,8 @@ class Teams:
     def __init__(
         self, start: Callable[..., int], expand: Callable[..., int], team: int, registers: int | None = None
     ) -> None:
-        self.narrow = Application(start, expand, team=team, registers=registers)
-        self.warp = Application(start, expand, team=32)
+        self.narrow = Application(start, expand, subwarp=team, registers=registers)
+        self.warp = Application(start, expand, subwarp=32)
         self.warp.kernel.only = "cuda"
 
     def suiting(self, engine: Engine, words: int) -> Application:

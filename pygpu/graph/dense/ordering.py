@@ -7,8 +7,8 @@ import numpy as np
 
 from pygpu.graph.dense.twins import contracted
 from pygpu.graph.engine import Engine, Found, Graph, degeneracy, renumbered
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int32s, Int64s, kernel
-from pygpu.runtime.ordered import first_above
 
 
 class Ordered(NamedTuple):
@@ -25,7 +25,7 @@ class Ordered(NamedTuple):
 
 @kernel()
 def _find_later(vertex: int, graph: Graph, later: Int64s) -> None:
-    later[vertex] = first_above(graph.neighbours, graph.offsets[vertex], graph.offsets[vertex + 1], vertex)
+    later[vertex] = upper_bound(graph.neighbours, graph.offsets[vertex], graph.offsets[vertex + 1], vertex)
 
 
 def ordered_core(engine: Engine, graph: Graph, degree: int, contract: bool = False) -> tuple[Ordered, Int32s]:

@@ -30,11 +30,11 @@ from pygpu.graph.dense.plex_nodes import HOPELESS, NARROWED, PLEX, branch, exami
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.dense.two_steps import within_two_steps
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Found, Shape, Worker
-from pygpu.runtime.atomics import peek
-from pygpu.runtime.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.atomics import peek
+from pygpu.runtime.device.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import from_rank, strided_range, subwarp_or, subwarp_sync
 from pygpu.runtime.kernels import Int32s, Int64s, inlined
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import from_member, meet, own_share, team_or
 
 
 class Questions(NamedTuple):
@@ -65,8 +65,8 @@ def _joiners(matrix: Matrix, k: int, chosen: Int64s, joiners: Int64s, wide: int)
             bit = bits ^ without_lowest(bits)
             missed = size - common(inner_row(matrix, 64 * word + trailing_zeros(bits)), chosen, words)
             bits, full = bits ^ bit, full | (bit if missed >= k else 0)
-        keep_joined(matrix, team_or(full), word, joiners, wide)
-    for word in own_share(0, wide):
+        keep_joined(matrix, subwarp_or(full), word, joiners, wide)
+    for word in strided_range(0, wide):
         bits = kept = joiners[word] & ~(chosen[word] if word < words else 0)
         while bits:
             bit = bits ^ without_lowest(bits)
@@ -83,12 +83,12 @@ def _start(data: Plexes, worker: Worker, number: int, task: Int64s) -> int:
         first, end, number = offsets[asked], offsets[asked + 1], data.questions.homes[number]
     matrix = matrix_of(data.around, number)
     words, task[0] = matrix.words, number
-    for word in own_share(0, words):
+    for word in strided_range(0, words):
         chosen = 0
         for index in range(first, end):
             chosen |= bit_in(inner_place(matrix, vertices[index]), word)
         task[1 + word], task[1 + words + word] = chosen, bits_below(matrix.inner, word)
-    meet()
+    subwarp_sync()
     if size_of(after(task, 1), words) < end - first:
         return 0
     _joiners(matrix, data.k, after(task, 1), after(task, 1 + words), words)
@@ -98,12 +98,12 @@ def _start(data: Plexes, worker: Worker, number: int, task: Int64s) -> int:
 @inlined
 def _report(matrix: Matrix, k: int, plex: Int64s, worker: Worker) -> int:
     joiners, others, size = after(worker.scratch, 2 * matrix.words), 0, 0
-    for word in own_share(0, matrix.wide):
+    for word in strided_range(0, matrix.wide):
         joiners[word] = bits_below(matrix.total, word)
     _joiners(matrix, k, plex, joiners, matrix.wide)
-    for word in own_share(0, matrix.wide):
+    for word in strided_range(0, matrix.wide):
         others |= joiners[word]
-    if team_or(others):
+    if subwarp_or(others):
         return DONE
     for word in range(matrix.words):
         bits = own_bits(plex[word])
@@ -115,7 +115,7 @@ def _report(matrix: Matrix, k: int, plex: Int64s, worker: Worker) -> int:
 
 
 def _expand(data: Plexes, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
-    if data.asking and from_member(peek(data.questions.answered, worker.path[0]), 0):
+    if data.asking and from_rank(peek(data.questions.answered, worker.path[0]), 0):
         return DONE
     matrix = matrix_of(data.around, task[0])
     node = node_of(matrix, data.k, max(data.least, worker.settings[0]), after(task, 1), worker.scratch)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.edges import Network
 from pygpu.graph.dense.maximal_cliques import maximal_cliques
 from pygpu.graph.dense.ordering import Ordered, ordered_core, own_roots
 from pygpu.graph.dense.plexes import Level, maximal_plexes

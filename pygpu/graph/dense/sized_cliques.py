@@ -15,10 +15,10 @@ from pygpu.graph.dense.neighbourhoods import Neighbourhoods, Teams, inner_row, m
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.dense.runs import Run
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, Engine, Shape, Worker, add_count
-from pygpu.runtime.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sum, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, Int64s
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import meet, member, own_share, team_max, team_sum
 
 _PIVOTS_SHIFT, _NUMBER = 32, (1 << 32) - 1
 
@@ -41,13 +41,13 @@ def _list(around: Neighbourhoods, worker: Worker, size: int, task: Int64s, child
         left, candidates = left + count_ones(bits), candidates + count_ones(bits & row[word])
     worker.path[size], child[0] = matrix.members[vertex], task[0]
     step = DONE if left <= wanted else 0
-    return step if candidates < wanted else step | (DESCEND if wanted else FOUND) | size + 1
+    return step if candidates < wanted else step | (DESCEND if wanted else FOUND) | (size + 1)
 
 
 def _start_count(around: Neighbourhoods, worker: Worker, number: int, task: Int64s) -> int:
     matrix = matrix_of(around, number)
     task[0] = number
-    for word in own_share(0, matrix.words):
+    for word in strided_range(0, matrix.words):
         task[1 + word], task[1 + matrix.words + word] = bits_below(matrix.inner, word), 0
     return DESCEND | 1
 
@@ -58,38 +58,38 @@ def _count(around: Neighbourhoods, worker: Worker, size: int, task: Int64s, chil
     matrix, pivots, whole = matrix_of(around, head & _NUMBER), head >> _PIVOTS_SHIFT, worker.settings[0]
     words, node, step = matrix.words, task, 0
     vertex = lowest(after(task, 1 + words), words)
-    meet()
+    subwarp_sync()
     if vertex >= 0:
         row, pivots = inner_row(matrix, vertex), pivots - 1  # the last pivot is not joined to it
-        for word in own_share(0, words):
+        for word in strided_range(0, words):
             child[1 + word] = task[1 + word] & row[word]
             task[1 + word] &= ~bit_in(vertex, word)
             task[1 + words + word] &= ~bit_in(vertex, word)
-        node, size, step = child, size + 1, DESCEND | size + 1
-        meet()
+        node, size, step = child, size + 1, DESCEND | (size + 1)
+        subwarp_sync()
     sets, best, ends, candidates = after(node, 1), 0, 0, 0
     for word in range(words):
         bits, candidates = own_bits(sets[word]), candidates + count_ones(sets[word])
         while bits:
             other = 64 * word + trailing_zeros(bits)
             degree = common(inner_row(matrix, other), sets, words)
-            best, ends, bits = max(best, degree << 32 | other), ends + degree, without_lowest(bits)
-    best, ends, wanted = team_max(best), team_sum(ends), whole - size
+            best, ends, bits = max(best, (degree << 32) | other), ends + degree, without_lowest(bits)
+    best, ends, wanted = subwarp_max(best), subwarp_sum(ends), whole - size
     if ends == candidates * (candidates - 1):
         pivots, candidates, ends = pivots + candidates, 0, 0
     if wanted <= 2 or not ends or pivots + (best >> 32) + 1 < wanted:
-        if not member() and (wanted <= 2 or not ends):
+        if not thread_rank() and (wanted <= 2 or not ends):
             for taken, ways in enumerate((1, candidates, ends >> 1)):
                 if ways and 0 <= wanted - taken <= pivots:
                     add_count(worker, pivots * whole + wanted - taken, ways)
         return 0 if step else DONE
     pivot = best & _NUMBER  # whose own branch is what is left when the others are done
     row = inner_row(matrix, pivot)
-    meet()
-    for word in own_share(0, words):
+    subwarp_sync()
+    for word in strided_range(0, words):
         sets[word] &= ~bit_in(pivot, word)
         sets[words + word] = sets[word] & ~row[word]
-    node[0] = head & _NUMBER | pivots + 1 << _PIVOTS_SHIFT
+    node[0] = (head & _NUMBER) | ((pivots + 1) << _PIVOTS_SHIFT)
     return step
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pygpu.graph.engine import Graph, edge_place
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble, wrapped_sum
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 

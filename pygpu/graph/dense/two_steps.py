@@ -11,10 +11,10 @@ import numpy as np
 from pygpu.graph.dense.neighbourhoods import Batch, Neighbourhoods, in_batches
 from pygpu.graph.dense.ordering import Ordered
 from pygpu.graph.engine import Engine
-from pygpu.runtime.atomics import atomic_add
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import strided_range, subwarp_sync
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import meet, own_share
 
 # A vertex's mark has two flags, and above them its number of common neighbours with the root.
 _JOINED, _KEPT, _COMMON = 1, 2, 4
@@ -38,28 +38,28 @@ class Survey(NamedTuple):
 
 @portable
 def _spread(ordered: Ordered, marks: Int32s, vertex: int, change: int) -> None:
-    for entry in own_share(ordered.graph.offsets[vertex], ordered.graph.offsets[vertex + 1]):
+    for entry in strided_range(ordered.graph.offsets[vertex], ordered.graph.offsets[vertex + 1]):
         marks[ordered.graph.neighbours[entry]] += change
-    meet()
+    subwarp_sync()
 
 
 @portable
 def _collect(ordered: Ordered, survey: Survey, marks: Int32s, number: int, vertex: int, enough: bool) -> None:
     root = survey.roots[number]
-    for entry in own_share(ordered.graph.offsets[vertex], ordered.graph.offsets[vertex + 1]):
+    for entry in strided_range(ordered.graph.offsets[vertex], ordered.graph.offsets[vertex + 1]):
         other = ordered.graph.neighbours[entry]
         mark, marks[other] = marks[other], 0
         is_outer = survey.later_only and other < root  # and would make the plex one larger
         needed = survey.least + is_outer - 2 * survey.k + (0 if mark & _JOINED else 2)
         if enough and mark and mark // _COMMON >= needed and other >= survey.floor:
             if survey.fill:
-                survey.keys[atomic_add(survey.sizes, 0, 1)] = (2 * number + is_outer) << _OUTER_SHIFT | other
+                survey.keys[atomic_add(survey.sizes, 0, 1)] = ((2 * number + is_outer) << _OUTER_SHIFT) | other
             else:
                 atomic_add(survey.sizes, 2 * number + is_outer, 1)
-    meet()
+    subwarp_sync()
 
 
-@kernel(grain=1, team=_TEAM)
+@kernel(grain=1, subwarp=_TEAM)
 def _survey(worker: int, ordered: Ordered, survey: Survey) -> None:
     graph, marks = ordered.graph, after(survey.marks, worker * ordered.graph.vertices)
     for number in range(worker, survey.total, survey.workers):
@@ -68,9 +68,9 @@ def _survey(worker: int, ordered: Ordered, survey: Survey) -> None:
         while first < end and graph.neighbours[first] < survey.floor:
             first += 1
         _spread(ordered, marks, root, _JOINED)
-        for entry in own_share(first, end):
+        for entry in strided_range(first, end):
             marks[graph.neighbours[entry]] += _KEPT
-        meet()
+        subwarp_sync()
         for entry in range(first, end):
             _spread(ordered, marks, graph.neighbours[entry], _COMMON)
         kept, before = end - first, -1
@@ -79,7 +79,7 @@ def _survey(worker: int, ordered: Ordered, survey: Survey) -> None:
             for entry in range(first, end):
                 vertex = graph.neighbours[entry]
                 mark = marks[vertex]
-                meet()
+                subwarp_sync()
                 if mark & _KEPT and mark // _COMMON < survey.least - 2 * survey.k:
                     marks[vertex], kept = mark - _KEPT, kept - 1
                     _spread(ordered, marks, vertex, -_COMMON)

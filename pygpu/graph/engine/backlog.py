@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.engine.application import Level
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 
 _MOST_LEVELS = 8  # in a launch
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pygpu.graph.engine.graphs import Graph
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel
 
 

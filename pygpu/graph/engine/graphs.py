@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import counted
-from pygpu.formats.networks_edges import Network, checked_ends
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
+from pygpu.formats.networks.edges import Network, checked_ends
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.teams import own_share
 
 logger = logging.getLogger(__name__)
 OUT, IN, BOTH = 1, 2, 3
@@ -39,21 +39,21 @@ class Dropped(NamedTuple):
 def edge_place(graph: Graph, vertex: int, neighbour: int) -> int:
     """Return the index in `neighbours`, or -1."""
     first = graph.offsets[vertex]
-    place = first_above(graph.neighbours, first, graph.offsets[vertex + 1], neighbour) - 1
+    place = upper_bound(graph.neighbours, first, graph.offsets[vertex + 1], neighbour) - 1
     return place if place >= first and graph.neighbours[place] == neighbour else -1
 
 
 @kernel()
 def _entries(edge: int, sources: Int32s, targets: Int32s, directed: bool, keys: Int64s) -> None:
     source, target = sources[edge], targets[edge]
-    keys[2 * edge] = _LOOP if source == target else source << _VERTEX_SHIFT | target << 1
-    keys[2 * edge + 1] = _LOOP if source == target else target << _VERTEX_SHIFT | source << 1 | directed
+    keys[2 * edge] = _LOOP if source == target else (source << _VERTEX_SHIFT) | (target << 1)
+    keys[2 * edge + 1] = _LOOP if source == target else (target << _VERTEX_SHIFT) | (source << 1) | directed
 
 
 @kernel()
 def _mark(entry: int, keys: Int64s, is_first: Bytes, dropped: Int64s) -> None:
     key, before = keys[entry], keys[entry - 1] if entry else _LOOP
-    is_first[entry] = key >> 1 != before >> 1
+    is_first[entry] = (key >> 1) != (before >> 1)
     if key == _LOOP:
         atomic_add(dropped, 0, 1)
     elif key == before:
@@ -63,13 +63,13 @@ def _mark(entry: int, keys: Int64s, is_first: Bytes, dropped: Int64s) -> None:
 @kernel()
 def _fill(entry: int, keys: Int64s, firsts: Int64s, count: int, total: int, directed: bool, graph: Graph) -> None:
     first, last = keys[firsts[entry]], keys[(firsts[entry + 1] if entry + 1 < count else total) - 1]
-    graph.neighbours[entry] = first >> 1 & _NEIGHBOUR
-    graph.ways[entry] = OUT << (first & 1) | OUT << (last & 1) if directed else BOTH
+    graph.neighbours[entry] = (first >> 1) & _NEIGHBOUR
+    graph.ways[entry] = (OUT << (first & 1)) | (OUT << (last & 1)) if directed else BOTH
 
 
 @kernel()
 def _find_rows(vertex: int, keys: Int64s, total: int, firsts: Int64s, count: int, offsets: Int64s) -> None:
-    offsets[vertex] = first_above(firsts, 0, count, first_above(keys, 0, total, (vertex << _VERTEX_SHIFT) - 1) - 1)
+    offsets[vertex] = upper_bound(firsts, 0, count, upper_bound(keys, 0, total, (vertex << _VERTEX_SHIFT) - 1) - 1)
 
 
 def _compressed(backend: Backend, vertices: int, keys: Int64s, directed: bool) -> tuple[Graph, Dropped]:
@@ -125,16 +125,16 @@ def build_graph(backend: Backend, network: Network, directed: bool) -> Graph:
     return graph._replace(labels=backend.to_device(np.fromiter(map(numbers.__getitem__, labels), np.int32)))
 
 
-@kernel(grain=512, team=8)
+@kernel(grain=512, subwarp=8)
 def _renumber(vertex: int, graph: Graph, ranks: Int32s, keys: Int64s) -> None:
-    for entry in own_share(graph.offsets[vertex], graph.offsets[vertex + 1]):
+    for entry in strided_range(graph.offsets[vertex], graph.offsets[vertex + 1]):
         own, other = ranks[vertex], ranks[graph.neighbours[entry]]
-        keys[entry] = _LOOP if min(own, other) < 0 else own << _VERTEX_SHIFT | other << 1
+        keys[entry] = _LOOP if min(own, other) < 0 else (own << _VERTEX_SHIFT) | (other << 1)
 
 
-@kernel(grain=512, team=8)
+@kernel(grain=512, subwarp=8)
 def _copy_ways(vertex: int, old: Graph, order: Int32s, new: Graph) -> None:
-    for entry in own_share(new.offsets[vertex], new.offsets[vertex + 1]):
+    for entry in strided_range(new.offsets[vertex], new.offsets[vertex + 1]):
         new.ways[entry] = old.ways[edge_place(old, order[vertex], order[new.neighbours[entry]])]
 
 

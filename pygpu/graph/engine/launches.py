@@ -10,7 +10,7 @@ from pygpu.graph.engine import application as layout
 from pygpu.graph.engine.application import CELL_HEAD, PREFIX, Application, Desk, Job, Level
 from pygpu.graph.engine.backlog import Portion
 from pygpu.graph.engine.tasks import Found, Shape
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 _DESK_BYTES = 1 << 30
@@ -58,7 +58,7 @@ class Launcher:
         self._prefix_room = shape.longest * (1 if prefixes else self._cells + 1)
         own_bytes = 8 * (2 * self._cells * self.cell_words + shape.scratch + shape.longest + self._prefix_room)
         fitting = min(_DESK_BYTES, backend.batch_memory) // own_bytes
-        self.workers = max(1, min(backend.stream_threads // self._kernel.team, fitting))
+        self.workers = max(1, min(backend.stream_threads // self._kernel.subwarp, fitting))
         self._desks: dict[int, Desk] = {}
         self.streams = 1
 

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from pygpu.errors import UsageError, check_range, counted
-from pygpu.formats.external_sort import check_scratch
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, Portion
 from pygpu.graph.engine.launches import Launcher, Order, Outcome
 from pygpu.graph.engine.tasks import Found, Shape, Tally
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.devices import Device, check_device, open_backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.choice import Device, check_device, open_backend
 from pygpu.runtime.kernels import Int64s
+from pygpu.sorting.external import check_scratch
 
 logger = logging.getLogger(__name__)
 MOST_SHARDS = 10_000

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pygpu.runtime.atomics import atomic_add
+from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 SIZE = (1 << 24) - 1

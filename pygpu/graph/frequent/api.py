@@ -7,8 +7,8 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_range
-from pygpu.formats.networks_edges import MOST_VERTICES as MOST_SUPPORT
-from pygpu.formats.networks_edges import Network, check_network
+from pygpu.formats.networks.edges import MOST_VERTICES as MOST_SUPPORT
+from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Engine, EngineOptions, Options, open_engine
 from pygpu.graph.frequent.application import MOST_NETWORK_VERTICES
@@ -17,7 +17,7 @@ from pygpu.graph.listing.shards import Shards, StrPath, write_shard
 from pygpu.graph.matching.patterns import escaped
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 from pygpu.graph.matching.targets import prepare
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 
 logger = logging.getLogger(__name__)
 _PIECE = 1 << 14  # patterns that are spelled out at once
@@ -44,7 +44,7 @@ def _rows(backend: Backend, level: Level, labels: Sequence[str], directed: bool)
     outs, kinds = (backend.to_host(column).reshape(-1, width) for column in (patterns.outs, patterns.labels))
     for first in range(0, len(sizes), _PIECE):
         piece = slice(first, first + _PIECE)
-        rows, edges = np.nonzero(outs[piece, sources] >> targets & 1)
+        rows, edges = np.nonzero((outs[piece, sources] >> targets) & 1)
         codes = edges
         for ends in sources, targets:
             codes = codes * len(labels) + kinds[piece][rows, ends[edges]]

@@ -15,15 +15,15 @@ from pygpu.graph.frequent.tables import Domains, Patterns, domain_of, viewed
 from pygpu.graph.matching.step import between, is_linked, is_taken, narrowest
 from pygpu.graph.matching.symmetry import MOST_VERTICES, are_twins
 from pygpu.graph.matching.targets import Target
-from pygpu.runtime.atomics import peek
-from pygpu.runtime.bit_sets import has_bit, set_bit
-from pygpu.runtime.bits import count_ones, int32, trailing_zeros
+from pygpu.runtime.device.atomics import peek
+from pygpu.runtime.device.bit_sets import has_bit, set_bit
+from pygpu.runtime.device.bits import count_ones, int32, trailing_zeros
+from pygpu.runtime.device.spans import after, stack
+from pygpu.runtime.device.subwarps import from_rank, subwarp_max, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, Int64s, UInt32s, inlined, kernel, portable
-from pygpu.runtime.spans import after, stack
-from pygpu.runtime.teams import from_member, meet, member, members, team_max
 
 WORDS, ROLE_BITS, ROLE = 3, 5, 31
-MOST_NETWORK_VERTICES = 1 << 31 - ROLE_BITS
+MOST_NETWORK_VERTICES = 1 << (31 - ROLE_BITS)
 PLENTY = 8  # of spare candidates, past which they are not counted
 _WORST = 1 << 20
 
@@ -58,7 +58,7 @@ def find_twins(pattern: int, patterns: Patterns, twins: UInt32s) -> None:
         others, joined, found = patterns.orbits[first + vertex], small.outs[vertex] | small.ins[vertex], 0
         while others:
             other, others = trailing_zeros(others), others & (others - 1)
-            are_siblings = not core >> vertex & 1 and joined & (small.outs[other] | small.ins[other]) != 0
+            are_siblings = not (core >> vertex) & 1 and (joined & (small.outs[other] | small.ins[other])) != 0
             found |= (are_siblings or are_twins(small, vertex, other)) << other
         twins[first + vertex] = found
 
@@ -90,7 +90,7 @@ def _scan(
         vertex, cursor = target.graph.neighbours[cursor], cursor + 1
         if (
             has_bit(candidates.domains.bits, origin + vertex)
-            and not (partial.sieve >> (vertex & 63) & 1 and is_taken(partial.images, partial.placed, vertex))
+            and not ((partial.sieve >> (vertex & 63)) & 1 and is_taken(partial.images, partial.placed, vertex))
             and is_linked(target, partial.images, others, outs, ins, False, vertex)
         ):
             count, first, last = count + 1, min(first, cursor - 1), cursor
@@ -107,7 +107,7 @@ def _choose(candidates: Candidates, partial: _Partial, frontier: int, child: Int
         row = partial.pattern * patterns.width + role
         twins = candidates.twins[row]
         rest &= ~twins
-        if turn & (members() - 1) != member():
+        if (turn & (subwarp_size() - 1)) != thread_rank():
             continue
         joined, label, needed = (
             patterns.outs[row] | patterns.ins[row],
@@ -123,18 +123,18 @@ def _choose(candidates: Candidates, partial: _Partial, frontier: int, child: Int
         count, first, last = _scan(candidates, partial, role, source, first, last, needed + min(PLENTY, best))
         score = (count - needed) * weight
         if score < best:
-            ordered = partial.ordered | (needed > 1) << role
+            ordered = partial.ordered | ((needed > 1) << role)
             best, head, best_first, best_last = (
                 score,
-                ordered << 2 * ROLE_BITS | source << ROLE_BITS | role,
+                (ordered << (2 * ROLE_BITS)) | (source << ROLE_BITS) | role,
                 first,
                 last,
             )
-    winner = team_max(int32(-best << ROLE_BITS | member()))
+    winner = subwarp_max(int32((-best << ROLE_BITS) | thread_rank()))
     chooser = int32(winner & ROLE)
-    child[0], child[1] = from_member(head, chooser), from_member(best_first, chooser)
-    child[2] = from_member(best_last, chooser)
-    return winner >> ROLE_BITS <= 0
+    child[0], child[1] = from_rank(head, chooser), from_rank(best_first, chooser)
+    child[2] = from_rank(best_last, chooser)
+    return (winner >> ROLE_BITS) <= 0
 
 
 def _start(candidates: Candidates, worker: Worker, root: int, task: Int64s) -> int:
@@ -157,13 +157,13 @@ def _expand(candidates: Candidates, worker: Worker, size: int, task: Int64s, chi
         task[1],
         task[2],
     )
-    meet()
+    subwarp_sync()
     pattern, role, images = path[0], head & ROLE, stack(int32(0), MOST_VERTICES)
     first, placed, sieve, frontier = pattern * patterns.width, 0, 0, 0
     root = first + (role if size == 1 else path[1] & ROLE)
     low = domains.label_starts[patterns.labels[root]]
-    word = cursor if size == 1 else (path[1] >> ROLE_BITS) - low >> 6
-    marks = from_member(peek(candidates.marks, root * domains.words + word), 0)
+    word = cursor if size == 1 else ((path[1] >> ROLE_BITS) - low) >> 6
+    marks = from_rank(peek(candidates.marks, root * domains.words + word), 0)
     if size == 1:
         if not end & ~marks:
             return DONE
@@ -171,25 +171,25 @@ def _expand(candidates: Candidates, worker: Worker, size: int, task: Int64s, chi
         vertex, rest = low + 64 * word + bit, end & ~marks & ~(1 << bit)
         task[2], flags = rest, 0 if rest else DONE
     else:
-        if marks >> ((path[1] >> ROLE_BITS) - low & 63) & 1:
+        if (marks >> (((path[1] >> ROLE_BITS) - low) & 63)) & 1:
             return DONE
         for place in range(1, size):
             other, vertex = path[place] & ROLE, path[place] >> ROLE_BITS
-            images[other], placed, sieve = vertex, placed | 1 << other, sieve | 1 << (vertex & 63)
+            images[other], placed, sieve = vertex, placed | (1 << other), sieve | (1 << (vertex & 63))
             frontier |= patterns.outs[first + other] | patterns.ins[first + other]
         partial = _Partial(pattern, images, placed, 0, sieve)
-        count, cursor, _ = _scan(candidates, partial, role, head >> ROLE_BITS & ROLE, cursor, end, 1)
+        count, cursor, _ = _scan(candidates, partial, role, (head >> ROLE_BITS) & ROLE, cursor, end, 1)
         if not count:
             return DONE
         vertex = candidates.target.graph.neighbours[cursor]
         task[1], flags = cursor + 1, 0 if cursor + 1 < end else DONE
-    path[size], images[role], placed = vertex << ROLE_BITS | role, vertex, placed | 1 << role
+    path[size], images[role], placed = (vertex << ROLE_BITS) | role, vertex, placed | (1 << role)
     if size == patterns.sizes[pattern]:
-        _mark(candidates, path, member(), members())
-        return DONE | FOUND | size + 1
-    partial = _Partial(pattern, images, placed, head >> 2 * ROLE_BITS, sieve | 1 << (vertex & 63))
+        _mark(candidates, path, thread_rank(), subwarp_size())
+        return DONE | FOUND | (size + 1)
+    partial = _Partial(pattern, images, placed, head >> (2 * ROLE_BITS), sieve | (1 << (vertex & 63)))
     frontier = (frontier | patterns.outs[first + role] | patterns.ins[first + role]) & ~placed
-    return flags | DESCEND | size + 1 if _choose(candidates, partial, frontier, child) else flags
+    return flags | DESCEND | (size + 1) if _choose(candidates, partial, frontier, child) else flags
 
 
 EXISTENCE = Application(_start, _expand)

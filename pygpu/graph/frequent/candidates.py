@@ -18,11 +18,11 @@ from pygpu.graph.frequent.tables import (
 )
 from pygpu.graph.matching.symmetry import MOST_VERTICES, Small
 from pygpu.graph.matching.targets import Prepared
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones, int32, trailing_zeros, uint32
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones, int32, trailing_zeros, uint32
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.spans import stack
 
 _NO_PATTERN = -1
 
@@ -49,8 +49,8 @@ class Parents(NamedTuple):
 def common_twigs(backend: Backend, prepared: Prepared, support: int) -> Twigs:
     graph, directed, count = prepared.target.graph, prepared.target.directed, len(prepared.label_starts) - 1
     labels, ways = backend.to_host(graph.labels).astype(np.int64), backend.to_host(graph.ways)
-    pairs = labels.repeat(prepared.degrees) * count + labels[backend.to_host(graph.neighbours)] << 2
-    kinds = np.concatenate([pairs[ways & way == way] | way for way in ((OUT, IN) if directed else (OUT | IN,))])
+    pairs = (labels.repeat(prepared.degrees) * count + labels[backend.to_host(graph.neighbours)]) << 2
+    kinds = np.concatenate([pairs[(ways & way) == way] | way for way in ((OUT, IN) if directed else (OUT | IN,))])
     kinds, edges = np.unique(kinds, return_counts=True)
     near, ends = np.divmod(kinds[edges >= support], count << 2)
     return Twigs(directed, backend.to_device(np.searchsorted(near, np.arange(count + 1))), backend.to_device(ends))
@@ -58,7 +58,7 @@ def common_twigs(backend: Backend, prepared: Prepared, support: int) -> Twigs:
 
 @portable
 def _free_ends(patterns: Patterns, pattern: int, vertex: int, directed: bool) -> int:
-    others = (1 << patterns.sizes[pattern]) - 1 & ~(1 << vertex if directed else (2 << vertex) - 1)
+    others = ((1 << patterns.sizes[pattern]) - 1) & ~(1 << vertex if directed else (2 << vertex) - 1)
     return others & ~patterns.outs[pattern * patterns.width + vertex]
 
 
@@ -77,20 +77,23 @@ def _copy(whole: Small, gone: int, part: Small) -> None:
     for kept in range(whole.size - (gone < whole.size)):
         old = kept + (kept >= gone)
         outs, ins, part.labels[kept] = whole.outs[old], whole.ins[old], whole.labels[old]
-        part.outs[kept], part.ins[kept] = outs & before | outs >> 1 & ~before, ins & before | ins >> 1 & ~before
+        part.outs[kept], part.ins[kept] = (
+            (outs & before) | ((outs >> 1) & ~before),
+            (ins & before) | ((ins >> 1) & ~before),
+        )
 
 
 @portable
 def _flip(small: Small, vertex: int, other: int, ways: int) -> None:
     small.outs[vertex] ^= (ways & OUT) << other
     small.ins[other] ^= (ways & OUT) << vertex
-    small.ins[vertex] ^= ways >> 1 << other
-    small.outs[other] ^= ways >> 1 << vertex
+    small.ins[vertex] ^= (ways >> 1) << other
+    small.outs[other] ^= (ways >> 1) << vertex
 
 
 @kernel(grain=256, width=64)
 def _grow(item: int, first: int, starts: Int64s, rows: int, parents: Patterns, twigs: Twigs, grown: Patterns) -> None:
-    row = first_above(starts, 0, rows, first + item) - 1
+    row = upper_bound(starts, 0, rows, first + item) - 1
     parent, vertex, choice = row // parents.width, row % parents.width, first + item - starts[row]
     ends, size, ways = _free_ends(parents, parent, vertex, twigs.directed), parents.sizes[parent], OUT | IN
     labels, outs, ins = stack(int32(0), MOST_VERTICES), stack(uint32(0), MOST_VERTICES), stack(uint32(0), MOST_VERTICES)
@@ -104,8 +107,8 @@ def _grow(item: int, first: int, starts: Int64s, rows: int, parents: Patterns, t
         for _ in range(choice):
             ends &= ends - 1
         other = trailing_zeros(ends)
-        twig = small.labels[other] << 2 | (OUT if twigs.directed else ways)
-        if first_above(twigs.ends, low, high, twig) == first_above(twigs.ends, low, high, twig - 1):
+        twig = (small.labels[other] << 2) | (OUT if twigs.directed else ways)
+        if upper_bound(twigs.ends, low, high, twig) == upper_bound(twigs.ends, low, high, twig - 1):
             grown.keys[item] = _NO_PATTERN
             return
     _flip(small, vertex, other, twig & ways)
@@ -120,7 +123,7 @@ def _mark_first_copies(item: int, patterns: Patterns, by_key: Int64s, is_first: 
         differences = 0
         for vertex in range(width):
             one, other = own * width + vertex, by_key[before] * width + vertex
-            differences |= patterns.outs[one] ^ patterns.outs[other] | patterns.labels[one] ^ patterns.labels[other]
+            differences |= (patterns.outs[one] ^ patterns.outs[other]) | (patterns.labels[one] ^ patterns.labels[other])
         is_first[item], before = differences != 0, before - 1
 
 
@@ -139,7 +142,7 @@ def _is_connected(small: Small) -> bool:
     while rest:
         vertex = trailing_zeros(rest)
         new = (small.outs[vertex] | small.ins[vertex]) & ~seen
-        seen, rest = seen | new, rest & (rest - 1) | new
+        seen, rest = seen | new, (rest & (rest - 1)) | new
     return seen == (1 << small.size) - 1
 
 
@@ -149,7 +152,7 @@ def _find(small: Small, parents: Parents, places: Bytes) -> int:
         places[0] = 0
         return small.labels[0]
     key = number_canonically(small, places, stack(uint32(0), MOST_VERTICES))
-    place = first_above(parents.keys, 0, parents.total, key) - 1
+    place = upper_bound(parents.keys, 0, parents.total, key) - 1
     while place >= 0 and parents.keys[place] == key:
         if is_stored(small, places, parents.patterns, parents.by_key[place]):
             return parents.by_key[place]
@@ -195,7 +198,7 @@ def inherit(
     for vertex in range(size):
         outs, ins = children.outs[first + vertex], children.ins[first + vertex]
         is_leaf = count_ones(outs | ins) == 1 and not (directed and outs == ins)
-        ends = outs | ins if is_leaf else outs if directed else outs & -1 << vertex
+        ends = outs | ins if is_leaf else outs if directed else outs & (-1 << vertex)
         ends *= trailing_zeros(children.orbits[first + vertex]) == vertex
         while ends:
             other, ends, gone = trailing_zeros(ends), ends & (ends - 1), vertex if is_leaf else size

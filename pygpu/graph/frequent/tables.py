@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.matching.symmetry import MOST_VERTICES, Small, canonise, moved
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import scramble, shift_right, trailing_zeros, uint32
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import scramble, shift_right, trailing_zeros, uint32
+from pygpu.runtime.device.spans import after, stack
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, portable
-from pygpu.runtime.spans import after, stack
 
 
 class Patterns(NamedTuple):
@@ -75,7 +75,7 @@ def number_canonically(small: Small, places: Bytes, orbits: UInt32s) -> int:
         places[order[rank]] = rank
     for rank in range(small.size):
         vertex = order[rank]
-        key = scramble(key ^ small.labels[vertex] << 32 ^ moved(small.outs[vertex], places, 0))
+        key = scramble(key ^ (small.labels[vertex] << 32) ^ moved(small.outs[vertex], places, 0))
         walk[rank] = moved(small.outs[vertex] | small.ins[vertex], places, 0)
     trail, depth, seen = stack(np.uint8(0), MOST_VERTICES), 0, 1
     trail[0] = places[order[0]] = 0
@@ -83,7 +83,7 @@ def number_canonically(small: Small, places: Bytes, orbits: UInt32s) -> int:
         while not walk[trail[depth]] & ~seen:
             depth -= 1
         rank = trailing_zeros(walk[trail[depth]] & ~seen)
-        trail[depth + 1], places[order[rank]], depth, seen = rank, place, depth + 1, seen | 1 << rank
+        trail[depth + 1], places[order[rank]], depth, seen = rank, place, depth + 1, seen | (1 << rank)
     return shift_right(key, 1)
 
 

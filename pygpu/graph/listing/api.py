@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pygpu.errors import writing
-from pygpu.formats.networks_edges import Network, check_network
+from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import is_stream, outputs_together
-from pygpu.formats.transfers import write_pieces
+from pygpu.formats.streams.transfers import write_pieces
 from pygpu.graph.engine import Engine, Found, Options, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
 from pygpu.graph.listing.overlaps import merge_sets
@@ -20,7 +20,7 @@ from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
 from pygpu.graph.listing.sorting import Sorter
 from pygpu.graph.listing.text import as_lines
 from pygpu.run_log import logged_run
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 
 
 class Search(Protocol):

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.errors import counted
-from pygpu.formats.sequence_batch import laid_out
+from pygpu.formats.fasta.sequence_batch import prefix_sum
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import row_count
-from pygpu.runtime.cpu import CpuBackend
+from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 logger = logging.getLogger(__name__)
@@ -45,9 +45,9 @@ class _Complexes(NamedTuple):
 def _add(made: _Complexes, vertex: int, entry: int) -> None:
     start, length = made.starts[vertex], made.lengths[vertex]
     for place in range(start, start + length * (1 - (entry & 1))):
-        if made.entries[place] >> 1 == entry >> 1:
+        if (made.entries[place] >> 1) == (entry >> 1):
             return
-    if not length & length - 1:
+    if not length & (length - 1):
         made.starts[vertex] = made.state[_USED]
         made.state[_USED] += max(2 * length, 1)
         for place in range(length):
@@ -65,7 +65,7 @@ def _choose(made: _Complexes, rows: Found, start: int, end: int, threshold: int)
             number = made.entries[index] >> 1
             made.touched[touched] = number
             touched += made.hits[number] == 0
-            made.hits[number] += (made.entries[index] & 1) << 32 | 1
+            made.hits[number] += ((made.entries[index] & 1) << 32) | 1
     for index in range(touched):
         number = made.touched[index]
         hits, made.hits[number] = made.hits[number], 0
@@ -89,7 +89,7 @@ def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room:
         if 0 <= chosen < most:
             is_seed = chosen == made.state[_COMPLEXES]
             for place in range(start, end):
-                _add(made, rows.vertices[place], chosen << 1 | is_seed)
+                _add(made, rows.vertices[place], (chosen << 1) | is_seed)
             made.state[_MERGED] += 1
             if is_seed:
                 made.seed_sizes[chosen], made.state[_COMPLEXES] = end - start, chosen + 1
@@ -97,10 +97,10 @@ def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room:
 
 
 def _members(made: _Complexes) -> Found:
-    firsts = laid_out(made.lengths)
+    firsts = prefix_sum(made.lengths)
     vertices = np.repeat(np.arange(len(made.lengths), dtype=np.int32), made.lengths)
     numbers = made.entries[np.arange(firsts[-1]) + (made.starts - firsts[:-1])[vertices]] >> 1
-    return Found(laid_out(np.bincount(numbers)), vertices[numbers.argsort(kind="stable")])
+    return Found(prefix_sum(np.bincount(numbers)), vertices[numbers.argsort(kind="stable")])
 
 
 def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int | None) -> tuple[Found, int]:

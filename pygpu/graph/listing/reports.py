@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.edges import Network
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import on_host, part, row_count, sizes_of
 from pygpu.graph.listing.shards import StrPath
 from pygpu.report.metrics_files import metrics_text
 from pygpu.report.page import page_of
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 
 DRAWN_SETS, DRAWN_MEMBERS = 12, 100
@@ -23,7 +23,7 @@ def _edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]
     kept = kept & np.not_equal(network.sources, network.targets) & np.not_equal(network.weights, np.inf)
     ends = np.array([np.asarray(network.sources)[kept], np.asarray(network.targets)[kept]], np.int64)
     sources, targets = ends if directed else (ends.min(axis=0), ends.max(axis=0))
-    keys = np.sort(sources << 32 | targets)
+    keys = np.sort((sources << 32) | targets)
     return np.divmod(keys[np.diff(keys, prepend=-1) != 0], 1 << 32)
 
 

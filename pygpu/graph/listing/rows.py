@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from pygpu.graph.engine import Found
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import int32
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Int64s, kernel
-from pygpu.runtime.teams import own_share
 
 _KEY_BITS = 63
 
@@ -52,11 +52,11 @@ def on_host(backend: Backend, rows: Found) -> Found:
     return Found(backend.to_host(rows.offsets), backend.to_host(rows.vertices))
 
 
-@kernel(grain=4096, team=8)
+@kernel(grain=4096, subwarp=8)
 def _copy_row(row: int, chosen: Int64s, source: Found, ascending: bool, target: Found) -> None:
     first, start = source.offsets[chosen[row]], target.offsets[row]
     size = target.offsets[row + 1] - start
-    for place in own_share(0, size):
+    for place in strided_range(0, size):
         vertex, rank = int32(source.vertices[first + place]), int32(0)
         for other in range(size * ascending):
             rank = int32(rank + (int32(source.vertices[first + other]) < vertex))
@@ -76,7 +76,7 @@ def _pack(item: int, order: Int64s, rows: Found, column: int, bits: int, keys: I
     """Make a key of a row's vertices from `column` on, as many as fit."""
     first, end, key = rows.offsets[order[item]] + column, rows.offsets[order[item] + 1], 0
     for place in range(first, first + _KEY_BITS // bits):
-        key = key << bits | (rows.vertices[place] if place < end else 0)
+        key = (key << bits) | (rows.vertices[place] if place < end else 0)
     keys[item] = key
 
 

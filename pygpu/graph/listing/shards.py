@@ -23,9 +23,9 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.errors import DAMAGE, InputError
-from pygpu.formats.networks_edges import Network, checked_ends
+from pygpu.formats.fasta.sequence_batch import prefix_sum
+from pygpu.formats.networks.edges import Network, checked_ends
 from pygpu.formats.outputs import open_output
-from pygpu.formats.sequence_batch import laid_out
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import sizes_of
 
@@ -179,7 +179,7 @@ class Shards:
                         raise ValueError("its sizes do not add up")
                     if vertices.min() < 0 or vertices.max() >= len(self.network.names):
                         raise ValueError("it has vertices that the network lacks")
-                    offsets = laid_out(sizes)
+                    offsets = prefix_sum(sizes)
                     # A set's vertices are placed by their ranks, so two equal ones would leave a gap.
                     rising = vertices[1:] > vertices[:-1]
                     rising[offsets[1:-1] - 1] = True

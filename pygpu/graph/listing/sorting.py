@@ -15,12 +15,12 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from pygpu.errors import writing
-from pygpu.formats.external_sort import LEAST_MEMORY
-from pygpu.formats.sequence_batch import laid_out
+from pygpu.formats.fasta.sequence_batch import prefix_sum
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import cuts, joined, moved, on_host, part, ranking, row_count, sizes_of, taken
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
+from pygpu.sorting.external import LEAST_MEMORY
 
 logger = logging.getLogger(__name__)
 MOST_DEFAULT_MEMORY = 8 << 30
@@ -117,19 +117,19 @@ class Sorter:
             file.writelines([sizes_of(frame).astype(np.int32).data, frame.vertices.data])
 
     def _read(self, file: IO[bytes], frames: list[_Frame]) -> Found:
-        rows, vertices = laid_out([frame.rows for frame in frames]), laid_out([frame.vertices for frame in frames])
+        rows, vertices = prefix_sum([frame.rows for frame in frames]), prefix_sum([frame.vertices for frame in frames])
         sizes, members = np.empty(rows[-1], np.int32), np.empty(vertices[-1], np.int32)
         with self._spilling():
             for number, frame in enumerate(frames):
                 targets = sizes[rows[number] :][: frame.rows], members[vertices[number] :][: frame.vertices]
                 if os.preadv(file.fileno(), [target.data for target in targets], frame.start) < 4 * sum(frame[2:]):
                     raise OSError("one is truncated")
-        return moved(self._backend, Found(laid_out(sizes), members))
+        return moved(self._backend, Found(prefix_sum(sizes), members))
 
     def _merged(self, file: IO[bytes], runs: list[list[_Frame]]) -> Iterator[Found]:
         """Rows from the first of the next frame on must wait, which is at most a frame of each run."""
         backend, frames = self._backend, sorted(frame for run in runs for frame in run)
-        weights = laid_out([_weight(frame.rows, frame.vertices) for frame in frames])
+        weights = prefix_sum([_weight(frame.rows, frame.vertices) for frame in frames])
         first, waiting = 0, list[Found]()
         while first < len(frames):
             # With fewer new frames than runs, most of the work would be on rows that wait.

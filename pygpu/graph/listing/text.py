@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bam import MEASURING, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.tables import all_as_text
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import cuts, row_count
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 PIECE_BYTES = 128 << 20

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 from pygpu.errors import UsageError
-from pygpu.formats.networks_arguments import check_ordered
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.arguments import check_ordered
+from pygpu.formats.networks.edges import Network
 from pygpu.formats.outputs import open_output
 from pygpu.formats.tables import as_text
 from pygpu.graph.engine import EngineOptions, Options, open_engine

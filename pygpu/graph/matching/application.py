@@ -10,10 +10,10 @@ Settings are a bound: its length, and then a step and a vertex for each of the p
 from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, Worker, add_count
 from pygpu.graph.matching.plans import Plans
 from pygpu.graph.matching.step import between, degree_of, is_linked, is_taken, narrowest, ways_between
-from pygpu.runtime.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.bits import count_ones, trailing_zeros
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sum, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, Int64s, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.teams import ballot, meet, member, members, own_share, team_sum
 
 WORDS = 5
 ROUNDS = 64  # of candidates, one for each member, in a step
@@ -32,7 +32,7 @@ def _candidates(plans: Plans, path: Int32s, size: int, step: int) -> tuple[int, 
         low, above = max(low, path[trailing_zeros(above)] + 1), above & (above - 1)
     while below:
         high, below = min(high, path[trailing_zeros(below)]), below & (below - 1)
-    joined = (steps.outs[step] | steps.ins[step]) & (1 << size) - 1
+    joined = (steps.outs[step] | steps.ins[step]) & ((1 << size) - 1)
     if not joined:
         return -1, low, high - count_ones(steps.followers[step])
     source = narrowest(graph, path, joined)
@@ -50,7 +50,7 @@ def _fits(plans: Plans, path: Int32s, size: int, step: int, source: int, place: 
         return False
     if signature and signature & ~target.signatures[vertex]:
         return False
-    mask = (1 << size) - 1 & (-1 if plans.induced else outs | ins)
+    mask = ((1 << size) - 1) & (-1 if plans.induced else outs | ins)
     if source >= 0 and not target.directed:
         mask ^= 1 << source
     linked = is_linked(target, path, mask, outs, ins, plans.induced, vertex)
@@ -61,16 +61,16 @@ def _fits(plans: Plans, path: Int32s, size: int, step: int, source: int, place: 
 def _count(plans: Plans, path: Int32s, size: int, step: int, source: int, cursor: int, end: int) -> tuple[int, int]:
     """Return how many candidates fit, of all or of the next few, and where those end."""
     steps, target, count = plans.steps, plans.target, 0
-    if source >= 0 and steps.outs[step] == 1 << source and not (plans.induced or target.directed):
+    if source >= 0 and steps.outs[step] == (1 << source) and not (plans.induced or target.directed):
         low, high, rivals = target.graph.neighbours[cursor], target.graph.neighbours[end - 1], steps.rivals[step]
         while rivals:
             vertex, rivals = path[trailing_zeros(rivals)], rivals & (rivals - 1)
             count += low <= vertex <= high and ways_between(target, path[source], vertex) != 0
         return end - cursor - count, end
-    end = min(end, cursor + ROUNDS * members())
-    for place in own_share(cursor, end):
+    end = min(end, cursor + ROUNDS * subwarp_size())
+    for place in strided_range(cursor, end):
         count += _fits(plans, path, size, step, source, place)
-    return team_sum(count), end
+    return subwarp_sum(count), end
 
 
 @portable
@@ -83,7 +83,7 @@ def _is_beyond(bound: Int64s, path: Int32s, size: int) -> bool:
 
 
 def _start(plans: Plans, worker: Worker, root: int, task: Int64s) -> int:
-    pattern = first_above(plans.root_starts, 0, plans.patterns, root) - 1
+    pattern = upper_bound(plans.root_starts, 0, plans.patterns, root) - 1
     step = plans.firsts[pattern]
     vertex = plans.steps.low[step] + root - plans.root_starts[pattern]
     if plans.steps.degree[step] > degree_of(plans.target.graph, vertex):
@@ -95,7 +95,7 @@ def _start(plans: Plans, worker: Worker, root: int, task: Int64s) -> int:
 def _expand(plans: Plans, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     step, source, cursor, end, pending = task[0], task[1], task[2], task[3], task[4]
     steps, path = plans.steps, worker.path
-    meet()
+    subwarp_sync()
     if _is_beyond(worker.settings, path, size):
         return DONE
     if steps.counter[step] >= 0:
@@ -104,28 +104,30 @@ def _expand(plans: Plans, worker: Worker, size: int, task: Int64s, child: Int64s
         task[2], task[4] = cursor, count
         if cursor < end:
             return 0
-        if member() == 0 and count >= steps.left[step]:
+        if thread_rank() == 0 and count >= steps.left[step]:
             several = steps.left[step] > 1
             add_count(worker, steps.counter[step] + count * several, 1 if several else count)
         return DONE
-    stop = min(end, cursor + ROUNDS * members())
+    stop = min(end, cursor + ROUNDS * subwarp_size())
     while not pending and cursor < stop:
-        pending = ballot(cursor + member() < end and _fits(plans, path, size, step, source, cursor + member()))
-        cursor += members()
+        pending = ballot(
+            cursor + thread_rank() < end and _fits(plans, path, size, step, source, cursor + thread_rank())
+        )
+        cursor += subwarp_size()
     rest = pending & (pending - 1)
     task[2], task[4] = cursor, rest
     flags = DONE if cursor >= end and not rest else 0
     if not pending:
         return flags
-    place = cursor - members() + trailing_zeros(pending)
+    place = cursor - subwarp_size() + trailing_zeros(pending)
     path[size] = place if source < 0 else plans.target.graph.neighbours[place]
     if steps.left[step] == 1:
-        return flags | FOUND | size + 1
+        return flags | FOUND | (size + 1)
     source, cursor, end = _candidates(plans, path, size + 1, step + 1)
     if cursor >= end:
         return flags
     _put(child, step + 1, source, cursor, end, 0)
-    return flags | DESCEND | size + 1
+    return flags | DESCEND | (size + 1)
 
 
-MATCHING = Application(_start, _expand, team=8)
+MATCHING = Application(_start, _expand, subwarp=8)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks_edges import Network
-from pygpu.formats.networks_patterns import read_patterns
+from pygpu.formats.networks.edges import Network
+from pygpu.formats.networks.patterns import read_patterns
 from pygpu.graph.matching.patterns import check_pattern, is_notation, parse_pattern
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks_edges import Network, check_network, checked_ends
+from pygpu.formats.networks.edges import Network, check_network, checked_ends
 from pygpu.graph.matching.symmetry import MOST_VERTICES
 
 _END = r"([0-9]{1,9})(?::([^\s,:>-]*))?"

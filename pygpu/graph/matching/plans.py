@@ -13,7 +13,7 @@ from pygpu.graph.matching.patterns import Pattern, bits_of
 from pygpu.graph.matching.symmetry import stabiliser_orbits
 from pygpu.graph.matching.targets import Prepared, Target, signature_bit
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, UInt32s, element_type, fields
 
 MOST_COUNTERS = 1 << 22

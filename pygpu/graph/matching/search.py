@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.edges import Network
 from pygpu.graph.engine import Engine, Found, Shape
 from pygpu.graph.matching.application import MATCHING, WORDS
 from pygpu.graph.matching.patterns import Pattern
 from pygpu.graph.matching.plans import Planner, listing_order, quick_order, stabiliser_chains, tell_of_missing_labels
 from pygpu.graph.matching.targets import Prepared, prepare
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 
 FEW_MATCHES = 1 << 16  # which are found quicker in any order than the first of them in the listing's

@@ -5,9 +5,9 @@
 
 from pygpu.graph.engine import Graph, edge_place
 from pygpu.graph.matching.targets import Target
-from pygpu.runtime.bits import trailing_zeros
+from pygpu.runtime.device.bits import trailing_zeros
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int32s, portable
-from pygpu.runtime.ordered import first_above
 
 
 @portable
@@ -33,9 +33,9 @@ def between(graph: Graph, vertex: int, low: int, high: int) -> tuple[int, int]:
     if first == last:
         return first, last
     if graph.neighbours[last - 1] >= high:
-        last = first_above(graph.neighbours, first, last - 1, high - 1)
+        last = upper_bound(graph.neighbours, first, last - 1, high - 1)
     if graph.neighbours[first] < low:
-        first = first_above(graph.neighbours, first + 1, last, low - 1)
+        first = upper_bound(graph.neighbours, first + 1, last, low - 1)
     return first, last
 
 
@@ -43,7 +43,7 @@ def between(graph: Graph, vertex: int, low: int, high: int) -> tuple[int, int]:
 def ways_between(target: Target, vertex: int, other: int) -> int:
     row = target.rows[vertex]
     if row >= 0:
-        return target.matrix[row + (other >> 5)] >> 2 * (other & 31) & 3
+        return (target.matrix[row + (other >> 5)] >> (2 * (other & 31))) & 3
     place = edge_place(target.graph, vertex, other)
     return target.graph.ways[place] if place >= 0 else 0
 
@@ -60,7 +60,7 @@ def is_linked(target: Target, images: Int32s, mask: int, outs: int, ins: int, in
     """Whether, of the images in `mask`, the vertex leads to `outs` and `ins` lead to it; if induced, only those."""
     while mask:
         other, mask = trailing_zeros(mask), mask & (mask - 1)
-        wanted, ways = (ins >> other & 1) | (outs >> other & 1) << 1, ways_between(target, images[other], vertex)
+        wanted, ways = ((ins >> other) & 1) | (((outs >> other) & 1) << 1), ways_between(target, images[other], vertex)
         if (ways if induced else ways & wanted) != wanted:
             return False
     return True

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.runtime.bits import int32, scramble, shift_right, trailing_zeros, uint32
+from pygpu.runtime.device.bits import int32, scramble, shift_right, trailing_zeros, uint32
+from pygpu.runtime.device.spans import after, stack
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel, portable
-from pygpu.runtime.spans import after, stack
 
 MOST_VERTICES = 32
 _ALL_DEPTHS = MOST_VERTICES * MOST_VERTICES
@@ -46,19 +46,19 @@ def _refine(small: Small, keys: Int64s, colours: Bytes, first: int) -> int:
             rest = outs | ins
             while rest:
                 other, rest = trailing_zeros(rest), rest & (rest - 1)
-                kind = colours[first + other] * 4 + (outs >> other & 1) * 2 + (ins >> other & 1)
+                kind = colours[first + other] * 4 + ((outs >> other) & 1) * 2 + ((ins >> other) & 1)
                 key += shift_right(scramble(kind), 64 - _HASH_BITS + 5)
             keys[vertex] = key
             summary += key >> 5
         before, cells = cells, _rank(small.size, keys, colours, first)
-    return shift_right(scramble(summary), 33) << 32 | cells
+    return (shift_right(scramble(summary), 33) << 32) | cells
 
 
 @portable
 def are_twins(small: Small, one: int, other: int) -> bool:
     """Whether swapping two vertices, and no others, keeps the edges."""
     differing = (small.outs[one] ^ small.outs[other]) | (small.ins[one] ^ small.ins[other])
-    return not differing & ~(1 << one | 1 << other) and (small.outs[one] ^ small.ins[one]) >> other & 1 == 0
+    return not differing & ~((1 << one) | (1 << other)) and (((small.outs[one] ^ small.ins[one]) >> other) & 1) == 0
 
 
 @portable
@@ -90,7 +90,7 @@ def moved(vertices: int, places: Bytes, first: int) -> int:
     """Move each bit v to places[first + v]."""
     result = 0
     while vertices:
-        result, vertices = result | 1 << places[first + trailing_zeros(vertices)], vertices & (vertices - 1)
+        result, vertices = result | (1 << places[first + trailing_zeros(vertices)]), vertices & (vertices - 1)
     return result
 
 
@@ -113,7 +113,7 @@ def canonise(small: Small, order: Bytes, orbits: UInt32s) -> None:
         first = depth * size
         if entering:
             summary, entering = _refine(small, keys, colours, first), False
-            untried[depth], unused = 0, ~summary & (1 << size) - 1
+            untried[depth], unused = 0, ~summary & ((1 << size) - 1)
             if depth >= known or summary > best_hashes[depth]:
                 best_hashes[depth], known, has_best = summary, depth + 1, False
             if summary < best_hashes[depth]:

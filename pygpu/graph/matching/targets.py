@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.networks_edges import Network
+from pygpu.formats.networks.edges import Network
 from pygpu.graph.engine import Engine, Graph, build_graph, renumbered
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
@@ -34,7 +34,7 @@ class Prepared:
 @portable
 def signature_bit(label: int, repeat: int) -> int:
     """Stand for having more than `repeat` neighbours with this label."""
-    return 1 << (label * 5 + repeat * 32) % 63 if repeat < SIGNED_REPEATS else 0
+    return 1 << ((label * 5 + repeat * 32) % 63) if repeat < SIGNED_REPEATS else 0
 
 
 @kernel(grain=1024)
@@ -45,7 +45,7 @@ def _describe(vertex: int, target: Target) -> None:
         label, repeat = graph.labels[other], repeat + 1 if graph.labels[other] == label else 0
         signature |= signature_bit(label, repeat)
         if row >= 0:
-            target.matrix[row + (other >> 5)] |= graph.ways[place] << 2 * (other & 31)
+            target.matrix[row + (other >> 5)] |= graph.ways[place] << (2 * (other & 31))
     target.signatures[vertex] = signature
 
 
@@ -55,7 +55,7 @@ def prepare(engine: Engine, network: Network, labelled: bool, by_degree: bool) -
     graph = build_graph(backend, network, network.directed)
     names = sorted(set(network.labels)) if labelled and network.labels is not None else []
     degrees, labels = np.diff(backend.to_host(graph.offsets)), backend.to_host(graph.labels) * bool(names)
-    order = np.argsort(labels.astype(np.int64) << 32 | degrees * by_degree, kind="stable").astype(np.int32)
+    order = np.argsort((labels.astype(np.int64) << 32) | (degrees * by_degree), kind="stable").astype(np.int32)
     if names or by_degree:
         graph, degrees = renumbered(backend, graph, order, network.directed), degrees[order]
     width = graph.vertices // 32 + 1

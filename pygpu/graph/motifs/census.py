@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from pygpu.errors import UsageError, check_choice, check_range
-from pygpu.formats.networks_edges import Network, check_network
+from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import outputs_together
 from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
 from pygpu.graph.listing import check_table_outputs

@@ -34,13 +34,13 @@ def _stars(engine: Engine, catalogue: Catalogue, ranked: Ranked) -> NDArray[Any]
     """Count the copies of those patterns in which one vertex has all the edges. Every shuffle has as many."""
     backend, leaves, ways = engine.backend, catalogue.size - 1, range(ranked.first_way, BOTH + 1)
     degrees = ranked.degrees.reshape(-1, 3).astype(np.int64)
-    degrees = degrees[backend.order(degrees[:, 0] << 32 | degrees[:, 1])]  # their sums were in order
+    degrees = degrees[backend.order((degrees[:, 0] << 32) | degrees[:, 1])]  # their sums were in order
     firsts = np.append(0, backend.to_host(backend.where((degrees[1:] != degrees[:-1]).any(axis=1))) + 1)
     runs = np.diff(firsts, append=len(degrees)).tolist()
     kinds = list(zip(backend.to_host(degrees[backend.to_device(firsts)]).tolist(), runs, strict=True))
     copies = np.zeros(len(catalogue.patterns), object)
     for star in combinations_with_replacement(ways, leaves):
-        place = catalogue.places[sum(way << 2 * PAIRS.index((0, leaf)) for leaf, way in enumerate(star, 1))]
+        place = catalogue.places[sum(way << (2 * PAIRS.index((0, leaf))) for leaf, way in enumerate(star, 1))]
         wanted = [(way - OUT, star.count(way)) for way in set(star)]
         copies[place] = sum(run * math.prod(math.comb(kind[i], k) for i, k in wanted) for kind, run in kinds)
     return copies * PARTS

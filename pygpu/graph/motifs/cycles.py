@@ -17,8 +17,8 @@ from pygpu.graph.motifs.wedges import (
     start_wedges,
     tally,
 )
+from pygpu.runtime.device.subwarps import subwarp_sum, thread_rank
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import member, team_sum
 
 TIMES = {"cycle": 2}
 
@@ -55,9 +55,9 @@ def _expand(data: Cycles, worker: Worker, size: int, task: Int64s, child: Int64s
                 pairs += worker.scratch[end] - 1
             else:
                 _pair_by_ways(data, worker, number, end * BY_WAYS, graph.ways[entry], graph.ways[onward])
-    pairs = team_sum(pairs)
-    add_copies(data.counters, worker, number, code(0, BOTH, BOTH, BOTH, BOTH, 0), 0 if member() else pairs)
+    pairs = subwarp_sum(pairs)
+    add_copies(data.counters, worker, number, code(0, BOTH, BOTH, BOTH, BOTH, 0), 0 if thread_rank() else pairs)
     return step.flags
 
 
-CYCLES = Application(_start, _expand, team=32)
+CYCLES = Application(_start, _expand, subwarp=32)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pygpu.graph.engine import BOTH, DESCEND, DONE, Application, Worker, add_count
 from pygpu.graph.motifs.patterns import code, opposite
 from pygpu.graph.motifs.ranked import Ranked, add_one, advance, are_near, degree_by_way
-from pygpu.runtime.bits import count_ones
+from pygpu.runtime.device.bits import count_ones
+from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int16s, Int64s, portable
-from pygpu.runtime.teams import ballot, meet, member, members, own_share
 
 KINDS = 16  # the scratch holds the triangles of each kind, and then each third vertex above B with its kind
 TIMES = {"triangle": 1, "path": 1, "tailed triangle": 2, "diamond": 2, "clique": 1}  # that each copy is counted
@@ -45,21 +45,23 @@ def _find_triangles(data: Edges, worker: Worker, a: int, entry: int) -> int:
     if data.counters.size == 3:
         first, other = entry + 1, data.ranked.uppers[b]
     is_near = are_near(last - first, other_last - other)
-    for kind in own_share(0, KINDS):
+    for kind in strided_range(0, KINDS):
         scratch[kind] = 0
-    meet()
-    for start in range(first, last, members()):
-        own, kind = start + member(), 0
+    subwarp_sync()
+    for start in range(first, last, subwarp_size()):
+        own, kind = start + thread_rank(), 0
         if own < last:
             other = advance(graph.neighbours, other, other_last, graph.neighbours[own], is_near)
             if other < other_last and graph.neighbours[other] == graph.neighbours[own]:
-                kind = graph.ways[own] | graph.ways[other] << 2
+                kind = graph.ways[own] | (graph.ways[other] << 2)
                 add_one(scratch, kind)
         above = ballot(kind != 0 and own > entry)
-        if above >> member() & 1:
-            scratch[KINDS + listed + count_ones(above & ((1 << member()) - 1))] = graph.neighbours[own] * KINDS + kind
+        if (above >> thread_rank()) & 1:
+            scratch[KINDS + listed + count_ones(above & ((1 << thread_rank()) - 1))] = (
+                graph.neighbours[own] * KINDS + kind
+            )
         listed += count_ones(above)
-    meet()
+    subwarp_sync()
     return listed
 
 
@@ -80,7 +82,7 @@ def _count_by_formula(data: Edges, worker: Worker, a: int, entry: int, kind: int
         tails = degree_by_way(ranked, b, way) - (way == ba) - (way == bc)
         add_copies(counters, worker, number, code(ab, ac, bc, 0, way, 0), triangles * tails)
         for bd in range(ranked.first_way, BOTH + 1):
-            others = worker.scratch[way | bd << 2] - (way | bd << 2 == kind)
+            others = worker.scratch[way | (bd << 2)] - ((way | (bd << 2)) == kind)
             add_copies(counters, worker, number, code(ab, ac, bc, way, bd, 0), triangles * others)
 
 
@@ -88,11 +90,11 @@ def _count_by_formula(data: Edges, worker: Worker, a: int, entry: int, kind: int
 def _count_cliques(data: Edges, worker: Worker, a: int, entry: int, listed: int) -> None:
     graph, number = data.ranked.graph, a // data.ranked.each
     for third in range(KINDS, KINDS + listed - 1):
-        c, to_c = worker.scratch[third] >> 4, worker.scratch[third] & KINDS - 1
+        c, to_c = worker.scratch[third] >> 4, worker.scratch[third] & (KINDS - 1)
         cd, last = data.ranked.uppers[c], graph.offsets[c + 1]
         is_near = are_near(KINDS + listed - third, last - cd)
-        for fourth in own_share(third + 1, KINDS + listed):
-            d, to_d = worker.scratch[fourth] >> 4, worker.scratch[fourth] & KINDS - 1
+        for fourth in strided_range(third + 1, KINDS + listed):
+            d, to_d = worker.scratch[fourth] >> 4, worker.scratch[fourth] & (KINDS - 1)
             cd = advance(graph.neighbours, cd, last, d, is_near)
             if cd < last and graph.neighbours[cd] == d:
                 pattern = code(graph.ways[entry], to_c & BOTH, to_c >> 2, to_d & BOTH, to_d >> 2, graph.ways[cd])
@@ -107,7 +109,7 @@ def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
 def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     a, entry, first_way = worker.path[0], task[0], data.ranked.first_way
     listed = _find_triangles(data, worker, a, entry)
-    for kind in own_share(first_way | first_way << 2, KINDS):
+    for kind in strided_range(first_way | (first_way << 2), KINDS):
         if kind & BOTH:
             _count_by_formula(data, worker, a, entry, kind)
     if data.counters.size == 4:
@@ -115,4 +117,4 @@ def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s)
     return DONE
 
 
-EDGES = Application(_start, _expand, team=32)
+EDGES = Application(_start, _expand, subwarp=32)

@@ -76,12 +76,12 @@ class Catalogue(NamedTuple):
 
 @portable
 def code(ab: int, ac: int, bc: int, ad: int, bd: int, cd: int) -> int:
-    return ab | ac << 2 | bc << 4 | ad << 6 | bd << 8 | cd << 10
+    return ab | (ac << 2) | (bc << 4) | (ad << 6) | (bd << 8) | (cd << 10)
 
 
 @portable
 def opposite(way: int) -> int:
-    return way >> 1 | (way & 1) << 1
+    return (way >> 1) | ((way & 1) << 1)
 
 
 def _arcs(edges: str) -> list[tuple[int, int]]:
@@ -91,12 +91,12 @@ def _arcs(edges: str) -> list[tuple[int, int]]:
 
 
 def _code_of(joined: Sequence[tuple[int, int]]) -> int:
-    return sum((OUT * ((a, b) in joined) + IN * ((b, a) in joined)) << 2 * pair for pair, (a, b) in enumerate(PAIRS))
+    return sum((OUT * ((a, b) in joined) + IN * ((b, a) in joined)) << (2 * pair) for pair, (a, b) in enumerate(PAIRS))
 
 
 def _parts(whole: int) -> list[int]:
     """Return the codes that come of leaving one or more pairs unjoined."""
-    ways = [way for pair in range(len(PAIRS)) if (way := whole & BOTH << 2 * pair)]
+    ways = [way for pair in range(len(PAIRS)) if (way := whole & (BOTH << (2 * pair)))]
     return [sum(kept) for kept in product(*((0, way) for way in ways))][:-1]
 
 
@@ -125,7 +125,7 @@ def catalogue(size: int, directed: bool) -> Catalogue:
     ids, places = _classify(size, directed)
     names, outlines, patterns = by_place(DIRECTED_NAMES if directed else NAMES), by_place(NAMES), []
     for place, number in enumerate(ids):
-        joined = [divmod(bit, size) for bit in range(size * size) if number >> bit & 1]
+        joined = [divmod(bit, size) for bit in range(size * size) if (number >> bit) & 1]
         outline = outlines[places[_code_of(joined + [(b, a) for a, b in joined])]]
         holds = Counter(part for part in places[_parts(_code_of(joined))].tolist() if part >= 0)
         patterns.append(Pattern(number, names.get(place, ""), joined, outline, holds))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.engine import BOTH, OUT, Graph, renumbered
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.subwarps import strided_range, subwarp_size, subwarp_sum, thread_rank
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
-from pygpu.runtime.ordered import first_above
-from pygpu.runtime.teams import member, members, own_share, team_sum
 
 _NEAR = 12
 
@@ -29,7 +29,7 @@ class Ranked(NamedTuple):
 @portable
 def first_from(values: Int32s, first: int, last: int, value: int) -> int:
     """Return where an ascending range reaches a value."""
-    return first_above(values, first, last, value - 1)
+    return upper_bound(values, first, last, value - 1)
 
 
 @portable
@@ -50,12 +50,12 @@ def advance(values: Int32s, first: int, last: int, value: int, is_near: bool) ->
 @portable
 def are_near(sought: int, among: int) -> bool:
     """Tell whether each member of a team will find its share of some values close together among others."""
-    return among * members() < _NEAR * sought
+    return among * subwarp_size() < _NEAR * sought
 
 
 @portable
 def add_one(scratch: Int64s, word: int) -> None:
-    if members() == 1:
+    if subwarp_size() == 1:
         scratch[word] += 1
     else:
         atomic_add(scratch, word, 1)
@@ -71,18 +71,18 @@ def degree_by_way(ranked: Ranked, vertex: int, way: int) -> int:
     return ranked.degrees[3 * vertex + way - OUT]
 
 
-@kernel(team=8)
+@kernel(subwarp=8)
 def _survey(vertex: int, graph: Graph, first_way: int, degrees: Int32s, uppers: Int64s) -> None:
     first, last = graph.offsets[vertex], graph.offsets[vertex + 1]
     left = last - first
     for way in range(OUT, BOTH):
         count = 0
-        for entry in own_share(first, last if way >= first_way else first):
+        for entry in strided_range(first, last if way >= first_way else first):
             count += graph.ways[entry] == way
-        count = team_sum(count)
+        count = subwarp_sum(count)
         degrees[3 * vertex + way - OUT] = count
         left -= count
-    if member() == 0:
+    if thread_rank() == 0:
         degrees[3 * vertex + BOTH - OUT] = left
         uppers[vertex] = first_from(graph.neighbours, first, last, vertex)
 

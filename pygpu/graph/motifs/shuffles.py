@@ -13,8 +13,8 @@ import numpy as np
 from pygpu.graph.engine import BOTH, IN, Graph, from_edges
 from pygpu.graph.motifs.ranked import Ranked
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import (
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import (
     HASH_MULTIPLIER,
     count_ones,
     int32,
@@ -23,9 +23,19 @@ from pygpu.runtime.bits import (
     trailing_zeros,
     wrapped_product,
 )
+from pygpu.runtime.device.spans import after
+from pygpu.runtime.device.subwarps import (
+    ballot,
+    from_rank,
+    match_any,
+    strided_range,
+    subwarp_max,
+    subwarp_size,
+    subwarp_sum,
+    subwarp_sync,
+    thread_rank,
+)
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
-from pygpu.runtime.spans import after
-from pygpu.runtime.teams import alike, ballot, from_member, meet, member, members, own_share, team_max, team_sum
 
 _SWITCHES, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS = 5, 10, 100  # for each edge
 _TRIAL_ATTEMPTS = 1 << 14
@@ -55,7 +65,9 @@ class _EdgeSet(NamedTuple):
 
 @portable
 def _bucket(edges: _EdgeSet, a: int, b: int) -> int:
-    return int32(shift_right(wrapped_product(scramble(min(a, b) << 32 | max(a, b)), HASH_MULTIPLIER), 64 - edges.bits))
+    return int32(
+        shift_right(wrapped_product(scramble((min(a, b) << 32) | max(a, b)), HASH_MULTIPLIER), 64 - edges.bits)
+    )
 
 
 @portable
@@ -63,7 +75,7 @@ def _has(edges: _EdgeSet, bucket: int, a: int, b: int) -> bool:
     edge = edges.heads[bucket]
     while edge != _NONE:
         source, target = edges.records[edge * _RECORD + _SOURCE], edges.records[edge * _RECORD + _TARGET]
-        if (source == a) & (target == b) | (source == b) & (target == a):
+        if ((source == a) & (target == b)) | ((source == b) & (target == a)):
             return True
         edge = edges.records[edge * _RECORD + _NEXT]
     return False
@@ -89,61 +101,61 @@ def _take(edges: _EdgeSet, bucket: int, edge: int) -> None:
 
 @portable
 def _fill(edges: _EdgeSet, plan: Plan) -> None:
-    for bucket in own_share(0, 1 << edges.bits):
+    for bucket in strided_range(0, 1 << edges.bits):
         edges.heads[bucket] = _NONE
-    meet()
-    for first in range(0, plan.edges, members()):
-        edge = min(first + member(), plan.edges - 1)
+    subwarp_sync()
+    for first in range(0, plan.edges, subwarp_size()):
+        edge = min(first + thread_rank(), plan.edges - 1)
         bucket = _bucket(edges, plan.sources[edge], plan.targets[edge])
-        own_turn = count_ones(alike(bucket) & (1 << member()) - 1)
-        for turn in range(team_max(int32(own_turn)) + 1):
-            if turn == own_turn and edge == first + member():
+        own_turn = count_ones(match_any(bucket) & ((1 << thread_rank()) - 1))
+        for turn in range(subwarp_max(int32(own_turn)) + 1):
+            if turn == own_turn and edge == first + thread_rank():
                 _put(edges, bucket, edge, plan.sources[edge], plan.targets[edge])
-            meet()
+            subwarp_sync()
 
 
 @portable
 def _undisturbed(switching: bool, buckets: tuple[int, int, int, int]) -> int:
     """Return how many members come before the first that shares a bucket with an earlier member's switch."""
-    others, disturbed = ballot(switching) & (1 << members() - 1) - 1, False
+    others, disturbed = ballot(switching) & ((1 << (subwarp_size() - 1)) - 1), False
     while others:
-        other, others = trailing_zeros(others), others & others - 1
+        other, others = trailing_zeros(others), others & (others - 1)
         for index in range(4):
-            theirs = from_member(buckets[index], other)
+            theirs = from_rank(buckets[index], other)
             shared = (theirs == buckets[0]) | (theirs == buckets[1]) | (theirs == buckets[2]) | (theirs == buckets[3])
-            disturbed |= shared & (other < member())
-    return trailing_zeros(ballot(disturbed) | 1 << members())
+            disturbed |= shared & (other < thread_rank())
+    return trailing_zeros(ballot(disturbed) | (1 << subwarp_size()))
 
 
-@kernel(grain=1, width=32, team=32)
+@kernel(grain=1, width=32, subwarp=32)
 def _shuffle(
     item: int, plan: Plan, first_number: int, step: int, records: Int32s, heads: Int32s, switches: Int64s
 ) -> None:
     records = after(records, item * plan.edges * _RECORD)
     edges = _EdgeSet(records, after(heads, item << plan.bucket_bits), plan.bucket_bits)
     _fill(edges, plan)
-    stream, attempt, own_switches = scramble(scramble(~plan.seed) ^ first_number + item * step), 0, 0
+    stream, attempt, own_switches = scramble(scramble(~plan.seed) ^ (first_number + item * step)), 0, 0
     while attempt < plan.attempts:
-        word = scramble(stream ^ wrapped_product(attempt + member(), HASH_MULTIPLIER))
-        one = shift_right(word, 32) * plan.edges >> 32
+        word = scramble(stream ^ wrapped_product(attempt + thread_rank(), HASH_MULTIPLIER))
+        one = (shift_right(word, 32) * plan.edges) >> 32
         first, last = (0, plan.one_way) if one < plan.one_way else (plan.one_way, plan.edges)
         word = scramble(word)
-        other, turned = first + (shift_right(word, 32) * (last - first) >> 32), word & (one >= plan.one_way)
+        other, turned = first + ((shift_right(word, 32) * (last - first)) >> 32), word & (one >= plan.one_way)
         a, b = records[one * _RECORD + _SOURCE], records[one * _RECORD + _TARGET]
         c, d = records[other * _RECORD + (_SOURCE ^ turned)], records[other * _RECORD + (_TARGET ^ turned)]
         ab, cd, ad, cb = _bucket(edges, a, b), _bucket(edges, c, d), _bucket(edges, a, d), _bucket(edges, c, b)
         switching = a != d and c != b and not _has(edges, ad, a, d) and not _has(edges, cb, c, b)
         made = min(_undisturbed(switching, (ab, cd, ad, cb)), plan.attempts - attempt)
-        meet()
-        if switching and member() < made:
+        subwarp_sync()
+        if switching and thread_rank() < made:
             _take(edges, ab, one)
             _take(edges, cd, other)
             _put(edges, ad, one, a, d)
             _put(edges, cb, other, c, b)
             own_switches += 1
-        meet()
+        subwarp_sync()
         attempt += made
-    switches[item] = team_sum(own_switches)
+    switches[item] = subwarp_sum(own_switches)
 
 
 def _switched(backend: Backend, plan: Plan, numbers: range) -> tuple[Int32s, Int64s]:

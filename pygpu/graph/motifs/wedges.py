@@ -7,9 +7,16 @@ from typing import NamedTuple
 
 from pygpu.graph.engine import DESCEND, DONE, OUT, Graph, Shape, Worker
 from pygpu.graph.motifs.ranked import Ranked, add_one, degree, first_from
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.subwarps import (
+    strided_range,
+    subwarp_max,
+    subwarp_size,
+    subwarp_sum,
+    subwarp_sync,
+    thread_rank,
+)
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import meet, member, members, own_share, team_max, team_sum
 
 # The scratch has so many slots for each end: one, or by whether the middle is above the root, or by the two ways.
 PLAIN, BY_HEIGHT, BY_WAYS = 1, 2, 9
@@ -59,14 +66,16 @@ def _entries_to(graph: Graph, middle: int, low: int, high: int) -> tuple[int, in
 
 @portable
 def own_middles(step: Step, last: int) -> range:
-    return range(step.first + (member() >> step.group_bits), last, max(1, members() >> step.group_bits))
+    return range(step.first + (thread_rank() >> step.group_bits), last, max(1, subwarp_size() >> step.group_bits))
 
 
 @portable
 def own_ends(graph: Graph, step: Step, middle: int, low: int) -> range:
     """Return this member's share of the middle's entries that lead to vertices from `low` to the step's last end."""
     first, last = _entries_to(graph, middle, low, step.high)
-    return range(first + (member() & (1 << step.group_bits) - 1), last, min(members(), 1 << step.group_bits))
+    return range(
+        first + (thread_rank() & ((1 << step.group_bits) - 1)), last, min(subwarp_size(), 1 << step.group_bits)
+    )
 
 
 @portable
@@ -79,12 +88,12 @@ def next_step(graph: Graph, table: Table, first: int, last: int, task: Int64s, c
     """Take the next ends out of a task. There are none if it is halved, or has no wedges."""
     low, high = task[0], task[1]
     wedges, least = 0, high
-    for entry in own_share(first, last):
+    for entry in strided_range(first, last):
         onward, stop = _entries_to(graph, graph.neighbours[entry], low, high)
         if onward < stop:
             wedges, least = wedges + stop - onward, min(least, graph.neighbours[onward])
-    wedges, low = team_sum(wedges), -team_max(-least)
-    meet()
+    wedges, low = subwarp_sum(wedges), -subwarp_max(-least)
+    subwarp_sync()
     flags, end, group_bits = DONE, low, 0
     if wedges > max(table.wedges, WEDGES_FOR_A_SEARCH * (last - first)) and high - low > 1:
         half = (low + high) >> 1
@@ -92,7 +101,9 @@ def next_step(graph: Graph, table: Table, first: int, last: int, task: Int64s, c
     elif wedges:
         task[0] = end = min(high, low + table.ends)
         flags = DONE if end == high else 0
-    while 2 << group_bits <= members() and (last - first) << group_bits + 1 <= max(members(), wedges // table.rounds):
+    while (2 << group_bits) <= subwarp_size() and ((last - first) << (group_bits + 1)) <= max(
+        subwarp_size(), wedges // table.rounds
+    ):
         group_bits += 1
     return Step(flags, first, last, low, end, end - low > SPARSE * wedges, group_bits)
 
@@ -100,16 +111,16 @@ def next_step(graph: Graph, table: Table, first: int, last: int, task: Int64s, c
 @portable
 def tally(graph: Graph, table: Table, worker: Worker, step: Step) -> None:
     """Count the wedges to each end. If they are sparse, the slots of other vertices are left as they were."""
-    for word in own_share(0, 0 if step.is_sparse else (step.high - step.low) * table.slots):
+    for word in strided_range(0, 0 if step.is_sparse else (step.high - step.low) * table.slots):
         worker.scratch[word] = 0
     for entry in own_middles(step, step.last if step.is_sparse else 0):
         for onward in own_ends(graph, step, graph.neighbours[entry], step.low):
             for slot in range(table.slots):
                 worker.scratch[(graph.neighbours[onward] - step.low) * table.slots + slot] = 0
-    meet()
+    subwarp_sync()
     for entry in own_middles(step, step.last):
         is_above = graph.neighbours[entry] > worker.path[0]
         for onward in own_ends(graph, step, graph.neighbours[entry], step.low):
             slot = slot_of_ways(graph.ways[entry], graph.ways[onward]) if table.slots == BY_WAYS else is_above
             add_one(worker.scratch, (graph.neighbours[onward] - step.low) * table.slots + slot)
-    meet()
+    subwarp_sync()

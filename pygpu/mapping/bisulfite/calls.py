@@ -8,7 +8,7 @@ from pygpu.formats import bam
 from pygpu.formats.bases import base_at
 from pygpu.formats.contexts import CONTEXTS, C, G, call_letter, context_at
 from pygpu.mapping.mapped import Mapped, read_base
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int64s, kernel, portable
 
 # Calls by context, unmethylated and then methylated; then templates by their strand, or by why they have none.
@@ -30,7 +30,7 @@ def _outcome(mapped: Mapped, first_read: int) -> int:
     for read in range(first_read, first_read + 1 + mapped.paired):
         record = mapped.first_record[read]
         if mapped.placements.quality[record]:
-            is_copy = mapped.bottom[record] ^ mapped.reverse[record] ^ read - first_read
+            is_copy = mapped.bottom[record] ^ mapped.reverse[record] ^ (read - first_read)
             return TOP + 2 * is_copy + mapped.bottom[record]
         if mapped.contig[record] >= 0 or mapped.placements.rival_score[record]:
             outcome = AMBIGUOUS
@@ -55,7 +55,7 @@ def _call(record: int, mapped: Mapped, records: int, calls: Calls, counts: Int16
         for step in range(size * (kind == bam.MATCH)):
             if base_at(words, position + step) == cytosine:
                 base = read_base(mapped.text, bases, length, reverse, place + step)
-                if base | 2 == cytosine | 2:
+                if (base | 2) == (cytosine | 2):
                     context, methylated = context_at(words, position + step, bottom), int(base == cytosine)
                     calls.letters[first + place + step] = call_letter(context, methylated)
                     if is_counted:

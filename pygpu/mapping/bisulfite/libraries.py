@@ -10,11 +10,11 @@ import numpy as np
 
 from pygpu.formats.bases import PER_WORD, where_base, word_at
 from pygpu.formats.contexts import C, G
-from pygpu.formats.fastq import Batch
-from pygpu.mapping.strands import Strands, pack_strands, start_of
+from pygpu.mapping.short.strands import Strands, pack_strands, start_of
+from pygpu.reads.batch import ReadBatch
 from pygpu.run_log import warn
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import count_ones
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.kernels import Bytes, kernel, portable
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def origins_of(backend: Backend, strands: Strands, paired: bool) -> Bytes:
     return origins
 
 
-def choose_library(backend: Backend, sample: Sequence[Batch], stated: str | None, lane: str) -> int | None:
+def choose_library(backend: Backend, sample: Sequence[ReadBatch], stated: str | None, lane: str) -> int | None:
     """Return the library to map a lane as, or None if it needs none. Warn if its first templates disagree."""
     if not sample:
         return None

@@ -9,11 +9,11 @@ import numpy as np
 from pygpu.errors import UsageError, check_range
 from pygpu.formats import bam
 from pygpu.formats.bases import LETTERS, word_at
-from pygpu.mapping.candidates import Search
-from pygpu.mapping.hits import diagonal_of, strand_of
 from pygpu.mapping.mapped import Mapped
-from pygpu.runtime.backend import Backend
-from pygpu.runtime.bits import shift_right
+from pygpu.mapping.short.candidates import Search
+from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 LONGEST_FRAGMENT = 1000  # so that a search for the next site stays within the padding
@@ -91,11 +91,11 @@ def _clip(record: int, mapped: Mapped, digest: _Digest) -> None:
 
     number, step = (alignments.first_operation[record], 1) if bottom else (alignments.last_operation[record] - 1, -1)
     in_genome = in_read = 0
-    while in_genome < excess or mapped.cigar[number] & 15 != bam.MATCH:
+    while in_genome < excess or (mapped.cigar[number] & 15) != bam.MATCH:
         kind = mapped.cigar[number] & 15
         in_genome, in_read = in_genome + (kind != bam.INSERTION), in_read + (kind != bam.DELETION)
         mapped.cigar[number] -= 1 << 4
-        number += step * (mapped.cigar[number] >> 4 == 0)
+        number += step * ((mapped.cigar[number] >> 4) == 0)
     if bottom:
         alignments.position[record] += in_genome
         alignments.start[record] += in_read

@@ -3,19 +3,19 @@
 import numpy as np
 
 from pygpu.mapping.bisulfite.libraries import COMPLEMENTARY, EITHER, ORIGINAL, origins_of
-from pygpu.mapping.copies import in_three_letters
-from pygpu.mapping.index import SeedIndex
-from pygpu.mapping.seeds import Coverage, find_hits
-from pygpu.mapping.strands import Strands
-from pygpu.runtime.backend import Backend
+from pygpu.mapping.index.converted_reference import in_three_letters
+from pygpu.mapping.index.seed_index import SeedIndex
+from pygpu.mapping.short.seeds import Coverage, find_hits
+from pygpu.mapping.short.strands import Strands
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 
 @kernel()
 def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words: Int64s, bottom: Bytes) -> None:
     """Read 1 of an original strand lies forward on the top copy, and reversed on the bottom. EITHER leaves a blank."""
-    origin = origins[strand >> 1 + paired]
-    bottom[strand] = (strand ^ (strand >> 1) * paired ^ origin) & 1
+    origin = origins[strand >> (1 + paired)]
+    bottom[strand] = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
     if origin != EITHER:
         for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
             words[word] = in_three_letters(strands.words[word], bottom[strand])

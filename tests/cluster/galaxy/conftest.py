@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 import pytest
-from commands import pygpu, run
 from pipeline.runner import ROOT
+from support.commands import pygpu, run
 
 from ..servers import daemon, slurm_cluster, wait_for
 from .portal import Portal

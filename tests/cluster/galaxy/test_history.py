@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 import pysam
-from commands import records
 from lxml import html
+from support.commands import records
 
 from .conftest import SETTINGS
 

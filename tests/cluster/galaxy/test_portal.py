@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from commands import lines, pygpu, records
+from support.commands import lines, pygpu, records
 
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
 

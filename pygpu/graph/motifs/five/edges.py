@@ -10,8 +10,8 @@ from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.five.terms import add_term
 from pygpu.graph.motifs.five.triangles import Triangles, on_edge, shared_thirds, thirds_from
 from pygpu.graph.motifs.ranked import Ranked, degree, place_of
+from pygpu.runtime.device.subwarps import strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int64s, portable
-from pygpu.runtime.teams import meet, member, members, own_share
 
 
 class Edges(NamedTuple):
@@ -70,7 +70,7 @@ def _count_at_triangle(data: Edges, worker: Worker, ab: int, a: int, b: int, c: 
 def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
     """A task is the edge, and the place of its next third vertex above both ends."""
     a, b = data.ranked.lows[edge], data.ranked.graph.neighbours[data.ranked.entries[edge]]
-    for end in own_share(0, 2):
+    for end in strided_range(0, 2):
         _count_at_end(data, worker, edge, b if end else a, a if end else b)
     place = thirds_from(data.triangles, edge, b)
     worker.path[0], worker.path[1], task[0], task[1] = a, b, edge, place
@@ -80,11 +80,13 @@ def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
 def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     edge, place = task[0], task[1]
     last = data.triangles.offsets[edge + 1]
-    meet()
-    task[1] = place + members()
-    if place + member() < last:
-        _count_at_triangle(data, worker, edge, worker.path[0], worker.path[1], data.triangles.thirds[place + member()])
-    return DONE if place + members() >= last else 0
+    subwarp_sync()
+    task[1] = place + subwarp_size()
+    if place + thread_rank() < last:
+        _count_at_triangle(
+            data, worker, edge, worker.path[0], worker.path[1], data.triangles.thirds[place + thread_rank()]
+        )
+    return DONE if place + subwarp_size() >= last else 0
 
 
-EDGES = Application(_start, _expand, team=8)
+EDGES = Application(_start, _expand, subwarp=8)

@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from pygpu.graph.engine import Worker, add_count
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.bits import wrapped_product, wrapped_sum
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.bits import wrapped_product, wrapped_sum
 from pygpu.runtime.kernels import portable
 
 # How often each copy of a pattern is counted, whether or not its vertices have further edges
@@ -43,7 +43,7 @@ def add_term(worker: Worker, graph: int, pattern: int, wide: int, narrow: int) -
     """Add the product of a 64-bit and a 32-bit number, both signed."""
     if wide and narrow:
         counter, low = graph * COUNTERS + 2 * pattern, wrapped_product(wide, narrow)
-        high = (wide >> _HALF) * narrow + ((wide & (1 << _HALF) - 1) * narrow >> _HALF) >> _HALF
+        high = ((wide >> _HALF) * narrow + (((wide & ((1 << _HALF) - 1)) * narrow) >> _HALF)) >> _HALF
         old = atomic_add(worker.counts, counter, low)
         high += wrapped_sum(old, low) < old  # `low` counts as unsigned, so the sum falls only when it wraps
         if high:
@@ -52,4 +52,4 @@ def add_term(worker: Worker, graph: int, pattern: int, wide: int, narrow: int) -
 
 def joined(counts: NDArray[Any]) -> NDArray[Any]:
     """Put the words together. Return a row for each graph, in the order of TIMES."""
-    return (counts[::2] + (counts[1::2] << 2 * _HALF)).reshape(-1, len(TIMES))
+    return (counts[::2] + (counts[1::2] << (2 * _HALF))).reshape(-1, len(TIMES))

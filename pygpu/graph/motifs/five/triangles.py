@@ -6,8 +6,8 @@ import numpy as np
 
 from pygpu.graph.engine import edge_place
 from pygpu.graph.motifs.ranked import Ranked, degree, first_from
-from pygpu.runtime.atomics import atomic_add
-from pygpu.runtime.backend import Backend
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 

@@ -86,4 +86,4 @@ def _expand(data: Wedges, worker: Worker, size: int, task: Int64s, child: Int64s
     return step.flags
 
 
-WEDGES = Application(_start, _expand, team=32)
+WEDGES = Application(_start, _expand, subwarp=32)

@@ -1,0 +1,1 @@
+"""Benchmarks of alignment, search and consensus."""

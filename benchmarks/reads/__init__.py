@@ -1,0 +1,1 @@
+"""Benchmarks of the commands that take sequencing reads."""

@@ -1,0 +1,53 @@
+"""Add up the card's own time in every kernel of a mapping run, CuPy's too, from the first read to the finished BAM.
+
+Batches run one at a time, so no kernel hides behind another. This needs PyTorch, for its profiler.
+"""
+
+import importlib
+import logging
+from collections import Counter
+
+from benchmarks.support.timing import parser_for, simulated, stored_index
+from pygpu.mapping import Lane, map_reads
+from pygpu.runtime.kernels import KERNELS
+
+STAGES = {  # by the first of these that a kernel's name holds
+    "copies to and from the host": ("Memcpy HtoD", "Memcpy DtoH"),
+    "parsing": ("fastq", "mapping.strands"),
+    "seeds": ("mapping.anchors", "mapping.seeds"),
+    "ungapped scores": ("mapping.candidates",),
+    "gapped alignment": ("align.", "mapping.extension", "mapping.rescue", "mapping.alignments", "mapping.starts"),
+    "BAM records": ("mapping.records", "mapping.tallies", "mapping.duplicates", "mapping.optical", "bam_index"),
+    "pairing and MAPQ": ("mapping.",),
+    "compression": ("deflate", "bgzf"),
+    "sorting": ("Sort", "sort"),
+    "scans and array steps": ("",),
+}
+
+
+def main() -> None:
+    args = parser_for(__doc__, pairs=20_000_000).parse_args()
+    reads, index = simulated(args, args.pairs), stored_index(args)
+    profiler = importlib.import_module("torch.profiler")
+    logging.getLogger("pygpu").setLevel(logging.DEBUG)  # which is what makes the batches take turns
+    with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as profile:
+        lanes, output = [Lane(reads[0], reads[1])], args.work / "speed.bam"
+        map_reads(args.reference, lanes, output, index=index, device="cuda", threads=args.threads)
+    events = [event for event in profile.profiler.kineto_results.events() if event.device_type().name == "CUDA"]
+    loaded = max(event.start_ns() for event in events if "_sum_tile" in event.name())
+    by_symbol, by_kernel, by_stage = Counter[str](), Counter[str](), Counter[str]()
+    for event in events:
+        by_symbol[event.name()] += event.duration_ns() * (event.start_ns() > loaded)
+    for symbol, time in by_symbol.items():
+        own = [kernel.name for kernel in KERNELS if kernel.name.replace(".", "_") in symbol]
+        name = max(own, key=len, default=symbol)
+        by_kernel[name[:100]] += time
+        by_stage[next(stage for stage, marks in STAGES.items() if any(mark in name for mark in marks))] += time
+    for name, time in [*by_kernel.most_common(40), *by_stage.most_common()]:
+        print(f"{time / 1e9:7.3f} s  {name}")
+    seconds = (by_stage.total() - by_stage[next(iter(STAGES))]) / 1e9
+    print(f"kernels: {seconds:.2f} s for {2 * args.pairs:,} reads; {2 * args.pairs / seconds / 1e6:.1f} M reads/s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Simulators, scorers and clocks that the benchmarks share."""

@@ -1,0 +1,1 @@
+"""Banded Smith-Waterman-Gotoh alignment with affine gaps, for the mappers."""

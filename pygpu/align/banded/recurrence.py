@@ -1,0 +1,90 @@
+"""The scoring rules that every schedule shares.
+
+An alignment is local, with a bonus for each end of the query that it reaches. Row i is the query's base i.
+A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query base i with target base
+`low + c + i`. A cell takes a match from (i - 1, c), a deletion from (i, c - 1), or an insertion from
+(i - 1, c + 1). Among equal scores, the alignment ends in the first row, and there in the last column.
+"""
+
+from typing import Any, NamedTuple
+
+from pygpu.formats.contexts import A, C, T
+from pygpu.runtime.device.simd import add, add_max, broadcast, max_or_zero
+from pygpu.runtime.kernels import Int32s, Int64s, portable
+
+LONGEST_QUERY = 1000
+WIDEST_BAND = 256
+QUERY_MARGIN = 32  # positions that must be readable on either side of a query
+TRANSITION = C ^ T
+
+
+class Scoring(NamedTuple):
+    """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
+
+    A whole query must score under 2,048, and the bonus must not pay for a gap.
+    """
+
+    match: int
+    mismatch: int
+    gap_open: int
+    gap_extend: int
+    end_bonus: int
+
+
+class Sequences(NamedTuple):
+    """Packed bases. Equal codes match, so a query spells anything ambiguous as NO_BASE.
+
+    Unless `bottom` is 0, a query's T also matches a C before that position, and its A a G from there on.
+    """
+
+    queries: Int64s
+    targets: Int64s
+    bottom: int = 0
+
+
+class Bands(NamedTuple):
+    query: Int64s  # the position of its first base
+    length: Int32s
+    low: Int64s
+
+
+class Ends(NamedTuple):
+    """The best score in each band, with its bonuses, and the cell in which it ends."""
+
+    score: Int32s
+    row: Int32s
+    column: Int32s
+
+
+class Steps(NamedTuple):
+    """What each move adds to a score."""
+
+    mismatch: Any
+    gap_first: Any
+    gap_next: Any
+
+
+@portable
+def converted_base(bottom: int, position: int) -> int:
+    """Return the query base that also matches the one that differs from it in the bit TRANSITION, or -1."""
+    return -1 if not bottom else A if position >= bottom else T
+
+
+@portable
+def steps_of(scoring: Scoring, like: Any, scale: int) -> Steps:
+    return Steps(
+        broadcast(like, -scale * scoring.mismatch),
+        broadcast(like, -scale * (scoring.gap_open + scoring.gap_extend)),
+        broadcast(like, -scale * scoring.gap_extend),
+    )
+
+
+@portable
+def advance(rewarded: Any, deletion: Any, insertion: Any, steps: Steps) -> tuple[Any, Any, Any]:
+    """Return a cell's score, and the scores of a deletion and an insertion that leave it.
+
+    `rewarded` is the score of the cell before it on the diagonal, plus match + mismatch if the bases match.
+    """
+    cell = max_or_zero(add_max(rewarded, steps.mismatch, insertion), deletion)
+    opened = add(cell, steps.gap_first)
+    return cell, add_max(deletion, steps.gap_next, opened), add_max(insertion, steps.gap_next, opened)

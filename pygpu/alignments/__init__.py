@@ -1,0 +1,1 @@
+"""From any mapper's alignments to a sorted, duplicate-marked and indexed file. Private."""

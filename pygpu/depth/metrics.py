@@ -1,0 +1,97 @@
+"""Reduce a run to the few figures and curves of its report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pygpu.depth.normalisation import LEVELS, Floats, Signal, by_percent, centred_log2
+from pygpu.depth.sweep import Coverage
+from pygpu.depth.territory import Depths
+from pygpu.formats.bed import Intervals
+from pygpu.formats.fasta.reference import Reference
+
+MOST_CONTIGS, MOST_POINTS = 200, 4000
+_SD_PER_MAD = 1.4826
+_DECIMALS, _SHARE_DECIMALS = 4, 6
+
+
+@dataclass(frozen=True)
+class DepthSummary:
+    """The `summary` of the JSON report."""
+
+    records: int  # all that were read
+    counted_reads: float  # those that passed the filters, each by its weight
+    mean_depth: float  # of all bases, or of those in the regions, that are not N in the reference
+    median_depth: float | None  # of the windows that are not masked
+    windows: int
+    masked_windows: int
+    noise_before: float | None  # the robust standard deviation of log2 depth
+    noise_after: float | None  # that of the log2 ratio in the .cnr
+    covered_20x: float  # the share of the mean's bases that are at least this deep
+    covered_30x: float
+    mean_depth_with_duplicates: float
+    n_bases: int  # that the mean leaves out
+
+
+def _rounded(values: Any) -> Any:
+    return np.round(values, _DECIMALS).tolist()
+
+
+def _noise(log2: Floats) -> float | None:
+    return _rounded(_SD_PER_MAD * np.median(abs(log2 - np.median(log2)))) if len(log2) else None
+
+
+def summarise(coverage: Coverage, signal: Signal) -> DepthSummary:
+    scope, unmasked, usable = coverage.regions or coverage.genome, signal.depth[~np.isnan(signal.log2)], signal.usable
+    reads = round(coverage.reads, _DECIMALS)
+    return DepthSummary(
+        coverage.records,
+        int(reads) if reads.is_integer() else reads,
+        _rounded(coverage.territory.mean),
+        _rounded(np.median(unmasked)) if len(unmasked) else None,
+        len(signal.depth),
+        len(signal.depth) - len(unmasked),
+        _noise(centred_log2(signal.depth[usable])),
+        _noise(signal.log2[usable]),
+        round(coverage.territory.covered(20), _SHARE_DECIMALS),
+        round(coverage.territory.covered(30), _SHARE_DECIMALS),
+        _rounded(coverage.with_duplicates.mean),
+        int(scope.bases.sum() - coverage.territory.at_least[0]),
+    )
+
+
+def covered(depths: Depths) -> list[float]:
+    """Return the share of bases with a depth of at least 0, 1, 2 and so on."""
+    return [1.0, *(round(depths.covered(depth), _SHARE_DECIMALS) for depth in range(1, len(depths.at_least)))]
+
+
+def gc_bias(signal: Signal, method: str) -> dict[str, list[float]]:
+    level, usable, curves = LEVELS[method], signal.usable, {}
+    for name, depth in ("before", signal.depth), ("after", signal.normalised):
+        depth, edges = by_percent(signal.percent[usable], depth[usable])
+        percents = np.flatnonzero(counts := np.diff(edges))
+        levels = np.array([level(depth[edges[percent] : edges[percent + 1]]) for percent in percents])
+        curves[name] = _rounded(levels / level(depth)) if len(depth) else []
+    return {"gc": percents.tolist(), "windows": counts[percents].tolist(), **curves}
+
+
+def track(reference: Reference, windows: Intervals, signal: Signal) -> dict[str, Any]:
+    """Merge neighbouring unmasked windows of the longest contigs into points."""
+    present = np.flatnonzero(np.bincount(windows.contig))
+    contigs = np.sort(present[np.argsort(-np.array(reference.lengths)[present], kind="stable")[:MOST_CONTIGS]])
+    rows = np.flatnonzero(np.isin(windows.contig, contigs))
+    points = windows.contig[rows] + np.arange(len(rows)) // -(-len(rows) // (MOST_POINTS - MOST_CONTIGS))
+    unmasked = ~np.isnan(signal.log2[rows])
+    rows, firsts = rows[unmasked], np.flatnonzero(np.diff(points[unmasked], prepend=-1))
+
+    def means(values: Floats) -> Floats:
+        return np.add.reduceat(values, firsts) / np.diff(firsts, append=len(rows))
+
+    return {
+        "contigs": [{"name": reference.names[contig], "length": reference.lengths[contig]} for contig in contigs],
+        "contig": contigs.searchsorted(windows.contig[rows[firsts]]).tolist(),
+        "position": means((windows.start + windows.end)[rows] / 2).astype(np.int64).tolist(),
+        "depth": _rounded(means(signal.depth[rows])),
+        "log2": _rounded(np.log2(means(np.exp2(signal.log2[rows])))),  # so that one empty window does not sink a point
+    }

@@ -1,0 +1,62 @@
+"""Find a BAM record's tags inside kernels (SAM specification, section 4.2.4)."""
+
+from pygpu.formats.bam.boundaries import get_int32, tags_offset
+from pygpu.formats.byte_cursor import get_bytes
+from pygpu.runtime.kernels import Bytes, portable
+
+CHARACTER, FLOAT, TEXT, HEX, ARRAY = b"AfZHB"
+_INT8, _INT16, _INT32 = b"csi"  # in upper case they have no sign
+_LOWER_CASE = 32
+
+
+@portable
+def _integer_size(kind: int) -> int:
+    kind |= _LOWER_CASE
+    return 1 if kind == _INT8 else 2 if kind == _INT16 else 4 if kind == _INT32 else 0
+
+
+@portable
+def _fixed_size(kind: int) -> int:
+    return 1 if kind == CHARACTER else 4 if kind == FLOAT else _integer_size(kind)
+
+
+@portable
+def find_tag(data: Bytes, record: int, name: int) -> int:
+    """Return the offset of a tag's type, which its value follows, or 0 unless it lies whole within the record.
+
+    `record` is the record's offset, and `name` a two-letter `bam.tag`.
+    """
+    at, end = record + tags_offset(data, record), record + 4 + get_int32(data, record)
+    while at + 3 < end:
+        kind, following = data[at + 2], at + 3
+        if kind == TEXT or kind == HEX:  # noqa: SIM109 (`in` costs a tuple)
+            while following < end and data[following]:
+                following += 1
+            following += 1
+        elif kind == ARRAY and at + 8 <= end:
+            following += 5 + _fixed_size(data[at + 3]) * get_bytes(data, at + 4, 4)
+        else:
+            following += _fixed_size(kind)
+        if following == at + 3 or following > end:
+            break
+        if get_bytes(data, at, 2) == name:
+            return at + 2
+        at = following
+    return 0
+
+
+@portable
+def integer_tag(data: Bytes, record: int, name: int, missing: int) -> int:
+    at = find_tag(data, record, name)
+    size = _integer_size(data[at]) if at else 0
+    if not size:
+        return missing
+    value = get_bytes(data, at + 1, size)
+    return value - ((value >> (8 * size - 1)) << (8 * size)) if data[at] & _LOWER_CASE else value
+
+
+@portable
+def letter_tag(data: Bytes, record: int, name: int) -> int:
+    """Return the first letter of a text or character tag, or 0."""
+    at = find_tag(data, record, name)
+    return data[at + 1] if at and (data[at] == TEXT or data[at] == CHARACTER) else 0

@@ -1,0 +1,1 @@
+"""FASTA: a reference genome on the device, and sequences of any alphabet on the host."""

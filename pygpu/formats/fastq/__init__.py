@@ -1,0 +1,1 @@
+"""FASTQ records, parsed on the device."""

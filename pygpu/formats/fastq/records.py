@@ -1,0 +1,160 @@
+"""Parse and check FASTQ records on the device."""
+
+from typing import NamedTuple
+
+from pygpu.formats.bases import NO_BASE, code_of, first_non_base, is_blank
+from pygpu.runtime.device.bits import scramble, wrapped_product
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+
+PHRED = 33
+LONGEST_READ = 1000
+LONGEST_NAME = 254  # BAM's limit
+FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
+
+
+class Reads(NamedTuple):
+    """One row a read; mates are rows 2i and 2i + 1. `name`, `bases` and `qualities` are offsets in the text."""
+
+    name: Int64s
+    name_length: Int32s  # up to the first blank, less a final /1 or /2, or the read's number that SRA gives mates
+    name_hash: Int64s
+    bases: Int64s
+    qualities: Int64s
+    length: Int32s
+
+
+class Source(NamedTuple):
+    """One of the files whose records make up a batch's text."""
+
+    start: int  # in that text
+    newlines: Int64s  # counted from there
+    number: int
+    files: int
+    phred: int  # the letter of quality 0
+
+
+@portable
+def line_end(text: Bytes, start: int, newline: int) -> int:
+    """Return where a line ends, less its trailing blanks."""
+    while newline > start and is_blank(text[newline - 1]):
+        newline -= 1
+    return newline
+
+
+@portable
+def same_text(text: Bytes, first: int, second: int, length: int) -> bool:
+    changed = 0
+    for place in range(length):
+        changed |= text[first + place] ^ text[second + place]
+    return changed == 0
+
+
+@portable
+def _set_name(text: Bytes, start: int, end: int, reads: Reads, row: int) -> None:
+    hashed = 0
+    for place in range(start, end):
+        hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
+    reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
+
+
+@portable
+def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int) -> int:
+    if text[title] != 64:
+        return NO_AT
+    start = end = title + 1
+    while end < title_end and 32 < text[end] < 127 and text[end] != 64:
+        end += 1
+    if end < title_end and text[end] != 32 and text[end] != 9:
+        return BAD_NAME
+    if end - start > 2 and text[end - 2] == 47 and 49 <= text[end - 1] <= 50:
+        end -= 2
+    if not 0 < end - start <= LONGEST_NAME:
+        return BAD_NAME
+    _set_name(text, start, end, reads, row)
+    return FINE
+
+
+@portable
+def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Reads, row: int) -> int:
+    base, newlines = source.start, source.newlines
+    bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
+    title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
+    length = line_end(text, bases, plus - 1) - bases
+    problem = _parse_name(text, title, title_end, reads, row)
+    if problem:
+        return problem
+    if text[plus] != 43:
+        return NO_PLUS
+    repeated = plus_end - plus - 1
+    if repeated and (repeated >= title_end - title or not same_text(text, title + 1, plus + 1, repeated)):
+        return OTHER_TITLE
+    if line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
+        return UNEQUAL_LENGTHS
+    if length > LONGEST_READ:
+        return TOO_LONG
+    bad_base = bad_quality = False
+    for place in range(length):
+        bad_base |= code_of(text[bases + place]) == NO_BASE
+        bad_quality |= (text[qualities + place] < source.phred) | (text[qualities + place] > 126)
+    if source.phred != PHRED:
+        for place in range(qualities, qualities + length):
+            text[place] += PHRED - source.phred
+    reads.bases[row], reads.qualities[row], reads.length[row] = bases, qualities, length
+    return BAD_BASE if bad_base else BAD_QUALITY if bad_quality else FINE
+
+
+@kernel(grain=1024)
+def parse_records(record: int, text: Bytes, source: Source, reads: Reads, problems: Bytes) -> None:
+    """This also rewrites the qualities as Phred+33."""
+    title = source.start + (source.newlines[4 * record - 1] + 1 if record else 0)
+    row = record * source.files + source.number
+    problems[row] = _parse_record(text, title, source, 4 * record, reads, row)
+
+
+@kernel()
+def quality_range(record: int, text: Bytes, source: Source, reads: Reads, lowest: Bytes, highest: Bytes) -> None:
+    row, low, high = record * source.files + source.number, 255, 0
+    for place in range(reads.qualities[row], reads.qualities[row] + reads.length[row]):
+        low, high = min(low, text[place]), max(high, text[place])
+    lowest[record], highest[record] = low, high
+
+
+@portable
+def _has_read_number(text: Bytes, start: int, end: int) -> bool:
+    """Know `run.spot.read`. In `run.spot` the last number tells templates apart, not mates."""
+    place = end - 3
+    while place > start and 48 <= text[place] <= 57:
+        place -= 1
+    return start < place < end - 3 and text[place] == 46 and text[end - 2] == 46 and 49 <= text[end - 1] <= 57
+
+
+@kernel()
+def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
+    """Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7."""
+    one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
+    same = length == reads.name_length[2 * pair + 1] and same_text(text, one, other, length - 1)
+    if same and text[one + length - 1] != text[other + length - 1]:
+        same = _has_read_number(text, one, one + length) and _has_read_number(text, other, other + length)
+        for row in range(2 * pair, 2 * pair + 2 * same):
+            _set_name(text, reads.name[row], reads.name[row] + length - 2, reads, row)
+    differ[pair] = not same
+
+
+def explain(problem: int, lines: list[bytes], phred: int) -> tuple[int, str]:
+    """Return which of a record's four lines is at fault, and why."""
+    title, bases, plus, qualities = lines
+    not_a_base = first_non_base(bases)
+    not_a_quality = qualities.translate(None, bytes(range(phred, 127)))[:1]
+    return {
+        NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
+        BAD_NAME: (
+            0,
+            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters but '@', found {title[:40]!r}",
+        ),
+        BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
+        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a tool for long reads"),
+        NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. Is a line missing?"),
+        OTHER_TITLE: (2, f"expected '+' alone or with the record's title, found {plus[:40]!r}"),
+        UNEQUAL_LENGTHS: (3, f"expected {len(bases)} qualities, one for each base, found {len(qualities)}"),
+        BAD_QUALITY: (3, f"expected Phred+{phred} qualities, from {chr(phred)!r} to '~', found {not_a_quality!r}"),
+    }[problem]

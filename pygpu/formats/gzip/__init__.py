@@ -1,0 +1,1 @@
+"""Deflate, gzip and BGZF."""

@@ -1,0 +1,1 @@
+"""Tables with one edge on each line, whose columns must be recognised."""

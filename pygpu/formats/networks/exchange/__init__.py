@@ -1,0 +1,1 @@
+"""Network formats with a fixed syntax."""

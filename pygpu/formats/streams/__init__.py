@@ -1,0 +1,1 @@
+"""Open inputs, and move their bytes to and from the device."""

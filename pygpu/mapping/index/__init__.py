@@ -1,0 +1,1 @@
+"""The seed index of a reference's k-mers."""

@@ -1,0 +1,49 @@
+"""The insert-size model of a lane. An insert runs from one mate's 5' end to the other's; they face inwards."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.run_log import warn
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Bytes, Int64s
+
+logger = logging.getLogger(__name__)
+PAIRS_TO_LEARN_FROM = 1 << 15  # always a lane's first, so that the model does not depend on batches
+FEWEST_PAIRS = 25
+LONGEST_INSERT = 5000
+UNINFORMED_LONGEST = 1000
+_HIGHEST_PENALTY = 40
+
+
+class InsertModel(NamedTuple):
+    """Inserts of 1 to `longest` bases are proper. `penalty[size]` is in Phred, against the likeliest size."""
+
+    longest: int
+    penalty: Bytes
+
+
+def uninformed_model(backend: Backend) -> InsertModel:
+    return InsertModel(UNINFORMED_LONGEST, backend.zeros(UNINFORMED_LONGEST + 1, np.uint8))
+
+
+def fit_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
+    """Fit the inserts of pairs whose mates were each placed with confidence; 0 is a pair that does not face inwards."""
+    sizes = inserts[(inserts > 0) & (inserts <= LONGEST_INSERT)]
+    if len(inserts) >= FEWEST_PAIRS and 2 * len(sizes) < len(inserts):
+        warn(
+            "%s: only %d of %d pairs face inwards within %d bases. Other pairs are mapped, but not as proper pairs",
+            *(lane, len(sizes), len(inserts), LONGEST_INSERT),
+        )
+    if len(sizes) < FEWEST_PAIRS:
+        logger.info("%s: too few pairs to learn the insert size; allowing up to %d", lane, UNINFORMED_LONGEST)
+        return uninformed_model(backend)
+    low, median, high = np.percentile(sizes, [25, 50, 75])
+    # Amplicons have one size, and indels still change it.
+    spread = max((high - low) / 1.349, 15)
+    longest = min(int(max(median + 5 * spread, high + 3 * (high - low))), LONGEST_INSERT)
+    logger.info("%s: insert size %d (quartiles %d and %d), proper up to %d", lane, median, low, high, longest)
+    # Student's t with 8 degrees of freedom: real libraries have heavier tails than a normal curve.
+    penalty = 45 * np.log10(1 + ((np.arange(longest + 1) - median) / spread) ** 2 / 8)
+    return InsertModel(longest, backend.to_device(np.minimum(penalty.round(), _HIGHEST_PENALTY).astype(np.uint8)))

@@ -1,0 +1,78 @@
+"""Find each candidate's best partner among its mate's candidates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.mapping.short.candidates import Search
+from pygpu.mapping.short.hits import diagonal_of, hit_key, strand_of
+from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.scoring import PHRED_PER_POINT
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import scramble, shift_right, wrapped_sum
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable
+
+UNPAIRED_PENALTY = 17 * PHRED_PER_POINT
+MOST_PARTNERS = 256  # looked at for one candidate: satellites offer thousands
+ROW_BITS = 22  # which fit below a rank
+_HASH_BITS = 24
+
+
+class Partners(NamedTuple):
+    """By candidate."""
+
+    row: Int32s  # -1 for none
+    support: Int16s  # the partner's score less the insert's penalty, in Phred
+
+
+@portable
+def ranked(search: Search, row: int, value: int) -> int:
+    """Extend a value so that equals are ordered by favour, then by a hash of the read's name and the place."""
+    hit = search.candidates.hit[row]
+    place = (diagonal_of(hit) << 1) | (strand_of(hit) & 1)
+    hashed = shift_right(scramble(wrapped_sum(search.strands.name_hash[strand_of(hit) >> 1], place)), 64 - _HASH_BITS)
+    return (((value << 1) | search.favoured[row]) << _HASH_BITS) | hashed
+
+
+@portable
+def mate_diagonal(search: Search, row: int, insert: int) -> int:
+    """Return where the mate lies, on the other strand, if the pair has this insert."""
+    hit = search.candidates.hit[row]
+    read = strand_of(hit) >> 1
+    if strand_of(hit) & 1:
+        return diagonal_of(hit) + search.strands.length[read] - insert
+    return diagonal_of(hit) + insert - search.strands.length[read ^ 1]
+
+
+@portable
+def mate_window(search: Search, row: int, model: InsertModel) -> tuple[int, int]:
+    """Return the lowest and the highest diagonal of a proper mate, within the contig."""
+    near, far = mate_diagonal(search, row, 1), mate_diagonal(search, row, model.longest)
+    contig, mate = search.candidates.contig[row], (strand_of(search.candidates.hit[row]) >> 1) ^ 1
+    lowest = search.genome.starts[contig] - search.strands.length[mate]
+    return max(min(near, far), lowest), min(max(near, far), search.genome.ends[contig])
+
+
+@kernel()
+def _find_partner(row: int, search: Search, scores: Int16s, model: InsertModel, partners: Partners) -> None:
+    partner, support, best = -1, 0, 0
+    if scores[row]:
+        hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row]) ^ 3
+        (low, high), origin = mate_window(search, row, model), mate_diagonal(search, row, 0)
+        other = upper_bound(hits, search.first[strand], search.first[strand + 1], hit_key(strand, low, 1) - 1)
+        last = min(search.first[strand + 1], other + MOST_PARTNERS)
+        while other < last and diagonal_of(hits[other]) <= high:
+            value = PHRED_PER_POINT * scores[other] - model.penalty[abs(diagonal_of(hits[other]) - origin)]
+            if value > 0 and value >= support and ranked(search, other, value) > best:
+                partner, support, best = other, value, ranked(search, other, value)
+            other += 1
+    partners.row[row], partners.support[row] = partner, support
+
+
+def find_partners(backend: Backend, search: Search, scores: Int16s, model: InsertModel | None) -> Partners:
+    """Candidates that score 0 take no part. With no model, none has a partner."""
+    partners = Partners(backend.xp.full(len(scores), -1, np.int32), backend.zeros(len(scores), np.int16))
+    if model:
+        _find_partner(backend, len(scores), search, scores, model, partners)
+    return partners

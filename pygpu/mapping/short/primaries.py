@@ -1,0 +1,101 @@
+"""Choose each read's primary placement, for a pair both at once."""
+
+from typing import NamedTuple
+
+from pygpu.mapping.short.candidates import Search, candidates_of
+from pygpu.mapping.short.extension import Extended
+from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, ranked
+from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, bonuses
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
+from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
+
+
+class Primaries(NamedTuple):
+    """By read."""
+
+    row: Int32s  # the candidate; -1 for an unmapped read
+    proper: Bytes
+    alone: Int32s  # what the mate adds to a placement that has no partner, in Phred
+
+
+@portable
+def plain_score(extended: Extended, row: int, length: int) -> int:
+    return extended.score[row] - bonuses(extended.start[row], extended.end[row], length)
+
+
+@portable
+def likelihood(extended: Extended, partners: Partners, alone: int, row: int) -> int:
+    """Return the Phred-scaled score of the best pair that has this candidate."""
+    return PHRED_PER_POINT * extended.score[row] + max(partners.support[row], alone)
+
+
+@portable
+def _best_alone(search: Search, extended: Extended, read: int) -> int:
+    first, last = candidates_of(search, read)
+    best, best_rank, best_score = -1, 0, 1
+    for row in strided_range(first, last):
+        score = extended.score[row]
+        if score >= best_score and ranked(search, row, score) > best_rank:
+            best, best_rank, best_score = row, ranked(search, row, score), score
+    return subwarp_argmax(best_rank, best)
+
+
+@portable
+def _if_good(search: Search, extended: Extended, read: int, row: int) -> int:
+    return row if row >= 0 and plain_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
+
+
+@kernel(subwarp=8)
+def _choose_single(read: int, search: Search, extended: Extended, primaries: Primaries) -> None:
+    primaries.row[read] = _if_good(search, extended, read, _best_alone(search, extended, read))
+    primaries.proper[read] = primaries.alone[read] = 0
+
+
+@portable
+def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bool:
+    """Say whether both mates score enough, and whether they still face each other once clipped."""
+    hits = search.candidates.hit
+    forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
+    one = plain_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
+    other = plain_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
+    facing = diagonal_of(hits[forward]) + extended.start[forward] < diagonal_of(hits[reverse]) + extended.end[reverse]
+    return facing and min(one, other) >= LOWEST_PAIRED_SCORE and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
+
+
+@kernel(subwarp=8)
+def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partners, primaries: Primaries) -> None:
+    """Replace the mates' own choices with a proper pair, if that is at least as likely."""
+    read, apart = 2 * pair, -UNPAIRED_PENALTY
+    for mate in range(read, read + 2):
+        score = PHRED_PER_POINT * extended.score[primaries.row[mate]] if primaries.row[mate] >= 0 else 0
+        primaries.alone[mate ^ 1] = max(0, score - UNPAIRED_PENALTY)
+        apart += score
+    first, last = candidates_of(search, read)
+    best, best_rank = -1, 0
+    for row in strided_range(first, last):
+        partner, together = partners.row[row], PHRED_PER_POINT * extended.score[row] + partners.support[row]
+        if (
+            partner >= 0
+            and together >= apart
+            and ranked(search, row, together) > best_rank
+            and _is_proper(search, extended, row, partner)
+        ):
+            best, best_rank = row, ranked(search, row, together)
+    best = subwarp_argmax(best_rank, best)
+    subwarp_sync()
+    if best >= 0:
+        primaries.row[read], primaries.row[read + 1] = best, partners.row[best]
+        primaries.proper[read] = primaries.proper[read + 1] = 1
+
+
+def choose_primaries(
+    backend: Backend, search: Search, extended: Extended, partners: Partners, paired: bool
+) -> Primaries:
+    reads = len(search.strands.length)
+    primaries = backend.table(Primaries, reads)
+    _choose_single(backend, reads, search, extended, primaries)
+    if paired:
+        _choose_pair(backend, reads // 2, search, extended, partners, primaries)
+    return primaries

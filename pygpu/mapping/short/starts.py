@@ -1,0 +1,44 @@
+"""A band's score tells where an alignment ends but not where it starts. Trace those that may be reported."""
+
+import numpy as np
+
+from pygpu.mapping.short.alignments import align
+from pygpu.mapping.short.candidates import Search, candidates_of
+from pygpu.mapping.short.extension import Extended
+from pygpu.mapping.short.placements import may_have_parts
+from pygpu.mapping.short.primaries import Primaries
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max
+from pygpu.runtime.kernels import Bytes, Int32s, kernel
+
+CONTENDING = 24  # points below a read's best: more than a mate can make up
+
+
+@kernel(subwarp=8)
+def _flag_contenders(read: int, search: Search, extended: Extended, flags: Bytes) -> None:
+    first, last = candidates_of(search, read)
+    best = 0
+    for row in strided_range(first, last):
+        best = max(best, extended.score[row])
+    best = subwarp_max(best)
+    for row in strided_range(first, last):
+        flags[row] = extended.width[row] != 0 and extended.score[row] >= best - CONTENDING
+
+
+@kernel(subwarp=8)
+def _flag_parts(read: int, search: Search, extended: Extended, primaries: Int32s, flags: Bytes) -> None:
+    if primaries[read] >= 0 and may_have_parts(search, extended, read, primaries[read]):
+        first, last = candidates_of(search, read)
+        for row in strided_range(first, last):
+            flags[row] = extended.width[row] != 0 and row != primaries[read]
+
+
+def correct_starts(backend: Backend, search: Search, extended: Extended, primaries: Primaries | None) -> None:
+    """Do it for all that may become primary or, given the primaries, for all that may become supplementary."""
+    reads, flags = len(search.strands.length), backend.zeros(len(extended.score), np.bool_)
+    if primaries is None:
+        _flag_contenders(backend, reads, search, extended, flags.view(np.uint8))
+    else:
+        _flag_parts(backend, reads, search, extended, primaries.row, flags.view(np.uint8))
+    rows = backend.where(flags)
+    extended.start[rows] = align(backend, search, extended, rows.astype(np.int32))[0].start

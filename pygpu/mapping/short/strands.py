@@ -1,0 +1,63 @@
+"""Pack both strands of each read. Strand 2r is read r as given; 2r + 1 is its reverse complement."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.align.banded.recurrence import QUERY_MARGIN
+from pygpu.formats.bases import NO_BASE, PER_WORD, code_of
+from pygpu.formats.fastq.records import Reads
+from pygpu.mapping.short.scoring import SHORTEST_READ
+from pygpu.reads.batch import TRIMMED_AWAY, ReadBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+
+_MARGIN_WORDS = QUERY_MARGIN // PER_WORD
+
+
+class Strands(NamedTuple):
+    """Each strand starts a word and is followed by NO_BASE, which also stands for every ambiguous base."""
+
+    words: Int64s
+    first_word: Int64s  # by strand, and then the end of the last
+    length: Int32s  # by read
+    name_hash: Int64s  # by read
+
+
+@portable
+def start_of(strands: Strands, strand: int) -> int:
+    return strands.first_word[strand] * PER_WORD
+
+
+@kernel()
+def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
+    counts[strand] = lengths[strand >> 1] // PER_WORD + 1
+
+
+@kernel()
+def _pack(strand: int, text: Bytes, reads: Reads, strands: Strands) -> None:
+    length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
+    if length < SHORTEST_READ:
+        return  # left blank, it has no seeds and matches nothing
+    cursor, step, flip = (bases + length - 1, -1, 3) if strand & 1 else (bases, 1, 0)
+    word = base = 0
+    while base < length:
+        code = code_of(text[cursor])
+        word = (word << 4) | (code ^ flip if code < 4 else NO_BASE)
+        base, cursor = base + 1, cursor + step
+        if (base & 15) == 0:
+            strands.words[strands.first_word[strand] + (base >> 4) - 1] = word
+    if length & 15:
+        blank = 4 * (-length & 15)
+        strands.words[strands.first_word[strand] + (length >> 4)] = (word << blank) | ((1 << blank) - 1)
+
+
+def pack_strands(backend: Backend, batch: ReadBatch) -> Strands:
+    counts = backend.empty(2 * batch.size, np.int32)
+    lengths = batch.reads.length if batch.fates is None else batch.reads.length * (batch.fates != TRIMMED_AWAY)
+    _count_words(backend, len(counts), lengths, counts)
+    first_word, size = backend.offsets(counts)
+    words = backend.xp.full(size + 2 * _MARGIN_WORDS, -1, np.int64)
+    strands = Strands(words, first_word + _MARGIN_WORDS, lengths, batch.reads.name_hash)
+    _pack(backend, len(counts), batch.text, batch.reads, strands)
+    return strands

@@ -1,0 +1,1 @@
+"""From sorted alignments to what they show at each reference position. Private."""

@@ -1,0 +1,1 @@
+"""Sequencing reads on the device, from any source. Private."""

@@ -1,0 +1,1 @@
+"""The back ends, which own the arrays and launch the kernels."""

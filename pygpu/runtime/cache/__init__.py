@@ -1,0 +1,1 @@
+"""Kernels' machine code, kept between runs."""

@@ -1,0 +1,107 @@
+"""Keep each kernel's machine code between runs.
+
+Numba's own cache does not suit containers and clusters: it needs a folder that it can write even to read, trusts file
+times, which image layers round, and updates an index that concurrent tasks can damage. Here a kernel is one file, which
+appears whole by a rename and carries a checksum. Tasks that compile the same kernel at once write the same thing.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import tempfile
+import uuid
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import llvmlite
+import numba
+
+PACKAGE = Path(__file__).parents[2]
+logger = logging.getLogger(__name__)
+
+
+class MachineCode(NamedTuple):
+    symbol: str  # of the entry point
+    binary: bytes
+
+
+@functools.cache
+def source_digest() -> str:
+    """Hash what every kernel depends on: the compiler's version, and the runtime that extends it."""
+    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def bundled_folder() -> Path:
+    """Where `pygpu.precompile` leaves kernels, as part of the installation."""
+    return PACKAGE / "__kernels__" / source_digest()
+
+
+def kernel_folder() -> Path:
+    # A user with no home keeps the "~", which must not become a folder among the results.
+    shared = Path("/", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111
+    return Path(os.environ.get("PYGPU_CACHE_DIR") or shared, source_digest())
+
+
+def is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "little")
+
+
+def read_code(path: Path) -> MachineCode | None:
+    """Return None for a file that is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    symbol, _, binary = stored[4:].partition(b"\n")
+    return MachineCode(symbol.decode(), binary) if binary and stored[:4] == _checksum(stored[4:]) else None
+
+
+def write_code(path: Path, code: MachineCode) -> None:
+    body = code.symbol.encode() + b"\n" + code.binary
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(_checksum(body) + body)
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+@functools.cache
+def _warn_once(reason: str | None) -> None:
+    logger.warning(
+        "cannot write the kernel cache %s (%s), so kernels are compiled on every run; "
+        "set PYGPU_CACHE_DIR to a folder that you can write",
+        kernel_folder(),
+        reason,
+    )
+
+
+def cached(target: str, name: str, build: Callable[[], MachineCode]) -> MachineCode:
+    """Return a kernel's code for a kind of processor, and build it if the cache lacks it."""
+    path = kernel_folder() / target / name
+    if not (code := read_code(path)):
+        logger.debug("compiling %s for %s", path.name, target)
+        code = build()
+        try:
+            write_code(path, code)
+        except OSError as error:
+            _warn_once(error.strerror)
+    return code

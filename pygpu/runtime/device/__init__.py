@@ -1,0 +1,1 @@
+"""What kernels may call: bit operations, atomics, warp operations and SIMD."""

@@ -1,0 +1,1 @@
+"""External merge sort of records of any length, on the device. Private."""

@@ -1,0 +1,127 @@
+"""The cache as a cluster uses it: shared by concurrent tasks, read-only, or damaged."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support.commands import PYGPU, run
+
+from pygpu.formats import bam
+from pygpu.runtime.cache.files import kernel_folder
+from pygpu.runtime.cache.fingerprints import fingerprint
+from pygpu.runtime.kernels import Int64s
+
+PROGRAM = """
+import logging, sys
+import numpy as np
+from pygpu.runtime.backends.choice import open_backend
+from pygpu.runtime.kernels import Int64s, kernel
+
+@kernel()
+def square(item: int, values: Int64s) -> None:
+    values[item] = item * item
+
+logging.basicConfig(level=logging.DEBUG, handlers=[logging.NullHandler()])
+logging.getLogger("pygpu").addHandler(logging.StreamHandler())
+with open_backend(sys.argv[1], 1) as backend:
+    values = backend.empty(4, np.int64)
+    square(backend, int(sys.argv[2]), values)
+    print(backend.to_host(values))
+"""
+
+
+def square(device, cache):
+    done = run(sys.executable, "-c", PROGRAM, device, 4, env={"PYGPU_CACHE_DIR": str(cache)})
+    assert done.stdout == "[0 1 4 9]\n"
+    return done.stderr
+
+
+def test_tasks_fill_it_together_and_the_next_compiles_nothing(device, tmp_path):
+    command, environment = [sys.executable, "-c", PROGRAM, device, "4"], os.environ | {"PYGPU_CACHE_DIR": str(tmp_path)}
+    tasks = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    assert [task.communicate()[0] for task in tasks] == ["[0 1 4 9]\n"] * 8
+    (stored,) = tmp_path.rglob("*square")
+    assert list(stored.parent.iterdir()) == [stored]
+    os.utime(stored, (0, 0))  # as an image's layers do
+    assert "compiling" not in square(device, tmp_path)
+
+
+def test_a_damaged_kernel_is_compiled_again(device, tmp_path):
+    square(device, tmp_path)
+    (stored,) = tmp_path.rglob("*square")
+    whole = stored.read_bytes()
+    for damaged in b"", whole[:-1] + bytes([whole[-1] ^ 1]):
+        stored.write_bytes(damaged)
+        assert "compiling __main__.square" in square(device, tmp_path)
+    assert "compiling" not in square(device, tmp_path)
+
+
+def test_it_runs_with_no_writable_cache(device):
+    assert square(device, "/dev/null/cache").count("set PYGPU_CACHE_DIR") == 1
+
+
+def test_a_user_with_no_home_gets_no_cache_in_the_current_folder(monkeypatch):
+    for name in "HOME", "XDG_CACHE_HOME", "PYGPU_CACHE_DIR":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 987654)
+    assert kernel_folder().is_absolute()
+
+
+def test_checked_kernels_are_kept_apart_and_raise(tmp_path):
+    square("cpu", tmp_path)
+    checked = {"PYGPU_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
+    for compiles in True, False:
+        done = run(sys.executable, "-c", PROGRAM, "cpu", 5, env=checked, status=1)
+        assert "IndexError" in done.stderr
+        assert ("compiling" in done.stderr) == compiles
+
+
+@pytest.mark.gpu
+def test_a_command_runs_on_the_gpu_with_no_writable_cache(example, tmp_path):
+    command = *PYGPU, "index", example / "reference.fa", "-o", tmp_path, "--device", "cuda"
+    assert (
+        "set PYGPU_CACHE_DIR" in run(*command, env={"PYGPU_CACHE_DIR": "/dev/null/cache", "HOME": "/dev/null"}).stderr
+    )
+    assert (tmp_path / "index.json").exists()
+
+
+REACHING = """
+from typing import NamedTuple
+
+class Table(NamedTuple):
+    first: Int64s
+    second: Int64s
+
+STEP, UNUSED = 3, 5
+
+def scaled(value: int, more: int = 1) -> int:
+    return value * STEP + bam.PAIRED + more
+
+def unrelated() -> int:
+    return UNUSED
+
+def fill(item: int, table: Table) -> None:
+    table.first[item] = scaled(item)
+"""
+
+
+def key_of(source):
+    scope = {"Int64s": Int64s, "bam": bam}
+    exec(source, scope)
+    return fingerprint(scope["fill"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("3, 5", "4, 5"), ("value *", "value +"), ("int = 1", "int = 2"), ("second: Int64s", "second: int")],
+)
+def test_the_key_follows_all_that_a_kernel_reaches(old, new):
+    assert key_of(REACHING.replace(old, new)) != key_of(REACHING)
+
+
+def test_the_key_follows_another_modules_constant_and_nothing_out_of_reach(monkeypatch):
+    key = key_of(REACHING)
+    assert key_of("\n\n" + REACHING.replace("3, 5", "3, 6").replace("return UNUSED", "return 0")) == key
+    monkeypatch.setattr(bam, "PAIRED", 2)
+    assert key_of(REACHING) != key

@@ -1,0 +1,1 @@
+"""Helpers and simulated samples that several tests share."""
