@@ -9,18 +9,18 @@ from typing import Any
 
 import pygpu
 from pygpu.runtime.backends.choice import default_threads
+from pygpu.runtime.cache.cpu_code import PORTABLE_CPU, bundled_path
 from pygpu.runtime.cache.files import read_code, write_code
-from pygpu.runtime.compiler.cpu import PORTABLE_CPU, bundled_path, compile_object
+from pygpu.runtime.compiler.cpu import compile_object
 from pygpu.runtime.kernels import KERNELS, Kernel
 
 MOST_PROCESSES = 8  # each compiles the shared functions again
+_WITHOUT_KERNELS = "pygpu.__main__", "pygpu.cli", "pygpu.runtime.backends.cuda", "pygpu.runtime.compiler"
 
 
 def all_kernels() -> list[Kernel[Any]]:
     for module in pkgutil.walk_packages(pygpu.__path__, "pygpu."):
-        if not module.name.startswith(
-            ("pygpu.__main__", "pygpu.cli", "pygpu.runtime.backends.cuda", "pygpu.runtime.compiler")
-        ):
+        if not module.name.startswith(_WITHOUT_KERNELS):
             importlib.import_module(module.name)
     return sorted((kernel for kernel in KERNELS if kernel.is_ours), key=lambda kernel: kernel.name)
 

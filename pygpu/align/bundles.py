@@ -20,27 +20,20 @@ from pygpu.align.rules import (
 from pygpu.align.tiles import PER_ROW, STOPS, THREADS, Kind, Segment, Tile, best_end, fill, paired_bases, wanted_at
 from pygpu.runtime.device.atomics import raise_to
 from pygpu.runtime.device.bits import int32, trailing_zeros, uint32
-from pygpu.runtime.device.blocks import store_four
+from pygpu.runtime.device.blocks import shared
 from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, Scores, broadcast, max3
 from pygpu.runtime.device.simd_elements import (
-    as_offered,
-    as_wanted,
+    column_selectors,
     get_element,
     if_greater,
+    row_profiles,
     simd_width,
     vectors_from,
     with_element,
 )
-from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import (
-    in_register,
-    shared,
-    strided_range,
-    subwarp_size,
-    subwarp_sync,
-    thread_rank,
-    warp_max,
-)
+from pygpu.runtime.device.spans import stack, store_four
+from pygpu.runtime.device.subwarps import strided_range, subwarp_size, subwarp_sync, thread_rank
+from pygpu.runtime.device.warps import in_register, warp_max
 from pygpu.runtime.kernels import Int16s, Int64s, inlined, kernel, portable
 
 _SCORE_SEGMENT, _SCORE_TEAM, _END_SEGMENT, _END_TEAM = 40, 4, 20, 8  # on a GPU
@@ -94,7 +87,7 @@ def _begin(rules: Rules, kind: Kind, own: Segment, queries: _Side, first: int, u
     for column in range(used):
         letters = _letters(queries, first + column, zero, 1)
         highest = max3(highest, if_greater(broadcast(zero, PAD), letters, letters, zero), zero)
-        own.wanted[wanted_at(column, zero)] = as_wanted(letters) if kind.of_bases else letters
+        own.wanted[wanted_at(column, zero)] = column_selectors(letters) if kind.of_bases else letters
     for column in range(kind.segment):
         own.above[column] = own.down[column] = _edge(rules, kind, bias, first + column, zero)
         if kind.locate:
@@ -132,7 +125,7 @@ def _align(
     match, mismatch = paired_bases(rules)
     for row in strided_range(0, rows + (rows > 0)):
         letters = _letters(targets, row, zero, 1 if of_bases else TABLE_ROW)
-        offered = as_offered(letters, match, mismatch) if of_bases else (letters, letters)
+        offered = row_profiles(letters, match, mismatch) if of_bases else (letters, letters)
         edge = _edge(rules, kind, bias, row, zero)
         store_four(scratch, PER_ROW * row, (offered[0], offered[1], edge, edge))
 

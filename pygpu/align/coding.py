@@ -9,8 +9,8 @@ from pygpu.errors import InputError
 from pygpu.formats.fasta.sequences import advice_on
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
-from pygpu.runtime.device.simd import WARP
 from pygpu.runtime.device.subwarps import strided_range
+from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 _STRETCH = 1024

@@ -23,8 +23,9 @@ from pygpu.align.rules import (
 from pygpu.align.tiles import PER_ROW
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import leading_zeros
-from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.device.simd_elements import aligned
+from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Int32s, Int64s, Kernel, kernel
 
 _TEAM_COLUMNS = 256  # from which a GPU gives a pair a whole warp

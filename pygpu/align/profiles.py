@@ -15,11 +15,12 @@ from pygpu.align.problem import Coded
 from pygpu.align.rules import TABLE_ROW, Rules, stretch
 from pygpu.runtime.device.atomics import raise_to
 from pygpu.runtime.device.bits import int32, uint32
-from pygpu.runtime.device.blocks import block_of, block_subwarps, block_sync, block_thread, block_threads, load_four
-from pygpu.runtime.device.simd import Scores, add, broadcast, from_bits, from_lower_thread, max3
+from pygpu.runtime.device.blocks import block_of, block_subwarps, block_sync, block_thread, block_threads, shared
+from pygpu.runtime.device.simd import Scores, add, broadcast, from_bits, max3
 from pygpu.runtime.device.simd_elements import bit_select, get_element, look_up, simd_width, vectors_from
-from pygpu.runtime.device.spans import after, stack
-from pygpu.runtime.device.subwarps import in_register, shared, subwarp_size, thread_rank, warp_max
+from pygpu.runtime.device.spans import after, load_four, stack
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
+from pygpu.runtime.device.warps import in_register, shuffle_up, warp_max
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s, inlined, kernel, portable
 
 GPU_SEGMENT, GPU_TEAM, GPU_TEAMS = 32, 8, 16  # columns of a member, members of a team, teams of a block
@@ -118,7 +119,7 @@ def _step(rules: Rules, own: _Member, run: _Run, state: Any) -> Any:
         own.above[column] = left
     if uint32(row) < run.kept_rows:
         run.border[2 * uint32(row)], run.border[2 * uint32(row) + 1] = left, across
-    return int32(following), letter, from_border, corner, from_lower_thread(left, 1), from_lower_thread(across, 1), best
+    return int32(following), letter, from_border, corner, shuffle_up(left, 1), shuffle_up(across, 1), best
 
 
 @inlined

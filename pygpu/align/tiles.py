@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from pygpu.align.packed import LARGEST, advance
 from pygpu.align.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules, as_end
 from pygpu.runtime.device.bits import int32, uint32
-from pygpu.runtime.device.blocks import block_thread, load_four
-from pygpu.runtime.device.simd import add, add_max, broadcast, from_lower_thread, max3
+from pygpu.runtime.device.blocks import block_thread
+from pygpu.runtime.device.simd import add, add_max, broadcast, max3
 from pygpu.runtime.device.simd_elements import base_scores, get_element, if_greater, look_up, simd_width
-from pygpu.runtime.device.subwarps import subwarp_size, thread_rank, warp_max
+from pygpu.runtime.device.spans import load_four
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
+from pygpu.runtime.device.warps import shuffle_up, warp_max
 from pygpu.runtime.kernels import inlined, portable
 
 THREADS = 128  # of a GPU's block
@@ -101,7 +103,7 @@ def _step(rules: Rules, kind: Kind, own: Segment, tile: Tile, steps: int, state:
             best_row, best = if_greater(row_best, best, here, best_row), max3(best, row_best, row_best)
     if uint32(row) < tile.kept_rows:
         tile.scratch[PER_ROW * uint32(row) + 2], tile.scratch[PER_ROW * uint32(row) + 3] = left, across
-    return int32(row + 1), next_row, corner, from_lower_thread(left, 1), from_lower_thread(across, 1), best, best_row
+    return int32(row + 1), next_row, corner, shuffle_up(left, 1), shuffle_up(across, 1), best, best_row
 
 
 @inlined

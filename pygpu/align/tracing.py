@@ -25,8 +25,8 @@ from pygpu.align.wide import (
     segment_size,
     window_of,
 )
-from pygpu.runtime.device.simd import WARP
 from pygpu.runtime.device.subwarps import subwarp_size, subwarp_sync
+from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Int32s, Int64s, UInt32s, inlined, kernel, portable
 
 BLOCK = SEGMENT * WARP

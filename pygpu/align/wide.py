@@ -21,9 +21,10 @@ from pygpu.align.rules import (
     pair_stretches,
 )
 from pygpu.runtime.device.bits import int32, uint32
-from pygpu.runtime.device.simd import WARP, add_max, from_lower_thread, max3
+from pygpu.runtime.device.simd import add_max, max3
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.device.subwarps import subwarp_max, subwarp_size, subwarp_sync, thread_rank
+from pygpu.runtime.device.warps import WARP, shuffle_up
 from pygpu.runtime.kernels import Int32s, Int64s, inlined, kernel, portable
 
 SEGMENT = 16
@@ -149,7 +150,7 @@ def fill_strip(task: Task, rules: Rules, window: Window, strip: int, room: Room,
                 at = room.sink + 2 * (row - first_row(window, last))
                 room.scratch[at], room.scratch[at + 1] = left, across
         if subwarp_size() > 1:
-            left, across = from_lower_thread(left, 1), from_lower_thread(across, 1)
+            left, across = shuffle_up(left, 1), shuffle_up(across, 1)
         if thread_rank() == 0:
             left, across = next_left, next_across
     return end

@@ -10,7 +10,6 @@ from pygpu.consensus.band import Guide, whole_strips
 from pygpu.consensus.graph import BAND_SIZE, FINAL, LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LOCAL, SEMIGLOBAL, Rules
 from pygpu.runtime.device.bits import int32, uint32
-from pygpu.runtime.device.blocks import load_four, store_four
 from pygpu.runtime.device.row_vectors import (
     ROW_VECTOR,
     column_numbers,
@@ -33,6 +32,7 @@ from pygpu.runtime.device.row_vectors import (
     where_greater,
 )
 from pygpu.runtime.device.simd import Scores
+from pygpu.runtime.device.spans import load_four, store_four
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sync
 from pygpu.runtime.kernels import inlined, portable
 

@@ -6,7 +6,8 @@ from pygpu.consensus.graph import DEPTH, ROW_SIZE, Graph
 from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, NARROWEST_AUTO, WIDEST_AUTO, Rules
 from pygpu.consensus.seeds import Seeds, flag_repeated, index_seeds, shared_column
 from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.row_vectors import ROW_VECTOR, part_from
+from pygpu.runtime.device.row_vectors import ROW_VECTOR
+from pygpu.runtime.device.spans import part_from
 from pygpu.runtime.device.subwarps import count_one, strided_range, subwarp_max, subwarp_sum, subwarp_sync
 from pygpu.runtime.kernels import portable
 

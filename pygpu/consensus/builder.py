@@ -28,8 +28,9 @@ from pygpu.consensus.rules import Rules
 from pygpu.consensus.seeds import scratch_words
 from pygpu.consensus.traceback import trace
 from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.device.subwarps import from_rank, strided_range, subwarp_size, subwarp_sync, thread_rank
+from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 NO_ROOM_FOR_NODES, NO_ROOM_FOR_CELLS = -1, -2

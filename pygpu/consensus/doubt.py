@@ -11,8 +11,8 @@ from pygpu.consensus.band import Guide
 from pygpu.consensus.graph import BAND_SIZE, DEPTH, ROW_SIZE, Graph
 from pygpu.consensus.rules import Rules
 from pygpu.consensus.seeds import index_seeds, shared_column
-from pygpu.runtime.device.blocks import load_four
 from pygpu.runtime.device.row_vectors import ROW_VECTOR
+from pygpu.runtime.device.spans import load_four
 from pygpu.runtime.device.subwarps import count_one, strided_range, subwarp_max, subwarp_sum, subwarp_sync
 from pygpu.runtime.kernels import Int32s, portable
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from pygpu.consensus.rules import GLOBAL
 from pygpu.runtime.device.bits import count_ones, int32
-from pygpu.runtime.device.row_vectors import ROW_VECTOR, part_from
+from pygpu.runtime.device.row_vectors import ROW_VECTOR
+from pygpu.runtime.device.spans import part_from
 from pygpu.runtime.device.subwarps import (
     ballot,
     from_rank,

@@ -13,7 +13,7 @@ from pygpu.consensus.graph import (
 )
 from pygpu.consensus.rules import GLOBAL
 from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.row_vectors import part_from
+from pygpu.runtime.device.spans import part_from
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 EXCLUDED = -1

@@ -14,8 +14,9 @@ from pygpu.formats.fasta.sequence_batch import SequenceBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.cpu import TASKS_PER_THREAD
 from pygpu.runtime.device.row_vectors import ROW_VECTOR
-from pygpu.runtime.device.simd import WARP, Scores
+from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.device.subwarps import strided_range
+from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 WORD_BYTES = 4

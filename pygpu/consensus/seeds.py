@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pygpu.consensus.graph import DEPTH, FIRST_LINK, ROW_SIZE, Graph
 from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.row_vectors import part_from
+from pygpu.runtime.device.spans import part_from
 from pygpu.runtime.device.subwarps import match_any, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, portable
 

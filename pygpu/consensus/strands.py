@@ -18,7 +18,6 @@ from pygpu.runtime.device.row_vectors import (
     last_column,
     load_row_vector,
     minus,
-    part_from,
     plus_or_larger,
     running_max,
     store_row_vector,
@@ -26,6 +25,7 @@ from pygpu.runtime.device.row_vectors import (
     where_equal,
 )
 from pygpu.runtime.device.simd import Scores
+from pygpu.runtime.device.spans import part_from
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 UNKNOWN, FORWARD, REVERSE = range(3)

@@ -4,7 +4,7 @@ from pygpu.consensus.alignment import LOW_BITS, UNIT, cell_at
 from pygpu.consensus.graph import LETTER, ROW_SIZE, Graph
 from pygpu.consensus.rules import LOCAL, Rules
 from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.blocks import load_four
+from pygpu.runtime.device.spans import load_four
 from pygpu.runtime.device.subwarps import strided_range, subwarp_sync
 from pygpu.runtime.kernels import portable
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bit_sets import set_bit
+from pygpu.runtime.device.atomics import set_bit
 from pygpu.runtime.device.bits import shift_right
 from pygpu.runtime.kernels import Int64s, portable
 

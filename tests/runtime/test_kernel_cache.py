@@ -9,7 +9,7 @@ from support.commands import PYGPU, run
 
 from pygpu.formats import bam
 from pygpu.runtime.cache.files import kernel_folder
-from pygpu.runtime.cache.fingerprints import fingerprint
+from pygpu.runtime.fingerprints import fingerprint
 from pygpu.runtime.kernels import Int64s
 
 PROGRAM = """

@@ -4,7 +4,8 @@ from pygpu.align.banded.cpu_simd import score_vectors
 from pygpu.align.banded.recurrence import Bands, Ends, Scoring, Sequences
 from pygpu.align.banded.wavefront import COLUMNS, score_wavefront
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, WARP, Scores
+from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, Scores
+from pygpu.runtime.device.warps import WARP
 
 
 def score_bands(backend: Backend, sequences: Sequences, bands: Bands, width: int, scoring: Scoring) -> Ends:

@@ -19,18 +19,9 @@ from pygpu.align.banded.recurrence import (
 )
 from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
 from pygpu.runtime.device.bits import int32, shift_right, uint32
-from pygpu.runtime.device.simd import (
-    Scores,
-    add_max,
-    broadcast,
-    from_bits,
-    from_higher_thread,
-    from_lower_thread,
-    from_xor_thread,
-    to_bits,
-)
+from pygpu.runtime.device.simd import Scores, add_max, broadcast, from_bits, to_bits
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import warp_max
+from pygpu.runtime.device.warps import shuffle_down, shuffle_up, shuffle_xor, warp_max
 from pygpu.runtime.kernels import kernel, portable
 
 COLUMNS = PER_WORD
@@ -79,10 +70,10 @@ def _store(ends: Ends, band: int, ranked: int, member: int, group: int, wanted: 
     """Find the best in the group. It is the last of its threads that has the best score and row."""
     best, distance = int32(ranked >> 4), int32(1)
     while distance < group:
-        best, distance = max(best, from_xor_thread(best, distance)), int32(distance << 1)
+        best, distance = max(best, shuffle_xor(best, distance)), int32(distance << 1)
     column, distance = int32(COLUMNS * member + (ranked & 15) if (ranked >> 4) == best else 0), int32(1)
     while distance < group:
-        column, distance = max(column, from_xor_thread(column, distance)), int32(distance << 1)
+        column, distance = max(column, shuffle_xor(column, distance)), int32(distance << 1)
     if wanted and member == 0:
         ends.score[band], ends.row[band], ends.column[band] = best >> 16, _LAST_ROW - (best & _LAST_ROW), column
 
@@ -151,10 +142,10 @@ def score_wavefront(
             cells[column] = cell
             row_best = add_max(cell, broadcast(zero, column), row_best)
             if column == 0:
-                from_right = from_higher_thread(insertions[0], 1)
+                from_right = shuffle_down(insertions[0], 1)
                 if member == int32(group - 1):
                     from_right = zero
-        deletion = from_lower_thread(deletion, 1)
+        deletion = shuffle_up(deletion, 1)
         if member == 0:
             deletion = zero
         best_a = max(best_a, _ranked(int32(to_bits(row_best) & 0xFFFF), row, length_a, bonus))

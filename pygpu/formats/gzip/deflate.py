@@ -19,13 +19,13 @@ from pygpu.runtime.device.bits import (
     trailing_zeros,
     wrapped_product,
 )
+from pygpu.runtime.device.blocks import shared
 from pygpu.runtime.device.spans import load_word
 from pygpu.runtime.device.subwarps import (
     ballot,
     count_one,
     from_rank,
     match_any,
-    shared,
     strided_range,
     subwarp_size,
     subwarp_sync,

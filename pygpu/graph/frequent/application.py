@@ -15,8 +15,7 @@ from pygpu.graph.frequent.tables import Domains, Patterns, domain_of, viewed
 from pygpu.graph.matching.step import between, is_linked, is_taken, narrowest
 from pygpu.graph.matching.symmetry import MOST_VERTICES, are_twins
 from pygpu.graph.matching.targets import Target
-from pygpu.runtime.device.atomics import peek
-from pygpu.runtime.device.bit_sets import has_bit, set_bit
+from pygpu.runtime.device.atomics import has_bit, peek, set_bit
 from pygpu.runtime.device.bits import count_ones, int32, trailing_zeros
 from pygpu.runtime.device.spans import after, stack
 from pygpu.runtime.device.subwarps import from_rank, subwarp_max, subwarp_size, subwarp_sync, thread_rank

@@ -5,11 +5,10 @@ from typing import Any
 from pygpu.graph.paths.matrix import TILE, Matrix
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int16, int32
-from pygpu.runtime.device.blocks import block_sync, block_thread
-from pygpu.runtime.device.min_plus import GPU_WORDS, load_run, relax, repeated, run_length, store_run
+from pygpu.runtime.device.blocks import block_sync, block_thread, shared
+from pygpu.runtime.device.min_plus import GPU_WORDS, load_distances, relax, repeated, store_distances, vector_length
 from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import shared
 from pygpu.runtime.kernels import kernel, portable
 
 _THREADS = 512
@@ -23,24 +22,24 @@ def _in_block(cells: Any, like_cell: int, side: int, first: int, zero: Scores) -
 
     Steps use the two halves of shared memory in turn, so one meeting a step is enough.
     """
-    like, thread = load_run(cells, 0, zero), block_thread()
-    length, own = run_length(like), stack(like, _OWN_RUNS)
+    like, thread = load_distances(cells, 0, zero), block_thread()
+    length, own = vector_length(like), stack(like, _OWN_RUNS)
     rows, columns = shared(like_cell, _ROWS_ROOM), shared(like_cell, _COLUMNS_ROOM)
     column, top, step = thread * length % TILE, thread * length // TILE, _THREADS * length // TILE
     corner = (first + top) * side + first + column
     for turn in range(TILE // step):
-        own[turn] = load_run(cells, corner + turn * step * side, zero)
+        own[turn] = load_distances(cells, corner + turn * step * side, zero)
     pivot = int32(0)
     while pivot < TILE:
         upper, left, within = (pivot & 2) * TILE, ((pivot >> 1) & 1) * TILE * length, pivot & (length - 1)
         for turn in range(TILE // step):
             if int32((top & -2) + turn * step) == pivot:
-                store_run(rows, upper + (top & 1) * TILE + column, own[turn])
+                store_distances(rows, upper + (top & 1) * TILE + column, own[turn])
             if int32(column + within) == pivot:
-                store_run(columns, left + (top + turn * step) * length, own[turn])
+                store_distances(columns, left + (top + turn * step) * length, own[turn])
         block_sync()
         # Either pivot may be reached by way of the other.
-        one, two = load_run(rows, upper + column, zero), load_run(rows, upper + TILE + column, zero)
+        one, two = load_distances(rows, upper + column, zero), load_distances(rows, upper + TILE + column, zero)
         forth, back = repeated(like, rows[upper + pivot + 1]), repeated(like, rows[upper + TILE + pivot])
         one, two = relax(one, forth, two, forth, two), relax(two, back, one, back, one)
         for turn in range(TILE // step):
@@ -48,7 +47,7 @@ def _in_block(cells: Any, like_cell: int, side: int, first: int, zero: Scores) -
             own[turn] = relax(own[turn], repeated(like, columns[at]), one, repeated(like, columns[at + 1]), two)
         pivot = int32(pivot + 2)
     for turn in range(TILE // step):
-        store_run(cells, corner + turn * step * side, own[turn])
+        store_distances(cells, corner + turn * step * side, own[turn])
 
 
 @kernel(width=_THREADS, only="cuda", registers=128)
@@ -63,13 +62,16 @@ def close_in_block(thread: int, matrix: Matrix, first: int, zero: Scores) -> Non
 
 @portable
 def _in_vectors(cells: Any, side: int, first: int, zero: Scores) -> None:
-    like = load_run(cells, 0, zero)
+    like = load_distances(cells, 0, zero)
     for pivot in range(first, first + TILE):
         for row in range(first, first + TILE):
             there = repeated(like, cells[row * side + pivot])
-            for column in range(first, first + TILE, run_length(like)):
-                best, onward = load_run(cells, row * side + column, zero), load_run(cells, pivot * side + column, zero)
-                store_run(cells, row * side + column, relax(best, there, onward, there, onward))
+            for column in range(first, first + TILE, vector_length(like)):
+                best, onward = (
+                    load_distances(cells, row * side + column, zero),
+                    load_distances(cells, pivot * side + column, zero),
+                )
+                store_distances(cells, row * side + column, relax(best, there, onward, there, onward))
 
 
 @kernel(only="cpu")

@@ -9,22 +9,21 @@ from typing import Any, NamedTuple
 from pygpu.graph.paths.matrix import TILE, Matrix
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32, uint32
-from pygpu.runtime.device.blocks import block_sync, block_thread
+from pygpu.runtime.device.blocks import block_sync, block_thread, shared
 from pygpu.runtime.device.min_plus import (
     GPU_WORDS,
-    Run,
-    load_run,
+    Distances,
+    load_distances,
     relax,
     relax_on_two_pipes,
     repeated,
     repeated_word,
-    run_length,
     spread,
-    store_run,
+    store_distances,
+    vector_length,
 )
 from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import shared
 from pygpu.runtime.kernels import inlined, kernel, portable
 
 _THREADS, _ACROSS = 256, 16  # a block is a square of threads
@@ -61,7 +60,7 @@ def _corner(tile: int, product: Product) -> tuple[int, int, bool]:
 
 
 @portable
-def _four_pivots(best: Run, left: Run, a: Run, b: Run, c: Run, d: Run) -> Run:
+def _four_pivots(best: Distances, left: Distances, a: Distances, b: Distances, c: Distances, d: Distances) -> Distances:
     """One pair goes each way, which keeps both of a GPU's integer pipes at work."""
     best = relax(best, repeated_word(left, 0), a, repeated_word(left, 1), b)
     return relax_on_two_pipes(best, repeated_word(left, 2), c, repeated_word(left, 3), d)
@@ -75,13 +74,13 @@ def _in_block(
     top, left, wanted = _corner(tile, product)
     if not wanted:
         return
-    thread, like = block_thread(), load_run(cells, 0, zero)
-    length, x, y = run_length(like), thread % _ACROSS, thread // _ACROSS
+    thread, like = block_thread(), load_distances(cells, 0, zero)
+    length, x, y = vector_length(like), thread % _ACROSS, thread // _ACROSS
     best, stride = stack(like, _OWN_RUNS), staged // GPU_WORDS + 1
     own = (top + y) * side + left + x * length
     for row in range(_OWN_ROWS):
-        best[2 * row] = load_run(cells, own + row * _ACROSS * side, zero)
-        best[2 * row + 1] = load_run(cells, own + row * _ACROSS * side + _ACROSS * length, zero)
+        best[2 * row] = load_distances(cells, own + row * _ACROSS * side, zero)
+        best[2 * row + 1] = load_distances(cells, own + row * _ACROSS * side + _ACROSS * length, zero)
 
     parts, row_loads = length // GPU_WORDS, staged // length
     pivot = int32(product.pivot)
@@ -89,12 +88,12 @@ def _in_block(
         block_sync()
         for turn in range(TILE * row_loads // _THREADS):
             row, place = thread // row_loads + turn * (_THREADS // row_loads), thread % row_loads
-            run = load_run(cells, (top + row) * side + pivot + place * length, zero)
+            run = load_distances(cells, (top + row) * side + pivot + place * length, zero)
             for part in range(parts):
                 lefts[row * stride + place * parts + part] = spread(run, part)
         for turn in range(staged * _ROW_RUNS // _THREADS):
             row, place = thread // _ROW_RUNS + turn * (_THREADS // _ROW_RUNS), thread % _ROW_RUNS
-            uppers[thread + turn * _THREADS] = load_run(cells, (pivot + row) * side + left + place * length, zero)
+            uppers[thread + turn * _THREADS] = load_distances(cells, (pivot + row) * side + left + place * length, zero)
         block_sync()
         four, pivot = int32(0), int32(pivot + staged)
         while four < staged // GPU_WORDS:
@@ -109,27 +108,27 @@ def _in_block(
             four = int32(four + 1)
 
     for row in range(_OWN_ROWS):
-        store_run(cells, own + row * _ACROSS * side, best[2 * row])
-        store_run(cells, own + row * _ACROSS * side + _ACROSS * length, best[2 * row + 1])
+        store_distances(cells, own + row * _ACROSS * side, best[2 * row])
+        store_distances(cells, own + row * _ACROSS * side + _ACROSS * length, best[2 * row + 1])
 
 
 @kernel(width=_THREADS, only="cuda", registers=128)
 def product16(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    like = load_run(matrix.of16, 0, zero)
+    like = load_distances(matrix.of16, 0, zero)
     lefts, uppers = shared(like, _LEFT_ROOM), shared(like, _UPPER_ROOM)
     _in_block(thread // _THREADS, matrix.of16, matrix.side, product, zero, _STAGED, lefts, uppers)
 
 
 @kernel(width=_THREADS, only="cuda", registers=128)
 def product32(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    like = load_run(matrix.of32, 0, zero)
+    like = load_distances(matrix.of32, 0, zero)
     lefts, uppers = shared(like, _LEFT_ROOM), shared(like, _UPPER_ROOM)
     _in_block(thread // _THREADS, matrix.of32, matrix.side, product, zero, _STAGED, lefts, uppers)
 
 
 @kernel(width=_THREADS, only="cuda")
 def product64(thread: int, matrix: Matrix, product: Product, zero: Scores) -> None:
-    like = load_run(matrix.of64, 0, zero)
+    like = load_distances(matrix.of64, 0, zero)
     lefts, uppers = shared(like, _LEFT_ROOM_64), shared(like, _UPPER_ROOM_64)
     _in_block(thread // _THREADS, matrix.of64, matrix.side, product, zero, _STAGED_64, lefts, uppers)
 
@@ -138,22 +137,22 @@ def product64(thread: int, matrix: Matrix, product: Product, zero: Scores) -> No
 def _in_vectors(tile: int, cells: Any, side: int, product: Product, zero: Scores) -> None:
     """Four rows of two runs stay in registers, against a strip of the pivots' rows that is copied to lie together."""
     top, left, wanted = _corner(tile, product)
-    like = load_run(cells, 0, zero)
-    length, strip, best = run_length(like), stack(like, _STRIP_ROOM), stack(like, 8)
+    like = load_distances(cells, 0, zero)
+    length, strip, best = vector_length(like), stack(like, _STRIP_ROOM), stack(like, 8)
     for pivot in range(product.pivot, product.pivot + product.depth * wanted, TILE):
         for column in range(left, left + product.width, 2 * length):
             for place in range(_STRIP_ROOM):
-                strip[place] = load_run(cells, (pivot + place // 2) * side + column + place % 2 * length, zero)
+                strip[place] = load_distances(cells, (pivot + place // 2) * side + column + place % 2 * length, zero)
             for row in range(top, top + TILE, 4):
                 for place in range(8):
-                    best[place] = load_run(cells, (row + place // 2) * side + column + place % 2 * length, zero)
+                    best[place] = load_distances(cells, (row + place // 2) * side + column + place % 2 * length, zero)
                 for pair in range(TILE // 2):
                     for place in range(8):
                         at, upper = (row + place // 2) * side + pivot + 2 * pair, 4 * pair + place % 2
                         first, second = repeated(like, cells[at]), repeated(like, cells[at + 1])
                         best[place] = relax(best[place], first, strip[upper], second, strip[upper + 2])
                 for place in range(8):
-                    store_run(cells, (row + place // 2) * side + column + place % 2 * length, best[place])
+                    store_distances(cells, (row + place // 2) * side + column + place % 2 * length, best[place])
 
 
 @kernel(grain=2, only="cpu")

@@ -103,7 +103,7 @@ class Backend(ABC):
         return kind(*(self.empty(rows, element_type(column) or np.int64) for column in fields(kind).values()))
 
     def offsets(self, sizes: NDArray[Any]) -> tuple[Int64s, int]:
-        """Lay items end to end. Return where each starts, followed by the total, and that total."""
+        """Return the prefix sums of the sizes, from 0: where each item starts, and then the total. And that total."""
         with self.timed("scans"):
             starts = self.zeros(len(sizes) + 1, np.int64)
             if len(sizes):

@@ -13,7 +13,7 @@ from pygpu.errors import DeviceError, UsageError, check_choice, check_range
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY
-from pygpu.runtime.cache.files import is_writable, kernel_folder
+from pygpu.runtime.cache.files import cache_folder, is_writable
 
 Device = Literal["auto", "cpu", "cuda"]
 MOST_GPUS, MOST_THREADS = 16, 4096
@@ -26,8 +26,9 @@ def default_threads() -> int:
 
 
 def _cuda() -> ModuleType:
-    # CuPy compiles kernels too, into files that only their owner can read. Its import fails unless the folder exists.
-    folder = kernel_folder() / f"cupy-{os.getuid()}"
+    # CuPy compiles kernels too, under keys of its own, into files that only their owner can read.
+    # Its import fails unless the folder exists.
+    folder = cache_folder() / f"cupy-{os.getuid()}"
     if is_writable(folder):
         os.environ["CUPY_CACHE_DIR"] = str(folder)
     else:

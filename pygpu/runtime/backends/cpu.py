@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pygpu.errors import counted
 from pygpu.runtime.backends.base import Backend, Item, Result, Shared, Streams
-from pygpu.runtime.compiler.cpu import Loop
+from pygpu.runtime.cache.cpu_code import Loop
 from pygpu.runtime.kernels import Bytes, Kernel
 from pygpu.runtime.overlap import map_in_order
 
@@ -25,7 +25,7 @@ _loaded = functools.cache(Loop)
 
 class CpuBackend(Backend):
     name = "cpu"
-    xp = np
+    xp: Any = np
     batch_bytes = deflate_bytes = 2 << 20
 
     def __init__(self, threads: int) -> None:

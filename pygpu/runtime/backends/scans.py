@@ -30,6 +30,7 @@ def mark_bytes(tile: int, data: Bytes, size: int, value: int, equal: bool, marks
 
 @kernel(grain=4096, subwarp=8)
 def list_marks(tile: int, marks: Int64s, firsts: Int64s, places: Int64s) -> None:
+    """Stream compaction: write the index of each set bit, from places[firsts[tile]] on. The threads interleave."""
     mark, first, own, stride = marks[tile], firsts[tile], 1 << thread_rank(), subwarp_size()
     while stride < TILE:
         own, stride = own | (own << stride), stride << 1
@@ -42,7 +43,7 @@ def list_marks(tile: int, marks: Int64s, firsts: Int64s, places: Int64s) -> None
 
 @kernel(grain=1 << 30, subwarp=32)
 def count_values(tile: int, values: Int32s, size: int, counts: Int64s) -> None:
-    """Members that have the same value add it once, since a few values are most of any tally."""
+    """Threads that have the same value add it once, since a few values are most of any tally."""
     for first in range(tile * TILE, min(size, (tile + 1) * TILE), subwarp_size()):
         value = values[first + thread_rank()] if first + thread_rank() < size else -1
         peers = match_any(value)

@@ -11,8 +11,8 @@ import sys
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pygpu.runtime.cache.files import MachineCode, cached, is_writable, kernel_folder
-from pygpu.runtime.kernels import KERNELS, Kernel
+from pygpu.runtime.cache.files import cached, is_writable, kernel_folder
+from pygpu.runtime.kernels import KERNELS, Kernel, MachineCode
 
 FEWEST_HELPERS, MOST_HELPERS = 3, 8  # each takes 400 MB, and compiles the shared functions again
 

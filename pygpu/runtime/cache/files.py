@@ -7,6 +7,7 @@ appears whole by a rename and carries a checksum. Tasks that compile the same ke
 
 import functools
 import hashlib
+import importlib.metadata
 import logging
 import os
 import tempfile
@@ -15,38 +16,36 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-import llvmlite
-import numba
+from pygpu.runtime.kernels import MachineCode
 
 PACKAGE = Path(__file__).parents[2]
 logger = logging.getLogger(__name__)
 
 
-class MachineCode(NamedTuple):
-    symbol: str  # of the entry point
-    binary: bytes
-
-
 @functools.cache
-def source_digest() -> str:
-    """Hash what every kernel depends on: the compiler's version, and the runtime that extends it."""
-    digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
+def compiler_digest() -> str:
+    """Hash what every kernel depends on: Numba's version, and the intrinsics and the calling convention that we add."""
+    digest = hashlib.sha256(" ".join(map(importlib.metadata.version, ("numba", "llvmlite"))).encode())
+    for pattern in "kernels.py", "compiler/*.py", "device/*.py":
+        for path in sorted((PACKAGE / "runtime").glob(pattern)):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
 def bundled_folder() -> Path:
     """Where `pygpu.precompile` leaves kernels, as part of the installation."""
-    return PACKAGE / "__kernels__" / source_digest()
+    return PACKAGE / "__kernels__" / compiler_digest()
+
+
+def cache_folder() -> Path:
+    # A user with no home keeps the "~", which must not become a folder among the results.
+    shared = Path("/", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111
+    return Path(os.environ.get("PYGPU_CACHE_DIR") or shared)
 
 
 def kernel_folder() -> Path:
-    # A user with no home keeps the "~", which must not become a folder among the results.
-    shared = Path("/", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111
-    return Path(os.environ.get("PYGPU_CACHE_DIR") or shared, source_digest())
+    return cache_folder() / compiler_digest()
 
 
 def is_writable(folder: Path) -> bool:

@@ -1,20 +1,22 @@
 """Compile kernels for NVIDIA cards. This needs numba-cuda, which takes a second to import."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import numba
 import numba_cuda  # noqa: F401 (without it, `numba.cuda` is the outdated copy inside Numba)
 from cuda.bindings import nvjitlink
 from numba import cuda
+from numba.cuda import dispatcher
 
-from pygpu.runtime.cache.files import MachineCode
-from pygpu.runtime.device.simd import Lanes
-from pygpu.runtime.kernels import Kernel
+from pygpu.runtime.compiler.entry import entry_point
+from pygpu.runtime.compiler.simd import SimdType
+from pygpu.runtime.kernels import Kernel, MachineCode
 
-item_function: Any  # bound by Kernel.entry
+item_function: Any  # bound by entry_point
 unpack: Any
 
 
@@ -35,10 +37,20 @@ def _by_halves(ptx: str) -> str:
     return ptx
 
 
+@contextmanager
+def _without_a_card(capability: tuple[int, int]) -> Iterator[None]:
+    """When a kernel calls a function, numba-cuda would open a card only to ask for its capability."""
+    asking = dispatcher.get_current_device
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
+    try:
+        yield
+    finally:
+        dispatcher.get_current_device = asking
+
+
 def compile_to_ptx(kernel: Kernel[Any], capability: tuple[int, int], dpx: bool) -> str:
-    entry, words = kernel.entry(_thread, Lanes(2, dpx))
-    # When a kernel calls a function, numba-cuda would open a card only to ask for its capability.
-    with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)):
+    entry, words = entry_point(kernel, _thread, SimdType(2, dpx))
+    with _without_a_card(capability):
         ptx = cuda.compile_ptx(entry, (numba.int64, words), cc=capability)[0]
     if not dpx:
         ptx = _by_halves(ptx)

@@ -1,51 +1,56 @@
 """Bit operations for kernels, on signed 64-bit words."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
-import numba
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+import numpy as np
 
-from pygpu.runtime.kernels import portable
+from pygpu.runtime.kernels import intrinsic, portable
 
 HASH_MULTIPLIER = 0x3C79AC492BA7B653
 
 # Arithmetic widens to 64 bits, which takes a GPU two instructions: narrow it again in hot loops.
-int16: Callable[[int], int] = numba.int16
-int32: Callable[[int], int] = numba.int32
-uint32: Callable[[int], int] = numba.uint32
+int16, int32, uint32 = cast(list[Callable[[int], int]], [np.int16, np.int32, np.uint32])
 
 
-def _operation(build: Callable[..., Any]) -> Callable[[int], int]:
-    def typer(typing_context: Any, word: Any) -> Any:
-        return types.int64(types.int64), lambda context, builder, signature, args: build(builder, *args)
-
-    return intrinsic(typer)
+@intrinsic
+def count_ones(word: int) -> int:
+    """The population count."""
 
 
-count_ones = _operation(lambda builder, word: builder.ctpop(word))
-reverse_bits = _operation(lambda builder, word: builder.bitreverse(word))
-leading_zeros = _operation(lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
-trailing_zeros = _operation(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
+@intrinsic
+def reverse_bits(word: int) -> int:
+    """Swap bit i with bit 63 - i."""
 
 
-def _pair_operation(name: str) -> Callable[[int, int], int]:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, name)(*args)
-
-    return intrinsic(lambda typing_context, word, other: (types.int64(types.int64, types.int64), emit))
+@intrinsic
+def leading_zeros(word: int) -> int:
+    """Count the zeros above the highest set bit: 64 if none is set."""
 
 
-shift_right = _pair_operation("lshr")  # which shifts zeros in, where `>>` would copy the sign
-# The compiler takes it that `+` and `*` never overflow, and may then drop the highest bit. These wrap around.
-wrapped_sum, wrapped_product = _pair_operation("add"), _pair_operation("mul")
+@intrinsic
+def trailing_zeros(word: int) -> int:
+    """Count the zeros below the lowest set bit: 64 if none is set."""
+
+
+@intrinsic
+def shift_right(word: int, places: int) -> int:
+    """A logical shift, which brings zeros in where `>>` would copy the sign."""
+
+
+@intrinsic
+def wrapped_sum(word: int, other: int) -> int:
+    """Add modulo 2**64. The compiler assumes that `+` never overflows, and may then drop the highest bit."""
+
+
+@intrinsic
+def wrapped_product(word: int, other: int) -> int:
+    """Multiply modulo 2**64, which `*` does not promise either."""
 
 
 @portable
 def scramble(word: int) -> int:
-    """Hash one word, one to one."""
+    """Hash one word, one to one, with two rounds of xor-shift and multiply."""
     word = wrapped_product(word ^ shift_right(word, 27), HASH_MULTIPLIER)
     word = wrapped_product(word ^ shift_right(word, 33), 0x1C69B3F74AC4AE35)
     return word ^ shift_right(word, 27)

@@ -6,7 +6,7 @@ from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 @portable
 def upper_bound(values: Int32s | Int64s, low: int, high: int, bound: int) -> int:
-    """Return the first place from `low` up to `high` whose value exceeds the bound, or else `high`."""
+    """Binary search: return the first index from `low` up to `high` whose value exceeds the bound, or else `high`."""
     while low < high:
         middle = (low + high) >> 1
         above = values[middle] > bound
@@ -28,7 +28,7 @@ def keep_best(best: Int64s, size: int, capacity: int, value: int) -> int:
 
 @portable
 def keep_subwarp_best(best: Int64s, size: int, capacity: int) -> int:
-    """Cut each member's list to its part of the team's best, and return its size. Values are positive and unique."""
+    """Cut each thread's list to its part of the sub-warp's best; return its size. Values are positive and unique."""
     if subwarp_sum(size) <= capacity:
         return size
     kept = 0

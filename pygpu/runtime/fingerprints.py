@@ -36,7 +36,7 @@ def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
         yield repr(sorted(map(repr, value)))
     elif isinstance(value, ModuleType):
         yield value.__name__
-    else:  # numbers, text, array annotations, and the runtime's intrinsics, whose source names the cache's folder
+    else:  # numbers, text and array annotations
         yield repr(value)
 
 
@@ -51,7 +51,11 @@ def _describe_function(function: FunctionType, seen: dict[int, int]) -> Iterator
     ours = [module for module in reached if isinstance(module, ModuleType) and module.__name__.startswith("pygpu")]
     reached += [getattr(module, name) for module in ours for name in names if hasattr(module, name)]
     annotations = list(function.__annotations__.values())
-    yield from _describe([function.__code__, function.__defaults__, annotations, reached], seen)
+    code = function.__code__
+    if function.__doc__ and code.co_consts[0] == function.__doc__:
+        code = code.replace(co_consts=(None, *code.co_consts[1:]))
+    is_inlined = hasattr(function, "is_inlined")
+    yield from _describe([code, function.__defaults__, is_inlined, annotations, reached], seen)
 
 
 def _names_in(code: CodeType) -> set[str]:
