@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError
-from pygpu.formats.networks import text
+from pygpu.formats.networks import text as network_text
 from pygpu.graph import read_network
 from pygpu.graph.engine import OUT, build_graph
 from pygpu.runtime.backends.cpu import CpuBackend
@@ -84,7 +84,7 @@ FORMS = _list, _list, _counted_list, _sif, _adjacency, _records, _matrix_market,
 
 
 def _read(path, characters, options):
-    with patch.object(text, "BLOCK_CHARACTERS", characters):
+    with patch.object(network_text, "BLOCK_CHARACTERS", characters):
         return read_network(path, **options)
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import ceil
 
 import numpy as np
-import test_frequent
+from graph import test_frequent
 from graph.test_dense_sets import qualifying
 from graph.test_paths import by_scipy, lightest, reweighted
 from support.matching_samples import all_maps, network_of

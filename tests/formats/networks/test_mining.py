@@ -10,6 +10,7 @@ from support.commands import run
 from support.network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
+from pygpu.formats.networks import text as network_text
 from pygpu.formats.networks.edge_lists import tables
 from pygpu.graph import read_patterns
 
@@ -226,7 +227,7 @@ def test_numbers_are_read_as_other_names_are(read, monkeypatch, separator, odd):
         except InputError as error:
             return str(error)
 
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(network_text, "BLOCK_CHARACTERS", 50)
     quick = outcome()
     monkeypatch.setattr(tables, "_plain_numbers", lambda *_: None)
     assert quick == outcome()

@@ -11,7 +11,7 @@ import scipy.sparse
 from support.network_samples import edges, read_saved
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks import text
+from pygpu.formats.networks import text as network_text
 from pygpu.graph import read_network
 
 PLAIN = "a\tb\t1.5\nb\tc\t-2\n"
@@ -128,7 +128,7 @@ def test_a_line_is_read_alike_in_any_block(read, monkeypatch, separator, odd):
     text = "\n".join(["from to weight", *lines[:40], odd, *lines[40:]]).replace(" ", separator)
 
     def outcome(characters):
-        monkeypatch.setattr(text, "BLOCK_CHARACTERS", characters)
+        monkeypatch.setattr(network_text, "BLOCK_CHARACTERS", characters)
         try:
             return edges(read(text))
         except InputError as error:
@@ -222,8 +222,8 @@ def test_other_starts_of_matrix_market(read, banner):
 
 
 def test_a_line_that_is_too_long_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 6)
-    monkeypatch.setattr(text, "LONGEST_LINE", 8)
+    monkeypatch.setattr(network_text, "BLOCK_CHARACTERS", 6)
+    monkeypatch.setattr(network_text, "LONGEST_LINE", 8)
     assert len(read("a,b\nb,cccccc\n").names) == 3
     with pytest.raises(InputError, match="line 2: a line may have 8 characters"):
         read("a,b\nb,ccccccc\n")
