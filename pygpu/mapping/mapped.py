@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pygpu.formats import bam
 from pygpu.formats.bases import code_of, complement
 from pygpu.formats.fasta.reference import Genome
-from pygpu.formats.fastq.records import Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.mapping.short.alignments import Traces
 from pygpu.mapping.short.placements import Placements
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, portable
@@ -18,7 +18,7 @@ class Mapped(NamedTuple):
 
     genome: Genome
     text: Bytes
-    reads: Reads
+    reads: ReadColumns
     paired: bool
     first_record: Int64s
     placements: Placements

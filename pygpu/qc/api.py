@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Literal
 
 from pygpu.errors import UsageError, check_range, writing
-from pygpu.formats.fastq.records import LONGEST_READ
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, shown, stored_size
 from pygpu.qc.cleaner import Cleaner
@@ -18,6 +17,7 @@ from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_di
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.qc.signatures import Likeness
+from pygpu.reads.batch import LONGEST_SHORT_READ
 from pygpu.reads.fastq import check_reading, read_fastq
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, of_earlier_run, write_metrics
@@ -80,8 +80,8 @@ def clean_reads(
     paired, rules = interleaved or len(paths) == 2, rules or QcRules()
     check_reading(batch_size, phred)
     check_memory(memory)
-    check_range("dedup_prefix", dedup_prefix, 0, LONGEST_READ)
-    check_range("dedup_mismatches", dedup_mismatches, 0, LONGEST_READ)
+    check_range("dedup_prefix", dedup_prefix, 0, LONGEST_SHORT_READ)
+    check_range("dedup_mismatches", dedup_mismatches, 0, LONGEST_SHORT_READ)
     if likeness != DEFAULT_LIKENESS and not dedup:
         raise UsageError("--dedup-prefix and --dedup-mismatches need --dedup")
     if keep_unpaired and not paired:

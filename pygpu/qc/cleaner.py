@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pygpu.formats.fastq.records import LONGEST_READ, Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.qc import detection
 from pygpu.qc.mates import check_mates
 from pygpu.qc.profile import Counts, Profile, count
@@ -14,7 +14,7 @@ from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pac
 from pygpu.qc.rules import QcRules
 from pygpu.qc.sampling import take_sample
 from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
-from pygpu.reads.batch import FAILED, SOUND, TRIMMED_AWAY, ReadBatch, peek
+from pygpu.reads.batch import FAILED, LONGEST_SHORT_READ, SOUND, TRIMMED_AWAY, ReadBatch, peek
 from pygpu.run_log import fail, warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 # Histograms of reads. The first four are of bases removed; the last two are of 1 + a value that may be missing.
 POLY_G, ADAPTER, CLIPPED, POOR_ENDS, VERDICT, ADAPTER_CYCLE, INSERT, EVENTS = range(8)
-VALUES = 2 * LONGEST_READ + 2
+VALUES = 2 * LONGEST_SHORT_READ + 2
 _PASSING_TO_USE, _PASSING_TO_PASS, _FEWEST_READS = 0.5, 0.7, 100
 
 
@@ -61,7 +61,7 @@ def _log(read: int, lengths: Int32s, paired: bool, cuts: Cuts, inserts: Int32s, 
 
 
 @kernel()
-def _select(number: int, reads: Reads, rows: Int64s, starts: Int32s, ends: Int32s, kept: Reads) -> None:
+def _select(number: int, reads: ReadColumns, rows: Int64s, starts: Int32s, ends: Int32s, kept: ReadColumns) -> None:
     row = rows[number]
     kept.name[number], kept.name_length[number] = reads.name[row], reads.name_length[row]
     kept.name_hash[number], kept.length[number] = reads.name_hash[row], ends[row] - starts[row]
@@ -69,13 +69,14 @@ def _select(number: int, reads: Reads, rows: Int64s, starts: Int32s, ends: Int32
 
 
 def select(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int32s, ends: Int32s) -> ReadBatch:
-    kept = backend.table(Reads, len(rows))
+    kept = backend.table(ReadColumns, len(rows))
     _select(backend, len(rows), batch.reads, rows, starts, ends, kept)
-    return ReadBatch(batch.text, kept, len(rows), batch.paired)
+    tags = None if batch.tags is None else batch.tags.rows(rows)
+    return ReadBatch(batch.text, kept, len(rows), batch.paired, batch.read_group, tags)
 
 
 @kernel()
-def _keep(read: int, reads: Reads, cuts: Cuts, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes) -> None:
+def _keep(read: int, reads: ReadColumns, cuts: Cuts, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes) -> None:
     starts[read], ends[read] = cuts.start[read], cuts.end[read]
     fates[read] = SOUND if cuts.verdict[read] == PASSED else FAILED
     if fates[read] == FAILED and ends[read] - starts[read] < max(shortest, 1):
@@ -159,9 +160,11 @@ class Cleaner:
         return pack_adapters(self._backend, sought), poly_g
 
     def _clean(self, batch: ReadBatch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
-        backend, rules, (text, reads, size, paired, _) = self._backend, self.rules, batch
+        backend, rules, (text, reads, size, paired, *_) = self._backend, self.rules, batch
         cuts, inserts = backend.table(Cuts, size), backend.empty(batch.templates, np.int32)
-        cut_poly_g(backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_READ + 1, cuts.before_tail)
+        cut_poly_g(
+            backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_SHORT_READ + 1, cuts.before_tail
+        )
         if paired:
             cut_pairs(backend, batch.templates, text, reads, cuts.before_tail, adapters, cuts.before_adapter, inserts)
         else:

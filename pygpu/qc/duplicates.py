@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import PER_WORD, N
-from pygpu.formats.fastq.records import LONGEST_READ
 from pygpu.qc.bloom import Bloom, add, empty_bloom, may_hold
 from pygpu.qc.signatures import RANK_BITS, base_words, doubtful, is_copy
+from pygpu.reads.batch import LONGEST_SHORT_READ
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones, scramble, trailing_zeros, wrapped_product, wrapped_sum
@@ -34,7 +34,7 @@ SLOW_CLUSTER = 50_000  # templates that a CPU takes half a minute to compare wit
 KEPT, WAITING, COPY = range(3)  # of a template's verdicts against each better one, the highest holds
 _LEADERS = 32  # a cluster's best templates, with which every other is compared
 _LOOK_UPS_PER_COMPARISON = 16  # that take about the same time, as most are given up
-_HASHES = 2 * (LONGEST_READ // PER_WORD + 1) + 1  # one for each word of the longest pair, and one before them
+_HASHES = 2 * (LONGEST_SHORT_READ // PER_WORD + 1) + 1  # one for each word of the longest pair, and one before them
 
 
 class _Round(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pygpu.formats.fastq.records import Reads, same_text
+from pygpu.formats.fastq.records import ReadColumns, same_text
 from pygpu.reads.batch import ReadBatch
 from pygpu.report.numbers import percent
 from pygpu.run_log import fail
@@ -15,7 +15,7 @@ _FEWEST_PAIRS = 10
 
 
 @kernel()
-def _compare(pair: int, text: Bytes, reads: Reads, identical: Bytes) -> None:
+def _compare(pair: int, text: Bytes, reads: ReadColumns, identical: Bytes) -> None:
     """Say whether the mates have the same bases, as far as the shorter goes."""
     length = min(reads.length[2 * pair], reads.length[2 * pair + 1])
     identical[pair] = length > 0 and same_text(text, reads.bases[2 * pair], reads.bases[2 * pair + 1], length)

@@ -4,14 +4,15 @@ A strand takes STRAND_WORDS words: for each 64 bases a word of each plane, with 
 64 blank bases come before the read, and at least as many after it.
 """
 
-from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.formats.letters import as_bits, at_least, bases_in, eight_letters
+from pygpu.reads.batch import LONGEST_SHORT_READ
 from pygpu.runtime.device.bits import count_ones, shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, portable
 
 LOW, HIGH, KNOWN, SURE = range(4)  # a code's two bits; whether it is A, C, G or T; whether its quality is good
 PLANES = 4
-STRAND_WORDS = PLANES * (LONGEST_READ // 64 + 4)
+STRAND_WORDS = PLANES * (LONGEST_SHORT_READ // 64 + 4)
 SURE_QUALITY = 20
 # Bits of evidence that two stretches are one sequence and not random: error rates of about 0.5 % and 10 %.
 MATCH, SURE_MISMATCH, UNSURE_MISMATCH = 2, 7, 3
@@ -23,7 +24,7 @@ def first_bits(count: int) -> int:
 
 
 @portable
-def pack(planes: Int64s, strand: int, text: Bytes, reads: Reads, row: int, length: int, reverse: bool) -> None:
+def pack(planes: Int64s, strand: int, text: Bytes, reads: ReadColumns, row: int, length: int, reverse: bool) -> None:
     """Pack the first `length` bases of a read, or their reverse complement."""
     bases, qualities = reads.bases[row], reads.qualities[row]
     for word in range(-1, (length >> 6) + 3):

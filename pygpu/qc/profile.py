@@ -5,22 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import N
-from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
-from pygpu.reads.batch import ReadBatch
+from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # after the counts of A, C, G, T and any other letter
 LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)
-VALUES = LONGEST_READ + 2  # the last is for an empty read's GC and quality
+VALUES = LONGEST_SHORT_READ + 2  # the last is for an empty read's GC and quality
 SEQUENCES_KEPT = 1 << 18
 _GROUP = 255  # templates, so that a count fits a byte
 
 
 @kernel(grain=64)
-def _count_cycles(item: int, text: Bytes, reads: Reads, size: int, mates: int, eighths: int, counts: Int32s) -> None:
+def _count_cycles(
+    item: int, text: Bytes, reads: ReadColumns, size: int, mates: int, eighths: int, counts: Int32s
+) -> None:
     """Count eight cycles of one mate in a group. Items go by group, mate and cycle."""
     cycle, mate, first = item % eighths * 8, item // eighths % mates, item // eighths // mates * mates * _GROUP
     a = c = g = t = present = q20 = q30 = even = odd = 0
@@ -45,7 +47,7 @@ def _count_cycles(item: int, text: Bytes, reads: Reads, size: int, mates: int, e
 
 
 @kernel(grain=2048)
-def _measure(template: int, text: Bytes, reads: Reads, mates: int, bins: Int32s, hashes: Int64s) -> None:
+def _measure(template: int, text: Bytes, reads: ReadColumns, mates: int, bins: Int32s, hashes: Int64s) -> None:
     hashed = 0
     for mate in range(mates):
         row = template * mates + mate
@@ -96,7 +98,7 @@ class Profile:
     """
 
     def __init__(self) -> None:
-        self.by_cycle = np.zeros((2, LONGEST_READ, CYCLE_COLUMNS), np.int64)
+        self.by_cycle = np.zeros((2, LONGEST_SHORT_READ, CYCLE_COLUMNS), np.int64)
         self.by_read = np.zeros((2, MEASURES, VALUES), np.int64)
         self._hashes, self._copies = np.zeros((2, 0), np.int64)
         self._waiting: list[Int64s] = []

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.fastq.records import Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.qc.planes import HIGH, KNOWN, LOW, MATCH, STRAND_WORDS, SURE, evidence, first_bits, pack, unlike, window
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones
@@ -188,7 +188,7 @@ def _find_insert(planes: Int64s, length1: int, length2: int, adapters: Adapters)
 
 @kernel(grain=1024)
 def cut_pairs(
-    pair: int, text: Bytes, reads: Reads, lengths: Int32s, adapters: Adapters, ends: Int32s, inserts: Int32s
+    pair: int, text: Bytes, reads: ReadColumns, lengths: Int32s, adapters: Adapters, ends: Int32s, inserts: Int32s
 ) -> None:
     """Look at each read's first `lengths` bases. `ends` gets how many of them are the fragment's."""
     planes, length1, length2 = stack(0, _PAIR_WORDS), lengths[2 * pair], lengths[2 * pair + 1]
@@ -205,7 +205,7 @@ def cut_pairs(
 
 
 @kernel(grain=2048)
-def cut_singles(read: int, text: Bytes, reads: Reads, lengths: Int32s, adapters: Adapters, ends: Int32s) -> None:
+def cut_singles(read: int, text: Bytes, reads: ReadColumns, lengths: Int32s, adapters: Adapters, ends: Int32s) -> None:
     planes = stack(0, STRAND_WORDS)
     pack(planes, _FIRST, text, reads, read, lengths[read], False)
     ends[read] = _find_adapter(planes, 0, lengths[read], adapters, AT_THE_END)

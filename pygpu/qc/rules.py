@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pygpu.errors import UsageError, check_range
-from pygpu.formats.fastq.records import LONGEST_READ
+from pygpu.reads.batch import LONGEST_SHORT_READ
 
 HIGHEST_QUALITY = 93
 MOST_ADAPTERS = 32
 _RANGES = {
-    **dict.fromkeys(["trim_front1", "trim_tail1", "trim_front2", "trim_tail2"], (0, LONGEST_READ)),
-    **dict.fromkeys(["n_base_limit", "length_required", "length_limit"], (0, LONGEST_READ)),
-    **dict.fromkeys(["poly_g_min_len", "cut_window_size"], (1, LONGEST_READ)),
+    **dict.fromkeys(["trim_front1", "trim_tail1", "trim_front2", "trim_tail2"], (0, LONGEST_SHORT_READ)),
+    **dict.fromkeys(["n_base_limit", "length_required", "length_limit"], (0, LONGEST_SHORT_READ)),
+    **dict.fromkeys(["poly_g_min_len", "cut_window_size"], (1, LONGEST_SHORT_READ)),
     **dict.fromkeys(["cut_mean_quality", "mask_quality", "qualified_quality_phred"], (0, HIGHEST_QUALITY)),
     **dict.fromkeys(["unqualified_percent_limit", "complexity_threshold"], (0, 100)),
 }

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import LETTERS, N, code_of
-from pygpu.formats.fastq.records import Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.qc.read_through import COMPARED
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
@@ -42,7 +42,7 @@ class Sample(NamedTuple):
 
 
 @kernel(grain=1024)
-def _spread(read: int, text: Bytes, reads: Reads, mate: int, mates: int, width: int, sample: Sample) -> None:
+def _spread(read: int, text: Bytes, reads: ReadColumns, mate: int, mates: int, width: int, sample: Sample) -> None:
     row, word, run = read * mates + mate, 0, 0
     sample.lengths[read] = reads.length[row]
     for place in range(width):

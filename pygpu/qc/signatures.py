@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import EACH_BASE, PER_WORD, N, code_of, differences
-from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.qc.planes import SURE_QUALITY
-from pygpu.reads.batch import ReadBatch
+from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones, scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -29,7 +29,7 @@ class Likeness(NamedTuple):
     @property
     def shared(self) -> int:
         """Count the bases by which each mate is clustered. With no mismatch allowed, that can be all of them."""
-        return self.prefix if self.mismatches else LONGEST_READ
+        return self.prefix if self.mismatches else LONGEST_SHORT_READ
 
 
 @portable
@@ -81,7 +81,7 @@ def _size(template: int, lengths: Int32s, paired: bool, sizes: Int32s) -> None:
 
 @kernel(grain=2048)
 def _sign(
-    template: int, text: Bytes, reads: Reads, mates: int, prefix: int, starts: Int64s, words: Int64s, out: Records
+    template: int, text: Bytes, reads: ReadColumns, mates: int, prefix: int, starts: Int64s, words: Int64s, out: Records
 ) -> None:
     """The key is a hash of the lengths and prefixes."""
     start = starts[template] >> 3

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from pygpu.formats.bases import N, code_of
-from pygpu.formats.fastq.records import LONGEST_READ, PHRED, Reads
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.qc.rules import QcRules
+from pygpu.reads.batch import LONGEST_SHORT_READ
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
 
 # A pair takes the higher of its reads' verdicts.
@@ -48,7 +49,7 @@ def limits_of(rules: QcRules) -> Limits:
         rules.unqualified_percent_limit,
         rules.n_base_limit,
         rules.length_required,
-        rules.length_limit or LONGEST_READ,
+        rules.length_limit or LONGEST_SHORT_READ,
         rules.complexity_threshold,
     )
 
@@ -66,7 +67,7 @@ class Cuts(NamedTuple):
 
 
 @kernel()
-def cut_poly_g(read: int, text: Bytes, reads: Reads, shortest: int, before_tail: Int32s) -> None:
+def cut_poly_g(read: int, text: Bytes, reads: ReadColumns, shortest: int, before_tail: Int32s) -> None:
     """A tail is the read's end with the best score; of equals, the shorter."""
     length = place = start = reads.length[read]
     score = best = 0
@@ -92,7 +93,7 @@ def _poor_windows(text: Bytes, first: int, step: int, size: int, limits: Limits,
 
 
 @portable
-def _poor_end(text: Bytes, reads: Reads, read: int, first: int, step: int, size: int, limits: Limits) -> int:
+def _poor_end(text: Bytes, reads: ReadColumns, read: int, first: int, step: int, size: int, limits: Limits) -> int:
     """Count the bases of the poor windows at one end, and the N after them."""
     windows = _poor_windows(text, reads.qualities[read] + first, step, size, limits, True)
     count = min(size, windows + limits.window - 1) if windows else 0
@@ -119,7 +120,7 @@ def _judge(text: Bytes, bases: int, qualities: int, length: int, limits: Limits)
 
 
 @kernel(grain=2048)
-def trim(read: int, text: Bytes, reads: Reads, paired: bool, limits: Limits, cuts: Cuts) -> None:
+def trim(read: int, text: Bytes, reads: ReadColumns, paired: bool, limits: Limits, cuts: Cuts) -> None:
     """Go on from `cuts.before_adapter`. Fixed clipping counts from the ends of the read as sequenced."""
     front, tail = (limits.front2, limits.tail2) if read & paired else (limits.front1, limits.tail1)
     end = cuts.clip_end[read] = max(0, min(cuts.before_adapter[read], reads.length[read] - tail))
@@ -139,7 +140,7 @@ def trim(read: int, text: Bytes, reads: Reads, paired: bool, limits: Limits, cut
 
 
 @kernel()
-def mask(read: int, text: Bytes, reads: Reads, quality: int, masked: Int32s) -> None:
+def mask(read: int, text: Bytes, reads: ReadColumns, quality: int, masked: Int32s) -> None:
     """Turn bases below a quality into N, and count them. Here and in the filters, IUPAC letters already are N."""
     count = 0
     for place in range(reads.length[read]):

@@ -1,21 +1,38 @@
-"""Batches of FASTQ reads on the device, as the stages of cleaning and mapping pass them on."""
+"""`ReadBatch`: reads on the device, as any source yields them and as cleaning and every mapper take them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from pygpu.formats.fastq.records import Reads
-from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.formats.fastq.records import ReadColumns
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 
+# The most bases that cleaning and the short-read mapper take. A batch itself holds reads of any length.
+LONGEST_SHORT_READ = 1000
 # What became of a read in the filters, in a batch that keeps those that fail.
 SOUND, FAILED, TRIMMED_AWAY = range(3)  # the last is too short to map once trimmed, so it is kept as sequenced
 
 
+class ReadTags(NamedTuple):
+    """The optional fields that each read's records are to carry: `length` bytes from `start`, encoded as in BAM."""
+
+    data: Bytes
+    start: Int64s
+    length: Int32s
+
+    def rows(self, rows: Int64s | slice) -> "ReadTags":
+        return ReadTags(self.data, self.start[rows], self.length[rows])
+
+
 class ReadBatch(NamedTuple):
+    """Reads of one read group. `reads` points into `text`, so trimming and filtering move no bases."""
+
     text: Bytes
-    reads: Reads
-    size: int
+    reads: ReadColumns
+    size: int  # reads, not pairs
     paired: bool
+    read_group: int = 0  # its index among the run's read groups
+    tags: ReadTags | None = None
     fates: Bytes | None = None  # by read
 
     @property
@@ -29,14 +46,14 @@ class ReadBatch(NamedTuple):
 
     def rows(self, rows: Int64s | slice) -> "ReadBatch":
         """Return these reads, which in a batch of pairs must be whole pairs."""
-        reads = Reads._make(column[rows] for column in self.reads)
-        return ReadBatch(
-            self.text, reads, len(reads.name), self.paired, None if self.fates is None else self.fates[rows]
-        )
+        reads = ReadColumns._make(column[rows] for column in self.reads)
+        tags = None if self.tags is None else self.tags.rows(rows)
+        fates = None if self.fates is None else self.fates[rows]
+        return self._replace(reads=reads, size=len(reads.name), tags=tags, fates=fates)
 
 
 def peek(batches: Iterator[ReadBatch], wanted: int) -> tuple[list[ReadBatch], Iterator[ReadBatch]]:
-    """Return the first templates, the same ones whatever the size of a batch; and then all the batches."""
+    """Return the first `wanted` templates, whatever the size of a batch; and then all the batches, those included."""
     read, sample = [], []
     while wanted and (batch := next(batches, None)):
         read.append(batch)

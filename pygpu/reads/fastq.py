@@ -10,13 +10,12 @@ import numpy as np
 from pygpu.errors import InputError, UsageError, check_choice
 from pygpu.formats.bases import BLANKS
 from pygpu.formats.fastq.records import (
-    LONGEST_READ,
     NO_AT,
     NO_PLUS,
     PHRED,
     TOO_LONG,
     UNEQUAL_LENGTHS,
-    Reads,
+    ReadColumns,
     Source,
     compare_names,
     explain,
@@ -26,7 +25,7 @@ from pygpu.formats.fastq.records import (
 from pygpu.formats.fastq.wrapping import unwrap
 from pygpu.formats.streams.inputs import open_input, shown, stored_size
 from pygpu.formats.streams.transfers import read_chunks
-from pygpu.reads.batch import ReadBatch
+from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
@@ -53,7 +52,7 @@ class _File:
     """The part of one file that is on the device and not yet parsed."""
 
     def __init__(
-        self, backend: Backend, path: Path, chunks: ReadAhead[Bytes], chunk_bytes: int, phred: int | None
+        self, backend: Backend, path: Path, chunks: ReadAhead[Bytes], chunk_bytes: int, phred: int | None, longest: int
     ) -> None:
         self.backend, self.name, self.chunks, self.chunk_bytes = backend, shown(path), chunks, chunk_bytes
         self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
@@ -62,7 +61,7 @@ class _File:
         self.sample: list[bytes] = []  # the lines of the first of them
         self.usable = MOST_RECORDS  # records; fewer when a wrapped one has only begun
         self.wrapped = False
-        self.phred = phred or PHRED
+        self.phred, self.longest = phred or PHRED, longest
         self.lowest, self.highest = 0 if phred else 255, 0  # of the qualities, for as long as they may be Phred+64
 
     @property
@@ -139,11 +138,11 @@ class _File:
         """Say why the next record does not end: by a fault in its first lines, or else by `problem`."""
         title, bases, *_ = lines = self.lines(0)
         if not title.startswith(b"@"):
-            return self.error(0, *explain(NO_AT, lines, self.phred))
+            return self.error(0, *explain(NO_AT, lines, self.phred, self.longest))
         if b"\r" in title:
             return self.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
-        if len(bases) > LONGEST_READ and len(self.newlines) > 1:
-            return self.error(0, *explain(TOO_LONG, lines, self.phred))
+        if len(bases) > self.longest and len(self.newlines) > 1:
+            return self.error(0, *explain(TOO_LONG, lines, self.phred, self.longest))
         return self.error(0, line, problem)
 
 
@@ -151,8 +150,11 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> R
     """Parse and check the next records of each file. None means that they had to be unwrapped first."""
     texts = [file.text[: file.size_of(records)] for file in files]
     text, size = backend.xp.concatenate(texts), records * len(files)
-    reads, problems = backend.table(Reads, size), backend.empty(size, np.uint8)
-    sources = [Source(n * len(texts[0]), file.newlines, n, len(files), file.phred) for n, file in enumerate(files)]
+    reads, problems = backend.table(ReadColumns, size), backend.empty(size, np.uint8)
+    sources = [
+        Source(n * len(texts[0]), file.newlines, n, len(files), file.phred, file.longest)
+        for n, file in enumerate(files)
+    ]
     for source in sources:
         parse_records(backend, records, text, source, reads, problems)
     if len(bad := backend.where(problems)):
@@ -161,7 +163,7 @@ def _take(backend: Backend, files: list[_File], records: int, paired: bool) -> R
         loose = cause in (NO_PLUS, UNEQUAL_LENGTHS) or not file.lines(record)[0]
         if loose and file.unwrap(record):
             return None
-        raise file.error(record, *explain(cause, file.lines(record), file.phred))
+        raise file.error(record, *explain(cause, file.lines(record), file.phred, file.longest))
     if paired:
         compare_names(backend, size // 2, text, reads, problems)
         if len(bad := backend.where(problems[: size // 2])):
@@ -226,6 +228,8 @@ def read_fastq(
     advance: Callable[[int], None],
     phred: int | None = None,
     warn: bool = True,
+    longest: int = LONGEST_SHORT_READ,
+    read_group: int = 0,
 ) -> Generator[ReadBatch]:
     """Yield the reads of one file, or the pairs of two files or of one interleaved file.
 
@@ -239,7 +243,7 @@ def read_fastq(
         files = []
         for path in paths:
             chunks = read_chunks(backend, open_input(path, advance, backend.spare_threads // len(paths)), chunk_bytes)
-            files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes, phred))
+            files.append(_File(backend, path, stack.enter_context(closing(chunks)), chunk_bytes, phred, longest))
         while True:
             for file, other in zip(files, reversed(files), strict=True):
                 file.fill(together, other if two_pipes else None)
@@ -252,7 +256,7 @@ def read_fastq(
                 for file in files:
                     if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
                         _check_kind(file, warn and not paired, phred)
-                yield batch
+                yield batch._replace(read_group=read_group)
         for file in files:
             if file.parsed < SAMPLED_RECORDS:
                 _check_kind(file, warn and not paired, phred)

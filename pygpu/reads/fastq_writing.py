@@ -3,7 +3,7 @@
 import numpy as np
 
 from pygpu.formats.byte_cursor import put_byte, put_bytes, put_text
-from pygpu.formats.fastq.records import Reads, line_end
+from pygpu.formats.fastq.records import ReadColumns, line_end
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -13,7 +13,7 @@ _SEPARATORS = 5
 
 
 @kernel()
-def _measure(record: int, text: Bytes, reads: Reads, first: int, step: int, sizes: Int32s) -> None:
+def _measure(record: int, text: Bytes, reads: ReadColumns, first: int, step: int, sizes: Int32s) -> None:
     row = first + record * step
     end = reads.name[row] + reads.name_length[row]
     while text[end] != 10:
@@ -22,7 +22,7 @@ def _measure(record: int, text: Bytes, reads: Reads, first: int, step: int, size
 
 
 @kernel()
-def _write(record: int, text: Bytes, reads: Reads, first: int, step: int, starts: Int64s, written: Bytes) -> None:
+def _write(record: int, text: Bytes, reads: ReadColumns, first: int, step: int, starts: Int64s, written: Bytes) -> None:
     row = first + record * step
     length = reads.length[row]
     title = starts[record + 1] - starts[record] - 2 * length - _SEPARATORS

@@ -6,7 +6,7 @@ import numpy as np
 
 from pygpu.formats.bases import NO_BASE, code_of
 from pygpu.formats.byte_cursor import put_text
-from pygpu.formats.fastq.records import Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.mapping.short.scoring import SHORTEST_READ
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
@@ -104,7 +104,7 @@ def parse_markers(backend: Backend, flanks: Texts, outcome: Bytes, home: Int32s)
 
 @kernel(grain=2048)
 def _write_reads(
-    item: int, markers: Markers, probes: Int64s, places: Int64s, alleles: Alleles, reads: Reads, text: Bytes
+    item: int, markers: Markers, probes: Int64s, places: Int64s, alleles: Alleles, reads: ReadColumns, text: Bytes
 ) -> None:
     probe, cursor = probes[item], places[item]
     mark, left = markers.opening[probe], markers.left[probe]
@@ -121,7 +121,7 @@ def _write_reads(
 def allele_reads(backend: Backend, markers: Markers, probes: Int64s) -> tuple[ReadBatch, Alleles]:
     """The reads have neither names nor qualities."""
     (first, count), (places, size) = (backend.offsets(sizes[probes]) for sizes in (markers.alleles, markers.bases))
-    batch = ReadBatch(backend.empty(size, np.uint8), backend.table(Reads, count), count, False)
+    batch = ReadBatch(backend.empty(size, np.uint8), backend.table(ReadColumns, count), count, False)
     alleles = Alleles(first, backend.empty(count, np.int64))
     _write_reads(backend, len(probes), markers, probes, places, alleles, batch.reads, batch.text)
     return batch, alleles

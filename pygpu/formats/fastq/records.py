@@ -7,12 +7,11 @@ from pygpu.runtime.device.bits import scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 PHRED = 33
-LONGEST_READ = 1000
 LONGEST_NAME = 254  # BAM's limit
 FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
 
 
-class Reads(NamedTuple):
+class ReadColumns(NamedTuple):
     """One row a read; mates are rows 2i and 2i + 1. `name`, `bases` and `qualities` are offsets in the text."""
 
     name: Int64s
@@ -31,6 +30,7 @@ class Source(NamedTuple):
     number: int
     files: int
     phred: int  # the letter of quality 0
+    longest: int  # bases: a longer read is refused
 
 
 @portable
@@ -50,7 +50,7 @@ def same_text(text: Bytes, first: int, second: int, length: int) -> bool:
 
 
 @portable
-def _set_name(text: Bytes, start: int, end: int, reads: Reads, row: int) -> None:
+def _set_name(text: Bytes, start: int, end: int, reads: ReadColumns, row: int) -> None:
     hashed = 0
     for place in range(start, end):
         hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
@@ -58,7 +58,7 @@ def _set_name(text: Bytes, start: int, end: int, reads: Reads, row: int) -> None
 
 
 @portable
-def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int) -> int:
+def _parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row: int) -> int:
     if text[title] != 64:
         return NO_AT
     start = end = title + 1
@@ -75,7 +75,7 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: Reads, row: int)
 
 
 @portable
-def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Reads, row: int) -> int:
+def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: ReadColumns, row: int) -> int:
     base, newlines = source.start, source.newlines
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
     title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
@@ -90,7 +90,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
         return OTHER_TITLE
     if line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
         return UNEQUAL_LENGTHS
-    if length > LONGEST_READ:
+    if length > source.longest:
         return TOO_LONG
     bad_base = bad_quality = False
     for place in range(length):
@@ -104,7 +104,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
 
 
 @kernel(grain=1024)
-def parse_records(record: int, text: Bytes, source: Source, reads: Reads, problems: Bytes) -> None:
+def parse_records(record: int, text: Bytes, source: Source, reads: ReadColumns, problems: Bytes) -> None:
     """This also rewrites the qualities as Phred+33."""
     title = source.start + (source.newlines[4 * record - 1] + 1 if record else 0)
     row = record * source.files + source.number
@@ -112,7 +112,7 @@ def parse_records(record: int, text: Bytes, source: Source, reads: Reads, proble
 
 
 @kernel()
-def quality_range(record: int, text: Bytes, source: Source, reads: Reads, lowest: Bytes, highest: Bytes) -> None:
+def quality_range(record: int, text: Bytes, source: Source, reads: ReadColumns, lowest: Bytes, highest: Bytes) -> None:
     row, low, high = record * source.files + source.number, 255, 0
     for place in range(reads.qualities[row], reads.qualities[row] + reads.length[row]):
         low, high = min(low, text[place]), max(high, text[place])
@@ -129,7 +129,7 @@ def _has_read_number(text: Bytes, start: int, end: int) -> bool:
 
 
 @kernel()
-def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
+def compare_names(pair: int, text: Bytes, reads: ReadColumns, differ: Bytes) -> None:
     """Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7."""
     one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
     same = length == reads.name_length[2 * pair + 1] and same_text(text, one, other, length - 1)
@@ -140,7 +140,7 @@ def compare_names(pair: int, text: Bytes, reads: Reads, differ: Bytes) -> None:
     differ[pair] = not same
 
 
-def explain(problem: int, lines: list[bytes], phred: int) -> tuple[int, str]:
+def explain(problem: int, lines: list[bytes], phred: int, longest: int) -> tuple[int, str]:
     """Return which of a record's four lines is at fault, and why."""
     title, bases, plus, qualities = lines
     not_a_base = first_non_base(bases)
@@ -152,7 +152,7 @@ def explain(problem: int, lines: list[bytes], phred: int) -> tuple[int, str]:
             f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters but '@', found {title[:40]!r}",
         ),
         BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
-        TOO_LONG: (1, f"expected at most {LONGEST_READ:,} bases, found {len(bases):,}. Use a tool for long reads"),
+        TOO_LONG: (1, f"expected at most {longest:,} bases, found {len(bases):,}. Use a tool for long reads"),
         NO_PLUS: (2, f"expected '+', found {plus[:40]!r}. Is a line missing?"),
         OTHER_TITLE: (2, f"expected '+' alone or with the record's title, found {plus[:40]!r}"),
         UNEQUAL_LENGTHS: (3, f"expected {len(bases)} qualities, one for each base, found {len(qualities)}"),

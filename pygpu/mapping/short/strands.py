@@ -6,7 +6,7 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import QUERY_MARGIN
 from pygpu.formats.bases import NO_BASE, PER_WORD, code_of
-from pygpu.formats.fastq.records import Reads
+from pygpu.formats.fastq.records import ReadColumns
 from pygpu.mapping.short.scoring import SHORTEST_READ
 from pygpu.reads.batch import TRIMMED_AWAY, ReadBatch
 from pygpu.runtime.backends.base import Backend
@@ -35,7 +35,7 @@ def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
 
 
 @kernel()
-def _pack(strand: int, text: Bytes, reads: Reads, strands: Strands) -> None:
+def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: Strands) -> None:
     length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
     if length < SHORTEST_READ:
         return  # left blank, it has no seeds and matches nothing
