@@ -14,6 +14,7 @@ CIGAR_LETTERS = int.from_bytes(b"MIDNSHP=", "little")
 REFERENCE_KINDS = 0b110001101  # a bit for each kind that consumes the reference
 CONTIG_AT, POSITION_AT, NAME_LENGTH_AT, CIGAR_COUNT_AT, FLAG_AT, NAME_AT = 4, 8, 12, 16, 18, 36
 TEMPLATE_LENGTH_AT = 32
+INT8, UINT8, INT16, UINT16, INT32, UINT32 = b"cCsSiI"  # the types of integer tags
 
 
 def tag(name: str) -> int:
@@ -37,10 +38,17 @@ def put_operation_text(data: Bytes, cursor: int, operation: int) -> int:
 
 @portable
 def put_number_tag(data: Bytes, cursor: int, name: int, value: int) -> int:
-    """Write a value of 0 to 65,535 in the smaller type that holds it. `name` is a two-letter `tag`."""
-    if value < 256:
-        return put_bytes(data, cursor, name | (67 << 16) | (value << 24), 4)
-    return put_bytes(data, cursor, name | (83 << 16) | (value << 24), 5)
+    """Write a signed 32-bit value in the smallest integer type that holds it. `name` is a two-letter `tag`.
+
+    As in htslib, the type is unsigned unless the value is negative.
+    """
+    if value >= 0:
+        if value < (1 << 8):
+            return put_bytes(data, cursor, name | (UINT8 << 16) | (value << 24), 4)
+        kind, size = (UINT16, 2) if value < (1 << 16) else (UINT32, 4)
+    else:
+        kind, size = (INT8, 1) if value >= -(1 << 7) else (INT16, 2) if value >= -(1 << 15) else (INT32, 4)
+    return put_bytes(data, cursor, name | (kind << 16) | ((value & 0xFFFFFFFF) << 24), 3 + size)
 
 
 @portable
