@@ -20,7 +20,7 @@ def _write_tags(item: int, values: Int64s, data: Bytes, sizes: Int64s) -> None:
 
 
 def test_an_integer_tag_takes_the_smallest_type(device):
-    with open_backend(device) as backend:
+    with open_backend(device, 1) as backend:
         data, sizes = backend.zeros(8 * len(TYPES), np.uint8), backend.zeros(len(TYPES), np.int64)
         _write_tags(backend, len(TYPES), backend.to_device(np.array(list(TYPES))), data, sizes)
         rows, sizes = backend.to_host(data).reshape(-1, 8), backend.to_host(sizes)
