@@ -11,11 +11,11 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from formats.networks.test_mining import EDGE, RECORD, TAB3, graphml, nodes
 from support.commands import pygpu, run
 from support.folders import ROOT
 from support.interface import public_names
 from support.manual import PAGES
+from support.network_samples import EDGE, RECORD, TAB3, graphml, nodes
 
 from pygpu.cli import main
 
