@@ -1,1 +1,1 @@
-"""One command for each figure in docs/performance/performance.md."""
+"""The commands that measure each figure in docs/performance/."""
