@@ -6,6 +6,7 @@ letters. NO_BASE is no letter at all.
 
 from collections.abc import Iterable
 
+from pygpu.formats.ascii import CARRIAGE_RETURN, DOT, LOWER_A, LOWER_CASE_BIT, NEWLINE, SPACE, TAB
 from pygpu.runtime.device.bits import leading_zeros, shift_right, wrapped_product
 from pygpu.runtime.kernels import Int64s, portable
 
@@ -35,15 +36,15 @@ _BAM_CODES = _table(map("=ACMGRSVTWYHKDBN".index, LETTERS))
 @portable
 def code_of(letter: int) -> int:
     """Return the code of an ASCII letter in either case, or NO_BASE. A full stop is an old spelling of N."""
-    place = (letter | 32) - 97
+    place = (letter | LOWER_CASE_BIT) - LOWER_A
     if place >> 5:
-        return N if letter == 46 else NO_BASE
+        return N if letter == DOT else NO_BASE
     return ((_Q_TO_Z if place & 16 else _A_TO_P) >> (4 * (place & 15))) & 15
 
 
 @portable
 def is_blank(byte: int) -> bool:
-    return byte == 10 or byte == 13 or byte == 32 or byte == 9
+    return byte == NEWLINE or byte == CARRIAGE_RETURN or byte == SPACE or byte == TAB
 
 
 def first_non_base(text: bytes) -> bytes:

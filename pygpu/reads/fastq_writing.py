@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pygpu.formats.ascii import NEWLINE
 from pygpu.formats.byte_cursor import put_byte, put_bytes, put_text
 from pygpu.formats.fastq.records import ReadColumns, line_end
 from pygpu.reads.batch import ReadBatch
@@ -9,14 +10,14 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 _BETWEEN = int.from_bytes(b"\n+\n", "little")
-_SEPARATORS = 5
+_SEPARATORS = 5  # bytes: four line ends and the plus
 
 
 @kernel()
 def _measure(record: int, text: Bytes, reads: ReadColumns, first: int, step: int, sizes: Int32s) -> None:
     row = first + record * step
     end = reads.name[row] + reads.name_length[row]
-    while text[end] != 10:
+    while text[end] != NEWLINE:
         end += 1
     sizes[record] = line_end(text, reads.name[row], end) - reads.name[row] + 1 + 2 * reads.length[row] + _SEPARATORS
 
@@ -26,9 +27,9 @@ def _write(record: int, text: Bytes, reads: ReadColumns, first: int, step: int, 
     row = first + record * step
     length = reads.length[row]
     title = starts[record + 1] - starts[record] - 2 * length - _SEPARATORS
-    cursor = put_byte(written, put_text(written, starts[record], text, reads.name[row] - 1, title), 10)
+    cursor = put_byte(written, put_text(written, starts[record], text, reads.name[row] - 1, title), NEWLINE)
     cursor = put_bytes(written, put_text(written, cursor, text, reads.bases[row], length), _BETWEEN, 3)
-    put_byte(written, put_text(written, cursor, text, reads.qualities[row], length), 10)
+    put_byte(written, put_text(written, cursor, text, reads.qualities[row], length), NEWLINE)
 
 
 def encode_fastq(backend: Backend, batch: ReadBatch) -> list[Bytes]:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.bgzf_samples import CONTENTS
 
 from pygpu.formats.gzip.bgzf import END_OF_FILE, write_bgzf, write_bgzf_files
 from pygpu.formats.gzip.deflate import BLOCK_BYTES
@@ -33,31 +34,6 @@ def blocks_in(stored):
         assert inflater.eof
         assert not inflater.unused_data
         at += size
-
-
-def lopsided():
-    """Counts that grow as Fibonacci's numbers do would give codes longer than deflate allows."""
-    counts = [1, 2]
-    while sum(counts) < BLOCK_BYTES // 4:
-        counts.append(counts[-1] + counts[-2])
-    rng, letters = random.Random(1), [letter for letter, count in enumerate(counts) for _ in range(count)]
-    letters += rng.choices(range(128, 136), k=BLOCK_BYTES - len(letters))
-    return bytes(rng.sample(letters, len(letters)))
-
-
-def every_match():
-    rng = random.Random(2)
-    return b"".join((rng.randbytes(size) * 50)[: size + more] for more in range(300) for size in (1, 7, 11 * more + 2))
-
-
-CONTENTS = {
-    "one byte": b"x",
-    "zeros": bytes(3 * BLOCK_BYTES),
-    "noise": random.Random(0).randbytes(2 * BLOCK_BYTES + 1),
-    "noise between text": b"text " * 14000 + random.Random(0).randbytes(150_000) + b"text " * 14000,
-    "lopsided": lopsided(),
-    "every length and distance": every_match(),
-}
 
 
 @pytest.mark.parametrize("name", CONTENTS)

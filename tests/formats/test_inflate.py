@@ -5,9 +5,8 @@ import zlib
 
 import numpy as np
 import pytest
-from support.bgzf_samples import STRATEGIES, SUBFIELD, member
+from support.bgzf_samples import CONTENTS, STRATEGIES, SUBFIELD, member
 
-from formats.test_bgzf import CONTENTS
 from pygpu.formats.gzip.inflate import Members, inflate
 
 HEADER_BYTES = 18

@@ -1,7 +1,6 @@
 """Blocks with damage in their headers, streams and trailers. The kernel, ISA-L and zlib must agree on them."""
 
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from io import FileIO
 
 from support.bgzf_samples import STRATEGIES, SUBFIELD, member
@@ -10,6 +9,7 @@ from fuzz.damage import damaged
 from pygpu.errors import InputError
 from pygpu.formats.gzip import bgzf_reading
 from pygpu.formats.gzip.bgzf import END_OF_FILE
+from pygpu.formats.streams.stored import StoredInput
 from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
@@ -57,9 +57,8 @@ def trial(rng, folder):
     stored = b"".join(blocks) + END_OF_FILE
     (folder / "f").write_bytes(damaged(rng, stored, [END_OF_FILE, END_OF_FILE[:16]]) if kind == "file" else stored)
     found = b""
-    with FileIO(folder / "f") as file, ThreadPoolExecutor(1) as readers:
-        source = bgzf_reading.Source("f", file, b"", lambda size: None)
-        for part in bgzf_reading._read(BACKEND, source, rng.choice([1 << 16, 1 << 20]), readers):
+    with FileIO(folder / "f") as file, StoredInput("f", file) as stored:
+        for part in bgzf_reading.read_blocks(BACKEND, "f", stored, stored.size, rng.choice([1 << 16, 1 << 20]), 3):
             expected = _by_zlib(part)
             assert _by(bgzf_reading._inflate_on_gpu, part) == expected
             on_cpu = _by(bgzf_reading._inflate_on_cpu, part)

@@ -19,9 +19,9 @@ from pygpu.reads.fastq import read_fastq
 GOOD = b"@a\nACGT\n+\nFFFF\n"
 
 
-def parsed(backend, paths, paired=False, batch_bytes=1 << 16, phred=None):
+def parsed(backend, paths, paired=False, batch_bytes=1 << 16, phred=None, **options):
     found = []
-    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None, phred):
+    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None, phred, **options):
         text = backend.to_host(batch.text).tobytes().decode()
         for name, size, _, bases, qualities, length in zip(*map(backend.to_host, batch.reads), strict=True):
             found.append((text[name : name + size], text[bases : bases + length], text[qualities : qualities + length]))
@@ -235,3 +235,13 @@ def test_the_invalid_files_of_the_open_bio_suite_are_refused(backend, real_reads
     for path in paths:
         with pytest.raises(InputError, match=r"record \d+, line \d+"):
             parsed(backend, [path])
+
+
+@pytest.mark.parametrize("batch_bytes", [1 << 18, 1 << 25])
+def test_a_batch_holds_reads_as_long_as_its_taker_allows(backend, tmp_path, batch_bytes):
+    lengths = [1_500_000, 5, *[300_000] * 20]
+    reads = [(f"r{number}", "ACGTN" * (length // 5), "5" * length) for number, length in enumerate(lengths)]
+    paths = written(tmp_path, fastq_text(reads).encode())
+    assert parsed(backend, paths, batch_bytes=batch_bytes, longest=1_500_000) == reads
+    with pytest.raises(InputError, match="record 1, line 2: expected at most 1,499,999 bases, found 1,500,000"):
+        parsed(backend, paths, batch_bytes=batch_bytes, longest=1_499_999)

@@ -18,8 +18,8 @@ from pygpu.errors import InputError
 from pygpu.formats.bam.header import Header
 from pygpu.formats.bases import PER_WORD
 from pygpu.formats.fasta.reference import Reference, contig_name
-from pygpu.formats.gzip.bgzf_reading import Source
 from pygpu.formats.outputs import scratch_folder
+from pygpu.formats.streams.stored import StoredInput
 from pygpu.runtime.backends.base import Backend
 
 _PIECE_BASES = 64 << 20
@@ -35,11 +35,11 @@ except pysam.SamtoolsError as error:
 _ENDINGS = {2: bytes.fromhex("0100000100060601000100 0100"), 3: bytes.fromhex("0001000606010001000100ee63014b")}
 
 
-def read_cram_header(source: Source) -> Header:
-    file, name = source.file, source.name
+def read_cram_header(stored: StoredInput) -> Header:
+    file, name = stored.file, stored.name
     if not file.seekable():
         raise InputError(f"{name}: CRAM cannot come from a pipe. Give the file, or pipe BAM")
-    ending = _ENDINGS.get(source.head[4], b"")
+    ending = _ENDINGS.get(stored.head[4], b"")
     if os.pread(file.fileno(), len(ending), file.seek(0, os.SEEK_END) - len(ending)) != ending:
         raise InputError(f"{name} is truncated: it has no end-of-file container. Copy or download the file again")
     file.seek(0)
@@ -71,29 +71,30 @@ def _store(backend: Backend, reference: Reference, path: Path) -> None:
 
 
 @contextmanager
-def decoding(backend: Backend, source: Source, reference: Reference, scratch: Path) -> Iterator[Source]:
+def decoding(backend: Backend, stored: StoredInput, reference: Reference, scratch: Path) -> Iterator[StoredInput]:
     """Give the file as BAM. The reference must have all its contigs, or htslib would follow the header to them."""
     with scratch_folder(scratch) as folder, tempfile.TemporaryFile(dir=scratch) as log:
         _store(backend, reference, folder / "reference")
         options = f"-u --no-PG -@ {backend.threads} -T reference --input-fmt-option decode_md=0 -o /dev/stdout -"
-        reported = source.file.seek(0)
+        reported = stored.file.seek(0)
 
         def advance(size: int) -> None:
             nonlocal reported
-            before, reported = reported, source.file.tell()  # the decoder moves it
-            source.advance(reported - before)
+            before, reported = reported, stored.file.tell()  # the decoder moves it
+            stored.advance(reported - before)
 
         with subprocess.Popen(
             [sys.executable, "-P", "-c", _DECODER, *options.split()],
             bufsize=0,
-            stdin=source.file,
+            stdin=stored.file,
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=folder,
             env={**os.environ, "REF_PATH": "none/%s", "REF_CACHE": ""},
         ) as decoder:
             try:
-                yield Source(source.name, cast(FileIO, decoder.stdout), b"", advance)
+                with StoredInput(stored.name, cast(FileIO, decoder.stdout), advance=advance) as decoded:
+                    yield decoded
                 decoder.wait()
             finally:
                 decoder.kill()
@@ -101,6 +102,6 @@ def decoding(backend: Backend, source: Source, reference: Reference, scratch: Pa
             log.seek(0)
             reason = log.read().decode(errors="replace").strip().partition("\n")[0]
             raise InputError(
-                f"{source.name}: cannot decode the CRAM ({reason}). "
+                f"{stored.name}: cannot decode the CRAM ({reason}). "
                 f"It is corrupt, or was made against another reference than {reference.path}"
             )

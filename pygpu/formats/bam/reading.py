@@ -1,22 +1,22 @@
 """Read a coordinate-sorted BAM or CRAM file from start to end. No index is needed, and BAM may come from a pipe."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from io import FileIO
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from pygpu.errors import InputError
 from pygpu.formats.bam.cram import decoding, read_cram_header
-from pygpu.formats.bam.header import match_contigs, read_header, spelled_for
+from pygpu.formats.bam.header import Header, match_contigs, read_header, spelled_for
 from pygpu.formats.bam.records import BamBatch, read_records
 from pygpu.formats.fasta.reference import Reference
-from pygpu.formats.gzip.bgzf_reading import MAGIC, Source, inflating
-from pygpu.formats.streams.inputs import STANDARD_INPUT, shown
+from pygpu.formats.gzip.bgzf_reading import MAGIC
+from pygpu.formats.streams.device import DeviceStream
+from pygpu.formats.streams.inputs import open_stored
+from pygpu.formats.streams.stored import HEAD_BYTES, StoredInput, unheard
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.kernels import Bytes, Int64s
 
 LARGEST_BATCH = 1 << 30
-_HEAD_BYTES = 18
 
 
 def default_batch_bytes(backend: Backend) -> int:
@@ -24,33 +24,32 @@ def default_batch_bytes(backend: Backend) -> int:
     return max(16 << 20, 4 * backend.batch_bytes)
 
 
-def _open(stack: ExitStack, path: Path, advance: Callable[[int], None]) -> Source:
-    try:
-        file = stack.enter_context(FileIO(0 if path == STANDARD_INPUT else path, closefd=path != STANDARD_INPUT))
-        head = b""
-        while len(head) < _HEAD_BYTES and (more := file.read(_HEAD_BYTES - len(head))):
-            head += more
-    except OSError as error:
-        raise InputError(f"cannot read {shown(path)}: {error.strerror or error}") from error
-    if len(head) < _HEAD_BYTES or not head.startswith((MAGIC, b"CRAM")):
+def _check_format(stored: StoredInput) -> None:
+    head = stored.head
+    if len(head) < HEAD_BYTES or not head.startswith((MAGIC, b"CRAM")):
         found = "gzip that is not BGZF" if head.startswith(b"\x1f\x8b") else repr(head) if head else "an empty file"
         advice = ". Convert SAM with `samtools sort`" * head.startswith((b"@HD", b"@SQ", b"@RG", b"@PG", b"@CO"))
-        raise InputError(f"{shown(path)}: expected BAM or CRAM, found {found}{advice}")
-    return Source(shown(path), file, head, advance)
+        raise InputError(f"{stored.name}: expected BAM or CRAM, found {found}{advice}")
+
+
+@contextmanager
+def _open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, Iterator[Bytes]]]:
+    """Give the header, and the pieces that follow it."""
+    with closing(DeviceStream(backend, nullcontext(stored), "bam", batch_bytes)) as stream:
+        yield read_header(backend, stored.name, iter(stream))
 
 
 class AlignmentInput:
     """An open file whose header has been read. A BAM file is already being inflated."""
 
-    def __init__(self, backend: Backend, stack: ExitStack, source: Source, batch_bytes: int) -> None:
-        self._backend, self._stack, self._source, self._batch_bytes = backend, stack, source, batch_bytes
-        self.name = source.name
-        if source.head.startswith(MAGIC):
-            self.header, self._pieces = read_header(
-                backend, self.name, stack.enter_context(inflating(backend, source, batch_bytes))
-            )
+    def __init__(self, backend: Backend, stack: ExitStack, stored: StoredInput, batch_bytes: int) -> None:
+        _check_format(stored)
+        self._backend, self._stack, self._stored, self._batch_bytes = backend, stack, stored, batch_bytes
+        self.name = stored.name
+        if stored.head.startswith(MAGIC):
+            self.header, self._pieces = stack.enter_context(_open_bam(backend, stored, batch_bytes))
         else:
-            self.header = read_cram_header(source)
+            self.header = read_cram_header(stored)
 
     def read(self, reference: Reference, scratch: Path) -> tuple[Int64s, Iterator[BamBatch]]:
         """Check the header. Return the reference's number for each of its contigs, and the batches of records.
@@ -59,23 +58,24 @@ class AlignmentInput:
         """
         reference = spelled_for(self._backend, self.header, reference)
         contigs = match_contigs(self._backend, self.name, self.header, reference)
-        if self._source.head.startswith(MAGIC):
+        if self._stored.head.startswith(MAGIC):
             return contigs, read_records(self._backend, self.name, self.header, self._pieces)
         return contigs, self._stack.enter_context(closing(self._decode(reference, scratch)))
 
     def _decode(self, reference: Reference, scratch: Path) -> Generator[BamBatch]:
         backend = self._backend
         with (
-            decoding(backend, self._source, reference, scratch) as source,
-            inflating(backend, source, self._batch_bytes) as pieces,
+            decoding(backend, self._stored, reference, scratch) as decoded,
+            _open_bam(backend, decoded, self._batch_bytes) as (header, pieces),
         ):
-            yield from read_records(backend, self.name, *read_header(backend, self.name, pieces))
+            yield from read_records(backend, self.name, header, pieces)
 
 
 @contextmanager
 def open_alignments(
-    backend: Backend, path: Path, batch_bytes: int, advance: Callable[[int], None] = lambda size: None
+    backend: Backend, path: Path, batch_bytes: int, advance: Callable[[int], None] = unheard
 ) -> Iterator[AlignmentInput]:
     """`batch_bytes` are inflated ones. `advance` hears of the stored bytes read."""
     with ExitStack() as stack:
-        yield AlignmentInput(backend, stack, _open(stack, path, advance), batch_bytes)
+        stored = stack.enter_context(open_stored(path, advance, backend.threads))
+        yield AlignmentInput(backend, stack, stored, batch_bytes)

@@ -1,4 +1,4 @@
-"""Read a FASTA reference into one packed sequence."""
+"""Read a FASTA reference into one sequence on the device: 4-bit codes, with the contigs end to end between N."""
 
 import re
 from contextlib import closing
@@ -10,6 +10,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from pygpu.errors import InputError
+from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, NEWLINE
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.streams.transfers import CHUNK_BYTES, read_chunks
@@ -25,9 +26,8 @@ LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
 LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
 _TILE_BYTES = 1024
-_LINE_END, _HEADER_MARK = b"\n>"
-_UPPER_U, _LOWER_U, _FULL_STOP = b"Uu."
-_RESPELLED = 16  # above a base's code, until it is packed
+_UPPER_U, _LOWER_U = b"Uu"
+_RESPELLED = 16  # a flag beside an unpacked code: the file has U for this T, or a full stop for this N
 _LINE = re.compile(rb"[^\n]*\n?")
 _FIRST_WORD = re.compile(r"\s*(\S*)", re.ASCII)
 _SAM_NAME = re.compile(r"[0-9A-Za-z!#$%&+./:;?@^_|~-][0-9A-Za-z!#$%&*+./:;=?@^_|~-]*")  # SAM specification, 1.2.1
@@ -62,7 +62,7 @@ class Reference:
         if self.respelled is not None:
             byte, bit = divmod(int(self.genome.starts[contig]), 8)
             bits = np.unpackbits(self.respelled[byte:], count=bit + len(letters), bitorder="little")[bit:].view(bool)
-            letters[bits] = np.where(letters[bits] == ord("T"), _UPPER_U, _FULL_STOP)
+            letters[bits] = np.where(letters[bits] == ord("T"), _UPPER_U, DOT)
         return letters
 
     def check_sam_names(self) -> None:
@@ -102,11 +102,12 @@ def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: I
 
 @kernel(grain=256)
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
+    """Write a byte for each of a tile's bases, from codes[targets[tile]] on."""
     target = targets[tile]
     for place in range(starts[tile], ends[tile]):
         if not is_blank(text[place]):
-            letter = text[place] | 32
-            codes[target] = code_of(letter) | (_RESPELLED * ((letter == _LOWER_U) | (letter == _FULL_STOP)))
+            letter = text[place] | LOWER_CASE_BIT
+            codes[target] = code_of(letter) | (_RESPELLED * ((letter == _LOWER_U) | (letter == DOT)))
             target += 1
 
 
@@ -129,7 +130,7 @@ class _Reader:
         self.words: list[Int64s] = []
         self.respelled: dict[int, Int16s] = {}  # a bit a base, by the number of the piece in `words` that has any
         self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
-        self.last_byte = _LINE_END
+        self.last_byte = NEWLINE
         self.open_header = bytearray()  # one that the last chunk ended in
 
     def refuse(self, problem: str) -> NoReturn:
@@ -137,8 +138,8 @@ class _Reader:
 
     def _headers(self, chunk: Bytes, text: Bytes) -> tuple[list[bytes], Int64s]:
         """Return the headers that end in this chunk, and the bounds of the stretches before, between and after them."""
-        marks = self.backend.to_host(self.backend.find(text, _HEADER_MARK))
-        starts = marks[np.where(marks, chunk[marks - 1], self.last_byte) == _LINE_END].tolist()
+        marks = self.backend.to_host(self.backend.find(text, GREATER))
+        starts = marks[np.where(marks, chunk[marks - 1], self.last_byte) == NEWLINE].tolist()
         headers: list[bytes] = []
         edges, self.last_byte = [0], chunk[-1]
         for start in [0] * bool(self.open_header) + starts:
@@ -235,7 +236,7 @@ class _Reader:
 
     def finish(self) -> Reference:
         if self.open_header:
-            self.add(np.array([_LINE_END], np.uint8))
+            self.add(np.array([NEWLINE], np.uint8))
         if not self.starts:
             self.refuse("expected a FASTA reference, found no sequence")
         starts = np.array(list(self.starts.values()))

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+from pygpu.formats.ascii import AT_SIGN, DOT, NINE, ONE, PLUS, SLASH, SPACE, TAB, TILDE, TWO, ZERO
 from pygpu.formats.bases import NO_BASE, code_of, first_non_base, is_blank
 from pygpu.runtime.device.bits import scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 PHRED = 33
+LINES = 4  # of a record: title, bases, plus line and qualities
 LONGEST_NAME = 254  # BAM's limit
+_FNV_PRIME = 0x100000001B3
+# What may be wrong with a record.
 FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
 
 
@@ -22,12 +26,12 @@ class ReadColumns(NamedTuple):
     length: Int32s
 
 
-class Source(NamedTuple):
+class FileText(NamedTuple):
     """One of the files whose records make up a batch's text."""
 
     start: int  # in that text
     newlines: Int64s  # counted from there
-    number: int
+    number: int  # 0, or 1 for the file of second mates
     files: int
     phred: int  # the letter of quality 0
     longest: int  # bases: a longer read is refused
@@ -53,20 +57,20 @@ def same_text(text: Bytes, first: int, second: int, length: int) -> bool:
 def _set_name(text: Bytes, start: int, end: int, reads: ReadColumns, row: int) -> None:
     hashed = 0
     for place in range(start, end):
-        hashed = wrapped_product(hashed ^ text[place], 0x100000001B3)
+        hashed = wrapped_product(hashed ^ text[place], _FNV_PRIME)
     reads.name[row], reads.name_length[row], reads.name_hash[row] = start, end - start, scramble(hashed)
 
 
 @portable
 def _parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row: int) -> int:
-    if text[title] != 64:
+    if text[title] != AT_SIGN:
         return NO_AT
     start = end = title + 1
-    while end < title_end and 32 < text[end] < 127 and text[end] != 64:
+    while end < title_end and SPACE < text[end] <= TILDE and text[end] != AT_SIGN:
         end += 1
-    if end < title_end and text[end] != 32 and text[end] != 9:
+    if end < title_end and text[end] != SPACE and text[end] != TAB:
         return BAD_NAME
-    if end - start > 2 and text[end - 2] == 47 and 49 <= text[end - 1] <= 50:
+    if end - start > 2 and text[end - 2] == SLASH and ONE <= text[end - 1] <= TWO:
         end -= 2
     if not 0 < end - start <= LONGEST_NAME:
         return BAD_NAME
@@ -75,7 +79,7 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row
 
 
 @portable
-def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: ReadColumns, row: int) -> int:
+def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: ReadColumns, row: int) -> int:
     base, newlines = source.start, source.newlines
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
     title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
@@ -83,7 +87,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
     problem = _parse_name(text, title, title_end, reads, row)
     if problem:
         return problem
-    if text[plus] != 43:
+    if text[plus] != PLUS:
         return NO_PLUS
     repeated = plus_end - plus - 1
     if repeated and (repeated >= title_end - title or not same_text(text, title + 1, plus + 1, repeated)):
@@ -95,7 +99,7 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
     bad_base = bad_quality = False
     for place in range(length):
         bad_base |= code_of(text[bases + place]) == NO_BASE
-        bad_quality |= (text[qualities + place] < source.phred) | (text[qualities + place] > 126)
+        bad_quality |= (text[qualities + place] < source.phred) | (text[qualities + place] > TILDE)
     if source.phred != PHRED:
         for place in range(qualities, qualities + length):
             text[place] += PHRED - source.phred
@@ -104,15 +108,18 @@ def _parse_record(text: Bytes, title: int, source: Source, line: int, reads: Rea
 
 
 @kernel(grain=1024)
-def parse_records(record: int, text: Bytes, source: Source, reads: ReadColumns, problems: Bytes) -> None:
-    """This also rewrites the qualities as Phred+33."""
-    title = source.start + (source.newlines[4 * record - 1] + 1 if record else 0)
+def parse_records(record: int, text: Bytes, source: FileText, reads: ReadColumns, problems: Bytes) -> None:
+    """Fill in a record's row, or note its first problem. Qualities are rewritten in place as Phred+33."""
+    title = source.start + (source.newlines[LINES * record - 1] + 1 if record else 0)
     row = record * source.files + source.number
-    problems[row] = _parse_record(text, title, source, 4 * record, reads, row)
+    problems[row] = _parse_record(text, title, source, LINES * record, reads, row)
 
 
 @kernel()
-def quality_range(record: int, text: Bytes, source: Source, reads: ReadColumns, lowest: Bytes, highest: Bytes) -> None:
+def quality_range(
+    record: int, text: Bytes, source: FileText, reads: ReadColumns, lowest: Bytes, highest: Bytes
+) -> None:
+    """Find each record's lowest and highest quality letter, from which the file's scale is judged."""
     row, low, high = record * source.files + source.number, 255, 0
     for place in range(reads.qualities[row], reads.qualities[row] + reads.length[row]):
         low, high = min(low, text[place]), max(high, text[place])
@@ -121,16 +128,19 @@ def quality_range(record: int, text: Bytes, source: Source, reads: ReadColumns, 
 
 @portable
 def _has_read_number(text: Bytes, start: int, end: int) -> bool:
-    """Know `run.spot.read`. In `run.spot` the last number tells templates apart, not mates."""
+    """Say whether a name has SRA's form `run.spot.read`. In `run.spot` the last number is the template's."""
     place = end - 3
-    while place > start and 48 <= text[place] <= 57:
+    while place > start and ZERO <= text[place] <= NINE:
         place -= 1
-    return start < place < end - 3 and text[place] == 46 and text[end - 2] == 46 and 49 <= text[end - 1] <= 57
+    return start < place < end - 3 and text[place] == DOT and text[end - 2] == DOT and ONE <= text[end - 1] <= NINE
 
 
 @kernel()
 def compare_names(pair: int, text: Bytes, reads: ReadColumns, differ: Bytes) -> None:
-    """Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7."""
+    """Flag the pairs whose mates' names differ.
+
+    Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, agree, and both become SRR1.7.
+    """
     one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
     same = length == reads.name_length[2 * pair + 1] and same_text(text, one, other, length - 1)
     if same and text[one + length - 1] != text[other + length - 1]:
@@ -144,7 +154,7 @@ def explain(problem: int, lines: list[bytes], phred: int, longest: int) -> tuple
     """Return which of a record's four lines is at fault, and why."""
     title, bases, plus, qualities = lines
     not_a_base = first_non_base(bases)
-    not_a_quality = qualities.translate(None, bytes(range(phred, 127)))[:1]
+    not_a_quality = qualities.translate(None, bytes(range(phred, TILDE + 1)))[:1]
     return {
         NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
         BAD_NAME: (

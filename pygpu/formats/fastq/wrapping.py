@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from pygpu.formats.ascii import AT_SIGN, PLUS
 from pygpu.formats.fastq.records import line_end
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
-AT, PLUS = b"@+"
-MALFORMED, UNFINISHED, BLANK = -1, 0, 1  # spans that are no record's
+MALFORMED, UNFINISHED, BLANK = -1, 0, 1  # in place of a record's count of lines
 
 
 @portable
@@ -24,6 +24,7 @@ def _width(text: Bytes, newlines: Int64s, line: int) -> int:
 
 @portable
 def _join(text: Bytes, newlines: Int64s, first: int, end: int, kept: Bytes) -> None:
+    """Make one line of those from `first` up to `end`, by marking the line ends between them as dropped."""
     for line in range(first, end - 1):
         for place in range(line_end(text, _start(newlines, line), newlines[line]), newlines[line] + 1):
             kept[place] = False
@@ -32,7 +33,7 @@ def _join(text: Bytes, newlines: Int64s, first: int, end: int, kept: Bytes) -> N
 @portable
 def _plus_line(text: Bytes, newlines: Int64s, lines: int, title: int) -> int:
     line = title + 1
-    while line < lines and text[_start(newlines, line)] != PLUS and text[_start(newlines, line)] != AT:
+    while line < lines and text[_start(newlines, line)] != PLUS and text[_start(newlines, line)] != AT_SIGN:
         line += 1
     return line
 
@@ -40,7 +41,7 @@ def _plus_line(text: Bytes, newlines: Int64s, lines: int, title: int) -> int:
 @kernel(grain=1024)
 def _measure(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32s) -> None:
     """Count the lines of the record that would start here."""
-    if text[_start(newlines, title)] != AT:
+    if text[_start(newlines, title)] != AT_SIGN:
         spans[title] = MALFORMED if _width(text, newlines, title) else BLANK
         return
     plus, missing = _plus_line(text, newlines, lines, title), 0  # qualities
@@ -52,7 +53,9 @@ def _measure(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32
     if missing > 0 or end == plus + 1:
         spans[title] = UNFINISHED
     else:
-        spans[title] = MALFORMED if missing or plus == title + 1 or text[_start(newlines, plus)] == AT else end - title
+        spans[title] = (
+            MALFORMED if missing or plus == title + 1 or text[_start(newlines, plus)] == AT_SIGN else end - title
+        )
 
 
 @kernel()

@@ -34,20 +34,21 @@ class Blocks(NamedTuple):
         return (self.in_file[block] << 16) | (offsets - self.in_data[block])
 
 
-class _Segment(NamedTuple):
+class _Piece(NamedTuple):
     file: int
     data: Bytes
 
 
 @kernel(grain=1, width=8)
 def _frame(block: int, data: Bytes, size: int, table: UInt32s, edges: Int64s, stored: Bytes) -> None:
+    """Put a block's header, with its size, before its deflate stream, and its CRC and length after."""
     start, end = block * BLOCK_BYTES, min(size, (block + 1) * BLOCK_BYTES)
     cursor = put_bytes(stored, put_bytes(stored, edges[block], _HEADER_WORDS[0], 8), _HEADER_WORDS[1], 8)
     put_bytes(stored, cursor, edges[block + 1] - edges[block] - 1, 2)
     put_bytes(stored, edges[block + 1] - _AFTER, crc32(table, data, start, end) | ((end - start) << 32), _AFTER)
 
 
-def _segments(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool) -> Iterator[_Segment]:
+def _whole_blocks(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool) -> Iterator[_Piece]:
     """Regroup each file's pieces into whole blocks, enough of them to keep the device busy."""
     size = max(1, backend.deflate_bytes // BLOCK_BYTES) * BLOCK_BYTES
     waiting: dict[int, tuple[Bytes, int]] = {}
@@ -58,11 +59,11 @@ def _segments(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool
                 taken = min(len(piece), size - filled)
                 data[filled : filled + taken], piece = piece[:taken], piece[taken:]
                 if filled + taken == size or (header and not number):
-                    yield _Segment(file, data[: filled + taken])
+                    yield _Piece(file, data[: filled + taken])
                 else:
                     waiting[file] = data, filled + taken
     for file, (data, filled) in waiting.items():
-        yield _Segment(file, data[:filled])
+        yield _Piece(file, data[:filled])
 
 
 def write_bgzf_files(
@@ -78,17 +79,17 @@ def write_bgzf_files(
     table = backend.to_device(CRC_TABLE)
     sizes = [[np.zeros((2, 1), np.int64)] for _ in files]
 
-    def compress(segment: _Segment) -> tuple[_Segment, Int64s]:
-        file, data = segment
+    def compress(piece: _Piece) -> tuple[_Piece, Int64s]:
+        file, data = piece
         stored, edges = deflate(backend, data, _BEFORE, _AFTER)
         _frame(backend, len(edges) - 1, data, len(data), table, edges, stored)
         in_data = np.minimum(np.arange(len(edges)) * BLOCK_BYTES, len(data))
-        return _Segment(file, stored), np.diff([in_data, backend.to_host(edges)])
+        return _Piece(file, stored), np.diff([in_data, backend.to_host(edges)])
 
     def compressed() -> Iterator[tuple[IO[bytes], Bytes]]:
-        for segment, blocks in backend.map(compress, _segments(backend, batches, header)):
-            sizes[segment.file].append(blocks)
-            yield files[segment.file], segment.data
+        for piece, blocks in backend.map(compress, _whole_blocks(backend, batches, header)):
+            sizes[piece.file].append(blocks)
+            yield files[piece.file], piece.data
 
     write_pieces(backend, compressed())
     for file in files:

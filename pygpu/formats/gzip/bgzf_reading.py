@@ -1,40 +1,25 @@
-"""Read BGZF ahead of its use, and inflate it: on a GPU in a kernel, on the CPU with ISA-L, which is faster there."""
+"""Cut BGZF into blocks, and inflate them: on a GPU in a kernel, on the CPU with ISA-L, which is faster there."""
 
-import os
+import io
 import struct
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from gzip import BadGzipFile
-from io import FileIO
+from collections.abc import Generator
 from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from isal import isal_zlib
 
 from pygpu.errors import InputError
 from pygpu.formats.gzip.bgzf import END_OF_FILE
+from pygpu.formats.gzip.host_inflate import CORRUPT, SerialInflater
 from pygpu.formats.gzip.inflate import Members, inflate
-from pygpu.formats.streams.parallel_reads import READERS, fill
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
-from pygpu.runtime.overlap import ReadAhead
 
 LARGEST_BLOCK = 1 << 16  # stored or inflated
-_AHEAD = 1
-_SLOTS = _AHEAD + 2
 _USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
 _HEADER, _SUBFIELD, _SIZE = struct.Struct("<4s6xH4sH"), struct.Struct("<2xH"), struct.Struct("<I")
 MAGIC, _SIZE_SUBFIELD = END_OF_FILE[:4], END_OF_FILE[12:16]
 _EXTRA_AT, _AFTER_EXTRA = 12, 10  # an empty stream and the trailer are the least that follow the extra field
-
-
-class Source(NamedTuple):
-    name: str
-    file: FileIO
-    head: bytes  # what has already been read from it
-    advance: Callable[[int], None]  # hears of the further bytes read
 
 
 class StoredBlocks(NamedTuple):
@@ -90,25 +75,32 @@ def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> StoredBlo
     return StoredBlocks(offset, stored[: in_file[-1]], np.array(in_file), np.array(in_data))
 
 
-def _read(backend: Backend, source: Source, room: int, readers: Executor) -> Generator[StoredBlocks]:
+def read_blocks(
+    backend: Backend, name: str, file: io.RawIOBase, file_bytes: int, piece_bytes: int, buffers: int
+) -> Generator[StoredBlocks]:
+    """Yield whole blocks that inflate to about `piece_bytes`, in a ring of so many host buffers.
+
+    `file` fills each buffer unless it ends. `file_bytes` is 0 if its size is not known.
+    """
     ring: list[Bytes] = []
-    wanted = min(room // _USUAL_RATIO, os.fstat(source.file.fileno()).st_size or room) + LARGEST_BLOCK
-    rest, offset, ended_well = np.frombuffer(source.head, np.uint8), 0, False
+    room = max(piece_bytes, LARGEST_BLOCK)
+    wanted = min(room // _USUAL_RATIO, file_bytes or room) + LARGEST_BLOCK
+    rest, offset, ended_well = np.zeros(0, np.uint8), 0, False
     for number in count():
-        if number < _SLOTS:
+        if number < buffers:
             ring.append(backend.host_buffer(wanted))
-        stored = ring[number % _SLOTS]
+        stored = ring[number % buffers]
         stored[: len(rest)] = rest
-        source.advance(size := fill(source.file, stored[len(rest) :].data, readers))
-        blocks = _whole_blocks(source.name, offset, stored[: len(rest) + size], room)
-        rest, offset = stored[len(blocks.stored) : len(rest) + size], offset + len(blocks.stored)
+        size = len(rest) + (file.readinto(stored[len(rest) :].data) or 0)
+        blocks = _whole_blocks(name, offset, stored[:size], room)
+        rest, offset = stored[len(blocks.stored) : size], offset + len(blocks.stored)
         if not len(blocks.stored):
             break
         ended_well = blocks.in_data[-2] == blocks.in_data[-1]
         yield blocks
     if len(rest) or not ended_well:
         problem = "it ends inside a block" if len(rest) else "it has no end-of-file block"
-        raise InputError(f"{source.name} is truncated: {problem}. Copy or download the file again")
+        raise InputError(f"{name} is truncated: {problem}. Copy or download the file again")
 
 
 def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
@@ -123,12 +115,11 @@ def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
 
     def inflate_part(edges: tuple[int, int]) -> None:
         part, target = blocks.part(*edges), data[blocks.in_data[edges[0]] : blocks.in_data[edges[1]]]
-        # Of ISA-L's readers, only this one fills a given buffer from many blocks without taking the GIL.
-        reader = isal_zlib._GzipReader(part.stored)
+        reader = SerialInflater(io.BytesIO(part.stored.data))
         try:
             if reader.readinto(target) != len(target) or reader.read(1):
                 raise _corrupt(name, part.offset, "a block is not of the size that it claims")
-        except (BadGzipFile, EOFError, isal_zlib.error) as error:
+        except (*CORRUPT, EOFError) as error:
             raise _corrupt(name, part.offset, error) from error
 
     list(backend.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
@@ -136,30 +127,5 @@ def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
 
 
 def inflate_blocks(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
+    """Return their content on the device, with every CRC checked."""
     return (_inflate_on_gpu if backend.name == "cuda" else _inflate_on_cpu)(backend, name, blocks)
-
-
-@contextmanager
-def inflating(backend: Backend, source: Source, piece_bytes: int) -> Iterator[Iterator[Bytes]]:
-    """Start on a file or pipe now, and give its checked content on the device, in pieces of at most `piece_bytes`."""
-
-    def pieces(contents: Iterator[Bytes]) -> Iterator[Bytes]:
-        try:
-            while True:
-                with backend.timed("reading and inflating, in all"):
-                    data = next(contents, None)
-                if data is None:
-                    return
-                yield from (data[at : at + piece_bytes] for at in range(0, len(data), piece_bytes))
-        except OSError as error:
-            raise InputError(f"cannot read {source.name}: {error.strerror or error}") from error
-
-    with ThreadPoolExecutor(min(READERS, backend.threads)) as readers:
-        reading = _read(backend, source, max(piece_bytes, LARGEST_BLOCK), readers)
-        if backend.name == "cuda":
-            with closing(ReadAhead(reading, _AHEAD)) as read:
-                yield pieces(_inflate_on_gpu(backend, source.name, blocks) for blocks in read)
-        else:
-            inflated = (_inflate_on_cpu(backend, source.name, blocks) for blocks in reading)
-            with closing(ReadAhead(inflated, _AHEAD)) as ready:
-                yield pieces(ready)

@@ -1,4 +1,4 @@
-"""The CRC-32 of gzip (RFC 1952), inside kernels."""
+"""The CRC-32 of gzip (RFC 1952), inside kernels, by slicing-by-8."""
 
 import zlib
 

@@ -1,6 +1,7 @@
 """Deflate (RFC 1951) in kernels: each block of the data becomes a stream of its own, with its own Huffman codes.
 
-A block is cut into strips, which are parsed and written at once. A strip's matches reach a little into the one before.
+The LZ77 parse is greedy, over a hash table that holds the last place of each 6-byte string. A block is cut into
+segments, which are parsed and written in parallel. A segment's matches may reach 4 KiB into the one before.
 """
 
 from typing import NamedTuple
@@ -34,8 +35,8 @@ from pygpu.runtime.device.subwarps import (
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 
 BLOCK_BYTES = 0xFF00  # so that even a stored block fits BGZF's 64 KiB
-_STRIPS = 8
-_STRIP_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _STRIPS, 4096, 12
+_SEGMENTS = 8
+_SEGMENT_BYTES, _REACH_BYTES, _HASH_BITS = BLOCK_BYTES // _SEGMENTS, 4096, 12
 _HASHES = 1 << _HASH_BITS
 _SHORTEST_MATCH, _LONGEST_MATCH = 6, 256  # shorter ones come by chance among bases, and cost more than they save
 # One table holds three alphabets: literals and lengths, distances, and the lengths of their codes.
@@ -47,28 +48,30 @@ _STORED_BYTES = 5
 
 
 class _Work(NamedTuple):
-    tokens: Int16s  # in place of each strip's bytes: a literal, or 256 + a length followed by a distance
-    ends: Int64s  # of each strip's tokens
-    counts: Int16s  # [strip, symbol]
+    tokens: Int16s  # in place of each segment's bytes: a literal, or 256 + a length followed by a distance
+    ends: Int64s  # of each segment's tokens
+    counts: Int16s  # [segment, symbol]
     codes: Int32s  # [block, symbol]
-    bits: Int64s  # by strip: where it begins in its stream; once written, where it ends in the output
+    bits: Int64s  # by segment: where it begins in its stream; once written, where it ends in the output
     sizes: Int32s  # of the streams, in bytes
-    tails: Int64s  # each strip's last bits, which fill no word
+    tails: Int64s  # each segment's last bits, which fill no word
 
 
 @portable
-def _bounds(strip: int, size: int) -> tuple[int, int]:
-    return min(size, strip * _STRIP_BYTES), min(size, (strip + 1) * _STRIP_BYTES)
+def _bounds(segment: int, size: int) -> tuple[int, int]:
+    return min(size, segment * _SEGMENT_BYTES), min(size, (segment + 1) * _SEGMENT_BYTES)
 
 
 @portable
 def _symbol(value: int, kept: int) -> int:
+    """Return the symbol of a length (`kept` = 2) or distance (1) above the least, counted from the first such."""
     extra = 63 - kept - leading_zeros(value | (1 << kept))
     return (extra << kept) + (value >> extra)
 
 
 @portable
 def _match(data: Bytes, earlier: int, at: int, end: int) -> int:
+    """Return how many bytes from `at` repeat those from `earlier`."""
     length = 0
     while length < _LONGEST_MATCH and at + length + 8 <= end:
         unlike = load_word(data, earlier + length) ^ load_word(data, at + length)
@@ -79,8 +82,8 @@ def _match(data: Bytes, earlier: int, at: int, end: int) -> int:
 
 
 @portable
-def _note(latest: Int16s, word: int, offset: int) -> int:
-    """Return the last offset before this one that had the word's hash, or 0. Members give offsets in a row."""
+def _hash_lookup(latest: Int16s, word: int, offset: int) -> int:
+    """Return the last offset before this one that had the word's hash, or 0. Threads give consecutive offsets."""
     slot = shift_right(wrapped_product(word & ((1 << (8 * _SHORTEST_MATCH)) - 1), HASH_MULTIPLIER), 64 - _HASH_BITS)
     peers = match_any(slot)
     before = peers & ((1 << thread_rank()) - 1)
@@ -93,8 +96,12 @@ def _note(latest: Int16s, word: int, offset: int) -> int:
 
 
 @portable
-def _walk(at: int, count: int, matches: int, length: int) -> tuple[int, int]:
-    """Go from member `at` past the first `count`, taking each match. Return how far, and those that begin a token."""
+def _greedy_parse(at: int, count: int, matches: int, length: int) -> tuple[int, int]:
+    """Parse from thread `at`'s byte until past the first `count`, taking each match that is met.
+
+    `matches` has a bit for each thread that found one, of `length` bytes.
+    Return the byte reached, and a bit for each thread whose byte begins a token.
+    """
     taken = 0
     while at < count:
         ahead = matches >> at
@@ -104,11 +111,11 @@ def _walk(at: int, count: int, matches: int, length: int) -> tuple[int, int]:
     return at, taken
 
 
-@kernel(grain=_STRIPS, width=32, subwarp=32)
-def _parse(strip: int, data: Bytes, size: int, work: _Work) -> None:
-    """Take each match that is found. Each member looks for one at its own byte, unless a match already covers that."""
-    at, end = _bounds(strip, size)
-    origin, token, lower = at - _REACH_BYTES * (strip % _STRIPS > 0), at, (1 << thread_rank()) - 1
+@kernel(grain=_SEGMENTS, width=32, subwarp=32)
+def _tokenise(segment: int, data: Bytes, size: int, work: _Work) -> None:
+    """Turn a segment into LZ77 tokens, and count their symbols. Each thread seeks a match at its own byte."""
+    at, end = _bounds(segment, size)
+    origin, token, lower = at - _REACH_BYTES * (segment % _SEGMENTS > 0), at, (1 << thread_rank()) - 1
     latest, counts = shared(int16(0), _HASHES), shared(int32(0), _SYMBOLS)
     for slot in strided_range(0, _HASHES):
         latest[slot] = 0
@@ -119,11 +126,11 @@ def _parse(strip: int, data: Bytes, size: int, work: _Work) -> None:
     while first < end:
         place = first + thread_rank()
         word = load_word(data, place) if place + 8 <= end else data[min(place, end - 1)]
-        earlier = origin + _note(latest, word, place - origin)
+        earlier = origin + _hash_lookup(latest, word, place - origin)
         if at < first + subwarp_size():
             length = _match(data, earlier, place, end) if at <= place and earlier < place else 0
             matches = ballot(length >= _SHORTEST_MATCH)
-            reached, taken = _walk(at - first, min(end - first, subwarp_size()), matches, length)
+            reached, taken = _greedy_parse(at - first, min(end - first, subwarp_size()), matches, length)
             own = token + count_ones(taken & lower) + count_ones(taken & matches & lower)
             if ((taken & matches) >> thread_rank()) & 1:
                 work.tokens[own], work.tokens[own + 1] = END_SYMBOL + length - 3, place - earlier - 1
@@ -136,18 +143,18 @@ def _parse(strip: int, data: Bytes, size: int, work: _Work) -> None:
         first += subwarp_size()
     subwarp_sync()
     for symbol in strided_range(0, _SYMBOLS):
-        work.counts[strip * _SYMBOLS + symbol] = counts[symbol]
-    work.ends[strip] = token
+        work.counts[segment * _SYMBOLS + symbol] = counts[symbol]
+    work.ends[segment] = token
 
 
 @kernel(grain=1)
-def _plan(block: int, size: int, work: _Work) -> None:
-    """Make a block's codes, and find where its strips will lie."""
-    first, strips = block * _SYMBOLS, range(block * _STRIPS, (block + 1) * _STRIPS)
+def _build_codes(block: int, size: int, work: _Work) -> None:
+    """Make a block's Huffman codes, and find where its segments will lie."""
+    first, segments = block * _SYMBOLS, range(block * _SEGMENTS, (block + 1) * _SEGMENTS)
     for symbol in range(_SYMBOLS):
         count = int(symbol == END_SYMBOL)
-        for strip in strips:
-            count += work.counts[strip * _SYMBOLS + symbol]
+        for segment in segments:
+            count += work.counts[segment * _SYMBOLS + symbol]
         work.codes[first + symbol] = count
     bits = _PREAMBLE_BITS + 3 * (_SYMBOLS - _CODE_LENGTHS)
     for start, end in (0, _DISTANCES), (_DISTANCES, _CODE_LENGTHS), (_CODE_LENGTHS, _SYMBOLS):
@@ -157,14 +164,14 @@ def _plan(block: int, size: int, work: _Work) -> None:
     for symbol in range(_CODE_LENGTHS):
         bits += work.codes[first + _CODE_LENGTHS + (work.codes[first + symbol] & _LENGTH_MASK)] & _LENGTH_MASK
 
-    for strip in strips:
-        work.bits[strip] = bits if strip % _STRIPS else 0
+    for segment in segments:
+        work.bits[segment] = bits if segment % _SEGMENTS else 0
         for symbol in range(_CODE_LENGTHS):
             extra = (
                 extra_bits(symbol - END_SYMBOL - 1, 2) if symbol < _DISTANCES else extra_bits(symbol - _DISTANCES, 1)
             )
             each = (work.codes[first + symbol] & _LENGTH_MASK) + extra
-            bits += work.counts[strip * _SYMBOLS + symbol] * each
+            bits += work.counts[segment * _SYMBOLS + symbol] * each
     bits += work.codes[first + END_SYMBOL] & _LENGTH_MASK
     work.sizes[block] = min((bits + 7) >> 3, _stored_size(block, size))
 
@@ -192,6 +199,7 @@ def _put_code(words: UInt32s, bit: int, held: int, entry: int, value: int, extra
 
 @portable
 def _put_codes(words: UInt32s, bit: int, codes: Int32s, first: int) -> tuple[int, int]:
+    """Write a dynamic block's header, which gives the length of each symbol's code."""
     bit, held = _put(words, bit, 0, _PREAMBLE, _PREAMBLE_BITS)
     for place in range(_SYMBOLS - _CODE_LENGTHS):
         entry = codes[first + _CODE_LENGTHS + ((CODE_LENGTH_ORDER >> (4 * place)) & 15)]
@@ -202,13 +210,14 @@ def _put_codes(words: UInt32s, bit: int, codes: Int32s, first: int) -> tuple[int
     return bit, held
 
 
-@kernel(grain=_STRIPS)
-def _write(strip: int, size: int, work: _Work, starts: Int64s, words: UInt32s) -> None:
-    block, token = strip // _STRIPS, _bounds(strip, size)[0]
+@kernel(grain=_SEGMENTS)
+def _write(segment: int, size: int, work: _Work, starts: Int64s, words: UInt32s) -> None:
+    """Write a segment's tokens in whole words. Its last bits share a word with the next segment: see `_join`."""
+    block, token = segment // _SEGMENTS, _bounds(segment, size)[0]
     if work.sizes[block] == _stored_size(block, size):
         return
-    first, bit, held, end = block * _SYMBOLS, 8 * starts[block] + work.bits[strip], 0, work.ends[strip]
-    if strip % _STRIPS == 0:
+    first, bit, held, end = block * _SYMBOLS, 8 * starts[block] + work.bits[segment], 0, work.ends[segment]
+    if segment % _SEGMENTS == 0:
         bit, held = _put_codes(words, bit, work.codes, first)
     while token < end:
         value, token = work.tokens[token], token + 1
@@ -222,14 +231,14 @@ def _write(strip: int, size: int, work: _Work, starts: Int64s, words: UInt32s) -
             symbol = _symbol(distance, 1)
             entry = work.codes[first + _DISTANCES + symbol]
             bit, held = _put_code(words, bit, held, entry, distance, extra_bits(symbol, 1))
-    if strip % _STRIPS == _STRIPS - 1:
+    if segment % _SEGMENTS == _SEGMENTS - 1:
         bit, held = _put_code(words, bit, held, work.codes[first + END_SYMBOL], 0, 0)
-    work.tails[strip], work.bits[strip] = held, bit
+    work.tails[segment], work.bits[segment] = held, bit
 
 
 @kernel(grain=1)
 def _join(block: int, data: Bytes, size: int, work: _Work, starts: Int64s, output: Bytes) -> None:
-    """Add the strips' tails, or else store a block that would not shrink."""
+    """Add the segments' tails, or else store a block that would not shrink."""
     if work.sizes[block] == _stored_size(block, size):
         length = work.sizes[block] - _STORED_BYTES
         header = 1 | (length << 8) | (~length << 24)
@@ -237,9 +246,9 @@ def _join(block: int, data: Bytes, size: int, work: _Work, starts: Int64s, outpu
             byte = data[block * BLOCK_BYTES + at] if at >= 0 else header >> (8 * (at + _STORED_BYTES))
             output[starts[block] + _STORED_BYTES + at] = byte
     else:
-        for strip in range(block * _STRIPS, (block + 1) * _STRIPS):
-            for byte in range(((work.bits[strip] & 31) + 7) >> 3):
-                output[((work.bits[strip] >> 5) << 2) + byte] |= work.tails[strip] >> (8 * byte)
+        for segment in range(block * _SEGMENTS, (block + 1) * _SEGMENTS):
+            for byte in range(((work.bits[segment] & 31) + 7) >> 3):
+                output[((work.bits[segment] >> 5) << 2) + byte] |= work.tails[segment] >> (8 * byte)
 
 
 def deflate(backend: Backend, data: Bytes, before: int, after: int) -> tuple[Bytes, Int64s]:
@@ -248,20 +257,20 @@ def deflate(backend: Backend, data: Bytes, before: int, after: int) -> tuple[Byt
     Return them, and where each block's first gap starts, followed by the total.
     """
     size, blocks = len(data), -(-len(data) // BLOCK_BYTES)
-    strips = blocks * _STRIPS
+    segments = blocks * _SEGMENTS
     work = _Work(
         tokens=backend.empty(size, np.int16),
-        ends=backend.empty(strips, np.int64),
-        counts=backend.empty(strips * _SYMBOLS, np.int16),
+        ends=backend.empty(segments, np.int64),
+        counts=backend.empty(segments * _SYMBOLS, np.int16),
         codes=backend.empty(blocks * _SYMBOLS, np.int32),
-        bits=backend.empty(strips, np.int64),
+        bits=backend.empty(segments, np.int64),
         sizes=backend.empty(blocks, np.int32),
-        tails=backend.empty(strips, np.int64),
+        tails=backend.empty(segments, np.int64),
     )
-    _parse(backend, strips, data, size, work)
-    _plan(backend, blocks, size, work)
+    _tokenise(backend, segments, data, size, work)
+    _build_codes(backend, blocks, size, work)
     edges, total = backend.offsets(work.sizes + (before + after))
     words, starts = backend.zeros((total + 3) >> 2, np.uint32), edges + before
-    _write(backend, strips, size, work, starts, words)
+    _write(backend, segments, size, work, starts, words)
     _join(backend, blocks, data, size, work, starts, words.view(np.uint8))
     return words.view(np.uint8)[:total], edges

@@ -1,4 +1,7 @@
-"""Huffman codes as deflate wants them (RFC 1951, section 3.2.2), inside kernels."""
+"""Canonical Huffman codes of limited length (RFC 1951, section 3.2.2), inside kernels.
+
+The tree is built by the two-queue method. If it is too deep, the counts are halved until it is not.
+"""
 
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.spans import stack
@@ -14,7 +17,7 @@ _NODES, _LENGTHS = 2 * MOST_SYMBOLS, LONGEST_CODE + 1
 
 @portable
 def extra_bits(symbol: int, kept: int) -> int:
-    """A symbol stands for a length's or distance's leading one and the `kept` bits after it. So many more follow."""
+    """Count the bits that follow a length's or distance's symbol, which gives its leading 1 and `kept` more."""
     return max((symbol >> kept) - 1, 0)
 
 

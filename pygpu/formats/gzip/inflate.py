@@ -1,7 +1,8 @@
 """Inflate (RFC 1951) in a kernel: one thread for each BGZF block. Any bytes at all are safe to give it.
 
-A code is not looked up in a table, which would take a GPU's threads long to fill and crowd its cache. Read with its
-first bit highest, a longer code is a larger number, so comparing it with each length's limit gives its length.
+This is canonical Huffman decoding without a look-up table, which would take a GPU's threads long to fill and crowd
+its cache. Read with its first bit highest, a longer code is a larger number, so a comparison with each length's limit
+gives its length.
 """
 
 from typing import NamedTuple
@@ -152,6 +153,7 @@ def _inflate_block(
 
 @kernel(grain=1, width=8)
 def _inflate(member: int, words: Int64s, members: Members, table: UInt32s, data: Bytes, broken: Bytes) -> None:
+    """Inflate one gzip member, and flag it unless its stream, its size and its CRC all agree."""
     literals, distances = stack(int32(0), _LARGE_CODE), stack(int32(0), _SMALL_CODE)
     bit, end = 8 * (members.in_file[member] + _HEADER_BYTES), 8 * (members.in_file[member + 1] - _TRAILER_BYTES)
     bit += 8 * (_peek(words, bit - 16) & 0xFFFF)

@@ -1,27 +1,22 @@
-"""Open input files: plain, gzip or BGZF, on disk or from a pipe."""
+"""Open input files on the host: plain, gzip or BGZF, on disk or from a pipe."""
 
-import gzip
 import io
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import rapidgzip
-from isal import isal_zlib
-
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.gzip.bgzf import END_OF_FILE, is_bgzf
-from pygpu.formats.streams.parallel_reads import READERS, fill
+from pygpu.formats.gzip.host_inflate import CORRUPT, ParallelInflater, SerialInflater
+from pygpu.formats.streams.stored import StoredInput, unheard
 from pygpu.run_log import current_run, warn
 
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_STORED_BYTES = 512 << 10  # that are inflated at once
 _PADDING = bytes(5)  # tape archives add zeros, and rapidgzip refuses so many
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
 _PACKED_FORMATS = {  # by how they start
@@ -33,54 +28,6 @@ _PACKED_FORMATS = {  # by how they start
     rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `samtools fastq` takes out its reads",
     rb"NCBI\.sra": "an SRA archive. `fasterq-dump` takes out its reads",
 }
-
-
-class _Watched(io.RawIOBase):
-    """Report how much of a file is read, and remember how it ends."""
-
-    def __init__(self, file: io.BufferedReader, threads: int, advance: Callable[[int], None]) -> None:
-        self._file, self._advance, self.tail = file, advance, b""
-        self._readers = ThreadPoolExecutor(min(max(threads, 1), READERS))
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size = fill(self._file, memoryview(buffer), self._readers)
-        self.tail = (self.tail + bytes(buffer[max(0, size - len(END_OF_FILE)) : size]))[-len(END_OF_FILE) :]
-        self._advance(size)
-        return size
-
-    def close(self) -> None:
-        self._readers.shutdown()
-        super().close()
-
-
-class _Inflating(io.RawIOBase):
-    """Inflate a gzip file on several threads."""
-
-    def __init__(self, file: io.BufferedReader, threads: int, advance: Callable[[int], None]) -> None:
-        self._size, self._done, self._advance = os.fstat(file.fileno()).st_size, 0, advance
-        self._stream = rapidgzip.open(file.fileno(), parallelization=threads)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            size = self._stream.readinto(buffer)
-        except (RuntimeError, ValueError) as error:
-            raise gzip.BadGzipFile("or cut short") from error
-        done = self._stream.tell_compressed() // 8
-        if not size and done < self._size:  # which rapidgzip itself takes for the end
-            raise EOFError
-        self._advance(done - self._done)
-        self._done = done
-        return size
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
 
 
 def shown(path: Path) -> str:
@@ -100,73 +47,77 @@ def check_distinct(reads: Sequence[Path]) -> None:
         seen.add(os.path.realpath(path))
 
 
-def _unreadable(path: Path, error: OSError) -> InputError:
-    return InputError(f"cannot read {shown(path)}: {error.strerror or error}")
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn the system's errors into one that names the input."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror or error}") from error
 
 
 def stored_size(paths: Sequence[Path]) -> int | None:
     """Refuse a missing file now, not after the work before it. Return the total, or None if one is a pipe."""
     sizes = []
     for path in paths:
-        try:
+        with reading(shown(path)):
             status = os.stat(0 if path == STANDARD_INPUT else path)  # noqa: PTH116
-        except OSError as error:
-            raise _unreadable(path, error) from error
         sizes += [status.st_size] * stat.S_ISREG(status.st_mode)
     return sum(sizes) if len(sizes) == len(paths) else None
 
 
 @contextmanager
-def open_binary(path: Path, threads: int) -> Iterator[Any]:
-    """Open a file that is to be taken as it is, for large reads."""
-    with path.open("rb") as file, io.BufferedReader(_Watched(file, threads, lambda size: None)) as stream:
-        yield stream
-
-
-def _is_padded(tail: bytes) -> bool:
-    return tail.endswith(_PADDING) and tail != END_OF_FILE
-
-
-def _check_unpacked(path: Path, head: bytes) -> None:
-    for start, found in _PACKED_FORMATS.items():
-        if re.match(start, head):
-            raise InputError(f"{shown(path)}: expected text, plain or gzipped, found {found}")
-
-
-@contextmanager
-def open_input(path: Path, advance: Callable[[int], None] = lambda size: None, threads: int = 0) -> Iterator[Any]:
-    """Open a file for reading to its end as uncompressed bytes.
+def open_stored(path: Path, advance: Callable[[int], None] = unheard, threads: int = 0) -> Iterator[StoredInput]:
+    """Open an input, and note it as one that no output may replace.
 
     `advance` hears of the stored bytes read. `threads` is how many are idle, and so free to read or inflate.
     """
-    try:
-        with open(0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT) as file:
+    with ExitStack() as stack:
+        with reading(shown(path)):
+            file = stack.enter_context(io.FileIO(0 if path == STANDARD_INPUT else path, closefd=path != STANDARD_INPUT))
             current_run().inputs.append(os.fstat(file.fileno()))
-            head = file.peek()
-            watched = _Watched(file, threads, advance)
-            if head[:1] != b"\x1f":
-                stream: Any = io.BufferedReader(watched)
-            elif (
-                threads >= THREADS_WORTH_IT
-                and (size := stored_size([path]) or 0) >= BYTES_WORTH_IT
-                and not _is_padded(tail := os.pread(file.fileno(), len(END_OF_FILE), size - len(END_OF_FILE)))
-            ):
-                watched.tail = tail
-                stream = io.BufferedReader(_Inflating(file, threads, advance))
-            else:
-                # igzip.open would inflate into a new object, and copy that.
-                stream = io.BufferedReader(isal_zlib._GzipReader(watched, _STORED_BYTES))
-            with stream:
-                _check_unpacked(path, stream.peek())
-                if stream.peek(3).startswith(BYTE_ORDER_MARK):
-                    stream.read(3)
-                yield stream
-            if is_bgzf(head) and watched.tail != END_OF_FILE:
-                # Some sequencers' software never writes one, so this cannot be an error.
-                warn("%s has no BGZF end-of-file block, so it may be truncated", shown(path))
+            stored = stack.enter_context(StoredInput(shown(path), file, threads, advance))
+        yield stored
+
+
+@contextmanager
+def open_binary(path: Path, threads: int) -> Iterator[Any]:
+    """Open a file of pygpu's own that is to be taken as it is, for large reads."""
+    with io.FileIO(path) as file, io.BufferedReader(StoredInput(str(path), file, threads)) as stream:
+        yield stream
+
+
+def _inflater(stored: StoredInput) -> io.RawIOBase:
+    if stored.threads >= THREADS_WORTH_IT and stored.size >= BYTES_WORTH_IT:
+        tail = os.pread(stored.file.fileno(), len(END_OF_FILE), stored.size - len(END_OF_FILE))
+        if tail == END_OF_FILE or not tail.endswith(_PADDING):
+            stored.tail = tail  # rapidgzip reads the file by itself
+            return ParallelInflater(stored.file.fileno(), stored.threads, stored.advance)
+    return SerialInflater(stored)
+
+
+@contextmanager
+def uncompressed(stored: StoredInput) -> Iterator[Any]:
+    """Give a text input's bytes, inflated if it is gzip and without a byte order mark, to be read to their end."""
+    try:
+        with io.BufferedReader(_inflater(stored) if stored.head.startswith(b"\x1f") else stored) as stream:
+            for start, found in _PACKED_FORMATS.items():
+                if re.match(start, stream.peek()):
+                    raise InputError(f"{stored.name}: expected text, plain or gzipped, found {found}")
+            if stream.peek().startswith(BYTE_ORDER_MARK):
+                stream.read(len(BYTE_ORDER_MARK))
+            yield stream
     except EOFError as error:
-        raise InputError(f"{shown(path)}: the gzip data is truncated. Copy or download the file again") from error
-    except (gzip.BadGzipFile, isal_zlib.error) as error:
-        raise InputError(f"{shown(path)}: the gzip data is corrupt ({error}). Copy or download it again") from error
-    except OSError as error:
-        raise _unreadable(path, error) from error
+        raise InputError(f"{stored.name}: the gzip data is truncated. Copy or download the file again") from error
+    except CORRUPT as error:
+        raise InputError(f"{stored.name}: the gzip data is corrupt ({error}). Copy or download it again") from error
+    if is_bgzf(stored.head) and stored.tail != END_OF_FILE:
+        # Some sequencers' software never writes one, so this cannot be an error.
+        warn("%s has no BGZF end-of-file block, so it may be truncated", stored.name)
+
+
+@contextmanager
+def open_input(path: Path, advance: Callable[[int], None] = unheard, threads: int = 0) -> Iterator[Any]:
+    """Open a text file to be read on the host. The arguments are those of `open_stored`."""
+    with open_stored(path, advance, threads) as stored, reading(stored.name), uncompressed(stored) as stream:
+        yield stream

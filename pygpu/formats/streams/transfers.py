@@ -16,21 +16,22 @@ CHUNK_BYTES = 32 << 20
 _BUFFERS, _BUFFER_BYTES = 32, 8 << 20  # together they hold what a GPU deflates at once
 
 
+def host_chunks(backend: Backend, opening: AbstractContextManager[Any], size: int) -> Generator[Bytes]:
+    """Read a buffered stream into a ring with room for a `ReadAhead` of CHUNKS_AHEAD."""
+    ring: list[Bytes] = []
+    with opening as stream:
+        for number in count():
+            if not stream.peek(1):
+                return
+            if number < CHUNKS_AHEAD + 2:
+                ring.append(backend.host_buffer(size))
+            buffer = ring[number % (CHUNKS_AHEAD + 2)]
+            yield buffer[: stream.readinto(buffer.data)]
+
+
 def read_chunks(backend: Backend, opening: AbstractContextManager[Any], size: int = CHUNK_BYTES) -> ReadAhead[Bytes]:
     """Start to read a buffered stream. A chunk is on the host, and lasts until the next is taken."""
-
-    def chunks() -> Generator[Bytes]:
-        ring: list[Bytes] = []
-        with opening as stream:
-            for number in count():
-                if not stream.peek(1):
-                    return
-                if number < CHUNKS_AHEAD + 2:
-                    ring.append(backend.host_buffer(size))
-                buffer = ring[number % (CHUNKS_AHEAD + 2)]
-                yield buffer[: stream.readinto(buffer.data)]
-
-    return ReadAhead(chunks(), CHUNKS_AHEAD)
+    return ReadAhead(host_chunks(backend, opening, size), CHUNKS_AHEAD)
 
 
 def write_pieces(backend: Backend, pieces: Iterable[tuple[IO[bytes], Bytes]]) -> None:

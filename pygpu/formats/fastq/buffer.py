@@ -1,0 +1,118 @@
+"""Hold the text of one FASTQ file that is on the device and not yet parsed, and know its lines and records."""
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.formats.ascii import NEWLINE
+from pygpu.formats.bases import BLANKS
+from pygpu.formats.fastq.records import LINES, NO_AT, PHRED, TOO_LONG, explain
+from pygpu.formats.fastq.wrapping import unwrap
+from pygpu.formats.streams.device import DeviceStream
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Bytes
+
+MOST_RECORDS = 1 << 20  # from one file in one batch
+TRAILING_LINES = 64  # blank ones that may end a file
+SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
+_TAIL_BYTES = 1 << 20  # in which the trailing blank lines are sought
+_STALLED_SECONDS = 0.2
+_MOST_PIECES = 64  # that one pipe may be ahead of the other
+
+
+class FastqBuffer:
+    """`phred` is the quality offset that the user stated, if any. A read may have `longest` bases."""
+
+    def __init__(self, backend: Backend, name: str, stream: DeviceStream, phred: int | None, longest: int) -> None:
+        self.backend, self.name, self._stream = backend, name, stream
+        # This bounds the memory that a file with no line ends can take. It holds the lines that `records` keeps back.
+        self._most_bytes = max(4 << 20, TRAILING_LINES * longest)
+        self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
+        self.ended = False
+        self.parsed = 0  # records
+        self.sample: list[bytes] = []  # the lines of the first of them
+        self.usable = MOST_RECORDS  # records; fewer when a wrapped one has only begun
+        self.wrapped = False
+        self.phred, self.longest = phred or PHRED, longest
+        self.lowest, self.highest = 0 if phred else 255, 0  # of the qualities, for as long as they may be Phred+64
+
+    @property
+    def records(self) -> int:
+        """Count the whole records. Until the file ends, the last lines wait: they may be trailing blanks."""
+        lines = len(self.newlines) - (0 if self.ended else TRAILING_LINES)
+        return min(MOST_RECORDS, self.usable, max(0, lines) // LINES)
+
+    def _make_room_in(self, other: "FastqBuffer") -> None:
+        """One program may be writing both pipes. If this one has stalled, that may be because the other is full."""
+        patience = _STALLED_SECONDS
+        most_bytes = _MOST_PIECES * self._stream.piece_bytes
+        while not self._stream.wait(patience) and not other.ended and len(other.text) < most_bytes:
+            patience = _STALLED_SECONDS / 20
+            if other._stream.wait(0):
+                other.read()
+
+    def read(self) -> None:
+        text = self._stream.read(carried=self.text)
+        self.ended = text is None
+        self.text = self._with_tidy_end() if text is None else text
+        self.newlines, self.usable = self.backend.find(self.text, NEWLINE), MOST_RECORDS
+
+    def fill(self, fewest: int, other_pipe: "FastqBuffer | None") -> None:
+        """Read until there is half a piece of text and `fewest` records, or the file ends."""
+        while not self.ended and (len(self.text) < self._stream.piece_bytes // 2 or self.records < fewest):
+            if self.records < fewest and len(self.text) > self._most_bytes:
+                raise self.unfinished(0, "expected FASTQ, found a record of a megabyte or more")
+            if other_pipe:
+                self._make_room_in(other_pipe)
+            self.read()
+
+    def _with_tidy_end(self) -> Bytes:
+        """Return the text without the file's trailing blank lines, and with its last record's line ends."""
+        tail = self.backend.to_host(self.text[-_TAIL_BYTES:]).tobytes()
+        content = tail.rstrip(BLANKS)
+        size = len(self.text) - len(tail) + len(content)
+        empty_read = content.rpartition(b"\n")[0].rstrip(b" \t\r").endswith(b"\n")  # its qualities are a blank line
+        text = self.backend.xp.full(size + bool(content) + empty_read, NEWLINE, np.uint8)
+        text[:size] = self.text[:size]
+        return text
+
+    def unwrap(self, record: int) -> bool:
+        """Say whether a record may have failed only for its layout, so that parsing should be tried again."""
+        size, (self.text, usable) = len(self.text), unwrap(self.backend, self.text, self.newlines)
+        self.newlines, self.usable = self.backend.find(self.text, NEWLINE), MOST_RECORDS if self.ended else usable
+        self.wrapped |= len(self.text) < size
+        return len(self.text) < size or record >= self.usable
+
+    def size_of(self, records: int) -> int:
+        return int(self.newlines[LINES * records - 1]) + 1 if records else 0
+
+    def drop(self, records: int) -> None:
+        """Let go of records that have been parsed."""
+        if self.parsed < SAMPLED_RECORDS:
+            head = self.text[: self.size_of(min(records, SAMPLED_RECORDS - self.parsed))]
+            self.sample += [line.rstrip(BLANKS) for line in self.backend.to_host(head).tobytes().split(b"\n")[:-1]]
+        size = self.size_of(records)
+        self.text, self.newlines = self.text[size:], self.newlines[LINES * records :] - size
+        self.parsed += records
+        self.usable -= records * (self.usable < MOST_RECORDS)
+
+    def lines(self, record: int) -> list[bytes]:
+        """Return a record's four lines on the host, for a message."""
+        start = self.size_of(record)
+        text = self.backend.to_host(self.text[start : start + self._most_bytes]).tobytes()
+        return [line.rstrip(BLANKS) for line in [*text.split(b"\n", 4), b"", b"", b""][:4]]
+
+    def error(self, record: int, line: int, problem: str) -> InputError:
+        record += self.parsed
+        line_number = "" if self.wrapped else f", line {LINES * record + line + 1}"
+        return InputError(f"{self.name}: record {record + 1}{line_number}: {problem}")
+
+    def unfinished(self, line: int, problem: str) -> InputError:
+        """Say why the next record does not end: by a fault in its first lines, or else by `problem`."""
+        title, bases, *_ = lines = self.lines(0)
+        if not title.startswith(b"@"):
+            return self.error(0, *explain(NO_AT, lines, self.phred, self.longest))
+        if b"\r" in title:
+            return self.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
+        if len(bases) > self.longest and len(self.newlines) > 1:
+            return self.error(0, *explain(TOO_LONG, lines, self.phred, self.longest))
+        return self.error(0, line, problem)
