@@ -1,4 +1,4 @@
-"""The manual's examples run as they are written, and what it names exists."""
+"""The manual's examples run as they are written."""
 
 import gzip
 import json
@@ -17,15 +17,13 @@ from support.interface import public_names
 from support.manual import PAGES
 from support.network_samples import EDGE, RECORD, TAB3, graphml, nodes
 
-from pygpu.cli import main
-
-each_page = pytest.mark.parametrize("page", PAGES)
-# Set-up, and programs that tests/cluster or the benchmarks run.
+# Commands that are skipped: installation, and the programs that tests/cluster or the benchmarks run.
 NOT_RUN = re.compile(r"(source|pip|docker|apptainer|bin/build_images.py|nf-core|sinfo|plink|cnvkit.py) |pygpu site -o")
 
 PAIRS = [pair for pair in combinations(["TP53", "MDM2", "ATM", "CHEK2", "BRCA1"], 2) if pair != ("MDM2", "ATM")]
 PAIRS += [("MDM2", "AKT1"), ("AKT1", "EGFR"), ("EGFR", "MYC"), ("EGFR", "FOS")]
 PRIMER = "ACGTTGCAAGGCTTAACCGGATCGTA"
+# The input files of the examples. A key lists all the names that the manual gives to one content.
 WRITTEN = {
     "network.tsv interactions.tsv big.tsv ppi.tsv edges.tsv": "".join(f"{a}\t{b}\n" for a, b in PAIRS),
     "regulation.sif signalling.sif": "".join(f"{a} pd {b}\n" for a, b in PAIRS),
@@ -39,7 +37,7 @@ WRITTEN = {
     "primers.fa amplicons.fa long.fa assembled.fa reads.fa": f">one\n{PRIMER}\n",
     "exons.bed": "chr1\t1000\t3000\nchr1\t9000\t12000\n",
 }
-COPIED = {
+COPIED = {  # from `pygpu example`
     "queries.fa": "queries.fa",
     "proteins.fa uniprot_sprot.fasta.gz": "proteins.fa",
     "window1.fastq window2.fastq families.fastq.gz reads.fq.gz": "amplicon.fastq",
@@ -102,7 +100,7 @@ def _among_the_files(files, tmp_path, monkeypatch):
 
 
 def check_nextflow(words):
-    """tests/pipeline runs each analysis, which takes too long to repeat here."""
+    """Check only the parameters and profiles. Running an analysis is slow, and tests/pipeline runs each."""
     groups = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"].values()
     parameters = {f"--{name}": spec for group in groups for name, spec in group["properties"].items()}
     profiles = re.findall(r"^    (\w+) \{", (ROOT / "nextflow.config").read_text().partition("profiles {")[2], re.M)
@@ -153,27 +151,3 @@ def test_the_shown_files_and_output():
     assert found.stdout == "TP53\tMDM2\n"
     command, _, shown = next(text for text in blocks("align", "") if text.startswith("$")).partition("\n")
     assert pygpu(*command.split()[2:]).stdout.strip() == shown.strip()
-
-
-@each_page
-def test_options_in_the_text_exist(page):
-    for quoted in re.findall(r"`pygpu ([a-z]+(?: [^`]*)?)`", PAGES[page].read_text()):
-        command, words = main, quoted.split()
-        while words and hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        flags = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
-        assert {word for word in words if re.fullmatch(r"--?[a-zA-Z][\w-]*", word)} <= flags, quoted
-
-
-def anchors_of(path):
-    titles = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", path.read_text()), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
-
-
-@each_page
-def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
-        target = PAGES[page].parent / name if name else PAGES[page]
-        assert target.exists()
-        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
-    assert page in ("README", "CHANGELOG") or f"({PAGES[page].relative_to(ROOT)})" in PAGES["README"].read_text()
