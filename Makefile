@@ -36,10 +36,10 @@ galaxy: .venv/.base $(GALAXY)/.installed
 test: nextflow .venv/.dev
 	.venv/bin/pytest tests --ignore tests/cluster --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-# The cache's tests start from kernels that are not checked.
+# The cache's tests start from kernels that are not checked, and a GPU's code has no checks.
 test-bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 .venv/bin/pytest tests --ignore tests/cluster --ignore tests/runtime/test_kernel_cache.py \
-		-m 'not gpu and not nextflow' --numprocesses auto --maxprocesses 4 --dist loadfile
+		--ignore tests/runtime/test_gpu_compilation.py -m 'not gpu and not nextflow' --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # One worker builds the image and runs what needs it, while the other runs the rest.
 test-cluster: nextflow .venv/.cluster

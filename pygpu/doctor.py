@@ -13,7 +13,7 @@ from pygpu.mapping import Lane, map_reads
 from pygpu.runtime.backends.choice import Device, describe_gpus, open_backend
 from pygpu.runtime.cache.files import is_writable, kernel_folder
 
-LEAST_AT_HOME = 0.97  # of the example's reads; the rest are chimeric or in its duplication
+LEAST_ON_TRUE_CONTIG = 0.97  # of the example's reads; the rest are chimeric or in its duplication
 
 
 def _map_example(folder: Path, device: Device, threads: int | None) -> list[list[str]]:
@@ -26,9 +26,9 @@ def _self_test(with_gpu: bool, threads: int | None) -> str:
     with scratch_folder(None) as folder:
         write_example(folder)
         records = _map_example(folder, "cpu", threads)
-        at_home = sum(record[0].partition(":")[0] == record[2] for record in records)
-        if at_home < LEAST_AT_HOME * len(records):
-            raise PygpuError(f"self-test failed: the CPU put {at_home} of {len(records)} records on the right contig")
+        placed = sum(record[0].partition(":")[0] == record[2] for record in records)
+        if placed < LEAST_ON_TRUE_CONTIG * len(records):
+            raise PygpuError(f"self-test failed: the CPU put {placed} of {len(records)} records on the right contig")
         if not with_gpu:
             return f"passed on the CPU ({len(records):,} records); not compared with a GPU"
         if _map_example(folder, "cuda", threads) != records:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 OUT_OF_MEMORY_EXIT_CODE = 104  # nf-core pipelines retry it with more memory
-# What comes of a stored value that is missing, or of the wrong kind.
+# What Python raises when a stored file lacks a value, or has one of the wrong kind.
 DAMAGE = ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError
 
 

@@ -52,7 +52,7 @@ def _explained(error: Exception) -> str:
 
 
 def _digest(records: Sequence[logging.LogRecord], error: Exception | None) -> str:
-    """The summary is the last thing that the command itself logs. The other notes come after what the history shows."""
+    """Word a run for the history. Its summary is the command's last log line; the other notes follow."""
     run = current_run()
     found = [
         getattr(record, "finding", ("warn", record.getMessage())) for record in records if record.levelno > logging.INFO

@@ -24,7 +24,7 @@ def _unwind(number: int, frame: Any) -> None:
 
 
 def _watch(heard: int, endings: list[signal.Signals], over: threading.Event) -> None:
-    """Nothing interrupts a kernel, and one may run for minutes. So the process ends without waiting for it."""
+    """End the process if it has not unwound soon after a signal: nothing interrupts a kernel, which may run long."""
     with open(heard, "rb", buffering=0) as numbers:
         while number := numbers.read(1):
             if number[0] in endings and not over.wait(SECONDS_TO_UNWIND):

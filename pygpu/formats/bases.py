@@ -44,7 +44,7 @@ def code_of(letter: int) -> int:
 
 @portable
 def is_blank(byte: int) -> bool:
-    return byte == NEWLINE or byte == CARRIAGE_RETURN or byte == SPACE or byte == TAB
+    return byte == NEWLINE or byte == CARRIAGE_RETURN or byte == SPACE or byte == TAB  # `in` compiles to a loop
 
 
 def first_non_base(text: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Atomic outputs: files are written in a hidden folder, and renamed into place only when all of them are whole."""
 
 import io
 import os
@@ -32,7 +32,7 @@ def as_prefix(prefix: str | PathLike[str]) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    """Say whether a rename would harm it. /dev/stdout and /dev/fd/3 are links, to a plain file if the shell says so."""
+    """Say whether a path is a pipe, a device or a link such as /dev/stdout, which must not be replaced by a rename."""
     folder = Path(os.path.realpath(path.parent))
     if path == Path("-") or folder == Path("/dev") or folder.match("/proc/*/fd"):
         return True

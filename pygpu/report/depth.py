@@ -7,7 +7,7 @@ from statistics import median
 
 from pygpu.report.histograms import percent_of
 from pygpu.report.numbers import count, fold, percent, rounded, share, shown
-from pygpu.report.parts import Axis, Figure, Json, Plot, Section, Series, Table
+from pygpu.report.parts import Axis, Headline, Json, Plot, Section, Series, Table
 
 _HEADLINE_DEPTHS, _OVERVIEW_DEPTHS = (1, 10, 20, 30), (20, 30)
 _LEAST_PLOTTED_DEPTH = 10
@@ -20,10 +20,10 @@ def section(metrics: Json) -> Section:
     subtitle += [f"against {settings['control']}"] if settings["control"] else []
     rows = [[plot] for plot in _tracks(metrics["track"], settings["control"])]
     below = _coverage(metrics["covered"]), _gc_bias(metrics["gc_bias"]), _counting(metrics)
-    return Section("Depth", ", ".join(subtitle), _figures(metrics), [*rows, below])
+    return Section("Depth", ", ".join(subtitle), _headlines(metrics), [*rows, below])
 
 
-def _covered(metrics: Json, depth: int) -> Figure:
+def _covered(metrics: Json, depth: int) -> Headline:
     plain, full = (
         shares[depth] if depth < len(shares) else 0
         for shares in (metrics["covered"], metrics.get("covered_with_duplicates", []))
@@ -32,21 +32,21 @@ def _covered(metrics: Json, depth: int) -> Figure:
     note += " other than N" * bool(metrics["summary"].get("n_bases"))
     if "covered_with_duplicates" in metrics:
         note += f"; {percent(full)} with duplicates"
-    return Figure(f"Covered ≥ {fold(depth)}", plain, percent, note, depth in _OVERVIEW_DEPTHS)
+    return Headline(f"Covered ≥ {fold(depth)}", plain, percent, note, depth in _OVERVIEW_DEPTHS)
 
 
-def _figures(metrics: Json) -> list[Figure]:
+def _headlines(metrics: Json) -> list[Headline]:
     summary = metrics["summary"]
     masked, windows = summary["masked_windows"], summary["windows"]
     note = f"median window {shown(summary['median_depth'], fold)}"
-    means = [Figure("Mean depth", summary["mean_depth"], fold, note, True)]
+    means = [Headline("Mean depth", summary["mean_depth"], fold, note, True)]
     if "covered_with_duplicates" in metrics:
-        means.append(Figure("With duplicates", summary["mean_depth_with_duplicates"], fold, "mean depth", True))
+        means.append(Headline("With duplicates", summary["mean_depth_with_duplicates"], fold, "mean depth", True))
     return [
         *means,
         *(_covered(metrics, depth) for depth in _HEADLINE_DEPTHS),
-        Figure("Masked windows", share(masked, windows), percent, f"{count(masked)} of {count(windows)}"),
-        Figure("Noise", summary["noise_after"], rounded, f"{shown(summary['noise_before'], rounded)} before", True),
+        Headline("Masked windows", share(masked, windows), percent, f"{count(masked)} of {count(windows)}"),
+        Headline("Noise", summary["noise_after"], rounded, f"{shown(summary['noise_before'], rounded)} before", True),
     ]
 
 
@@ -84,7 +84,7 @@ def _tracks(track: Json, control: str | None) -> list[Plot]:
 
 
 def _coverage(covered: list[float]) -> Plot:
-    # To where a hundredth of the covered bases is left: the tail can run to a depth of many thousands.
+    # Plot up to the depth that only 1 % of the covered bases reach: the tail can run to a depth of many thousands.
     least = covered[1] / 100 if len(covered) > 1 else 0
     points = covered[: max(bisect_left(covered, -least, key=lambda part: -part), _LEAST_PLOTTED_DEPTH) + 1]
     return Plot(

@@ -50,7 +50,7 @@ def draw(plot: Plot, most_points: int) -> Drawing | None:
 
 
 def _thinned(series: Series, most_points: int) -> Series:
-    """Average neighbours."""
+    """Reduce a long series to fewer points, each the mean of its neighbours."""
     size = -(-len(series.x) // most_points)
     if size == 1:
         return series

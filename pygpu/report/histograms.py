@@ -14,7 +14,7 @@ def shares(counts: Sequence[float], first: int = 0) -> Points:
 
 
 def at_least(counts: Sequence[float]) -> Points:
-    """Return each value, and the share that reaches it."""
+    """Return each value, and the share of the counts that are at least that value."""
     tails = list(accumulate(reversed(counts)))[::-1] if any(counts) else []
     return range(len(tails)), [tail / tails[0] for tail in tails]
 

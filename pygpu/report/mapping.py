@@ -2,7 +2,7 @@
 
 from pygpu.report.histograms import density, percent_of, shares
 from pygpu.report.numbers import bases, count, percent, share, short
-from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Section, Series
+from pygpu.report.parts import Axis, Bars, Headline, Json, Panel, Plot, Section, Series
 
 _CONFIDENT = 30
 
@@ -38,25 +38,25 @@ def section(metrics: Json) -> Section:
         panels.append(
             Bars("Bisulfite strands", hint, sum(bisulfite["strands"].values()), [*bisulfite["strands"].items()])
         )
-    return Section("Mapping", "paired reads" if summary["paired"] else "single reads", _figures(metrics), [panels])
+    return Section("Mapping", "paired reads" if summary["paired"] else "single reads", _headlines(metrics), [panels])
 
 
-def _figures(metrics: Json) -> list[Figure]:
+def _headlines(metrics: Json) -> list[Headline]:
     summary = metrics["summary"]
     reads, mapped, paired, duplicates = (summary[key] for key in ("reads", "mapped", "paired", "duplicates"))
     marked = "not marked" if duplicates is None else "of mapped reads"
-    figures = [
-        Figure("Mapped", share(mapped, reads), percent, f"of {short(reads)} reads", overview=True),
-        Figure(f"MAPQ ≥ {_CONFIDENT}", share(sum(metrics["mapq"][_CONFIDENT:]), mapped), percent, "of mapped reads"),
-        Figure("Duplicates", share(duplicates, mapped), percent, marked, overview=True),
+    headlines = [
+        Headline("Mapped", share(mapped, reads), percent, f"of {short(reads)} reads", overview=True),
+        Headline(f"MAPQ ≥ {_CONFIDENT}", share(sum(metrics["mapq"][_CONFIDENT:]), mapped), percent, "of mapped reads"),
+        Headline("Duplicates", share(duplicates, mapped), percent, marked, overview=True),
     ]
     if "insert_size" in metrics:
         proper = summary["properly_paired"]
-        figures += [
-            Figure("Properly paired", share(proper, paired), percent, f"{count(proper)} reads", overview=True),
-            Figure("Insert size", metrics["insert_size"]["median"], bases, "median", overview=True),
+        headlines += [
+            Headline("Properly paired", share(proper, paired), percent, f"{count(proper)} reads", overview=True),
+            Headline("Insert size", metrics["insert_size"]["median"], bases, "median", overview=True),
         ]
-    return figures
+    return headlines
 
 
 def _counts(summary: Json) -> Bars:

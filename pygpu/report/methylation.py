@@ -2,7 +2,7 @@
 
 from pygpu.report.histograms import at_least, percent_of, shares
 from pygpu.report.numbers import count, fold, percent, share, short, shown
-from pygpu.report.parts import Axis, Bars, Figure, Json, Plot, Section, Series, Table
+from pygpu.report.parts import Axis, Bars, Headline, Json, Plot, Section, Series, Table
 
 _COLOURS = {"CHH": "green", "CHG": "orange", "CpG": "blue"}  # CpG is last, and so stands for the sample
 _LOSSES = {
@@ -31,7 +31,7 @@ LEAST_CALLS = 100
 
 
 def looks_untreated(metrics: Json) -> bool:
-    """Even in plants, most cytosines outside CpG are unmethylated."""
+    """Say whether the DNA seems unconverted. Even in plants, most cytosines outside CpG are unmethylated."""
     calls = sum(sum(metrics["calls"][context].values()) for context in ("CHG", "CHH"))
     return calls >= LEAST_CALLS and metrics["summary"]["conversion_rate"] < 0.5
 
@@ -61,7 +61,7 @@ def section(metrics: Json) -> Section:
     bias = [_m_bias(mate, contexts) for mate, contexts in enumerate(mates, 1)]
     sites = _levels(metrics["site_levels"]), _depths(metrics["site_depths"])
     tables = [_contigs(metrics), *([_controls(controls)] if (controls := _seen_controls(metrics)) else [])]
-    return Section("Methylation", ", ".join(subtitle), _figures(metrics), [bias, sites, losses, tables])
+    return Section("Methylation", ", ".join(subtitle), _headlines(metrics), [bias, sites, losses, tables])
 
 
 def _level(states: Json) -> float | None:
@@ -83,19 +83,21 @@ def _seen_controls(metrics: Json) -> list[Json]:
     ]
 
 
-def _figures(metrics: Json) -> list[Figure]:
+def _headlines(metrics: Json) -> list[Headline]:
     summary = metrics["summary"]
     levels = [
-        Figure(f"Methylated {name}", _level(states), percent, f"of {short(sum(states.values()))} calls", name == "CpG")
+        Headline(
+            f"Methylated {name}", _level(states), percent, f"of {short(sum(states.values()))} calls", name == "CpG"
+        )
         for name in reversed(_COLOURS)
         for states in [metrics["calls"][name]]
     ]
     note = "the reads look untreated" if looks_untreated(metrics) else "outside CpG"
-    rates = [Figure("Conversion", summary["conversion_rate"], percent, note, True)]
+    rates = [Headline("Conversion", summary["conversion_rate"], percent, note, True)]
     for kind, label, key in _CONTROL_FIGURES:
         if names := _control_names(metrics, kind):
-            rates.append(Figure(label, summary[key], percent, f"on {names}", True))
-    sites = Figure("Sites", summary["sites"], short, f"mean depth {shown(summary['mean_depth'], fold)}", True)
+            rates.append(Headline(label, summary[key], percent, f"on {names}", True))
+    sites = Headline("Sites", summary["sites"], short, f"mean depth {shown(summary['mean_depth'], fold)}", True)
     return [*levels, *rates, sites]
 
 

@@ -7,10 +7,10 @@ from itertools import permutations
 
 from pygpu.errors import counted
 from pygpu.report.numbers import count, percent, rounded, share, shown
-from pygpu.report.parts import Axis, Bars, Diagram, Figure, Json, Panel, Plot, Section, Series, Table
+from pygpu.report.parts import Axis, Bars, Diagram, Headline, Json, Panel, Plot, Section, Series, Table
 
 DRAWN_MOTIFS = 12
-_MOST_SIZES, _LARGEST_MOTIF = 10_000_000, 5  # a damaged file's could take for ever to draw
+_MOST_SIZES, _LARGEST_MOTIF = 10_000_000, 5  # larger values, from a damaged file, could take for ever to draw
 
 
 def _degree_range(bits: int) -> str:
@@ -26,12 +26,12 @@ def summary(metrics: Json) -> Section:
     )
     for degree, number in degrees.items():
         ranges[degree.bit_length()] += number
-    figures = [
-        Figure("Vertices", vertices, count, f"{count(degrees.get(0, 0))} have no edge", overview=True),
-        Figure("Edges", edges, count, "directed" if directed else "undirected", overview=True),
-        Figure("Mean degree", share(2 * edges, vertices), rounded, f"at most {count(max(degrees, default=0))}"),
-        Figure("Loops", network["loops"], count, "dropped"),
-        Figure("Repeats", network["repeats"], count, "dropped"),
+    headlines = [
+        Headline("Vertices", vertices, count, f"{count(degrees.get(0, 0))} have no edge", overview=True),
+        Headline("Edges", edges, count, "directed" if directed else "undirected", overview=True),
+        Headline("Mean degree", share(2 * edges, vertices), rounded, f"at most {count(max(degrees, default=0))}"),
+        Headline("Loops", network["loops"], count, "dropped"),
+        Headline("Repeats", network["repeats"], count, "dropped"),
     ]
     fates = [("Kept", edges), ("Loops", network["loops"]), ("Repeats", network["repeats"])]
     fates += [("Closed by an infinite weight", network["closed"])] * bool(network["closed"])
@@ -43,7 +43,7 @@ def summary(metrics: Json) -> Section:
         Bars("Edges read", hint, sum(number for _, number in fates), fates),
         Bars("Vertices by degree", "A vertex's degree is the number of its edges that were kept.", vertices, by_degree),
     ]
-    return Section("Directed network" if directed else "Network", "as it was analysed", figures, [row])
+    return Section("Directed network" if directed else "Network", "as it was analysed", headlines, [row])
 
 
 def _sought(search: Json) -> str:
@@ -71,15 +71,15 @@ def _complex(number: int, found: Json) -> Diagram:
 
 def complexes(metrics: Json) -> Section:
     sets = dict(zip(metrics["sizes"]["size"], metrics["sizes"]["sets"], strict=True))
-    listed, figures = sum(sets.values()), []
+    listed, headlines = sum(sets.values()), []
     if merged := metrics["merged"]:
-        figures.append(
-            Figure("Found", merged["sets"], count, f"merged at an overlap of {merged['overlap']:g}", overview=True)
+        headlines.append(
+            Headline("Found", merged["sets"], count, f"merged at an overlap of {merged['overlap']:g}", overview=True)
         )
     which = ("the first" if listed == metrics["top"] else "all") + " merged complexes" * bool(merged)
-    figures.append(Figure("Listed", listed, count, which, overview=True))
+    headlines.append(Headline("Listed", listed, count, which, overview=True))
     unit = "vertices" + ", once merged" * bool(merged)
-    figures.append(Figure("Largest", max(sets, default=None), count, unit, overview=True))
+    headlines.append(Headline("Largest", max(sets, default=None), count, unit, overview=True))
     sizes = range(min(sets, default=1), max(sets, default=0) + 1)
     if len(sizes) > _MOST_SIZES:
         raise ValueError(f"a set has {sizes[-1]:,} vertices")
@@ -88,7 +88,7 @@ def complexes(metrics: Json) -> Section:
     plot = Plot("Sizes", hint, Axis("Vertices", whole=True), Axis("Sets", low=0, whole=True), [columns])
     drawings = [_complex(number, found) for number, found in enumerate(metrics["first"], 1)]
     sought = _sought(metrics["search"]) + ", then merged into complexes" * bool(merged)
-    return Section(metrics["pygpu"]["kind"].capitalize(), sought, figures, [drawings, [plot]])
+    return Section(metrics["pygpu"]["kind"].capitalize(), sought, headlines, [drawings, [plot]])
 
 
 def _score(value: float) -> str:
@@ -100,7 +100,7 @@ def _title(motif: Json) -> str:
 
 
 def _excess(motif: Json, shuffles: int) -> float:
-    """Return the z-score. Where all shuffles agree, take the deviation that one differing by 1 would give."""
+    """Return the z-score. If all shuffles have one count, use the deviation that one of them being off by 1 gives."""
     if motif["z"] is None and shuffles:
         return float((motif["count"] - motif["mean"]) * math.sqrt(shuffles))
     return float(motif["z"] or 0)
@@ -119,14 +119,14 @@ def motifs(metrics: Json) -> Section:
         raise ValueError(f"a motif has {size:,} vertices")
     present = [motif for motif in metrics["motifs"] if motif["count"]]
     present.sort(key=lambda motif: (-_excess(motif, shuffles), -motif["count"]))
-    figures = [
-        Figure("Subgraphs", total, count, f"connected, of {size} vertices", overview=True),
-        Figure("Shapes", len(present), count, f"of {len(metrics['motifs'])} occur"),
+    headlines = [
+        Headline("Subgraphs", total, count, f"connected, of {size} vertices", overview=True),
+        Headline("Shapes", len(present), count, f"of {len(metrics['motifs'])} occur"),
     ]
     if shuffles:
         best: Json = next((motif for motif in present if motif["z"] is not None), {"z": None, "name": ""})
-        figures.append(Figure("Highest z-score", best["z"], _score, best["name"], overview=True))
-        figures.append(Figure("Shuffles", shuffles, count, "that keep every degree"))
+        headlines.append(Headline("Highest z-score", best["z"], _score, best["name"], overview=True))
+        headlines.append(Headline("Shuffles", shuffles, count, "that keep every degree"))
     drawings, rows = list[Panel](), []
     for motif in present[:DRAWN_MOTIFS]:
         cells = [f"{motif['count']:,}", percent(motif["count"] / total)]
@@ -145,4 +145,4 @@ def motifs(metrics: Json) -> Section:
         hint += " p is the chance that a shuffle reaches the count."
     order = "z-score" if shuffles else "count"
     table = [Table("Top motifs", hint, rows, header)] if rows else []
-    return Section("Motifs", f"of {size} vertices, by falling {order}", figures, [drawings, table])
+    return Section("Motifs", f"of {size} vertices, by falling {order}", headlines, [drawings, table])

@@ -1,4 +1,4 @@
-"""Numbers as a reader wants them."""
+"""Format counts, shares and lengths for a page."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ def short(value: float) -> str:
 
 
 def percent(value: float) -> str:
-    """Never rounds a few to none, or most to all."""
+    """A share that is neither 0 nor 1 is never rounded to 0 % or 100 %."""
     if value in (0, 1):
         return f"{100 * value:.0f} %"
     if not 0.0001 <= value <= 0.9999:

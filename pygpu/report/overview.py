@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from pygpu.report.numbers import percent
-from pygpu.report.parts import Figure, Plot, Series
+from pygpu.report.parts import Headline, Plot, Series
 from pygpu.report.samples import KINDS, Sample
 
 _COLOURS = "blue", "orange", "green", "red", "sky", "purple"
@@ -14,20 +14,20 @@ _COLOURS = "blue", "orange", "green", "red", "sky", "purple"
 @dataclass(frozen=True)
 class Column:
     section: str
-    summary: Figure
+    summary: Headline
     """The median, with the range as its note."""
-    cells: Sequence[Figure | None]
+    cells: Sequence[Headline | None]
     """One for each sample."""
     full: float
     """The value that fills a cell's bar."""
 
 
 def columns(samples: Sequence[Sample]) -> list[Column]:
-    found: dict[tuple[str, str, str], list[Figure | None]] = {}
+    found: dict[tuple[str, str, str], list[Headline | None]] = {}
     for row, sample in enumerate(samples):
         for one in sample.metrics:
-            for figure in one.section.figures:
-                found.setdefault((one.kind, one.section.title, figure.label), [None] * len(samples))[row] = figure
+            for headline in one.section.headlines:
+                found.setdefault((one.kind, one.section.title, headline.label), [None] * len(samples))[row] = headline
     result = []
     for (_, section, _), cells in sorted(found.items(), key=lambda item: list(KINDS).index(item[0][0])):
         if values := [cell.value for cell in cells if cell and cell.value is not None]:
@@ -40,7 +40,7 @@ def columns(samples: Sequence[Sample]) -> list[Column]:
 
 
 def comparisons(samples: Sequence[Sample]) -> list[Plot]:
-    """One line a sample. Past the colours that can be told apart, all are alike and named by the pointer."""
+    """Plot one curve for each sample. With more samples than colours, all get one, and hovering names a curve."""
     found: dict[tuple[str, str], tuple[Plot, list[Series]]] = {}
     for number, sample in enumerate(samples):
         colour = _COLOURS[number] if len(samples) <= len(_COLOURS) else "crowd"

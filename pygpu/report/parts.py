@@ -11,7 +11,7 @@ Points = tuple[Sequence[float], Sequence[float | None]]
 
 
 @dataclass(frozen=True)
-class Figure:
+class Headline:
     """A headline number. One marked `overview` is also a column in the table of samples."""
 
     label: str
@@ -104,6 +104,6 @@ Panel = Plot | Bars | Table | Diagram
 class Section:
     title: str
     subtitle: str
-    figures: Sequence[Figure]
+    headlines: Sequence[Headline]
     rows: Sequence[Sequence[Panel]]
     """The panels of a row lie side by side where there is room."""

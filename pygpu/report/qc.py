@@ -6,7 +6,7 @@ from itertools import accumulate, zip_longest
 
 from pygpu.report.histograms import at_least, density, percent_of, shares
 from pygpu.report.numbers import Format, bases, count, percent, share, short, shown
-from pygpu.report.parts import Axis, Bars, Figure, Json, Panel, Plot, Points, Section, Series, Table
+from pygpu.report.parts import Axis, Bars, Headline, Json, Panel, Plot, Points, Section, Series, Table
 
 _FILTERS = {
     "low_quality_reads": "Too many poor bases",
@@ -26,7 +26,7 @@ def section(metrics: Json) -> Section:
     rows: list[Sequence[Panel]] = [[_filters(metrics), _trimming(metrics), _totals(metrics, mates)]]
     rows += [_cycles(metrics, mate) for mate in mates]
     rows += [_distributions(metrics, mates), _library(metrics), _adapters(metrics)]
-    return Section("Reads", metrics["summary"]["sequencing"], _figures(metrics), rows)
+    return Section("Reads", metrics["summary"]["sequencing"], _headlines(metrics), rows)
 
 
 def _summaries(metrics: Json) -> list[Json]:
@@ -42,7 +42,7 @@ def _passed_label(metrics: Json) -> str:
     return "Passed" if _keeps_all(metrics) else "Kept"
 
 
-def _figures(metrics: Json) -> list[Figure]:
+def _headlines(metrics: Json) -> list[Headline]:
     before, after = _summaries(metrics)
     reads, duplication = before["total_reads"], metrics["duplication"]
     q30_before, q30 = (share(stage["q30_bases"], stage["total_bases"]) for stage in (before, after))
@@ -50,13 +50,13 @@ def _figures(metrics: Json) -> list[Figure]:
     how = "of reads, estimated" if duplication["estimated"] else "of reads"
     passed = f"{count(after['total_reads'])} reads" + "; all are kept" * _keeps_all(metrics)
     return [
-        Figure("Raw reads", reads, short, f"{short(before['total_bases'])} bases", overview=True),
-        Figure(_passed_label(metrics), share(after["total_reads"], reads), percent, passed, overview=True),
-        Figure("Q30 bases", q30, percent, f"{shown(q30_before, percent)} before", overview=True),
-        Figure(
+        Headline("Raw reads", reads, short, f"{short(before['total_bases'])} bases", overview=True),
+        Headline(_passed_label(metrics), share(after["total_reads"], reads), percent, passed, overview=True),
+        Headline("Q30 bases", q30, percent, f"{shown(q30_before, percent)} before", overview=True),
+        Headline(
             "With adapter", share(cut, reads), percent, "not sought" if cut is None else f"{count(cut)} reads", True
         ),
-        Figure("Duplicate sequences", duplication["rate"] if reads else None, percent, how),
+        Headline("Duplicate sequences", duplication["rate"] if reads else None, percent, how),
     ]
 
 

@@ -136,14 +136,14 @@ def _finding(stored: Json) -> Finding:
 
 
 def _whole_number(digits: str) -> int:
-    """Any figure must make a float, to be compared with other samples'."""
+    """Parse a JSON integer, but refuse one too large for a float: samples are compared in floats."""
     if len(digits) > _MOST_DIGITS:
         raise ValueError(f"a number has {len(digits):,} digits")
     return int(digits)
 
 
 def _load(path: Path) -> Json:
-    """A BAM given by mistake is not read to its end."""
+    """Parse a metrics file. Its start is checked first, so that a BAM given by mistake is not read to its end."""
     try:
         with path.open("rb") as file:
             if file.peek().removeprefix(codecs.BOM_UTF8).lstrip()[:1] != b"{":

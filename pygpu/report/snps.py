@@ -1,7 +1,7 @@
 """The section on `pygpu snpmap`."""
 
 from pygpu.report.numbers import count, percent, share
-from pygpu.report.parts import Bars, Figure, Json, Panel, Section, Table
+from pygpu.report.parts import Bars, Headline, Json, Panel, Section, Table
 
 _STATUSES = "placed", "ambiguous", "uncertain", "conflict", "unmapped", "malformed"
 _KINDS = {
@@ -25,10 +25,10 @@ def _plink(plink: Json) -> Table:
 def section(metrics: Json) -> Section:
     summary = metrics["summary"]
     probes, placed = summary["probes"], summary["placed"]
-    figures = [
-        Figure("Placed", share(placed, probes), percent, f"of {count(probes)} probes", overview=True),
-        Figure("Ambiguous", share(summary["ambiguous"], probes), percent, "fit several places", overview=True),
-        Figure("Reverse strand", share(summary["reverse"], placed), percent, "of placed probes"),
+    headlines = [
+        Headline("Placed", share(placed, probes), percent, f"of {count(probes)} probes", overview=True),
+        Headline("Ambiguous", share(summary["ambiguous"], probes), percent, "fit several places", overview=True),
+        Headline("Reverse strand", share(summary["reverse"], placed), percent, "of placed probes"),
     ]
     statuses = [(status.capitalize(), summary[status]) for status in _STATUSES if status in summary]
     kinds = [(label, summary[key]) for key, label in _KINDS.items()]
@@ -43,4 +43,4 @@ def section(metrics: Json) -> Section:
         rows.append([Table("Reasons", "The .tsv file names these probes.", reasons, ["Reason", "Status", "Probes"])])
     if "plink" in metrics:
         rows.append([_plink(metrics["plink"])])
-    return Section("Markers", "placed by their flanks", figures, rows)
+    return Section("Markers", "placed by their flanks", headlines, rows)

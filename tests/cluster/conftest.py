@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from pipeline.runner import ROOT
 from support.commands import run
-
-from .servers import container_engine, slurm_cluster
+from support.folders import ROOT
+from support.pipeline.servers import container_engine, slurm_cluster
 
 PROGRAMS = "actionlint apptainer docker docker-registry ip mmdebstrap munged podman runc sbatch slurmctld slurmd"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from pipeline.runner import ROOT, brief_nextflow, nextflow
 from support.commands import lines, pygpu, run
-
-from .settings import launch_line
+from support.folders import ROOT
+from support.pipeline.runner import brief_nextflow, nextflow
+from support.pipeline.settings import launch_line
 
 pytestmark = pytest.mark.xdist_group("image")
 

@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from pipeline.runner import ROOT, environment, nextflow
 from support.commands import lines, run
+from support.folders import ROOT
+from support.pipeline.runner import environment, nextflow
 
 pytestmark = pytest.mark.xdist_group("no image")
 

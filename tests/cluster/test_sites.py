@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
-from pipeline.runner import ROOT, brief_nextflow, environment
 from support.commands import PYGPU, run
-
-from .servers import slurm_cluster
-from .settings import QUICK, launch_line
+from support.folders import ROOT
+from support.pipeline.runner import brief_nextflow, environment
+from support.pipeline.servers import slurm_cluster
+from support.pipeline.settings import QUICK, launch_line
 
 pytestmark = pytest.mark.xdist_group("image")
 

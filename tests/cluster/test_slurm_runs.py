@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pysam
 import pytest
-from pipeline.runner import nextflow
 from support.commands import lines, pygpu, records
-
-from .servers import wait_for
-from .settings import QUICK, launch_line, probe
+from support.pipeline.runner import nextflow
+from support.pipeline.servers import wait_for
+from support.pipeline.settings import QUICK, launch_line, probe
 
 pytestmark = pytest.mark.xdist_group("image")
 

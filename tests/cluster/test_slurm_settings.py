@@ -1,9 +1,9 @@
 """Wrong settings and other people's configs, on SLURM with no container."""
 
 import pytest
-from pipeline.runner import ROOT, brief_nextflow, without
-
-from .settings import QUICK
+from support.folders import ROOT
+from support.pipeline.runner import brief_nextflow, without
+from support.pipeline.settings import QUICK
 
 pytestmark = pytest.mark.xdist_group("no image")
 

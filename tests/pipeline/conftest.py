@@ -1,8 +1,7 @@
 from pathlib import Path
 
 import pytest
-
-from .runner import pygpu
+from support.pipeline.runner import pygpu
 
 
 @pytest.fixture(scope="package")

@@ -4,9 +4,8 @@ import gzip
 import shutil
 
 import pytest
-
-from .runner import STRING_PARAMS, brief_nextflow, nextflow, pygpu
-from .test_runs import BAM, metrics, records
+from support.pipeline.results import BAM, metrics, records
+from support.pipeline.runner import STRING_PARAMS, brief_nextflow, nextflow, pygpu
 
 pytestmark = pytest.mark.nextflow
 

@@ -4,8 +4,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-
-from .runner import brief_nextflow
+from support.pipeline.runner import brief_nextflow
 
 pytestmark = pytest.mark.nextflow
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import floyd_warshall
-
-from .runner import STRING_PARAMS, Run, nextflow
+from support.pipeline.runner import STRING_PARAMS, Run, nextflow
 
 pytestmark = pytest.mark.nextflow
 

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pysam
 import pytest
+from support.pipeline.results import metrics
+from support.pipeline.runner import Run, brief_nextflow
 
 from benchmarks.reads.real_reads import agreement_with_bwa
-
-from .runner import Run, brief_nextflow
-from .test_runs import metrics
 
 pytestmark = pytest.mark.nextflow
 

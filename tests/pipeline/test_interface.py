@@ -3,7 +3,7 @@
 import json
 import re
 
-from .runner import ROOT
+from support.folders import ROOT
 
 
 def parameters():

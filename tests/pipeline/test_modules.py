@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-
-from .runner import ROOT, nextflow
+from support.folders import ROOT
+from support.pipeline.runner import nextflow
 
 pytestmark = pytest.mark.nextflow
 

@@ -4,10 +4,9 @@ import shutil
 
 import pytest
 from click.testing import CliRunner
+from support.pipeline.runner import STRING_PARAMS, nextflow
 
 from pygpu.cli.graph import graph
-
-from .runner import STRING_PARAMS, nextflow
 
 pytestmark = pytest.mark.nextflow
 

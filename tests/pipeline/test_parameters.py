@@ -2,8 +2,8 @@ import json
 import re
 
 import pytest
-
-from .runner import ROOT, STRING_PARAMS, brief_nextflow, pygpu
+from support.folders import ROOT
+from support.pipeline.runner import STRING_PARAMS, brief_nextflow, pygpu
 
 pytestmark = pytest.mark.nextflow
 

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import pysam
 import pytest
-
-from .runner import ROOT, STRING_PARAMS, Run, brief_nextflow, nextflow, pygpu, without
+from support.folders import ROOT
+from support.pipeline.results import BAM, MAPPING, metrics, records
+from support.pipeline.runner import STRING_PARAMS, Run, brief_nextflow, nextflow, pygpu, without
 
 pytestmark = pytest.mark.nextflow
 
 SAMPLES = ["paired", "single"]
-MAPPING = ["flagstat", "mapping.json", "mapping.qc.json", "mapping.html"]
-BAM = ["bam", "bam.bai", "duplicate_metrics.txt", *MAPPING]
 DEPTH = ["windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.global.dist.txt", "depth.json", "depth.html"]
 MULTIQC = {"multiqc/multiqc_report.html"}
 
@@ -35,15 +34,6 @@ def lane_results(fastq: bool) -> set[str]:
 
 
 DEFAULT_RESULTS = results(mapping=BAM, depth=DEPTH) | MULTIQC
-
-
-def metrics(run: Run, path: str) -> dict:
-    return json.loads((run.folder / "results" / path).read_text())
-
-
-def records(path: Path, reference: Path | None = None) -> list[str]:
-    with pysam.AlignmentFile(str(path), reference_filename=reference and str(reference)) as alignments:
-        return [record.to_string() for record in alignments]
 
 
 def read_groups(path: Path) -> list[tuple[str, str, str]]:

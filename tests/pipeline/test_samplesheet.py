@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
-from .runner import ROOT, brief_nextflow, nextflow
+from support.folders import ROOT
+from support.pipeline.runner import brief_nextflow, nextflow
 
 pytestmark = pytest.mark.nextflow
 

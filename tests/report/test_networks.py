@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from support.browser import HOSTILE, visit
 from support.commands import pygpu
 from support.listing_samples import Given, listing_of
 
@@ -12,7 +13,6 @@ from pygpu.graph import Listing, Network
 from pygpu.graph.engine import Options
 from pygpu.graph.listing.reports import network_report
 from pygpu.report import networks
-from report.test_report import HOSTILE, browser, visit  # noqa: F401
 
 NAMES = [HOSTILE, "</text></svg>", "W" * 300, "\u202eevil", "TP53", "alone"]
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (1, 0), (4, 4), (1, 3)]
@@ -39,7 +39,7 @@ def write_sets(report, network, rows, name):
 
 
 @pytest.mark.parametrize("width", [1280, 360])
-def test_one_page_has_the_network_its_complexes_and_its_motifs(browser, tmp_path, width):  # noqa: F811
+def test_one_page_has_the_network_its_complexes_and_its_motifs(browser, tmp_path, width):
     write_sets(sets := tmp_path / "sets.json", NETWORK, [[4, 3, 2], [0, 1, 2, 3]], HOSTILE)
     census = {"size": 3, "directed": True, "shuffles": 100, "motifs": [motif | {"p": 0.25} for motif in MOTIFS]}
     (motifs := tmp_path / "motifs.json").write_bytes(network_report(motifs, HOSTILE, NETWORK, "motifs", census))
@@ -69,7 +69,7 @@ def test_merged_complexes_are_not_passed_off_as_cliques(tmp_path):
         tmp_path / "o", merge_overlaps=0.4, report=tmp_path / "r.json"
     )
     section = networks.complexes(json.loads((tmp_path / "r.json").read_text()))
-    assert [(figure.value, figure.note) for figure in section.figures[1:]] == [
+    assert [(figure.value, figure.note) for figure in section.headlines[1:]] == [
         (1, "all merged complexes"),
         (4, "vertices, once merged"),
     ]
@@ -81,7 +81,7 @@ def test_a_cycle_is_drawn_without_a_crossing():
     assert sorted(map(sorted, drawing.edges)) == [[0, 1], [0, 3], [1, 2], [2, 3]]
 
 
-def test_a_large_complex_is_drawn_in_part_and_named_in_full(browser, tmp_path):  # noqa: F811
+def test_a_large_complex_is_drawn_in_part_and_named_in_full(browser, tmp_path):
     edges = np.array([*combinations(range(20, 120), 2), *((vertex, 119) for vertex in range(20))])
     write_sets(tmp_path / "r.html", Network(range(120), *edges.T, np.ones(len(edges))), [range(120)], "large")
     with visit(browser, tmp_path / "r.html") as page:

@@ -4,19 +4,15 @@ import json
 import random
 import shutil
 import sys
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from support.browser import HOSTILE, visit
 from support.commands import pygpu, run
 from support.folders import STORED
 from support.methylation_samples import sam_line, write_sample
 
 from pygpu.errors import UsageError
 from pygpu.report import numbers, write_report
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-HOSTILE = """</title><script>document.title=1</script><img src=x>"'&amp;{{7*7}}"""
 
 # Where a plot's points lie on the screen, read off its axes as a person would.
 READ_POINTS = """(path, shares) => {
@@ -32,30 +28,6 @@ READ_POINTS = """(path, shares) => {
         return [reader(".x", 0)(point.x), reader(".y", 1)(point.y)];
     });
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as opened:
-        yield opened
-
-
-@contextmanager
-def visit(browser, path, width=1280, **options):
-    """Every page must load nothing but itself, log nothing, and fit its window."""
-    with browser.new_context(viewport={"width": width, "height": 900}, offline=True, **options) as context:
-        page, heard = context.new_page(), []
-        page.on("request", lambda request: heard.append(request.url))
-        page.on("console", lambda message: heard.append(message.text))
-        page.on("pageerror", lambda error: heard.append(error.message))
-        page.goto(path.as_uri())
-        yield page
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert not {"None", "nan", "inf"} & set(page.inner_text("body").split())
-        assert heard == [path.as_uri()]
 
 
 def analyse(reference, reads, prefix, *depth_options):

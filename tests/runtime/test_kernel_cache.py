@@ -1,6 +1,7 @@
 """The cache as a cluster uses it: shared by concurrent tasks, read-only, or damaged."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -9,8 +10,9 @@ from support.commands import PYGPU, run
 
 from pygpu.formats import bam
 from pygpu.runtime.cache.files import kernel_folder
+from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.fingerprints import fingerprint
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.kernels import Int64s, inlined
 
 PROGRAM = """
 import logging, sys
@@ -107,7 +109,7 @@ def fill(item: int, table: Table) -> None:
 
 
 def key_of(source):
-    scope = {"Int64s": Int64s, "bam": bam}
+    scope = {"Int64s": Int64s, "bam": bam, "inlined": inlined}
     exec(source, scope)
     return fingerprint(scope["fill"])
 
@@ -125,3 +127,24 @@ def test_the_key_follows_another_modules_constant_and_nothing_out_of_reach(monke
     assert key_of("\n\n" + REACHING.replace("3, 5", "3, 6").replace("return UNUSED", "return 0")) == key
     monkeypatch.setattr(bam, "PAIRED", 2)
     assert key_of(REACHING) != key
+
+
+def test_the_key_follows_inlining_but_not_a_docstring():
+    documented = REACHING.replace("-> int:\n    return value", '-> int:\n    """Scale it."""\n    return value')
+    assert key_of(documented) == key_of(documented.replace("Scale it.", "Multiply it."))
+    assert key_of(REACHING.replace("def scaled", "@inlined\ndef scaled")) != key_of(REACHING)
+
+
+def test_a_run_whose_kernels_are_cached_imports_no_numba(device, example, tmp_path):
+    def imports():
+        words = "map", example / "reference.fa", example / "single_L001_R1.fastq.gz", "-o", tmp_path / "o.bam"
+        log = run(sys.executable, "-X", "importtime", "-m", "pygpu", *words, "--device", device).stderr
+        return set(re.findall(r"^import time:.*\| +(\w+)", log, re.MULTILINE))
+
+    imports()
+    assert {"numba", "numba_cuda", "numpy"} & imports() == {"numpy"}
+
+
+def test_an_intrinsic_refuses_a_call_from_python():
+    with pytest.raises(TypeError, match=r"only a kernel can call .*count_ones"):
+        count_ones(3)

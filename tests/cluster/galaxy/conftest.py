@@ -6,14 +6,11 @@ import os
 from pathlib import Path
 
 import pytest
-from pipeline.runner import ROOT
 from support.commands import pygpu, run
+from support.folders import ROOT
+from support.pipeline.portal import GALAXY, SETTINGS, Portal
+from support.pipeline.servers import daemon, slurm_cluster, wait_for
 
-from ..servers import daemon, slurm_cluster, wait_for
-from .portal import Portal
-
-SETTINGS = ROOT / "conf/galaxy"
-GALAXY = ROOT / os.environ.get("PYGPU_TEST_GALAXY", "unset")  # its environment, which `make test-galaxy` names
 NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
 

@@ -7,8 +7,7 @@ from collections import Counter
 import pysam
 from lxml import html
 from support.commands import records
-
-from .conftest import SETTINGS
+from support.pipeline.portal import SETTINGS
 
 DATA = SETTINGS / "tools/test-data"
 TINY = {"reference|source": "table", "reference|genome": "tiny"}

@@ -8,11 +8,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from support.commands import lines, pygpu, records
+from support.pipeline.portal import GALAXY, SETTINGS
+from support.pipeline.servers import wait_for
 
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
-
-from ..servers import wait_for
-from .conftest import GALAXY, SETTINGS
 
 DATA = SETTINGS / "tools/test-data"
 AWKWARD = """-it's "a" $(touch escaped) `b`; c & <d> ${HOME} #e \\f *"""

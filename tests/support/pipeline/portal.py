@@ -1,9 +1,15 @@
 """A client of Galaxy's API."""
 
 import json
+import os
 import time
 
 import requests
+
+from support.folders import ROOT
+
+SETTINGS = ROOT / "conf/galaxy"
+GALAXY = ROOT / os.environ.get("PYGPU_TEST_GALAXY", "unset")  # its environment, which `make test-galaxy` names
 
 
 class Portal:

@@ -10,7 +10,8 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from .quick_start import LAUNCHER, ROOT, quick_start
+from support.folders import ROOT
+from support.pipeline.quick_start import LAUNCHER, quick_start
 
 # Nextflow 26 leaves every command-line value a string; this makes older releases do the same.
 STRING_PARAMS = {"NXF_DISABLE_PARAMS_TYPE_DETECTION": "true"}

@@ -8,8 +8,8 @@ import zlib
 from pathlib import Path
 
 from support.commands import run
+from support.folders import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 LAUNCHER = ROOT / "tools/nextflow/nextflow"
 OPTIONS = "-Xms1g -Xmn800m -XX:MetaspaceSize=256m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 # Java 17 searches a jar that has an index for each class that is absent, and archives no class of a signed jar.

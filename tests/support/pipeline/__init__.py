@@ -1,0 +1,1 @@
+"""Start and drive real Nextflow, SLURM, container engines and Galaxy."""
