@@ -1,3 +1,5 @@
+"""The seed index, beside a naive one; and which stored indexes open."""
+
 import json
 import shutil
 
@@ -13,11 +15,12 @@ from pygpu.mapping.index.seed_index import index_reference, position_bits
 STORED_INDEX = STORED / "index-1"
 
 
-def is_anchor(bases):
+def is_closed_syncmer(bases):
+    """With k = 16 and s = 9, and no N in the shortest seed."""
     if "N" in bases[:19]:
         return False
-    ninemers = [int(bases[start : start + 9].translate(str.maketrans("ACGT", "0123")), 4) for start in range(8)]
-    hashes = [(((ninemer * 0x2545F) << 14) + 0x9E3779B9) % 2**32 for ninemer in ninemers]
+    smers = [int(bases[start : start + 9].translate(str.maketrans("ACGT", "0123")), 4) for start in range(8)]
+    hashes = [(((smer * 0x2545F) << 14) + 0x9E3779B9) % 2**32 for smer in smers]
     return min(hashes) in (hashes[0], hashes[-1])
 
 
@@ -26,13 +29,13 @@ def test_the_index_equals_a_naive_one(backend, tmp_path):
     (tmp_path / "r.fa").write_text(fasta_text(contigs))
     index = index_reference(backend, read_reference(backend, tmp_path / "r.fa"))
     genome = ("N" * PADDING).join(["", *contigs.values(), ""])
-    anchors = [start for start in range(len(genome) - 29) if is_anchor(genome[start : start + 29])]
-    expected = sorted((int(genome[a : a + 29].translate(str.maketrans("ACGTN", "01230")), 4), a) for a in anchors)
+    syncmers = [start for start in range(len(genome) - 29) if is_closed_syncmer(genome[start : start + 29])]
+    expected = sorted((int(genome[a : a + 29].translate(str.maketrans("ACGTN", "01230")), 4), a) for a in syncmers)
 
     prefixes = np.repeat(np.arange(4**index.prefix), np.diff(backend.to_host(index.buckets)))
     rest, positions = divmod(backend.to_host(index.entries), 1 << position_bits(index.prefix))
     assert list(zip((prefixes << (2 * (29 - index.prefix))) | rest, positions, strict=True)) == expected
-    assert max(np.diff([a for a in anchors if a < PADDING + 69000])) <= 7
+    assert max(np.diff([a for a in syncmers if a < PADDING + 69000])) <= 7
 
 
 @pytest.fixture
@@ -42,26 +45,16 @@ def indexed(device, example, tmp_path):
 
 
 def test_a_stored_index_gives_the_same_records(indexed, tmp_path):
-    assert mapped_lines(tmp_path / "a.bam", *indexed, "--index", tmp_path / "index") == mapped_lines(
-        tmp_path / "b.bam", *indexed
-    )
+    with_index = mapped_lines(tmp_path / "a.bam", *indexed, "--index", tmp_path / "index")
+    assert with_index == mapped_lines(tmp_path / "b.bam", *indexed)
 
 
 def test_format_1_still_opens(device, tmp_path):
     """Never rebuild this index: users have stored ones like it."""
     bases = (STORED_INDEX / "reference.fa").read_text().partition("\n")[2].replace("\n", "")
     (tmp_path / "r.fq").write_text(fastq_text((start, bases[start : start + 30]) for start in range(0, 970, 10)))
-    pygpu(
-        "map",
-        STORED_INDEX / "reference.fa",
-        tmp_path / "r.fq",
-        "--index",
-        STORED_INDEX,
-        "-o",
-        tmp_path / "o.bam",
-        "--device",
-        device,
-    )
+    options = "--index", STORED_INDEX, "-o", tmp_path / "o.bam", "--device", device
+    pygpu("map", STORED_INDEX / "reference.fa", tmp_path / "r.fq", *options)
     assert [record.reference_start for record in records(tmp_path / "o.bam")] == list(range(0, 970, 10))
 
 

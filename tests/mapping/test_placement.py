@@ -53,16 +53,14 @@ def test_exact_reads_of_every_length_on_both_strands(place):
     found = place(*reads, *map(reverse_complement, reads))
     assert list(map(where, found)) == [("one", 7 * length, f"{length}M") for length in lengths] * 2
     assert [(r.flag, r.query_sequence) for r in found] == [(flag, read) for flag in (0, 16) for read in reads]
-    assert [(r.get_tag("AS"), r.get_tag("MD"), r.mapping_quality) for r in found] == [
-        (n, str(n), 60) for n in lengths
-    ] * 2
+    perfect = [(length, str(length), 60) for length in lengths]
+    assert [(r.get_tag("AS"), r.get_tag("MD"), r.mapping_quality) for r in found] == perfect * 2
 
 
 def test_short_empty_and_foreign_reads_are_kept_unmapped(place):
     reads = [ONE[100:129], "A", "N" * 100, random_bases(150, "foreign"), ""]
-    assert [(r.flag, r.reference_id, r.query_sequence or "") for r in place(*reads)] == [
-        (4, -1, read) for read in reads
-    ]
+    found = place(*reads)
+    assert [(r.flag, r.reference_id, r.query_sequence or "") for r in found] == [(4, -1, read) for read in reads]
 
 
 @pytest.mark.parametrize("size", [1, 2, 10, 25, 40, 60])
@@ -121,7 +119,7 @@ def test_a_chimeric_read_gets_a_supplementary_record(place):
     assert (primary.get_tag("SA"), other.get_tag("SA")) == (f"two,{start + 1},-,60M90S,60,0;", "one,301,+,90M60S,60,0;")
 
 
-def test_a_near_copy_lowers_the_quality(place):
+def test_a_suboptimal_alignment_lowers_mapq(place):
     (record,) = place(ONE[15000:15150])
     assert (where(record), record.get_tag("XS"), record.mapping_quality) == (("one", 15000, "150M"), 145, 30)
 

@@ -1,7 +1,13 @@
-"""Bisulfite reads are mapped to the genome laid out twice, forward both times.
+"""The C-to-T and G-to-A converted reference, for three-letter mapping of bisulfite reads as in Bismark and bwa-meth.
 
-In the first copy, that of the top strand, a read's T matches a C. In the second, from the position `bottom` on, its
-A matches a G. So mates, bands and rescue windows each stay with one strand. For other reads, `bottom` is 0.
+The genome is laid out twice, forward both times:
+
+  [ C-to-T copy, for reads of the top strand ][ G-to-A copy, for reads of the bottom strand ]
+  0                                           ga_start
+
+Only seeding sees converted bases. Alignment uses two unconverted copies, and lets a read's T match a C in the first,
+and its A match a G in the second. A position thus tells the strand, so mates, bands and rescue windows each stay with
+one. `ga_start` is 0 when the reads are not bisulfite-treated.
 """
 
 from pygpu.formats.bases import PER_WORD, where_base
@@ -12,8 +18,9 @@ from pygpu.runtime.kernels import Int64s, kernel, portable
 
 
 @portable
-def in_three_letters(word: int, is_bottom: int) -> int:
-    return word ^ (where_base(word, G if is_bottom else C) << 1)
+def in_three_letters(word: int, g_to_a: int) -> int:
+    """Convert a word of packed bases: every C to T or, if `g_to_a`, every G to A. Either flips bit 1 of the code."""
+    return word ^ (where_base(word, G if g_to_a else C) << 1)
 
 
 @kernel(grain=1 << 16)
@@ -21,17 +28,19 @@ def _convert(word: int, words: Int64s, size: int, converted: Int64s) -> None:
     converted[word], converted[size + word] = in_three_letters(words[word], 0), in_three_letters(words[word], 1)
 
 
-def bottom_of(genome: Genome) -> int:
+def copy_length(genome: Genome) -> int:
+    """Count the positions of one copy, with its padding. The G-to-A copy starts there."""
     return len(genome.words) * PER_WORD
 
 
-def converted_twice(backend: Backend, genome: Genome) -> Int64s:
-    """Return the words of both copies in three letters, for their index."""
+def convert_reference(backend: Backend, genome: Genome) -> Int64s:
+    """Return the packed bases of the C-to-T copy and then of the G-to-A copy, which are what is indexed."""
     converted = backend.empty(2 * len(genome.words), genome.words.dtype)
     _convert(backend, len(genome.words), genome.words, len(genome.words), converted)
     return converted
 
 
 def doubled_genome(backend: Backend, genome: Genome) -> Genome:
-    starts, ends = (backend.xp.concatenate([edges, edges + bottom_of(genome)]) for edges in genome[1:3])
+    """Return two unconverted copies to align with. Contig c of the second is contig c + `genome.contigs`."""
+    starts, ends = (backend.xp.concatenate([edges, edges + copy_length(genome)]) for edges in genome[1:3])
     return Genome(backend.xp.concatenate([genome.words] * 2), starts, ends, 2 * genome.contigs)

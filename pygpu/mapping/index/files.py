@@ -14,12 +14,12 @@ from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.outputs import staged
 from pygpu.formats.streams.inputs import open_binary
 from pygpu.formats.streams.transfers import read_chunks, write_pieces
-from pygpu.mapping.index.seed_index import SeedIndex, blank_index, index_reference
+from pygpu.mapping.index.seed_index import SeedIndex, allocate_index, index_reference
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Int64s, kernel
 
-FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1
+FORMATS, VERSION = ("pygpu seed index", "pygpu bisulfite seed index"), 1  # FORMATS and _COMMANDS are by `bisulfite`
 MANIFEST, _ARRAYS = "index.json", ("buckets.bin", "entries.bin")
 _COMMANDS = "pygpu index", "pygpu index --bisulfite"
 _TILE_WORDS = 512
@@ -34,13 +34,15 @@ def _sum_tile(tile: int, words: Int64s, size: int, sums: Int64s) -> None:
 
 
 def _checksum(backend: Backend, array: NDArray[Any]) -> str:
+    """Add up, modulo 2^64, a hash of each 64-bit word with its number. Tiles can so be summed in any order."""
     words = array.view(np.int64)
     sums = backend.empty(-(-len(words) // _TILE_WORDS), np.int64)
     _sum_tile(backend, len(sums), words, len(words), sums)
     return f"{backend.to_host(sums).view(np.uint64).sum():016x}"
 
 
-def _stored(index: SeedIndex) -> dict[str, NDArray[Any]]:
+def _arrays_by_file(index: SeedIndex) -> dict[str, NDArray[Any]]:
+    """The last element of `buckets` is the number of entries, and is not stored."""
     return dict(zip(_ARRAYS, (index.buckets[:-1], index.entries), strict=True))
 
 
@@ -50,12 +52,12 @@ def reference_checksum(backend: Backend, reference: Reference) -> str:
 
 def check_index_folder(folder: Path) -> None:
     """Refuse a folder in which an index would replace files of another program's."""
-    there = [name for name in (MANIFEST, *_ARRAYS) if (folder / name).is_file()]
+    existing = [name for name in (MANIFEST, *_ARRAYS) if (folder / name).is_file()]
     with suppress(OSError, *DAMAGE):
         if json.loads((folder / MANIFEST).read_bytes())["format"] in FORMATS:
             return
-    if there:
-        raise OutputError(f"the index would replace {folder / there[0]}, which is not pygpu's. Give another folder")
+    if existing:
+        raise OutputError(f"the index would replace {folder / existing[0]}, which is not pygpu's. Give another folder")
 
 
 def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:
@@ -68,10 +70,10 @@ def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder:
             "bases": sum(reference.lengths),
             "checksum": reference_checksum(backend, reference),
         },
-        "checksums": {name: _checksum(backend, array) for name, array in _stored(index).items()},
+        "checksums": {name: _checksum(backend, array) for name, array in _arrays_by_file(index).items()},
     }
     with staged(folder, MANIFEST) as stage:
-        for name, array in _stored(index).items():
+        for name, array in _arrays_by_file(index).items():
             with (stage / name).open("wb") as file:
                 write_pieces(backend, [(file, array.view(np.uint8))])
         (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
@@ -96,14 +98,14 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
             f"contigs, {sum(reference.lengths):,} bases). "
             f"Run `{_COMMANDS[bisulfite]}` on this reference, or give no index"
         )
-    index = blank_index(backend, reference.genome, bisulfite, (folder / "entries.bin").stat().st_size // 8)
-    for name, array in _stored(index).items():
-        rest = array.view(np.uint8)
+    index = allocate_index(backend, reference.genome, bisulfite, (folder / "entries.bin").stat().st_size // 8)
+    for name, array in _arrays_by_file(index).items():
+        unfilled = array.view(np.uint8)
         with closing(read_chunks(backend, open_binary(folder / name, backend.threads))) as chunks:
             for chunk in chunks:
-                backend.copy_in(rest[: len(chunk)], chunk[: len(rest)])
-                rest = rest[len(chunk) :]
-        if len(rest) or _checksum(backend, array) != manifest["checksums"][name]:
+                backend.copy_in(unfilled[: len(chunk)], chunk[: len(unfilled)])
+                unfilled = unfilled[len(chunk) :]
+        if len(unfilled) or _checksum(backend, array) != manifest["checksums"][name]:
             raise ValueError(f"{name} is truncated or corrupt")
     return index
 
@@ -111,7 +113,10 @@ def _load(backend: Backend, reference: Reference, folder: Path, bisulfite: bool)
 def open_index(
     backend: Backend, reference: Reference, stored: str | PathLike[str] | None, bisulfite: bool = False
 ) -> SeedIndex:
-    """Build the index, unless one is stored. Check that that is whole and of this reference: kernels trust it."""
+    """Load the stored index, or build one if none is given.
+
+    Kernels trust an index, so a stored one is checked: that it is whole, and that it is of this reference.
+    """
     if stored is None:
         return index_reference(backend, reference, bisulfite)
     folder = Path(stored)

@@ -1,8 +1,13 @@
-"""Where seeds may start. Reads and reference use the same rule, so they choose the same places.
+"""Closed syncmers (Edgar 2021) with k = 16 and s = 9: the positions at which seeds start.
 
-A position is an anchor if, of the eight 9-mers in its next 16 bases, the first or the last has the lowest
-hash (a closed syncmer). About one position in four is, and one in any seven: so an exact match of
-SHORTEST_SEED + 6 bases always holds a seed.
+A 16-mer is a closed syncmer if the first or the last of its eight 9-mers has the lowest hash, alone or tied. That
+depends on the 16-mer only, so a read and the reference choose the same positions wherever they match. About one
+position in four is chosen, and at least one in any seven: so an exact match of SHORTEST_SEED + 6 bases always holds a
+seed.
+
+A seed is the k-mer of SHORTEST_SEED to LONGEST_SEED bases that starts at a syncmer. The k-mers are not canonical: the
+index has the reference's forward strand, and both strands of a read are looked up. Stored indexes depend on every
+constant here.
 """
 
 from pygpu.formats.bases import PER_WORD, plain_bases, two_bit, word_at
@@ -10,53 +15,60 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones, uint32
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
 
-SHORTEST_SEED, LONGEST_SEED = 19, 29
-_SMALL, _CHOICES = 9, 8
-_MULTIPLIER = 0x2545F << (32 - 2 * _SMALL)  # odd, and shifted so that only a 9-mer's bits count
+SHORTEST_SEED, LONGEST_SEED = 19, 29  # bases
+_SMER_BASES, _SMERS = 9, 8  # s, and the k - s + 1 s-mers of a syncmer
+_MULTIPLIER = 0x2545F << (32 - 2 * _SMER_BASES)  # odd, and shifted so that only the lowest s-mer's bits affect the hash
 _OFFSET = 0x9E3779B9
+LAST_BASE = PER_WORD - 1  # in a word's mask, base b has the bit LAST_BASE - b
+MASK_BITS = (1 << PER_WORD) - 1  # masks are stored as int16, so reading one extends its sign
 
 
 @portable
 def key_at(words: Int64s, position: int) -> int:
-    """Return LONGEST_SEED bases, two bits each."""
-    both = (two_bit(word_at(words, position)) << 31) | (two_bit(word_at(words, position + PER_WORD)) >> 1)
-    return both >> (63 - 2 * LONGEST_SEED)
+    """Return the k-mer of LONGEST_SEED bases at `position`, two bits a base with the first highest.
+
+    An ambiguous base reads as A, C, G or T: `unambiguous_length` says how much of the k-mer is real.
+    """
+    two_words = (two_bit(word_at(words, position)) << 31) | (two_bit(word_at(words, position + PER_WORD)) >> 1)
+    return two_words >> (63 - 2 * LONGEST_SEED)
 
 
 @portable
 def plain_length(words: Int64s, position: int) -> int:
-    """Count the bases, up to 32, before the first ambiguous one."""
+    """Count the bases from `position` on, up to 32, before the first that is not A, C, G or T."""
     length = plain_bases(word_at(words, position))
     return length if length < PER_WORD else length + plain_bases(word_at(words, position + PER_WORD))
 
 
 @portable
-def _hash(bases: int, choice: int) -> int:
-    return uint32(uint32(bases >> (2 * (_CHOICES - 1 - choice))) * uint32(_MULTIPLIER) + uint32(_OFFSET))
+def _smer_hash(bases: int, smer: int) -> int:
+    """Hash s-mer number `smer`, from 0, of the 16-mer in the low 32 bits of `bases`."""
+    return uint32(uint32(bases >> (2 * (_SMERS - 1 - smer))) * uint32(_MULTIPLIER) + uint32(_OFFSET))
 
 
 @kernel(grain=1 << 14)
-def _mark(word: int, words: Int64s, marks: Int16s, counts: Int16s) -> None:
-    both = (two_bit(words[word]) << 32) | two_bit(words[word + 1])
-    mark = 0
+def _mark_word(word: int, words: Int64s, masks: Int16s, counts: Int16s) -> None:
+    """Find the syncmers that start in one word, less those with an ambiguous base in their shortest seed."""
+    two_words = (two_bit(words[word]) << 32) | two_bit(words[word + 1])
+    mask = 0
     for base in range(PER_WORD):
-        bases = both >> (32 - 2 * base)
-        inner = _hash(bases, 1)
-        for choice in range(2, _CHOICES - 1):
-            inner = min(inner, _hash(bases, choice))
-        mark = (mark << 1) | (min(_hash(bases, 0), _hash(bases, _CHOICES - 1)) <= inner)
+        bases = two_words >> (32 - 2 * base)
+        lowest_inner = _smer_hash(bases, 1)
+        for smer in range(2, _SMERS - 1):
+            lowest_inner = min(lowest_inner, _smer_hash(bases, smer))
+        mask = (mask << 1) | (min(_smer_hash(bases, 0), _smer_hash(bases, _SMERS - 1)) <= lowest_inner)
     if plain_bases(words[word] | words[word + 1] | words[word + 2]) < PER_WORD:
         for base in range(PER_WORD):
-            if (mark >> (15 - base)) & 1 and plain_length(words, word * PER_WORD + base) < SHORTEST_SEED:
-                mark ^= 1 << (15 - base)
-    marks[word], counts[word] = mark, count_ones(mark)
+            if (mask >> (LAST_BASE - base)) & 1 and plain_length(words, word * PER_WORD + base) < SHORTEST_SEED:
+                mask ^= 1 << (LAST_BASE - base)
+    masks[word], counts[word] = mask, count_ones(mask)
 
 
-def mark_anchors(backend: Backend, words: Int64s) -> tuple[Int16s, Int16s]:
-    """Return a mask for each word, with its first base in bit 15, and the number of bits set in it.
+def mark_syncmers(backend: Backend, words: Int64s) -> tuple[Int16s, Int16s]:
+    """Return for each word of packed bases a mask of the syncmers that start in it, and their number.
 
-    The last two words must be padding.
+    The word's first base has bit 15. The last two words must be padding.
     """
-    marks, counts = (backend.zeros(len(words), "int16") for _ in range(2))
-    _mark(backend, len(words) - 2, words, marks, counts)
-    return marks, counts
+    masks, counts = (backend.zeros(len(words), "int16") for _ in range(2))
+    _mark_word(backend, len(words) - 2, words, masks, counts)
+    return masks, counts

@@ -1,4 +1,9 @@
-"""Turn hits into candidate placements: one for each diagonal, scored without gaps."""
+"""Turn seed hits into candidates, one for each diagonal: ungapped extension, and then one step of chaining.
+
+A candidate is scored by the best ungapped segment of its diagonal. Segments on nearby diagonals may be the two sides of
+an indel, so each is chained with its best neighbour on either side. That estimates its gapped score, and places its
+band, before any dynamic programming is done.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +12,7 @@ import numpy as np
 from pygpu.align.banded.recurrence import TRANSITION, Sequences, converted_base
 from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
 from pygpu.formats.fasta.reference import Genome, contig_at
-from pygpu.mapping.short.hits import COMMONNESS_BITS, diagonal_of, hit_key, strand_of
+from pygpu.mapping.short.hits import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.scoring import DIFFERENCE, END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
 from pygpu.mapping.short.strands import Strands
 from pygpu.runtime.backends.base import Backend
@@ -16,52 +21,54 @@ from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
-LONGEST_GAP = 100  # between two diagonals that one alignment may join
-NEIGHBOURS = 16  # looked at on each side of a candidate
-_AHEAD = 8
-_PLACE_BITS = 10  # which hold LONGEST_QUERY, rounded up to whole words
-_PLACE, _SCORE_AT = (1 << _PLACE_BITS) - 1, 2 * _PLACE_BITS
+LONGEST_GAP = 100  # between two diagonals that are chained
+NEIGHBOURS = 16  # candidates on each side that are tried for chaining
+_PREFETCH_AHEAD = 8  # candidates
+_OFFSET_BITS = 10  # for an offset in a strand: they hold LONGEST_QUERY, rounded up to whole words
+_LAST_OFFSET, _SCORE_SHIFT = (1 << _OFFSET_BITS) - 1, 2 * _OFFSET_BITS
 
 
 class Candidates(NamedTuple):
-    """Rows sort as their hits do. Spans are 0-based and half-open in the strand; scores include end bonuses."""
+    """By candidate, sorted by strand and then by diagonal."""
 
-    hit: Int64s  # the one from the rarest seed
-    contig: Int32s
-    score: Int16s
-    start: Int16s
+    hit: Int64s  # the key of the diagonal's hit from the rarest seed
+    contig: Int32s  # at the middle of the segment
+    score: Int16s  # of the best ungapped segment
+    start: Int16s  # the segment, 0-based and half-open in the strand
     end: Int16s
-    # What the candidate may score once gaps join it to its neighbours, and how far below and above their
-    # diagonals lie. A candidate that is such a piece of a better one has the estimate 0, and is passed over.
+    # The score once it is chained with its neighbours. It is 0 if the candidate is only a piece of a better one's
+    # chain, and later stages then pass it over.
     estimate: Int16s
-    below: Int16s
+    below: Int16s  # how many diagonals below and above its own the neighbours lie that it can be chained with
     above: Int16s
-    joined: Int16s  # how far above lies the diagonal of the neighbour that adds most
+    joined: Int16s  # the diagonal of the neighbour that adds most, less its own; 0 for none
 
 
 class Search(NamedTuple):
-    """All that is known about a batch. Strand s has the candidates first[s] to first[s + 1]."""
+    """A batch's strands and their candidates, which every later stage takes."""
 
-    genome: Genome
+    genome: Genome  # for bisulfite reads, with both copies
     strands: Strands
     candidates: Candidates
-    first: Int64s
-    bottom: int  # see copies.py
-    favoured: Bytes  # by candidate: whether the library's preparation makes it likelier
+    first: Int64s  # strand s has the rows from first[s] up to first[s + 1]
+    ga_start: int  # see index/converted_reference.py
+    favoured: Bytes  # by candidate: whether the library's preparation makes it likelier, as at an RRBS cut site
 
 
 @portable
 def sequences_of(search: Search) -> Sequences:
-    return Sequences(search.strands.words, search.genome.words, search.bottom)
+    return Sequences(search.strands.words, search.genome.words, search.ga_start)
 
 
 @portable
 def candidates_of(search: Search, read: int) -> tuple[int, int]:
+    """Return the half-open range of rows of both the read's strands."""
     return search.first[2 * read], search.first[2 * read + 2]
 
 
 @kernel()
-def _merge(item: int, earlier: Int64s, count: int, added: Int64s, added_count: int, merged: Int64s) -> None:
+def _merge_sorted(item: int, earlier: Int64s, count: int, added: Int64s, added_count: int, merged: Int64s) -> None:
+    """Merge two sorted arrays: each item finds its element's rank in the other. Of equals, the earlier goes first."""
     if item < count:
         merged[item + upper_bound(added, 0, added_count, earlier[item] - 1)] = earlier[item]
     else:
@@ -70,64 +77,71 @@ def _merge(item: int, earlier: Int64s, count: int, added: Int64s, added_count: i
 
 @kernel()
 def _flag_new_diagonals(row: int, hits: Int64s, flags: Bytes) -> None:
-    flags[row] = row == 0 or ((hits[row] ^ hits[row - 1]) >> COMMONNESS_BITS) != 0
+    flags[row] = row == 0 or ((hits[row] ^ hits[row - 1]) >> FREQUENCY_BITS) != 0
 
 
 @kernel()
-def _find_first(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
+def _find_first_row(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
     first[strand] = upper_bound(hits, 0, count, hit_key(strand, 0, 1) - 1)
 
 
 @portable
 def _score_ungapped(search: Search, row: int) -> None:
-    """Find the best stretch of the diagonal. Among equals it is the first, and the shortest.
+    """Find the diagonal's maximum-scoring segment (Kadane's algorithm): of equals, the first to end, and shortest.
 
-    A stretch is packed as its score, its end counted down, and its start, so that the best is the largest.
+    A segment is packed into an int32, so that one `max` compares scores and breaks ties:
+
+      | score | _LAST_OFFSET - end: 10 bits | start: 10 bits |
+
+    Bases beyond the strand's end, in its last word, score 0. A bisulfite conversion counts as a match.
     """
     genome, strands, candidates = search.genome, search.strands, search.candidates
     strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
-    best = current = int32((END_BONUS << _SCORE_AT) | (_PLACE << _PLACE_BITS))  # the best that ends here
-    empty, offset = int32(_PLACE << _PLACE_BITS), 0
+    best = current = int32((END_BONUS << _SCORE_SHIFT) | (_LAST_OFFSET << _OFFSET_BITS))  # the best that ends here
+    empty, offset = int32(_LAST_OFFSET << _OFFSET_BITS), 0
     while offset < length:
         word = strands.words[first_word + (offset >> 4)]
-        ignored = TRANSITION * where_base(word, converted_base(search.bottom, diagonal)) if search.bottom else 0
+        ignored = TRANSITION * where_base(word, converted_base(search.ga_start, diagonal)) if search.ga_start else 0
         equal = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored) ^ EACH_BASE
         beyond = EACH_BASE >> (4 * (length - offset)) if length - offset < PER_WORD else 0
-        gains = (equal & ~beyond) * DIFFERENCE + beyond * MISMATCH  # each is MISMATCH too high
+        gains = (equal & ~beyond) * DIFFERENCE + beyond * MISMATCH  # by base: its score + MISMATCH
         for base in range(PER_WORD):
-            gain = int32((gains >> (60 - 4 * base)) & 15) << _SCORE_AT
-            empty = int32(empty + 1 - (1 << _PLACE_BITS))
-            current = max(int32(current + gain - (MISMATCH << _SCORE_AT) - (1 << _PLACE_BITS)), empty)
+            gain = int32((gains >> (60 - 4 * base)) & 15) << _SCORE_SHIFT
+            empty = int32(empty + 1 - (1 << _OFFSET_BITS))
+            current = max(int32(current + gain - (MISMATCH << _SCORE_SHIFT) - (1 << _OFFSET_BITS)), empty)
             best = max(best, current)
         offset += PER_WORD
-    start = min(current & _PLACE, length)
-    best = max(
-        best, (((((current >> _SCORE_AT) + END_BONUS) << _PLACE_BITS) | (_PLACE - length)) << _PLACE_BITS) | start
-    )
-    start, end = best & _PLACE, _PLACE - ((best >> _PLACE_BITS) & _PLACE)
-    candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_AT, start, end
+    # The segment that reaches the strand's end gains the bonus.
+    start = min(current & _LAST_OFFSET, length)
+    score_and_end = (((current >> _SCORE_SHIFT) + END_BONUS) << _OFFSET_BITS) | (_LAST_OFFSET - length)
+    best = max(best, (score_and_end << _OFFSET_BITS) | start)
+    start, end = best & _LAST_OFFSET, _LAST_OFFSET - ((best >> _OFFSET_BITS) & _LAST_OFFSET)
+    candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_SHIFT, start, end
     candidates.contig[row] = contig_at(genome, diagonal + ((start + end) >> 1))
 
 
 @kernel()
-def _score(row: int, search: Search, count: int, earlier: Candidates, earlier_first: Int64s) -> None:
-    """A strand that has gained no diagonal keeps its earlier scores."""
+def _score_candidate(row: int, search: Search, count: int, earlier: Candidates, earlier_first: Int64s) -> None:
+    """Score a candidate without gaps, or copy its earlier score if its strand has gained no diagonal."""
     candidates, strand = search.candidates, strand_of(search.candidates.hit[row])
     if search.first[strand + 1] - search.first[strand] == earlier_first[strand + 1] - earlier_first[strand]:
         old = earlier_first[strand] + row - search.first[strand]
         candidates.score[row], candidates.contig[row] = earlier.score[old], earlier.contig[old]
         candidates.start[row], candidates.end[row] = earlier.start[old], earlier.end[old]
         return
-    if row + _AHEAD < count:
-        prefetch(search.genome.words, diagonal_of(candidates.hit[row + _AHEAD]) >> 4)
-        prefetch(search.genome.words, (diagonal_of(candidates.hit[row + _AHEAD]) >> 4) + 8)
+    if row + _PREFETCH_AHEAD < count:
+        prefetch(search.genome.words, diagonal_of(candidates.hit[row + _PREFETCH_AHEAD]) >> 4)
+        prefetch(search.genome.words, (diagonal_of(candidates.hit[row + _PREFETCH_AHEAD]) >> 4) + 8)
     _score_ungapped(search, row)
 
 
 @portable
-def _joined_score(candidates: Candidates, left: int, right: int) -> int:
-    """Estimate the score of two stretches and the gap between them; 0 if they are not in that order."""
+def _chained_score(candidates: Candidates, left: int, right: int) -> int:
+    """Estimate the score of two segments with a gap between them; 0 unless `left` both starts and ends first.
+
+    A base that both segments use costs one point, and so does one that neither they nor the gap account for.
+    """
     if candidates.start[left] >= candidates.start[right] or candidates.end[left] >= candidates.end[right]:
         return 0
     shift = diagonal_of(candidates.hit[right]) - diagonal_of(candidates.hit[left])
@@ -137,7 +151,7 @@ def _joined_score(candidates: Candidates, left: int, right: int) -> int:
 
 @portable
 def neighbours_of(search: Search, row: int, reach: int, most: int) -> tuple[int, int]:
-    """Return the rows within `reach` diagonals of this one, up to `most` on each side."""
+    """Return the half-open range of the strand's rows within `reach` diagonals of this one, up to `most` a side."""
     hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row])
     low, high, diagonal = row, row + 1, diagonal_of(hits[row])
     while low > max(search.first[strand], row - most) and diagonal - diagonal_of(hits[low - 1]) <= reach:
@@ -149,13 +163,18 @@ def neighbours_of(search: Search, row: int, reach: int, most: int) -> tuple[int,
 
 @kernel()
 def _chain(row: int, search: Search) -> None:
+    """Add to a candidate's score the most that a neighbour gains it on the left, and on the right.
+
+    Two segments chain if together they beat each alone. The one with the lower score, or of equals the later row, is
+    then a piece of the other.
+    """
     candidates = search.candidates
     score, diagonal = candidates.score[row], diagonal_of(candidates.hit[row])
     left_gain = right_gain = below = above = joined = 0
     is_piece = False
     low, high = neighbours_of(search, row, LONGEST_GAP, NEIGHBOURS)
     for other in range(low, high):
-        on_left, on_right = _joined_score(candidates, other, row), _joined_score(candidates, row, other)
+        on_left, on_right = _chained_score(candidates, other, row), _chained_score(candidates, row, other)
         if max(on_left, on_right) > max(score, candidates.score[other]):
             is_piece |= candidates.score[other] > score or (candidates.score[other] == score and other < row)
             shift = diagonal_of(candidates.hit[other]) - diagonal
@@ -166,25 +185,26 @@ def _chain(row: int, search: Search) -> None:
     candidates.below[row], candidates.above[row], candidates.joined[row] = below, above, joined
 
 
-def empty_search(backend: Backend, genome: Genome, strands: Strands, bottom: int = 0) -> Search:
+def empty_search(backend: Backend, genome: Genome, strands: Strands, ga_start: int = 0) -> Search:
+    """Return a search with no candidates, for `add_candidates`."""
     first = backend.zeros(len(strands.first_word), np.int64)
-    return Search(genome, strands, backend.table(Candidates, 0), first, bottom, backend.empty(0, np.uint8))
+    return Search(genome, strands, backend.table(Candidates, 0), first, ga_start, backend.empty(0, np.uint8))
 
 
 def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
-    """Return a search that has these hits' diagonals too. This sorts them in place."""
+    """Return a search that also has a candidate for each new diagonal among the hits. This sorts `hits` in place."""
     with backend.timed("sorts"):
         hits.sort()
     if count := len(earlier.candidates.hit):
         added, hits = hits, backend.empty(count + len(hits), np.int64)
-        _merge(backend, len(hits), earlier.candidates.hit, count, added, len(added), hits)
+        _merge_sorted(backend, len(hits), earlier.candidates.hit, count, added, len(added), hits)
     flags = backend.empty(len(hits), np.bool_)
     _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
     hits = hits[backend.where(flags)]
     candidates = backend.table(Candidates, len(hits))._replace(hit=hits)
     first, favoured = backend.empty(len(earlier.first), np.int64), backend.zeros(len(hits), np.uint8)
     search = earlier._replace(candidates=candidates, first=first, favoured=favoured)
-    _find_first(backend, len(search.first), hits, len(hits), search.first)
-    _score(backend, len(hits), search, len(hits), earlier.candidates, earlier.first)
+    _find_first_row(backend, len(search.first), hits, len(hits), search.first)
+    _score_candidate(backend, len(hits), search, len(hits), earlier.candidates, earlier.first)
     _chain(backend, len(hits), search)
     return search

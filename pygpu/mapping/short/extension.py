@@ -1,4 +1,9 @@
-"""Gapped extension: score a read's most promising candidates in a band around their diagonals."""
+"""Gapped extension: banded Smith-Waterman with affine gaps (Gotoh), for each read's most promising candidates.
+
+This module chooses the candidates and their bands, and `align.banded` does the dynamic programming. That gives only
+each alignment's score and last cell; `traceback` recovers the few that are reported. The other candidates keep their
+ungapped alignments.
+"""
 
 from typing import NamedTuple
 
@@ -7,8 +12,8 @@ import numpy as np
 from pygpu.align.banded.recurrence import WIDEST_BAND, Bands, Ends
 from pygpu.align.banded.scores import score_bands
 from pygpu.mapping.short.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of, sequences_of
-from pygpu.mapping.short.hits import commonness_of, diagonal_of, strand_of
-from pygpu.mapping.short.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, ranked
+from pygpu.mapping.short.hits import diagonal_of, log_frequency_of, strand_of
+from pygpu.mapping.short.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, rank_key
 from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
 from pygpu.mapping.short.strands import start_of
 from pygpu.runtime.backends.base import Backend
@@ -17,89 +22,93 @@ from pygpu.runtime.device.spans import stack
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
 
-NARROW_BAND = 64
-MARGIN = 20  # diagonals beyond those of the seeds, at the least
-LONG_READ = 300  # beyond it, one indel makes more of them likely
-BEST_EXTENDED = 8  # candidates of a read, by their estimates and their mates'
-RARE_EXTENDED = 16  # and more of them that have a nearly unique seed
-# Beside a candidate that is within so many points of perfect, those that are hopelessly far below it are not extended:
-NEARLY_PERFECT, HOPELESS = 20, 70  # or half the read's length, if that is more
-LEADING = 10  # points below the most promising candidate
-_REACH = WIDEST_BAND + LONGEST_GAP  # between two candidates whose bands overlap
+NARROW_BAND = 64  # diagonals; the other width is WIDEST_BAND
+BAND_MARGIN = 20  # diagonals that a narrow band must have on either side of those of the chain
+LONG_READ = 300  # bases: in a longer read, one indel makes more of them likely
+RARE_EXTENDED = 16  # the most candidates of a read that are extended, of those whose seed has up to three hits
+COMMON_EXTENDED = 8  # and of the others
+# If a candidate is within NEARLY_PERFECT points of a perfect score, none is extended that is more than HOPELESS below
+# it, or half the read's length if that is more.
+NEARLY_PERFECT, HOPELESS = 20, 70
+LEADING = 10  # points: a candidate this close to the most promising may get the widest band for a clipped end
+_REACH = WIDEST_BAND + LONGEST_GAP  # the most diagonals between two candidates whose bands overlap
 
 
 class Extended(NamedTuple):
-    """By candidate: its best alignment, gapped or not. A score of 0 means that it is part of another's."""
+    """By candidate: its best alignment, gapped or not."""
 
-    score: Int16s
-    start: Int16s  # of a gapped alignment, only an estimate until its traceback
-    end: Int16s
-    width: Int16s  # of the band; 0 where the ungapped alignment stands
-    column: Int16s  # in which the gapped alignment ends
-    hidden: Int16s  # what gaps would add to it, were a better alignment not in its band; it counts against MAPQ
+    score: Int16s  # 0 if the candidate is only a piece of another's alignment
+    start: Int16s  # 0-based in the strand; of a gapped alignment, only an estimate until `correct_starts`
+    end: Int16s  # one past the last base
+    width: Int16s  # of the band; 0 if the ungapped alignment stands
+    column: Int16s  # of the band, in which the gapped alignment ends
+    hidden: Int16s  # what gaps would add to the score, were a better alignment not in the band; it lowers MAPQ
 
 
 @portable
-def band_low(candidates: Candidates, row: int, width: int) -> int:
+def band_first_diagonal(candidates: Candidates, row: int, width: int) -> int:
+    """Return the lowest diagonal of a band that is centred on the candidate's chain."""
     return diagonal_of(candidates.hit[row]) + ((candidates.above[row] - candidates.below[row] - width) >> 1)
 
 
 @portable
-def _width(search: Search, row: int, is_leading: bool) -> int:
+def _band_width(search: Search, row: int, is_leading: bool) -> int:
+    """Return the width of the band that a candidate needs, or 0 for none."""
     candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
     if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
         return 0  # no gap can improve it
-    clip, loss = (
-        max(candidates.start[row], length - candidates.end[row]),
-        perfect_score(length) - candidates.estimate[row],
-    )
+    clip = max(candidates.start[row], length - candidates.end[row])
+    loss = perfect_score(length) - candidates.estimate[row]
     if is_leading and min(clip + END_BONUS, loss) > GAP_OPEN + GAP_EXTEND * (NARROW_BAND >> 1):
         return WIDEST_BAND  # an end with no seed could pay for a gap that the narrow band cannot hold
     spread = candidates.below[row] + candidates.above[row]
-    return WIDEST_BAND if spread + 2 * MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
+    return WIDEST_BAND if spread + 2 * BAND_MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
 
 
 @portable
-def _promise(candidates: Candidates, partners: Partners, alone: int, row: int) -> int:
+def _pair_estimate(candidates: Candidates, partners: Partners, alone: int, row: int) -> int:
+    """Return, in Phred, a candidate's estimate plus its partner's support or, if more, what the mate adds `alone`."""
     return PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
 
 
 @kernel(subwarp=8)
-def _select(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
+def _choose_bands(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
+    """Set the band's width for the read's candidates that have the highest `_pair_estimate`; `rank_key` breaks ties."""
     candidates, length = search.candidates, search.strands.length[read]
     first, last = candidates_of(search, read)
-    best, rare = stack(0, BEST_EXTENDED), stack(0, RARE_EXTENDED)
-    best_size = rare_size = alone = settled = top = 0
+    common, rare = stack(0, COMMON_EXTENDED), stack(0, RARE_EXTENDED)
+    common_size = rare_size = alone = nearly_perfect = top = 0
     for row in strided_range(first, last):
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
         if candidates.estimate[row] >= perfect_score(length) - NEARLY_PERFECT:
-            settled = max(settled, PHRED_PER_POINT * candidates.estimate[row] + partners.support[row])
-    alone, lowest = subwarp_max(alone), subwarp_max(settled) - PHRED_PER_POINT * max(HOPELESS, length >> 1)
+            nearly_perfect = max(nearly_perfect, PHRED_PER_POINT * candidates.estimate[row] + partners.support[row])
+    alone, lowest = subwarp_max(alone), subwarp_max(nearly_perfect) - PHRED_PER_POINT * max(HOPELESS, length >> 1)
     for row in strided_range(first, last):
-        promise = _promise(candidates, partners, alone, row)
-        if candidates.estimate[row] and promise >= lowest:
-            value, top = (ranked(search, row, promise) << ROW_BITS) | (row - first), max(top, promise)
-            if commonness_of(candidates.hit[row]) <= 1:
+        pair_estimate = _pair_estimate(candidates, partners, alone, row)
+        if candidates.estimate[row] and pair_estimate >= lowest:
+            value, top = (rank_key(search, row, pair_estimate) << ROW_BITS) | (row - first), max(top, pair_estimate)
+            if log_frequency_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
             else:
-                best_size = keep_best(best, best_size, BEST_EXTENDED, value)
-    best_size = keep_subwarp_best(best, best_size, BEST_EXTENDED)
+                common_size = keep_best(common, common_size, COMMON_EXTENDED, value)
+    common_size = keep_subwarp_best(common, common_size, COMMON_EXTENDED)
     rare_size = keep_subwarp_best(rare, rare_size, RARE_EXTENDED)
     leading = subwarp_max(top) - PHRED_PER_POINT * LEADING
-    for place in range(best_size + rare_size):
-        row = first + ((best[place] if place < best_size else rare[place - best_size]) & ((1 << ROW_BITS) - 1))
-        widths[row] = _width(search, row, _promise(candidates, partners, alone, row) >= leading)
+    for rank in range(common_size + rare_size):
+        row = first + ((common[rank] if rank < common_size else rare[rank - common_size]) & ((1 << ROW_BITS) - 1))
+        widths[row] = _band_width(search, row, _pair_estimate(candidates, partners, alone, row) >= leading)
 
 
 @kernel()
 def _list_bands(band: int, search: Search, rows: Int64s, width: int, bands: Bands) -> None:
     strand = strand_of(search.candidates.hit[rows[band]])
     bands.query[band], bands.length[band] = start_of(search.strands, strand), search.strands.length[strand >> 1]
-    bands.low[band] = band_low(search.candidates, rows[band], width)
+    bands.low[band] = band_first_diagonal(search.candidates, rows[band], width)
 
 
 @kernel()
-def _adopt(band: int, rows: Int64s, ends: Ends, width: int, extended: Extended) -> None:
+def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, extended: Extended) -> None:
+    """Replace a candidate's ungapped alignment with its band's, if that scores more."""
     row, score, end = rows[band], ends.score[band], ends.row[band] + 1
     if score > extended.score[row]:
         extended.score[row], extended.end[row] = score, end
@@ -109,8 +118,9 @@ def _adopt(band: int, rows: Int64s, ends: Ends, width: int, extended: Extended) 
 
 @portable
 def _last_diagonal(candidates: Candidates, extended: Extended, row: int) -> int:
+    """Return the diagonal on which a candidate's alignment ends."""
     if extended.width[row]:
-        return band_low(candidates, row, extended.width[row]) + extended.column[row]
+        return band_first_diagonal(candidates, row, extended.width[row]) + extended.column[row]
     return diagonal_of(candidates.hit[row])
 
 
@@ -124,16 +134,18 @@ def _outranks(candidates: Candidates, extended: Extended, row: int, other: int) 
 
 @portable
 def _share_a_piece(candidates: Candidates, row: int, other: int) -> bool:
+    """Say whether one of two candidates is chained to the other, or both to the same third."""
     apart = diagonal_of(candidates.hit[other]) - diagonal_of(candidates.hit[row])
     own, theirs = candidates.joined[row], apart + candidates.joined[other]
     return own in (apart, theirs) or theirs == 0
 
 
 @kernel()
-def _settle(row: int, search: Search, extended: Extended, settled: Extended) -> None:
-    """Bands overlap, so two candidates may find one alignment. The lesser goes back to its ungapped one.
+def _resolve_overlaps(row: int, search: Search, extended: Extended, resolved: Extended) -> None:
+    """Bands overlap, so two candidates may find the same alignment. Give the lesser its ungapped one back.
 
-    In a tandem repeat it may have a gapped alignment of its own, some periods away, which that one hid.
+    In a tandem repeat the lesser may have a gapped alignment of its own, some periods away, which the better one hid.
+    `hidden` keeps what that would add, so that MAPQ still sees the tie.
     """
     candidates, gapped = search.candidates, extended.width[row] != 0
     hidden = min(candidates.estimate[row], extended.score[row]) - candidates.score[row] if gapped else 0
@@ -145,30 +157,27 @@ def _settle(row: int, search: Search, extended: Extended, settled: Extended) -> 
             if shared and candidates.estimate[other] and _outranks(candidates, extended, other, row):
                 gapped, hidden = False, 0 if _share_a_piece(candidates, row, other) else hidden
     if gapped:
-        settled.score[row], settled.start[row], settled.end[row] = (
-            extended.score[row],
-            extended.start[row],
-            extended.end[row],
-        )
+        resolved.score[row] = extended.score[row]
+        resolved.start[row], resolved.end[row] = extended.start[row], extended.end[row]
     else:
-        settled.score[row] = candidates.score[row] if candidates.estimate[row] else 0
-        settled.start[row], settled.end[row] = candidates.start[row], candidates.end[row]
-    settled.width[row], settled.column[row] = extended.width[row] * gapped, extended.column[row]
-    settled.hidden[row] = 0 if gapped else hidden
+        resolved.score[row] = candidates.score[row] if candidates.estimate[row] else 0
+        resolved.start[row], resolved.end[row] = candidates.start[row], candidates.end[row]
+    resolved.width[row], resolved.column[row] = extended.width[row] * gapped, extended.column[row]
+    resolved.hidden[row] = 0 if gapped else hidden
 
 
 def extend(backend: Backend, search: Search, partners: Partners) -> Extended:
-    """`partners` are those found from the estimates."""
+    """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
     candidates, count = search.candidates, len(search.candidates.hit)
     widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
-    _select(backend, len(search.strands.length), search, partners, widths)
+    _choose_bands(backend, len(search.strands.length), search, partners, widths)
     extended = Extended(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
     for width in NARROW_BAND, WIDEST_BAND:
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
         ends = score_bands(backend, sequences_of(search), bands, width, SCORING)
-        _adopt(backend, len(rows), rows, ends, width, extended)
-    settled = backend.table(Extended, count)
-    _settle(backend, count, search, extended, settled)
-    return settled
+        _keep_if_better(backend, len(rows), rows, ends, width, extended)
+    resolved = backend.table(Extended, count)
+    _resolve_overlaps(backend, count, search, extended, resolved)
+    return resolved

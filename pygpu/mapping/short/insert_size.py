@@ -1,4 +1,8 @@
-"""The insert-size model of a lane. An insert runs from one mate's 5' end to the other's; they face inwards."""
+"""A lane's insert-size distribution: which pairs are proper, and how unlikely each size is.
+
+An insert runs from one mate's 5' end to the other's, and the mates face inwards (FR). The model is Student's t
+distribution, with the median as its centre and a scale from the interquartile range.
+"""
 
 import logging
 from typing import NamedTuple
@@ -11,14 +15,17 @@ from pygpu.runtime.kernels import Bytes, Int64s
 
 logger = logging.getLogger(__name__)
 PAIRS_TO_LEARN_FROM = 1 << 15  # always a lane's first, so that the model does not depend on batches
-FEWEST_PAIRS = 25
+FEWEST_PAIRS = 25  # to fit a model to
 LONGEST_INSERT = 5000
-UNINFORMED_LONGEST = 1000
-_HIGHEST_PENALTY = 40
+UNINFORMED_LONGEST = 1000  # the longest proper insert when there are fewer
+_HIGHEST_PENALTY = 40  # Phred
+_IQR_PER_SD = 1.349  # in a normal distribution
+_LEAST_SPREAD = 15  # bases: amplicons have one size, and indels still change it
+_DEGREES_OF_FREEDOM = 8  # real libraries have heavier tails than a normal distribution
 
 
 class InsertModel(NamedTuple):
-    """Inserts of 1 to `longest` bases are proper. `penalty[size]` is in Phred, against the likeliest size."""
+    """Inserts of 1 to `longest` bases are proper. `penalty[size]` is in Phred, relative to the likeliest size."""
 
     longest: int
     penalty: Bytes
@@ -29,7 +36,10 @@ def uninformed_model(backend: Backend) -> InsertModel:
 
 
 def fit_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
-    """Fit the inserts of pairs whose mates were each placed with confidence; 0 is a pair that does not face inwards."""
+    """Fit the inserts, on the host, of pairs whose mates were each placed with confidence.
+
+    0 stands for a pair that does not face inwards.
+    """
     sizes = inserts[(inserts > 0) & (inserts <= LONGEST_INSERT)]
     if len(inserts) >= FEWEST_PAIRS and 2 * len(sizes) < len(inserts):
         warn(
@@ -40,10 +50,9 @@ def fit_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
         logger.info("%s: too few pairs to learn the insert size; allowing up to %d", lane, UNINFORMED_LONGEST)
         return uninformed_model(backend)
     low, median, high = np.percentile(sizes, [25, 50, 75])
-    # Amplicons have one size, and indels still change it.
-    spread = max((high - low) / 1.349, 15)
+    spread = max((high - low) / _IQR_PER_SD, _LEAST_SPREAD)
     longest = min(int(max(median + 5 * spread, high + 3 * (high - low))), LONGEST_INSERT)
     logger.info("%s: insert size %d (quartiles %d and %d), proper up to %d", lane, median, low, high, longest)
-    # Student's t with 8 degrees of freedom: real libraries have heavier tails than a normal curve.
-    penalty = 45 * np.log10(1 + ((np.arange(longest + 1) - median) / spread) ** 2 / 8)
+    t = (np.arange(longest + 1) - median) / spread
+    penalty = 5 * (_DEGREES_OF_FREEDOM + 1) * np.log10(1 + t**2 / _DEGREES_OF_FREEDOM)  # -10 log10 of density / peak
     return InsertModel(longest, backend.to_device(np.minimum(penalty.round(), _HIGHEST_PENALTY).astype(np.uint8)))

@@ -1,4 +1,21 @@
-"""Mapping quality: the chance that a read belongs to one of its placement's rivals, in whole Phred units."""
+"""MAPQ: the Phred-scaled chance that a read comes from elsewhere than its reported alignment.
+
+The reported alignment has the weight 1. Each suboptimal alignment i of the same bases has a weight by its deficit d[i],
+which is how much less likely it is, in Phred. One more term stands for the best alignment that seeding may have missed:
+
+  W = 10^(-u / 10) + sum over i of 10^(-t x d[i] / 10)
+  Q = -10 log10(W / (1 + W)), rounded down, and at most HIGHEST_MAPQ
+
+- d[i] is PHRED_PER_POINT for each point of score between the two, where i's score includes what `extended.hidden` gives
+  it; and PHRED_FOR_FAVOUR if only one is favoured. In a proper pair, each has its mate's support added.
+- t, the trust, is the square of the alignment's score over the most that its span could score, and at least 1/2. The
+  more a read differs from its best place, the less one more difference says.
+- u is the deficit of the unseen alignment: see `_unseen_deficit`. In a proper pair the mate's is added, up to
+  MOST_PHRED_FROM_MATE.
+
+MAPQ is 0 if any d[i] is under TIE_PHRED. Otherwise it is Q, but at most MOST_PHRED_FROM_MATE above the Q that the read
+has without its mate. All of it is computed in fixed point, so that every back end gives the same.
+"""
 
 from typing import NamedTuple
 
@@ -6,23 +23,29 @@ from pygpu.mapping.short.candidates import LONGEST_GAP, Search, candidates_of
 from pygpu.mapping.short.extension import Extended
 from pygpu.mapping.short.hits import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import Partners
-from pygpu.mapping.short.primaries import Primaries, likelihood
-from pygpu.mapping.short.scoring import DIFFERENCE, PHRED_PER_POINT, bonuses
-from pygpu.mapping.short.seeds import TANDEM, Coverage
+from pygpu.mapping.short.primaries import Primaries, pair_score
+from pygpu.mapping.short.scoring import DIFFERENCE, PHRED_PER_POINT, end_bonuses
+from pygpu.mapping.short.seeds import SKIPPED_TANDEM, Coverage
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max, subwarp_sum
 from pygpu.runtime.kernels import portable
 
 HIGHEST = 60
-TIE = 3  # Phred: a rival this close is as good
-MOST_FROM_MATE = 40  # chimeric fragments make a mate's word no better than this
+TIE_PHRED = 3  # a suboptimal alignment with a smaller deficit is as good
+MOST_PHRED_FROM_MATE = 40  # some fragments are chimeric, so a mate's evidence is worth no more
 CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
-# Against an unseen copy: each seed that was followed in full, less each difference of the read itself.
+# The deficit of an unseen copy: so much for each seed that was followed in full, less so much for each difference
+# that the reported alignment has itself.
 PHRED_PER_SEED, PHRED_PER_DIFFERENCE = 30, 20
-PHRED_FOR_FAVOUR = 13
-_CERTAIN = 1 << 40  # the weight of the placement itself
+PHRED_FOR_FAVOUR = 13  # of a favoured candidate over one that is not
+_WEIGHT_ONE = 1 << 40  # weights are in fixed point
+_TRUST_BITS = 8  # and so is the trust, with so many bits after the point
+_FULL_TRUST = 1 << _TRUST_BITS
+_NEGLIGIBLE_DEFICIT = 110  # a higher one has no weight
 
 
 class Evidence(NamedTuple):
+    """What the earlier stages found, from which MAPQ is computed."""
+
     extended: Extended
     partners: Partners
     primaries: Primaries
@@ -31,28 +54,33 @@ class Evidence(NamedTuple):
 
 @portable
 def _weight(deficit: int) -> int:
-    """Return _CERTAIN x 10 ** (-deficit / 10), taking three Phred for a halving."""
-    if deficit > 110:
+    """Return 10^(-deficit / 10) in fixed point, taking three Phred for a halving. A deficit counts as at least -30.
+
+    `fraction` is 1024 x 10^(-r / 10) for the remainder r of 0, 1 or 2 Phred. Its factor of 1024 undoes the 30 that is
+    added.
+    """
+    if deficit > _NEGLIGIBLE_DEFICIT:
         return 0
     deficit = max(deficit, -30) + 30
-    third = 1024 if deficit % 3 == 0 else 813 if deficit % 3 == 1 else 645
-    return (_CERTAIN * third) >> (deficit // 3)
+    fraction = 1024 if deficit % 3 == 0 else 813 if deficit % 3 == 1 else 645
+    return (_WEIGHT_ONE * fraction) >> (deficit // 3)
 
 
 @portable
-def _phred(rivals: int) -> int:
-    """Turn the rivals' summed weight into a quality."""
-    share = (rivals // ((_CERTAIN + rivals) >> 24)) << 16
+def _quality_of(weight: int) -> int:
+    """Return Q for the summed weight W, by inverting `_weight` at the chance of error W / (1 + W)."""
+    error = (weight // ((_WEIGHT_ONE + weight) >> 24)) << 16
     quality = 0
-    if share <= _weight(HIGHEST):
+    if error <= _weight(HIGHEST):
         return HIGHEST
-    while share <= _weight(quality + 1):
+    while error <= _weight(quality + 1):
         quality += 1
     return quality
 
 
 @portable
 def span_in_read(search: Search, extended: Extended, row: int) -> tuple[int, int]:
+    """Return a candidate's aligned bases, 0-based and half-open in the read as it was sequenced."""
     strand = strand_of(search.candidates.hit[row])
     if strand & 1:
         length = search.strands.length[strand >> 1]
@@ -61,77 +89,93 @@ def span_in_read(search: Search, extended: Extended, row: int) -> tuple[int, int
 
 
 @portable
-def are_rivals(search: Search, extended: Extended, row: int, other: int) -> bool:
-    """Say whether two candidates place the same bases: half or more of those in the shorter."""
+def cover_same_bases(search: Search, extended: Extended, row: int, other: int) -> bool:
+    """Say whether two alignments overlap in the read by at least half of the shorter."""
     start, end = span_in_read(search, extended, row)
     other_start, other_end = span_in_read(search, extended, other)
     return 2 * (min(end, other_end) - max(start, other_start)) >= min(end - start, other_end - other_start)
 
 
 @portable
-def is_elsewhere(search: Search, extended: Extended, row: int, other: int) -> bool:
-    """Say whether `other` is a rival at another place. The same place in the other copy of the genome is not one."""
+def is_alternative(search: Search, extended: Extended, row: int, other: int) -> bool:
+    """Say whether `other` aligns the same bases of the read as `row` at another locus.
+
+    The same place in the other copy of a bisulfite reference is not another locus.
+    """
     hit, other_hit = search.candidates.hit[row], search.candidates.hit[other]
-    apart = abs(abs(diagonal_of(hit) - diagonal_of(other_hit)) - search.bottom)
-    is_twin = search.bottom != 0 and strand_of(hit) == strand_of(other_hit) and apart <= LONGEST_GAP
-    return other != row and extended.score[other] != 0 and not is_twin and are_rivals(search, extended, row, other)
+    apart = abs(abs(diagonal_of(hit) - diagonal_of(other_hit)) - search.ga_start)
+    is_same_locus = search.ga_start != 0 and strand_of(hit) == strand_of(other_hit) and apart <= LONGEST_GAP
+    return (
+        other != row
+        and extended.score[other] != 0
+        and not is_same_locus
+        and cover_same_bases(search, extended, row, other)
+    )
 
 
 @portable
-def deficit_of(search: Search, evidence: Evidence, read: int, row: int, other: int, with_mate: bool) -> int:
-    """Return how much less likely `other` is than `row`: on its own or, for a primary, with its mate's support."""
+def phred_deficit(search: Search, evidence: Evidence, read: int, row: int, other: int, with_mate: bool) -> int:
+    """Return how much less likely `other` is than `row`, in Phred: on its own, or with its mate's support."""
     extended, partners, alone = evidence.extended, evidence.partners, evidence.primaries.alone[read]
     favour = PHRED_FOR_FAVOUR * (search.favoured[row] - search.favoured[other])
     if with_mate:
-        return favour + likelihood(extended, partners, alone, row) - likelihood(extended, partners, alone, other)
+        return favour + pair_score(extended, partners, alone, row) - pair_score(extended, partners, alone, other)
     return favour + PHRED_PER_POINT * (extended.score[row] - extended.score[other])
 
 
 @portable
 def _unseen_deficit(search: Search, evidence: Evidence, read: int, row: int) -> int:
-    """Return how much less likely, in Phred, the best placement is that the seeds may have missed."""
+    """Return how much less likely than `row`, in Phred, the best alignment is that seeding may have missed.
+
+    That is at least a chance alignment, of CHANCE_SCORE. If some hits were not followed, it may be a copy of a repeat,
+    which need differ only in the seeds that were followed in full.
+    """
     extended, coverage = evidence.extended, evidence.coverage
     deficit = PHRED_PER_POINT * max(0, extended.score[row] - CHANCE_SCORE)
     for strand in range(2 * read, 2 * read + 2):
         if coverage.skipped[strand]:
             start, end = extended.start[row], extended.end[row]
-            lost = (end - start + bonuses(start, end, search.strands.length[read]) - extended.score[row]) // DIFFERENCE
-            complete = coverage.differences[strand]
-            deficit = min(deficit, max(0, PHRED_PER_SEED * complete - PHRED_PER_DIFFERENCE * min(lost, complete)))
+            flawless = end - start + end_bonuses(start, end, search.strands.length[read])
+            differences = (flawless - extended.score[row]) // DIFFERENCE
+            seeds = coverage.differences[strand]
+            deficit = min(deficit, max(0, PHRED_PER_SEED * seeds - PHRED_PER_DIFFERENCE * min(differences, seeds)))
     return deficit
 
 
 @portable
 def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> tuple[int, int]:
-    """Return the quality of one of a read's placements, and its best rival (-1 for none)."""
+    """Return the MAPQ of one of a read's alignments, and the row of its best suboptimal alignment, or -1.
+
+    That is the one with the highest score, and of equals the lowest row. All threads of the sub-warp must call this.
+    """
     extended, primaries = evidence.extended, evidence.primaries
     with_mate = row == primaries.row[read] and primaries.proper[read] != 0
     start, end = extended.start[row], extended.end[row]
-    # The more a read differs from its best place, the less one more difference says: from 256 down to 128.
-    share = 256 * extended.score[row] // (end - start + bonuses(start, end, search.strands.length[read]))
-    trust = max(128, (share * share) >> 8)
+    flawless = end - start + end_bonuses(start, end, search.strands.length[read])
+    score_share = _FULL_TRUST * extended.score[row] // flawless
+    trust = max(_FULL_TRUST // 2, (score_share * score_share) >> _TRUST_BITS)
 
     unseen = _unseen_deficit(search, evidence, read, row)
     own_unseen = pair_unseen = _weight(unseen)
-    if with_mate and not evidence.coverage.skipped[strand_of(search.candidates.hit[row])] & TANDEM:
-        # An unseen rival needs a partner too: one that was also unseen, or none. In a tandem repeat it shares ours.
+    if with_mate and not evidence.coverage.skipped[strand_of(search.candidates.hit[row])] & SKIPPED_TANDEM:
+        # An unseen copy needs a partner too: one that was also unseen, or none. In a tandem repeat it shares ours.
         mate_unseen = _unseen_deficit(search, evidence, read ^ 1, primaries.row[read ^ 1])
-        pair_unseen = _weight(unseen + min(mate_unseen, MOST_FROM_MATE))
-    own_rivals = pair_rivals = second_score = tied = 0
-    runner_up = -1
+        pair_unseen = _weight(unseen + min(mate_unseen, MOST_PHRED_FROM_MATE))
+    own_weight = pair_weight = suboptimal_score = tied = 0
+    suboptimal = -1
     first, last = candidates_of(search, read)
     for other in strided_range(first, last):
-        if is_elsewhere(search, extended, row, other):
-            if extended.score[other] > second_score:
-                runner_up, second_score = other, extended.score[other]
+        if is_alternative(search, extended, row, other):
+            if extended.score[other] > suboptimal_score:
+                suboptimal, suboptimal_score = other, extended.score[other]
             hidden = PHRED_PER_POINT * extended.hidden[other]
-            own = deficit_of(search, evidence, read, row, other, False) - hidden
-            deficit = deficit_of(search, evidence, read, row, other, with_mate) - hidden
-            own_rivals += _weight((max(0, own) * trust) >> 8)
-            pair_rivals += _weight((deficit * trust) >> 8)
-            tied |= deficit < TIE
-    runner_up = subwarp_argmax(second_score, runner_up)
+            own = phred_deficit(search, evidence, read, row, other, False) - hidden
+            deficit = phred_deficit(search, evidence, read, row, other, with_mate) - hidden
+            own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
+            pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
+            tied |= deficit < TIE_PHRED
+    suboptimal = subwarp_argmax(suboptimal_score, suboptimal)
     if subwarp_max(tied):
-        return 0, runner_up
-    own_rivals, pair_rivals = subwarp_sum(own_rivals) + own_unseen, subwarp_sum(pair_rivals) + pair_unseen
-    return min(_phred(pair_rivals), _phred(own_rivals) + MOST_FROM_MATE), runner_up
+        return 0, suboptimal
+    own_weight, pair_weight = subwarp_sum(own_weight) + own_unseen, subwarp_sum(pair_weight) + pair_unseen
+    return min(_quality_of(pair_weight), _quality_of(own_weight) + MOST_PHRED_FROM_MATE), suboptimal

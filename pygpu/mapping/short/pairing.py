@@ -1,4 +1,7 @@
-"""Find each candidate's best partner among its mate's candidates."""
+"""Pairing: find each candidate's best partner, the mate's candidate with which it makes the likeliest proper pair.
+
+Also `rank_key`, the order in which every stage breaks ties between candidates.
+"""
 
 from typing import NamedTuple
 
@@ -8,27 +11,33 @@ from pygpu.mapping.short.candidates import Search
 from pygpu.mapping.short.hits import diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.scoring import PHRED_PER_POINT
+from pygpu.mapping.short.strands import OPPOSITE_MATE_STRAND
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, shift_right, wrapped_sum
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable
 
-UNPAIRED_PENALTY = 17 * PHRED_PER_POINT
-MOST_PARTNERS = 256  # looked at for one candidate: satellites offer thousands
-ROW_BITS = 22  # which fit below a rank
+UNPAIRED_PENALTY = 17 * PHRED_PER_POINT  # for mates that are not placed as a proper pair; BWA-MEM's -U
+MOST_PARTNERS = 256  # that are looked at for one candidate: satellites offer thousands
+ROW_BITS = 22  # that are free below a rank key, for a candidate's number among its read's
 _HASH_BITS = 24
 
 
 class Partners(NamedTuple):
     """By candidate."""
 
-    row: Int32s  # -1 for none
+    row: Int32s  # the partner; -1 for none
     support: Int16s  # the partner's score less the insert's penalty, in Phred
 
 
 @portable
-def ranked(search: Search, row: int, value: int) -> int:
-    """Extend a value so that equals are ordered by favour, then by a hash of the read's name and the place."""
+def rank_key(search: Search, row: int, value: int) -> int:
+    """Return a key that orders candidates by `value`, and breaks ties alike on every run. From the highest bit down:
+
+      | value | favoured: 1 bit | a hash of the read's name, the diagonal and the direction: 24 bits |
+
+    The hash spreads the reads of a repeat evenly over its copies.
+    """
     hit = search.candidates.hit[row]
     place = (diagonal_of(hit) << 1) | (strand_of(hit) & 1)
     hashed = shift_right(scramble(wrapped_sum(search.strands.name_hash[strand_of(hit) >> 1], place)), 64 - _HASH_BITS)
@@ -37,7 +46,7 @@ def ranked(search: Search, row: int, value: int) -> int:
 
 @portable
 def mate_diagonal(search: Search, row: int, insert: int) -> int:
-    """Return where the mate lies, on the other strand, if the pair has this insert."""
+    """Return the diagonal of the mate's opposite strand, if the pair has this insert size."""
     hit = search.candidates.hit[row]
     read = strand_of(hit) >> 1
     if strand_of(hit) & 1:
@@ -56,22 +65,23 @@ def mate_window(search: Search, row: int, model: InsertModel) -> tuple[int, int]
 
 @kernel()
 def _find_partner(row: int, search: Search, scores: Int16s, model: InsertModel, partners: Partners) -> None:
+    """Scan the mate's candidates in the window of proper inserts for the highest support; `rank_key` breaks ties."""
     partner, support, best = -1, 0, 0
     if scores[row]:
-        hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row]) ^ 3
+        hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
         (low, high), origin = mate_window(search, row, model), mate_diagonal(search, row, 0)
         other = upper_bound(hits, search.first[strand], search.first[strand + 1], hit_key(strand, low, 1) - 1)
         last = min(search.first[strand + 1], other + MOST_PARTNERS)
         while other < last and diagonal_of(hits[other]) <= high:
             value = PHRED_PER_POINT * scores[other] - model.penalty[abs(diagonal_of(hits[other]) - origin)]
-            if value > 0 and value >= support and ranked(search, other, value) > best:
-                partner, support, best = other, value, ranked(search, other, value)
+            if value > 0 and value >= support and rank_key(search, other, value) > best:
+                partner, support, best = other, value, rank_key(search, other, value)
             other += 1
     partners.row[row], partners.support[row] = partner, support
 
 
 def find_partners(backend: Backend, search: Search, scores: Int16s, model: InsertModel | None) -> Partners:
-    """Candidates that score 0 take no part. With no model, none has a partner."""
+    """Pair by these scores, which are by candidate. One that scores 0 takes no part; with no model, none does."""
     partners = Partners(backend.xp.full(len(scores), -1, np.int32), backend.zeros(len(scores), np.int16))
     if model:
         _find_partner(backend, len(scores), search, scores, model, partners)

@@ -1,12 +1,16 @@
-"""Choose each read's primary placement, for a pair both at once."""
+"""Choose each read's primary alignment: its best on its own, unless a proper pair is at least as likely.
+
+A proper pair scores its two alignments less the insert's penalty. Mates that are placed each on its own score theirs
+less UNPAIRED_PENALTY. `rank_key` breaks ties.
+"""
 
 from typing import NamedTuple
 
 from pygpu.mapping.short.candidates import Search, candidates_of
 from pygpu.mapping.short.extension import Extended
 from pygpu.mapping.short.hits import diagonal_of, strand_of
-from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, ranked
-from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, bonuses
+from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, rank_key
+from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, end_bonuses
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
@@ -16,40 +20,42 @@ class Primaries(NamedTuple):
     """By read."""
 
     row: Int32s  # the candidate; -1 for an unmapped read
-    proper: Bytes
-    alone: Int32s  # what the mate adds to a placement that has no partner, in Phred
+    proper: Bytes  # whether it is in a proper pair
+    alone: Int32s  # what the mate adds to a candidate with no partner: its best score less UNPAIRED_PENALTY, in Phred
 
 
 @portable
-def plain_score(extended: Extended, row: int, length: int) -> int:
-    return extended.score[row] - bonuses(extended.start[row], extended.end[row], length)
+def alignment_score(extended: Extended, row: int, length: int) -> int:
+    """Return the score without end bonuses, as the AS and XS tags give it."""
+    return extended.score[row] - end_bonuses(extended.start[row], extended.end[row], length)
 
 
 @portable
-def likelihood(extended: Extended, partners: Partners, alone: int, row: int) -> int:
-    """Return the Phred-scaled score of the best pair that has this candidate."""
+def pair_score(extended: Extended, partners: Partners, alone: int, row: int) -> int:
+    """Return the score, in Phred, of the best pair that has this candidate, proper or not."""
     return PHRED_PER_POINT * extended.score[row] + max(partners.support[row], alone)
 
 
 @portable
 def _best_alone(search: Search, extended: Extended, read: int) -> int:
+    """Return the read's candidate with the highest score, or -1."""
     first, last = candidates_of(search, read)
     best, best_rank, best_score = -1, 0, 1
     for row in strided_range(first, last):
         score = extended.score[row]
-        if score >= best_score and ranked(search, row, score) > best_rank:
-            best, best_rank, best_score = row, ranked(search, row, score), score
+        if score >= best_score and rank_key(search, row, score) > best_rank:
+            best, best_rank, best_score = row, rank_key(search, row, score), score
     return subwarp_argmax(best_rank, best)
 
 
 @portable
-def _if_good(search: Search, extended: Extended, read: int, row: int) -> int:
-    return row if row >= 0 and plain_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
+def _if_mappable(search: Search, extended: Extended, read: int, row: int) -> int:
+    return row if row >= 0 and alignment_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
 
 
 @kernel(subwarp=8)
 def _choose_single(read: int, search: Search, extended: Extended, primaries: Primaries) -> None:
-    primaries.row[read] = _if_good(search, extended, read, _best_alone(search, extended, read))
+    primaries.row[read] = _if_mappable(search, extended, read, _best_alone(search, extended, read))
     primaries.proper[read] = primaries.alone[read] = 0
 
 
@@ -58,8 +64,8 @@ def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bo
     """Say whether both mates score enough, and whether they still face each other once clipped."""
     hits = search.candidates.hit
     forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
-    one = plain_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
-    other = plain_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
+    one = alignment_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
+    other = alignment_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
     facing = diagonal_of(hits[forward]) + extended.start[forward] < diagonal_of(hits[reverse]) + extended.end[reverse]
     return facing and min(one, other) >= LOWEST_PAIRED_SCORE and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
 
@@ -79,10 +85,10 @@ def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partne
         if (
             partner >= 0
             and together >= apart
-            and ranked(search, row, together) > best_rank
+            and rank_key(search, row, together) > best_rank
             and _is_proper(search, extended, row, partner)
         ):
-            best, best_rank = row, ranked(search, row, together)
+            best, best_rank = row, rank_key(search, row, together)
     best = subwarp_argmax(best_rank, best)
     subwarp_sync()
     if best >= 0:

@@ -1,7 +1,8 @@
-"""Look a read's anchors up in the index, and choose which of their hits to follow.
+"""Seeding: look up the k-mer at each syncmer of a strand, and choose the seed hits to follow up.
 
-A seed grows while it has many hits. Every rare seed is followed. A strand with too few of those also
-follows some commoner ones, spread along it, so the work for any read is bounded.
+Seeds are adaptive: one that has many hits is lengthened, up to LONGEST_SEED. All hits of the rare seeds are followed. A
+strand with too few rare seeds also follows some commoner ones, spread along it, and at last a sample of one seed's
+hits. So the work for any read is bounded. `SeedCoverage` records what may have been missed, for mate rescue and MAPQ.
 """
 
 from typing import NamedTuple
@@ -9,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import PER_WORD
-from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, entry_of, key_in_copy, position_bits
-from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, mark_anchors, plain_length
+from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, entry_of, position_bits, seed_key
+from pygpu.mapping.index.syncmers import LAST_BASE, LONGEST_SEED, MASK_BITS, SHORTEST_SEED, mark_syncmers, plain_length
 from pygpu.mapping.short.hits import hit_key
 from pygpu.mapping.short.strands import Strands, start_of
 from pygpu.runtime.backends.base import Backend
@@ -20,69 +21,80 @@ from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 
-RARE = 16  # hits
-MOST_HITS = 1024  # of one seed
-SAMPLED_HITS = 128
-WANTED_SEEDS = 4  # that have hits and do not overlap
-THREE_LETTER_SEED = 24  # which is about as rare as SHORTEST_SEED in four; short reads have no room for it
-TANDEM = 2
-_GROWTH = 5
-_AHEAD = 12
+RARE = 16  # a seed with at most so many hits is rare
+MOST_HITS = 1024  # a seed with more is never followed in full
+SAMPLED_HITS = 128  # that are followed of such a seed, if it is the rarest that a strand has left
+WANTED_SEEDS = 4  # for each strand: seeds that have hits and do not overlap
+BISULFITE_SEED = 24  # bases: in three letters, about as rare as SHORTEST_SEED in four. Short reads have no room for it
+SKIPPED_TANDEM = 2  # a bit of SeedCoverage.skipped
+_GROWTH = 5  # bases by which a seed is lengthened at a time
+_PREFETCH_AHEAD = 12  # seeds
 
 
-class Seeds(NamedTuple):
-    key: Int64s
+class _StrandSeeds(NamedTuple):
+    """By seed, in the order of the strands and along each."""
+
+    key: Int64s  # see seed_key
     strand: Int32s
-    offset: Int16s  # in the strand
-    length: Bytes
+    offset: Int16s  # of its first base in the strand
+    length: Bytes  # before the look-up, the most that it may have
     first: UInt32s  # of its entries in the index
-    hits: UInt32s
-    followed: Int32s  # how many of them
+    hits: UInt32s  # the number of those entries
+    followed: Int32s  # how many of them are followed up
 
 
 class Coverage(NamedTuple):
-    """By strand: how well the search covered it."""
+    """By strand: what seeding may have missed."""
 
-    differences: Bytes  # a placement that no hit found differs from the strand in this many places or more
-    skipped: Bytes  # whether any hits were not followed, with the bit TANDEM if all its seeds are of a tandem repeat
+    # The number of disjoint seeds whose hits were all followed. An alignment that no hit found has a difference in
+    # each of them, so by the pigeonhole principle it has at least this many.
+    differences: Bytes
+    # Not 0 if some hits were not followed. It has the bit SKIPPED_TANDEM if no seed was followed in full and the
+    # rarest occurs twice in the strand, as in a tandem repeat.
+    skipped: Bytes
 
 
 @kernel(subwarp=8)
-def _list_seeds(strand: int, strands: Strands, bottom: Bytes, marks: Int16s, first_seed: Int64s, seeds: Seeds) -> None:
+def _list_seeds(
+    strand: int, strands: Strands, g_to_a: Bytes, masks: Int16s, first_seed: Int64s, seeds: _StrandSeeds
+) -> None:
+    """Make a seed of each syncmer in a strand. `first_seed` is by word: the prefix sums of their counts."""
     word, start = strands.first_word[strand], start_of(strands, strand)
     for seed in strided_range(first_seed[word], first_seed[strands.first_word[strand + 1]]):
         while first_seed[word + 1] <= seed:
             word += 1
-        mark = marks[word] & 0xFFFF
+        mask = masks[word] & MASK_BITS
         for _ in range(seed + 1, first_seed[word + 1]):
-            mark &= mark - 1
-        position = word * PER_WORD + 15 - trailing_zeros(mark)
-        key, length = key_in_copy(strands.words, position, bottom[strand]), plain_length(strands.words, position)
+            mask &= mask - 1
+        position = word * PER_WORD + LAST_BASE - trailing_zeros(mask)
+        key, length = seed_key(strands.words, position, g_to_a[strand]), plain_length(strands.words, position)
         seeds.key[seed], seeds.length[seed] = key, min(length, LONGEST_SEED)
         seeds.strand[seed], seeds.offset[seed] = strand, position - start
 
 
 @portable
 def narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
-    """Return the entries, of those from low to high, that match the key's first `length` bases."""
-    free = (1 << (position_bits(index.prefix) + 2 * (LONGEST_SEED - length))) - 1
+    """Narrow a bucket's entries, from `low` up to `high`, to those that match the key's first `length` bases."""
+    ignored_bits = (1 << (position_bits(index.prefix) + 2 * (LONGEST_SEED - length))) - 1
     entry = entry_of(key, index.prefix)
-    low = upper_bound(index.entries, low, high, (entry & ~free) - 1)
-    if low + 1 < high and index.entries[low + 1] > (entry | free):  # most seeds have one hit or none
+    low = upper_bound(index.entries, low, high, (entry & ~ignored_bits) - 1)
+    if low + 1 < high and index.entries[low + 1] > (entry | ignored_bits):  # most seeds have one hit or none
         high = low + 1
-    return low, upper_bound(index.entries, low, high, entry | free)
+    return low, upper_bound(index.entries, low, high, entry | ignored_bits)
 
 
 @kernel()
-def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total: int, rare: int) -> None:
-    if seed + 2 * _AHEAD < total:
-        prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _AHEAD], index.prefix))
-        soon = bucket_of(seeds.key[seed + _AHEAD], index.prefix)
+def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: _StrandSeeds, total: int, rare: int) -> None:
+    """Find a seed's entries. Lengthen it while it has more than `rare` hits, unless that would leave it none."""
+    if seed + 2 * _PREFETCH_AHEAD < total:
+        prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _PREFETCH_AHEAD], index.prefix))
+        soon = bucket_of(seeds.key[seed + _PREFETCH_AHEAD], index.prefix)
+        # Up to 64 of the bucket's entries, of which a cache line holds 8.
         for entry in range(index.buckets[soon], min(index.buckets[soon + 1], index.buckets[soon] + 64) + 7, 8):
             prefetch(index.entries, entry)
     key, length = seeds.key[seed], SHORTEST_SEED
-    if index.bottom and strands.length[seeds.strand[seed] >> 1] >= 3 * THREE_LETTER_SEED:
-        length = min(THREE_LETTER_SEED, seeds.length[seed])
+    if index.bottom and strands.length[seeds.strand[seed] >> 1] >= 3 * BISULFITE_SEED:
+        length = min(BISULFITE_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
     low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
     while high - low > rare and length < seeds.length[seed]:
@@ -95,8 +107,11 @@ def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, total:
 
 
 @portable
-def _follow_spread(seeds: Seeds, first: int, last: int, limit: int, follow: bool) -> int:
-    """Count, up to WANTED_SEEDS, the seeds with 1 to `limit` hits that fit side by side; follow them if asked."""
+def _disjoint_seeds(seeds: _StrandSeeds, first: int, last: int, limit: int, follow: bool) -> int:
+    """Count, up to WANTED_SEEDS, the seeds with 1 to `limit` hits that do not overlap, greedily from the left.
+
+    With `follow`, also mark all their hits to be followed.
+    """
     found = free_from = 0
     for seed in range(first, last):
         if 0 < seeds.hits[seed] <= limit and seeds.offset[seed] >= free_from and found < WANTED_SEEDS:
@@ -107,7 +122,16 @@ def _follow_spread(seeds: Seeds, first: int, last: int, limit: int, follow: bool
 
 
 @kernel()
-def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, coverage: Coverage, rare: int) -> None:
+def _choose_seeds(
+    strand: int, strands: Strands, first_seed: Int64s, seeds: _StrandSeeds, coverage: Coverage, rare: int
+) -> None:
+    """Set how many hits of each of a strand's seeds are followed, and the strand's coverage.
+
+    1. All hits of every seed that has at most `rare`.
+    2. All hits of up to WANTED_SEEDS disjoint seeds, under a limit on hits that doubles until there are so many or it
+       reaches MOST_HITS.
+    3. If there are still fewer, up to SAMPLED_HITS of the rarest seed that is left: the first of equals.
+    """
     first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
     common = False
     for seed in range(first, last):
@@ -116,31 +140,31 @@ def _choose(strand: int, strands: Strands, first_seed: Int64s, seeds: Seeds, cov
     found = WANTED_SEEDS
     if common:
         limit = rare
-        while limit < MOST_HITS and _follow_spread(seeds, first, last, limit, False) < WANTED_SEEDS:
+        while limit < MOST_HITS and _disjoint_seeds(seeds, first, last, limit, False) < WANTED_SEEDS:
             limit *= 2
-        found = _follow_spread(seeds, first, last, limit, True)
+        found = _disjoint_seeds(seeds, first, last, limit, True)
 
-    rarest, complete, free_from = -1, 0, 0
+    rarest, fully_followed, free_from = -1, 0, 0
     for seed in range(first, last):
         if seeds.followed[seed] < seeds.hits[seed]:
             if rarest < 0 or seeds.hits[seed] < seeds.hits[rarest]:
                 rarest = seed
         elif seeds.offset[seed] >= free_from:
-            complete, free_from = complete + 1, seeds.offset[seed] + seeds.length[seed]
+            fully_followed, free_from = fully_followed + 1, seeds.offset[seed] + seeds.length[seed]
     if rarest >= 0 and found < WANTED_SEEDS:
         seeds.followed[rarest] = min(seeds.hits[rarest], SAMPLED_HITS)
     recurs = False
-    for seed in range(first, last if rarest >= 0 and not complete else first):
+    for seed in range(first, last if rarest >= 0 and not fully_followed else first):
         recurs |= seed != rarest and seeds.first[seed] == seeds.first[rarest]
-    coverage.differences[strand], coverage.skipped[strand] = complete, (rarest >= 0) | (TANDEM * recurs)
+    coverage.differences[strand], coverage.skipped[strand] = fully_followed, (rarest >= 0) | (SKIPPED_TANDEM * recurs)
 
 
 @kernel()
 def _list_hits(
-    seed: int, index: SeedIndex, strands: Strands, seeds: Seeds, first_hit: Int64s, total: int, hits: Int64s
+    seed: int, index: SeedIndex, strands: Strands, seeds: _StrandSeeds, first_hit: Int64s, total: int, hits: Int64s
 ) -> None:
-    if seed + _AHEAD < total and seeds.followed[seed + _AHEAD]:
-        prefetch(index.entries, seeds.first[seed + _AHEAD])
+    if seed + _PREFETCH_AHEAD < total and seeds.followed[seed + _PREFETCH_AHEAD]:
+        prefetch(index.entries, seeds.first[seed + _PREFETCH_AHEAD])
     count, followed, strand = seeds.hits[seed], seeds.followed[seed], seeds.strand[seed]
     entry, stride = seeds.first[seed], 1
     if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
@@ -153,20 +177,23 @@ def _list_hits(
 
 
 def find_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, most: int, bottom: Bytes | None = None, rare: int = RARE
+    backend: Backend, index: SeedIndex, strands: Strands, most_hits: int, g_to_a: Bytes | None = None, rare: int = RARE
 ) -> tuple[Int64s, Coverage] | None:
-    """Return the hits, unsorted, or None if there are more than `most`. `bottom` says which strands go to that copy."""
+    """Return the keys of the seed hits, unsorted, and each strand's coverage; or None if there are over `most_hits`.
+
+    With a bisulfite index the strands must be converted, and `g_to_a` says for each whether it is sought in the G-to-A
+    copy.
+    """
     count = len(strands.first_word) - 1
-    marks, anchors = mark_anchors(backend, strands.words)
-    first_seed, total = backend.offsets(anchors)
-    seeds, coverage = backend.table(Seeds, total), backend.table(Coverage, count)
-    _list_seeds(
-        backend, count, strands, backend.zeros(count, np.uint8) if bottom is None else bottom, marks, first_seed, seeds
-    )
+    masks, syncmers = mark_syncmers(backend, strands.words)
+    first_seed, total = backend.offsets(syncmers)
+    seeds, coverage = backend.table(_StrandSeeds, total), backend.table(Coverage, count)
+    g_to_a = backend.zeros(count, np.uint8) if g_to_a is None else g_to_a
+    _list_seeds(backend, count, strands, g_to_a, masks, first_seed, seeds)
     _look_up(backend, total, index, strands, seeds, total, rare)
-    _choose(backend, count, strands, first_seed, seeds, coverage, rare)
+    _choose_seeds(backend, count, strands, first_seed, seeds, coverage, rare)
     first_hit, size = backend.offsets(seeds.followed)
-    if size > most:
+    if size > most_hits:
         return None
     hits = backend.empty(size, np.int64)
     _list_hits(backend, total, index, strands, seeds, first_hit, total, hits)

@@ -1,21 +1,25 @@
-"""A band's score tells where an alignment ends but not where it starts. Trace those that may be reported."""
+"""Find, by traceback, where the gapped alignments start that may be reported.
+
+Scoring a band tells where an alignment ends, but not where it starts. The start decides its end bonus, and which bases
+it shares with other alignments, so it must be exact before records are chosen.
+"""
 
 import numpy as np
 
 from pygpu.mapping.short.alignments import align
 from pygpu.mapping.short.candidates import Search, candidates_of
 from pygpu.mapping.short.extension import Extended
-from pygpu.mapping.short.placements import may_have_parts
+from pygpu.mapping.short.placements import may_be_chimeric
 from pygpu.mapping.short.primaries import Primaries
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int32s, kernel
 
-CONTENDING = 24  # points below a read's best: more than a mate can make up
+CONTENDING = 24  # points below a read's best; a mate cannot make up for more
 
 
 @kernel(subwarp=8)
-def _flag_contenders(read: int, search: Search, extended: Extended, flags: Bytes) -> None:
+def _flag_primary_contenders(read: int, search: Search, extended: Extended, flags: Bytes) -> None:
     first, last = candidates_of(search, read)
     best = 0
     for row in strided_range(first, last):
@@ -26,19 +30,21 @@ def _flag_contenders(read: int, search: Search, extended: Extended, flags: Bytes
 
 
 @kernel(subwarp=8)
-def _flag_parts(read: int, search: Search, extended: Extended, primaries: Int32s, flags: Bytes) -> None:
-    if primaries[read] >= 0 and may_have_parts(search, extended, read, primaries[read]):
+def _flag_supplementary_contenders(
+    read: int, search: Search, extended: Extended, primaries: Int32s, flags: Bytes
+) -> None:
+    if primaries[read] >= 0 and may_be_chimeric(search, extended, read, primaries[read]):
         first, last = candidates_of(search, read)
         for row in strided_range(first, last):
             flags[row] = extended.width[row] != 0 and row != primaries[read]
 
 
 def correct_starts(backend: Backend, search: Search, extended: Extended, primaries: Primaries | None) -> None:
-    """Do it for all that may become primary or, given the primaries, for all that may become supplementary."""
+    """Correct `extended.start` for all that may become primary or, given the primaries, supplementary."""
     reads, flags = len(search.strands.length), backend.zeros(len(extended.score), np.bool_)
     if primaries is None:
-        _flag_contenders(backend, reads, search, extended, flags.view(np.uint8))
+        _flag_primary_contenders(backend, reads, search, extended, flags.view(np.uint8))
     else:
-        _flag_parts(backend, reads, search, extended, primaries.row, flags.view(np.uint8))
+        _flag_supplementary_contenders(backend, reads, search, extended, primaries.row, flags.view(np.uint8))
     rows = backend.where(flags)
     extended.start[rows] = align(backend, search, extended, rows.astype(np.int32))[0].start
