@@ -13,10 +13,10 @@ from pygpu.errors import UsageError, check_range, writing
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, shown, stored_size
 from pygpu.qc.cleaner import Cleaner
-from pygpu.qc.fastq_files import Deduplication, Targets, write_cleaned, write_distinct
+from pygpu.qc.dedup.keys import DuplicateCriteria
+from pygpu.qc.fastq_files import DedupSettings, OutputFiles, write_cleaned, write_deduplicated
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
-from pygpu.qc.signatures import Likeness
 from pygpu.reads.batch import LONGEST_SHORT_READ
 from pygpu.reads.fastq import check_reading, read_fastq
 from pygpu.report import write_report
@@ -26,7 +26,7 @@ from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.external import check_memory
 
-DEFAULT_LIKENESS = Likeness(prefix=20, mismatches=2)
+DEFAULT_CRITERIA = DuplicateCriteria(prefix=20, mismatches=2)
 CPU_BATCH_BYTES = 4 << 20
 _PAIRED, _SINGLE, _UNPAIRED = ["_1.fastq.gz", "_2.fastq.gz"], [".fastq.gz"], ["_unpaired.fastq.gz"]
 
@@ -56,8 +56,8 @@ def clean_reads(
     phred: Literal[33, 64] | None = None,
     keep_unpaired: bool = False,
     dedup: bool = False,
-    dedup_prefix: int = DEFAULT_LIKENESS.prefix,
-    dedup_mismatches: int = DEFAULT_LIKENESS.mismatches,
+    dedup_prefix: int = DEFAULT_CRITERIA.prefix,
+    dedup_mismatches: int = DEFAULT_CRITERIA.mismatches,
     sample: str | None = None,
     memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
@@ -72,46 +72,45 @@ def clean_reads(
     """
     if isinstance(reads, str | PathLike):
         raise UsageError(f"expected a list of FASTQ files, such as [{os.fspath(reads)!r}]")
-    paths, prefix, likeness = (
-        [Path(path) for path in reads],
-        as_prefix(prefix),
-        Likeness(dedup_prefix, dedup_mismatches),
-    )
+    paths, prefix = [Path(path) for path in reads], as_prefix(prefix)
+    criteria = DuplicateCriteria(dedup_prefix, dedup_mismatches)
     paired, rules = interleaved or len(paths) == 2, rules or QcRules()
     check_reading(batch_size, phred)
     check_memory(memory)
     check_range("dedup_prefix", dedup_prefix, 0, LONGEST_SHORT_READ)
     check_range("dedup_mismatches", dedup_mismatches, 0, LONGEST_SHORT_READ)
-    if likeness != DEFAULT_LIKENESS and not dedup:
+    if criteria != DEFAULT_CRITERIA and not dedup:
         raise UsageError("--dedup-prefix and --dedup-mismatches need --dedup")
     if keep_unpaired and not paired:
         raise UsageError("--keep-unpaired needs paired reads")
     mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
-    last, page = f"{prefix.name}.json", f"{prefix.name}.html"
-    _check_files(paths, interleaved, [prefix.with_name(name) for name in [*mates, *unpaired * paired, last, page]])
+    metrics_name, report_name = f"{prefix.name}.json", f"{prefix.name}.html"
+    names = [*mates, *unpaired * paired, metrics_name, report_name]
+    _check_files(paths, interleaved, [prefix.with_name(name) for name in names])
     if (input_bytes := stored_size(paths)) is None:
-        _check_pipe(prefix, [*mates, *unpaired * keep_unpaired], last)
+        _check_pipe(prefix, [*mates, *unpaired * keep_unpaired], metrics_name)
     advance = counter(progress, "cleaning", input_bytes)
     outdated = partial(earlier_extras, prefix, ".json")
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, last, outdated) as stage:
-        targets = Targets([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
+    with open_backend(device, threads) as backend, staged(prefix.parent, metrics_name, outdated) as stage:
+        files = OutputFiles([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
         cleaner, lane = Cleaner(backend, rules), shown(paths[0])
         batch_bytes = batch_size or max(backend.batch_bytes, CPU_BATCH_BYTES)
         with (
-            writing(" and ".join(str(prefix.with_name(path.name)) for path in chain(*targets))),
+            writing(" and ".join(str(prefix.with_name(path.name)) for path in chain(*files))),
             closing(read_fastq(backend, paths, paired, batch_bytes, advance, phred)) as batches,
         ):
             if dedup:
                 scratch = prefix.parent if tmp_dir is None else Path(tmp_dir)
-                settings = Deduplication(likeness, backend.buffer_bytes(memory), scratch, batch_bytes, progress)
-                write_distinct(backend, cleaner, batches, lane, targets, settings)
+                settings = DedupSettings(criteria, backend.buffer_bytes(memory), scratch, batch_bytes, progress)
+                write_deduplicated(backend, cleaner, batches, lane, files, settings)
             else:
-                write_cleaned(backend, cleaner, batches, lane, targets)
+                write_cleaned(backend, cleaner, batches, lane, files)
         summary = summarise(cleaner)
         if not summary.reads:
             fail("%s holds no reads", lane)
         name = prefix.name if sample is None else sample
-        metrics = write_metrics(stage / last, "qc", name, qc_metrics(cleaner, name), extras=_UNPAIRED * keep_unpaired)
-        write_report([metrics], stage / page)
+        extras = _UNPAIRED * keep_unpaired
+        metrics = write_metrics(stage / metrics_name, "qc", name, qc_metrics(cleaner, name), extras=extras)
+        write_report([metrics], stage / report_name)
     return summary

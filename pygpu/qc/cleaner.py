@@ -1,4 +1,9 @@
-"""Clean lanes batch by batch, and keep count of what was done."""
+"""The driver of cleaning, for `pygpu qc` and `pygpu map --qc`.
+
+A lane's first reads tell its adapters, and whether it has poly-G tails. Each batch then passes these steps: poly-G
+trimming, adapter trimming, fixed clipping, quality trimming, the filters, and masking. Only masking changes any text;
+the others move offsets.
+"""
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -7,13 +12,19 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from pygpu.formats.fastq.records import ReadColumns
-from pygpu.qc import detection
+from pygpu.qc.adapters import detection
+from pygpu.qc.adapters.by_overlap import find_inserts
+from pygpu.qc.adapters.by_sequence import find_adapters
+from pygpu.qc.adapters.kmer_sample import take_sample
+from pygpu.qc.adapters.known import KNOWN_ADAPTERS
+from pygpu.qc.adapters.patterns import AdapterPatterns, pack_adapters
+from pygpu.qc.filters import PASSED
 from pygpu.qc.mates import check_mates
-from pygpu.qc.profile import Counts, Profile, count
-from pygpu.qc.read_through import UNKNOWN, Adapters, cut_pairs, cut_singles, pack_adapters
-from pygpu.qc.rules import QcRules
-from pygpu.qc.sampling import take_sample
-from pygpu.qc.trimming import PASSED, Cuts, cut_poly_g, limits_of, mask, trim
+from pygpu.qc.outcomes import FILTER_RESULT, HISTOGRAMS, KEPT, UNPAIRED, VALUES, record_outcomes
+from pygpu.qc.poly_g import cut_poly_g, has_poly_g
+from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
+from pygpu.qc.rules import QcRules, kernel_rules
+from pygpu.qc.trimming import TrimPoints, mask_poor_bases, trim_and_filter
 from pygpu.reads.batch import FAILED, LONGEST_SHORT_READ, SOUND, TRIMMED_AWAY, ReadBatch, peek
 from pygpu.run_log import fail, warn
 from pygpu.runtime.backends.base import Backend
@@ -21,73 +32,63 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
-# Histograms of reads. The first four are of bases removed; the last two are of 1 + a value that may be missing.
-POLY_G, ADAPTER, CLIPPED, POOR_ENDS, VERDICT, ADAPTER_CYCLE, INSERT, EVENTS = range(8)
-VALUES = 2 * LONGEST_SHORT_READ + 2
-_PASSING_TO_USE, _PASSING_TO_PASS, _FEWEST_READS = 0.5, 0.7, 100
+_FAIL_BELOW, _WARN_BELOW = 0.5, 0.7  # shares of a lane's templates that pass the filters
+_FEWEST_READS = 100  # for a lane to fail: a few stray reads do not fail their sample
 
 
-class Adapter(NamedTuple):
+class LaneAdapter(NamedTuple):
+    """An adapter that was cut from some lane, as the metrics list it."""
+
     name: str
     sequence: str
     mate: int  # 1 or 2
-    source: str
+    source: str  # "given" or "detected"
 
 
 class Cleaned(NamedTuple):
-    passed: ReadBatch
+    """Views of one cleaned batch. Each keeps the batch's read group, and its own reads' tags."""
+
+    passed: ReadBatch  # the templates that passed the filters, trimmed and masked
     clipped: ReadBatch  # the same reads, before quality trimming and masking
     unpaired: ReadBatch  # reads that passed, though their mates did not
-    cuts: Cuts  # for each read of `whole`
+    cuts: TrimPoints  # for each read of `whole`
     whole: ReadBatch  # every read, untrimmed; those that passed are masked
 
 
 @kernel()
-def _log(read: int, lengths: Int32s, paired: bool, cuts: Cuts, inserts: Int32s, bins: Int32s, fates: Bytes) -> None:
-    """A read's fate is 0 if it fails, 1 if only its mate does, and 2 if it is kept."""
-    verdict, at = max(cuts.verdict[read], cuts.verdict[read ^ paired]), read * EVENTS
-    fates[read] = int(cuts.verdict[read] == PASSED) + int(verdict == PASSED)
-    tail, adapter, clipped = (
-        cuts.before_tail[read],
-        cuts.before_adapter[read],
-        cuts.clip_end[read] - cuts.clip_start[read],
-    )
-    bins[at + POLY_G], bins[at + ADAPTER] = lengths[read] - tail, tail - adapter
-    bins[at + CLIPPED], bins[at + POOR_ENDS] = adapter - clipped, clipped - cuts.end[read] + cuts.start[read]
-    bins[at + VERDICT], bins[at + ADAPTER_CYCLE] = verdict, adapter + 1 if adapter < tail else 0
-    bins[at + INSERT] = inserts[read >> 1] - UNKNOWN if read & paired else 0
-    for event in range(EVENTS):
-        bins[at + event] += event * VALUES
-
-
-@kernel()
-def _select(number: int, reads: ReadColumns, rows: Int64s, starts: Int32s, ends: Int32s, kept: ReadColumns) -> None:
+def _trim_columns(
+    number: int, reads: ReadColumns, rows: Int64s, starts: Int32s, ends: Int32s, kept: ReadColumns
+) -> None:
     row = rows[number]
     kept.name[number], kept.name_length[number] = reads.name[row], reads.name_length[row]
     kept.name_hash[number], kept.length[number] = reads.name_hash[row], ends[row] - starts[row]
     kept.bases[number], kept.qualities[number] = reads.bases[row] + starts[row], reads.qualities[row] + starts[row]
 
 
-def select(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int32s, ends: Int32s) -> ReadBatch:
+def _trimmed_rows(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int32s, ends: Int32s) -> ReadBatch:
+    """Return these rows of a batch, each cut to its span. `starts` and `ends` are by row of the whole batch."""
     kept = backend.table(ReadColumns, len(rows))
-    _select(backend, len(rows), batch.reads, rows, starts, ends, kept)
+    _trim_columns(backend, len(rows), batch.reads, rows, starts, ends, kept)
     tags = None if batch.tags is None else batch.tags.rows(rows)
     return ReadBatch(batch.text, kept, len(rows), batch.paired, batch.read_group, tags)
 
 
 @kernel()
-def _keep(read: int, reads: ReadColumns, cuts: Cuts, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes) -> None:
+def _flag_failed(
+    read: int, reads: ReadColumns, cuts: TrimPoints, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes
+) -> None:
+    """Give a read its span and its value of `ReadBatch.fates`. If it failed and is too short, it is left untrimmed."""
     starts[read], ends[read] = cuts.start[read], cuts.end[read]
-    fates[read] = SOUND if cuts.verdict[read] == PASSED else FAILED
+    fates[read] = SOUND if cuts.filter_result[read] == PASSED else FAILED
     if fates[read] == FAILED and ends[read] - starts[read] < max(shortest, 1):
         starts[read], ends[read], fates[read] = 0, reads.length[read], TRIMMED_AWAY
 
 
-def _judge_filters(lane: str, verdicts: Int64s, paired: bool) -> None:
-    """Take a lane's reads by their pair's verdict. A few stray reads in a lane do not fail its sample."""
-    passed, total = int(verdicts[PASSED]) >> paired, int(verdicts.sum()) >> paired
-    if passed < _PASSING_TO_PASS * total:
-        unusable = passed < _PASSING_TO_USE * total and verdicts.sum() >= _FEWEST_READS
+def _report_low_pass_rate(lane: str, results: Int64s, paired: bool) -> None:
+    """Warn of a lane in which few templates pass, or fail it. `results` counts its reads by filter result."""
+    passed, total = int(results[PASSED]) >> paired, int(results.sum()) >> paired
+    if passed < _WARN_BELOW * total:
+        unusable = passed < _FAIL_BELOW * total and results.sum() >= _FEWEST_READS
         (fail if unusable else warn)(
             "%s: only %s %s passed the filters. The report says why",
             *(lane, f"{passed:,} of {total:,}", "pairs" if paired else "reads"),
@@ -95,12 +96,14 @@ def _judge_filters(lane: str, verdicts: Int64s, paired: bool) -> None:
 
 
 class Cleaner:
+    """Cleans the lanes of one sample, and adds up what was done to them for the metrics."""
+
     def __init__(self, backend: Backend, rules: QcRules) -> None:
-        self._backend, self.rules, self._limits = backend, rules, limits_of(rules)
-        self.before, self.after = Profile(), Profile()
-        self.events = np.zeros((EVENTS, VALUES), np.int64)
+        self._backend, self.rules, self._kernel_rules = backend, rules, kernel_rules(rules)
+        self.before, self.after = ReadStats(), ReadStats()
+        self.histograms = np.zeros((HISTOGRAMS, VALUES), np.int64)  # see outcomes.py
         self.masked_bases = 0
-        self.adapters: list[Adapter] = []
+        self.adapters: list[LaneAdapter] = []
         self.poly_g = False  # in any lane
 
     def clean_lane(
@@ -115,75 +118,80 @@ class Cleaner:
         with backend.timed("detecting adapters"):
             adapters, poly_g = self._learn(sample, lane)
 
-        def process(batch: ReadBatch) -> tuple[Result, Counts, Counts, Int64s, int]:
-            before = count(backend, batch)
-            cleaned, events, masked = self._clean(batch, adapters, poly_g)
-            return finish(cleaned), before, count(backend, cleaned.passed), events, masked
+        def process(batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
+            before = batch_stats(backend, batch)
+            cleaned, histograms, masked = self._clean(batch, adapters, poly_g)
+            return finish(cleaned), before, batch_stats(backend, cleaned.passed), histograms, masked
 
-        verdicts = self.events[VERDICT].copy()
-        for result, before, after, events, masked in backend.map(process, batches):
+        earlier_results = self.histograms[FILTER_RESULT].copy()
+        for result, before, after, histograms, masked in backend.map(process, batches):
             self.before.add(before)
             self.after.add(after)
-            self.events += events
+            self.histograms += histograms
             self.masked_bases += masked
             yield result
-        _judge_filters(lane, self.events[VERDICT] - verdicts, sample[0].paired)
+        _report_low_pass_rate(lane, self.histograms[FILTER_RESULT] - earlier_results, sample[0].paired)
 
     def every_read(self, cleaned: Cleaned) -> ReadBatch:
-        """Return all of a batch's reads, trimmed, and each with its own fate whatever that of its mate."""
+        """Return all of a batch's reads, trimmed, for a mapper. Each is flagged by its own result, not its mate's."""
         backend, batch = self._backend, cleaned.whole
         starts, ends, fates = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
-        _keep(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
-        return select(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
+        _flag_failed(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
+        return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
 
-    def _learn(self, sample: Sequence[ReadBatch], lane: str) -> tuple[Adapters, bool]:
+    def _learn(self, sample: Sequence[ReadBatch], lane: str) -> tuple[AdapterPatterns, bool]:
+        """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""
         rules, paired = self.rules, sample[0].paired
         if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
         mates = [take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
-        poly_g = any(map(detection.has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
+        poly_g = any(map(has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:
             logger.info("%s: reads have poly-G tails, which will be cut", lane)
         self.poly_g |= poly_g
 
         options = rules.adapter_sequence, rules.adapter_sequence_r2 or rules.adapter_sequence
         given = [[one.upper() for one in own] if own or rules.disable_adapter_trimming else None for own in options]
-        sought = detection.detect_adapters(self._backend, sample, mates, given, lane)
-        for mate, sequences in enumerate(sought.adapters):
+        lists = detection.detect_adapters(self._backend, sample, mates, given, lane)
+        for mate, sequences in enumerate(lists.adapters):
             source = "given" if options[mate] else "detected"
             for sequence in sequences:
-                adapter = Adapter(detection.KNOWN_ADAPTERS.get(sequence, "unnamed"), sequence, mate + 1, source)
+                adapter = LaneAdapter(KNOWN_ADAPTERS.get(sequence, "unnamed"), sequence, mate + 1, source)
                 logger.info("%s: adapter %s for read %d: %s (%s)", lane, source, mate + 1, sequence, adapter.name)
                 self.adapters += [adapter] * (adapter not in self.adapters)
-        if not (any(sought.adapters) or rules.disable_adapter_trimming):
+        if not (any(lists.adapters) or rules.disable_adapter_trimming):
             logger.info("%s: no adapter detected%s", lane, "; pairs are still cut by their overlap" * paired)
-        return pack_adapters(self._backend, sought), poly_g
+        return pack_adapters(self._backend, lists), poly_g
 
-    def _clean(self, batch: ReadBatch, adapters: Adapters, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
-        backend, rules, (text, reads, size, paired, *_) = self._backend, self.rules, batch
-        cuts, inserts = backend.table(Cuts, size), backend.empty(batch.templates, np.int32)
-        cut_poly_g(
-            backend, size, text, reads, rules.poly_g_min_len if poly_g else LONGEST_SHORT_READ + 1, cuts.before_tail
-        )
+    def _clean(self, batch: ReadBatch, adapters: AdapterPatterns, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
+        """Return the cleaned batch, its histograms, and the number of bases masked in the templates that passed."""
+        backend, rules = self._backend, self.rules
+        text, reads, size, paired = batch.text, batch.reads, batch.size, batch.paired
+        cuts, inserts = backend.table(TrimPoints, size), backend.empty(batch.templates, np.int32)
+        shortest_tail = rules.poly_g_min_len if poly_g else LONGEST_SHORT_READ + 1
+        cut_poly_g(backend, size, text, reads, shortest_tail, cuts.before_poly_g)
+        lengths = cuts.before_poly_g
         if paired:
-            cut_pairs(backend, batch.templates, text, reads, cuts.before_tail, adapters, cuts.before_adapter, inserts)
+            find_inserts(backend, batch.templates, text, reads, lengths, adapters, cuts.before_adapter, inserts)
         else:
-            cut_singles(backend, size, text, reads, cuts.before_tail, adapters, cuts.before_adapter)
+            find_adapters(backend, size, text, reads, lengths, adapters, cuts.before_adapter)
         if rules.disable_adapter_trimming:  # the overlaps still give the insert sizes
-            cuts = cuts._replace(before_adapter=cuts.before_tail)
-        trim(backend, size, text, reads, paired, self._limits, cuts)
+            cuts = cuts._replace(before_adapter=lengths)
+        trim_and_filter(backend, size, text, reads, paired, self._kernel_rules, cuts)
 
-        bins, fates = backend.empty(size * EVENTS, np.int32), backend.empty(size, np.uint8)
-        _log(backend, size, reads.length, paired, cuts, inserts, bins, fates)
-        rows, masked = backend.where(fates == 2), 0
-        clipped = select(backend, batch, rows, cuts.clip_start, cuts.clip_end)
-        if rules.mask_quality:
+        bins, destinations = backend.empty(size * HISTOGRAMS, np.int32), backend.empty(size, np.uint8)
+        record_outcomes(backend, size, reads.length, paired, cuts, inserts, bins, destinations)
+        rows, masked = backend.where(destinations == KEPT), 0
+        clipped = _trimmed_rows(backend, batch, rows, cuts.clip_start, cuts.clip_end)
+        if rules.mask_quality:  # `clipped` keeps the unmasked text
             batch = batch._replace(text=text.copy())
-        passed = select(backend, batch, rows, cuts.start, cuts.end)
-        unpaired = select(backend, batch, backend.where(fates == 1), cuts.start, cuts.end)._replace(paired=False)
+        passed = _trimmed_rows(backend, batch, rows, cuts.start, cuts.end)
+        unpaired = _trimmed_rows(
+            backend, batch, backend.where(destinations == UNPAIRED), cuts.start, cuts.end
+        )._replace(paired=False)
         for part in (unpaired, passed) if rules.mask_quality else ():
             counts = backend.empty(part.size, np.int32)
-            mask(backend, part.size, part.text, part.reads, rules.mask_quality, counts)
-            masked = int(backend.to_host(counts).sum())  # in the end, of those that passed
-        events = backend.tally(bins, EVENTS * VALUES).reshape(EVENTS, VALUES)
-        return Cleaned(passed, clipped, unpaired, cuts, batch), events, masked
+            mask_poor_bases(backend, part.size, part.text, part.reads, rules.mask_quality, counts)
+            masked = int(backend.to_host(counts).sum())  # the last count, that of `passed`, stays
+        histograms = backend.tally(bins, HISTOGRAMS * VALUES).reshape(HISTOGRAMS, VALUES)
+        return Cleaned(passed, clipped, unpaired, cuts, batch), histograms, masked

@@ -11,9 +11,9 @@ from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.outputs import scratch_folder
 from pygpu.formats.streams.inputs import stored_size
 from pygpu.qc.cleaner import Cleaned, Cleaner
-from pygpu.qc.duplicates import find_copies
-from pygpu.qc.profile import Counts, Profile, count
-from pygpu.qc.signatures import Likeness, renumber, sign
+from pygpu.qc.dedup.keys import DuplicateCriteria, duplicate_keys, renumber
+from pygpu.qc.dedup.near_duplicates import find_duplicates
+from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
 from pygpu.reads.batch import ReadBatch, numbered
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.fastq_writing import encode_fastq
@@ -24,15 +24,15 @@ from pygpu.sorting.buffer import Records
 from pygpu.sorting.external import ExternalSorter
 
 
-class Targets(NamedTuple):
-    mates: list[Path]
+class OutputFiles(NamedTuple):
+    mates: list[Path]  # one file for single reads, two for pairs
     unpaired: list[Path]  # one file, or none
 
 
-class Deduplication(NamedTuple):
-    likeness: Likeness
-    memory: int
-    scratch: Path
+class DedupSettings(NamedTuple):
+    criteria: DuplicateCriteria
+    memory: int  # bytes, for the sort
+    scratch: Path  # the folder for temporary files
     batch_bytes: int
     progress: Progress | None
 
@@ -43,67 +43,70 @@ def _write(backend: Backend, paths: Sequence[Path], batches: Iterable[list[Bytes
         write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths], batches)
 
 
-def _encoder(backend: Backend, targets: Targets) -> Callable[[Cleaned], list[Bytes]]:
+def _encoder(backend: Backend, outputs: OutputFiles) -> Callable[[Cleaned], list[Bytes]]:
     return lambda cleaned: [
         text
-        for batch in (cleaned.passed, cleaned.unpaired)[: 1 + len(targets.unpaired)]
+        for batch in (cleaned.passed, cleaned.unpaired)[: 1 + len(outputs.unpaired)]
         for text in encode_fastq(backend, batch)
     ]
 
 
 def write_cleaned(
-    backend: Backend, cleaner: Cleaner, batches: Iterator[ReadBatch], lane: str, targets: Targets
+    backend: Backend, cleaner: Cleaner, batches: Iterator[ReadBatch], lane: str, outputs: OutputFiles
 ) -> None:
-    with closing(cleaner.clean_lane(batches, lane, _encoder(backend, targets))) as texts:
-        _write(backend, [*targets.mates, *targets.unpaired], texts)
+    with closing(cleaner.clean_lane(batches, lane, _encoder(backend, outputs))) as texts:
+        _write(backend, [*outputs.mates, *outputs.unpaired], texts)
 
 
-def write_distinct(
+def write_deduplicated(
     backend: Backend,
     cleaner: Cleaner,
     batches: Iterator[ReadBatch],
     lane: str,
-    targets: Targets,
-    settings: Deduplication,
+    outputs: OutputFiles,
+    settings: DedupSettings,
 ) -> None:
-    """The best copy may be the last read, so the cleaned reads wait in temporary files until all are known."""
-    encode, templates = _encoder(backend, targets), 0
+    """Clean the reads into temporary files while their duplicate keys are sorted; then copy all but the duplicates.
+
+    Two passes are needed because the copy to keep, the one with the best qualities, may be the last read.
+    """
+    encode, templates = _encoder(backend, outputs), 0
 
     def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records]:
-        return encode(cleaned), sign(backend, cleaned.clipped, settings.likeness.shared)
+        return encode(cleaned), duplicate_keys(backend, cleaned.clipped, settings.criteria.key_bases)
 
     def sorting(results: Iterator[tuple[list[Bytes], Records]]) -> Iterator[list[Bytes]]:
         nonlocal templates
-        for texts, signatures in results:
-            sorter.add(renumber(signatures, templates))
-            templates += len(signatures.key)
+        for texts, keys in results:
+            sorter.add(renumber(keys, templates))
+            templates += len(keys.key)
             yield texts
 
     with ExitStack() as stack:
         with writing(f"temporary files in {settings.scratch}"):
             folder = stack.enter_context(scratch_folder(settings.scratch))
-            waiting = [folder / path.name for path in targets.mates]
+            temporary = [folder / path.name for path in outputs.mates]
             sorter = stack.enter_context(closing(ExternalSorter(backend, settings.memory, settings.scratch)))
             results = stack.enter_context(closing(cleaner.clean_lane(batches, lane, finish)))
-            _write(backend, [*waiting, *targets.unpaired], sorting(results))
+            _write(backend, [*temporary, *outputs.unpaired], sorting(results))
         with backend.timed("finding duplicates"):
-            is_copy = find_copies(backend, sorter.sorted(), templates, settings.likeness.mismatches)
-        advance = counter(settings.progress, "removing duplicates", stored_size(waiting))
-        again = read_fastq(backend, waiting, len(waiting) == 2, settings.batch_bytes, advance, PHRED, warn=False)
-        cleaner.after = Profile()
-        texts = _without_copies(backend, stack.enter_context(closing(again)), is_copy, cleaner.after)
-        _write(backend, targets.mates, texts)
+            is_duplicate = find_duplicates(backend, sorter.sorted(), templates, settings.criteria.mismatches)
+        advance = counter(settings.progress, "removing duplicates", stored_size(temporary))
+        again = read_fastq(backend, temporary, len(temporary) == 2, settings.batch_bytes, advance, PHRED, warn=False)
+        cleaner.after = ReadStats()
+        texts = _without_duplicates(backend, stack.enter_context(closing(again)), is_duplicate, cleaner.after)
+        _write(backend, outputs.mates, texts)
 
 
-def _without_copies(
-    backend: Backend, batches: Iterator[ReadBatch], is_copy: Bytes, profile: Profile
+def _without_duplicates(
+    backend: Backend, batches: Iterator[ReadBatch], is_duplicate: Bytes, stats: ReadStats
 ) -> Iterator[list[Bytes]]:
-    def process(work: tuple[int, ReadBatch]) -> tuple[list[Bytes], Counts]:
+    def process(work: tuple[int, ReadBatch]) -> tuple[list[Bytes], BatchStats]:
         first, batch = work
-        flags = is_copy[first : first + batch.templates].repeat(1 + batch.paired)
+        flags = is_duplicate[first : first + batch.templates].repeat(1 + batch.paired)
         kept = batch.rows(backend.where(backend.to_device(flags) == 0))
-        return encode_fastq(backend, kept), count(backend, kept)
+        return encode_fastq(backend, kept), batch_stats(backend, kept)
 
-    for texts, counts in backend.map(process, numbered(batches)):
-        profile.add(counts)
+    for texts, more in backend.map(process, numbered(batches)):
+        stats.add(more)
         yield texts

@@ -15,18 +15,18 @@ _FEWEST_PAIRS = 10
 
 
 @kernel()
-def _compare(pair: int, text: Bytes, reads: ReadColumns, identical: Bytes) -> None:
+def _flag_identical(pair: int, text: Bytes, reads: ReadColumns, identical: Bytes) -> None:
     """Say whether the mates have the same bases, as far as the shorter goes."""
     length = min(reads.length[2 * pair], reads.length[2 * pair + 1])
     identical[pair] = length > 0 and same_text(text, reads.bases[2 * pair], reads.bases[2 * pair + 1], length)
 
 
 def check_mates(backend: Backend, sample: Sequence[ReadBatch], lane: str) -> None:
-    """Judge a lane by its first templates. Real mates are read from opposite strands, so they are hardly ever equal."""
+    """Fail a lane if most of its first pairs have equal mates. Real mates are read from opposite strands."""
     pairs = identical = 0
     for batch in (batch for batch in sample if batch.paired):
         flags = backend.empty(batch.templates, np.uint8)
-        _compare(backend, batch.templates, batch.text, batch.reads, flags)
+        _flag_identical(backend, batch.templates, batch.text, batch.reads, flags)
         pairs, identical = pairs + batch.templates, identical + len(backend.where(flags))
     if pairs >= _FEWEST_PAIRS and 2 * identical > pairs:
         fail(

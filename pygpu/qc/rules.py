@@ -1,14 +1,17 @@
-"""What is cut from reads, and which reads are kept."""
+"""The options of trimming and filtering: `QcRules` as users give them, and `KernelRules` as kernels take them."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pygpu.errors import UsageError, check_range
+from pygpu.formats.fastq.records import PHRED
 from pygpu.reads.batch import LONGEST_SHORT_READ
 
 HIGHEST_QUALITY = 93
-MOST_ADAPTERS = 32
+MOST_ADAPTERS = 32  # for each mate
+RELIABLE_QUALITY = 20  # in adapter matching and duplicate removal, a base of lower quality may well be an error
 _RANGES = {
     **dict.fromkeys(["trim_front1", "trim_tail1", "trim_front2", "trim_tail2"], (0, LONGEST_SHORT_READ)),
     **dict.fromkeys(["n_base_limit", "length_required", "length_limit"], (0, LONGEST_SHORT_READ)),
@@ -62,3 +65,43 @@ class QcRules:
             for sequence in sequences:
                 if not re.fullmatch("[ACGT]{5}[ACGTN]*", sequence.upper()):
                     raise UsageError(f"expected an adapter of 5 or more A, C, G or T, then also N; found {sequence!r}")
+
+
+class KernelRules(NamedTuple):
+    """`QcRules` with its defaults filled in. Qualities are Phred+33 letters."""
+
+    front1: int
+    tail1: int
+    front2: int
+    tail2: int
+    cut_front: bool
+    cut_tail: bool
+    cut_right: bool
+    window: int
+    window_quality: int
+    qualified: int
+    unqualified_percent: int
+    most_n: int
+    shortest: int
+    longest: int
+    complexity: int  # the least percentage of bases that differ from the next
+
+
+def kernel_rules(rules: QcRules) -> KernelRules:
+    return KernelRules(
+        rules.trim_front1,
+        rules.trim_tail1,
+        rules.trim_front1 if rules.trim_front2 is None else rules.trim_front2,
+        rules.trim_tail1 if rules.trim_tail2 is None else rules.trim_tail2,
+        rules.cut_front,
+        rules.cut_tail,
+        rules.cut_right,
+        rules.cut_window_size,
+        PHRED + rules.cut_mean_quality,
+        PHRED + rules.qualified_quality_phred,
+        rules.unqualified_percent_limit,
+        rules.n_base_limit,
+        rules.length_required,
+        rules.length_limit or LONGEST_SHORT_READ,
+        rules.complexity_threshold,
+    )

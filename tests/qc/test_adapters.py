@@ -1,3 +1,5 @@
+"""Adapter detection and trimming: of pairs by their overlap, and of single reads by sequence."""
+
 import gzip
 import random
 
@@ -5,8 +7,8 @@ import pytest
 from support.qc_samples import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths, read_through
 from support.sequences import hard_sample, random_bases, reverse_complement, substituted
 
-from pygpu.qc import detection
-from pygpu.qc.detection import KNOWN_ADAPTERS
+from pygpu.qc.adapters import detection
+from pygpu.qc.adapters.known import KNOWN_ADAPTERS
 
 INSERTS = [*range(1, 260)] * 4
 UNHEARD_OF = random_bases(50, "first adapter"), random_bases(50, "second adapter")

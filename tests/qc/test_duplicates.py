@@ -7,10 +7,10 @@ from support.commands import pygpu
 from support.qc_samples import AS_THEY_ARE, cleaned, read_through, write_mates
 from support.sequences import random_bases, substituted
 
-from pygpu.qc import duplicates
+from pygpu.qc.dedup import near_duplicates
 
 
-def is_copy(copy, original, prefix, mismatches):
+def is_duplicate(copy, original, prefix, mismatches):
     found = 0
     for (_, bases, qualities), (_, others, _) in zip(copy, original, strict=True):
         if len(bases) != len(others) or bases[:prefix] != others[:prefix]:
@@ -29,7 +29,7 @@ def naive_dedup(templates, prefix, mismatches):
 
     kept = []
     for number in sorted(range(len(templates)), key=quality, reverse=True):
-        if not any(is_copy(templates[number], templates[other], prefix, mismatches) for other in kept):
+        if not any(is_duplicate(templates[number], templates[other], prefix, mismatches) for other in kept):
             kept.append(number)
     return [templates[number] for number in sorted(kept)]
 
@@ -99,7 +99,7 @@ def test_a_poor_base_in_the_best_read_erases_no_allele(device, tmp_path):
 def test_an_amplicon_gets_a_warning_only_with_more_mismatches_than_are_looked_up(
     device, tmp_path, monkeypatch, mismatches, warnings
 ):
-    monkeypatch.setattr(duplicates, "SLOW_CLUSTER", 100)
+    monkeypatch.setattr(near_duplicates, "SLOW_CLUSTER", 100)
     paths = write_mates(
         tmp_path, [[(number, random_bases(20, -1000) + random_bases(30, number)) for number in range(400)]]
     )

@@ -1,25 +1,28 @@
-"""What `pygpu qc` reads, refuses and writes; and the same cleaning inside `pygpu map`."""
+"""What `pygpu qc` reads, refuses and writes."""
 
 import gzip
 import json
 import re
 from pathlib import Path
 
-import pysam
 import pytest
-from support.commands import PYGPU, mapped_lines, pygpu, run
-from support.qc_samples import AS_THEY_ARE, cleaned, cleaned_files, ragged_reads, read_through, reads_in, write_mates
-from support.sequences import fastq_text, hard_sample
+from support.commands import PYGPU, pygpu, run
+from support.qc_samples import (
+    AS_THEY_ARE,
+    cleaned,
+    cleaned_files,
+    mixed_mates,
+    read_through,
+    reads_in,
+    write_mates,
+)
+from support.sequences import fastq_text
 
 from pygpu.errors import UsageError
-from pygpu.qc import QcRules, QcSummary, clean_reads, detection, fastq_files
+from pygpu.qc import QcRules, QcSummary, clean_reads, fastq_files
+from pygpu.qc.adapters import detection
 
-MIXED = [
-    ragged + through
-    for ragged, through in zip(
-        (ragged_reads(600, 3), ragged_reads(600, 4)), read_through([*range(200)] * 3, errors=0.01), strict=True
-    )
-]
+MIXED = mixed_mates()
 EVERYTHING = "--cut-tail", "--mask-quality", 5, "--trim-front2", 1, "--keep-unpaired", "--dedup"
 
 
@@ -116,9 +119,8 @@ def test_a_full_disk_is_blamed_on_the_files_that_met_it(tmp_path, monkeypatch):
 
 def test_solexa_qualities_are_refused_by_name(tmp_path):
     paths = write_mates(tmp_path, [[("r", "ACGT", ";@hh")]])
-    assert (
-        "like Solexa's scale, which pygpu cannot convert" in pygpu("qc", *paths, "-o", tmp_path / "s", status=1).stderr
-    )
+    log = pygpu("qc", *paths, "-o", tmp_path / "s", status=1).stderr
+    assert "like Solexa's scale, which pygpu cannot convert" in log
 
 
 def test_an_output_that_cannot_be_replaced_is_named(tmp_path):
@@ -190,30 +192,3 @@ def test_phred_64_files_of_the_fastq_suite_convert_as_published(tmp_path, real_r
         real_reads / "fastq_obf" / f"illumina_full_range_{kind}.fastq.gz" for kind in ("original_illumina", "as_sanger")
     )
     assert cleaned_files(tmp_path, [original], *AS_THEY_ARE, "--phred64").mates == [naive_records(sanger)]
-
-
-@pytest.mark.parametrize("mates", [1, 2])
-def test_map_with_qc_equals_qc_and_then_map(device, tmp_path, mates):
-    reference, *paths = hard_sample(tmp_path, pairs=600)
-    for path, reads in zip(paths, MIXED, strict=True):
-        path.write_text(path.read_text() + fastq_text(reads))
-    rules = "--cut-tail", "--cut-mean-quality", 8, "--mask-quality", 3, "--length-required", 0
-    rules += "--unqualified-percent-limit", 100, "--n-base-limit", 1000  # qc drops a read that fails, and map does not
-    alone = cleaned_files(tmp_path, paths[:mates], *rules)
-    expected = mapped_lines(tmp_path / "a.bam", reference, *sorted(tmp_path.glob("out/*.gz")), "--device", "cpu")
-    options = "--qc", *rules, "--device", device, "--batch-size", "60K"
-    assert mapped_lines(tmp_path / "b.bam", reference, *paths[:mates], *options) == expected
-    metrics = json.loads((tmp_path / "b.mapping.qc.json").read_text())
-    assert metrics["pygpu"].pop("reference") == "hard.fa"
-    assert (metrics | {"findings": []}) == alone.metrics
-    assert alone.metrics["adapter_cutting"]["adapter_trimmed_reads"] > 250
-
-
-def test_a_trimming_option_of_map_needs_qc(tmp_path):
-    assert "--cut-tail needs --qc" in pygpu("map", "a", "b", "-o", tmp_path / "o.bam", "--cut-tail", status=2).stderr
-
-
-@pytest.mark.parametrize("rule", ["best", "all"])
-def test_the_figures_of_map_are_those_of_its_records(device, tmp_path, rule):
-    pygpu("map", *hard_sample(tmp_path), "-o", tmp_path / "o.bam", "--multi-mappers", rule, "--device", device)
-    assert (tmp_path / "o.flagstat").read_text() == pysam.flagstat(str(tmp_path / "o.bam"))

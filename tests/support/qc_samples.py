@@ -13,7 +13,7 @@ NO_FILTERS = "--length-required", 0, "--unqualified-percent-limit", 100, "--n-ba
 AS_THEY_ARE = *NO_FILTERS, "--disable-adapter-trimming", "--disable-trim-poly-g"
 
 
-class Result(NamedTuple):
+class QcOutput(NamedTuple):
     mates: list
     unpaired: list
     metrics: dict
@@ -35,7 +35,7 @@ def cleaned_files(folder, paths, *options):
     pygpu("qc", *paths, "-o", folder / "out" / "s", *options)
     mates = [reads_in(path) for path in sorted(folder.glob("out/s*.gz"))]
     unpaired = mates.pop() if "--keep-unpaired" in options else []
-    return Result(mates, unpaired, json.loads((folder / "out" / "s.json").read_text()))
+    return QcOutput(mates, unpaired, json.loads((folder / "out" / "s.json").read_text()))
 
 
 def cleaned(folder, mates, *options):
@@ -72,3 +72,13 @@ def read_through(inserts, adapters=TRUSEQ, length=100, errors=0.0, seed=0):
 
 def lengths(reads):
     return [len(bases) for _, bases, _ in reads]
+
+
+def mixed_mates():
+    """Return both mates of 600 ragged pairs, and of 600 with inserts of 0 to 199 bases."""
+    ragged, through = (ragged_reads(600, 3), ragged_reads(600, 4)), read_through([*range(200)] * 3, errors=0.01)
+    return [one + other for one, other in zip(ragged, through, strict=True)]
+
+
+def phred(letters):
+    return [ord(letter) - 33 for letter in letters]

@@ -6,7 +6,7 @@ import pytest
 from support.qc_samples import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths
 from support.sequences import reverse_complement
 
-from pygpu.qc import detection
+from pygpu.qc.adapters import detection
 
 RNG = random.Random(0)
 
@@ -144,13 +144,13 @@ def test_a_vectors_site_stays_though_the_kits_adapter_starts_like_it(device, tmp
     ("name", "adapter"), [("illumina_10K", "AGATCGGAAGAGCGGTTCAGCAGG"), ("nextera_100K", "CTGTCTCTTATACACATCTCCGAG")]
 )
 def test_real_adapters_are_learnt_without_the_list(tmp_path, monkeypatch, real_reads, name, adapter):
-    monkeypatch.setattr(detection, "known_adapters", lambda _: [])
+    monkeypatch.setattr(detection, "find_known_adapters", lambda _: [])
     found = cleaned_files(tmp_path, [real_reads / "trim_noref" / f"{name}.fastq.gz"])
     assert [one["sequence"][:24] for one in found.metrics["adapter_cutting"]["adapters"]] == [adapter]
 
 
 def test_a_repeat_in_real_rrbs_reads_is_neither_cut_nor_suspected(tmp_path, monkeypatch, real_reads):
-    monkeypatch.setattr(detection, "known_adapters", lambda _: [])
+    monkeypatch.setattr(detection, "find_known_adapters", lambda _: [])
     monkeypatch.setattr(detection, "_SHARE_TO_WARN_OF", 0)
     found = cleaned_files(tmp_path, [real_reads / "trim_noref" / "SRR24766921_RRBS_R1.fastq.gz"])
     assert (found.metrics["adapter_cutting"]["adapters"], found.metrics["findings"]) == ([], [])

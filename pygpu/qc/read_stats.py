@@ -1,4 +1,8 @@
-"""Describe reads: by cycle, by read, and by how often each sequence comes."""
+"""Read statistics, as in FastQC and fastp: bases and qualities by cycle; length, GC and quality by read; duplication.
+
+Letters are counted eight at a time within a 64-bit word (SWAR). Duplication is estimated from a bottom-k sketch of the
+templates' hashes.
+"""
 
 from typing import NamedTuple
 
@@ -12,30 +16,31 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
-QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # after the counts of A, C, G, T and any other letter
-LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)
-VALUES = LONGEST_SHORT_READ + 2  # the last is for an empty read's GC and quality
-SEQUENCES_KEPT = 1 << 18
-_GROUP = 255  # templates, so that a count fits a byte
+QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # columns by cycle, after those of A, C, G, T and the rest
+LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)  # the histograms by read
+VALUES = LONGEST_SHORT_READ + 2  # in each; the last is for an empty read's GC and quality
+SKETCH_SIZE = 1 << 18  # distinct sequences
+_GROUP_TEMPLATES = 255  # that are counted together, so that a count fits a byte
 
 
 @kernel(grain=64)
 def _count_cycles(
-    item: int, text: Bytes, reads: ReadColumns, size: int, mates: int, eighths: int, counts: Int32s
+    item: int, text: Bytes, reads: ReadColumns, size: int, mates: int, octets: int, counts: Int32s
 ) -> None:
-    """Count eight cycles of one mate in a group. Items go by group, mate and cycle."""
-    cycle, mate, first = item % eighths * 8, item // eighths % mates, item // eighths // mates * mates * _GROUP
+    """Count one octet of cycles, of one mate, over a group of templates. Items go by group, then mate, then octet.
+
+    Each accumulator has a byte for each cycle. Sums of qualities need 16 bits, so `even` and `odd` hold four cycles
+    each. `counts` is [item, cycle, column].
+    """
+    cycle, mate, first = item % octets * 8, item // octets % mates, item // octets // mates * mates * _GROUP_TEMPLATES
     a = c = g = t = present = q20 = q30 = even = odd = 0
-    for row in range(first + mate, min(size, first + mates * _GROUP), mates):
+    for row in range(first + mate, min(size, first + mates * _GROUP_TEMPLATES), mates):
         left = reads.length[row] - cycle
         is_a, is_c, is_g, is_t = bases_in(eight_letters(text, reads.bases[row] + cycle, left))
         a, c, g, t = a + is_a, c + is_c, g + is_g, t + is_t
         word = eight_letters(text, reads.qualities[row] + cycle, left)
-        present, q20, q30 = (
-            present + at_least(word, 1),
-            q20 + at_least(word, PHRED + 20),
-            q30 + at_least(word, PHRED + 30),
-        )
+        present = present + at_least(word, 1)
+        q20, q30 = q20 + at_least(word, PHRED + 20), q30 + at_least(word, PHRED + 30)
         even, odd = even + (word & EVEN_BYTES), odd + ((word >> 8) & EVEN_BYTES)
     for byte in range(8):
         at, shift = (8 * item + byte) * CYCLE_COLUMNS, 8 * byte
@@ -47,7 +52,8 @@ def _count_cycles(
 
 
 @kernel(grain=2048)
-def _measure(template: int, text: Bytes, reads: ReadColumns, mates: int, bins: Int32s, hashes: Int64s) -> None:
+def _measure_template(template: int, text: Bytes, reads: ReadColumns, mates: int, bins: Int32s, hashes: Int64s) -> None:
+    """Hash a template's bases, and give each read its bins, numbered through [mate, measure, value]."""
     hashed = 0
     for mate in range(mates):
         row = template * mates + mate
@@ -70,7 +76,7 @@ def _measure(template: int, text: Bytes, reads: ReadColumns, mates: int, bins: I
     hashes[template] = hashed
 
 
-class Counts(NamedTuple):
+class BatchStats(NamedTuple):
     """Of one batch, on the host."""
 
     by_cycle: Int64s  # [mate, cycle, column]
@@ -78,49 +84,49 @@ class Counts(NamedTuple):
     hashes: Int64s  # of each template's bases
 
 
-def count(backend: Backend, batch: ReadBatch) -> Counts:
+def batch_stats(backend: Backend, batch: ReadBatch) -> BatchStats:
     mates = 1 + batch.paired
     bins, hashes = backend.empty(batch.size * MEASURES, np.int32), backend.empty(batch.templates, np.int64)
-    _measure(backend, batch.templates, batch.text, batch.reads, mates, bins, hashes)
+    _measure_template(backend, batch.templates, batch.text, batch.reads, mates, bins, hashes)
     by_read = backend.tally(bins, mates * MEASURES * VALUES).reshape(mates, MEASURES, VALUES)
-    eighths = -(-int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1)) // 8)
-    items = -(-batch.templates // _GROUP) * mates * eighths
+    octets = -(-int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1)) // 8)
+    items = -(-batch.templates // _GROUP_TEMPLATES) * mates * octets
     counts = backend.empty(items * 8 * CYCLE_COLUMNS, np.int32)
-    _count_cycles(backend, items, batch.text, batch.reads, batch.size, mates, eighths, counts)
-    by_cycle = backend.to_host(counts).reshape(-1, mates, 8 * eighths, CYCLE_COLUMNS).sum(axis=0)
-    return Counts(by_cycle, by_read, backend.to_host(hashes))
+    _count_cycles(backend, items, batch.text, batch.reads, batch.size, mates, octets, counts)
+    by_cycle = backend.to_host(counts).reshape(-1, mates, 8 * octets, CYCLE_COLUMNS).sum(axis=0)
+    return BatchStats(by_cycle, by_read, backend.to_host(hashes))
 
 
-class Profile:
-    """The sum of batches' counts.
+class ReadStats:
+    """The sum of the batches' statistics.
 
-    Copies are counted for the SEQUENCES_KEPT lowest hashes: a fair sample, whatever the order and the batches.
+    Copies are counted only for the SKETCH_SIZE lowest hashes: a fair sample, whatever the order and the batches.
     """
 
     def __init__(self) -> None:
         self.by_cycle = np.zeros((2, LONGEST_SHORT_READ, CYCLE_COLUMNS), np.int64)
         self.by_read = np.zeros((2, MEASURES, VALUES), np.int64)
         self._hashes, self._copies = np.zeros((2, 0), np.int64)
-        self._waiting: list[Int64s] = []
-        self._bound, self._waiting_size = np.iinfo(np.int64).max, 0
+        self._pending: list[Int64s] = []
+        self._bound, self._pending_size = np.iinfo(np.int64).max, 0
 
-    def add(self, counts: Counts) -> None:
-        mates, cycles, _ = counts.by_cycle.shape
-        self.by_cycle[:mates, :cycles] += counts.by_cycle
-        self.by_read[:mates] += counts.by_read
-        self._waiting.append(counts.hashes[counts.hashes <= self._bound])
-        self._waiting_size += len(self._waiting[-1]) + 1
-        if self._waiting_size > SEQUENCES_KEPT:
-            self.copies()
+    def add(self, stats: BatchStats) -> None:
+        mates, cycles, _ = stats.by_cycle.shape
+        self.by_cycle[:mates, :cycles] += stats.by_cycle
+        self.by_read[:mates] += stats.by_read
+        self._pending.append(stats.hashes[stats.hashes <= self._bound])
+        self._pending_size += len(self._pending[-1]) + 1
+        if self._pending_size > SKETCH_SIZE:
+            self.copy_counts()
 
-    def copies(self) -> Int64s:
-        """Return how often each sampled sequence came."""
-        hashes = np.concatenate([self._hashes, *self._waiting])
+    def copy_counts(self) -> Int64s:
+        """Merge the pending hashes into the sketch, and return how often each of its sequences occurred."""
+        hashes = np.concatenate([self._hashes, *self._pending])
         hashes, places = np.unique(hashes, return_inverse=True)
-        copies = np.bincount(places[len(self._hashes) :], minlength=len(hashes))
-        copies[places[: len(self._hashes)]] += self._copies
-        self._hashes, self._copies = hashes[:SEQUENCES_KEPT], copies[:SEQUENCES_KEPT]
-        self._waiting, self._waiting_size = [], 0
-        if len(self._hashes) == SEQUENCES_KEPT:
+        copy_counts = np.bincount(places[len(self._hashes) :], minlength=len(hashes))
+        copy_counts[places[: len(self._hashes)]] += self._copies
+        self._hashes, self._copies = hashes[:SKETCH_SIZE], copy_counts[:SKETCH_SIZE]
+        self._pending, self._pending_size = [], 0
+        if len(self._hashes) == SKETCH_SIZE:
             self._bound = self._hashes[-1]
         return self._copies

@@ -4,6 +4,7 @@ import importlib
 import random
 
 import pytest
+
 from fuzz.__main__ import matching
 
 

@@ -1,5 +1,8 @@
-"""A blocked Bloom filter (Putze, Sanders and Singler 2007): a hash's high bits choose a word, and its low bits two
-bits of that. It may claim a hash that was never added, and never denies one that was."""
+"""A blocked Bloom filter (Putze, Sanders and Singler 2007), with one word to a block.
+
+A hash's high bits choose a word, and its low twelve bits choose two bits of that. The filter may claim a hash that was
+never added, and never denies one that was.
+"""
 
 from typing import NamedTuple
 
@@ -13,7 +16,7 @@ from pygpu.runtime.kernels import Int64s, portable
 
 class Bloom(NamedTuple):
     words: Int64s
-    shift: int
+    shift: int  # a hash, shifted right by so much, is the number of its word
 
 
 def empty_bloom(backend: Backend, bits: int) -> Bloom:

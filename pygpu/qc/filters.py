@@ -1,0 +1,27 @@
+"""fastp's read filters: by the share of poor bases, the number of N, length and complexity."""
+
+from pygpu.formats.ascii import LOWER_CASE_BIT
+from pygpu.formats.bases import N, code_of
+from pygpu.qc.rules import KernelRules
+from pygpu.runtime.kernels import Bytes, portable
+
+# The filter results. A pair has the higher of its reads'.
+PASSED, LOW_COMPLEXITY, TOO_LONG, TOO_SHORT, TOO_MANY_N, LOW_QUALITY = range(6)
+
+
+@portable
+def filter_read(text: Bytes, bases: int, qualities: int, length: int, rules: KernelRules) -> int:
+    """Return the first filter that a trimmed read fails, or PASSED. `bases` and `qualities` are offsets in `text`."""
+    poor = unknown = changes = 0
+    for place in range(length):
+        poor += text[qualities + place] < rules.qualified
+        unknown += code_of(text[bases + place]) >= N
+    if 100 * poor > rules.unqualified_percent * length:
+        return LOW_QUALITY
+    if unknown > rules.most_n:
+        return TOO_MANY_N
+    if not rules.shortest <= length <= rules.longest:
+        return TOO_SHORT if length < rules.shortest else TOO_LONG
+    for place in range(bases + 1, bases + length if rules.complexity else 0):
+        changes += (text[place] | LOWER_CASE_BIT) != (text[place - 1] | LOWER_CASE_BIT)
+    return LOW_COMPLEXITY if 100 * changes < rules.complexity * max(length - 1, 1) else PASSED
