@@ -9,16 +9,17 @@ import pysam
 from benchmarks.support.score_mapping import is_correct
 from benchmarks.support.timing import bwa_mem, parser_for, pygpu_map, scored, simulated
 
-EDGES = 0, 1, 10, 20, 30, 40, 60, 61
+MAPQ_EDGES = 0, 1, 10, 20, 30, 40, 60, 61
 
 
 def calibration(path: Path) -> str:
-    counts = [[0, 0] for _ in EDGES[1:]]
+    """Say, for each range of MAPQ, how many reads are placed wrongly."""
+    counts = [[0, 0] for _ in MAPQ_EDGES[1:]]
     with pysam.AlignmentFile(str(path)) as file:
         for record in file:
             if not (record.is_unmapped or record.is_supplementary):
-                counts[bisect(EDGES, record.mapping_quality) - 1][is_correct(record)] += 1
-    rows = zip(pairwise(EDGES), counts, strict=True)
+                counts[bisect(MAPQ_EDGES, record.mapping_quality) - 1][is_correct(record)] += 1
+    rows = zip(pairwise(MAPQ_EDGES), counts, strict=True)
     return "; ".join(f"MAPQ {low}-{high - 1}: {wrong} of {wrong + right}" for (low, high), (wrong, right) in rows)
 
 
@@ -33,9 +34,8 @@ def main() -> None:
     parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate this kind of library, and map it with auto")
     args = parser.parse_args()
 
-    reads = simulated(args, args.pairs, args.length, args.seed, args.bisulfite, args.divergence)[
-        : 1 if args.single_end else 2
-    ]
+    mates = simulated(args, args.pairs, args.length, args.seed, args.bisulfite, args.divergence)
+    reads = mates[:1] if args.single_end else mates
     results = {"pygpu": args.work / "accuracy.bam"}
     pygpu_map(args, reads, results["pygpu"], "--device", args.device, *["--bisulfite", "auto"] * bool(args.bisulfite))
     if args.bwa:

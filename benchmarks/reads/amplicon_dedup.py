@@ -44,8 +44,8 @@ def main() -> None:
             plain = timed(*command, *reads, "--device", device)
             seconds, *memory = measured([*command, *reads, "--dedup"], device)
             kept = json.loads((folder / "s.json").read_text())["filtering_result"]["passed_filter_reads"] // 2
-            figures = (f"{figure:.1f}" for figure in (plain, seconds, *np.divide(memory, 1e9)))
-            print(device, f"{pairs:,}", *figures, f"{kept:,}", sep="\t", flush=True)
+            cells = (f"{value:.1f}" for value in (plain, seconds, *np.divide(memory, 1e9)))
+            print(device, f"{pairs:,}", *cells, f"{kept:,}", sep="\t", flush=True)
     check_identical(folders[0], folders[1:])
 
 

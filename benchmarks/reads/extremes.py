@@ -10,11 +10,11 @@ from benchmarks.support.simulate_reads import LETTERS
 from benchmarks.support.timing import parser_for, pygpu_map, scored, simulated
 
 CASES = "repeats", "contigs", "large"
-UNITS = {"poly-A": 1, "GGAAT-like": 5, "alpha-like": 171}  # bases
+UNITS = {"poly-A": 1, "GGAAT-like": 5, "alpha-like": 171}  # the bases in each repeat's unit
 Codes = NDArray[np.uint8]
 
 
-def write_fasta(path: Path, contigs: "list[Codes] | NDArray[np.uint8]") -> Path:
+def write_fasta(path: Path, contigs: list[Codes] | Codes) -> Path:
     with path.open("wb") as file:
         for number, codes in enumerate(contigs):
             file.writelines([b">c%d\n" % number, codes.tobytes().translate(LETTERS.tobytes().ljust(256)), b"\n"])
@@ -25,13 +25,13 @@ def random_codes(rng: np.random.Generator, size: int) -> Codes:
     return np.frombuffer(rng.bytes(size), np.uint8) & np.uint8(3)
 
 
-def array_of(rng: np.random.Generator, unit: int, size: int) -> Codes:
+def tandem_array(rng: np.random.Generator, unit: int, size: int) -> Codes:
     """A tandem repeat whose copies differ from the unit at 2 %."""
     codes = np.resize(random_codes(rng, unit) * (unit > 1), size)
     return np.where(rng.random(size) < 0.027, random_codes(rng, size), codes).astype(np.uint8)
 
 
-def run(args: argparse.Namespace, name: str, contigs: "list[Codes] | NDArray[np.uint8]") -> None:
+def run(args: argparse.Namespace, name: str, contigs: list[Codes] | Codes) -> None:
     case = argparse.Namespace(**vars(args) | {"reference": write_fasta(args.work / f"{name}.fa", contigs)})
     output = args.work / "extreme.bam"
     seconds = pygpu_map(case, simulated(case, args.pairs), output, "--device", args.device)
@@ -50,7 +50,7 @@ def main() -> None:
         run(args, "unique-10M", [random_codes(rng, 10**7)])
         for name, unit in UNITS.items():
             for megabases in 1, 10:
-                run(args, f"{name}-{megabases}M", [array_of(rng, unit, megabases * 10**6)])
+                run(args, f"{name}-{megabases}M", [tandem_array(rng, unit, megabases * 10**6)])
     if "contigs" in args.cases:
         run(args, "100000-contigs", random_codes(rng, 4000 * 10**5).reshape(-1, 4000))
     if "large" in args.cases:

@@ -11,13 +11,13 @@ from benchmarks.support.timing import parser_for, simulated, stored_index
 from pygpu.mapping import Lane, map_reads
 from pygpu.runtime.kernels import KERNELS
 
-STAGES = {  # by the first of these that a kernel's name holds
+STAGES = {  # a kernel belongs to the first stage with a string that its name holds
     "copies to and from the host": ("Memcpy HtoD", "Memcpy DtoH"),
-    "parsing": ("fastq", "mapping.strands"),
-    "seeds": ("mapping.anchors", "mapping.seeds"),
-    "ungapped scores": ("mapping.candidates",),
-    "gapped alignment": ("align.", "mapping.extension", "mapping.rescue", "mapping.alignments", "mapping.starts"),
-    "BAM records": ("mapping.records", "mapping.tallies", "mapping.duplicates", "mapping.optical", "bam_index"),
+    "parsing": ("fastq", "short.read_packing"),
+    "seeds": ("index.syncmers", "short.seeding"),
+    "ungapped scores": ("short.candidates",),
+    "gapped alignment": ("align.", "short.extension", "short.rescue", "short.traceback", "short.start_correction"),
+    "BAM records": ("alignments.", "bam.index"),
     "pairing and MAPQ": ("mapping.",),
     "compression": ("deflate", "bgzf"),
     "sorting": ("Sort", "sort"),
@@ -34,7 +34,7 @@ def main() -> None:
         lanes, output = [Lane(reads[0], reads[1])], args.work / "speed.bam"
         map_reads(args.reference, lanes, output, index=index, device="cuda", threads=args.threads)
     events = [event for event in profile.profiler.kineto_results.events() if event.device_type().name == "CUDA"]
-    loaded = max(event.start_ns() for event in events if "_sum_tile" in event.name())
+    loaded = max(event.start_ns() for event in events if "_sum_tile" in event.name())  # the index's checksum
     by_symbol, by_kernel, by_stage = Counter[str](), Counter[str](), Counter[str]()
     for event in events:
         by_symbol[event.name()] += event.duration_ns() * (event.start_ns() > loaded)

@@ -1,4 +1,4 @@
-"""Simulate reads that run through their fragments into an adapter, and judge where each trimmer cuts them."""
+"""Simulate reads that run through their fragments into an adapter, and score where each trimmer cuts them."""
 
 import gzip
 import sys
@@ -45,7 +45,7 @@ def kept_lengths(path: Path, pairs: int) -> Any:
 
 
 def trimmers(args: Any, reads: list[Path], adapters: tuple[str, str], outputs: list[Path]) -> dict[str, list[Any]]:
-    """All have their filters and poly-G trimming off, so that only adapter removal is judged."""
+    """All have their filters and poly-G trimming off, so that only adapter removal is scored."""
     paired, given = len(reads) == 2, [adapter[:33] for adapter in adapters]
     pygpu = [sys.executable, "-m", "pygpu", "qc", *reads, "-o", args.work / "cut", "--length-required", 0]
     pygpu += ["--unqualified-percent-limit", 100, "--disable-trim-poly-g"]

@@ -21,11 +21,10 @@ def main() -> None:
     parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library")
     args = parser.parse_args()
     reads, output, digests = simulated(args, args.pairs, library=args.bisulfite), args.work / "same.bam", set()
+    bisulfite = ["--bisulfite", "auto"] if args.bisulfite else []
     for device in args.devices:
         for options in [], ["--threads", "1"], ["--batch-size", "200K", "--memory", "20M"]:
-            pygpu_map(
-                args, reads, output, "--device", device, *options, *["--bisulfite", "auto"] * bool(args.bisulfite)
-            )
+            pygpu_map(args, reads, output, "--device", device, *options, *bisulfite)
             digests.add(found := digest(output))
             print(found, device, *options)
     sys.exit("the records differ" if len(digests) > 1 else 0)

@@ -21,7 +21,7 @@ Variant = tuple[int, str, str]  # its 1-based position, the reference's allele a
 
 
 def plant(bases: str, start: int, end: int, rng: np.random.Generator) -> tuple[list[Variant], list[str]]:
-    """Return variants, a quarter of them indels of any length, and two haplotypes. A third are on both."""
+    """Return variants, a quarter of them indels of any length, and two haplotypes. A third are homozygous."""
     variants, haplotypes, done = [], ["", ""], start
     for at in range(start, end - SPACING, SPACING):
         at += int(rng.integers(SPACING - 2 * LONGEST_INDEL))
@@ -84,10 +84,8 @@ def main() -> None:
     donor.write_text("".join(f">{n}\n{text}\n" for n, text in enumerate([*haplotypes, rearranged, rearranged])))
     header = f"##fileformat=VCFv4.2\n##contig=<ID={contig}>\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
     planted.write_text(header + "".join(f"{contig}\t{at}\t.\t{old}\t{new}\t99\t.\t.\n" for at, old, new in variants))
-    of_donor, pairs = (
-        argparse.Namespace(work=args.work, reference=donor),
-        (args.bases + 4 * MOVED) * DEPTH // 2 // LENGTH,
-    )
+    of_donor = argparse.Namespace(work=args.work, reference=donor)
+    pairs = (args.bases + 4 * MOVED) * DEPTH // 2 // LENGTH
     reads = simulated(of_donor, pairs, LENGTH, args.seed, divergence=0)
 
     ours, theirs, calls = (args.work / name for name in ("variants.bam", "variants-bwa.bam", "calls.vcf"))

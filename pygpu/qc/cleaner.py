@@ -111,12 +111,12 @@ class Cleaner:
     ) -> Generator[Result]:
         """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch."""
         backend = self._backend
-        sample, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
-        if not sample:
+        first_reads, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
+        if not first_reads:
             return
-        check_mates(backend, sample, lane)
+        check_mates(backend, first_reads, lane)
         with backend.timed("detecting adapters"):
-            adapters, poly_g = self._learn(sample, lane)
+            adapters, poly_g = self._learn(first_reads, lane)
 
         def process(batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
             before = batch_stats(backend, batch)
@@ -130,7 +130,7 @@ class Cleaner:
             self.histograms += histograms
             self.masked_bases += masked
             yield result
-        _report_low_pass_rate(lane, self.histograms[FILTER_RESULT] - earlier_results, sample[0].paired)
+        _report_low_pass_rate(lane, self.histograms[FILTER_RESULT] - earlier_results, first_reads[0].paired)
 
     def every_read(self, cleaned: Cleaned) -> ReadBatch:
         """Return all of a batch's reads, trimmed, for a mapper. Each is flagged by its own result, not its mate's."""
@@ -139,12 +139,12 @@ class Cleaner:
         _flag_failed(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
         return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
 
-    def _learn(self, sample: Sequence[ReadBatch], lane: str) -> tuple[AdapterPatterns, bool]:
+    def _learn(self, first_reads: Sequence[ReadBatch], lane: str) -> tuple[AdapterPatterns, bool]:
         """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""
-        rules, paired = self.rules, sample[0].paired
+        rules, paired = self.rules, first_reads[0].paired
         if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
-        mates = [take_sample(self._backend, sample, mate) for mate in range(1 + paired)]
+        mates = [take_sample(self._backend, first_reads, mate) for mate in range(1 + paired)]
         poly_g = any(map(has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:
             logger.info("%s: reads have poly-G tails, which will be cut", lane)
@@ -152,7 +152,7 @@ class Cleaner:
 
         options = rules.adapter_sequence, rules.adapter_sequence_r2 or rules.adapter_sequence
         given = [[one.upper() for one in own] if own or rules.disable_adapter_trimming else None for own in options]
-        lists = detection.detect_adapters(self._backend, sample, mates, given, lane)
+        lists = detection.detect_adapters(self._backend, first_reads, mates, given, lane)
         for mate, sequences in enumerate(lists.adapters):
             source = "given" if options[mate] else "detected"
             for sequence in sequences:
@@ -186,9 +186,8 @@ class Cleaner:
         if rules.mask_quality:  # `clipped` keeps the unmasked text
             batch = batch._replace(text=text.copy())
         passed = _trimmed_rows(backend, batch, rows, cuts.start, cuts.end)
-        unpaired = _trimmed_rows(
-            backend, batch, backend.where(destinations == UNPAIRED), cuts.start, cuts.end
-        )._replace(paired=False)
+        unpaired_rows = backend.where(destinations == UNPAIRED)
+        unpaired = _trimmed_rows(backend, batch, unpaired_rows, cuts.start, cuts.end)._replace(paired=False)
         for part in (unpaired, passed) if rules.mask_quality else ():
             counts = backend.empty(part.size, np.int32)
             mask_poor_bases(backend, part.size, part.text, part.reads, rules.mask_quality, counts)

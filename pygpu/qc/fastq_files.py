@@ -107,6 +107,6 @@ def _without_duplicates(
         kept = batch.rows(backend.where(backend.to_device(flags) == 0))
         return encode_fastq(backend, kept), batch_stats(backend, kept)
 
-    for texts, more in backend.map(process, numbered(batches)):
-        stats.add(more)
+    for texts, of_batch in backend.map(process, numbered(batches)):
+        stats.add(of_batch)
         yield texts

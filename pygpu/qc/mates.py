@@ -21,10 +21,10 @@ def _flag_identical(pair: int, text: Bytes, reads: ReadColumns, identical: Bytes
     identical[pair] = length > 0 and same_text(text, reads.bases[2 * pair], reads.bases[2 * pair + 1], length)
 
 
-def check_mates(backend: Backend, sample: Sequence[ReadBatch], lane: str) -> None:
+def check_mates(backend: Backend, first_reads: Sequence[ReadBatch], lane: str) -> None:
     """Fail a lane if most of its first pairs have equal mates. Real mates are read from opposite strands."""
     pairs = identical = 0
-    for batch in (batch for batch in sample if batch.paired):
+    for batch in (batch for batch in first_reads if batch.paired):
         flags = backend.empty(batch.templates, np.uint8)
         _flag_identical(backend, batch.templates, batch.text, batch.reads, flags)
         pairs, identical = pairs + batch.templates, identical + len(backend.where(flags))

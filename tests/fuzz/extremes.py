@@ -1,4 +1,4 @@
-"""Sequences and networks that are sound, but as short, empty, even or repetitive as they can be."""
+"""Sequences and networks that are valid, but as short, empty, uniform or repetitive as they can be."""
 
 from itertools import combinations, pairwise
 
@@ -14,7 +14,7 @@ def length(rng, shortest, longest):
 
 
 def sequence(rng, size, letters="ACGT", unknown="N"):
-    """A repeat's unit may be the whole, and `unknown` may take any stretch of it."""
+    """Return a tandem repeat or, as often, a random sequence. A run of `unknown` may replace any part of it."""
     unit = "".join(rng.choices(letters, k=rng.choice([1, 2, 3, 40, size, size, size, size]) or 1))
     text = (unit * (size // len(unit) + 1))[:size]
     low, high = sorted(rng.choice([0, size, rng.randint(0, size)]) for _ in "lh")
@@ -22,7 +22,7 @@ def sequence(rng, size, letters="ACGT", unknown="N"):
 
 
 def edited(rng, text, letters="ACGT"):
-    """Edits favour the very ends."""
+    """Apply a few substitutions and indels, often at the very ends."""
     for _ in range(rng.choice([0, 0, 1, 2, 6])):
         at = rng.choice([0, max(len(text) - 1, 0), len(text), *[rng.randint(0, len(text))] * 3])
         lost, gained = rng.choice([(1, 1), (1, 1), (1, 0), (0, 1), (length(rng, 0, 100), 0), (0, length(rng, 0, 100))])
@@ -40,7 +40,7 @@ def genome(rng):
 
 
 def fragment(rng, contigs, size):
-    """It may end exactly where a contig does, or run on into the next one, or round the reference's ends."""
+    """Return bases of either strand, which may end with a contig, run into the next, or wrap round to the first."""
     chosen = rng.randrange(len(contigs))
     circle = "".join((list(contigs.values()) * 2)[chosen : chosen + len(contigs)])
     own = len(list(contigs.values())[chosen])
@@ -50,7 +50,7 @@ def fragment(rng, contigs, size):
 
 
 def qualities(rng, size):
-    """The first is too low for Phred+64."""
+    """The first quality is too low for Phred+64, so the scale is never in doubt."""
     return ("5" + "".join(rng.choices(rng.choice(["!", "~", "I", "!#5I~"]), k=size)))[:size]
 
 

@@ -1,4 +1,4 @@
-"""`qc`: each read that is kept is a stretch of the one that was given, however the run is cut up."""
+"""`qc`: each read that is kept is a substring of the one that was given, with any threads, batches and memory."""
 
 from support.qc_samples import TRUSEQ, reads_in, write_mates
 from support.sequences import reverse_complement

@@ -53,9 +53,8 @@ def _overhang_score(bits: Int64s, mate: int, insert: int, length: int, adapters:
     for part in OVERHANGS + mate, KITS:
         for row in range(adapters.first[part], adapters.first[part + 1]):
             wrong = mismatch_bits(bits, origin, insert, adapters.low[row], adapters.high[row])
-            best = max(
-                best, log_odds(reliable & adapters.called[row], wrong, reliable) + WORST_SUPPORT * int(part == KITS)
-            )
+            score = log_odds(reliable & adapters.called[row], wrong, reliable)
+            best = max(best, score + WORST_SUPPORT * int(part == KITS))
     return best
 
 
@@ -68,9 +67,8 @@ def _overlap_score(bits: Int64s, first: int, second: int, size: int) -> tuple[in
     score = mismatches = 0
     for done in range(0, size, 64):
         one, other = first + done, second + done
-        wrong = mismatch_bits(
-            bits, _FIRST, one, window(bits, _REVERSED, LOW, other), window(bits, _REVERSED, HIGH, other)
-        )
+        low, high = window(bits, _REVERSED, LOW, other), window(bits, _REVERSED, HIGH, other)
+        wrong = mismatch_bits(bits, _FIRST, one, low, high)
         compared = window(bits, _FIRST, CALLED, one) & window(bits, _REVERSED, CALLED, other)
         reliable = window(bits, _FIRST, RELIABLE, one) & window(bits, _REVERSED, RELIABLE, other)
         score += log_odds(compared, wrong, reliable)
@@ -91,12 +89,11 @@ def _find_insert(bits: Int64s, length1: int, length2: int, adapters: AdapterPatt
     for insert in range(max(length1, length2, length1 + length2 - OVERLAP_SCORE // MATCH), -1, -1):
         first, second = max(0, insert - length2), max(0, length2 - insert)
         size = min(length1 - first, length2 - second)
-        wrong = (
-            mismatch_bits(bits, _FIRST, first, low2, high2)
-            if first
-            else mismatch_bits(bits, _REVERSED, second, low1, high1)
-        )
-        # A quick test on the first 64 bases: give up a size with over 40 % mismatches and one more.
+        if first:
+            wrong = mismatch_bits(bits, _FIRST, first, low2, high2)
+        else:
+            wrong = mismatch_bits(bits, _REVERSED, second, low1, high1)
+        # A quick test on the first 64 bases: give up a size whose mismatches exceed 40 % by more than one.
         if 5 * count_ones(wrong & first_bits(size)) > 2 * min(size, 64) + 5:
             continue
         score, mismatches = _overlap_score(bits, first, second, size)

@@ -34,13 +34,10 @@ _NOWHERE = 1 << 30
 def adapter_score(bits: Int64s, origin: int, start: int, adapters: AdapterPatterns, row: int) -> int:
     """Score the adapter in `row` against the read from `start` on: all of it or, if better, only its stem."""
     wrong = mismatch_bits(bits, origin, start, adapters.low[row], adapters.high[row])
-    compared, reliable = (
-        window(bits, origin, CALLED, start) & adapters.called[row],
-        window(bits, origin, RELIABLE, start),
-    )
-    return max(
-        log_odds(compared, wrong, reliable), log_odds(compared & first_bits(STEM), wrong, reliable) - STEM_PENALTY
-    )
+    compared = window(bits, origin, CALLED, start) & adapters.called[row]
+    reliable = window(bits, origin, RELIABLE, start)
+    whole, stem = log_odds(compared, wrong, reliable), log_odds(compared & first_bits(STEM), wrong, reliable)
+    return max(whole, stem - STEM_PENALTY)
 
 
 @portable

@@ -35,9 +35,9 @@ _SHORTEST_ADAPTER = 2 * K  # of an adapter's bases that the reads must agree on
 _TO_FLOW_CELL, _TO_NO_SIGNAL = 56, 90  # the most bases from an adapter's start to each
 _LONGEST_ADAPTER = 70  # with its index and the flow cell's end
 _MOST_VARIED = 20  # the most of those that may vary, as an index and a UMI do
-_SHORTEST_FRAGMENT = 15
+_SHORTEST_FRAGMENT = 15  # bases; fewer before a sequence look like a primer's spacer
 _LONGEST_SPACER = 40
-_MOST_OVERHANGS = 8
+_MOST_OVERHANGS = 8  # that are kept for each mate
 _FEWEST_PAIRS = 100  # whose overhangs must start alike for their consensus to be taken
 _FEWEST_READS = 20  # that a consensus, a distance or a variety of fragments must rest on
 
@@ -151,7 +151,7 @@ def _typical_distance(sample: KmerSample, places: Int64s, kmers: Int64s) -> int 
 def _ends_the_molecule(sample: KmerSample, places: Int64s, like_spacers: bool) -> bool:
     """Say whether P5 or P7 follows within an adapter's length or, if neither shows, no signal to the reads' end.
 
-    No signal proves nothing if the places are `like_spacers`: many of them early in their reads.
+    The second is no proof if the places are `like_spacers`, that is, if many come early in their reads.
     """
     flow_cell = _typical_distance(sample, places, np.concatenate([kmers_in(end) for end in FLOW_CELL_ENDS]))
     if flow_cell is not None:
@@ -166,7 +166,7 @@ def _ends_the_molecule(sample: KmerSample, places: Int64s, like_spacers: bool) -
 
 
 def _outlasts_any_adapter(sample: KmerSample, places: Int64s) -> bool:
-    """Say if the reads agree for longer than any adapter, as in a gene's constant region or a transposon."""
+    """Say whether the reads agree for longer than any adapter, as in a gene's constant region or a transposon."""
     bases, agreed = _consensus(sample.bases_at(places, _LONGEST_ADAPTER + 2))
     no_signal = np.bincount(bases[-K:]).max() >= K - 2
     return bool(agreed[-1] and (~agreed).sum() <= 3 and not no_signal)
@@ -190,9 +190,9 @@ def _classify(
     It is proven if reads end inside it at every fragment size, or if the molecule's end follows it.
     """
     places = places[np.unique(sample.locate(places)[0], return_index=True)[1]]
-    if not _follows_many_fragments(sample, places) or not (
-        sequence := _exact_consensus(sample.bases_at(places, COMPARED_BASES))
-    ):
+    if not _follows_many_fragments(sample, places):
+        return None
+    if not (sequence := _exact_consensus(sample.bases_at(places, COMPARED_BASES))):
         return None
     kmers, (rows, cycles) = kmers_in(sequence), sample.locate(places)
     if not _is_true_start(spectrum, kmers) or 5 * spectrum.counts_of(reverse_complement(kmers[:1]))[0] > len(places):
@@ -212,9 +212,8 @@ def _classify(
     alike = _amplicon_share(sample, places)
     ending = int((ending_inside > _LONGEST_SPACER * like_spacers).sum())
     at_every_size = ending >= max(12, 10 * starting_inside) and alike < 0.1
-    if (at_every_size and not _outlasts_any_adapter(sample, places)) or _ends_the_molecule(
-        sample, places, like_spacers
-    ):
+    read_through = at_every_size and not _outlasts_any_adapter(sample, places)
+    if read_through or _ends_the_molecule(sample, places, like_spacers):
         return AdapterCandidate(sequence, len(places) / len(sample.lengths), proven=True)
     if like_spacers or alike > 0.8 or np.bincount(fragments).max() > 0.8 * len(fragments):
         return None
@@ -233,7 +232,7 @@ def adapter_in_single_reads(sample: KmerSample, known: Sequence[str]) -> Adapter
 
 
 def _overhang_places(sample: KmerSample, inserts: Int32s) -> Int64s:
-    """Return the place of the first base after the insert, in each read that is longer than its pair's."""
+    """Return the place of the first base after the insert, in each read that is longer than its insert."""
     rows = np.flatnonzero((inserts != UNKNOWN_INSERT) & (inserts < sample.lengths))
     return rows * sample.codes.shape[1] + inserts[rows]
 

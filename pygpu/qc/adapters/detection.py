@@ -6,9 +6,7 @@ import numpy as np
 
 from pygpu.qc.adapters import de_novo
 from pygpu.qc.adapters.by_overlap import find_inserts
-from pygpu.qc.adapters.kmer_sample import (
-    KmerSample,
-)
+from pygpu.qc.adapters.kmer_sample import KmerSample
 from pygpu.qc.adapters.known import KNOWN_ADAPTERS, find_known_adapters, genomic_sites
 from pygpu.qc.adapters.patterns import AdapterLists, pack_adapters
 from pygpu.reads.batch import ReadBatch

@@ -61,9 +61,8 @@ def take_sample(backend: Backend, batches: Sequence[ReadBatch], mate: int) -> Km
     width, parts = max(int(backend.to_host(batch.reads.length).max()) for batch in batches) + COMPARED_BASES, []
     for batch in batches:
         cells = batch.templates * width
-        part = KmerSample(
-            backend.empty(cells, np.uint8), *(backend.empty(n, np.int32) for n in (cells, batch.templates))
-        )
+        codes, kmers = backend.empty(cells, np.uint8), backend.empty(cells, np.int32)
+        part = KmerSample(codes, kmers, backend.empty(batch.templates, np.int32))
         _list_kmers(backend, batch.templates, batch.text, batch.reads, mate, 1 + batch.paired, width, part)
         parts.append([backend.to_host(column) for column in (part.codes, part.kmers, part.lengths)])
     codes, kmers, lengths = map(np.concatenate, zip(*parts, strict=True))

@@ -80,6 +80,7 @@ def find_known_adapters(sample: KmerSample) -> list[str]:
     kmers = sample.kmer_at(places)
     copies = [places[:0], *(_outside_sites(sample, kmer, places[kmers == kmer]) for kmer in np.unique(kmers))]
     found = sample.bases_at(np.concatenate(copies), COMPARED_BASES)[:, None]
+    # A match scores 1 and a mismatch -3. A read counts only if it fits for five bases beyond the first k-mer.
     scores = (np.where(found == patterns, 1, -3) * ((found < N) & (patterns < N))).sum(axis=2)
     counts = np.bincount(scores.argmax(axis=1)[scores.max(axis=1) >= K + 5], minlength=len(adapters))
     # QIAseq's adapter holds the linker, and a fragment that ends in AA makes the linker read as QIAseq's.

@@ -3,7 +3,8 @@
 - The *key* is a hash of the mates' lengths and prefixes, which duplicates share.
 - The *label* has the template's number above RANK_BITS of rank. The rank is the sum of its qualities, counted down from
   the highest number that fits, so the best template has the lowest.
-- The *data* is the packed template, in 64-bit words:
+
+The *data* is the packed template, in 64-bit words:
 
   | the lengths, 16 bits each | each mate's 4-bit codes, from a new word | a flag word for every four of those |
 

@@ -174,9 +174,8 @@ def _looking_up_is_quicker(current: _Round, row: int) -> bool:
     for number in range(base_word_count(current.words[start])):
         changes += 3 * count_ones(low_quality_flags(current.words, start, number))
     look_ups = changes * changes // 2 if current.mismatches == MOST_CHANGES else changes * current.mismatches
-    return current.mismatches <= MOST_CHANGES and look_ups < _LOOK_UPS_PER_COMPARISON * (
-        row - current.first[row] - _LEADERS
-    )
+    comparisons = row - current.first[row] - _LEADERS
+    return current.mismatches <= MOST_CHANGES and look_ups < _LOOK_UPS_PER_COMPARISON * comparisons
 
 
 @kernel(grain=256)
