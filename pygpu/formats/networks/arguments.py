@@ -1,6 +1,6 @@
-"""Take the lists and arrays that a caller may hold as something else: pandas objects, dictionaries or sets.
+"""Convert the arguments that should be lists or arrays, but may be pandas objects, dictionaries or sets.
 
-pandas is not imported. Its objects are known by their `index` and `iloc`.
+One that could be read in two ways, such as by position or by index, is refused.
 """
 
 from collections.abc import Hashable, Iterable, KeysView, Mapping, Sequence, Set
@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from pygpu.errors import UsageError
-
-
-def is_pandas(given: object) -> bool:
-    return hasattr(given, "iloc") and hasattr(given, "index")
+from pygpu.formats.pandas_objects import is_pandas
 
 
 def _counts_from_zero(keys: Iterable[Hashable]) -> bool:
