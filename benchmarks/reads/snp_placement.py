@@ -3,7 +3,7 @@
 Flanks have 50 + 50 bases from anywhere in the reference that has no N, repeats included, on either strand. One flank
 base in 100 is substituted, and one probe in 10 has an indel of 1 to 5 bases anywhere in its flanks. One marker in 10 is
 an insertion or a deletion of 1 to 10 bases. Alleles come in either order, and no chromosome is stated.
-A probe is placed rightly if its contig, POS, REF and ALT are the truth's, left-aligned, and so is its strand.
+A probe is placed correctly if its contig, POS, REF and ALT are the truth's, left-aligned, and so is its strand.
 
     python -m benchmarks.reads.snp_placement ref.fa work --devices cpu cuda
 """
@@ -31,6 +31,7 @@ def _spelled(codes: np.ndarray) -> list[str]:
 
 
 def _left_aligned(bases: str, start: int, ref: str, alt: str) -> tuple[int, str, str]:
+    """Take a 0-based start and alleles that may be empty. Return VCF's POS, REF and ALT."""
     while not (ref and alt) or ref[-1] == alt[-1]:
         if ref and alt:
             ref, alt = ref[:-1], alt[:-1]

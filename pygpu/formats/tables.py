@@ -1,14 +1,19 @@
-"""Format tab-separated tables in a kernel."""
+"""Write tab-separated tables, with a kernel that formats one row for each item.
+
+Rows differ in length, so each such kernel runs twice: to measure them and then, after a prefix sum, to write them.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.ascii import DOT, MINUS, NEWLINE, TAB
+from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal
+from pygpu.formats.device_strings import DeviceStrings, put_string, upload_packed
 from pygpu.formats.fasta.sequence_batch import Texts, joined_texts, prefix_sum
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, Kernel, kernel, portable
@@ -17,7 +22,6 @@ _PIECE_ROWS = 1 << 18
 _MISSING = -(1 << 62)
 _NAN = int.from_bytes(b"NaN", "little")
 _QUOTED = re.compile('["\t\n\r]')
-_TAB, _NEWLINE, _MINUS, _POINT = b"\t\n-."
 
 
 class Labels(NamedTuple):
@@ -28,27 +32,31 @@ class Labels(NamedTuple):
 
 
 class Numbers(NamedTuple):
+    """A column of numbers, rounded half up to `decimals` places."""
+
     values: NDArray[Any]
     decimals: int = 0
 
 
-class _Cells(NamedTuple):
-    values: Int64s  # column after column: numbers times their scale, or labels' numbers
+class _TablePiece(NamedTuple):
+    values: Int64s  # column after column: numbers times their scale, or rows of `labels`
     scales: Int64s  # by column: a power of ten, or 0 for labels
-    text: Bytes
-    label_edges: Int64s
+    labels: DeviceStrings
     rows: int
     columns: int
 
 
 def as_text(name: str) -> str:
-    """Keep a spreadsheet from taking a name for a formula, and any reader from taking its quotes for the table's."""
+    """Escape a name for a table's cell.
+
+    One that a spreadsheet would run as a formula gets a `'` in front. One with a quote, a tab or a line end is quoted.
+    """
     name = "'" + name if name.startswith(("=", "+", "-", "@")) else name
     return '"' + name.replace('"', '""') + '"' if _QUOTED.search(name) else name
 
 
 def all_as_text(names: Sequence[str]) -> Texts:
-    """Apply `as_text` to many names, with no loop over them if none would change."""
+    """Escape many names for cells, with no loop over them if none would change."""
     texts = Texts.of(names)
     firsts, whole = texts.text[texts.offsets[:-1][np.diff(texts.offsets) > 0]].tobytes(), texts.text.tobytes()
     if any(sign in firsts for sign in b"=+-@") or any(sign in whole for sign in b'"\t\n\r'):
@@ -58,24 +66,24 @@ def all_as_text(names: Sequence[str]) -> Texts:
 
 @portable
 def put_number(data: Bytes, cursor: int, value: int, scale: int) -> int:
-    """Write value / scale, which is a power of ten, with all its decimals."""
+    """Write the fixed-point number value / scale with all its decimals. `scale` is a power of ten."""
     if value == _MISSING:
         return put_bytes(data, cursor, _NAN, 3)
     if value < 0:
-        cursor, value = put_byte(data, cursor, _MINUS), -value
+        cursor, value = put_byte(data, cursor, MINUS), -value
     cursor = put_decimal(data, cursor, value // scale)
     if scale == 1:
         return cursor
     # The leading 1 keeps the fraction's zeros, and the point then takes its place.
     end = put_decimal(data, cursor, scale + value % scale)
-    put_byte(data, cursor, _POINT)
+    put_byte(data, cursor, DOT)
     return end
 
 
 def encode_rows(backend: Backend, put: Kernel[Any], rows: int, *arguments: Any) -> tuple[Bytes, Int64s]:
-    """Run a kernel that ends in `measuring, places, data`: once to measure its rows, and once to write them.
+    """Run a kernel whose last arguments are `measuring, places, data`, and return its rows and their prefix sums.
 
-    Return them, and where each starts, followed by the total.
+    When `measuring`, it must set places[row] to the row's size. Otherwise it writes the row at data[places[row]].
     """
     sizes = backend.empty(rows, np.int64)
     put(backend, rows, *arguments, True, sizes, backend.empty(0, np.uint8))
@@ -85,18 +93,29 @@ def encode_rows(backend: Backend, put: Kernel[Any], rows: int, *arguments: Any) 
     return data, places
 
 
+def encode_pieces(backend: Backend, put: Kernel[Any], items: Int64s, *arguments: Any) -> Iterator[Bytes]:
+    """Yield a row for each of `items`, in pieces of bounded size. The kernel gets a piece's items, then `arguments`."""
+    for first in range(0, len(items), _PIECE_ROWS):
+        piece = items[first : first + _PIECE_ROWS]
+        yield encode_rows(backend, put, len(piece), piece, *arguments)[0]
+
+
+@portable
+def end_cell(data: Bytes, cursor: int, column: int, columns: int) -> int:
+    """Write a tab or, after the last column, a newline."""
+    return put_byte(data, cursor, TAB if column + 1 < columns else NEWLINE)
+
+
 @kernel()
-def _put_row(row: int, cells: _Cells, measuring: bool, places: Int64s, data: Bytes) -> None:
-    """Write a row at its place or, when measuring, set that to its size."""
+def _put_row(row: int, cells: _TablePiece, measuring: bool, places: Int64s, data: Bytes) -> None:
     cursor = MEASURING if measuring else places[row]
     for column in range(cells.columns):
         value = cells.values[column * cells.rows + row]
         if cells.scales[column]:
             cursor = put_number(data, cursor, value, cells.scales[column])
         else:
-            start = cells.label_edges[value]
-            cursor = put_text(data, cursor, cells.text, start, cells.label_edges[value + 1] - start)
-        cursor = put_byte(data, cursor, _TAB if column + 1 < cells.columns else _NEWLINE)
+            cursor = put_string(data, cursor, cells.labels, value)
+        cursor = end_cell(data, cursor, column, cells.columns)
     if measuring:
         places[row] = cursor - MEASURING
 
@@ -107,8 +126,7 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
     first_labels = prefix_sum(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
     joined = joined_texts(labels)
-    shared = scales, joined.text, joined.offsets
-    on_device = [backend.to_device(array) for array in shared]
+    shared = backend.to_device(scales), upload_packed(backend, joined.text, joined.offsets)
     for first in range(0, len(columns[0].values), _PIECE_ROWS):
         parts = [column.values[first : first + _PIECE_ROWS] for column in columns]
         values = np.empty((len(columns), rows := len(parts[0])), np.int64)
@@ -119,12 +137,17 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
                 target[:] = np.where(np.isnan(part), _MISSING, np.floor(part * scale + 0.5))
             else:
                 target[:] = part + first_label
-        cells = _Cells._make([backend.to_device(values.ravel()), *on_device, rows, len(columns)])
+        cells = _TablePiece(backend.to_device(values.ravel()), *shared, rows, len(columns))
         yield encode_rows(backend, _put_row, rows, cells)[0]
 
 
-def write_table(backend: Backend, path: Path, columns: Sequence[Labels | Numbers], titles: Sequence[str] = ()) -> None:
+def write_text(backend: Backend, path: Path, pieces: Iterable[Bytes], titles: Sequence[str] = ()) -> None:
+    """Write a line of titles, if there are any, and then pieces of text from the device."""
     with path.open("wb") as file:
         if titles:
             file.write("\t".join(titles).encode() + b"\n")
-        file.writelines(backend.to_host(piece).data for piece in format_table(backend, columns))
+        file.writelines(backend.to_host(piece).data for piece in pieces)
+
+
+def write_table(backend: Backend, path: Path, columns: Sequence[Labels | Numbers], titles: Sequence[str] = ()) -> None:
+    write_text(backend, path, format_table(backend, columns), titles)

@@ -10,6 +10,7 @@ from pygpu.errors import check_choice, check_range
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
+from pygpu.formats.vcf.writing import check_contig_names
 from pygpu.mapping.index.files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
@@ -17,27 +18,28 @@ from pygpu.run_log import logged_run
 from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
-from pygpu.snps import findings
-from pygpu.snps.circle import close_circle
-from pygpu.snps.conflicts import StatedChromosomes, placed_hits
-from pygpu.snps.files import check_contigs, write_files
-from pygpu.snps.markers import parse_markers
-from pygpu.snps.metrics import SnpSummary, summarise
 from pygpu.snps.outcomes import PLACED, TIED
-from pygpu.snps.placer import Placer
-from pygpu.snps.plink import choose_lists
-from pygpu.snps.probes import read_probes
-from pygpu.snps.strands import GenotypeStrand
-from pygpu.snps.variants import Placed, normalise
-from pygpu.snps.verdicts import no_verdicts
+from pygpu.snps.outputs import findings
+from pygpu.snps.outputs.files import write_files
+from pygpu.snps.outputs.metrics import SnpSummary, summarise
+from pygpu.snps.outputs.plink import choose_lists
+from pygpu.snps.outputs.variants import marker_variants
+from pygpu.snps.placement.classify import empty_placements
+from pygpu.snps.placement.conflicts import StatedChromosomes, placed_hits
+from pygpu.snps.placement.markers import parse_markers
+from pygpu.snps.placement.mitochondrion import circularise_mitochondrion
+from pygpu.snps.placement.placer import Placer
+from pygpu.snps.probes.reading import read_probes
+from pygpu.snps.probes.strands import GenotypeStrand
 
 logger = logging.getLogger(__name__)
-LARGEST_BATCH = 1 << 27  # a hit has bits for no more reads than this can hold
+LARGEST_BATCH = 1 << 27  # bases; more could make more reads than a seed hit has bits to number
 _METRICS = ".snpmap.json"
 
 
 def _place(placer: Placer, stated: StatedChromosomes, progress: Progress | None) -> None:
-    backend, markers, verdicts = placer.backend, placer.markers, placer.verdicts
+    """Run the fast pass and the sensitive one. Then retry the tied probes whose chromosome those passes identified."""
+    backend, markers, placements = placer.backend, placer.markers, placer.placements
 
     def run(name: str, probes: Int64s, sensitive: bool) -> Int64s:
         if not len(probes):
@@ -46,23 +48,24 @@ def _place(placer: Placer, stated: StatedChromosomes, progress: Progress | None)
         with backend.timed(f"{name}, in all"):
             return placer.run(probes, sensitive, counter(progress, name, len(probes)))
 
-    run("sensitive pass", run("fast pass", backend.where(markers.bases), sensitive=False), sensitive=True)
-    stated.learn(placed_hits(backend, markers, verdicts))
-    homes = backend.to_device(stated.homes())
-    tied = backend.where((verdicts.outcome == TIED) & (homes != markers.home))
-    markers.home[:] = homes
+    unsure = run("fast pass", backend.where(markers.bases), sensitive=False)
+    run("sensitive pass", unsure, sensitive=True)
+    stated.identify_contigs(placed_hits(backend, markers, placements))
+    contigs = backend.to_device(stated.probe_contigs())
+    tied = backend.where((placements.outcome == TIED) & (contigs != markers.stated_contig))
+    markers.stated_contig[:] = contigs
     run("breaking ties", tied, sensitive=True)
 
 
-def _rule_out_conflicts(placer: Placer, stated: StatedChromosomes, any_chromosome: bool) -> Int64s:
-    """Return the pseudoautosomal probes."""
-    backend, verdicts = placer.backend, placer.verdicts
-    hits = placed_hits(backend, placer.markers, verdicts)
-    outcomes, pseudoautosomal = stated.judge(backend, hits)
+def _mark_conflicts(placer: Placer, stated: StatedChromosomes, any_chromosome: bool) -> Int64s:
+    """Change the outcome of the probes that lie off their stated chromosome. Return the pseudoautosomal probes."""
+    backend, placements = placer.backend, placer.placements
+    hits = placed_hits(backend, placer.markers, placements)
+    outcomes, pseudoautosomal = stated.classify(backend, hits)
     if not any_chromosome and (conflicts := outcomes != PLACED).any():
-        every = backend.to_host(verdicts.outcome).copy()
-        every[hits.probe[conflicts]] = outcomes[conflicts]
-        verdicts.outcome[:] = backend.to_device(every)
+        updated = backend.to_host(placements.outcome).copy()
+        updated[hits.probe[conflicts]] = outcomes[conflicts]
+        placements.outcome[:] = backend.to_device(updated)
     return pseudoautosomal
 
 
@@ -104,24 +107,24 @@ def place_snps(
             probes = read_probes(backend, path, old, flank_column, genotype_strand, advance)
         with backend.timed("reading and indexing the reference"):
             target = read_reference(backend, Path(reference))
-            check_contigs(target)
+            check_contig_names(target)
             stated = StatedChromosomes(probes, target)
-            markers = parse_markers(backend, probes.flanks, probes.outcome, stated.homes())
+            markers = parse_markers(backend, probes.flanks, probes.outcome, stated.probe_contigs())
             findings.check_rows(shown(path), probes, backend.to_host(markers.outcome))
             seeds = open_index(backend, target, index)
-        verdicts = no_verdicts(backend, markers)
-        circled, batch_bases = close_circle(backend, target), batch_size or backend.batch_bytes // 2
-        placer = Placer(backend, target.genome, circled, seeds, markers, verdicts, batch_bases)
+        placements = empty_placements(backend, markers)
+        circular = circularise_mitochondrion(backend, target)
+        batch_bases = batch_size or backend.batch_bytes // 2
+        placer = Placer(backend, target.genome, circular, seeds, markers, placements, batch_bases)
         _place(placer, stated, progress)
-        pseudoautosomal = _rule_out_conflicts(placer, stated, any_chromosome)
+        pseudoautosomal = _mark_conflicts(placer, stated, any_chromosome)
         with backend.timed("writing, in all"):
-            placed, stem = Placed(target.genome, markers, verdicts), stage / prefix.name
-            variants = normalise(backend, placed)
-            lists = choose_lists(backend, probes, verdicts, variants, pseudoautosomal)
-            write_files(backend, stem, target, probes, placed, variants, lists)
-            summary, metrics = summarise(backend, placed, variants)
-            findings.check_chromosomes(shown(path), probes, stated.homes(), target)
-            findings.check_placement(summary, placed_hits(backend, markers, verdicts), target)
+            variants, stem = marker_variants(backend, target.genome, markers, placements), stage / prefix.name
+            lists = choose_lists(backend, probes, placements, variants, pseudoautosomal)
+            write_files(backend, stem, target, probes, markers, placements, variants, lists)
+            summary, metrics = summarise(backend, markers, placements, variants)
+            findings.check_chromosomes(shown(path), probes, stated.probe_contigs(), target)
+            findings.check_placement(summary, placed_hits(backend, markers, placements), target)
             findings.check_lists(prefix, lists, outdated())
             name, metrics = prefix.name if sample is None else sample, {**metrics, "plink": lists.metrics}
             written = write_metrics(Path(f"{stem}{_METRICS}"), "snpmap", name, metrics, reference, list(lists.flips))

@@ -1,4 +1,8 @@
-"""What can become of a probe, and the limits that decide it."""
+"""What can become of a probe, and the limits that decide it.
+
+An outcome is a row of OUTCOMES. Their order matters: those up to BY_CHROMOSOME are placed, those from NO_HIT on have
+no usable alignment, and those from FIRST_MALFORMED on are faults of the input.
+"""
 
 from pygpu.mapping.short.scoring import SHORTEST_READ
 
@@ -39,5 +43,5 @@ NO_CONTIG = _outcome("malformed", "the old reference lacks the contig")
 OTHER_REF = _outcome("malformed", "REF differs from the old reference")
 OTHER_BUILD = _outcome("malformed", "the old reference seems to have another build of this contig than the VCF")
 
-Row = tuple[int, str, str, str, int]
+ProbeRow = tuple[int, str, str, str, int]
 """What a reader gives for each probe: its line, name, stated chromosome, LEFT[A/G]RIGHT, and outcome so far."""

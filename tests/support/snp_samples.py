@@ -3,8 +3,10 @@
 import csv
 import json
 
+import pysam
+
 from support.commands import pygpu
-from support.sequences import fasta_text, reverse_complement
+from support.sequences import fasta_text, random_bases, reverse_complement
 
 VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 
@@ -26,6 +28,16 @@ def other_strand(flanks):
     return f"{reverse_complement(right)}[{alleles}]{reverse_complement(left)}"
 
 
+BASES = random_bases(3000, 11)
+GENOME = {"chr1": BASES, "chr2": random_bases(500, 12) + BASES[2000:2400]}
+ONE, TWO = flanked(BASES, 500), other_strand(flanked(BASES, 2200))  # TWO has a copy on chr2
+
+
+def variants(path):
+    with pysam.VariantFile(str(path)) as file:
+        return [(record.chrom, record.pos, record.id, *record.alleles) for record in file]
+
+
 def table(prefix):
     with prefix.with_name(f"{prefix.name}.tsv").open(newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
@@ -41,7 +53,7 @@ def snpmap(folder, contigs, probes, *options):
 
 
 def findings(folder):
-    """Return those of `snpmap`'s last run there, each as "level: message"."""
+    """Return the findings of `snpmap`'s last run in the folder, each as "level: message"."""
     return [
         f"{one['level']}: {one['message']}" for one in json.loads((folder / "out.snpmap.json").read_text())["findings"]
     ]

@@ -1,4 +1,4 @@
-"""Say what a person should know of a chip's placement."""
+"""Warn of malformed probes, and of placements that suggest a wrong reference. These become the run's findings."""
 
 import logging
 from collections.abc import Sequence
@@ -13,16 +13,16 @@ from pygpu.mapping.short.scoring import DIFFERENCE
 from pygpu.run_log import fail, warn
 from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.snps.chromosomes import is_stated
-from pygpu.snps.conflicts import Hits, fit_closely
-from pygpu.snps.metrics import SnpSummary
 from pygpu.snps.outcomes import FIRST_MALFORMED, OTHER_BUILD, OUTCOMES
-from pygpu.snps.plink import FLIP, PlinkLists
-from pygpu.snps.probes import Probes
+from pygpu.snps.outputs.metrics import SnpSummary
+from pygpu.snps.outputs.plink import FLIP, PlinkLists
+from pygpu.snps.placement.conflicts import PlacedHits, fit_closely
+from pygpu.snps.probes.reading import Probes
 
 logger = logging.getLogger(__name__)
-_FEWEST_PLACED = 0.8  # random sites of the human X, repeats included, give 0.95
-_MOST_EXCLUDED = 0.1  # placed probes, for each that PLINK's lists move
-_FEWEST_HITS = 20  # to speak of how they fit as a whole
+_FEWEST_PLACED = 0.8  # as a fraction; random sites of the human X, repeats included, give 0.95
+_MOST_EXCLUDED = 0.1  # placed probes that PLINK's lists exclude, for each that they move
+_FEWEST_HITS = 20  # for a finding on the flanks' mean divergence
 _ADVICE = {
     "unmapped": "Is {} the whole genome of the chip's species?",
     "ambiguous": "Does {} hold loci twice, as with alternative haplotypes? If so, give the primary assembly",
@@ -47,15 +47,15 @@ def check_rows(file: str, probes: Probes, outcomes: Bytes) -> None:
         )
 
 
-def check_chromosomes(file: str, probes: Probes, homes: Int32s, reference: Reference) -> None:
-    if homes.max() < 0 and (stated := next(filter(is_stated, probes.chromosomes), None)):
+def check_chromosomes(file: str, probes: Probes, stated_contigs: Int32s, reference: Reference) -> None:
+    if stated_contigs.max() < 0 and (stated := next(filter(is_stated, probes.chromosomes), None)):
         warn(
             "%s: none of its chromosomes, such as %r, is a contig of %s, such as %r. So they break no tie",
             *(file, stated[:80], shown(reference.path), reference.names[0]),
         )
 
 
-def check_placement(summary: SnpSummary, hits: Hits, reference: Reference) -> None:
+def check_placement(summary: SnpSummary, hits: PlacedHits, reference: Reference) -> None:
     genome, probes = shown(reference.path), f"{summary.probes:,}"
     if summary.placed < _FEWEST_PLACED * summary.probes:
         status = max(_ADVICE, key=lambda status: getattr(summary, status))

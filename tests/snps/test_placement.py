@@ -142,7 +142,7 @@ def test_short_flanks_with_no_exact_seed(place):
     assert [cells(rows[str(site)], "status pos") for site in sites] == [f"placed {site + 1}" for site in sites]
 
 
-def test_the_rival_of_short_flanks_is_found(place):
+def test_the_suboptimal_site_of_short_flanks_is_found(place):
     sites = range(100, 2000, 100)
     genome = {"c": PLAIN, "d": substituted(PLAIN, *(site + 1 for site in sites))}
     rows = place(genome, {str(site): flanked(PLAIN, site, side=16) for site in sites})
@@ -175,7 +175,7 @@ def test_each_failure_has_its_reason(place):
     }
 
 
-def test_rivals(place):
+def test_suboptimal_sites(place):
     units = [PLAIN[start : start + 200] for start in range(0, 800, 200)]
     copies = [
         reverse_complement(substituted(units[0], 80)),
@@ -186,7 +186,7 @@ def test_rivals(place):
     rows = place({"c": "".join(units), "d": "".join(copies)}, {str(n): flanked(units[n], 100) for n in range(4)})
     second = "status second_chrom second_pos second_strand second_penalty"
     assert cells(rows["0"], second) == "placed d 100 - 5"
-    assert rows["1"]["status"] == "ambiguous", "two rivals, one base away"
+    assert rows["1"]["status"] == "ambiguous", "two other copies, each one base away"
     assert cells(rows["2"], second) == "ambiguous d 701 + 0", "the copy has the other allele"
     assert cells(rows["3"], "status chrom second_penalty") == "placed c 10"
 

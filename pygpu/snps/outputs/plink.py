@@ -8,13 +8,13 @@ from pygpu.report.parts import Json
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.outcomes import BY_CHROMOSOME
-from pygpu.snps.probes import Probes
-from pygpu.snps.strands import OPPOSITE, UNKNOWN
-from pygpu.snps.variants import Variants
-from pygpu.snps.verdicts import Verdicts
+from pygpu.snps.outputs.variants import MarkerVariants
+from pygpu.snps.placement.classify import Placements
+from pygpu.snps.probes.reading import Probes
+from pygpu.snps.probes.strands import OPPOSITE, UNKNOWN
 
 FLIP = ".flip.txt"
-_FOR = {
+_USES = {
     "top": "genotypes on Illumina's TOP strand",
     "plus": "genotypes on the plus strand of the input's build",
     "flanks": "genotypes on the strand of the flanks",
@@ -22,7 +22,7 @@ _FOR = {
 
 
 class PlinkLists(NamedTuple):
-    """Probes, on the host."""
+    """The numbers of the probes in each list, on the host."""
 
     moved: Int64s
     excluded: Int64s
@@ -32,10 +32,10 @@ class PlinkLists(NamedTuple):
 
 
 def choose_lists(
-    backend: Backend, probes: Probes, verdicts: Verdicts, variants: Variants, pseudoautosomal: Int64s
+    backend: Backend, probes: Probes, placements: Placements, variants: MarkerVariants, pseudoautosomal: Int64s
 ) -> PlinkLists:
-    """Each of several strands gets a flip list of its own. `.flip.txt` is there only if it is right for them all."""
-    moved, reverse = backend.to_host(verdicts.outcome) <= BY_CHROMOSOME, backend.to_host(verdicts.best.reverse) != 0
+    """If the genotypes may be on several strands, each gets a flip list. `.flip.txt` is made only if those agree."""
+    moved, reverse = backend.to_host(placements.outcome) <= BY_CHROMOSOME, backend.to_host(placements.best.reverse) != 0
     respelled = (backend.to_host(variants.respelled) != 0) & (not probes.indels_as_letters)
     unknown = np.logical_or.reduce([relation == UNKNOWN for relation in probes.strands.values()])
     left_out = []
@@ -49,10 +49,10 @@ def choose_lists(
         moved &= ~flags
 
     by_strand = {name: np.flatnonzero(moved & (reverse ^ (each == OPPOSITE))) for name, each in probes.strands.items()}
-    lists = {f".flip-{name}.txt": (_FOR[name], flipped) for name, flipped in by_strand.items() if len(by_strand) > 1}
+    lists = {f".flip-{name}.txt": (_USES[name], flipped) for name, flipped in by_strand.items() if len(by_strand) > 1}
     first, *others = by_strand.values()
     if all(np.array_equal(first, other) for other in others):
-        lists[FLIP] = " or ".join(_FOR[name] for name in by_strand), first
+        lists[FLIP] = " or ".join(_USES[name] for name in by_strand), first
     described = [{"ending": ending, "for": use, "probes": len(flipped)} for ending, (use, flipped) in lists.items()]
     return PlinkLists(
         np.flatnonzero(moved),

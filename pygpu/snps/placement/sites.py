@@ -1,4 +1,4 @@
-"""Align each read's best few candidates, and walk along each alignment to the marker."""
+"""Align each read's best few candidates, and walk each alignment's CIGAR to the marker's position in the genome."""
 
 from typing import NamedTuple
 
@@ -18,17 +18,18 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
-from pygpu.snps.markers import Alleles, Markers
 from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, ON_UNKNOWN, ONE_FLANK, PLACED, POOR_HIT
+from pygpu.snps.placement.markers import AlleleReads, Markers
 
 _KEPT = 3  # of a read's candidates on the stated chromosome, and as many elsewhere
-PER_READ = 2 * _KEPT
+SITES_PER_READ = 2 * _KEPT
 _ROW = (1 << 32) - 1
-_BY_CHANCE, _WHOLE_FLANK = 10, 20  # a flank is lost if fewer bases than the first align, and the second are left out
+# A flank counts as unaligned if under _BY_CHANCE of its bases align, and _WHOLE_FLANK or more are clipped.
+_BY_CHANCE, _WHOLE_FLANK = 10, 20
 
 
-class Sites(NamedTuple):
-    """PER_READ rows for each read: where one alignment puts the marker. Positions are 0-based, in the contig."""
+class CandidateSites(NamedTuple):
+    """SITES_PER_READ rows a read: where one alignment puts the marker. Positions are 0-based, in the contig."""
 
     contig: Int32s  # -1 in a row that is not used
     position: Int64s
@@ -37,31 +38,39 @@ class Sites(NamedTuple):
     head: Int64s  # where the strand would start and end, were it not clipped
     tail: Int64s
     penalty: Int16s  # what the alignment lacks of a perfect score, ambiguous bases aside
-    hidden: Int16s  # see Extended
-    outcome: Bytes  # were this the only site
+    hidden: Int16s  # what gaps could still take off the penalty, as in the mapper's extension
+    outcome: Bytes  # what the probe's would be if this were its only site
 
 
 @kernel()
-def _shortlist(read: int, search: Search, extended: Extended, markers: Markers, alleles: Alleles, rows: Int32s) -> None:
-    """Among equal scores, the first in the order of the hits is kept."""
+def _shortlist(
+    read: int, search: Search, extended: Extended, markers: Markers, alleles: AlleleReads, rows: Int32s
+) -> None:
+    """List the read's best _KEPT candidates off its stated chromosome, and then those on it, with -1 for none.
+
+    Among equal scores, the first in the order of the hits is kept.
+    """
     probe, (first, last) = alleles.probe[read], candidates_of(search, read)
     unknown = markers.left[probe] + markers.right[probe] - markers.known[probe]
     lowest = max(1, perfect_score(search.strands.length[read]) - DIFFERENCE * unknown - 3 * markers.known[probe] // 4)
     best = stack(0, _KEPT)
-    for at_home in range(2):
+    stated_contig = markers.stated_contig[probe]
+    for stated in range(2):
         size = 0
         for row in range(first, last):
-            if extended.score[row] >= lowest and (search.candidates.contig[row] == markers.home[probe]) == at_home:
+            if extended.score[row] >= lowest and (search.candidates.contig[row] == stated_contig) == stated:
                 size = keep_best(best, size, _KEPT, ((extended.score[row] + extended.hidden[row]) << 32) | (_ROW - row))
         for place in range(_KEPT):
-            rows[read * PER_READ + at_home * _KEPT + place] = _ROW - (best[place] & _ROW) if place < size else -1
+            rows[read * SITES_PER_READ + stated * _KEPT + place] = _ROW - (best[place] & _ROW) if place < size else -1
 
 
 @portable
-def _can_cross(search: Search, query: int, base: int, diagonal: int, gap: int, step: int, near: int, far: int) -> bool:
-    """Say whether a gap can move, at no loss, by `near` to `far` bases into the run of matches beside it.
+def _gap_can_shift(
+    search: Search, query: int, base: int, diagonal: int, gap: int, step: int, near: int, far: int
+) -> bool:
+    """Tell whether a gap can shift by `near` to `far` bases into the aligned run beside it, and lose no match.
 
-    `base` is that run's nearest, and `step` leads away from the gap.
+    `gap` is a CIGAR operation as in BAM. `base` is the run's base next to it, and `step` is 1 or -1, away from the gap.
     """
     inserted = gap >> 4 if (gap & 15) == INSERTION else 0
     deleted, loss = (gap >> 4) - inserted, 0
@@ -76,10 +85,13 @@ def _can_cross(search: Search, query: int, base: int, diagonal: int, gap: int, s
 
 
 @portable
-def _walk(
+def _project_marker(
     search: Search, query: int, alignments: Traces, cigar: Int32s, item: int, marker: int, size: int
 ) -> tuple[int, int]:
-    """Return the genome position of the strand's base `marker`, and whether its `size` bases surely lie there."""
+    """Return the genome position of the strand's base `marker`, and the outcome for the `size` bases from there on.
+
+    That is PLACED if they lie in one aligned run, and no gap could equally well lie on their other side.
+    """
     first, last = alignments.first_operation[item], alignments.last_operation[item]
     start = alignments.start[item]
     diagonal = alignments.position[item] - start
@@ -88,11 +100,11 @@ def _walk(
         end = start + length * (kind != DELETION)
         if kind == MATCH and start <= marker and marker + size <= end:
             before, after, inside = marker - start, end - marker - size, min(size, 1)
-            if operation > first and _can_cross(
+            if operation > first and _gap_can_shift(
                 search, query, start, diagonal, cigar[operation - 1], 1, before + inside, length
             ):
                 return diagonal + marker, GAP_NEARBY
-            if operation + 1 < last and _can_cross(
+            if operation + 1 < last and _gap_can_shift(
                 search, query, end - 1, diagonal, cigar[operation + 1], -1, after + inside, length
             ):
                 return diagonal + marker, GAP_NEARBY
@@ -105,8 +117,8 @@ def _walk(
 
 
 @portable
-def _left_out(search: Search, query: int, low: int, high: int, diagonal: int) -> int:
-    """Count the known bases, from `low` up to `high` in a strand, that lie on known ones."""
+def _count_known(search: Search, query: int, low: int, high: int, diagonal: int) -> int:
+    """Count the strand's bases from `low` up to `high` where both it and the genome have A, C, G or T."""
     count = 0
     for base in range(low, high):
         count += max(base_at(search.strands.words, query + base), base_at(search.genome.words, diagonal + base)) < N
@@ -120,13 +132,14 @@ def _locate(
     extended: Extended,
     genome: Genome,
     markers: Markers,
-    alleles: Alleles,
+    alleles: AlleleReads,
     rows: Int32s,
     alignments: Traces,
     cigar: Int32s,
-    sites: Sites,
+    sites: CandidateSites,
 ) -> None:
-    row, read = rows[item], item // PER_READ
+    """Fill in one row of `sites` from a shortlisted candidate's alignment."""
+    row, read = rows[item], item // SITES_PER_READ
     sites.contig[item] = contig = search.candidates.contig[row] if row >= 0 else -1
     if row < 0:
         return
@@ -138,17 +151,17 @@ def _locate(
         if base_at(search.strands.words, query + base) == NO_BASE:
             penalty -= DIFFERENCE if start <= base < end else 1
 
-    position, outcome = _walk(search, query, alignments, cigar, item, marker, size)
+    position, outcome = _project_marker(search, query, alignments, cigar, item, marker, size)
     head, tail = alignments.position[item] - start, alignments.stop[item] + length - end
     if outcome == PLACED:
-        left = _left_out(search, query, 0, start, head) if marker - start < _BY_CHANCE else 0
-        right = _left_out(search, query, end, length, tail - length) if end - marker - size < _BY_CHANCE else 0
+        left = _count_known(search, query, 0, start, head) if marker - start < _BY_CHANCE else 0
+        right = _count_known(search, query, end, length, tail - length) if end - marker - size < _BY_CHANCE else 0
         if max(left, right) >= _WHOLE_FLANK:
             outcome = ONE_FLANK
         elif size == 1 and base_at(search.genome.words, position) >= N:
             outcome = ON_UNKNOWN
     origin, contig_length = genome.starts[contig], genome.ends[contig] - genome.starts[contig]
-    if search.genome.starts[contig] < origin:  # a circle
+    if search.genome.starts[contig] < origin:  # the circular mitochondrion
         origin += (position - origin) // contig_length * contig_length
     if position < origin or position + size > origin + contig_length:
         outcome = NO_SITE
@@ -162,22 +175,12 @@ def _locate(
 
 
 def find_sites(
-    backend: Backend, search: Search, extended: Extended, genome: Genome, markers: Markers, alleles: Alleles
-) -> Sites:
-    """`genome` has the contigs' true ends, which the search's has not for a circle."""
-    rows = backend.empty(len(alleles.probe) * PER_READ, np.int32)
+    backend: Backend, search: Search, extended: Extended, genome: Genome, markers: Markers, alleles: AlleleReads
+) -> CandidateSites:
+    """`genome` has the contigs' true ends. In `search.genome` the mitochondrion runs on past them."""
+    rows = backend.empty(len(alleles.probe) * SITES_PER_READ, np.int32)
     _shortlist(backend, len(alleles.probe), search, extended, markers, alleles, rows)
-    sites = backend.table(Sites, len(rows))
-    _locate(
-        backend,
-        len(rows),
-        search,
-        extended,
-        genome,
-        markers,
-        alleles,
-        rows,
-        *align(backend, search, extended, rows),
-        sites,
-    )
+    sites = backend.table(CandidateSites, len(rows))
+    alignments, cigar = align(backend, search, extended, rows)
+    _locate(backend, len(rows), search, extended, genome, markers, alleles, rows, alignments, cigar, sites)
     return sites

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from pygpu.snps.outcomes import BAD_HEADER, BAD_LENGTH, PLACED, Row
+from pygpu.snps.outcomes import BAD_HEADER, BAD_LENGTH, PLACED, ProbeRow
 
 _NAME = re.compile(r">\s*(?:gnl\|dbSNP\|)?([^\s|]*)", re.IGNORECASE)
 _POSITION = re.compile(r"\b(?:allele)?pos=(\d{1,9})\b", re.IGNORECASE)
@@ -11,7 +11,7 @@ _LENGTH = re.compile(r"\b(?:total)?len=(\d{1,9})\b", re.IGNORECASE)
 _ALLELES = re.compile(r"""\balleles=["']?([^"'|\s]*)""", re.IGNORECASE)
 
 
-def _row(number: int, header: str, lines: list[str]) -> Row:
+def _row(number: int, header: str, lines: list[str]) -> ProbeRow:
     name, position, length, alleles = (pattern.search(header) for pattern in (_NAME, _POSITION, _LENGTH, _ALLELES))
     bases, label = "".join("".join(lines).split()), name[1] if name else ""
     if not (position and alleles and 0 < (at := int(position[1])) <= len(bases)):
@@ -20,7 +20,7 @@ def _row(number: int, header: str, lines: list[str]) -> Row:
     return number, label, "", f"{bases[: at - 1]}[{alleles[1]}]{bases[at:]}", outcome
 
 
-def dbsnp_rows(lines: Iterable[str]) -> Iterator[Row]:
+def dbsnp_rows(lines: Iterable[str]) -> Iterator[ProbeRow]:
     record: tuple[int, str, list[str]] | None = None
     for number, line in enumerate(lines, 1):
         if line.lstrip().startswith(">"):

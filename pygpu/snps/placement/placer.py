@@ -16,10 +16,10 @@ from pygpu.mapping.short.seeds import MOST_HITS, RARE, find_hits
 from pygpu.mapping.short.strands import pack_strands
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
-from pygpu.snps.markers import Markers, allele_reads
-from pygpu.snps.near_seeds import near_hits
-from pygpu.snps.sites import find_sites
-from pygpu.snps.verdicts import Verdicts, judge
+from pygpu.snps.placement.classify import Placements, classify
+from pygpu.snps.placement.markers import Markers, allele_reads
+from pygpu.snps.placement.mismatch_seeds import mismatch_hits
+from pygpu.snps.placement.sites import find_sites
 
 _SENSITIVE_COST = 16  # its batches are this much smaller, for their many hits
 
@@ -28,14 +28,14 @@ _SENSITIVE_COST = 16  # its batches are this much smaller, for their many hits
 class Placer:
     backend: Backend
     genome: Genome
-    circled: Genome  # see close_circle
+    circular: Genome  # with the mitochondrion continued at both ends
     index: SeedIndex
     markers: Markers
-    verdicts: Verdicts
+    placements: Placements
     batch_bases: int
 
     def run(self, probes: Int64s, sensitive: bool, advance: Callable[[int], None]) -> Int64s:
-        """Fill in the verdicts of some probes, at least one. Return those that stay in doubt."""
+        """Fill in the placements of some probes, at least one. Return those that stay in doubt."""
         backend = self.backend
         bases = backend.to_host(backend.offsets(self.markers.bases[probes])[0])[:-1]
         batch = bases * (_SENSITIVE_COST if sensitive else 1) // self.batch_bases
@@ -49,6 +49,7 @@ class Placer:
         return backend.xp.concatenate(list(backend.map(place, pairwise(edges))))
 
     def _place(self, probes: Int64s, sensitive: bool) -> Int64s:
+        """Place one batch, or its two halves in turn if it has too many seed hits."""
         backend, half = self.backend, len(probes) // 2
         batch, alleles = allele_reads(backend, self.markers, probes)
         strands, most = pack_strands(backend, batch), 2 * self.batch_bases if half else sys.maxsize
@@ -57,9 +58,10 @@ class Placer:
             return backend.xp.concatenate([self._place(part, sensitive) for part in (probes[:half], probes[half:])])
         hits, coverage = found
         if sensitive:
-            near = near_hits(backend, self.index, strands, self.markers, alleles, self.verdicts.outcome)
-            hits = backend.xp.concatenate([hits, near])
-        search = add_hits(backend, empty_search(backend, self.circled, strands), hits)
+            inexact = mismatch_hits(backend, self.index, strands, self.markers, alleles, self.placements.outcome)
+            hits = backend.xp.concatenate([hits, inexact])
+        search = add_hits(backend, empty_search(backend, self.circular, strands), hits)
         extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, None))
         sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)
-        return probes[backend.where(judge(backend, self.markers, alleles, sites, coverage, self.verdicts))]
+        unsure = classify(backend, self.markers, alleles, sites, coverage, self.placements)
+        return probes[backend.where(unsure)]

@@ -1,4 +1,4 @@
-"""The sensitive pass's own hits: seeds around the marker with one base changed.
+"""Inexact seeding for the sensitive pass: look up the k-mers around the marker with each single base substituted.
 
 Flanks of 16 + 16 bases hold no exact seed once they differ from the genome in one place near the middle.
 """
@@ -12,10 +12,10 @@ from pygpu.mapping.short.seeds import RARE, narrow
 from pygpu.mapping.short.strands import Strands, start_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
-from pygpu.snps.markers import Alleles, Markers
 from pygpu.snps.outcomes import NO_HIT
+from pygpu.snps.placement.markers import AlleleReads, Markers
 
-_STARTS = 32  # of seeds, in each strand
+_SEEDS_PER_STRAND = 32  # at consecutive offsets, centred on the marker
 _ENOUGH_BASES = 80  # for three exact seeds side by side
 
 
@@ -25,19 +25,22 @@ def _look_up(
     index: SeedIndex,
     strands: Strands,
     markers: Markers,
-    alleles: Alleles,
+    alleles: AlleleReads,
     outcomes: Bytes,
     fill: bool,
     places: Int64s,
     hits: Int64s,
 ) -> None:
-    """Write a seed's hits at its place or, if not `fill`, set that to their number."""
-    strand, cursor = seed // _STARTS, places[seed] if fill else 0
+    """Find the hits of all the k-mers one substitution away from a seed, leaving out those with over RARE hits.
+
+    With `fill`, write them from hits[places[seed]] on. Otherwise set places[seed] to their number.
+    """
+    strand, cursor = seed // _SEEDS_PER_STRAND, places[seed] if fill else 0
     if fill and cursor == places[seed + 1]:
         return
     probe, last = alleles.probe[strand >> 1], strands.length[strand >> 1] - SHORTEST_SEED
-    centred = (markers.right[probe] if strand & 1 else markers.left[probe]) - (_STARTS + SHORTEST_SEED) // 2
-    offset = max(0, min(centred, last + 1 - _STARTS)) + seed % _STARTS
+    centred = (markers.right[probe] if strand & 1 else markers.left[probe]) - (_SEEDS_PER_STRAND + SHORTEST_SEED) // 2
+    offset = max(0, min(centred, last + 1 - _SEEDS_PER_STRAND)) + seed % _SEEDS_PER_STRAND
     wanted = outcomes[probe] >= NO_HIT or markers.known[probe] < _ENOUGH_BASES
     if wanted and offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
         exact = key_at(strands.words, start_of(strands, strand) + offset)
@@ -54,11 +57,11 @@ def _look_up(
         places[seed] = cursor
 
 
-def near_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: Alleles, outcomes: Bytes
+def mismatch_hits(
+    backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: AlleleReads, outcomes: Bytes
 ) -> Int64s:
-    """Search for short flanks, and for those that the fast pass, whose outcomes these are, left unmapped."""
-    counts = backend.empty(2 * len(alleles.probe) * _STARTS, np.int64)
+    """Return the hits of the probes that have short flanks, or that `outcomes` shows to be unmapped so far."""
+    counts = backend.empty(2 * len(alleles.probe) * _SEEDS_PER_STRAND, np.int64)
     _look_up(backend, len(counts), index, strands, markers, alleles, outcomes, False, counts, counts)
     places, size = backend.offsets(counts)
     hits = backend.empty(size, np.int64)

@@ -1,0 +1,1 @@
+"""Read a chip's probes from manifests, tables, dbSNP's FASTA or a VCF, on the host."""
