@@ -18,10 +18,12 @@ import numpy as np
 import parasail
 
 from benchmarks.support.timing import PYGPU, median_time, timed
-from pygpu.align import Scoring, SequenceBatch, align_sequences, engine, read_sequences, search_database
-from pygpu.align.problem import Mode, Pairs
-from pygpu.align.scoring import choose_scheme
-from pygpu.align.sources import load
+from pygpu.align import Scoring, SequenceBatch, align_sequences, read_sequences, search_database
+from pygpu.align.engine.api import score_all, score_pairs
+from pygpu.align.engine.arrays import Pairs
+from pygpu.align.inputs.sources import load
+from pygpu.align.scoring.options import choose_scheme
+from pygpu.align.scoring.scheme import Mode
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.cpu import CpuBackend
 
@@ -68,10 +70,10 @@ def of_real_lengths(real: SequenceBatch, letters: int) -> SequenceBatch:
     return drawn(lengths, real.letters)
 
 
-def score_all(args: argparse.Namespace, backend: Backend, queries: SequenceBatch, database: SequenceBatch) -> float:
+def cell_rate(args: argparse.Namespace, backend: Backend, queries: SequenceBatch, database: SequenceBatch) -> float:
     """Return cells a second, from codes on the device to scores there."""
     task = on_device(backend, (queries, database), PROTEIN)
-    seconds, (scores, _) = median_time(lambda: (engine.score_all(backend, *task), backend.wait()), args.runs)
+    seconds, (scores, _) = median_time(lambda: (score_all(backend, *task), backend.wait()), args.runs)
     for target in int(np.diff(database.offsets).argmax()), *rng.integers(len(database), size=100).tolist():
         check(int(scores[target % len(queries), target]), queries[target % len(queries)], database[target], PROTEIN)
     return len(queries.letters) * len(database.letters) / seconds
@@ -83,7 +85,7 @@ def search(args: argparse.Namespace) -> None:
         database = drawn(np.full(1_000_000, length), real.letters) if length else of_real_lengths(real, 200_000_000)
         name = f"search, {len(database):,} targets of {length or 'real lengths'}"
         for backend in gpus(args):
-            print(f"{name}: {score_all(args, backend, queries, database) / 1e12:.2f} TCUPS; {backend.description}")
+            print(f"{name}: {cell_rate(args, backend, queries, database) / 1e12:.2f} TCUPS; {backend.description}")
         if args.whole:
             seconds, _ = median_time(
                 partial(search_database, queries, database, scoring=PROTEIN, device="cuda"), args.runs
@@ -108,7 +110,7 @@ def pairs(args: argparse.Namespace) -> None:
             numbers, times = backend.xp.arange(count), []
             for _ in range(args.runs + 1):
                 backend.seconds = defaultdict(float)
-                scores = engine.score_pairs(backend, sides[0], sides[1], Pairs(numbers, numbers), scheme, None)
+                scores = score_pairs(backend, sides[0], sides[1], Pairs(numbers, numbers), scheme, None)
                 times.append(sum(seconds for name, seconds in backend.seconds.items() if name.startswith("align.")))
             for pair in rng.integers(count, size=20):
                 check(int(scores[pair]), batches[0][pair], batches[1][pair], scoring, mode)
@@ -160,7 +162,7 @@ def cpu(args: argparse.Namespace) -> None:
     """parasail runs a query's profile against each target, in a process for each thread."""
     queries, real = proteins(args)
     database = of_real_lengths(real, 400_000 * args.threads)
-    rate = score_all(args, CpuBackend(args.threads), queries, database)
+    rate = cell_rate(args, CpuBackend(args.threads), queries, database)
     print(f"CPU search, {len(database):,} targets: {rate / 1e9:.1f} GCUPS on {args.threads} threads")
     targets = sorted((database[number] for number in range(len(database))), key=len)
     shares = [targets[first :: args.threads] for first in range(args.threads)]

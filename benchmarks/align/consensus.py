@@ -20,7 +20,7 @@ import parasail
 from benchmarks.support.timing import PYGPU, median_time, timed
 from pygpu.consensus import find_consensus
 from pygpu.consensus.groups import Groups
-from pygpu.consensus.rules import make_rules
+from pygpu.consensus.poa.params import make_rules
 from pygpu.consensus.schedule import build_in_batches
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
 
@@ -86,7 +86,7 @@ def _dpx_ratio(batch: SequenceBatch, reads: int, args: argparse.Namespace) -> No
         for _ in range(args.repeats + 1):
             backend.seconds = defaultdict(float)
             list(build_in_batches(backend, groups, rules, True, False, backend.buffer_bytes(None)))
-            seconds.append(backend.seconds["consensus.builder.build_groups"])
+            seconds.append(backend.seconds["consensus.poa.builder.build_groups"])
         print(f"kernel time, {backend.description}: {statistics.median(seconds[1:]):.4f} s", flush=True)
 
 

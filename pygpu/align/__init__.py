@@ -4,10 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pygpu.align.api import align_sequences, score_sequences
-    from pygpu.align.results import Alignments, Hits
-    from pygpu.align.scoring import Scoring
-    from pygpu.align.search import search_database
+    from pygpu.align.pairwise.alignments import Alignments
+    from pygpu.align.pairwise.api import align_sequences, score_sequences
+    from pygpu.align.scoring.options import Scoring
+    from pygpu.align.search.api import search_database
+    from pygpu.align.search.hits import Hits
     from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
 
 __all__ = [
@@ -21,10 +22,14 @@ __all__ = [
     "search_database",
 ]
 _HOMES = {
-    "Hits": "align.results",
-    "search_database": "align.search",
-    "read_sequences": "formats.fasta.sequences",
+    "Alignments": "align.pairwise.alignments",
+    "Hits": "align.search.hits",
+    "Scoring": "align.scoring.options",
     "SequenceBatch": "formats.fasta.sequences",
+    "align_sequences": "align.pairwise.api",
+    "read_sequences": "formats.fasta.sequences",
+    "score_sequences": "align.pairwise.api",
+    "search_database": "align.search.api",
 }
 
 
@@ -32,7 +37,7 @@ def __getattr__(name: str) -> Any:
     """Load these when they are first used: the mapper imports this package, and needs none of them."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"pygpu.{_HOMES.get(name, 'align.api')}"), name)
+    return getattr(importlib.import_module(f"pygpu.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -44,7 +44,7 @@ def align(queries: Path, targets: Path, output: Path | None, score_only: bool, v
         raise UsageError("--score-only and --view exclude each other")
     started = time.monotonic()
     from pygpu.align import Scoring
-    from pygpu.align.api import write_alignments
+    from pygpu.align.pairwise.api import write_alignments
 
     options["scoring"] = Scoring(**take_scoring(options))
     options["form"] = "scores" if score_only else "view" if view else "table"

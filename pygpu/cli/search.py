@@ -62,7 +62,8 @@ def search(
         raise UsageError("--columns and --view exclude each other")
     started = time.monotonic()
     from pygpu.align import Scoring, search_database
-    from pygpu.align.tables import write_hits, write_views
+    from pygpu.align.results.tables import write_views
+    from pygpu.align.search.table import write_hits
     from pygpu.formats.outputs import check_plain_outputs, open_output
 
     options["scoring"] = Scoring(**take_scoring(options))

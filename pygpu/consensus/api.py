@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from pygpu.consensus.gfa import GfaWriter
 from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, read_groups
 from pygpu.consensus.msa import aligned_rows, as_fasta
-from pygpu.consensus.rules import Band, Mode, Rules, make_rules
+from pygpu.consensus.poa.params import Band, Mode, Rules, make_rules
 from pygpu.consensus.schedule import build_in_batches, check_memory
 from pygpu.consensus.strands import oriented
 from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, counted, writing

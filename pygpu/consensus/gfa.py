@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from pygpu.consensus.rules import ALPHABET
+from pygpu.consensus.poa.params import ALPHABET
 from pygpu.consensus.schedule import Built, Columns
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts

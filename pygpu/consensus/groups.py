@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pygpu.consensus.graph import PHRED_ZERO
-from pygpu.consensus.rules import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
+from pygpu.consensus.poa.graph import PHRED_ZERO
+from pygpu.consensus.poa.params import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
 from pygpu.errors import InputError
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts, concatenate, select
 from pygpu.formats.fasta.sequences import advice_on, read_whole, stream_sequences

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.consensus.graph import UPPER_CASE
+from pygpu.consensus.poa.graph import UPPER_CASE
 from pygpu.consensus.schedule import Built, Columns
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
 from pygpu.runtime.backends.cpu import CpuBackend

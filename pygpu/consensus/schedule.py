@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.consensus.builder import NO_ROOM_FOR_NODES, Found, Jobs, Reads, build_groups
-from pygpu.consensus.graph import WORDS_PER_LETTER, WORDS_PER_NODE, padded
 from pygpu.consensus.groups import Groups
-from pygpu.consensus.rules import GLOBAL, LETTERS_PER_COLUMN, Rules
+from pygpu.consensus.poa.builder import NO_ROOM_FOR_NODES, Found, Jobs, Reads, build_groups
+from pygpu.consensus.poa.graph import WORDS_PER_LETTER, WORDS_PER_NODE, padded
+from pygpu.consensus.poa.params import GLOBAL, LETTERS_PER_COLUMN, Rules
 from pygpu.errors import TooLargeError
 from pygpu.formats.fasta.sequence_batch import SequenceBatch
 from pygpu.runtime.backends.base import Backend

@@ -21,16 +21,10 @@ from support.align_samples import (
 )
 from support.commands import pygpu, run
 
-from pygpu.align import (
-    Scoring,
-    SequenceBatch,
-    align_sequences,
-    pairwise,
-    parts,
-    score_sequences,
-    search_database,
-    sources,
-)
+from pygpu.align import Scoring, SequenceBatch, align_sequences, score_sequences, search_database
+from pygpu.align.engine import parts
+from pygpu.align.inputs import sources
+from pygpu.align.pairwise import blocks
 from pygpu.errors import InputError, UsageError
 
 TEXTBOOK = "--match", 3, "--mismatch", 3, "--gap-open", 0, "--gap-extend", 2
@@ -322,6 +316,6 @@ def test_likely_mistakes_in_the_letters_are_named(tmp_path, caplog):
 
 def test_a_block_of_all_pairs_has_room_for_its_cigars(backend):
     side = sources.load(["A" * 5000] * 2048, "both", 0)
-    sizes = [block.size for block in pairwise._blocks(backend, pairwise.paired(side, side, True), traced=True)]
+    sizes = [block.size for block in blocks._blocks(backend, blocks.paired(side, side, True), traced=True)]
     assert sum(sizes) == 2048**2
     assert max(sizes) * 10_001 <= sources.letters_at_once(backend)

@@ -6,8 +6,12 @@ import numpy as np
 import parasail
 import pytest
 
-from pygpu.align import engine, parts, read_sequences
-from pygpu.align.problem import LONGEST_SEQUENCE, UNKNOWN, Pairs, Paths, Scheme
+from pygpu.align import read_sequences
+from pygpu.align.engine import parts
+from pygpu.align.engine.api import align_pairs, score_all, score_pairs
+from pygpu.align.engine.arrays import Pairs, Paths
+from pygpu.align.engine.coding import encode
+from pygpu.align.scoring.scheme import LONGEST_SEQUENCE, UNKNOWN, Scheme
 from pygpu.errors import InputError
 from pygpu.runtime.backends.choice import open_backend
 
@@ -56,14 +60,14 @@ def random_pairs(rng, scheme, count, longest, shortest=1):
 
 def coded(backend, texts, scheme):
     letters, offsets = np.frombuffer("".join(texts).encode(), np.uint8), np.cumsum([0, *map(len, texts)])
-    return engine.encode(backend, letters, offsets, scheme, "record {}".format)
+    return encode(backend, letters, offsets, scheme, "record {}".format)
 
 
 def run(backend, queries, targets, scheme, band=None):
     numbers = backend.xp.arange(len(queries))
     task = coded(backend, queries, scheme), coded(backend, targets, scheme), Pairs(numbers, numbers), scheme, band
-    paths = Paths(*map(backend.to_host, engine.align_pairs(backend, *task)))
-    assert backend.to_host(engine.score_pairs(backend, *task)).tolist() == paths.score.tolist()
+    paths = Paths(*map(backend.to_host, align_pairs(backend, *task)))
+    assert backend.to_host(score_pairs(backend, *task)).tolist() == paths.score.tolist()
     for pair, texts in enumerate(zip(queries, targets, strict=True)):
         check_path(paths, pair, *texts, scheme, band)
     return paths
@@ -189,7 +193,7 @@ def test_all_pairs_score_as_in_parasail(backend, mode, scoring, shape):
     queries, targets = random_pairs(np.random.default_rng(4), scheme, max(shape), 700)
     queries, targets = queries[: shape[0]], targets[: shape[1]]
     sets = coded(backend, [*queries, ""], scheme), coded(backend, ["", *targets], scheme)
-    scores = backend.to_host(engine.score_all(backend, *sets, scheme))
+    scores = backend.to_host(score_all(backend, *sets, scheme))
     assert scores[:-1, 1:].tolist() == [by_parasail([query] * shape[1], targets, scheme) for query in queries]
     assert mode == "global" or not (scores[-1].any() or scores[:, 0].any())
 
@@ -201,7 +205,7 @@ def test_scores_on_both_sides_of_16_bits_leave_their_neighbours_alone(backend, m
     expected = [100 * len(text.strip("N")) for text in texts]
     assert run(backend, texts, texts, scheme).score.tolist() == expected
     both = coded(backend, texts, scheme)
-    assert backend.to_host(engine.score_all(backend, both, both, scheme)).diagonal().tolist() == expected
+    assert backend.to_host(score_all(backend, both, both, scheme)).diagonal().tolist() == expected
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -236,7 +240,7 @@ def test_a_wide_pair_and_a_tall_one_are_not_padded_to_each_other(backend, monkey
     scheme, seconds = scheme_of(bases(2, 3), 5, 1, "local"), defaultdict(float)
     monkeypatch.setattr(backend, "seconds", seconds)
     assert run(backend, ["AC" * 10_000, "ACG"], ["CAC", "G" * 20_000], scheme).score.tolist() == [6, 2]
-    assert [name for name in seconds if "bundles" in name] == []
+    assert [name for name in seconds if "inter_sequence" in name] == []
 
 
 def test_a_band_takes_pairs_of_100_kb(backend):
@@ -247,7 +251,7 @@ def test_a_band_takes_pairs_of_100_kb(backend):
 
 
 def all_results(backend, queries, targets, scheme):
-    scores = engine.score_all(backend, coded(backend, queries, scheme), coded(backend, targets, scheme), scheme)
+    scores = score_all(backend, coded(backend, queries, scheme), coded(backend, targets, scheme), scheme)
     return *run(backend, queries, targets, scheme), backend.to_host(scores)
 
 

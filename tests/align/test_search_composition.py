@@ -10,11 +10,12 @@ from Bio.Seq import reverse_complement
 from support.align_samples import AMINO_ACIDS, blosum62_scores, fasta, mutated, protein, rescored, spelled_out, table
 from support.commands import pygpu, run
 
-from pygpu.align import Scoring, SequenceBatch, database, read_sequences, score_sequences, search_database
-from pygpu.align.composition import model_of, profiles_of
-from pygpu.align.problem import Pairs
-from pygpu.align.rescoring import corrected
-from pygpu.align.scoring import choose_scheme
+from pygpu.align import Scoring, SequenceBatch, read_sequences, score_sequences, search_database
+from pygpu.align.engine.arrays import Pairs
+from pygpu.align.scoring.options import choose_scheme
+from pygpu.align.search import database
+from pygpu.align.search.composition import model_of, profiles_of
+from pygpu.align.search.rescoring import corrected
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.device.simd import CPU_SIMD_WIDTH
 

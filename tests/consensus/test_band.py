@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from support.consensus_samples import HARD_KINDS, hard_group, noisy, random_letters
+from support.consensus_samples import HARD_KINDS, MODES, hard_group, named, noisy, random_letters
 
 from benchmarks.align.consensus import edit_distance
-from consensus.test_consensus import MODES, named
 from pygpu.consensus import find_consensus
 
 

@@ -8,27 +8,21 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from support.consensus_samples import noisy, random_letters
+from support.consensus_samples import MODES, SCORES, named, noisy, path_of, random_letters
 from support.machine_code import machine_listing
 
 from benchmarks.align.consensus import edit_distance, simulate
 from pygpu.consensus import find_consensus, schedule
-from pygpu.consensus.builder import build_groups
 from pygpu.consensus.groups import Groups
-from pygpu.consensus.rules import make_rules
+from pygpu.consensus.poa.builder import build_groups
+from pygpu.consensus.poa.params import make_rules
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
 from pygpu.runtime.device.row_vectors import column_numbers, load_row_vector, plus_or_larger, store_row_vector
 from pygpu.runtime.device.simd import Scores
 from pygpu.runtime.kernels import KERNELS, Int32s, kernel
 
-MODES = ["local", "global", "semiglobal"]
-SCORES = [(5, 4, 2, 6), (2, 4, 4, 2), (3, 3, 0, 2), (1, 0, 3, 1), (63, 63, 63, 1), (1, 63, 63, 63)]
 NEVER = -(10**9)
-
-
-def named(scores):
-    return dict(zip(["match", "mismatch", "gap_open", "gap_extend"], scores, strict=True))
 
 
 def ragged_groups(seed, count, longest):
@@ -43,11 +37,6 @@ def ragged_groups(seed, count, longest):
             kinds = [truth, truth, truth[a:], truth[:b], truth[:a] + other + truth[b:], other]
             groups[-1].append(noisy(rng, kinds[rng.integers(6)], rng.random() / 4))
     return groups
-
-
-def path_of(row):
-    """A node is a letter in a column."""
-    return [(column, letter) for column, letter in enumerate(row) if letter != "-"]
 
 
 def alignments(found, groups):

@@ -4,9 +4,9 @@ import gzip
 import re
 
 from fuzz.damage import damaged
-from pygpu.align.alphabet import Guess
-from pygpu.align.scoring import Scoring, choose_scheme, given_matrix
-from pygpu.align.sources import Source
+from pygpu.align.inputs.alphabet import Guess
+from pygpu.align.inputs.sources import Source
+from pygpu.align.scoring.options import Scoring, choose_scheme, given_matrix
 from pygpu.consensus import groups
 from pygpu.formats.fasta.sequence_batch import concatenate
 from pygpu.formats.fasta.sequences import stream_sequences

@@ -2,8 +2,7 @@
 
 from itertools import pairwise
 
-from consensus.test_consensus import MODES, SCORES, named, path_of
-from support.consensus_samples import reverse_complement
+from support.consensus_samples import MODES, SCORES, named, path_of, reverse_complement
 from support.sequences import fastq_text
 
 from fuzz import extremes

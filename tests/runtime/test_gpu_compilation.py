@@ -12,16 +12,16 @@ from pygpu.runtime.compiler.cuda import assemble, compile_to_ptx
 FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
 PACKED, WIDE = ("VIADDMNMX.S16x2", "VIADD.16x2"), ("VIADDMNMX", "VIMNMX3")
 DPX = {
-    "align.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
-    "align.profiles.sweep": PACKED,
-    "align.profiles.sweep_by_ones": PACKED,
-    "align.bundles.score_bases": PACKED,
-    "align.bundles.locate_bases": PACKED,
-    "align.bundles.locate_letters": PACKED,
-    "align.wide.locate_alone": WIDE,
-    "align.wide.locate_in_team": WIDE,
-    "align.tracing.trace_alone": ("VIMNMX3",),
-    "align.tracing.trace_in_team": ("VIMNMX3",),
+    "align.banded.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
+    "align.engine.query_profile.sweep": PACKED,
+    "align.engine.query_profile.sweep_by_ones": PACKED,
+    "align.engine.inter_sequence.score_bases": PACKED,
+    "align.engine.inter_sequence.locate_bases": PACKED,
+    "align.engine.inter_sequence.locate_letters": PACKED,
+    "align.engine.int32_banded.locate_alone": WIDE,
+    "align.engine.int32_banded.locate_in_team": WIDE,
+    "align.engine.traceback.trace_alone": ("VIMNMX3",),
+    "align.engine.traceback.trace_in_team": ("VIMNMX3",),
 }
 
 
@@ -61,7 +61,7 @@ def test_the_aligners_are_among_them():
 
 AHEAD = """
 import time
-from pygpu.formats import fasta
+from pygpu.formats.fasta import reference
 from pygpu.runtime.cache.files import kernel_folder
 from pygpu.runtime.cache.cuda_code import Target, machine_code
 from pygpu.runtime.kernels import KERNELS

@@ -1,8 +1,19 @@
-"""Simulated groups of reads, for the tests of `consensus`."""
+"""Simulated groups of reads, and options to try, for the tests of `consensus`."""
 
 import numpy as np
 
+MODES = ["local", "global", "semiglobal"]
+SCORES = [(5, 4, 2, 6), (2, 4, 4, 2), (3, 3, 0, 2), (1, 0, 3, 1), (63, 63, 63, 1), (1, 63, 63, 63)]
 HARD_KINDS = "shifted", "alleles", "partial", "tandem", "duplicated", "simple", "junk", "tiled"
+
+
+def named(scores):
+    return dict(zip(["match", "mismatch", "gap_open", "gap_extend"], scores, strict=True))
+
+
+def path_of(row):
+    """A node is a letter in a column."""
+    return [(column, letter) for column, letter in enumerate(row) if letter != "-"]
 
 
 def random_letters(rng, length, alphabet="ACGT"):

@@ -1,0 +1,1 @@
+"""`pygpu align`: query i with target i, or all against all."""

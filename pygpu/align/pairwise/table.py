@@ -1,0 +1,26 @@
+"""The table of `pygpu align`."""
+
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pygpu.align.engine.arrays import Paths
+from pygpu.align.pairwise.blocks import Block
+from pygpu.align.results.cigars import cigar_texts
+from pygpu.align.results.tables import one_per_row, write_columns
+from pygpu.formats.tables import Labels, Numbers, all_as_text
+from pygpu.runtime.backends.cpu import CpuBackend
+
+TITLES = "query", "target", "score", "query_start", "query_end", "target_start", "target_end", "cigar"
+
+
+def write_block(host: CpuBackend, file: IO[bytes], block: Block, result: Paths | NDArray[np.int32]) -> None:
+    """`result` may be the scores alone."""
+    sides = zip(block.pairs(host), (block.queries, block.targets), strict=True)
+    columns: list[Labels | Numbers] = [Labels(numbers, all_as_text(source.batch.names)) for numbers, source in sides]
+    if isinstance(result, Paths):
+        columns += [*map(Numbers, result[:5]), one_per_row(cigar_texts(host, result.cigar_offsets, result.cigar, True))]
+    else:
+        columns.append(Numbers(result))
+    write_columns(host, file, columns)

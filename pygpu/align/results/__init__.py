@@ -1,0 +1,1 @@
+"""What `align` and `search` share of their results: CIGARs, views and tables."""

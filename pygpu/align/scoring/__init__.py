@@ -1,0 +1,1 @@
+"""From the scoring options to a substitution matrix and affine gap costs."""
