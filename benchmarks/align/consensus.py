@@ -20,7 +20,7 @@ import parasail
 from benchmarks.support.timing import PYGPU, median_time, timed
 from pygpu.consensus import find_consensus
 from pygpu.consensus.groups import Groups
-from pygpu.consensus.poa.params import make_rules
+from pygpu.consensus.poa.params import poa_params
 from pygpu.consensus.schedule import build_in_batches
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
 
@@ -80,12 +80,12 @@ def _dpx_ratio(batch: SequenceBatch, reads: int, args: argparse.Namespace) -> No
     from pygpu.runtime.backends.cuda import CudaBackend
 
     groups = Groups.of(batch, np.arange(0, len(batch) + 1, reads), list(map(str, range(args.groups))))
-    rules = make_rules(args.mode, 5, 4, 2, 6, "auto")
+    params = poa_params(args.mode, 5, 4, 2, 6, "auto")
     for dpx in True, False:
         backend, seconds = CudaBackend(args.threads, dpx=dpx), []
         for _ in range(args.repeats + 1):
             backend.seconds = defaultdict(float)
-            list(build_in_batches(backend, groups, rules, True, False, backend.buffer_bytes(None)))
+            list(build_in_batches(backend, groups, params, True, False, backend.buffer_bytes(None)))
             seconds.append(backend.seconds["consensus.poa.builder.build_groups"])
         print(f"kernel time, {backend.description}: {statistics.median(seconds[1:]):.4f} s", flush=True)
 

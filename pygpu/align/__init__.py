@@ -1,4 +1,8 @@
-"""Exact alignment of batches of sequences, and database search."""
+"""Exact pairwise alignment of batches of sequences, and database search.
+
+`pairwise` and `search` are the two commands. Both take `inputs` and `scoring` to the kernels of `engine`, and share
+`results`. `banded` is a separate aligner, for the mappers.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -34,7 +38,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Load these when they are first used: the mapper imports this package, and needs none of them."""
+    """Import each public name when it is first used: the mappers import `banded`, and need none of them."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"pygpu.{_HOMES[name]}"), name)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from pygpu.consensus.gfa import GfaWriter
 from pygpu.consensus.groups import Groups, check_groups, check_reads, joined, read_groups
 from pygpu.consensus.msa import aligned_rows, as_fasta
-from pygpu.consensus.poa.params import Band, Mode, Rules, make_rules
+from pygpu.consensus.poa.params import Band, Mode, PoaParams, poa_params
 from pygpu.consensus.schedule import build_in_batches, check_memory
 from pygpu.consensus.strands import oriented
 from pygpu.errors import InputError, UsageError, as_path, check_choice, check_range, counted, writing
@@ -32,6 +32,8 @@ LEAST_MEMORY, MOST_MEMORY = 1 << 20, 1 << 48
 
 @dataclass(frozen=True)
 class Consensus:
+    """The result of `find_consensus`. A read that was turned is reverse-complemented in `msa`."""
+
     sequences: SequenceBatch  # one for each group, named by its number from 0
     msa: SequenceBatch | None  # rows with "-" for gaps: each group's reads, then its consensus
     reversed: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))  # by read: it was turned
@@ -41,7 +43,7 @@ class Consensus:
 class ConsensusSummary:
     groups: int
     reads: int
-    reversed: int = 0  # the reads that were turned
+    reversed: int = 0  # the reads that were reverse-complemented
 
 
 def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], sizes: ArrayLike | None) -> Groups:
@@ -72,13 +74,13 @@ def _as_groups(groups: SequenceBatch | Iterable[SequenceBatch | Iterable[str]], 
     return Groups.of(reads, np.cumsum(np.append(0, counts.astype(np.int64))), list(map(str, range(len(counts)))))
 
 
-def _prepared(host: CpuBackend, groups: Groups, rules: Rules, orient: bool, memory: int) -> Groups:
+def _prepared(host: CpuBackend, groups: Groups, params: PoaParams, orient: bool, memory: int) -> Groups:
     check_groups(groups)
-    check_memory(groups, rules, memory)
+    check_memory(groups, params, memory)
     groups = oriented(host, groups) if orient else groups
-    if len(turned := np.flatnonzero(groups.turned)):
+    if len(is_reversed := np.flatnonzero(groups.is_reversed)):
         message = "turned %s onto the strand of a group's first read, such as %s"
-        logger.info(message, counted(len(turned), "read"), groups.reads.names[int(turned[0])])
+        logger.info(message, counted(len(is_reversed), "read"), groups.reads.names[int(is_reversed[0])])
     return groups
 
 
@@ -105,7 +107,7 @@ def find_consensus(
     many each group takes in turn. The options are those of `pygpu consensus`; `band=None` is its `--no-band`, and
     `memory` is in bytes.
     """
-    rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
+    params = poa_params(mode, match, mismatch, gap_open, gap_extend, band)
     check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
     check_choice("msa", msa, (True, False))
     given = _as_groups(groups, sizes)
@@ -118,12 +120,12 @@ def find_consensus(
         host, sequences, rows = CpuBackend(backend.threads), [], []
         check_reads(host, given.reads, place)
         memory = backend.buffer_bytes(memory)
-        given = _prepared(host, given, rules, orient, memory)
-        for built in build_in_batches(backend, given, rules, qualities, bool(msa), memory):
+        given = _prepared(host, given, params, orient, memory)
+        for built in build_in_batches(backend, given, params, qualities, bool(msa), memory):
             sequences.append(built.consensus)
             if built.columns:
                 rows.append(aligned_rows(host, built, built.columns))
-    return Consensus(concatenate(sequences), concatenate(rows) if msa else None, given.turned)
+    return Consensus(concatenate(sequences), concatenate(rows) if msa else None, given.is_reversed)
 
 
 def _check_files(paths: Sequence[Path], outputs: Sequence[Path]) -> None:
@@ -162,7 +164,7 @@ def write_consensus(
 
     `progress(stage, done, total)` is called as files are read and as groups are done.
     """
-    rules = make_rules(mode, match, mismatch, gap_open, gap_extend, band)
+    params = poa_params(mode, match, mismatch, gap_open, gap_extend, band)
     check_range("memory", memory, LEAST_MEMORY, MOST_MEMORY)
     if group_by is not None and group_by not in list(string.punctuation):
         raise UsageError(f"--group-by must be one punctuation mark, such as / or _, not {group_by!r}")
@@ -176,9 +178,9 @@ def write_consensus(
         host = CpuBackend(backend.threads)
         groups = read_groups(host, paths, group_by, counter(progress, "reading", len(paths)))
         memory = backend.buffer_bytes(memory)
-        groups = _prepared(host, groups, rules, orient, memory)
+        groups = _prepared(host, groups, params, orient, memory)
         advance, sequences = counter(progress, "aligning", len(groups.names)), []
-        batches = build_in_batches(backend, groups, rules, qualities, bool(msa_file or gfa_file), memory)
+        batches = build_in_batches(backend, groups, params, qualities, bool(msa_file or gfa_file), memory)
         graphs = GfaWriter(host, gfa_file) if gfa_file else None
         for built in batches:
             sequences.append(built.consensus)
@@ -192,4 +194,4 @@ def write_consensus(
         with writing(output or "standard output"):  # last, so that a failure leaves nothing on standard output
             fasta_file.writelines(as_fasta(host, concatenate(sequences)))
             fasta_file.flush()
-    return ConsensusSummary(len(groups.names), len(groups.reads), int(groups.turned.sum()))
+    return ConsensusSummary(len(groups.names), len(groups.reads), int(groups.is_reversed.sum()))

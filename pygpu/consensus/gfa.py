@@ -1,4 +1,4 @@
-"""Graphs as GFA 1.0. A node is a letter in a column, so the multiple alignment tells the whole graph."""
+"""Partial order graphs as GFA 1.0. A node is a letter in a column, so the multiple alignment gives the whole graph."""
 
 import string
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from urllib.parse import quote
 import numpy as np
 
 from pygpu.consensus.poa.params import ALPHABET
-from pygpu.consensus.schedule import Built, Columns
+from pygpu.consensus.schedule import ConsensusBatch, MsaColumns
+from pygpu.formats.ascii import COMMA, MINUS, NEWLINE, PLUS, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
 from pygpu.formats.tables import encode_rows
@@ -18,7 +19,6 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 _LETTERS = np.frombuffer(ALPHABET.encode(), np.uint8)
 _CODES = np.array([ALPHABET.find(chr(byte & 0x5F)) for byte in range(256)], np.int8)
 _SAFE = string.punctuation.replace("%", "").replace(",", "")
-_TAB, _NEWLINE, _PLUS, _MINUS, _COMMA = b"\t\n+-,"
 _SEGMENT, _LINK, _FORWARD, _OVERLAP, _COUNT, _PATH_END = (
     int.from_bytes(text, "little") for text in (b"S\t", b"L\t", b"\t+\t", b"\t+\t0M", b"\tRC:i:", b"\t*\n")
 )
@@ -30,7 +30,7 @@ class _Paths(NamedTuple):
     title_offsets: Int64s
     nodes: Int64s
     offsets: Int64s
-    turned: Bytes
+    is_reversed: Bytes
 
 
 class _Graphs(NamedTuple):
@@ -51,20 +51,23 @@ class _Graphs(NamedTuple):
 
 @portable
 def _put_count(text: Bytes, cursor: int, reads: int) -> int:
-    return put_byte(text, put_decimal(text, put_bytes(text, cursor, _COUNT, 6), reads), _NEWLINE)
+    return put_byte(text, put_decimal(text, put_bytes(text, cursor, _COUNT, 6), reads), NEWLINE)
 
 
 @portable
 def _put_paths(text: Bytes, cursor: int, paths: _Paths, first: int, last: int, base: int) -> int:
-    """An empty sequence has none. That of a turned read runs backwards, so that it spells the read as given."""
+    """Write a P line for each sequence that is not empty.
+
+    That of a reverse-complemented read runs backwards, so that it spells the read as it was given.
+    """
     for path in range(first, last):
         title, end = paths.title_offsets[path], paths.offsets[path + 1]
         if paths.offsets[path] < end:
             cursor = put_text(text, cursor, paths.titles, title, paths.title_offsets[path + 1] - title)
         for at in range(paths.offsets[path], end):
-            node = paths.nodes[paths.offsets[path] + end - 1 - at if paths.turned[path] else at]
-            cursor = put_byte(text, put_decimal(text, cursor, base + node), _MINUS if paths.turned[path] else _PLUS)
-            cursor = put_byte(text, cursor, _COMMA) if at + 1 < end else put_bytes(text, cursor, _PATH_END, 3)
+            node = paths.nodes[paths.offsets[path] + end - 1 - at if paths.is_reversed[path] else at]
+            cursor = put_byte(text, put_decimal(text, cursor, base + node), MINUS if paths.is_reversed[path] else PLUS)
+            cursor = put_byte(text, cursor, COMMA) if at + 1 < end else put_bytes(text, cursor, _PATH_END, 3)
     return cursor
 
 
@@ -73,7 +76,7 @@ def _put_graph(group: int, graphs: _Graphs, measuring: bool, places: Int64s, tex
     """Write a group's lines at its place or, when measuring, set that to their size."""
     cursor, base = MEASURING if measuring else places[group], graphs.base
     for node in range(graphs.first_nodes[group], graphs.first_nodes[group + 1]):
-        cursor = put_byte(text, put_decimal(text, put_bytes(text, cursor, _SEGMENT, 2), base + node), _TAB)
+        cursor = put_byte(text, put_decimal(text, put_bytes(text, cursor, _SEGMENT, 2), base + node), TAB)
         cursor = _put_count(text, put_byte(text, cursor, graphs.letters[node]), graphs.node_reads[node])
     for link in range(graphs.first_links[group], graphs.first_links[group + 1]):
         cursor = put_decimal(text, put_bytes(text, cursor, _LINK, 2), base + graphs.origins[link])
@@ -86,26 +89,27 @@ def _put_graph(group: int, graphs: _Graphs, measuring: bool, places: Int64s, tex
 
 
 def _keys(batch: SequenceBatch, columns: Int32s, letters_per_group: Int64s, first_keys: Int64s) -> Int64s:
+    """Return a number for each letter that identifies its node: by group, then column, then letter."""
     keys = np.repeat(first_keys[:-1], letters_per_group)
     keys += columns.astype(np.int64) * len(ALPHABET) + _CODES[batch.letters]
     return keys
 
 
-def _paths(names: list[str], nodes: Int64s, batch: SequenceBatch, turned: Bytes) -> _Paths:
+def _paths(names: list[str], nodes: Int64s, batch: SequenceBatch, is_reversed: Bytes) -> _Paths:
     titles = Texts.of([f"P\t{quote(name, _SAFE)}\t" for name in names])
-    return _Paths(titles.text, titles.offsets, nodes, batch.offsets, turned)
+    return _Paths(titles.text, titles.offsets, nodes, batch.offsets, is_reversed)
 
 
-def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
+def _graphs(built: ConsensusBatch, columns: MsaColumns, reads_before: int) -> _Graphs:
     reads, firsts, consensus = built.groups.reads, built.groups.firsts, built.consensus
     first_keys = np.cumsum(np.append(0, columns.widths)) * len(ALPHABET)
     keys = _keys(reads, columns.of_reads, np.diff(reads.offsets[firsts]), first_keys)
     counts = np.bincount(keys)
     present, numbers = np.flatnonzero(counts), np.cumsum(counts > 0) - 1
     nodes, first_nodes = numbers[keys], np.searchsorted(present, first_keys)
-    goes_on = np.ones(len(nodes) + 1, bool)
-    goes_on[reads.offsets] = False
-    links, uses = np.unique(((nodes[:-1] << 32) | nodes[1:])[goes_on[1:-1]], return_counts=True)
+    continues = np.ones(len(nodes) + 1, bool)
+    continues[reads.offsets] = False
+    links, uses = np.unique(((nodes[:-1] << 32) | nodes[1:])[continues[1:-1]], return_counts=True)
     heaviest = numbers[_keys(consensus, columns.of_consensus, np.diff(consensus.offsets), first_keys)]
     titles = [f"read{number}:{name}" for number, name in enumerate(reads.names, reads_before + 1)]
     return _Graphs(
@@ -118,20 +122,22 @@ def _graphs(built: Built, columns: Columns, reads_before: int) -> _Graphs:
         links & 0xFFFFFFFF,
         uses,
         firsts,
-        _paths(titles, nodes, reads, built.groups.turned.view(np.uint8)),
+        _paths(titles, nodes, reads, built.groups.is_reversed.view(np.uint8)),
         _paths(
             [f"consensus:{name}" for name in consensus.names], heaviest, consensus, np.zeros(len(consensus), np.uint8)
         ),
     )
 
 
-def _pieces(built: Built, columns: Columns, reads_before: int) -> Iterator[tuple[Built, Columns, int]]:
+def _pieces(
+    built: ConsensusBatch, columns: MsaColumns, reads_before: int
+) -> Iterator[tuple[ConsensusBatch, MsaColumns, int]]:
     edges, first = built.groups.reads.offsets[built.groups.firsts], 0
     while first < len(built.consensus):
         last = min(int(np.searchsorted(edges, edges[first] + _PIECE_LETTERS)), len(built.consensus))
         own = columns.of_consensus[built.consensus.offsets[first] : built.consensus.offsets[last]]
-        part = Columns(columns.widths[first:last], columns.of_reads[edges[first] : edges[last]], own)
-        piece = Built(built.groups.part(first, last), built.consensus[first:last], part)
+        part = MsaColumns(columns.widths[first:last], columns.of_reads[edges[first] : edges[last]], own)
+        piece = ConsensusBatch(built.groups.part(first, last), built.consensus[first:last], part)
         yield piece, part, reads_before + int(built.groups.firsts[first])
         first = last
 
@@ -143,7 +149,7 @@ class GfaWriter:
         self._host, self._file, self._segments, self._reads = host, file, 0, 0
         file.write(b"H\tVN:Z:1.0\n")
 
-    def write(self, built: Built, columns: Columns) -> None:
+    def write(self, built: ConsensusBatch, columns: MsaColumns) -> None:
         for graphs in self._host.map(lambda piece: _graphs(*piece), _pieces(built, columns, self._reads)):
             graphs, count = graphs._replace(base=self._segments + 1), len(graphs.first_nodes) - 1
             self._file.write(encode_rows(self._host, _put_graph, count, graphs)[0].data)

@@ -30,7 +30,7 @@ class Groups(NamedTuple):
     reads: SequenceBatch
     firsts: Int64s  # each group's first read, followed by the number of reads
     names: Sequence[str]
-    turned: NDArray[np.bool_]  # by read: it is the reverse complement of what was given
+    is_reversed: NDArray[np.bool_]  # by read: it is the reverse complement of what was given
 
     @staticmethod
     def of(reads: SequenceBatch, firsts: Int64s, names: Sequence[str]) -> "Groups":
@@ -39,11 +39,11 @@ class Groups(NamedTuple):
     def part(self, first: int, last: int) -> "Groups":
         firsts = self.firsts[first : last + 1]
         own = slice(firsts[0], firsts[-1])
-        return Groups(self.reads[own], firsts - firsts[0], self.names[first:last], self.turned[own])
+        return Groups(self.reads[own], firsts - firsts[0], self.names[first:last], self.is_reversed[own])
 
 
 def joined(batches: Sequence[SequenceBatch]) -> SequenceBatch:
-    """Among reads with qualities, those without weigh 1 a letter."""
+    """Concatenate batches. If only some have qualities, the others get quality 0, so that their letters weigh 1."""
     if any(batch.qualities is not None for batch in batches):
         batches = [
             SequenceBatch(batch.letters, batch.offsets, batch.names, np.full_like(batch.letters, PHRED_ZERO))
@@ -63,7 +63,7 @@ def _flag_unknown(read: int, letters: Bytes, offsets: Int64s, unknown: Bytes, fl
 
 
 def check_reads(host: CpuBackend, reads: SequenceBatch, place: Callable[[int], str]) -> None:
-    """`place` says where a read came from."""
+    """Refuse a read that is too long, or has a letter that is no nucleotide. `place` says where a read came from."""
     lengths, flags = np.diff(reads.offsets), np.empty(len(reads), np.uint8)
     if lengths.max(initial=0) > LONGEST_READ:
         read = int(np.argmax(lengths > LONGEST_READ))
@@ -99,7 +99,10 @@ def check_groups(groups: Groups) -> None:
 
 @kernel(only="cpu")
 def _split_name(read: int, text: Bytes, offsets: Int64s, separator: int, sizes: Int64s, repeats: Bytes) -> None:
-    """Measure the name before its last separator, and say whether the name before this one has the same there."""
+    """Find a read's group name: the part of its name before the last separator.
+
+    `sizes` gets its length, and `repeats` whether the read before has the same one.
+    """
     first, end = offsets[read], offsets[read + 1]
     size = end - first - 1
     while size > 0 and text[first + size] != separator:
@@ -145,7 +148,7 @@ def _named_by_file(paths: Sequence[Path]) -> list[str]:
 
 
 def _read_group(path: Path, name: str, threads: int) -> SequenceBatch:
-    """A whole run that is given by mistake is not read to its end."""
+    """Read one file as a group. A whole sequencing run, given by mistake, is refused before it is read to its end."""
     parts = []
     with closing(stream_sequences(path, _BATCH_BYTES, threads=threads, longest=LONGEST_READ)) as batches:
         for batch in batches:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.consensus.groups import Groups
+from pygpu.formats.ascii import LOWER_CASE_BIT
 from pygpu.formats.fasta.sequence_batch import SequenceBatch
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.device.bits import int32, leading_zeros, shift_right, wrapped_product
@@ -33,24 +34,24 @@ NO_BASE = 4
 _CODES = np.array([b"ACGTUacgtu".find(byte) for byte in range(256)])
 _CODES = np.where(_CODES < 0, NO_BASE, np.minimum(_CODES % 5, 3)).astype(np.uint8)
 _COMPLEMENTS = np.frombuffer(bytes.maketrans(b"ACGTURYKMBDHVacgturykmbdhv", b"TGCAAYRMKVHDBtgcaayrmkvhdb"), np.uint8)
-_T, _U, _LOWER_CASE = b"tu "
-_SCRAMBLER = 0x2545F4914F6CDD1D
+_LOWER_T, _LOWER_U = b"tu"
+_HASH_MULTIPLIER = 0x2545F4914F6CDD1D
 SLOTS_PER_LETTER, FEWEST_SLOT_BITS, MOST_SLOT_BITS, EMPTY_SHARE = 32, 14, 26, 32
 SHORTEST = 12  # letters: a shorter read may match either strand by chance
-DRAFTS, ROUNDS = 3, 6
+MOST_REFERENCES, ROUNDS = 3, 6
 MATCH, MISMATCH, GAP, LEAD = 2, 3, 4, 10
 MOST_CELLS, LONGEST_ALIGNED = 1 << 27, 1 << 14
 
 
-class _Reads(NamedTuple):
+class _StrandReads(NamedTuple):
     letters: Bytes
     offsets: Int64s
     groups: Int64s  # the first read of each, followed by the number of reads
     codes: Bytes  # by letter: 0 to 3 for A, C, G and T, so that a complement is 3 less the code
 
 
-class _Pool(NamedTuple):
-    """The k-mers of the reads that are oriented. A canonical k-mer's slot has a bit for each strand that it is on."""
+class _KmerPool(NamedTuple):
+    """A hashed set of the oriented reads' k-mers. A canonical k-mer's slot has a bit for each strand that it is on."""
 
     slots: Bytes  # four to a byte
     first: int
@@ -64,10 +65,10 @@ def _slot_bits(letters: int) -> int:
 
 
 @portable
-def _scan(reads: _Reads, read: int, pool: _Pool, adding: int) -> tuple[int, int, int]:
+def _scan(reads: _StrandReads, read: int, pool: _KmerPool, adding: int) -> tuple[int, int, int]:
     """Count the read's k-mers that the pool has only as they are, only reversed, and both ways.
 
-    With a strand as `adding`, also put them in.
+    Unless `adding` is UNKNOWN, also add them to the pool, for a read of that strand.
     """
     forward = reverse = run = alike = opposite = both = 0
     mask, top = (1 << (2 * pool.k)) - 1, 2 * pool.k - 2
@@ -76,7 +77,7 @@ def _scan(reads: _Reads, read: int, pool: _Pool, adding: int) -> tuple[int, int,
         run = 0 if code == NO_BASE else run + 1
         forward, reverse = ((forward << 2) | (code & 3)) & mask, (reverse >> 2) | ((~code & 3) << top)
         if run >= pool.k:
-            slot = shift_right(wrapped_product(min(forward, reverse), _SCRAMBLER), 64 - pool.bits)
+            slot = shift_right(wrapped_product(min(forward, reverse), _HASH_MULTIPLIER), 64 - pool.bits)
             place, shift, way = pool.first + (slot >> 2), 2 * (slot & 3), int(forward > reverse)
             byte = pool.slots[place]
             same, other = (byte >> (shift + way)) & 1, (byte >> (shift + 1 - way)) & 1
@@ -87,8 +88,11 @@ def _scan(reads: _Reads, read: int, pool: _Pool, adding: int) -> tuple[int, int,
 
 
 @portable
-def _strand_by_kmers(reads: _Reads, read: int, pool: _Pool) -> tuple[int, bool]:
-    """Also say whether the pool has most of the read. One chance error can give k k-mers of the wrong strand."""
+def _strand_by_kmers(reads: _StrandReads, read: int, pool: _KmerPool) -> tuple[int, bool]:
+    """Return the read's strand, or UNKNOWN, and whether the pool has most of its k-mers.
+
+    The margin is 2k, since one chance error can give k k-mers of the wrong strand.
+    """
     alike, opposite, both = _scan(reads, read, pool, UNKNOWN)
     known = 2 * (max(alike, opposite) + both) > reads.offsets[read + 1] - reads.offsets[read]
     if opposite >= 3 * alike + 2 * pool.k:
@@ -98,7 +102,7 @@ def _strand_by_kmers(reads: _Reads, read: int, pool: _Pool) -> tuple[int, bool]:
 
 
 @portable
-def _local_score(reads: _Reads, draft: int, read: int, strand: int, scratch: Int32s, scores: Scores) -> int:
+def _local_score(reads: _StrandReads, reference: int, read: int, strand: int, scratch: Int32s, scores: Scores) -> int:
     """Smith-Waterman with linear gaps. `scratch` takes the read's codes, and then a row of scores."""
     start, length = reads.offsets[read], reads.offsets[read + 1] - reads.offsets[read]
     for column in range((length + ROW_VECTOR - 1) & -ROW_VECTOR):
@@ -107,7 +111,7 @@ def _local_score(reads: _Reads, draft: int, read: int, strand: int, scratch: Int
         scratch[LONGEST_ALIGNED + column] = 0
     ramp = times(column_numbers(scores), GAP)
     best = filled(ramp, 0)
-    for at in range(reads.offsets[draft], reads.offsets[draft + 1]):
+    for at in range(reads.offsets[reference], reads.offsets[reference + 1]):
         code = reads.codes[reads.letters[at]]
         wanted, corner, left = -1 if code == NO_BASE else code if strand == FORWARD else 3 - code, 0, 0
         for column in range(0, length, ROW_VECTOR):
@@ -121,14 +125,14 @@ def _local_score(reads: _Reads, draft: int, read: int, strand: int, scratch: Int
 
 
 @portable
-def _strand_by_alignment(reads: _Reads, draft: int, read: int, scratch: Int32s, scores: Scores) -> int:
+def _strand_by_alignment(reads: _StrandReads, reference: int, read: int, scratch: Int32s, scores: Scores) -> int:
     """The reverse strand must score more than chance would, and clearly more than the forward one."""
     length = reads.offsets[read + 1] - reads.offsets[read]
-    cells = length * (reads.offsets[draft + 1] - reads.offsets[draft])
+    cells = length * (reads.offsets[reference + 1] - reads.offsets[reference])
     if cells > MOST_CELLS or length > LONGEST_ALIGNED:
         return UNKNOWN
-    forward = _local_score(reads, draft, read, FORWARD, scratch, scores)
-    reverse = _local_score(reads, draft, read, REVERSE, scratch, scores)
+    forward = _local_score(reads, reference, read, FORWARD, scratch, scores)
+    reverse = _local_score(reads, reference, read, REVERSE, scratch, scores)
     chance = 5 * (64 - leading_zeros(cells)) // 4 + LEAD
     if reverse >= max(chance, forward + forward // 16 + LEAD):
         return REVERSE
@@ -136,22 +140,22 @@ def _strand_by_alignment(reads: _Reads, draft: int, read: int, scratch: Int32s, 
 
 
 @portable
-def _is_open(reads: _Reads, read: int, strands: Bytes) -> bool:
+def _is_undecided(reads: _StrandReads, read: int, strands: Bytes) -> bool:
     return strands[read] == UNKNOWN and reads.offsets[read + 1] - reads.offsets[read] >= SHORTEST
 
 
 @portable
-def _follow_draft(reads: _Reads, draft: int, end: int, pool: _Pool, strands: Bytes) -> None:
-    """Orient the reads that share k-mers with the draft, or with a read that does, and so on."""
+def _orient_by_kmers(reads: _StrandReads, reference: int, end: int, pool: _KmerPool, strands: Bytes) -> None:
+    """Orient the reads that share k-mers with the reference read, or with a read that does, and so on."""
     for place in range(pool.first, pool.first + (1 << (pool.bits - 2))):
         pool.slots[place] = 0
-    strands[draft] = FORWARD
-    _scan(reads, draft, pool, FORWARD)
-    room = (1 << pool.bits) // EMPTY_SHARE - (reads.offsets[draft + 1] - reads.offsets[draft])
+    strands[reference] = FORWARD
+    _scan(reads, reference, pool, FORWARD)
+    room = (1 << pool.bits) // EMPTY_SHARE - (reads.offsets[reference + 1] - reads.offsets[reference])
     for _ in range(ROUNDS):
         grown = False
-        for read in range(draft + 1, end):
-            if _is_open(reads, read, strands):
+        for read in range(reference + 1, end):
+            if _is_undecided(reads, read, strands):
                 strand, known = _strand_by_kmers(reads, read, pool)
                 strands[read] = strand
                 if strand != UNKNOWN and not known and room > 0:
@@ -166,62 +170,69 @@ def _find_strands(
     worker: int,
     workers: int,
     groups: int,
-    reads: _Reads,
+    reads: _StrandReads,
     slots: Bytes,
     share: int,
     rows: Int32s,
     strands: Bytes,
     scores: Scores,
 ) -> None:
-    """Worker w takes groups w, w + workers and so on, and has `share` bytes of `slots`.
+    """Write each read's strand, relative to a reference read: its group's first.
 
-    A first read may be junk, so the reads that are unlike it follow the first of themselves.
+    That read may be junk, so the first read that is still undecided becomes the next reference. Worker w takes groups
+    w, w + workers and so on, and has `share` bytes of `slots`.
     """
     scratch = part_from(rows, 2 * LONGEST_ALIGNED * worker, int32(0))
     for group in range(worker, groups, workers):
         first, end = reads.groups[group], reads.groups[group + 1]
-        bits, drafts = _slot_bits(reads.offsets[end] - reads.offsets[first]), 0
-        pool = _Pool(slots, worker * share, bits, ((bits + 1) // 2 + 1) | 1)  # an odd k-mer is never its own reverse
-        for draft in range(first, end - 1):
-            if drafts < DRAFTS and _is_open(reads, draft, strands):
-                drafts += 1
-                _follow_draft(reads, draft, end, pool, strands)
-                for read in range(draft + 1, end):
-                    if _is_open(reads, read, strands):
-                        strands[read] = _strand_by_alignment(reads, draft, read, scratch, scores)
+        bits, references = _slot_bits(reads.offsets[end] - reads.offsets[first]), 0
+        pool = _KmerPool(
+            slots, worker * share, bits, ((bits + 1) // 2 + 1) | 1
+        )  # an odd k-mer is never its own reverse
+        for reference in range(first, end - 1):
+            if references < MOST_REFERENCES and _is_undecided(reads, reference, strands):
+                references += 1
+                _orient_by_kmers(reads, reference, end, pool, strands)
+                for read in range(reference + 1, end):
+                    if _is_undecided(reads, read, strands):
+                        strands[read] = _strand_by_alignment(reads, reference, read, scratch, scores)
 
 
 @kernel(grain=16, only="cpu")
-def _turn(
-    group: int, reads: _Reads, strands: Bytes, complements: Bytes, given: Bytes, letters: Bytes, qualities: Bytes
+def _reverse_complement(
+    group: int, reads: _StrandReads, strands: Bytes, complements: Bytes, given: Bytes, letters: Bytes, qualities: Bytes
 ) -> None:
     """Reverse-complement a group's reverse reads. In a group with more U than T, the complement of A is U."""
     first, end, excess = reads.groups[group], reads.groups[group + 1], 0
     for at in range(reads.offsets[first], reads.offsets[end]):
-        excess += int((reads.letters[at] | _LOWER_CASE) == _U) - int((reads.letters[at] | _LOWER_CASE) == _T)
+        excess += int((reads.letters[at] | LOWER_CASE_BIT) == _LOWER_U) - int(
+            (reads.letters[at] | LOWER_CASE_BIT) == _LOWER_T
+        )
     for read in range(first, end):
         start, stop = reads.offsets[read], reads.offsets[read + 1]
         for at in range(start, stop if strands[read] == REVERSE else start):
             mirrored = start + stop - 1 - at
             letter = complements[reads.letters[mirrored]]
             qualities[at] = given[mirrored]
-            letters[at] = letter + (_U - _T) * (excess > 0 and (letter | _LOWER_CASE) == _T)
+            letters[at] = letter + (_LOWER_U - _LOWER_T) * (excess > 0 and (letter | LOWER_CASE_BIT) == _LOWER_T)
 
 
 def oriented(host: CpuBackend, groups: Groups) -> Groups:
-    """Return the groups with their reverse reads turned, and flagged. The given arrays are left as they are."""
+    """Reverse-complement and flag the reads of the other strand. The given arrays stay as they are."""
     batch, count = groups.reads, len(groups.names)
-    reads, strands = _Reads(batch.letters, batch.offsets, groups.firsts, _CODES), np.zeros(len(batch), np.uint8)
+    reads, strands = _StrandReads(batch.letters, batch.offsets, groups.firsts, _CODES), np.zeros(len(batch), np.uint8)
     largest, workers = int(np.diff(batch.offsets[groups.firsts]).max(initial=0)), min(host.threads, count)
     share = 1 << (min(max((largest * SLOTS_PER_LETTER).bit_length(), FEWEST_SLOT_BITS), MOST_SLOT_BITS) - 2)
     slots, rows = np.empty(workers * share, np.uint8), np.empty(workers * 2 * LONGEST_ALIGNED, np.int32)
     _find_strands(host, workers, workers, count, reads, slots, share, rows, strands, Scores(0))
-    if not (turned := strands == REVERSE).any():
+    if not (is_reversed := strands == REVERSE).any():
         return groups
     letters, qualities = batch.letters.copy(), None if batch.qualities is None else batch.qualities.copy()
     # Without qualities, letters stand in for them, and are then overwritten.
     given, copied = (
         (batch.letters, letters) if qualities is None or batch.qualities is None else (batch.qualities, qualities)
     )
-    _turn(host, count, reads, strands, _COMPLEMENTS, given, letters, copied)
-    return Groups(SequenceBatch(letters, batch.offsets, batch.names, qualities), groups.firsts, groups.names, turned)
+    _reverse_complement(host, count, reads, strands, _COMPLEMENTS, given, letters, copied)
+    return Groups(
+        SequenceBatch(letters, batch.offsets, batch.names, qualities), groups.firsts, groups.names, is_reversed
+    )

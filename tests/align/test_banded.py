@@ -1,4 +1,4 @@
-"""Band scores and tracebacks against a naive full matrix."""
+"""The mappers' banded aligner: scores and tracebacks against a naive matrix."""
 
 import random
 import re
@@ -87,7 +87,7 @@ def test_scores_equal_the_oracle(backend, seed, count, width, scoring):
 def test_converted_bases_match_one_way_in_each_copy(backend, width):
     pairs = related_pairs(width, 41, width, 70)
     sequences, bands = lay_out(backend, pairs)
-    ends = score_bands(backend, sequences._replace(bottom=int(bands.low[21])), bands, width, BWA)
+    ends = score_bands(backend, sequences._replace(g_to_a_start=int(bands.low[21])), bands, width, BWA)
     expected = [oracle(*pair, width, BWA, (3, 1) if number < 21 else (0, 2)) for number, pair in enumerate(pairs)]
     assert list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True)) == expected
 

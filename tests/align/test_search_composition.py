@@ -89,7 +89,7 @@ def test_a_domain_is_found_and_shown_though_a_longer_repeat_outscores_it(device)
         assert rescored(*spelled_out(*parts, hits.cigar[row]), blosum62_scores, 11, 1) == hits.score[row]
 
 
-def test_the_strand_is_that_of_the_kinship_and_not_that_of_a_tail(device):
+def test_the_strand_is_that_of_the_homology_and_not_that_of_a_tail(device):
     rng = random.Random(5)
     shared = dna(rng, 40)
     hits = search_database([shared + "A" * 80], [reverse_complement(shared) + "C" + "A" * 80], device=device)
@@ -106,7 +106,7 @@ def test_long_units_and_long_alignments_stay_significant(device):
     assert (hits.score.tolist(), hits.evalue.tolist()) == ([40_000, 18_000], [0, 0])
 
 
-def test_most_ordinary_queries_keep_their_figures_exactly(device):
+def test_most_ordinary_queries_keep_their_statistics_exactly(device):
     rng = random.Random(7)
     for draw in protein, dna:
         sequences = [draw(rng, 150) for _ in range(60)]

@@ -22,7 +22,7 @@ def test_hard_groups_are_aligned_as_without_a_band(device, kind, mode):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("scores", [(2, 4, 4, 2), (1, 0, 3, 1), (63, 63, 63, 1), (1, 63, 63, 63)], ids=str)
-def test_so_they_are_with_other_scores(device, scores, mode):
+def test_other_scores_give_the_alignments_of_no_band(device, scores, mode):
     rng, options = np.random.default_rng(sum(scores)), {"mode": mode, **named(scores)}
     groups = [hard_group(rng, kind, 800, 8) for kind in HARD_KINDS * 3]
     assert rows(groups, device=device, **options) == rows(groups, band=None, device="cpu", **options)
@@ -56,7 +56,7 @@ def test_a_short_overlap_beats_a_long_chance_alignment_in_a_deep_graph(device, m
     assert edit_distance(find_consensus([reads], mode=mode, band=band, device=device).sequences[0], truth) < 25
 
 
-def test_a_chance_seed_does_not_vouch_for_a_poor_stretch(device):
+def test_a_chance_kmer_does_not_vouch_for_a_poor_window(device):
     rng = np.random.default_rng(22)
     groups = [group for group in (hard_group(rng, "shifted", 7000, 8) for _ in range(15)) if len(group[0]) < 300]
     assert groups

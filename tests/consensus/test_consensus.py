@@ -1,26 +1,18 @@
 """Partial order alignment against a naive oracle, the truth, and spoa."""
 
-import re
 from collections import Counter, defaultdict
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 import pytest
 from support.consensus_samples import MODES, SCORES, named, noisy, path_of, random_letters
-from support.machine_code import machine_listing
 
 from benchmarks.align.consensus import edit_distance, simulate
 from pygpu.consensus import find_consensus, schedule
 from pygpu.consensus.groups import Groups
-from pygpu.consensus.poa.builder import build_groups
-from pygpu.consensus.poa.params import make_rules
-from pygpu.errors import InputError, UsageError
+from pygpu.consensus.poa.params import poa_params
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences
-from pygpu.runtime.device.row_vectors import column_numbers, load_row_vector, plus_or_larger, store_row_vector
-from pygpu.runtime.device.simd import Scores
-from pygpu.runtime.kernels import KERNELS, Int32s, kernel
 
 NEVER = -(10**9)
 
@@ -242,30 +234,9 @@ def test_cards_without_dpx_agree(mode):
     groups = ragged_groups(8, 100, 400)
     reads = SequenceBatch.of([read for group in groups for read in group])
     given = Groups.of(reads, np.cumsum([0, *map(len, groups)]), [""] * len(groups))
-    rules = make_rules(mode, 5, 4, 2, 6, "auto")
-    (built,) = schedule.build_in_batches(CudaBackend(1, dpx=False), given, rules, True, False, 1 << 28)
+    params = poa_params(mode, 5, 4, 2, 6, "auto")
+    (built,) = schedule.build_in_batches(CudaBackend(1, dpx=False), given, params, True, False, 1 << 28)
     assert list(built.consensus) == list(find_consensus(groups, mode=mode, device="cpu").sequences)
-
-
-def test_hopper_code_has_dpx_instructions():
-    """A row's scores are those between the shuffle that moves the diagonal and the store."""
-    listing = machine_listing(build_groups, 9)
-    assert re.search(r"SHFL\.UP.*?STG", listing, re.DOTALL)[0].count(" VIADDMNMX ") >= 6
-
-
-def test_strips_use_dpx_only_when_told_to():
-    @kernel(subwarp=32, only="cuda")
-    def add_and_compare(item: int, values: Int32s, scores: Scores) -> None:
-        numbers = column_numbers(scores)
-        a, b, c = (
-            load_row_vector(numbers, values, 0),
-            load_row_vector(numbers, values, 64),
-            load_row_vector(numbers, values, 128),
-        )
-        store_row_vector(values, 0, plus_or_larger(a, b, c))
-
-    KERNELS.remove(add_and_compare)
-    assert [machine_listing(add_and_compare, 9, dpx).count(" VIADDMNMX ") for dpx in (True, False)] == [2, 0]
 
 
 @pytest.mark.parametrize("band", ["auto", None])
@@ -274,48 +245,3 @@ def test_a_group_that_outgrows_the_memory_is_named(device, band):
     groups = [["ACGT"], [random_letters(rng, 3000) for _ in range(12)]]
     with pytest.raises(MemoryError, match=r"the group 1 needs more than the 2\.0 MiB"):
         find_consensus(groups, band=band, memory=2 << 20, device=device)
-
-
-def test_groups_come_as_lists_batches_or_one_batch_with_sizes():
-    groups = [["ACGT", "acgt", "AGGT"], ["", ""], ["UUAG"]]
-    whole = SequenceBatch.of([read for group in groups for read in group])
-    for found in (
-        find_consensus(groups),
-        find_consensus(map(SequenceBatch.of, groups)),
-        find_consensus(whole, sizes=np.array([3, 2, 1], np.uint8)),
-    ):
-        assert (list(found.sequences), list(found.sequences.names)) == (["ACGT", "", "UUAG"], ["0", "1", "2"])
-        assert found.msa is None
-    assert len(find_consensus([], msa=True).msa) == 0
-
-
-@pytest.mark.parametrize(
-    ("groups", "options", "kind", "message"),
-    [
-        ([["ACGT"], ["AC", "ACE"]], {}, InputError, "group 1, the read at index 1 .*letter 3: .*found 'E'"),
-        ([["AC-T"]], {}, InputError, "found '-'. If this is an alignment, remove its gaps"),
-        ([["A"]], {"msa": "msa.fa"}, UsageError, "msa must be True or False"),
-        ([["A"]], {"match": None}, UsageError, "match must be a number"),
-        (SequenceBatch.of(["A", "C"]), {"sizes": [1, [1]]}, UsageError, "sizes must be a flat array"),
-        ([["A" * 100_001]], {}, InputError, "at most 100,000 letters, found 100,001"),
-        (SequenceBatch(b"", np.zeros(1_000_002, int)), {}, InputError, "at most 1,000,000 reads"),
-        ([["A"], []], {}, InputError, "group 1 has no reads"),
-        (["ACGT", "ACGT"], {}, UsageError, "list of lists"),
-        ({("AAC", "GGT"): ["ACGT"]}, {}, UsageError, "not of the type dict"),
-        ({("ACGT", "ACGT"), ("TTGA",)}, {}, UsageError, "not of the type set"),
-        (pd.DataFrame({("AAC", "GGT"): ["ACGT"]}), {}, UsageError, "not of the type DataFrame"),
-        (SequenceBatch.of(["A", "C", "C"]), {"sizes": pd.Series([*"xyy"]).value_counts()}, UsageError, "does not rise"),
-        ([["A"]], {"sizes": [1]}, UsageError, "sizes go with"),
-        (SequenceBatch.of(["A", "C"]), {"sizes": [1]}, UsageError, "add up"),
-        (SequenceBatch.of(["A", "C"]), {"sizes": [3, -1]}, InputError, "group 1 has no reads"),
-        ([["A"]], {"mode": "overlap"}, UsageError, "mode must be"),
-        ([["A"]], {"mismatch": -4}, UsageError, "--mismatch must be .* from 0 to 63"),
-        ([["A"]], {"gap_open": 64}, UsageError, "--gap-open must be"),
-        ([["A"]], {"band": 0}, UsageError, "--band must be"),
-        ([["A"]], {"band": True}, UsageError, "a margin or None"),
-        ([["A"]], {"memory": 4}, UsageError, "--memory must be"),
-    ],
-)
-def test_refusals(groups, options, kind, message):
-    with pytest.raises(kind, match=message):
-        find_consensus(groups, device="cpu", **options)

@@ -4,8 +4,8 @@ import gzip
 import re
 
 from fuzz.damage import damaged
-from pygpu.align.inputs.alphabet import Guess
-from pygpu.align.inputs.sources import Source
+from pygpu.align.inputs.alphabet import AlphabetGuess
+from pygpu.align.inputs.sources import SequenceSource
 from pygpu.align.scoring.options import Scoring, choose_scheme, given_matrix
 from pygpu.consensus import groups
 from pygpu.formats.fasta.sequence_batch import concatenate
@@ -66,8 +66,8 @@ def trial(rng, folder):
     if rng.random() < 0.3:
         groups.check_groups(groups.read_groups(HOST, [path], rng.choice(["/", None]), lambda step: None))
     else:
-        source = Source(batch, "sequences", True)
+        source = SequenceSource(batch, "sequences", True)
         scheme = choose_scheme(
-            scoring, given, "local", not given and Guess(1, source, "local", True).is_dna(source)
+            scoring, given, "local", not given and AlphabetGuess(1, source, "local", True).is_dna(source)
         ).scheme
         assert source.coded(HOST, scheme).codes.max(initial=0) < len(scheme.matrix)

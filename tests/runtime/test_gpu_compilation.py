@@ -10,18 +10,18 @@ from pygpu.precompile import all_kernels
 from pygpu.runtime.compiler.cuda import assemble, compile_to_ptx
 
 FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
-PACKED, WIDE = ("VIADDMNMX.S16x2", "VIADD.16x2"), ("VIADDMNMX", "VIMNMX3")
+INT16, INT32 = ("VIADDMNMX.S16x2", "VIADD.16x2"), ("VIADDMNMX", "VIMNMX3")
 DPX = {
     "align.banded.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
-    "align.engine.query_profile.sweep": PACKED,
-    "align.engine.query_profile.sweep_by_ones": PACKED,
-    "align.engine.inter_sequence.score_bases": PACKED,
-    "align.engine.inter_sequence.locate_bases": PACKED,
-    "align.engine.inter_sequence.locate_letters": PACKED,
-    "align.engine.int32_banded.locate_alone": WIDE,
-    "align.engine.int32_banded.locate_in_team": WIDE,
-    "align.engine.traceback.trace_alone": ("VIMNMX3",),
-    "align.engine.traceback.trace_in_team": ("VIMNMX3",),
+    "align.engine.query_profile.score_by_profile": INT16,
+    "align.engine.query_profile.score_by_profile_extend_1": INT16,
+    "align.engine.inter_sequence.score_bases": INT16,
+    "align.engine.inter_sequence.locate_bases": INT16,
+    "align.engine.inter_sequence.locate_letters": INT16,
+    "align.engine.int32_banded.locate_by_thread": INT32,
+    "align.engine.int32_banded.locate_by_warp": INT32,
+    "align.engine.traceback.trace_by_thread": ("VIMNMX3",),
+    "align.engine.traceback.trace_by_warp": ("VIMNMX3",),
 }
 
 
@@ -49,7 +49,7 @@ def test_kernel_compiles(kernel, major):
     if kernel.name in DPX:
         listing = listing_of(binary)
         assert {f" {instruction} " in listing for instruction in DPX[kernel.name]} == {major == 9}
-        if DPX[kernel.name] is PACKED:
+        if DPX[kernel.name] is INT16:
             assert listing.count("MNMX") >= 100, "the columns are not unrolled, so they are not in registers"
     assert ".f32" not in ptx
     assert ".f64" not in ptx, "floats round differently on the two back ends"

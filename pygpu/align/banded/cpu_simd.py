@@ -1,4 +1,4 @@
-"""The CPU's schedule for band scores: one band in each lane of the vector registers."""
+"""Banded Smith-Waterman on the CPU, by inter-sequence SIMD: one band in each 16-bit element of a vector register."""
 
 from pygpu.align.banded.recurrence import (
     LONGEST_QUERY,
@@ -26,30 +26,34 @@ _BAND_ROOM = WIDEST_BAND + 1
 def score_vectors(
     group: int, sequences: Sequences, bands: Bands, count: int, width: int, scoring: Scoring, zero: Scores, ends: Ends
 ) -> None:
+    """Write the best score and its cell for the CPU_SIMD_WIDTH bands of a group. recurrence.py has the tie rule.
+
+    The bases are first transposed, so that one vector holds the same position of every band.
+    """
     first = group * CPU_SIMD_WIDTH
-    lanes = min(CPU_SIMD_WIDTH, count - first)
+    elements = min(CPU_SIMD_WIDTH, count - first)
     queries, targets = stack(zero, LONGEST_QUERY), stack(zero, _TARGET_ROOM)
     last_row, converted = stack(zero, 1), stack(zero, 1)
     rows = 0
-    for lane in range(lanes):
-        rows = max(rows, bands.length[first + lane])
+    for element in range(elements):
+        rows = max(rows, bands.length[first + element])
     for row in range(rows):
         queries[row] = broadcast(zero, NO_BASE)
     for place in range(rows + width):
         targets[place] = zero
     last_row[0] = converted[0] = zero
-    for lane in range(lanes):
-        query, length, low = bands.query[first + lane], bands.length[first + lane], bands.low[first + lane]
-        store_element(last_row, 0, lane, length - 1)
-        store_element(converted, 0, lane, converted_base(sequences.bottom, low))
+    for element in range(elements):
+        query, length, low = bands.query[first + element], bands.length[first + element], bands.low[first + element]
+        store_element(last_row, 0, element, length - 1)
+        store_element(converted, 0, element, converted_base(sequences.g_to_a_start, low))
         for place in range(0, length + width, PER_WORD):
             word = word_at(sequences.targets, low + place)
             for base in range(PER_WORD):
-                store_element(targets, place + base, lane, (word >> (60 - 4 * base)) & 15)
+                store_element(targets, place + base, element, (word >> (60 - 4 * base)) & 15)
         for place in range(0, length, PER_WORD):
             word = word_at(sequences.queries, query + place)
             for base in range(min(PER_WORD, length - place)):
-                store_element(queries, place + base, lane, (word >> (60 - 4 * base)) & 15)
+                store_element(queries, place + base, element, (word >> (60 - 4 * base)) & 15)
 
     steps, one = steps_of(scoring, zero, 1), broadcast(zero, 1)
     reward, bonus = broadcast(zero, scoring.match + scoring.mismatch), broadcast(zero, scoring.end_bonus)
@@ -75,7 +79,7 @@ def score_vectors(
         best_column = if_greater(row_best, best, row_column, best_column)
         best = if_greater(row_best, best, row_best, best)
 
-    for lane in range(lanes):
-        ends.score[first + lane] = get_element(best, lane)
-        ends.row[first + lane] = get_element(best_row, lane)
-        ends.column[first + lane] = get_element(best_column, lane)
+    for element in range(elements):
+        ends.score[first + element] = get_element(best, element)
+        ends.row[first + element] = get_element(best_row, element)
+        ends.column[first + element] = get_element(best_column, element)

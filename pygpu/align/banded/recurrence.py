@@ -1,4 +1,4 @@
-"""The scoring rules that every schedule shares.
+"""Gotoh's recurrence for affine gaps within a band, which the CPU's and the GPU's kernels share.
 
 An alignment is local, with a bonus for each end of the query that it reaches. Row i is the query's base i.
 A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query base i with target base
@@ -15,7 +15,7 @@ from pygpu.runtime.kernels import Int32s, Int64s, portable
 LONGEST_QUERY = 1000
 WIDEST_BAND = 256
 QUERY_MARGIN = 32  # positions that must be readable on either side of a query
-TRANSITION = C ^ T
+TRANSITION = C ^ T  # the bit in which the codes of C and T differ, as do those of G and A
 
 
 class Scoring(NamedTuple):
@@ -32,20 +32,21 @@ class Scoring(NamedTuple):
 
 
 class Sequences(NamedTuple):
-    """Packed bases. Equal codes match, so a query spells anything ambiguous as NO_BASE.
+    """Bases packed as in formats/bases.py. Equal codes match, so a query spells anything ambiguous as NO_BASE.
 
-    Unless `bottom` is 0, a query's T also matches a C before that position, and its A a G from there on.
+    For bisulfite reads, the targets have a C-to-T copy of the reference and, from `g_to_a_start` on, a G-to-A copy. A
+    query's T also matches a C in the first, and its A a G in the second. Otherwise `g_to_a_start` is 0.
     """
 
     queries: Int64s
     targets: Int64s
-    bottom: int = 0
+    g_to_a_start: int = 0
 
 
 class Bands(NamedTuple):
     query: Int64s  # the position of its first base
     length: Int32s
-    low: Int64s
+    low: Int64s  # the target position that column 0 pairs with the query's first base
 
 
 class Ends(NamedTuple):
@@ -65,9 +66,9 @@ class Steps(NamedTuple):
 
 
 @portable
-def converted_base(bottom: int, position: int) -> int:
-    """Return the query base that also matches the one that differs from it in the bit TRANSITION, or -1."""
-    return -1 if not bottom else A if position >= bottom else T
+def converted_base(g_to_a_start: int, position: int) -> int:
+    """Return the query base that bisulfite conversion makes at this target position (T or A), or -1 for none."""
+    return -1 if not g_to_a_start else A if position >= g_to_a_start else T
 
 
 @portable

@@ -1,4 +1,4 @@
-"""Score many bands, with the schedule that suits the back end."""
+"""Score many bands, with the kernel that suits the back end."""
 
 from pygpu.align.banded.cpu_simd import score_vectors
 from pygpu.align.banded.recurrence import Bands, Ends, Scoring, Sequences

@@ -1,4 +1,4 @@
-"""Recover the alignment that ends in a known cell. Gaps move as far left as they can."""
+"""Traceback in a band: recover the alignment that ends in a known cell. Gaps are left-aligned."""
 
 from pygpu.align.banded.recurrence import TRANSITION, WIDEST_BAND, Scoring, Sequences, advance, converted_base, steps_of
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
@@ -17,7 +17,10 @@ _BAND_ROOM = WIDEST_BAND + 1
 def record_moves(
     sequences: Sequences, query: int, rows: int, low: int, width: int, scoring: Scoring, moves: Bytes, offset: int
 ) -> None:
-    """Fill rows x width bytes of `moves`, from `offset`. A team's members share the columns, as in wavefront.py."""
+    """Fill the band again, and write each cell's move to rows x width bytes of `moves`, from `offset`.
+
+    A sub-warp's threads share the columns, as in wavefront.py. Among equal scores the move is a match, then a deletion.
+    """
     steps, share = steps_of(scoring, 0, 1), max(2, (width + subwarp_size() - 1) // subwarp_size())
     first = thread_rank() * share
     own = max(0, min(share, width - first))
@@ -28,7 +31,7 @@ def record_moves(
     for row in range(-thread_rank(), rows + subwarp_size() - 1 - thread_rank()):
         count = own if 0 <= row < rows else 0
         letter = base_at(sequences.queries, query + row) if count else 0
-        ignored, column = TRANSITION * (letter == converted_base(sequences.bottom, low)), 0
+        ignored, column = TRANSITION * (letter == converted_base(sequences.g_to_a_start, low)), 0
         while column < share:
             if column < count:
                 before, insertion = cells[column], insertions[column + 1]

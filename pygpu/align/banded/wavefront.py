@@ -1,4 +1,4 @@
-"""The GPU's schedule for band scores: a wavefront across threads, on packed DPX instructions.
+"""Banded Smith-Waterman on a GPU: an anti-diagonal wavefront across threads, on packed 16-bit DPX instructions.
 
 A group of threads scores two bands at once, one in each half of a register. Each thread keeps sixteen
 columns in registers and runs one row behind the thread to its left. So in one step it needs the deletion
@@ -66,15 +66,15 @@ def _ranked(row_best: int, row: int, length: int, bonus: int) -> int:
 
 
 @portable
-def _store(ends: Ends, band: int, ranked: int, member: int, group: int, wanted: bool) -> None:
-    """Find the best in the group. It is the last of its threads that has the best score and row."""
+def _store(ends: Ends, band: int, ranked: int, rank: int, group: int, wanted: bool) -> None:
+    """Write a band's end. Among the group's threads that have the best score and row, the last has the column."""
     best, distance = int32(ranked >> 4), int32(1)
     while distance < group:
         best, distance = max(best, shuffle_xor(best, distance)), int32(distance << 1)
-    column, distance = int32(COLUMNS * member + (ranked & 15) if (ranked >> 4) == best else 0), int32(1)
+    column, distance = int32(COLUMNS * rank + (ranked & 15) if (ranked >> 4) == best else 0), int32(1)
     while distance < group:
         column, distance = max(column, shuffle_xor(column, distance)), int32(distance << 1)
-    if wanted and member == 0:
+    if wanted and rank == 0:
         ends.score[band], ends.row[band], ends.column[band] = best >> 16, _LAST_ROW - (best & _LAST_ROW), column
 
 
@@ -89,16 +89,19 @@ def score_wavefront(
     zero: Scores,
     ends: Ends,
 ) -> None:
-    """Launch whole warps, with 2 ** group_bits threads for every two bands."""
+    """Write the best score and its cell for two bands. recurrence.py has the tie rule.
+
+    Launch whole warps, with 2 ** group_bits threads for every two bands.
+    """
     group = int32(1 << group_bits)
-    member = int32(thread & (group - 1))
+    rank = int32(thread & (group - 1))
     pair = (thread >> group_bits) << 1
     a, b = min(pair, count - 1), min(pair + 1, count - 1)
     length_a, length_b = int32(bands.length[a]), int32(bands.length[b])
     query_a, query_b = bands.query[a], bands.query[b]
-    target_a, target_b = bands.low[a] + COLUMNS * member, bands.low[b] + COLUMNS * member
-    converted_a = int32(converted_base(sequences.bottom, bands.low[a]))
-    converted_b = int32(converted_base(sequences.bottom, bands.low[b]))
+    target_a, target_b = bands.low[a] + COLUMNS * rank, bands.low[b] + COLUMNS * rank
+    converted_a = int32(converted_base(sequences.g_to_a_start, bands.low[a]))
+    converted_b = int32(converted_base(sequences.g_to_a_start, bands.low[b]))
     rows = warp_max(max(length_a, length_b))
 
     steps = steps_of(scoring, zero, COLUMNS)
@@ -113,7 +116,7 @@ def score_wavefront(
 
     step, last_step = int32(0), int32(rows + group - 1)
     while step < last_step:
-        row = int32(step - member)  # rows outside the query match nothing, and those before it cost nothing
+        row = int32(step - rank)  # rows outside the query match nothing, and those before it cost nothing
         if (step & 15) == 0:
             bases_a = _query_word(sequences, query_a, length_a, row)
             bases_b = _query_word(sequences, query_b, length_b, row)
@@ -143,14 +146,14 @@ def score_wavefront(
             row_best = add_max(cell, broadcast(zero, column), row_best)
             if column == 0:
                 from_right = shuffle_down(insertions[0], 1)
-                if member == int32(group - 1):
+                if rank == int32(group - 1):
                     from_right = zero
         deletion = shuffle_up(deletion, 1)
-        if member == 0:
+        if rank == 0:
             deletion = zero
         best_a = max(best_a, _ranked(int32(to_bits(row_best) & 0xFFFF), row, length_a, bonus))
         best_b = max(best_b, _ranked(int32(to_bits(row_best) >> 16), row, length_b, bonus))
         step = int32(step + 1)
 
-    _store(ends, a, best_a, member, group, pair < count)
-    _store(ends, b, best_b, member, group, pair < count)
+    _store(ends, a, best_a, rank, group, pair < count)
+    _store(ends, b, best_b, rank, group, pair < count)

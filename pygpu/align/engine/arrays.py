@@ -1,7 +1,4 @@
-"""What the engine is asked, and what it answers. All arrays but a `Scheme`'s are on the device.
-
-The query lies along the columns of the matrix, and the target down its rows.
-"""
+"""The engine's input and output, as flat arrays that kernels can take."""
 
 from typing import NamedTuple
 
@@ -9,19 +6,24 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, portable
 
 
 class Coded(NamedTuple):
-    """Sequence s is codes[offsets[s] : offsets[s + 1]]."""
+    """Sequences end to end, a byte for each letter. Sequence s is codes[offsets[s] : offsets[s + 1]]."""
 
     codes: Bytes
     offsets: Int64s
 
 
 class Pairs(NamedTuple):
+    """The numbers of each pair's two sequences."""
+
     query: Int64s
     target: Int64s
 
 
 class Paths(NamedTuple):
-    """Coordinates are 0-based and half-open. An operation of `cigar` is as in BAM: length << 4 | kind."""
+    """An alignment for each pair. Coordinates are 0-based and half-open.
+
+    Pair p has the operations cigar[cigar_offsets[p] : cigar_offsets[p + 1]], each as in BAM: (length << 4) | kind.
+    """
 
     score: Int32s
     query_start: Int32s
@@ -32,19 +34,19 @@ class Paths(NamedTuple):
     cigar: UInt32s
 
 
-class Task(NamedTuple):
+class PairBatch(NamedTuple):
     queries: Coded
     targets: Coded
     pairs: Pairs
 
 
 @portable
-def stretch(sequences: Coded, number: int) -> tuple[int, int]:
+def span_of(sequences: Coded, number: int) -> tuple[int, int]:
     """Return a sequence's start and length."""
     return sequences.offsets[number], sequences.offsets[number + 1] - sequences.offsets[number]
 
 
 @portable
-def pair_stretches(task: Task, pair: int) -> tuple[int, int, int, int]:
+def pair_spans(batch: PairBatch, pair: int) -> tuple[int, int, int, int]:
     """Return the query's start and length, then the target's."""
-    return stretch(task.queries, task.pairs.query[pair]) + stretch(task.targets, task.pairs.target[pair])
+    return span_of(batch.queries, batch.pairs.query[pair]) + span_of(batch.targets, batch.pairs.target[pair])

@@ -6,33 +6,33 @@ scores an alignment ends at the first target letter, and there at the first quer
 
 import numpy as np
 
-from pygpu.align.engine.params import GLOBAL, LOCAL, Rules, edge_score
+from pygpu.align.engine.params import GLOBAL, LOCAL, DpParams, edge_score
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 PLACE_BITS = 18
 _LAST_PLACE = (1 << PLACE_BITS) - 2
-NO_END = -(1 << 63)
-NOT_BASES, OVERFLOWED = (1 << 63) - 2, (1 << 63) - 1  # ends that are left to another kernel
+NO_END = -(1 << 63)  # loses to every end
+NOT_BASES, OVERFLOWED = (1 << 63) - 2, (1 << 63) - 1  # an int16 kernel leaves the pair to another
 
 
 @portable
-def as_end(score: int, row: int, column: int) -> int:
-    """Pack these so that the largest word is the end to report."""
+def pack_end(score: int, row: int, column: int) -> int:
     return score * (1 << (2 * PLACE_BITS)) + (((_LAST_PLACE - row) << PLACE_BITS) | (_LAST_PLACE - column))
 
 
 @portable
-def end_on_edge(rules: Rules, rows: int, columns: int) -> int:
-    """Return the end of an alignment that pairs no letters, where there is one."""
-    if rules.mode != LOCAL and rows and columns:
+def end_on_edge(params: DpParams, rows: int, columns: int) -> int:
+    """Return the end of the alignment that pairs no letters, or NO_END if the mode does not allow one."""
+    if params.mode != LOCAL and rows and columns:
         return NO_END
-    if rules.mode == GLOBAL:
-        return as_end(edge_score(rules, rows + columns - 1), rows - 1, columns - 1)
-    return as_end(0, -1, -1)
+    if params.mode == GLOBAL:
+        return pack_end(edge_score(params, rows + columns - 1), rows - 1, columns - 1)
+    return pack_end(0, -1, -1)
 
 
 @portable
-def from_end(end: int) -> tuple[int, int, int]:
+def unpack_end(end: int) -> tuple[int, int, int]:
+    """Return the score, the row and the column."""
     places = (1 << PLACE_BITS) - 1
     return end >> (2 * PLACE_BITS), _LAST_PLACE - ((end >> PLACE_BITS) & places), _LAST_PLACE - (end & places)
 

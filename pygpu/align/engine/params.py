@@ -1,8 +1,4 @@
-"""A scheme as kernels take it, and the rules that they share.
-
-A cell is (row, column), 0-based; row -1 and column -1 are the matrix's edges. Among equal scores, an alignment ends at
-the first target letter, and there at the first query letter.
-"""
+"""A scoring scheme in the form that the dynamic programming kernels take."""
 
 from typing import NamedTuple
 
@@ -17,19 +13,19 @@ PAD = MOST_LETTERS  # a code that scores no better than any other pair, and neve
 TABLE_ROW = PAD + 1
 
 
-class Rules(NamedTuple):
-    table: Int16s  # at row letter x TABLE_ROW + column letter: their score, plus the cost of a gap of one
-    letters: int
-    highest: int  # score of two letters, and 0 or more
-    lowest: int  # 0 or less
+class DpParams(NamedTuple):
+    table: Int16s  # at row letter x TABLE_ROW + column letter: their score, plus gap_open + gap_extend
+    letters: int  # in the alphabet
+    highest: int  # of the substitution scores and 0
+    lowest: int  # likewise
     gap_open: int
     gap_extend: int
     mode: int
-    opening_twice: int  # what a gap's first letter adds, in both halves of a word
-    extension_twice: int
+    opening_twice: int  # -(gap_open + gap_extend), in both 16-bit halves of a word
+    extension_twice: int  # -gap_extend, likewise
 
 
-def rules_of(backend: Backend, scheme: Scheme) -> Rules:
+def dp_params(backend: Backend, scheme: Scheme) -> DpParams:
     size, lowest = len(scheme.matrix), min(0, int(scheme.matrix.min()))
     table = np.full((TABLE_ROW, TABLE_ROW), lowest, np.int16)
     table[:size, :size] = scheme.matrix.T
@@ -37,11 +33,14 @@ def rules_of(backend: Backend, scheme: Scheme) -> Rules:
     highest = max(0, int(scheme.matrix.max()))
     gaps = scheme.gap_open, scheme.gap_extend
     twice = ((-cost & 0xFFFF) * 0x10001 for cost in (sum(gaps), scheme.gap_extend))
-    return Rules(backend.to_device(table.ravel() + sum(gaps)), size, highest, lowest, *gaps, mode, *twice)
+    return DpParams(backend.to_device(table.ravel() + sum(gaps)), size, highest, lowest, *gaps, mode, *twice)
 
 
 def compares_bases(scheme: Scheme) -> bool:
-    """Say whether the first four codes score one value against themselves, and every other pair a penalty."""
+    """Say whether the scheme is a plain match and mismatch, which the kernels for DNA score without a table.
+
+    Each of the first four codes must score the same against itself, and every other pair one penalty.
+    """
     matches = np.diag(np.arange(len(scheme.matrix)) < 4)
     expected = np.where(matches, max(0, scheme.matrix.max()), min(0, scheme.matrix.min()))
     fits_a_byte = expected.max() + scheme.gap_open + scheme.gap_extend < 128
@@ -49,6 +48,6 @@ def compares_bases(scheme: Scheme) -> bool:
 
 
 @portable
-def edge_score(rules: Rules, place: int) -> int:
-    """Score the edge beside a row, or above a column."""
-    return -(rules.gap_open + rules.gap_extend * (place + 1)) if rules.mode == GLOBAL and place >= 0 else 0
+def edge_score(params: DpParams, place: int) -> int:
+    """Return the score on the matrix's edge, beside row `place` or above column `place`."""
+    return -(params.gap_open + params.gap_extend * (place + 1)) if params.mode == GLOBAL and place >= 0 else 0

@@ -1,4 +1,4 @@
-"""Cut work into parts whose scratch memory is bounded, and of which a CPU's threads each get several."""
+"""Cut work into parts whose scratch memory is bounded. On the CPU, each thread gets several."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -22,7 +22,7 @@ class Part(NamedTuple):
     size: int
 
 
-def lanes_of(backend: Backend) -> int:
+def simd_width_of(backend: Backend) -> int:
     return CPU_SIMD_WIDTH if backend.name == "cpu" else 2
 
 
@@ -35,6 +35,7 @@ def pairs_at_once(backend: Backend) -> int:
 
 
 def parts_of(backend: Backend, sizes: Int64s, unit_bytes: int) -> Iterator[Part]:
+    """Cut consecutive items into parts. `sizes` has the scratch that each item needs, in units of `unit_bytes`."""
     starts, total = backend.offsets(sizes)
     if backend.name == "cpu":
         limit = min(CPU_SCRATCH // unit_bytes, total // (PARTS_PER_THREAD * backend.threads)) + 1

@@ -22,19 +22,19 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.overlap import ReadAhead
 
-Sequences = str | PathLike[str] | Iterable[str]  # a file, a list of strings or a SequenceBatch
+SequenceInput = str | PathLike[str] | Iterable[str]  # a file, a list of strings or a SequenceBatch
 _MOST_LETTERS_AT_ONCE = 1 << 30
 
 
-class Source(NamedTuple):
-    """Some of an input's records, from number `first` on."""
+class SequenceSource(NamedTuple):
+    """Some of an input's records, from number `first` on, with the input's name for messages."""
 
     batch: SequenceBatch
     name: str
     is_file: bool
     first: int = 0
 
-    def part(self, rows: slice) -> "Source":
+    def part(self, rows: slice) -> "SequenceSource":
         return self._replace(batch=self.batch[rows], first=self.first + rows.start)
 
     def describe(self, number: int) -> str:
@@ -47,11 +47,11 @@ class Source(NamedTuple):
         return encode(backend, self.batch.letters, self.batch.offsets, scheme, self.describe)
 
 
-def path_of(given: Sequences) -> Path | None:
+def path_of(given: SequenceInput) -> Path | None:
     return Path(given) if isinstance(given, str | PathLike) else None
 
 
-def check_files(*inputs: Sequences) -> None:
+def check_files(*inputs: SequenceInput) -> None:
     for given in inputs:
         if isinstance(given, str) and re.fullmatch(r"[A-Z*]+|[acgtun]+", given) and not os.path.lexists(given):
             raise InputError(f"there is no file {given!r:.60}. One string is a path; for one sequence, give [sequence]")
@@ -60,22 +60,24 @@ def check_files(*inputs: Sequences) -> None:
     stored_size(paths)
 
 
-def load(given: Sequences, role: str, threads: int) -> Source:
+def load(given: SequenceInput, role: str, threads: int) -> SequenceSource:
     if isinstance(given, str | PathLike):
-        return Source(read_whole(Path(given), threads, LONGEST_SEQUENCE), shown(Path(given)), True)
+        return SequenceSource(read_whole(Path(given), threads, LONGEST_SEQUENCE), shown(Path(given)), True)
     if isinstance(given, SequenceBatch):
-        return Source(given, role, False)
+        return SequenceSource(given, role, False)
     names = None if (labels := labels_of(given)) is None else list(map(str, labels))
-    return Source(SequenceBatch.of(as_strings(role, given), names), role, False)
+    return SequenceSource(SequenceBatch.of(as_strings(role, given), names), role, False)
 
 
-def loading(given: Sequences, role: str, threads: int) -> closing[Generator[Source] | ReadAhead[Source]]:
-    """Start to read a file, while the device wakes. `next` gives the sequences."""
+def loading(
+    given: SequenceInput, role: str, threads: int
+) -> closing[Generator[SequenceSource] | ReadAhead[SequenceSource]]:
+    """Start to read a file in the background, while the device starts. `next` gives the sequences."""
     loaded = (load(given, role, threads) for _ in range(1))
     return closing(ReadAhead(loaded, 1) if path_of(given) else loaded)
 
 
-def warn_if_empty(*sources: Source) -> None:
+def warn_if_empty(*sources: SequenceSource) -> None:
     for source in sources:
         if source.is_file and not len(source.batch):
             warn("%s has no sequences", source.name)
@@ -89,7 +91,10 @@ def letters_at_once(backend: Backend) -> int:
 
 
 def cuts(most_rows: int, most_letters: int, *layouts: Int64s) -> Iterator[slice]:
-    """Cut rows into runs within both limits, by each of these arrays of offsets. A run has one row or more."""
+    """Yield slices of at most `most_rows` rows, and at most `most_letters` letters by each array of offsets.
+
+    A slice has at least one row, however long that is.
+    """
     start, count = 0, len(layouts[0]) - 1
     while start < count:
         fitting = (int(np.searchsorted(offsets, offsets[start] + most_letters, "right")) - 1 for offsets in layouts)
@@ -98,6 +103,7 @@ def cuts(most_rows: int, most_letters: int, *layouts: Int64s) -> Iterator[slice]
         start = end
 
 
-def check_letters(backend: Backend, source: Source, scheme: Scheme) -> None:
+def check_letters(backend: Backend, source: SequenceSource, scheme: Scheme) -> None:
+    """Encode the whole source and drop the result, so that a bad letter is refused before any work."""
     for rows in cuts(len(source.batch), letters_at_once(backend), source.batch.offsets):
         source.part(rows).coded(backend, scheme)

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from pygpu.align.engine.arrays import Paths
-from pygpu.align.pairwise.blocks import Block
+from pygpu.align.pairwise.blocks import PairBlock
 from pygpu.align.results.rows import HOST, AlignmentRows
-from pygpu.align.results.view import Side, draw
-from pygpu.align.scoring.options import Chosen
+from pygpu.align.results.view import AlignedSequence, draw
+from pygpu.align.scoring.options import ChosenScheme
 from pygpu.runtime.kernels import Int64s
 
 
@@ -17,7 +17,7 @@ class Alignments(AlignmentRows):
     `cigar_operations[cigar_offsets[row] : cigar_offsets[row + 1]]`.
     """
 
-    def __init__(self, paths: Paths, chosen: Chosen, block: Block) -> None:
+    def __init__(self, paths: Paths, chosen: ChosenScheme, block: PairBlock) -> None:
         super().__init__(paths, chosen)
         self._block = block
 
@@ -33,7 +33,9 @@ class Alignments(AlignmentRows):
         """Return one alignment as `--view` prints it."""
         row = range(len(self))[row]
         query, target = (
-            Side(source.batch.names[number], source.batch[number][start[row] : end[row]], int(start[row]) + 1)
+            AlignedSequence(
+                source.batch.names[number], source.batch[number][start[row] : end[row]], int(start[row]) + 1
+            )
             for source, number, start, end in (
                 (self._block.queries, self.query[row], self.query_start, self.query_end),
                 (self._block.targets, self.target[row], self.target_start, self.target_end),

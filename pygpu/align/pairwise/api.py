@@ -7,16 +7,16 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from pygpu.align.inputs.alphabet import Guess
-from pygpu.align.inputs.sources import Sequences, check_files, loading, warn_if_empty
+from pygpu.align.inputs.alphabet import AlphabetGuess
+from pygpu.align.inputs.sources import SequenceInput, check_files, loading, warn_if_empty
 from pygpu.align.pairwise.alignments import Alignments
-from pygpu.align.pairwise.blocks import Job, aligned_blocks, paired, scored_blocks
+from pygpu.align.pairwise.blocks import PairwiseJob, aligned_blocks, paired, scored_blocks
 from pygpu.align.pairwise.table import TITLES, write_block
 from pygpu.align.results.paths import check_room, joined_paths
 from pygpu.align.results.tables import write_views
 from pygpu.align.scoring.options import (
     DEFAULT_SCORING,
-    Chosen,
+    ChosenScheme,
     Scoring,
     choose_scheme,
     given_matrix,
@@ -36,8 +36,8 @@ _BYTES_PER_ALIGNMENT = 32  # with one operation
 
 @contextmanager
 def _job(
-    queries: Sequences,
-    targets: Sequences,
+    queries: SequenceInput,
+    targets: SequenceInput,
     mode: Mode,
     all_pairs: bool,
     band: int | None,
@@ -45,7 +45,8 @@ def _job(
     device: Device,
     threads: int | None,
     progress: Progress | None,
-) -> Iterator[tuple[Job, Chosen]]:
+) -> Iterator[tuple[PairwiseJob, ChosenScheme]]:
+    """Check the arguments, read both inputs, open the back end, and choose the scheme."""
     check_choice("mode", mode, get_args(Mode))
     check_range("band", band, 0, LONGEST_SEQUENCE)
     check_device(device, threads, 1)
@@ -62,14 +63,16 @@ def _job(
         with backend.timed("waiting for input"):
             whole = paired(next(first), next(second), all_pairs)
         warn_if_empty(whole.queries, whole.targets)
-        guess = Guess(backend.threads, whole.queries, mode, all_pairs) if leaves_alphabet_open(scoring) else None
+        guess = (
+            AlphabetGuess(backend.threads, whole.queries, mode, all_pairs) if leaves_alphabet_open(scoring) else None
+        )
         chosen = choose_scheme(scoring, matrix, mode, guess is not None and guess.is_dna(whole.targets))
-        yield Job(backend, whole, chosen.scheme, band, counter(progress, "aligning", whole.size)), chosen
+        yield PairwiseJob(backend, whole, chosen.scheme, band, counter(progress, "aligning", whole.size)), chosen
 
 
 def align_sequences(
-    queries: Sequences,
-    targets: Sequences,
+    queries: SequenceInput,
+    targets: SequenceInput,
     *,
     mode: Mode = "local",
     all_pairs: bool = False,
@@ -89,8 +92,8 @@ def align_sequences(
 
 
 def score_sequences(
-    queries: Sequences,
-    targets: Sequences,
+    queries: SequenceInput,
+    targets: SequenceInput,
     *,
     mode: Mode = "local",
     all_pairs: bool = False,
@@ -114,15 +117,15 @@ def score_sequences(
 
 
 def write_alignments(
-    queries: Sequences,
-    targets: Sequences,
+    queries: SequenceInput,
+    targets: SequenceInput,
     output: str | PathLike[str] | None,
     *,
     form: Literal["table", "scores", "view"],
     scoring: Scoring,
     **options: Any,
 ) -> int:
-    """Write each block of pairs as it is done, so that the output need not fit in memory. Return their number."""
+    """Write each block of pairs as it is done, so that the output need not fit in memory. Return the pair count."""
     check_plain_outputs([output], [queries, targets, scoring.matrix])
     with (
         open_output(output) as file,
@@ -132,7 +135,7 @@ def write_alignments(
         host.seconds = job.backend.seconds
         header = b"" if form == "view" else "\t".join(TITLES[: 3 if form == "scores" else None]).encode() + b"\n"
         for block, result in scored_blocks(job) if form == "scores" else aligned_blocks(job):
-            file.write(header)  # only now that the letters are known to be good
+            file.write(header)  # not before the first block, when all letters have been checked
             header = b""
             if form == "view" and isinstance(result, tuple):
                 write_views(file, Alignments(result, chosen, block))

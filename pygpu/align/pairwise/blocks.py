@@ -8,7 +8,7 @@ import numpy as np
 from pygpu.align.engine.api import align_pairs, score_all, score_pairs
 from pygpu.align.engine.arrays import Coded, Pairs, Paths
 from pygpu.align.engine.parts import pairs_at_once
-from pygpu.align.inputs.sources import Source, check_letters, cuts, letters_at_once
+from pygpu.align.inputs.sources import SequenceSource, check_letters, cuts, letters_at_once
 from pygpu.align.results.paths import on_host
 from pygpu.align.scoring.scheme import Scheme
 from pygpu.errors import InputError
@@ -16,9 +16,9 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s
 
 
-class Block(NamedTuple):
-    queries: Source
-    targets: Source
+class PairBlock(NamedTuple):
+    queries: SequenceSource
+    targets: SequenceSource
     all_pairs: bool  # and then the targets change fastest
 
     @property
@@ -30,24 +30,24 @@ class Block(NamedTuple):
         return Pairs(*divmod(rows, len(self.targets.batch) or 1)) if self.all_pairs else Pairs(rows, rows)
 
 
-class Job(NamedTuple):
+class PairwiseJob(NamedTuple):
     backend: Backend
-    whole: Block
+    whole: PairBlock
     scheme: Scheme
     band: int | None
     advance: Callable[[int], None]
 
 
-def paired(queries: Source, targets: Source, all_pairs: bool) -> Block:
+def paired(queries: SequenceSource, targets: SequenceSource, all_pairs: bool) -> PairBlock:
     if not all_pairs and len(queries.batch) != len(targets.batch):
         raise InputError(
             f"unequal record counts: {len(queries.batch):,} in {queries.name} and {len(targets.batch):,} in "
             f"{targets.name}. Records are aligned one to one; for each against each, give --all-pairs"
         )
-    return Block(queries, targets, all_pairs)
+    return PairBlock(queries, targets, all_pairs)
 
 
-def _blocks(backend: Backend, whole: Block, traced: bool) -> Iterator[Block]:
+def _blocks(backend: Backend, whole: PairBlock, traced: bool) -> Iterator[PairBlock]:
     queries, targets, all_pairs = whole
     most_pairs, most_letters = pairs_at_once(backend), letters_at_once(backend)
     if all_pairs and traced:  # as if each CIGAR had all the operations that it can
@@ -55,18 +55,19 @@ def _blocks(backend: Backend, whole: Block, traced: bool) -> Iterator[Block]:
         most_pairs = min(most_pairs, max(1, most_letters // (2 * shorter + 1)))
     if not all_pairs:
         for rows in cuts(most_pairs, most_letters, queries.batch.offsets, targets.batch.offsets):
-            yield Block(queries.part(rows), targets.part(rows), False)
+            yield PairBlock(queries.part(rows), targets.part(rows), False)
     elif parts := [targets.part(rows) for rows in cuts(most_pairs, most_letters, targets.batch.offsets)]:
         most_queries = 1 if len(parts) > 1 else most_pairs // len(targets.batch)
         for rows in cuts(most_queries, most_letters, queries.batch.offsets):
             part = queries.part(rows)
-            yield from (Block(part, other, True) for other in parts)
+            yield from (PairBlock(part, other, True) for other in parts)
 
 
-def _coded_blocks(job: Job, traced: bool) -> Iterator[tuple[Block, Coded, Coded]]:
+def _coded_blocks(job: PairwiseJob, traced: bool) -> Iterator[tuple[PairBlock, Coded, Coded]]:
+    """Yield each block with its queries and targets on the device. Targets that repeat are copied only once."""
     backend, scheme, sent = job.backend, job.scheme, None
     for block in _blocks(backend, job.whole, traced):
-        if sent is None:  # what this first block leaves out must be found good before any work, too
+        if sent is None:  # check the letters of the later blocks too, before any work
             for part, source in (block.queries, job.whole.queries), (block.targets, job.whole.targets):
                 if len(part.batch) < len(source.batch):
                     check_letters(backend, source, scheme)
@@ -77,8 +78,8 @@ def _coded_blocks(job: Job, traced: bool) -> Iterator[tuple[Block, Coded, Coded]
         job.advance(block.size)
 
 
-def scored_blocks(job: Job) -> Iterator[tuple[Block, Int32s]]:
-    """The scores are on the host."""
+def scored_blocks(job: PairwiseJob) -> Iterator[tuple[PairBlock, Int32s]]:
+    """Yield each block with its scores, on the host."""
     for block, queries, targets in _coded_blocks(job, False):
         if block.all_pairs and job.band is None:
             scores = score_all(job.backend, queries, targets, job.scheme).ravel()
@@ -87,8 +88,8 @@ def scored_blocks(job: Job) -> Iterator[tuple[Block, Int32s]]:
         yield block, job.backend.to_host(scores)
 
 
-def aligned_blocks(job: Job) -> Iterator[tuple[Block, Paths]]:
-    """The paths are on the host."""
+def aligned_blocks(job: PairwiseJob) -> Iterator[tuple[PairBlock, Paths]]:
+    """Yield each block with its alignments, on the host."""
     for block, queries, targets in _coded_blocks(job, True):
         paths = align_pairs(job.backend, queries, targets, block.pairs(job.backend), job.scheme, job.band)
         yield block, on_host(job.backend, paths, pinned=block.size == job.whole.size)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pygpu.align.engine.arrays import Coded, Pairs, Paths
+from pygpu.formats.ascii import ASTERISK
 from pygpu.formats.bam import DELETION, INSERTION, MATCH, put_operation_text
 from pygpu.formats.byte_cursor import MEASURING, put_byte
 from pygpu.formats.fasta.sequence_batch import Texts
@@ -11,7 +12,7 @@ from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel
 
 
-class Counts(NamedTuple):
+class ColumnCounts(NamedTuple):
     length: Int32s  # columns, gaps included
     identities: Int32s
     mismatches: Int32s
@@ -22,6 +23,7 @@ class Counts(NamedTuple):
 def _put_cigar(
     row: int, offsets: Int64s, operations: UInt32s, if_empty: int, measuring: bool, places: Int64s, text: Bytes
 ) -> None:
+    """Write a row's CIGAR as text at `places[row]` or, when measuring, set that to its size."""
     cursor = MEASURING if measuring else places[row]
     for place in range(offsets[row], offsets[row + 1]):
         cursor = put_operation_text(text, cursor, operations[place])
@@ -33,22 +35,22 @@ def _put_cigar(
 
 def cigar_texts(host: CpuBackend, offsets: Int64s, operations: UInt32s, in_table: bool = False) -> Texts:
     """In a table, an empty CIGAR is SAM's *."""
-    return Texts(*encode_rows(host, _put_cigar, len(offsets) - 1, offsets, operations, ord("*") * in_table))
+    return Texts(*encode_rows(host, _put_cigar, len(offsets) - 1, offsets, operations, ASTERISK * in_table))
 
 
 @kernel(grain=256, only="cpu")
 def count_columns(
-    row: int, queries: Coded, targets: Coded, pairs: Pairs, paths: Paths, twins: Bytes, counts: Counts
+    row: int, queries: Coded, targets: Coded, pairs: Pairs, paths: Paths, identity_codes: Bytes, counts: ColumnCounts
 ) -> None:
-    """The sequences hold letters here, not codes."""
+    """Count one alignment's columns, identities, mismatches and gaps. The sequences hold ASCII letters, not codes."""
     query = queries.offsets[pairs.query[row]] + paths.query_start[row]
     target = targets.offsets[pairs.target[row]] + paths.target_start[row]
     length = paired = identities = gaps = 0
     for place in range(paths.cigar_offsets[row], paths.cigar_offsets[row + 1]):
         size, kind = paths.cigar[place] >> 4, paths.cigar[place] & 15
         for step in range(size if kind == MATCH else 0):
-            letter = twins[queries.codes[query + step]]
-            identities += (letter != 0) & (letter == twins[targets.codes[target + step]])
+            letter = identity_codes[queries.codes[query + step]]
+            identities += (letter != 0) & (letter == identity_codes[targets.codes[target + step]])
         length, paired, gaps = length + size, paired + size * (kind == MATCH), gaps + (kind != MATCH)
         query, target = query + size * (kind != DELETION), target + size * (kind != INSERTION)
     counts.length[row], counts.identities[row] = length, identities

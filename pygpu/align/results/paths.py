@@ -14,6 +14,7 @@ from pygpu.runtime.host_memory import host_memory
 
 
 def check_room(pairs: int, bytes_each: int) -> None:
+    """Refuse results that would not fit the host's memory."""
     memory = host_memory()
     if pairs * bytes_each > memory:
         raise TooLargeError(
@@ -23,7 +24,10 @@ def check_room(pairs: int, bytes_each: int) -> None:
 
 
 def on_host(backend: Backend, paths: Paths, pinned: bool = False) -> Paths:
-    """Pinned memory is used again once a result is dropped, and is then many times quicker to fill than new pages."""
+    """Copy the arrays to the host.
+
+    Pinned memory is reused once a result is dropped, and is then many times quicker to fill than new pages.
+    """
 
     def fetch(array: NDArray[Any]) -> NDArray[Any]:
         if not pinned or backend.name == "cpu" or not len(array):

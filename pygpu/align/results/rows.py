@@ -1,4 +1,4 @@
-"""What the public functions return: arrays on the host, with a row for each alignment."""
+"""The base of `Alignments` and `Hits`: arrays on the host, with a row for each alignment."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pygpu.align.engine.arrays import Paths
 from pygpu.align.results.cigars import cigar_texts
-from pygpu.align.scoring.options import Chosen
+from pygpu.align.scoring.options import ChosenScheme
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import UInt32s
 
@@ -14,7 +14,7 @@ HOST = CpuBackend(1)
 
 
 class AlignmentRows(ABC):
-    def __init__(self, paths: Paths, chosen: Chosen) -> None:
+    def __init__(self, paths: Paths, chosen: ChosenScheme) -> None:
         self._paths, self._chosen = paths, chosen
         self.score, self.cigar_offsets, self.cigar_operations = paths.score, paths.cigar_offsets, paths.cigar
         self.query_start, self.query_end = paths.query_start, paths.query_end

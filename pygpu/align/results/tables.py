@@ -1,4 +1,4 @@
-"""Write alignments and hits as text."""
+"""Write tab-separated columns, and the views of `--view`."""
 
 from collections.abc import Sequence
 from typing import IO

@@ -29,16 +29,16 @@ USUAL_GAPS = {
 _LARGEST_FILE = 1 << 20
 
 
-class Matrix(NamedTuple):
+class SubstitutionMatrix(NamedTuple):
     name: str  # for messages; only a built-in one is in USUAL_GAPS
     letters: str  # in upper case
     scores: Int32s  # by the query's letter, then the target's
 
 
 @functools.cache
-def _named(name: str) -> Matrix:
+def _named(name: str) -> SubstitutionMatrix:
     matrix = substitution_matrices.load(name)  # type: ignore[no-untyped-call, unused-ignore]
-    return Matrix(name, "".join(matrix.alphabet), np.array(matrix, np.int32))
+    return SubstitutionMatrix(name, "".join(matrix.alphabet), np.array(matrix, np.int32))
 
 
 def _letters(place: str, words: list[str]) -> str:
@@ -63,7 +63,7 @@ def _scores(place: str, words: list[str], count: int) -> list[int]:
     return [int(float(word)) for word in words]
 
 
-def _read(path: Path) -> Matrix:
+def _read(path: Path) -> SubstitutionMatrix:
     with open_input(path) as stream:
         text = stream.read(_LARGEST_FILE + 1)
     if len(text) > _LARGEST_FILE:
@@ -82,11 +82,13 @@ def _read(path: Path) -> Matrix:
         raise InputError(f"{path}: expected one row for each of {letters}, found none for {missing}")
     if not letters:
         raise InputError(f"{path}: expected a matrix, found nothing")
-    return Matrix(f"the matrix in {path}", letters, np.array([rows[letter] for letter in letters], np.int32))
+    return SubstitutionMatrix(
+        f"the matrix in {path}", letters, np.array([rows[letter] for letter in letters], np.int32)
+    )
 
 
-def load_matrix(given: str | PathLike[str]) -> Matrix:
-    """A known name wins over a file of that name."""
+def load_matrix(given: str | PathLike[str]) -> SubstitutionMatrix:
+    """Take a name or a path. A built-in name wins over a file of that name."""
     if isinstance(given, str) and given.upper() in USUAL_GAPS:
         return _named(given.upper())
     if not os.path.exists(given):  # noqa: PTH110 (Path's raises for a folder that may not be entered)

@@ -1,4 +1,4 @@
-"""From the options that a user gives, and the look of the sequences, to a scheme for the engine."""
+"""From the scoring options that a user gives, and the alphabet of the sequences, to a scheme for the engine."""
 
 import logging
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pygpu.align.scoring.matrices import USUAL_GAPS, Matrix, load_matrix
+from pygpu.align.scoring.matrices import USUAL_GAPS, SubstitutionMatrix, load_matrix
 from pygpu.align.scoring.scheme import (
     AMBIGUOUS,
     AMINO_ACIDS,
@@ -58,11 +58,11 @@ class Scoring:
 DEFAULT_SCORING = Scoring()
 
 
-class Chosen(NamedTuple):
+class ChosenScheme(NamedTuple):
     scheme: Scheme
     dna: bool
     name: str  # of the scores, without the gaps
-    twins: Bytes  # by byte: two letters are identical if they have the same here, and it is not 0
+    identity_codes: Bytes  # by byte: two letters count as identical if their entries are equal and not 0
 
 
 def _by_byte(values: dict[str, int], otherwise: int) -> Bytes:
@@ -72,12 +72,13 @@ def _by_byte(values: dict[str, int], otherwise: int) -> Bytes:
     return table
 
 
-def _uniform(scoring: Scoring, dna: bool) -> Matrix:
+def _uniform(scoring: Scoring, dna: bool) -> SubstitutionMatrix:
+    """Return the matrix of one match and one mismatch score. N, or X in protein, does not match itself."""
     match = int(scoring.match or _DEFAULT_MATCH)
     mismatch = _DEFAULT_MISMATCH if scoring.mismatch is None else int(scoring.mismatch)
     letters, unknown = (BASES + "N", "N") if dna else (AMINO_ACIDS + "BZJUO*X", "X")
     scores = np.where(np.diag([letter != unknown for letter in letters]), match, -mismatch).astype(np.int32)
-    return Matrix(f"match {match}, mismatch {mismatch}", letters, scores)
+    return SubstitutionMatrix(f"match {match}, mismatch {mismatch}", letters, scores)
 
 
 def _codes(letters: str, dna: bool) -> dict[str, int]:
@@ -87,12 +88,12 @@ def _codes(letters: str, dna: bool) -> dict[str, int]:
     return {**{letter: codes[other] for letter, other in stand_ins.items() if other in codes}, **codes}
 
 
-def _suits_dna(matrix: Matrix) -> bool:
+def _suits_dna(matrix: SubstitutionMatrix) -> bool:
     return set("ACG") <= set(matrix.letters) <= set(BASES + AMBIGUOUS + "UX*-")
 
 
-def given_matrix(scoring: Scoring) -> Matrix | None:
-    """Refuse a bad one now, before any sequences are read."""
+def given_matrix(scoring: Scoring) -> SubstitutionMatrix | None:
+    """Load the matrix that the options name, if any, so that a bad one is refused before sequences are read."""
     if not isinstance(scoring, Scoring):
         raise UsageError(f'scoring must be a Scoring, such as Scoring(matrix="PAM30"), not {scoring!r:.60}')
     matrix = None if scoring.matrix is None else load_matrix(scoring.matrix)
@@ -105,8 +106,13 @@ def leaves_alphabet_open(scoring: Scoring) -> bool:
     return scoring.alphabet == "auto" and scoring.matrix is None
 
 
-def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, looks_like_dna: bool = False) -> Chosen:
-    """`matrix` is that of `given_matrix`. The look counts only if the scoring `leaves_alphabet_open`."""
+def choose_scheme(
+    scoring: Scoring, matrix: SubstitutionMatrix | None, mode: Mode, looks_like_dna: bool = False
+) -> ChosenScheme:
+    """Fill in the defaults.
+
+    `matrix` is the result of `given_matrix`. `looks_like_dna` counts only if the scoring `leaves_alphabet_open`.
+    """
     dna = _suits_dna(matrix) if matrix else looks_like_dna
     if scoring.alphabet != "auto":
         dna = scoring.alphabet == "dna"
@@ -124,6 +130,6 @@ def choose_scheme(scoring: Scoring, matrix: Matrix | None, mode: Mode, looks_lik
         "scoring: %s, %s, a gap costs %d + %d L", "DNA" if dna else "protein", matrix.name, gap_open, gap_extend
     )
     codes = _codes(matrix.letters, dna)
-    twins = {**{base: ord(base) for base in BASES}, "U": ord("T")} if dna else {x: ord(x) for x in codes}
+    identity_codes = {**{base: ord(base) for base in BASES}, "U": ord("T")} if dna else {x: ord(x) for x in codes}
     scheme = Scheme(_by_byte(codes, UNKNOWN), matrix.scores, gap_open, gap_extend, mode, alphabet, advice)
-    return Chosen(scheme, dna, matrix.name, _by_byte(twins, 0))
+    return ChosenScheme(scheme, dna, matrix.name, _by_byte(identity_codes, 0))

@@ -11,22 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align.engine.arrays import Coded
-from pygpu.align.inputs.alphabet import Guess
-from pygpu.align.inputs.sources import Sequences, Source, check_files, check_letters, load, warn_if_empty
-from pygpu.align.results.cigars import Counts, count_columns
+from pygpu.align.inputs.alphabet import AlphabetGuess
+from pygpu.align.inputs.sources import SequenceInput, SequenceSource, check_files, check_letters, load, warn_if_empty
+from pygpu.align.results.cigars import ColumnCounts, count_columns
 from pygpu.align.scoring.options import (
     DEFAULT_SCORING,
-    Chosen,
+    ChosenScheme,
     Scoring,
     choose_scheme,
     given_matrix,
     leaves_alphabet_open,
 )
 from pygpu.align.search.composition import model_of
-from pygpu.align.search.database import Scan, Wanted, align_hits, chunks_of, reverse_complement
+from pygpu.align.search.database import DatabaseScan, HitFilter, align_hits, chunks_of, reverse_complement
 from pygpu.align.search.hits import Hits
 from pygpu.align.search.relocation import relocated
-from pygpu.align.search.statistics import NoParameters, Parameters, Significance, parameters_of, significance
+from pygpu.align.search.statistics import KarlinAltschul, NoParameters, Significance, parameters_of, significance
 from pygpu.errors import UsageError, check_choice, check_range, counted
 from pygpu.run_log import warn
 from pygpu.runtime.backends.choice import Device, check_device, default_threads, open_backend
@@ -43,7 +43,7 @@ SMALLEST_BATCH = 32 << 10
 _SIGNIFICANT = 0.01  # an E-value
 
 
-def _parameters(chosen: Chosen, needed: bool) -> Parameters | None:
+def _parameters(chosen: ChosenScheme, needed: bool) -> KarlinAltschul | None:
     try:
         return parameters_of(chosen)
     except NoParameters as reason:
@@ -53,7 +53,8 @@ def _parameters(chosen: Chosen, needed: bool) -> Parameters | None:
         return None
 
 
-def _strands(queries: Source, chosen: Chosen, strand: Strand) -> dict[bool, Source]:
+def _strands(queries: SequenceSource, chosen: ChosenScheme, strand: Strand) -> dict[bool, SequenceSource]:
+    """Return the queries on each strand to be searched, keyed by whether it is the reverse."""
     if not chosen.dna and strand == "minus":
         raise UsageError("--strand minus is for DNA, and these sequences are protein")
     strands = {} if strand == "minus" else {False: queries}
@@ -63,14 +64,14 @@ def _strands(queries: Source, chosen: Chosen, strand: Strand) -> dict[bool, Sour
     return strands
 
 
-def _of_one_alphabet(chunks: Iterable[Source], guess: Guess | None) -> Iterator[Source]:
+def _of_one_alphabet(chunks: Iterable[SequenceSource], guess: AlphabetGuess | None) -> Iterator[SequenceSource]:
     for chunk in chunks:
         if guess:
-            guess.is_dna(chunk)  # which refuses what would change the answer
+            guess.is_dna(chunk)  # raises if this chunk contradicts the alphabet that was chosen
         yield chunk
 
 
-def _tell_of_repeats(queries: Source, repetitive: NDArray[np.bool_]) -> None:
+def _warn_of_repeats(queries: SequenceSource, repetitive: NDArray[np.bool_]) -> None:
     if count := int(repetitive.sum()):
         warn(
             "%s is mostly repeat or of few letters%s, so even an exact match may get a high E-value. "
@@ -80,8 +81,8 @@ def _tell_of_repeats(queries: Source, repetitive: NDArray[np.bool_]) -> None:
         )
 
 
-def _tell_of_full_lists(significant_hits: Int64s, top: int) -> None:
-    """Take the query of each."""
+def _log_full_lists(significant_hits: Int64s, top: int) -> None:
+    """Say how many queries have `top` significant hits. `significant_hits` holds each such hit's query."""
     if full := int(np.count_nonzero(np.bincount(significant_hits) == top)):
         logger.info(
             "%s of the queries may have more significant hits than the %s kept. For all, give --evalue without --top",
@@ -91,8 +92,8 @@ def _tell_of_full_lists(significant_hits: Int64s, top: int) -> None:
 
 
 def search_database(
-    queries: Sequences,
-    database: Sequences,
+    queries: SequenceInput,
+    database: SequenceInput,
     *,
     top: int | None = None,
     evalue: float | None = None,
@@ -125,33 +126,33 @@ def search_database(
     ):
         source, first = load(queries, "queries", readers), next(chunks)
         warn_if_empty(source, first)
-        guess = Guess(backend.threads, source, "local", True) if leaves_alphabet_open(scoring) else None
+        guess = AlphabetGuess(backend.threads, source, "local", True) if leaves_alphabet_open(scoring) else None
         chosen = choose_scheme(scoring, matrix, "local", guess is not None and guess.is_dna(first))
         check_letters(backend, source, chosen.scheme)
         parameters, strands = _parameters(chosen, evalue is not None), _strands(source, chosen, strand)
         model = model_of(chosen) if composition and parameters else None
         top = int(top or (USUAL_HITS if evalue is None else MOST_HITS))
-        wanted = Wanted(top, None if evalue is None else float(evalue), parameters, model)
-        scan = Scan(backend, strands, chosen.scheme, wanted)
+        wanted = HitFilter(top, None if evalue is None else float(evalue), parameters, model)
+        scan = DatabaseScan(backend, strands, chosen.scheme, wanted)
         found = scan.run(chain([first], _of_one_alphabet(chunks, guess)), counter(progress, "scoring pairs", None))
         lengths = np.diff(source.batch.offsets)[found.query]
-        figures = significance(parameters, found.points / wanted.scale, lengths, scan.size)
+        statistics = significance(parameters, found.points / wanted.scale, lengths, scan.size)
         if evalue is not None:
-            kept = figures.evalue <= evalue
-            found, figures = found.only(kept), Significance(figures.bit_score[kept], figures.evalue[kept])
+            kept = statistics.evalue <= evalue
+            found, statistics = found.only(kept), Significance(statistics.bit_score[kept], statistics.evalue[kept])
         batches, advance = (found.queries, found.targets), counter(progress, "aligning hits", len(found.query))
         paths = align_hits(backend, batches, found.pairs, chosen.scheme, advance)
-        significant = figures.evalue <= _SIGNIFICANT
+        significant = statistics.evalue <= _SIGNIFICANT
         if model:
             paths = relocated(backend, model, chosen.scheme, found, paths, significant)
         host = CpuBackend(backend.threads)
-        counts = host.table(Counts, len(found.query))
+        counts = host.table(ColumnCounts, len(found.query))
         sides = [Coded(batch.letters, batch.offsets) for batch in batches]
-        count_columns(host, len(found.query), sides[0], sides[1], found.pairs, paths, chosen.twins, counts)
+        count_columns(host, len(found.query), sides[0], sides[1], found.pairs, paths, chosen.identity_codes, counts)
         logger.info(
             "searched %s of %s letters in all", counted(scan.size.sequences, "sequence"), f"{scan.size.letters:,}"
         )
-        _tell_of_repeats(source, scan.repetitive)
+        _warn_of_repeats(source, scan.repetitive)
         if top < scan.size.sequences:
-            _tell_of_full_lists(found.query[significant], top)
-        return Hits(paths, chosen, found, counts, figures)
+            _log_full_lists(found.query[significant], top)
+        return Hits(paths, chosen, found, counts, statistics)

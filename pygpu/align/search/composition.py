@@ -1,10 +1,10 @@
-"""Correct a query's scores for its composition, position by position.
+"""Composition-based statistics: correct a query's scores for its low-complexity regions, position by position.
 
 A score is the log-odds of a pair of letters against chance, and a matrix takes chance to be the background. In a
-biased stretch, chance is the distribution p of the letter's neighbours. So a target letter b scores less there, by
+biased region, chance is the distribution p of the letter's neighbours. So a target letter b scores less there, by
 ln(sum of p(a) exp(lambda s(a, b)) over a) / lambda. An unrelated query then gains nothing on average, whatever the
 target is made of, and the usual lambda and K hold. This has the aim of composition-based statistics (Schäffer et al.
-2001; Yu and Altschul 2005), which change one matrix for a whole pair and so need a mask for short stretches.
+2001; Yu and Altschul 2005), which change one matrix for a whole pair and so need a mask for short regions.
 """
 
 import math
@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.align.engine.arrays import Coded, stretch
+from pygpu.align.engine.arrays import Coded, span_of
 from pygpu.align.engine.params import TABLE_ROW
-from pygpu.align.scoring.options import Chosen
+from pygpu.align.scoring.options import ChosenScheme
 from pygpu.align.scoring.scheme import AMINO_ACIDS, BASES
 from pygpu.align.search.low_complexity import (
     LONGEST_PERIOD,
@@ -24,10 +24,10 @@ from pygpu.align.search.low_complexity import (
     PSEUDOCOUNTS,
     REACH,
     Background,
-    Stretches,
+    ViterbiPaths,
     background_of,
-    find_stretches,
-    last_stretch,
+    find_low_complexity,
+    last_region,
     logarithm,
 )
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, prefix_sum
@@ -46,23 +46,24 @@ _RARE = 0.005  # stands for the frequency of an ambiguous letter that matches it
 _PROTEIN_FIDELITY, _DNA_FIDELITY = 0.5, 0.8
 _WIDEST_ODDS = 7  # nats, either way: a file may give ambiguous letters any scores, and sums of odds must fit a word
 _POINTS_PER_NAT = 26  # about
-# Where little is left to foresee, all scores near 0, and a path would cross for nothing. So a large correction grows.
-_SURCHARGE_FROM, _SURCHARGE, _MOST_SURCHARGE = NAT // 4, 8, NAT // 10  # past this, by one part in so many, up to this
+# In a region that is almost wholly predictable, all corrected scores are near 0, so an alignment would cross it for
+# free. So a large correction gets a surcharge.
+_SURCHARGE_FROM, _SURCHARGE, _MOST_SURCHARGE = NAT // 4, 8, NAT // 10  # threshold, divisor of the excess, cap
 _CONTEXT = 6  # letters on either side of two places in a repeat, whose likeness says that the places are in phase
 _MARGIN = 2  # units beyond a repeat's ends that are corrected too: after an indel, so few are not found by themselves
 _LEAST_REACH = 24  # in a repeat; it is more for a long period
 _OFFSETS = 2 * (_LEAST_REACH + 2 * LONGEST_PERIOD) + 1
-_MOST_RAISED = NAT // 4  # a letter that a stretch lacks scores more, but no more than this, or gaps would pay
-# Chance makes the same short unit twice, but to share a long one is a sign of kinship, as among zinc fingers. So a
-# repeat keeps the whole scores of its first units: one for each so many letters of its period.
+_MOST_RAISED = NAT // 4  # a letter that a region lacks scores more, but no more than this, or gaps would pay
+# Two sequences may share a short repeat unit by chance, but a long one is a sign of homology, as among zinc fingers.
+# So a repeat's first units keep their plain scores: one unit for every this many letters of its period.
 _LETTERS_PER_KEPT_UNIT = 9
-_LITTLE_LEFT = 2  # one part in so many
+_LITTLE_LEFT = 2  # a query is repetitive if the correction divides its score against itself by more than this
 LETTERS_AT_ONCE = 1 << 22  # of the queries: a profile takes about 64 bytes for each
-BEYOND_DOUBT = 16_000  # points: an E-value below 1e-180
+SATURATED = 16_000  # points, for an E-value below 1e-180: a pair that reaches this keeps its plain score
 
 
-class Model(NamedTuple):
-    """A scheme in points, of which `scale` make a unit of its scores."""
+class CompositionModel(NamedTuple):
+    """A scoring scheme in points, which are fixed-point scores: `scale` points make one unit of the matrix."""
 
     codes: Bytes  # of each byte
     letters: int
@@ -76,15 +77,15 @@ class Model(NamedTuple):
 
 
 class Profiles(NamedTuple):
-    """The corrected scores of each biased query, striped as in Farrar (2007). Other queries take no room.
+    """A query profile of corrected scores for each biased query, striped as in Farrar (2007). Others take no room.
 
-    With H vectors to a letter, the score of position i against letter b is in lane i // H of vector b x H + i % H.
+    With H vectors to a letter, the score of position i against letter b is in element i // H of vector b x H + i % H.
     """
 
     scores: Int16s
     firsts: Int64s  # each query's first vector
     heights: Int64s  # H
-    repetitive: Bytes  # whether little is left of the query's score against itself
+    repetitive: Bytes  # see _LITTLE_LEFT
 
 
 def _ungapped_decay(scores: NDArray[np.float64], frequencies: NDArray[np.float64]) -> float:
@@ -96,8 +97,8 @@ def _ungapped_decay(scores: NDArray[np.float64], frequencies: NDArray[np.float64
     return high
 
 
-def model_of(chosen: Chosen) -> Model:
-    """The scheme must be one that has Karlin-Altschul values."""
+def model_of(chosen: ChosenScheme) -> CompositionModel:
+    """The scheme must be one that has Karlin-Altschul parameters."""
     scheme, letters = chosen.scheme, len(chosen.scheme.matrix)
     frequencies, scores = np.zeros(TABLE_ROW), scheme.matrix.astype(np.float64)
     usual = scheme.codes[list((BASES if chosen.dna else AMINO_ACIDS).encode())]
@@ -107,17 +108,17 @@ def model_of(chosen: Chosen) -> Model:
     odds = np.rint(ONE * plain_odds / (frequencies[:letters] @ plain_odds)).astype(np.int64).ravel()
     frequencies[np.flatnonzero((frequencies[:letters] == 0) & (scores.diagonal() > 0))] = _RARE
     scale = math.ceil(_POINTS_PER_NAT * decay)
-    gaps = (min(BEYOND_DOUBT // 2, scale * cost) for cost in (scheme.gap_open, scheme.gap_extend))
+    gaps = (min(SATURATED // 2, scale * cost) for cost in (scheme.gap_open, scheme.gap_extend))
     points, nat = scale * scheme.matrix.astype(np.int64).ravel(), round(ONE * scale / decay / NAT)
     background = background_of(frequencies, _DNA_FIDELITY if chosen.dna else _PROTEIN_FIDELITY)
-    return Model(scheme.codes, letters, scale, points, next(gaps), next(gaps), odds, nat, background)
+    return CompositionModel(scheme.codes, letters, scale, points, next(gaps), next(gaps), odds, nat, background)
 
 
 @portable
 def place_in(profiles: Profiles, query: int, position: int) -> int:
     """Return where a position's score against letter 0 is. Each further letter is a height of vectors on."""
-    lane, vector = divmod(position, profiles.heights[query])
-    return (profiles.firsts[query] + vector) * CPU_SIMD_WIDTH + lane
+    element, vector = divmod(position, profiles.heights[query])
+    return (profiles.firsts[query] + vector) * CPU_SIMD_WIDTH + element
 
 
 class _Query(NamedTuple):
@@ -128,7 +129,7 @@ class _Query(NamedTuple):
 
 
 @portable
-def _add_letter(model: Model, sums: Int64s, code: int, weight: int) -> int:
+def _add_letter(model: CompositionModel, sums: Int64s, code: int, weight: int) -> int:
     """Add a letter's odds against each target letter. Return the weight that it had."""
     if not (weight and model.background.frequencies[code]):
         return 0
@@ -138,15 +139,18 @@ def _add_letter(model: Model, sums: Int64s, code: int, weight: int) -> int:
 
 
 @portable
-def _correct(model: Model, query: _Query, position: int, sums: Int64s, weight: int, only_lower: bool) -> None:
-    """The sums are of the neighbours' odds, which have this weight in all."""
+def _correct(
+    model: CompositionModel, query: _Query, position: int, sums: Int64s, weight: int, only_lower: bool
+) -> None:
+    """Write one position's corrected score against each target letter.
+
+    `sums` has its neighbours' weighted odds against each letter, and `weight` is their total weight.
+    """
     own, scores = query.codes[position], query.profiles.scores
     if not (weight and model.background.frequencies[own]):
         return
-    place, step = (
-        place_in(query.profiles, query.number, position),
-        query.profiles.heights[query.number] * CPU_SIMD_WIDTH,
-    )
+    place = place_in(query.profiles, query.number, position)
+    step = query.profiles.heights[query.number] * CPU_SIMD_WIDTH
     whole = logarithm(model.background, weight * ONE)
     for letter in range(model.letters):
         nats = max(logarithm(model.background, 1 + sums[letter]) - whole, -_MOST_RAISED)
@@ -156,8 +160,8 @@ def _correct(model: Model, query: _Query, position: int, sums: Int64s, weight: i
 
 
 @portable
-def _correct_by_window(model: Model, query: _Query, first: int, end: int, state: int) -> None:
-    """A letter's neighbours are the others of the stretch that are within the state's reach."""
+def _correct_by_window(model: CompositionModel, query: _Query, first: int, end: int, state: int) -> None:
+    """Correct a biased region. A letter's neighbours are the region's others within the state's reach."""
     reach, weight, sums = REACH[state], PSEUDOCOUNTS[state], stack(first, TABLE_ROW)
     for letter in range(model.letters):
         sums[letter] = weight * ONE
@@ -180,6 +184,7 @@ def _alike(query: _Query, position: int, offset: int) -> bool:
 
 @portable
 def _copies(query: _Query, first: int, end: int, period: int) -> int:
+    """Count the letters from `first` up to `end` that equal the one a period before."""
     copies = 0
     for position in range(first, end):
         copies += _alike(query, position, -period)
@@ -188,7 +193,10 @@ def _copies(query: _Query, first: int, end: int, period: int) -> int:
 
 @portable
 def _kept_letters(query: _Query, first: int, end: int, period: int) -> int:
-    """None keep their scores if a short period fits nearly as well, since the long one may be a multiple of it."""
+    """Return how many of a repeat's first letters keep their plain scores.
+
+    None do if a short period fits nearly as well, since the long one may be a multiple of it.
+    """
     copies = _copies(query, first + period, end, period)
     for short in range(1, min(period, _LETTERS_PER_KEPT_UNIT)):
         if 3 * _copies(query, first + period, end, short) >= 2 * copies:
@@ -197,8 +205,11 @@ def _kept_letters(query: _Query, first: int, end: int, period: int) -> int:
 
 
 @portable
-def _correct_repeat(model: Model, query: _Query, first: int, end: int, period: int) -> None:
-    """A neighbour weighs twice as much for each letter that its context shares, so the phase may slip at an indel."""
+def _correct_repeat(model: CompositionModel, query: _Query, first: int, end: int, period: int) -> None:
+    """Correct a tandem repeat. A letter's neighbours are weighted by how well they are in phase with it.
+
+    The weight doubles for each letter that the two contexts share, so the phase may slip at an indel.
+    """
     reach, likeness = _LEAST_REACH + 2 * period, stack(first, _OFFSETS)
     sums, weights = stack(first, TABLE_ROW), stack(first, TABLE_ROW)
     kept = _kept_letters(query, first, end, period)
@@ -224,8 +235,11 @@ def _correct_repeat(model: Model, query: _Query, first: int, end: int, period: i
 
 
 @kernel(grain=4, only="cpu")
-def _make_profile(number: int, queries: Coded, model: Model, stretches: Stretches, profiles: Profiles) -> None:
-    (start, length), height = stretch(queries, number), profiles.heights[number]
+def _make_profile(
+    number: int, queries: Coded, model: CompositionModel, regions: ViterbiPaths, profiles: Profiles
+) -> None:
+    """Write one query's plain profile, and then correct each region of its two Viterbi paths, from last to first."""
+    (start, length), height = span_of(queries, number), profiles.heights[number]
     if not height:
         return
     query = _Query(number, after(queries.codes, start), length, profiles)
@@ -236,13 +250,13 @@ def _make_profile(number: int, queries: Coded, model: Model, stretches: Stretche
             profiles.scores[place + letter * height * CPU_SIMD_WIDTH] = score
     end = length
     while end:
-        first, state = last_stretch(stretches.windows[start + end - 1])
+        first, state = last_region(regions.windows[start + end - 1])
         if state:
             _correct_by_window(model, query, first, end, state)
         end = first
     end = length
     while end:
-        second_unit, period = last_stretch(stretches.repeats[start + end - 1])
+        second_unit, period = last_region(regions.repeats[start + end - 1])
         if period:
             first = max(0, second_unit - period)
             _correct_repeat(model, query, first, end, period)
@@ -255,12 +269,12 @@ def _make_profile(number: int, queries: Coded, model: Model, stretches: Stretche
     profiles.repetitive[number] = _LITTLE_LEFT * kept < plain
 
 
-def profiles_of(host: CpuBackend, model: Model, queries: SequenceBatch) -> Profiles:
+def profiles_of(host: CpuBackend, model: CompositionModel, queries: SequenceBatch) -> Profiles:
     coded, count = Coded(model.codes[queries.letters], queries.offsets), len(queries)
-    stretches, biased = host.table(Stretches, len(coded.codes)), np.empty(count, np.int64)
-    find_stretches(host, count, coded, model.background, stretches, biased)
+    regions, biased = host.table(ViterbiPaths, len(coded.codes)), np.empty(count, np.int64)
+    find_low_complexity(host, count, coded, model.background, regions, biased)
     heights = biased * -(-np.diff(queries.offsets) // CPU_SIMD_WIDTH)
     firsts = prefix_sum(heights * model.letters)
     profiles = Profiles(aligned(host, int(firsts[-1]) * CPU_SIMD_WIDTH), firsts, heights, np.zeros(count, np.uint8))
-    _make_profile(host, count, coded, model, stretches, profiles)
+    _make_profile(host, count, coded, model, regions, profiles)
     return profiles

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.align.engine.arrays import Paths
-from pygpu.align.results.cigars import Counts
+from pygpu.align.results.cigars import ColumnCounts
 from pygpu.align.results.rows import AlignmentRows
-from pygpu.align.results.view import Side, draw
-from pygpu.align.scoring.options import Chosen
-from pygpu.align.search.database import Found
+from pygpu.align.results.view import AlignedSequence, draw
+from pygpu.align.scoring.options import ChosenScheme
+from pygpu.align.search.database import RankedHits
 from pygpu.align.search.statistics import Significance, bit_score_text, evalue_text
 from pygpu.formats.fasta.sequence_batch import select_texts
 
@@ -23,7 +23,9 @@ class Hits(AlignmentRows):
     that of the query's reverse complement against the target. See `Alignments` for its forms.
     """
 
-    def __init__(self, paths: Paths, chosen: Chosen, found: Found, counts: Counts, significance: Significance) -> None:
+    def __init__(
+        self, paths: Paths, chosen: ChosenScheme, found: RankedHits, counts: ColumnCounts, significance: Significance
+    ) -> None:
         super().__init__(paths, chosen)
         self._found = found
         self.query, self.target, self.reverse = found.query, found.target, found.reverse
@@ -47,10 +49,10 @@ class Hits(AlignmentRows):
         row, found, paths = range(len(self))[row], self._found, self._paths
         letters = found.queries[found.pairs.query[row]][paths.query_start[row] : paths.query_end[row]]
         first, step = (self.query_end[row], -1) if self.reverse[row] else (self.query_start[row] + 1, 1)
-        query = Side(self.query_name[row], letters, int(first), step)
+        query = AlignedSequence(self.query_name[row], letters, int(first), step)
         letters = found.targets[found.pairs.target[row]][self.target_start[row] : self.target_end[row]]
-        target = Side(self.target_name[row], letters, int(self.target_start[row]) + 1)
-        verdict = ["reverse strand"] * bool(self.reverse[row]) + [f"score {self.score[row]}"]
+        target = AlignedSequence(self.target_name[row], letters, int(self.target_start[row]) + 1)
+        summary = ["reverse strand"] * bool(self.reverse[row]) + [f"score {self.score[row]}"]
         if not np.isnan(self.evalue[row]):
-            verdict += [f"{bit_score_text(self.bit_score[row])} bits", f"E-value {evalue_text(self.evalue[row])}"]
-        return draw(self._chosen, query, target, self._operations(row), ", ".join(verdict))
+            summary += [f"{bit_score_text(self.bit_score[row])} bits", f"E-value {evalue_text(self.evalue[row])}"]
+        return draw(self._chosen, query, target, self._operations(row), ", ".join(summary))

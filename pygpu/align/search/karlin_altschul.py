@@ -1,4 +1,4 @@
-"""The Karlin-Altschul values of NCBI BLAST (public domain), which found them by simulation."""
+"""The Karlin-Altschul parameters of NCBI BLAST (public domain), which found them by simulation."""
 
 Costs = tuple[int, int]  # gap open and extend; or match and mismatch
 Values = tuple[float, float, float, float]  # lambda, K, alpha and beta

@@ -1,8 +1,9 @@
-"""Find the stretches of a sequence whose letters are easier to foresee than those of a random one.
+"""Find the low-complexity regions of a sequence: those of biased composition, and tandem repeats.
 
-Two hidden Markov models are decoded by Viterbi's algorithm. In each, state 0 draws from the background. The other
-states of one foresee a letter from the composition of a window around it. Those of the other, after tantan (Frith
-2011), foresee it from the letter one period before. To enter a state costs more than chance is likely to repay.
+Two hidden Markov models are decoded by the Viterbi algorithm. In each, state 0 emits letters at their background
+frequencies. The other states of the first model predict a letter from the composition of a window around it. Those of
+the second, after tantan (Frith 2011), predict it from the letter one period before. To enter a state costs more than a
+random sequence is likely to gain in it. A region is a run of letters in one state.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.align.engine.arrays import Coded, stretch
+from pygpu.align.engine.arrays import Coded, span_of
 from pygpu.align.engine.ends import PLACE_BITS
 from pygpu.align.engine.params import TABLE_ROW
 from pygpu.runtime.device.bits import leading_zeros
@@ -28,24 +29,25 @@ _WINDOWS, _WINDOW_COUNTS = len(REACH), len(REACH) * TABLE_ROW
 _TOTAL = TABLE_ROW - 1  # the place, in a window's counts, of their sum
 LONGEST_PERIOD = 50  # a repeat's state is its period
 _TWO_PERIODS = 2 * LONGEST_PERIOD
-# To enter a repeat, and for each letter of its unit: a few remote copies of a domain are no cause of chance hits.
+# The cost of entering a repeat, and more for each letter of its unit: a few remote copies of a domain cause no
+# chance hits.
 _REPEAT_NATS, _UNIT_NATS = 8, 0.7
 
-# A path is one word, so that `max` chooses among paths: its log-odds, where its last stretch starts, and its state.
+# A path is one word, so that `max` chooses among paths: its log-odds, where its last region starts, and its state.
 _STATE_BITS = 6
 _ODDS_SHIFT = PLACE_BITS + _STATE_BITS
 _NO_PATH = -(1 << 62)
 
 
 class Background(NamedTuple):
-    frequencies: Int64s  # by code; 0 for a letter such as N or X, which is not foreseen and foresees nothing
+    frequencies: Int64s  # by code; 0 for a letter such as N or X, which is neither predicted nor used to predict
     gains: Int64s  # of a repeat's path, by code: if the letter is a copy, and then if it is not
     costs: Int64s  # of entering each period from 1 on
     logarithms: Int64s  # of 1 to 2, in 512 steps
 
 
-class Stretches(NamedTuple):
-    """The best path that ends at each letter, in either model. That of a sequence with no stretch is 0."""
+class ViterbiPaths(NamedTuple):
+    """The best path that ends at each letter, in each model. A path that never leaves state 0 is 0."""
 
     windows: Int64s
     repeats: Int64s
@@ -76,16 +78,19 @@ def logarithm(background: Background, value: int) -> int:
 
 
 @portable
-def last_stretch(path: int) -> tuple[int, int]:
-    """Return its start and its state."""
+def last_region(path: int) -> tuple[int, int]:
+    """Return the 0-based start and the state of a path's last region."""
     return (path >> _STATE_BITS) & ((1 << PLACE_BITS) - 1), path & ((1 << _STATE_BITS) - 1)
 
 
 @portable
-def _going_on(best: int, place: int) -> tuple[int, int]:
-    """Return the best path with a new stretch from here, of state 0 as yet, and the best that is in state 0 here."""
+def _start_region(best: int, place: int) -> tuple[int, int]:
+    """Return two paths that go on from `best`, the best one up to the letter before `place`.
+
+    The first starts a region at `place`, and the caller adds its state. The second is in state 0 at `place`.
+    """
     entering = ((best >> _ODDS_SHIFT) << _ODDS_SHIFT) | (place << _STATE_BITS)
-    return entering, entering if last_stretch(best)[1] else best
+    return entering, entering if last_region(best)[1] else best
 
 
 @portable
@@ -97,7 +102,8 @@ def _count(background: Background, counts: Int64s, window: int, code: int, chang
 
 @portable
 def _find_windows(sequences: Coded, number: int, background: Background, paths: Int64s) -> None:
-    (start, length), codes = stretch(sequences, number), sequences.codes
+    """Viterbi for biased composition: write the best path that ends at each letter. A state is a size of window."""
+    (start, length), codes = span_of(sequences, number), sequences.codes
     best, ending, counts = 0, stack(number, _WINDOWS), stack(number, _WINDOW_COUNTS)
     for place in range(_WINDOW_COUNTS):
         counts[place] = 0
@@ -106,7 +112,7 @@ def _find_windows(sequences: Coded, number: int, background: Background, paths: 
         for place in range(min(length, REACH[window])):
             _count(background, counts, window, codes[start + place], 1)
     for place in range(length):
-        code, (entering, best) = codes[start + place], _going_on(best, place)
+        code, (entering, best) = codes[start + place], _start_region(best, place)
         frequency = background.frequencies[code]
         for window in range(1, _WINDOWS):
             if place + REACH[window] < length:
@@ -124,14 +130,15 @@ def _find_windows(sequences: Coded, number: int, background: Background, paths: 
 
 @portable
 def _find_repeats(sequences: Coded, number: int, background: Background, paths: Int64s) -> None:
-    start, length = stretch(sequences, number)
+    """Viterbi for tandem repeats: write the best path that ends at each letter. A state is a period."""
+    start, length = span_of(sequences, number)
     ending = stack(number, LONGEST_PERIOD)
     before = stack(number, _TWO_PERIODS)  # a ring of the last letters, latest first, twice over
     for back in range(LONGEST_PERIOD):
         ending[back], before[back], before[back + LONGEST_PERIOD] = _NO_PATH, -1, -1
     best = latest = 0
     for place in range(length):
-        code, (entering, best) = sequences.codes[start + place], _going_on(best, place)
+        code, (entering, best) = sequences.codes[start + place], _start_region(best, place)
         copied, changed = background.gains[2 * code], background.gains[2 * code + 1]
         for back in range(LONGEST_PERIOD):
             path = max(ending[back], entering - background.costs[back] + back + 1)
@@ -143,8 +150,11 @@ def _find_repeats(sequences: Coded, number: int, background: Background, paths: 
 
 
 @kernel(grain=16, only="cpu")
-def find_stretches(number: int, sequences: Coded, background: Background, found: Stretches, biased: Int64s) -> None:
+def find_low_complexity(
+    number: int, sequences: Coded, background: Background, found: ViterbiPaths, biased: Int64s
+) -> None:
+    """Decode one sequence with both models, and flag it in `biased` if either finds a region."""
     _find_windows(sequences, number, background, found.windows)
     _find_repeats(sequences, number, background, found.repeats)
-    start, length = stretch(sequences, number)
+    start, length = span_of(sequences, number)
     biased[number] = length > 0 and (found.windows[start + length - 1] | found.repeats[start + length - 1]) != 0

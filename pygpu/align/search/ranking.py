@@ -15,7 +15,7 @@ _HIGHEST = (1 << _SCORE_BITS) - 1
 class Ranking(NamedTuple):
     """Hits in the order of the output."""
 
-    keys: Int64s  # the query, and below it how far the score is from the highest
+    keys: Int64s  # (query << _SCORE_BITS) | (_HIGHEST - score), so that they sort by query and falling score
     places: Int64s  # twice the target, plus 1 on the reverse strand
 
     @property
@@ -41,10 +41,11 @@ def ranking_of(queries: Int64s, scores: Int64s, places: Int64s) -> Ranking:
     return Ranking((queries << _SCORE_BITS) | (_HIGHEST - scores), places)
 
 
-def contenders(backend: Backend, strands: dict[bool, Int32s], top: int, least_scores: Int64s) -> Ranking:
-    """Take a matrix of scores for each strand, by whether it is the reverse. Return its best hits, and some more.
+def candidate_hits(backend: Backend, strands: dict[bool, Int32s], top: int, least_scores: Int64s) -> Ranking:
+    """Return a superset of each query's `top` hits, unsorted, each on its better strand. The forward strand wins ties.
 
-    `least_scores`, on the host, has for each query the lowest that is wanted.
+    `strands` has a matrix of scores for each strand, keyed by whether it is the reverse. `least_scores`, on the host,
+    has the lowest score that is wanted for each query.
     """
     xp = backend.xp
     scores = xp.maximum(*strands.values()) if len(strands) > 1 else next(iter(strands.values()))
@@ -60,7 +61,7 @@ def contenders(backend: Backend, strands: dict[bool, Int32s], top: int, least_sc
 
 
 def best_of(backend: Backend, rankings: list[Ranking], top: int) -> Ranking:
-    """Each query's targets must come in their order."""
+    """Merge rankings, and keep each query's `top` hits. Each query's targets must come in database order."""
     keys, places = map(backend.xp.concatenate, zip(*rankings, strict=True))
     order = backend.order(keys)
     queries, kept = keys[order] >> _SCORE_BITS, backend.xp.ones(len(keys), np.bool_)

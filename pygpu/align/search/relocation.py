@@ -1,4 +1,8 @@
-"""Show the alignment that earns a hit's E-value, where the pair's best plain alignment is only a shared repeat."""
+"""Move a hit's alignment to where its corrected score comes from.
+
+A pair's best plain alignment may be only a shared repeat, while its E-value is earned by a domain elsewhere. Such a hit
+is aligned again within the spans of its best corrected alignment.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.align.engine.arrays import Coded, Pairs, Paths, stretch
+from pygpu.align.engine.arrays import Coded, Pairs, Paths, span_of
 from pygpu.align.engine.ends import PLACE_BITS
 from pygpu.align.engine.params import TABLE_ROW
 from pygpu.align.inputs.sources import cuts
 from pygpu.align.results.paths import joined_paths
 from pygpu.align.scoring.scheme import Scheme
-from pygpu.align.search.composition import BEYOND_DOUBT, LETTERS_AT_ONCE, Model, Profiles, place_in, profiles_of
-from pygpu.align.search.database import Found, align_hits
+from pygpu.align.search.composition import LETTERS_AT_ONCE, SATURATED, CompositionModel, Profiles, place_in, profiles_of
+from pygpu.align.search.database import RankedHits, align_hits
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.fasta.sequence_batch import cut_out, prefix_sum, select
 from pygpu.runtime.backends.base import Backend
@@ -35,17 +39,21 @@ class _Spans(NamedTuple):
     target_end: Int64s
 
 
-class _Doubts(NamedTuple):
+class _Suspects(NamedTuple):
+    """Hits whose plain alignments may not earn their corrected scores."""
+
     rows: Int64s  # among the hits
     profile: Int64s
     query_length: Int64s
     target: Int64s
-    enough: Int64s  # points
+    enough: Int64s  # the points that an alignment must earn to stay
     total: int
 
 
 @portable
-def _earned(model: Model, profiles: Profiles, profile: int, targets: Coded, target: int, paths: Paths, row: int) -> int:
+def _corrected_score(
+    model: CompositionModel, profiles: Profiles, profile: int, targets: Coded, target: int, paths: Paths, row: int
+) -> int:
     """Return the corrected score of the best part of an alignment."""
     position, place = paths.query_start[row], targets.offsets[target] + paths.target_start[row]
     best = points = 0
@@ -63,10 +71,14 @@ def _earned(model: Model, profiles: Profiles, profile: int, targets: Coded, targ
 
 @portable
 def _locate(
-    model: Model, profiles: Profiles, profile: int, rows: int, targets: Coded, target: int, room: Int64s
+    model: CompositionModel, profiles: Profiles, profile: int, rows: int, targets: Coded, target: int, room: Int64s
 ) -> tuple[int, int, int, int]:
-    """Return the spans of the best alignment by corrected scores. The query runs down the rows here."""
-    (start, columns), scores = stretch(targets, target), stack(profile, TABLE_ROW)
+    """Smith-Waterman with corrected scores. Return the best alignment's query span, and then its target span.
+
+    The query runs down the rows here. Each cell carries its alignment's start, so no traceback is needed. Among equal
+    scores, the first end wins, with the latest start.
+    """
+    (start, columns), scores = span_of(targets, target), stack(profile, TABLE_ROW)
     opening, extension = (model.gap_open + model.gap_extend) * _POINT, model.gap_extend * _POINT
     for place in range(2 * columns):  # each cell, then the gap that leaves it for the next row
         room[place] = 0
@@ -88,42 +100,48 @@ def _locate(
 
 @kernel(grain=1, only="cpu")
 def _examine(
-    share: int,
-    shares: int,
-    model: Model,
+    worker: int,
+    workers: int,
+    model: CompositionModel,
     profiles: Profiles,
     targets: Coded,
     paths: Paths,
-    doubts: _Doubts,
+    suspects: _Suspects,
     longest: int,
     scratch: Int64s,
     spans: _Spans,
 ) -> None:
-    """The targets hold letters here, not codes."""
-    for doubt in range(share, doubts.total, shares):
-        row, profile, target = doubts.rows[doubt], doubts.profile[doubt], doubts.target[doubt]
+    """Write new spans for each suspect whose alignment earns too little.
+
+    Worker w takes suspects w, w + workers and so on. The targets hold ASCII letters, not codes.
+    """
+    for suspect in range(worker, suspects.total, workers):
+        row, profile, target = suspects.rows[suspect], suspects.profile[suspect], suspects.target[suspect]
         if (
             profiles.heights[profile]
-            and _earned(model, profiles, profile, targets, target, paths, row) < doubts.enough[doubt]
+            and _corrected_score(model, profiles, profile, targets, target, paths, row) < suspects.enough[suspect]
         ):
-            room = after(scratch, 2 * longest * share)
-            found = _locate(model, profiles, profile, doubts.query_length[doubt], targets, target, room)
+            room = after(scratch, 2 * longest * worker)
+            found = _locate(model, profiles, profile, suspects.query_length[suspect], targets, target, room)
             spans.query_start[row], spans.query_end[row], spans.target_start[row], spans.target_end[row] = found
 
 
-def _doubts(host: CpuBackend, model: Model, found: Found, rows: Int64s) -> Iterator[tuple[Profiles, _Doubts]]:
-    """An alignment is good enough if it earns three quarters of the hit's points."""
+def _suspects(
+    host: CpuBackend, model: CompositionModel, found: RankedHits, rows: Int64s
+) -> Iterator[tuple[Profiles, _Suspects]]:
+    """Yield these hits in blocks, with their queries' profiles. An alignment must earn 3/4 of its hit's points."""
     queries, numbers = np.unique(found.pairs.query[rows], return_inverse=True)
     lengths = np.diff(found.queries.offsets)[queries]
     for block in cuts(len(queries), LETTERS_AT_ONCE, prefix_sum(lengths)):
         inside = (block.start <= numbers) & (numbers < block.stop)
         some, own = rows[inside], numbers[inside]
-        enough = np.minimum(found.points[some], BEYOND_DOUBT) * 3 // 4
-        doubts = _Doubts(some, own - block.start, lengths[own], found.pairs.target[some], enough, len(some))
-        yield profiles_of(host, model, select(found.queries, queries[block])), doubts
+        enough = np.minimum(found.points[some], SATURATED) * 3 // 4
+        suspects = _Suspects(some, own - block.start, lengths[own], found.pairs.target[some], enough, len(some))
+        yield profiles_of(host, model, select(found.queries, queries[block])), suspects
 
 
 def _with_rows(paths: Paths, rows: Int64s, others: Paths) -> Paths:
+    """Return the paths with these rows replaced by `others`."""
     joined, order = joined_paths([paths, others]), np.arange(len(paths.score))
     order[rows] = len(order) + np.arange(len(rows))
     sizes = np.diff(joined.cigar_offsets)[order]
@@ -133,17 +151,22 @@ def _with_rows(paths: Paths, rows: Int64s, others: Paths) -> Paths:
 
 
 def relocated(
-    backend: Backend, model: Model, scheme: Scheme, found: Found, paths: Paths, significant: NDArray[np.bool_]
+    backend: Backend,
+    model: CompositionModel,
+    scheme: Scheme,
+    found: RankedHits,
+    paths: Paths,
+    significant: NDArray[np.bool_],
 ) -> Paths:
     """Align again, by the plain scores, within the spans of the corrected alignment. The paths are on the host."""
     host, targets = CpuBackend(backend.threads), Coded(found.targets.letters, found.targets.offsets)
     lowered = found.points < paths.score.astype(np.int64) * model.scale
-    doubtful = np.flatnonzero(significant & (lowered | (found.points >= BEYOND_DOUBT)))
+    suspected = np.flatnonzero(significant & (lowered | (found.points >= SATURATED)))
     spans, longest = _Spans(*np.zeros((4, len(significant)), np.int64)), int(np.diff(targets.offsets).max(initial=0))
-    for profiles, doubts in _doubts(host, model, found, doubtful):
-        shares = min(doubts.total, host.threads * TASKS_PER_THREAD)
-        scratch = np.empty(2 * longest * shares, np.int64)
-        _examine(host, shares, shares, model, profiles, targets, paths, doubts, longest, scratch, spans)
+    for profiles, suspects in _suspects(host, model, found, suspected):
+        workers = min(suspects.total, host.threads * TASKS_PER_THREAD)
+        scratch = np.empty(2 * longest * workers, np.int64)
+        _examine(host, workers, workers, model, profiles, targets, paths, suspects, longest, scratch, spans)
     if not len(rows := np.flatnonzero(spans.query_end)):
         return paths
     query_start, query_end, target_start, target_end = (column[rows] for column in spans)

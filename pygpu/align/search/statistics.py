@@ -1,4 +1,4 @@
-"""Bit scores and E-values, after Karlin and Altschul, with BLAST's values and its correction for edges."""
+"""Bit scores and E-values by Karlin-Altschul statistics (1990), with BLAST's parameters and its length adjustment."""
 
 import math
 import sys
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.align.scoring.options import Chosen
+from pygpu.align.scoring.options import ChosenScheme
 from pygpu.align.scoring.scheme import AMINO_ACIDS, BASES, UNKNOWN
 from pygpu.align.search.karlin_altschul import DNA, DNA_EVEN_ONLY, DNA_UNGAPPED, PROTEIN, PROTEIN_CHECKSUMS
 from pygpu.runtime.kernels import Int64s
@@ -16,7 +16,7 @@ from pygpu.runtime.kernels import Int64s
 Floats = NDArray[np.float64]
 
 
-class Parameters(NamedTuple):
+class KarlinAltschul(NamedTuple):
     decay: float  # lambda
     k: float
     alpha: float  # an alignment of score S has about alpha x S + beta columns
@@ -24,9 +24,7 @@ class Parameters(NamedTuple):
     even_only: bool = False  # then an odd score counts as the one below
 
 
-class Size(NamedTuple):
-    """Of a database."""
-
+class DatabaseSize(NamedTuple):
     sequences: int
     letters: int
 
@@ -37,14 +35,14 @@ class Significance(NamedTuple):
 
 
 class NoParameters(Exception):
-    """Its text says why, and what would have them."""
+    """BLAST has no parameters for this scoring. The message says why, and which scorings have them."""
 
 
 def _listed(pairs: list[tuple[int, int]]) -> str:
     return ", ".join(f"{first}/{second}" for first, second in pairs)
 
 
-def _for_protein(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
+def _for_protein(chosen: ChosenScheme, scores: NDArray[np.int32]) -> KarlinAltschul:
     """A matrix is known by its scores, whatever its name and its rows for ambiguous letters."""
     name = PROTEIN_CHECKSUMS.get(zlib.crc32(scores.astype(np.int8).tobytes()))
     if name is None and chosen.name == "BLOSUM80":
@@ -54,10 +52,10 @@ def _for_protein(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
     gaps = chosen.scheme.gap_open, chosen.scheme.gap_extend
     if gaps not in PROTEIN[name]:
         raise NoParameters(f"BLAST has values for {name} only with --gap-open/--gap-extend {_listed([*PROTEIN[name]])}")
-    return Parameters(*PROTEIN[name][gaps], False)
+    return KarlinAltschul(*PROTEIN[name][gaps], False)
 
 
-def _for_dna(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
+def _for_dna(chosen: ChosenScheme, scores: NDArray[np.int32]) -> KarlinAltschul:
     """Scores with a common factor take the values of the reduced ones, scaled."""
     match, mismatch = int(scores[0, 0]), -int(scores[0, 1])
     scale = math.gcd(match, mismatch) or 1
@@ -73,20 +71,22 @@ def _for_dna(chosen: Chosen, scores: NDArray[np.int32]) -> Parameters:
             f"{_listed([*known])}, and from {_listed([least])} up"
         )
     decay, k, alpha, beta = known.get(gaps, ungapped)
-    return Parameters(decay / scale, k, alpha / scale, beta, reduced in DNA_EVEN_ONLY)
+    return KarlinAltschul(decay / scale, k, alpha / scale, beta, reduced in DNA_EVEN_ONLY)
 
 
-def parameters_of(chosen: Chosen) -> Parameters:
+def parameters_of(chosen: ChosenScheme) -> KarlinAltschul:
     codes = chosen.scheme.codes[list((BASES if chosen.dna else AMINO_ACIDS).encode())]
     if UNKNOWN in codes:
         raise NoParameters(f"BLAST has no values for {chosen.name}")
     return (_for_dna if chosen.dna else _for_protein)(chosen, chosen.scheme.matrix[np.ix_(codes, codes)])
 
 
-def _search_spaces(values: Parameters, query_lengths: Int64s, sequences: int, letters: int) -> Floats:
-    """An alignment cannot start near an end, so every sequence loses the length of one with an E-value of 1.
+def _search_spaces(values: KarlinAltschul, query_lengths: Int64s, sequences: int, letters: int) -> Floats:
+    """Return each query's effective search space, after BLAST's length adjustment.
 
-    That depends on what is left. It is found by bisection, and leaves K x space no less than either whole length.
+    An alignment cannot start near a sequence's end, so every sequence is shortened by the length of an alignment with
+    an E-value of 1. That length depends on the space that is left, so it is found by bisection. It is capped so that K
+    x space is no less than the query's length or the database's.
     """
     lengths, places = np.unique(query_lengths, return_inverse=True)
 
@@ -104,7 +104,9 @@ def _search_spaces(values: Parameters, query_lengths: Int64s, sequences: int, le
     return space(low)[places]
 
 
-def significance(values: Parameters | None, scores: Floats, query_lengths: Int64s, database: Size) -> Significance:
+def significance(
+    values: KarlinAltschul | None, scores: Floats, query_lengths: Int64s, database: DatabaseSize
+) -> Significance:
     if values is None:
         return Significance(np.full(len(scores), np.nan), np.full(len(scores), np.nan))
     spaces = _search_spaces(values, query_lengths, *database)
@@ -113,10 +115,13 @@ def significance(values: Parameters | None, scores: Floats, query_lengths: Int64
     return Significance(bits, np.exp(np.log(values.k * spaces) - values.decay * counted))
 
 
-def least_scores(values: Parameters, evalue: float, query_lengths: Int64s, read: Size, whole: bool) -> Floats:
+def least_scores(
+    values: KarlinAltschul, evalue: float, query_lengths: Int64s, read: DatabaseSize, whole: bool
+) -> Floats:
     """Return, for each query, a score below which no hit has this E-value or less.
 
-    Unless what was `read` is the `whole` database, they hold whatever follows: see `_search_spaces` for its least.
+    `read` is the size of the database so far. Unless that is the `whole` of it, the scores hold whatever follows, since
+    they assume the least space that `_search_spaces` can give.
     """
     if whole:
         spaces = _search_spaces(values, query_lengths, *read)

@@ -21,7 +21,10 @@ def _rounded(values: NDArray[np.float64], text: Callable[[float], str]) -> Label
 
 
 def write_hits(file: IO[bytes], hits: Hits, names: Iterable[str], threads: int | None) -> None:
-    """BLAST counts from 1, includes the end, and shows the reverse strand by the target's positions falling."""
+    """Write the columns of these names.
+
+    BLAST's coordinates are 1-based and include the end. On the reverse strand, sstart is greater than send.
+    """
     host = CpuBackend(threads or default_threads())
     first, last = hits.target_start + 1, hits.target_end
     columns: dict[str, Callable[[], Labels | Numbers]] = {

@@ -1,6 +1,16 @@
 """The consensus is the heaviest bundle (Lee 2003): each node is entered by its heaviest edge."""
 
-from pygpu.consensus.poa.graph import FIRST_EDGE, LEFT, NEXT_EDGE, NO_EDGE, NODE_SIZE, ORIGIN, TRAITS, WEIGHT, Graph
+from pygpu.consensus.poa.graph import (
+    FIRST_EDGE,
+    HAS_SUCCESSOR,
+    NEXT_EDGE,
+    NO_EDGE,
+    NODE_SIZE,
+    ORIGIN,
+    TRAITS,
+    WEIGHT,
+    PoaGraph,
+)
 from pygpu.consensus.poa.params import GLOBAL
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.spans import part_from
@@ -10,10 +20,10 @@ EXCLUDED = -1
 
 
 @portable
-def _enter(graph: Graph, first: int, count: int, totals: Int64s, parents: Int32s) -> int:
-    """Choose the edges into the ranks from `first` on: of equals, that with more weight behind it.
+def _choose_edges(graph: PoaGraph, first: int, count: int, totals: Int64s, parents: Int32s) -> int:
+    """Choose the heaviest edge into each rank from `first` on; of equal ones, that whose path weighs more.
 
-    Return the node with the most weight behind it. Unless `first` is 1, no path starts among these ranks.
+    Return the node whose path weighs most. Unless `first` is 1, no path starts among these ranks.
     """
     best, best_total = 0, EXCLUDED
     for rank in range(first, count):
@@ -31,16 +41,17 @@ def _enter(graph: Graph, first: int, count: int, totals: Int64s, parents: Int32s
 
 
 @portable
-def heaviest_path(graph: Graph, count: int, last: int, mode: int) -> int:
-    """Write the path's nodes to the start of the cells, last first, and return their number. For one member.
+def heaviest_bundle(graph: PoaGraph, count: int, last: int, mode: int) -> int:
+    """Write the consensus's nodes to the start of `cells`, last first, and return their number. One thread runs this.
 
-    In global mode it ends at the rank `last`. Otherwise it goes on from its heaviest end until no edge leads further.
+    In global mode the path ends at the rank `last`. Otherwise it goes on from its heaviest end until no edge leads
+    further, which is Lee's branch completion.
     """
     parents, totals = part_from(graph.cells, 2 * count, int32(0)), part_from(graph.cells, 0, 0)
     totals[0], first, excluded = 0, 1, 0
     while True:
-        node = _enter(graph, first, count, totals, parents)
-        if mode == GLOBAL or not graph.nodes[node * NODE_SIZE + TRAITS] & LEFT:
+        node = _choose_edges(graph, first, count, totals, parents)
+        if mode == GLOBAL or not graph.nodes[node * NODE_SIZE + TRAITS] & HAS_SUCCESSOR:
             break
         while graph.order[excluded] != node:
             totals[graph.order[excluded]], excluded = EXCLUDED, excluded + 1

@@ -1,4 +1,4 @@
-"""How reads are aligned, and the limits within which scores fit 32 bits."""
+"""The scores and band of a partial order alignment, and the limits within which its scores fit 32 bits."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -15,10 +15,11 @@ LARGEST_SCORE = 63
 NARROWEST_AUTO, WIDEST_AUTO, LETTERS_PER_COLUMN = 16, 256, 100
 
 
-class Rules(NamedTuple):
-    """The band's margin is `narrowest` columns and one for every 100 letters of the read, up to `widest`.
+class PoaParams(NamedTuple):
+    """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
 
-    If it is `checked`, an alignment that is in doubt is done again.
+    The band's margin is `narrowest` columns and one for every 100 letters of the read, up to `widest`. If `checked`, an
+    alignment that band_check.py finds suspect is done again.
     """
 
     mode: int
@@ -31,7 +32,7 @@ class Rules(NamedTuple):
     checked: bool
 
 
-def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend: int, band: Band) -> Rules:
+def poa_params(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend: int, band: Band) -> PoaParams:
     check_choice("mode", mode, get_args(Mode))
     scores = {"match": match, "mismatch": mismatch, "gap_open": gap_open, "gap_extend": gap_extend}
     for name, score in scores.items():
@@ -45,4 +46,4 @@ def make_rules(mode: Mode, match: int, mismatch: int, gap_open: int, gap_extend:
     else:
         check_range("band", band, 1, LONGEST_READ)
         margins = (int(band or LONGEST_READ),) * 2
-    return Rules._make([get_args(Mode).index(mode), *map(int, scores.values()), *margins, band == "auto"])
+    return PoaParams._make([get_args(Mode).index(mode), *map(int, scores.values()), *margins, band == "auto"])

@@ -1,4 +1,4 @@
-"""Many sequences in a few arrays on the host."""
+"""`SequenceBatch`: many sequences of any alphabet, with their names, in a few flat arrays on the host."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pygpu.errors import InputError, UsageError
+from pygpu.formats.ascii import EXCLAMATION, TILDE
 from pygpu.formats.byte_cursor import put_text
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
@@ -22,6 +23,7 @@ _HOST = CpuBackend(1)
 
 
 def prefix_sum(sizes: ArrayLike) -> Offsets:
+    """Return the offsets of items of these sizes, laid end to end: from 0 to their total."""
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
@@ -49,6 +51,7 @@ def _gathered(source: Letters, offsets: Offsets, rows: Offsets) -> tuple[Letters
 
 
 def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
+    """Return the offsets of several batches laid end to end."""
     firsts = prefix_sum([part[-1] for part in parts])
     return np.concatenate([[0], *(part[1:] + first for part, first in zip(parts, firsts, strict=False))])
 
@@ -83,6 +86,8 @@ class Texts(Sequence[str]):
 
 
 class _Numbers(Sequence[str]):
+    """The default names, "0", "1" and so on, which take no memory."""
+
     def __init__(self, numbers: range) -> None:
         self.numbers = numbers
 
@@ -142,7 +147,7 @@ class SequenceBatch:
         if self._qualities is not None:
             if len(self._qualities) != len(self._letters):
                 raise UsageError(f"there are {len(self._qualities):,} qualities for {len(self._letters):,} letters")
-            if self._qualities.min(initial=33) < 33 or self._qualities.max(initial=33) > 126:
+            if self._qualities.min(initial=TILDE) < EXCLAMATION or self._qualities.max(initial=0) > TILDE:
                 raise UsageError("qualities must be Phred+33, from 33 ('!') to 126 ('~')")
 
     @staticmethod
@@ -213,8 +218,8 @@ def check_paired(**inputs: object) -> None:
         )
 
 
-def _why_no_list(given: object) -> str | None:
-    """To go through one of these gives strings, but not those that its owner means, or in no set order."""
+def _advice_if_not_a_list(given: object) -> str | None:
+    """Catch what is no list of strings, even if iterating over it would give some: a lone sequence, a table, a set."""
     kind = type(given)  # a Series has its labels as attributes
     if hasattr(kind, "upper"):  # Biopython's Seq and SeqRecord too
         return "For a single one, give [str(it)]" if kind is not bytes else "For a single one, give [it.decode()]"
@@ -230,7 +235,7 @@ def _why_no_list(given: object) -> str | None:
 
 
 def as_strings(name: str, given: Iterable[str]) -> list[str]:
-    if advice := _why_no_list(given):
+    if advice := _advice_if_not_a_list(given):
         raise UsageError(f"{name} must be a list of strings, not of the type {type(given).__name__}. {advice}")
     strings = list(given)
     if not all(issubclass(kind, str) for kind in set(map(type, strings))):
@@ -257,7 +262,7 @@ def select(batch: SequenceBatch, rows: Offsets) -> SequenceBatch:
 
 
 def cut_out(batch: SequenceBatch, rows: Offsets, starts: Offsets, ends: Offsets) -> SequenceBatch:
-    """Copy a stretch of each of these sequences."""
+    """Copy a subsequence of each of these rows. Its start and end are 0-based and half-open."""
     edges = (batch.offsets[rows, None] + np.column_stack([starts, ends])).ravel()
     return SequenceBatch(*_gathered(batch.letters, edges, np.arange(0, len(edges), 2)))
 

@@ -29,11 +29,13 @@ LONGEST_RECORD = 1 << 28  # bytes of text: bounds the memory that a file with no
 LONGEST_NAME = 10_000  # bytes: a table repeats a name in each of its rows
 _FIRST_BYTES, _PIECE_BYTES = 1 << 16, 4 << 20  # a small file takes little memory, and a large one stays in the cache
 _PIECE_RECORDS = 1 << 16
-_LARGEST_GUESS = 1 << 30  # at the letters, so that a huge file of another kind is told as such
+_LARGEST_GUESS = (
+    1 << 30
+)  # letters reserved at first, so that a huge file of another format fails as that, not for memory
 _HOST = CpuBackend(1)
 
 
-class _Gathering:
+class _BatchBuilder:
     """A batch in the making. Letters are parsed straight into it: fresh memory costs more than the parsing does."""
 
     def __init__(self, expected: int) -> None:
@@ -50,7 +52,7 @@ class _Gathering:
         return grown
 
     def room(self, size: int, mark: int) -> Parsed:
-        """Return where to parse so many bytes."""
+        """Return the arrays that `size` more bytes of text are parsed into."""
         records = min(_PIECE_RECORDS, size // 2 + 1)
         self.letters = self._grown(self.letters, size)
         if mark == FASTQ_MARK:
@@ -79,7 +81,7 @@ def advice_on(letter: str) -> str:
 
 
 def _check_sizes(path: Path, before: int, parsed: Parsed, records: int, longest: int) -> None:
-    """The last of these records may be unfinished."""
+    """Refuse a name or a sequence that is too long. The last of these records may be unfinished."""
     if len(over := np.flatnonzero(np.diff(parsed.name_offsets[: records + 1]) > LONGEST_NAME)):
         raise InputError(
             f"{shown(path)}: record {before + over[0] + 1}: a name may take at most {LONGEST_NAME:,} bytes. "
@@ -106,7 +108,7 @@ def stream_sequences(
     """
     piece_bytes = min(batch_bytes, _PIECE_BYTES)
     data, outcome = np.empty(0, np.uint8), np.empty(5, np.int64)
-    gathering = _Gathering(min(batch_bytes, stored_size([path]) or 0, _LARGEST_GUESS))
+    builder = _BatchBuilder(min(batch_bytes, stored_size([path]) or 0, _LARGEST_GUESS))
     size = mark = records = lines = 0
     wanted, ended = min(piece_bytes, _FIRST_BYTES), False
     with open_input(path, advance, threads) as stream:
@@ -120,7 +122,7 @@ def stream_sequences(
             data[size : size + len(SENTINEL)] = np.frombuffer(SENTINEL, np.uint8)
             if not mark and (first := data[:size].tobytes().lstrip(b" \t\r\n")[:1]):
                 mark = first[0] if first[0] in (FASTA_MARK, FASTQ_MARK) else -1
-            parsed = gathering.room(len(data), mark)
+            parsed = builder.room(len(data), mark)
             parse_sequences(_HOST, 1, Text(data, size, mark, ended, records), parsed, outcome)
             count, problem, at, line_ends, qualities = outcome.tolist()
             _check_sizes(path, records, parsed, count or (at < size and not problem), longest)
@@ -133,15 +135,15 @@ def stream_sequences(
             if size - at > LONGEST_RECORD and not count:
                 raise InputError(f"{place}: a record may take at most {LONGEST_RECORD:,} bytes. Cut it into pieces")
             if count:
-                gathering.add(parsed, count)
-            if gathering.size >= batch_bytes:
-                yield gathering.batch()
-                gathering = _Gathering(batch_bytes)
+                builder.add(parsed, count)
+            if builder.size >= batch_bytes:
+                yield builder.batch()
+                builder = _BatchBuilder(batch_bytes)
             size -= at
             data[:size] = data[at : at + size]
             wanted = min(max(piece_bytes, 0 if count else 2 * size), LONGEST_RECORD + 1)
-    if gathering.size:
-        yield gathering.batch()
+    if builder.size:
+        yield builder.batch()
 
 
 def read_whole(path: Path, threads: int, longest: int) -> SequenceBatch:
