@@ -24,7 +24,7 @@ from support.commands import PYGPU, pygpu, run
 
 from pygpu.align import Scoring, SequenceBatch, score_sequences, search_database
 from pygpu.align.inputs import sources
-from pygpu.align.pairwise import blocks
+from pygpu.align.results import paths
 from pygpu.align.search import database
 
 
@@ -173,7 +173,7 @@ def test_no_hit_that_passes_is_left_out_before_the_size_of_the_database_is_known
 def test_hits_that_fail_the_limit_take_no_memory(device, monkeypatch):
     rng = random.Random(6)
     sequences = random_sequences(rng, 300, 60, 60)
-    monkeypatch.setattr(blocks, "host_memory", lambda: 100_000)
+    monkeypatch.setattr(paths, "host_memory", lambda: 100_000)
     assert len(search_database(sequences, sequences, evalue=1e-9, device=device)) == 300
     with pytest.raises(MemoryError, match="the results of"):
         search_database(sequences, sequences, evalue=1e9, device=device)
