@@ -188,7 +188,8 @@ def _chain(row: int, search: Search) -> None:
 def empty_search(backend: Backend, genome: Genome, strands: Strands, ga_start: int = 0) -> Search:
     """Return a search with no candidates, for `add_candidates`."""
     first = backend.zeros(len(strands.first_word), np.int64)
-    return Search(genome, strands, backend.table(Candidates, 0), first, ga_start, backend.empty(0, np.uint8))
+    candidates = backend.table(Candidates, 0)
+    return Search(genome, strands, candidates, first, ga_start, backend.empty(0, np.uint8))
 
 
 def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:

@@ -1,6 +1,6 @@
 """A seed hit as a 64-bit sort key. From the highest bit down:
 
-  | strand: 25 bits | diagonal: 35 bits | log2 of the number of hits that its seed has: 4 bits |
+  | 0 | strand: 24 bits | diagonal: 35 bits | log2 of the number of hits that its seed has: 4 bits |
 
 Sorting so brings a strand's hits together by diagonal, and on each diagonal the hit of the rarest seed comes first.
 """

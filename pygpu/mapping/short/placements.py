@@ -136,7 +136,8 @@ def _list_records(
     proper = evidence.primaries.proper[read] != 0 and (rule != UNIQUE or min(mapq, summaries.mapq[read ^ 1]) > 0)
     flag = bam.PROPER_PAIR * proper
     suboptimal_score = max(0, alignment_score(evidence.extended, suboptimal, length)) if suboptimal >= 0 else 0
-    _set_record(placements, record, read, primary if mapq or rule != UNIQUE else -1, flag, mapq, suboptimal_score)
+    reported = primary if mapq or rule != UNIQUE else -1
+    _set_record(placements, record, read, reported, flag, mapq, suboptimal_score)
     for later in range(record, end):
         placements.copies[later] = summaries.copies[read]
     first, last = candidates_of(search, read)
