@@ -47,10 +47,11 @@ def _write_bam(
 
 
 @contextmanager
-def _lent_to_htslib(folder: Path) -> Iterator[str]:
-    """Make htslib find contigs by their MD5 in this folder, and look nowhere else.
+def _as_ref_path(folder: Path) -> Iterator[str]:
+    """Set REF_PATH, so that htslib finds contigs by their MD5 in this folder and looks nowhere else.
 
-    Yield another name for it. In its own, htslib would take ':', '%' or '##idx##' for syntax, and pysam needs UTF-8.
+    Yield a plain path to the folder. In its real one htslib would take ':', '%' or '##idx##' for syntax, and pysam
+    would refuse what is not UTF-8.
     """
     before = os.environ.get("REF_PATH")
     handle = os.open(folder, os.O_RDONLY)
@@ -64,9 +65,9 @@ def _lent_to_htslib(folder: Path) -> Iterator[str]:
 
 
 def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> Iterator[str]:
-    """Give htslib the contigs, and yield their checksums.
+    """Write each contig to a file that is named by its MD5, for htslib's CRAM encoder. Yield the checksums.
 
-    It cannot take the user's FASTA, which may be gzipped or a pipe, and beside which it would write an index.
+    htslib cannot take the user's FASTA, which may be gzipped or a pipe, and beside which it would write an index.
     """
     for contig in range(len(reference.names)):
         letters = reference.spelling(backend, contig).data
@@ -76,17 +77,18 @@ def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> 
 
 
 def _convert(source: Path, target: Path, threads: int) -> None:
+    """Convert BAM to CRAM or SAM with `samtools view`, which writes through links in the source's folder."""
     link = source.with_suffix(target.suffix)
     for ending in "", ".crai":
         Path(f"{link}{ending}").symlink_to(f"{target.absolute()}{ending}")
     options = ["-O", "cram,version=3.0", "--write-index"] if target.suffix == ".cram" else ["-O", "sam", "-h"]
-    samtools: Any = importlib.import_module("pysam")  # which takes time that a BAM file need not wait
+    samtools: Any = importlib.import_module("pysam")  # only here, since it is slow to import and BAM does not need it
     try:
-        with _lent_to_htslib(source.parent) as folder:
+        with _as_ref_path(source.parent) as folder:
             files = "-o", f"{folder}/{link.name}", f"{folder}/{source.name}"
             samtools.view(*options, "--no-PG", "-@", str(threads), *files, catch_stdout=False)
     except samtools.SamtoolsError as error:
-        reason = error.value.partition("stderr=")[2].partition("\n")[0]  # which does not always give the system's
+        reason = error.value.partition("stderr=")[2].partition("\n")[0]  # which may leave out the system's error
         raise OSError(f"{reason}. Is the disk full?") from error
 
 

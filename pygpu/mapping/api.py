@@ -7,26 +7,28 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from pygpu import __version__
+from pygpu.alignments.duplicates import no_duplicates
+from pygpu.alignments.finish import check_output, finish_sample, staged_results
+from pygpu.alignments.sample import program_line
+from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, join_shards, open_shards, write_shard
+from pygpu.alignments.sink import AlignmentSink
+from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import staged
 from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
+from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
 from pygpu.mapping.bisulfite.rrbs import Rrbs
-from pygpu.mapping.duplicates import no_verdicts
-from pygpu.mapping.index.files import check_index_folder, open_index, save_index
+from pygpu.mapping.index.files import check_index_folder, open_index, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import index_reference
-from pygpu.mapping.lanes import Lane, files_of, read_groups
-from pygpu.mapping.metrics import MappingSummary, summarise
-from pygpu.mapping.results import Sample, check_output, program_line, staged_results, write_results
-from pygpu.mapping.run import Run, Settings
-from pygpu.mapping.shards import MOST_SHARDS, SUFFIX, joined, open_shards, write_shard
+from pygpu.mapping.lane_loop import MappingSettings, map_lanes
 from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
 from pygpu.reads.fastq import check_reading
+from pygpu.reads.lanes import Lane, files_of, read_groups_of
 from pygpu.run_log import logged_run
 from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
@@ -97,14 +99,14 @@ def map_reads(
         raise UsageError("--rrbs needs --bisulfite")
     check_memory(memory)
     check_reading(batch_size, phred)
-    groups = read_groups(lanes, output.stem if sample is None else sample)
+    groups = read_groups_of(lanes, output.stem if sample is None else sample)
     files = [path for lane in lanes for path in files_of(lane)]
     check_distinct(files)
     check_standard_input(Path(reference), *files)
     input_bytes = stored_size(files)
     name = groups[0]["SM"] if sample is None else sample
     scratch = output.parent if tmp_dir is None else Path(tmp_dir)
-    staging = staged(output.parent, output.name) if shard else staged_results(output)
+    staging = staged(output.parent, output.name) if shard else staged_results(output, report_headings(output))
 
     with open_backend(device, threads, gpus) as backend, staging as stage:
         check_scratch(scratch)
@@ -112,24 +114,26 @@ def map_reads(
             genome = read_reference(backend, Path(reference))
             genome.check_sam_names()
         with backend.timed("loading or building the index, in all"):
-            seeds = open_index(backend, genome, index, bool(bisulfite))
+            seed_index = open_index(backend, genome, index, bool(bisulfite))
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
         cleaner = None if qc is None else Cleaner(backend, qc)
+        settings = MappingSettings(rule, batch_bytes, phred, cleaner, bisulfite, rrbs)
         marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)
-        settings = Settings(rule, marking, batch_bytes, memory, scratch, phred, cleaner, bisulfite, rrbs, shard)
-        with closing(Run(backend, genome, groups, settings)) as run:
+        with closing(
+            AlignmentSink(backend, genome, groups, mark_duplicates=marking, memory=memory, scratch=scratch, shard=shard)
+        ) as sink:
             with backend.timed("mapping, in all"):
-                run.map_lanes(seeds, lanes, counter(progress, "mapping", input_bytes))
-            del seeds
-            run.counts.qc = qc_metrics(cleaner, name) if cleaner else None
-            programs = [program_line(command)]
-            mapped = Sample(name, groups, programs, marking, run.counts, run.signatures.sorted(), run.records.sorted())
+                advance = counter(progress, "mapping", input_bytes)
+                map_lanes(backend, genome.genome, seed_index, lanes, settings, sink, advance)
+            del seed_index  # to free the device's memory for sorting
+            sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
+            aligned, path = sink.sample(name, [program_line(command)]), stage / output.name
             if not shard:
-                return write_results(backend, genome, mapped, stage / output.name, csi, scratch, progress)
+                extra = bisulfite_results(output, aligned.counts)
+                return finish_sample(backend, genome, aligned, extra, path, csi=csi, scratch=scratch, progress=progress)
             options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64])
-            origin = {"read names or order": run.names_checksum, "options": options, "version of pygpu": __version__}
-            write_shard(backend, genome, mapped, stage / output.name, shard, origin)
-    return summarise(run.counts.by_flag, no_verdicts(1))
+            write_shard(backend, genome, reference_checksum(backend, genome), aligned, path, shard, options)
+    return summarise(aligned.counts.by_flag, no_duplicates(1))
 
 
 @logged_run()
@@ -159,11 +163,13 @@ def gather_shards(
     with (
         open_shards(list(map(Path, shards))) as opened,
         open_backend(device, threads) as backend,
-        staged_results(output) as stage,
+        staged_results(output, report_headings(output)) as stage,
     ):
         check_scratch(scratch)
         genome = read_reference(backend, Path(reference))
         genome.check_sam_names()
         program = program_line(command, "ID:pygpu-gather\tPP:pygpu")
-        mapped = joined(backend, genome, opened, backend.buffer_bytes(memory), program)
-        return write_results(backend, genome, mapped, stage / output.name, csi, scratch, progress)
+        checksum, path = reference_checksum(backend, genome), stage / output.name
+        aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
+        extra = bisulfite_results(output, aligned.counts)
+        return finish_sample(backend, genome, aligned, extra, path, csi=csi, scratch=scratch, progress=progress)

@@ -1,1 +1,1 @@
-"""External merge sort of records of any length, on the device. Private."""
+"""External merge sort of records of any length, on the device; and the manifests of shards. Private."""

@@ -1,4 +1,4 @@
-"""Sort more records than fit in memory: each time the buffer fills, it goes to disk as a sorted run."""
+"""External merge sort: each time the buffer fills, it spills to disk as a sorted run, and the runs are then merged."""
 
 import logging
 import tempfile
@@ -10,7 +10,7 @@ from typing import IO
 from pygpu.errors import UsageError, writing
 from pygpu.runtime.backends.base import Backend
 from pygpu.sorting.buffer import Records, SortBuffer
-from pygpu.sorting.runs import SortedRun, merged, write_run
+from pygpu.sorting.runs import SortedRun, merge_runs, write_run
 
 logger = logging.getLogger(__name__)
 LEAST_MEMORY = 1 << 16
@@ -48,7 +48,7 @@ class ExternalSorter:
                 self._spill()
                 self._buffer.close()
                 logger.debug("merging %d sorted runs from disk", len(self._runs))
-                yield from merged(self._backend, self._runs, self._memory)
+                yield from merge_runs(self._backend, self._runs, self._memory)
             else:
                 yield from self._buffer.drain()
 

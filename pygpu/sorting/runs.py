@@ -1,7 +1,8 @@
-"""Store sorted records, and merge such runs. The device compresses and inflates them.
+"""Store sorted runs of records, and merge them. The device compresses and inflates them.
 
 A run is one BGZF stream. Each piece of records is there as its rows (key, label and size, a little-endian word each)
-and then its data. The merge takes one range of keys at a time: it reads the frames of every run that may hold them.
+and then its data. A run's frames are a sparse index of its keys. The merge needs no heap: it takes one range of keys
+at a time, reads the frames of every run that may hold them, and sorts those records in memory.
 """
 
 import os
@@ -18,7 +19,7 @@ from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.runtime.overlap import ReadAhead
-from pygpu.sorting.buffer import BYTES_TO_SORT_A_RECORD, Records, in_order
+from pygpu.sorting.buffer import BYTES_TO_SORT_A_RECORD, Records, sort_records
 
 # A frame is some consecutive records: its first key, and where its rows and its data start and end in the stream.
 KEY, ROWS, ROWS_END, DATA, DATA_END, FRAME_WORDS = range(6)
@@ -36,14 +37,14 @@ class SortedRun(NamedTuple):
 
 
 def write_run(backend: Backend, name: str, file: IO[bytes], pieces: Iterable[Records]) -> SortedRun:
-    """Add sorted records to the file."""
+    """Append sorted records to the file."""
     frames = [np.zeros((FRAME_WORDS, 0), np.int64)]
 
     def stream() -> Iterator[list[Bytes]]:
         at = 0
         for piece in pieces:
             count = len(piece.key)
-            firsts = np.append(np.arange(0, count, max(1, count * FRAME_BYTES // piece.weight)), count)
+            firsts = np.append(np.arange(0, count, max(1, count * FRAME_BYTES // piece.memory_to_sort)), count)
             on_device, rows = backend.to_device(firsts), at + _ROW_BYTES * firsts
             data = rows[-1] + backend.to_host(backend.offsets(piece.size)[0][on_device])
             keys, at = backend.to_host(piece.key[on_device[:-1]]), data[-1]
@@ -60,18 +61,18 @@ def write_run(backend: Backend, name: str, file: IO[bytes], pieces: Iterable[Rec
     return SortedRun(name, file, np.concatenate(frames, axis=1), Blocks(blocks.in_data, start + blocks.in_file))
 
 
-def _bounds(runs: Sequence[SortedRun], room: int) -> list[int]:
-    """Cut the keys into ranges whose records take about `room` bytes to sort."""
+def _key_ranges(runs: Sequence[SortedRun], room: int) -> list[int]:
+    """Return the edges of ranges of keys whose records take about `room` bytes to sort."""
     frames = np.concatenate([run.frames for run in runs], axis=1)
     frames = frames[:, frames[KEY].argsort()]
     rows = (frames[ROWS_END] - frames[ROWS]) // _ROW_BYTES
-    weights = frames[DATA_END] - frames[DATA] + BYTES_TO_SORT_A_RECORD * rows
-    firsts = weights.cumsum().searchsorted(np.arange(0, weights.sum(), room), side="right")
+    memory = frames[DATA_END] - frames[DATA] + BYTES_TO_SORT_A_RECORD * rows
+    firsts = memory.cumsum().searchsorted(np.arange(0, memory.sum(), room), side="right")
     return [*np.unique(frames[KEY, firsts]).tolist(), _LAST_KEY]
 
 
 class _Extent(NamedTuple):
-    """Some bytes of a run's stream."""
+    """A half-open range of bytes in a run's inflated stream."""
 
     run: SortedRun
     start: int
@@ -79,14 +80,14 @@ class _Extent(NamedTuple):
 
     @property
     def blocks(self) -> Blocks:
-        """Return the edges of the blocks that hold them."""
+        """Return the edges of the BGZF blocks that hold it."""
         in_data, in_file = self.run.blocks
         edges = slice(in_data.searchsorted(self.start, side="right") - 1, in_data.searchsorted(self.end) + 1)
         return Blocks(in_data[edges], in_file[edges])
 
 
 def _extents(run: SortedRun, low: int, high: int) -> Iterator[_Extent]:
-    """Yield rows and data by turns, for the frames that may have keys from `low` up to `high`."""
+    """Yield an extent of rows and then one of data, for each piece that may have keys from `low` up to `high`."""
     first, last = run.frames[KEY].searchsorted([low, high])
     frames = run.frames[:, max(0, first - 1) : last]
     for piece in np.split(frames, 1 + np.flatnonzero(frames[ROWS, 1:] != frames[ROWS_END, :-1]), axis=1):
@@ -96,7 +97,7 @@ def _extents(run: SortedRun, low: int, high: int) -> Iterator[_Extent]:
 
 
 def _read(extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
-    """Lay the extents' blocks end to end. Say where each extent will be once they are inflated."""
+    """Read the extents' BGZF blocks into one array. Also return where each extent will be once that is inflated."""
     edges = [extent.blocks for extent in extents]
     in_data, in_file = np.concatenate([np.zeros((2, 1), np.int64), *map(np.diff, edges)], axis=1).cumsum(axis=1)
     stored, places, block = np.empty(in_file[-1], np.uint8), [], 0
@@ -113,7 +114,7 @@ def _read(extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
     return StoredBlocks(0, stored, in_file, in_data), places
 
 
-def _check(backend: Backend, extent: _Extent) -> None:
+def _check_extent(backend: Backend, extent: _Extent) -> None:
     blocks = _read([extent])[0]
     try:
         inflate_blocks(backend, "", blocks)
@@ -125,18 +126,18 @@ def _records(backend: Backend, extents: Sequence[_Extent], blocks: StoredBlocks,
     try:
         inflated = inflate_blocks(backend, "", blocks)
     except InputError:
-        for extent in extents:  # to name the run
-            _check(backend, extent)
+        for extent in extents:  # find the one at fault, to name its file
+            _check_extent(backend, extent)
         raise
     rows, data = (backend.xp.concatenate([inflated[place] for place in places[turn::2]]) for turn in range(2))
     keys, labels, sizes = (rows.view(np.int64)[word::_ROW_WORDS] for word in range(_ROW_WORDS))
     return Records(keys.copy(), labels.copy(), sizes.astype(np.int32), data)
 
 
-def merged(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iterator[Records]:
+def merge_runs(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iterator[Records]:
     """Yield the runs' records in order, in pieces. Equal keys share a piece, and come in the order of their runs."""
     # Frames and blocks overhang a range at both ends. With less room than this, most of what is read would be those.
-    bounds = _bounds(runs, max(min(memory // 3, _MOST_AT_ONCE), 2 * FRAME_BYTES * len(runs)))
+    bounds = _key_ranges(runs, max(min(memory // 3, _MOST_AT_ONCE), 2 * FRAME_BYTES * len(runs)))
 
     def read() -> Generator[tuple[list[_Extent], StoredBlocks, list[slice]]]:
         for low, high in pairwise(bounds):
@@ -147,4 +148,4 @@ def merged(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iterator
         for keys in pairwise(bounds):
             with backend.timed("waiting for input"):
                 stored = next(ahead)
-            yield from in_order(backend, _records(backend, *stored), memory, keys)
+            yield from sort_records(backend, _records(backend, *stored), memory, keys)

@@ -64,8 +64,8 @@ def test_every_library_is_found_and_placed(mapping, tmp_path, kind, mates):
         assert record.get_tag("XR") == ("CT" if is_original else "GA")
         assert record.get_tag("XG") == ("GA" if origin.endswith("OB") else "CT")
 
-    figures = json.loads((tmp_path / "o.mapping.json").read_text())["bisulfite"]
-    assert Counter(figures["strands"]) == Counter(name.split(":")[1] for name, _ in files[0])
+    metrics = json.loads((tmp_path / "o.mapping.json").read_text())["bisulfite"]
+    assert Counter(metrics["strands"]) == Counter(name.split(":")[1] for name, _ in files[0])
     assert mapping(GENOME, files, "--bisulfite", kind)[0] == found
 
 

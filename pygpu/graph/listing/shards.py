@@ -1,9 +1,9 @@
-"""Store one shard's part of an answer, and read all the parts back.
+"""Store one shard's part of a graph command's result, and read all the parts back.
 
-A shard is a ZIP archive, which checks each member. Numbers are little-endian.
+A shard is an uncompressed ZIP archive, so each member has a CRC. Numbers are little-endian.
 
-- `shard.json`: the format's version, the shard's number, what all shards of a run share, and the command's `content`.
-- `N.sizes` and `N.vertices`, for N from 0: a listing's pieces in its order, as int32.
+- `shard.json`: the manifest (see `sorting/manifests.py`), with the format's version and the command's `content`.
+- `N.sizes` and `N.vertices`, for N from 0: the results' sizes and vertices as int32, in the listing's order.
 - In shard 1, unless it holds only a count, the network: `network.json`, and `sources`, `targets` and `closed` as int32,
   int32 and bytes.
 """
@@ -21,16 +21,24 @@ from typing import Any
 
 import numpy as np
 
-from pygpu import __version__
-from pygpu.errors import DAMAGE, InputError
 from pygpu.formats.fasta.sequence_batch import prefix_sum
 from pygpu.formats.networks.edges import Network, checked_ends
 from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Found
 from pygpu.graph.listing.rows import sizes_of
+from pygpu.sorting.manifests import Manifest, ShardFormat
 
 StrPath = str | PathLike[str]
-VERSION = 1
+_FORMAT = ShardFormat(
+    version=1,
+    command="pygpu graph ... --shard I/N -o I.shard",
+    member_order={"format": -1},
+    corrupt="({error!s:.80}). Copy it again, or run that shard again",
+    different="are not of one run: they differ in their {subject}",
+    repeated="Give each once",
+    missing="The first that is missing is {first}/{total}",
+)
+blaming = _FORMAT.blaming
 _MANIFEST = "shard.json"
 _NUMBER = np.dtype("<i4")
 
@@ -40,9 +48,9 @@ def is_shard(output: StrPath | None) -> bool:
 
 
 def _network_members(network: Network) -> dict[str, Any]:
-    words = {"names": list(map(str, network.names)), "labels": network.labels, "directed": bool(network.directed)}
+    description = {"names": list(map(str, network.names)), "labels": network.labels, "directed": bool(network.directed)}
     return {
-        "network.json": json.dumps(words).encode(),
+        "network.json": json.dumps(description).encode(),
         "sources": np.ascontiguousarray(network.sources, _NUMBER),
         "targets": np.ascontiguousarray(network.targets, _NUMBER),
         "closed": np.equal(network.weights, np.inf),
@@ -62,11 +70,10 @@ def write_shard(
     members, digest = _network_members(network), hashlib.sha256()
     for data in members.values():
         digest.update(data)
-    common = {"version of pygpu": __version__, "number of shards": int(shard[1]), "network": digest.hexdigest()}
     with open_output(output) as file, zipfile.ZipFile(file, "w") as archive:
 
         def add(member: str, data: Any) -> None:
-            archive.writestr(zipfile.ZipInfo(member), bytes(data))  # its date is a fixed one
+            archive.writestr(zipfile.ZipInfo(member), bytes(data))  # with a fixed date, for equal bytes
 
         count = 0
         for count, rows in enumerate(pieces, 1):
@@ -75,83 +82,49 @@ def write_shard(
         if shard[0] == 1 and job.get("output") != "count":
             for member, data in members.items():
                 add(member, data)
-        manifest = {"format": VERSION, "number": int(shard[0]), "common": common, "job": job, "name": name}
-        add(_MANIFEST, json.dumps(manifest | {"pieces": count, "content": content}).encode())
-
-
-@contextmanager
-def blaming(path: object) -> Iterator[None]:
-    """Inside the block, what comes of a value that is missing or of the wrong kind is the fault of this shard."""
-    try:
-        yield
-    except (*DAMAGE, zipfile.BadZipFile) as error:
-        cause = str(error)[:80]
-        raise InputError(f"{path} is truncated or corrupt ({cause}). Copy it again, or run that shard again") from error
+        own = {"format": _FORMAT.version, "job": job, "name": name, "pieces": count, "content": content}
+        add(_MANIFEST, _FORMAT.encode_manifest(shard, {"network": digest.hexdigest()}, own))
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with path.open("rb") as file, blaming(path):
-            if file.read(2) != b"PK":
-                raise InputError(f"{path} is not a shard. Shards come from `pygpu graph ... --shard I/N -o I.shard`")
-            with zipfile.ZipFile(file) as archive:
-                if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
-                    raise ValueError("it is compressed")  # and so could fill any memory
-                yield archive
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+    with _FORMAT.reading(path), path.open("rb") as file:
+        _FORMAT.check_magic(path, file.read(2), b"PK")
+        with zipfile.ZipFile(file) as archive:
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise ValueError("it is compressed")  # and so could fill any memory
+            yield archive
 
 
 @dataclass(frozen=True)
-class _Shard:
-    path: Path
-    number: int
-    common: dict[str, Any]
+class _Shard(Manifest):
     job: dict[str, Any]
     name: str
     pieces: int
     content: Any
 
-    def __post_init__(self) -> None:
-        total, top = self.common["number of shards"], self.job.get("top") or 1
-        kinds = list(map(type, (self.number, total, top, self.job["command"], self.name)))
-        if kinds != [int, int, int, str, str] or not 1 <= self.number <= total or top < 1:
-            raise ValueError("its numbers or names are not a shard's")
-        json.dumps(self.job, allow_nan=False)
+    def is_valid(self) -> bool:
+        top = self.job.get("top") or 1
+        types = list(map(type, (top, self.job["command"], self.name)))
+        json.dumps(self.job, allow_nan=False)  # which refuses NaN, a value that would differ from itself
+        return super().is_valid() and types == [int, str, str] and top >= 1
+
+    def identity(self) -> dict[str, Any]:
+        return self.common | self.job
 
 
 def _read(path: Path) -> _Shard:
     with _opened(path) as archive:
         manifest = json.loads(archive.read(_MANIFEST))
-        if (version := manifest.pop("format")) != VERSION:
-            raise InputError(f"{path}: the shard has format {version}, and this pygpu reads {VERSION}. Upgrade pygpu")
+        _FORMAT.check_version(path, manifest.pop("format"))
         return _Shard(path, **manifest)
-
-
-def _check_whole(shards: Sequence[_Shard]) -> None:
-    first, paths = shards[0], dict[int, Path]()
-    for shard in shards:
-        ours, theirs = first.common | first.job, shard.common | shard.job
-        for subject in ours | theirs:
-            if ours.get(subject) != theirs.get(subject):
-                subject = subject.replace("_", " ")
-                raise InputError(f"{first.path} and {shard.path} are not of one run: they differ in their {subject}")
-        if shard.number in paths:
-            raise InputError(f"{paths[shard.number]} and {shard.path} are both shard {shard.number}. Give each once")
-        paths[shard.number] = shard.path
-    if len(paths) < (total := first.common["number of shards"]):
-        missing = next(number for number in range(1, total + 1) if number not in paths)
-        raise InputError(f"expected {total} shards, found {len(paths)}. The first that is missing is {missing}/{total}")
 
 
 class Shards:
     """All the shards of one run. `job`, `name` and each of `contents` are what `write_shard` was given."""
 
     def __init__(self, paths: Sequence[StrPath]) -> None:
-        shards = [_read(Path(path)) for path in paths]
-        _check_whole(shards)
-        self._shards = sorted(shards, key=lambda shard: shard.number)
+        self._shards = _FORMAT.whole_run([_read(Path(path)) for path in paths])
         self.job, self.name = self._shards[0].job, self._shards[0].name
         self.contents = [shard.content for shard in self._shards]
 
@@ -160,10 +133,10 @@ class Shards:
         with _opened(self._shards[0].path) as archive:
             sources, targets = (np.frombuffer(archive.read(ends), _NUMBER) for ends in ("sources", "targets"))
             weights = np.where(np.frombuffer(archive.read("closed"), bool), np.inf, 1.0)
-            words = json.loads(archive.read("network.json"))
-            network = Network(sources=sources, targets=targets, weights=weights, **words)
+            description = json.loads(archive.read("network.json"))
+            network = Network(sources=sources, targets=targets, weights=weights, **description)
             checked_ends(network, f"the network in {self._shards[0].path}")
-            "".join(words["names"][:]).encode()  # which fails unless they are a list of text
+            "".join(description["names"][:]).encode()  # which fails unless they are a list of text
             return network
 
     def pieces(self, wanted: int | None) -> Iterator[Found]:
@@ -180,7 +153,7 @@ class Shards:
                     if vertices.min() < 0 or vertices.max() >= len(self.network.names):
                         raise ValueError("it has vertices that the network lacks")
                     offsets = prefix_sum(sizes)
-                    # A set's vertices are placed by their ranks, so two equal ones would leave a gap.
+                    # The writer places a set's vertices by their ranks, so two equal ones would leave a gap.
                     rising = vertices[1:] > vertices[:-1]
                     rising[offsets[1:-1] - 1] = True
                     if self.job["output"] != "matches" and not rising.all():

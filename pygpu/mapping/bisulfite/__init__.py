@@ -1,1 +1,1 @@
-"""What the mapper does besides for bisulfite reads."""
+"""What the short-read mapper adds for bisulfite reads: library type, three-letter seeds, RRBS and Bismark's tags."""

@@ -1,74 +1,95 @@
-"""Call each record's cytosines as Bismark's XM tag does, and count what its alignment report needs."""
-
-from typing import NamedTuple
+"""Call the methylation of each record's cytosines, as Bismark does, for its XM, XR and XG tags and its report."""
 
 import numpy as np
 
+from pygpu.alignments.batch import AlignedBatch, failed_filters, query_base, stored_span
+from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.formats import bam
+from pygpu.formats.ascii import DOT
 from pygpu.formats.bases import base_at
+from pygpu.formats.byte_cursor import put_byte, put_bytes
 from pygpu.formats.contexts import CONTEXTS, C, G, call_letter, context_at
-from pygpu.mapping.mapped import Mapped, read_base
+from pygpu.reads.batch import ReadTags
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int16s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Int16s, kernel, portable
 
-# Calls by context, unmethylated and then methylated; then templates by their strand, or by why they have none.
+# Shards store the counts, so their names and their order are a file format.
+COUNT_NAMES = "conversions_0", "conversions_1"  # of single reads, and of pairs
+# First come the calls by context, unmethylated and then methylated. Then come the templates by their strand (original
+# top or bottom, or complementary to one of those), or by why they have none.
 METHYLATED = len(CONTEXTS)
-TOP, BOTTOM, COPY_OF_TOP, COPY_OF_BOTTOM, AMBIGUOUS, UNPLACED, COUNTS = range(2 * METHYLATED, 2 * METHYLATED + 7)
-_NO_CALL = ord(".")
+OT, OB, CTOT, CTOB, AMBIGUOUS, UNPLACED, _COUNTS = range(2 * METHYLATED, 2 * METHYLATED + 7)
 
-
-class Calls(NamedTuple):
-    """A record has a letter for each base of its read, as that lies on the reference, from starts[record] on."""
-
-    letters: Bytes
-    starts: Int64s
+XM, XR, XG = map(bam.tag, ("XM:Z", "XR:Z", "XG:Z"))
+C_TO_T, G_TO_A = map(bam.tag, ("CT", "GA"))
+_TAG_BYTES = 16  # of the three tags, less XM's letters
 
 
 @portable
-def _outcome(mapped: Mapped, first_read: int) -> int:
+def _template_strand(batch: AlignedBatch, first_read: int) -> int:
+    """Return the strand that the first mate with a MAPQ above 0 shows; failing that, AMBIGUOUS or UNPLACED."""
     outcome = UNPLACED
-    for read in range(first_read, first_read + 1 + mapped.paired):
-        record = mapped.first_record[read]
-        if mapped.placements.quality[record]:
-            is_copy = mapped.bottom[record] ^ mapped.reverse[record] ^ (read - first_read)
-            return TOP + 2 * is_copy + mapped.bottom[record]
-        if mapped.contig[record] >= 0 or mapped.placements.rival_score[record]:
+    for read in range(first_read, first_read + 1 + batch.paired):
+        record = batch.first_record[read]
+        if batch.mapq[record]:
+            is_complementary = batch.original_strand[record] ^ batch.reverse[record] ^ (read - first_read)
+            return OT + 2 * is_complementary + batch.original_strand[record]
+        if batch.contig[record] >= 0 or batch.suboptimal_score[record]:  # as of a multi-mapper that was left unmapped
             outcome = AMBIGUOUS
     return outcome
 
 
+@portable
+def _put_tags(batch: AlignedBatch, record: int) -> int:
+    """Write a record's tags, all but XM's letters. Return where the letter of query position 0 would be."""
+    tags, is_ob, (start, end) = batch.record_tags, batch.original_strand[record], stored_span(batch, record)
+    letters = put_bytes(tags.data, tags.start[record], XM, 3)
+    read_conversion = G_TO_A if is_ob != batch.reverse[record] else C_TO_T
+    cursor = put_bytes(tags.data, put_byte(tags.data, letters + end - start, 0), XR | (read_conversion << 24), 6)
+    cursor = put_bytes(tags.data, cursor, XG | ((G_TO_A if is_ob else C_TO_T) << 24), 6)
+    tags.length[record] = cursor - tags.start[record]
+    return letters - start
+
+
 @kernel()
-def _call(record: int, mapped: Mapped, records: int, calls: Calls, counts: Int16s) -> None:
-    """Only primary records with a MAPQ above 0 that passed the filters count, in counts[kind, record]."""
-    read, alignments, words = mapped.placements.read[record], mapped.alignments, mapped.genome.words
-    is_primary, bottom, reverse = record == mapped.first_record[read], mapped.bottom[record], mapped.reverse[record]
-    if is_primary and not read & mapped.paired:
-        counts[_outcome(mapped, read) * records + record] = 1
-    if mapped.contig[record] < 0:
+def _call(record: int, batch: AlignedBatch, records: int, counts: Int16s) -> None:
+    """Write a record's tags into room that is filled with dots, and add to counts[kind, record].
+
+    Calls count only in a primary record with a MAPQ above 0 whose read passed the filters.
+    """
+    read, words = batch.read[record], batch.genome.words
+    is_primary, is_ob = record == batch.first_record[read], batch.original_strand[record]
+    if is_primary and not read & batch.paired:
+        counts[_template_strand(batch, read) * records + record] = 1
+    if batch.contig[record] < 0:
         return
-    is_sound = (mapped.placements.flag[record] & bam.QC_FAIL) == 0
-    is_counted = is_primary and is_sound and mapped.placements.quality[record] > 0
-    bases, length, first = mapped.reads.bases[read], mapped.reads.length[read], calls.starts[record]
-    position, place, cytosine = alignments.position[record], alignments.start[record], G if bottom else C
-    for number in range(alignments.first_operation[record], alignments.last_operation[record]):
-        size, kind = mapped.cigar[number] >> 4, mapped.cigar[number] & 15
+    is_counted = is_primary and not failed_filters(batch, read) and batch.mapq[record] > 0
+    bases, length, reverse = batch.reads.bases[read], batch.reads.length[read], batch.reverse[record]
+    position, place, letters = batch.reference_start[record], batch.query_start[record], _put_tags(batch, record)
+    cytosine = G if is_ob else C  # as the forward strand has it
+    for number in range(batch.cigar_start[record], batch.cigar_end[record]):
+        size, kind = batch.cigar[number] >> 4, batch.cigar[number] & 15
         for step in range(size * (kind == bam.MATCH)):
             if base_at(words, position + step) == cytosine:
-                base = read_base(mapped.text, bases, length, reverse, place + step)
-                if (base | 2) == (cytosine | 2):
-                    context, methylated = context_at(words, position + step, bottom), int(base == cytosine)
-                    calls.letters[first + place + step] = call_letter(context, methylated)
+                base = query_base(batch.text, bases, length, reverse, place + step)
+                if (base | 2) == (cytosine | 2):  # a base's code and its transition's differ only in that bit
+                    context, methylated = context_at(words, position + step, is_ob), int(base == cytosine)
+                    batch.record_tags.data[letters + place + step] = call_letter(context, methylated)
                     if is_counted:
                         counts[(METHYLATED * methylated + context) * records + record] += 1
         position, place = position + size * (kind != bam.INSERTION), place + size * (kind != bam.DELETION)
 
 
-def call_cytosines(backend: Backend, mapped: Mapped) -> tuple[Calls, Int64s]:
-    """Return the calls, and on the host their counts. Untreated reads have none."""
-    if not mapped.bisulfite:
-        return backend.table(Calls, 0), np.zeros(COUNTS, np.int64)
-    records = len(mapped.contig)
-    starts, size = backend.offsets(mapped.reads.length[mapped.placements.read])
-    calls, counts = Calls(backend.xp.full(size, _NO_CALL, np.uint8), starts), backend.zeros(COUNTS * records, np.int16)
-    _call(backend, records, mapped, records, calls, counts)
-    return calls, backend.to_host(counts.reshape(COUNTS, records).sum(axis=1))
+def no_calls(paired: bool) -> ExtraCounts:
+    return {COUNT_NAMES[paired]: np.zeros(_COUNTS, np.int64)}
+
+
+def call_cytosines(backend: Backend, batch: AlignedBatch) -> tuple[AlignedBatch, ExtraCounts]:
+    """Return the batch with Bismark's tags, and its counts. methylKit needs those tags straight after NM and MD."""
+    records = len(batch.read)
+    room = batch.reads.length[batch.read] + _TAG_BYTES
+    starts, size = backend.offsets(room)
+    batch = batch._replace(record_tags=ReadTags(backend.xp.full(size, DOT, np.uint8), starts, batch.record_tags.length))
+    counts = backend.zeros(_COUNTS * records, np.int16)  # which holds those of a short read
+    _call(backend, records, batch, records, counts)
+    return batch, {COUNT_NAMES[batch.paired]: backend.to_host(counts.reshape(_COUNTS, records).sum(axis=1))}

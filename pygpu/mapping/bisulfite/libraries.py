@@ -1,6 +1,7 @@
-"""Tell from a template's bases which way it was converted, and from many templates what the library is.
+"""Tell from its base composition which strand a template is of, and from many templates the kind of library.
 
-Read 1 of an original strand has lost its Cs, but for methylated CpGs; that of a complementary strand, its Gs.
+Read 1 of an original strand (OT or OB) has lost its Cs, but for those of methylated CpGs. Read 1 of a strand that is
+complementary to one of those (CTOT or CTOB) has lost its Gs. Read 2 shows the opposite.
 """
 
 import logging
@@ -23,43 +24,47 @@ LIBRARIES = "directional", "pbat", "non-directional"  # in that order
 AUTO = "auto"
 TEMPLATES_TO_JUDGE_BY, _FEWEST_TEMPLATES = 1 << 14, 50
 _JUDGED_BASES = 64  # later ones may be adapter, which is not converted
-_SKEW = 4
-_STRAY_SHARE = 0.02
+_SKEW = 4  # how many times one base must outnumber the other in a converted template
+_STRAY_SHARE = 0.02  # a library is non-directional if its rarer strands have this share of the converted templates
 _UNTREATED_BELOW, _TREATED_ABOVE = 0.3, 0.6  # shares of templates that look converted
 
 
 @portable
-def _surplus(strands: Strands, read: int) -> tuple[int, int]:
-    """Count the Cs and the Gs outside CpGs."""
+def _count_outside_cpgs(strands: Strands, read: int) -> tuple[int, int]:
+    """Count the Cs and the Gs outside CpGs, among the read's first bases."""
     cytosines = guanines = 0
     start = start_of(strands, 2 * read)
     for at in range(start, start + min(strands.length[read], _JUDGED_BASES), PER_WORD):
         word = word_at(strands.words, at)
-        both = count_ones(where_base(word, C) & where_base(word_at(strands.words, at + 1), G))
-        cytosines += count_ones(where_base(word, C)) - both
-        guanines += count_ones(where_base(word, G)) - both
+        cpgs = count_ones(where_base(word, C) & where_base(word_at(strands.words, at + 1), G))
+        cytosines += count_ones(where_base(word, C)) - cpgs
+        guanines += count_ones(where_base(word, G)) - cpgs
     return cytosines, guanines
 
 
 @kernel()
 def _classify(template: int, strands: Strands, paired: bool, origins: Bytes) -> None:
-    lost, kept = _surplus(strands, template << paired)
+    """Count Cs and Gs as on read 1's strand, where those of read 2 are swapped."""
+    cytosines, guanines = _count_outside_cpgs(strands, template << paired)
     if paired:
-        cytosines, guanines = _surplus(strands, 2 * template + 1)
-        lost, kept = lost + guanines, kept + cytosines
-    origins[template] = (
-        ORIGINAL if kept >= _SKEW * (lost + 1) else COMPLEMENTARY if lost >= _SKEW * (kept + 1) else EITHER
-    )
+        mate_cytosines, mate_guanines = _count_outside_cpgs(strands, 2 * template + 1)
+        cytosines, guanines = cytosines + mate_guanines, guanines + mate_cytosines
+    lacks_c, lacks_g = guanines >= _SKEW * (cytosines + 1), cytosines >= _SKEW * (guanines + 1)
+    origins[template] = ORIGINAL if lacks_c else COMPLEMENTARY if lacks_g else EITHER
 
 
 def origins_of(backend: Backend, strands: Strands, paired: bool) -> Bytes:
+    """Return ORIGINAL, COMPLEMENTARY or EITHER for each template."""
     origins = backend.empty(len(strands.length) >> paired, np.uint8)
     _classify(backend, len(origins), strands, paired, origins)
     return origins
 
 
 def choose_library(backend: Backend, sample: Sequence[ReadBatch], stated: str | None, lane: str) -> int | None:
-    """Return the library to map a lane as, or None if it needs none. Warn if its first templates disagree."""
+    """Return the index in LIBRARIES to map a lane as, or None if it is empty or the user has `stated` none.
+
+    Warn if `sample`, the lane's first templates, looks unlike what was stated.
+    """
     if not sample:
         return None
     votes = np.zeros(len(LIBRARIES), np.int64)

@@ -1,4 +1,8 @@
-"""Reduced representation: reads start where an enzyme cuts, and end repair has filled in the overhang."""
+"""Reduced representation bisulfite sequencing (RRBS), whose reads start where a restriction enzyme cuts.
+
+Candidates that start a fragment of a size that was selected are favoured. End repair fills in the overhang with bases
+that say nothing of the sample's methylation, so those are soft-clipped.
+"""
 
 import re
 from dataclasses import KW_ONLY, dataclass
@@ -6,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.alignments.batch import AlignedBatch
 from pygpu.errors import UsageError, check_range
 from pygpu.formats import bam
 from pygpu.formats.bases import LETTERS, word_at
-from pygpu.mapping.mapped import Mapped
 from pygpu.mapping.short.candidates import Search
 from pygpu.mapping.short.hits import diagonal_of, strand_of
 from pygpu.runtime.backends.base import Backend
@@ -40,7 +44,7 @@ class Rrbs:
 
 
 class _Digest(NamedTuple):
-    site: int  # its codes
+    site: int  # its bases' 4-bit codes, with the first in the highest bits
     length: int
     cut: int  # bases of the site before the top strand's cut, and after the bottom strand's
     shortest: int
@@ -59,6 +63,7 @@ def _is_site(words: Int64s, position: int, digest: _Digest) -> bool:
 
 @kernel()
 def _favour(row: int, search: Search, digest: _Digest, favoured: Bytes) -> None:
+    """If the read's 5' end is at a cut, walk along its strand to the next site, which gives the fragment's size."""
     strand, words = strand_of(search.candidates.hit[row]), search.genome.words
     site, step, size = diagonal_of(search.candidates.hit[row]) - digest.cut, 1, 0
     if strand & 1:
@@ -78,35 +83,38 @@ def favour_fragments(backend: Backend, search: Search, rrbs: Rrbs) -> Search:
 
 
 @kernel()
-def _clip(record: int, mapped: Mapped, digest: _Digest) -> None:
-    """The filled-in bases are the original strand's last: on the right of a top strand, on the left of a bottom one."""
-    alignments, bottom, excess = mapped.alignments, mapped.bottom[record], 0
-    if mapped.contig[record] < 0:
+def _clip(record: int, batch: AlignedBatch, digest: _Digest) -> None:
+    """Soft-clip the filled-in bases and whatever follows them, so that the CIGAR still ends in a match.
+
+    They are the last of the original strand: on the right of the top one (OT), and on the left of the bottom one (OB).
+    """
+    is_ob, excess = batch.original_strand[record], 0  # the reference bases to clip
+    if batch.contig[record] < 0:
         return
     for beyond in range(1, digest.length - 2 * digest.cut + _OVERRUN + 1):
-        site = alignments.stop[record] - beyond - digest.cut
-        if bottom:
-            site = alignments.position[record] + beyond + digest.cut - digest.length
-        excess = beyond if _is_site(mapped.genome.words, site, digest) else excess
+        site = batch.reference_end[record] - beyond - digest.cut
+        if is_ob:
+            site = batch.reference_start[record] + beyond + digest.cut - digest.length
+        excess = beyond if _is_site(batch.genome.words, site, digest) else excess
 
-    number, step = (alignments.first_operation[record], 1) if bottom else (alignments.last_operation[record] - 1, -1)
-    in_genome = in_read = 0
-    while in_genome < excess or (mapped.cigar[number] & 15) != bam.MATCH:
-        kind = mapped.cigar[number] & 15
-        in_genome, in_read = in_genome + (kind != bam.INSERTION), in_read + (kind != bam.DELETION)
-        mapped.cigar[number] -= 1 << 4
-        number += step * ((mapped.cigar[number] >> 4) == 0)
-    if bottom:
-        alignments.position[record] += in_genome
-        alignments.start[record] += in_read
-        alignments.first_operation[record] = number
+    number, step = (batch.cigar_start[record], 1) if is_ob else (batch.cigar_end[record] - 1, -1)
+    in_reference = in_query = 0
+    while in_reference < excess or (batch.cigar[number] & 15) != bam.MATCH:
+        kind = batch.cigar[number] & 15
+        in_reference, in_query = in_reference + (kind != bam.INSERTION), in_query + (kind != bam.DELETION)
+        batch.cigar[number] -= 1 << 4
+        number += step * ((batch.cigar[number] >> 4) == 0)
+    if is_ob:
+        batch.reference_start[record] += in_reference
+        batch.query_start[record] += in_query
+        batch.cigar_start[record] = number
     else:
-        alignments.stop[record] -= in_genome
-        alignments.end[record] -= in_read
-        alignments.last_operation[record] = number + 1
+        batch.reference_end[record] -= in_reference
+        batch.query_end[record] -= in_query
+        batch.cigar_end[record] = number + 1
 
 
-def clip_filled_in(backend: Backend, mapped: Mapped, rrbs: Rrbs) -> None:
+def clip_filled_in(backend: Backend, batch: AlignedBatch, rrbs: Rrbs) -> None:
     digest = _digest(rrbs)
-    if 2 * digest.cut < digest.length:
-        _clip(backend, len(mapped.contig), mapped, digest)
+    if 2 * digest.cut < digest.length:  # only a 5' overhang is filled in
+        _clip(backend, len(batch.read), batch, digest)

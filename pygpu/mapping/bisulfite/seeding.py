@@ -1,4 +1,8 @@
-"""Seed in three letters: each strand of a read is looked up in the copy of the genome that its library allows."""
+"""Three-letter seeding, as in Bismark and bwa-meth.
+
+Each orientation of a read is converted, and looked up in the C-to-T or in the G-to-A converted reference: whichever
+its template's strand implies. Hits in the first are of the original top strand (OT), and in the second of the bottom.
+"""
 
 import numpy as np
 
@@ -12,13 +16,17 @@ from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 
 @kernel()
-def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words: Int64s, bottom: Bytes) -> None:
-    """Read 1 of an original strand lies forward on the top copy, and reversed on the bottom. EITHER leaves a blank."""
+def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words: Int64s, is_g_to_a: Bytes) -> None:
+    """Choose the conversion of one orientation of a read, and apply it. A template of EITHER origin is left blank.
+
+    Read 1 of an original strand lies forward on the C-to-T reference, and reversed on the G-to-A one. For read 2, or
+    for a complementary strand, it is the other way round.
+    """
     origin = origins[strand >> (1 + paired)]
-    bottom[strand] = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
+    is_g_to_a[strand] = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
     if origin != EITHER:
         for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
-            words[word] = in_three_letters(strands.words[word], bottom[strand])
+            words[word] = in_three_letters(strands.words[word], is_g_to_a[strand])
 
 
 def find_converted_hits(
@@ -26,13 +34,15 @@ def find_converted_hits(
 ) -> tuple[Int64s, Coverage] | None:
     """As `find_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways.
 
-    In the others, one that is clearly of the other kind gets no hits: part of it might align, as if methylated.
+    In the other libraries, a template that is clearly of the wrong strands gets no hits: part of it might align, and
+    would seem methylated.
     """
 
     def search(origins: Bytes) -> tuple[Int64s, Coverage] | None:
-        words, bottom = backend.xp.full_like(strands.words, -1), backend.empty(2 * len(strands.length), np.uint8)
-        _convert(backend, len(bottom), strands, paired, origins.astype(np.uint8), words, bottom)
-        return find_hits(backend, index, strands._replace(words=words), most, bottom)
+        words = backend.xp.full_like(strands.words, -1)
+        is_g_to_a = backend.empty(2 * len(strands.length), np.uint8)
+        _convert(backend, len(is_g_to_a), strands, paired, origins.astype(np.uint8), words, is_g_to_a)
+        return find_hits(backend, index, strands._replace(words=words), most, is_g_to_a)
 
     xp, origins = backend.xp, origins_of(backend, strands, paired)
     doubtful = origins == EITHER

@@ -1,30 +1,35 @@
-"""Judge a mapped sample, by the reads that passed the filters. docs/commands/report.md lists the thresholds."""
+"""Warn of a mapped sample that looks wrong, or fail it. Only the reads that passed the filters count.
+
+docs/commands/report.md lists the thresholds.
+"""
 
 from collections.abc import Sequence
 
+from pygpu.alignments.stats import outcomes
+from pygpu.alignments.stats.counts import SampleCounts
+from pygpu.alignments.stats.metrics import NOT_PRIMARY, MappingSummary, count_flags
+from pygpu.alignments.stats.outcomes import SHORTEST_CLIP, reads_with
 from pygpu.formats import bam
-from pygpu.mapping import outcomes
-from pygpu.mapping.counts import Counts
-from pygpu.mapping.metrics import EXTRA, MappingSummary, count_flags
-from pygpu.mapping.outcomes import SHORTEST_CLIP, having
 from pygpu.report.numbers import percent
 from pygpu.run_log import fail, warn
 from pygpu.runtime.kernels import Int64s
 
 _FEWEST_READS = 100  # by which to judge the kind of library
-_MAPPED_TO_USE, _MAPPED_TO_PASS, _PROPER_TO_PASS = 0.5, 0.8, 0.8
-_BISULFITE_MAPPED_TO_USE = 0.25  # sound libraries from few cells map under half
+MAPPED_TO_USE = 0.5  # a sample fails if a smaller share of its reads map, unless its mapper says otherwise
+_MAPPED_TO_PASS, _PROPER_TO_PASS = 0.8, 0.8  # smaller shares get a warning
 _MOST_DUPLICATES, _MOST_CLIPPED = 0.5, 0.3
 # In genomic DNA few reads skip an intron's length, and one clip in eight is at a splice site by chance.
 _MOST_ACROSS_INTRONS, _FEW_CLIPPED, _MOST_AT_SPLICE_SITES = 0.02, 0.03, 0.35
 _MOST_COLLINEAR_SPLITS = 0.7  # the junctions of Hi-C and other chimeras lie every way
 
 
-def judge_mapping(counts: Counts, summary: MappingSummary, lanes: Sequence[str], reference: str) -> None:
-    """`lanes` are the read groups' IDs, and `reference` is a name for the messages."""
-    left_out = EXTRA | bam.QC_FAIL
+def judge_mapping(
+    counts: SampleCounts, summary: MappingSummary, lanes: Sequence[str], reference: str, mapped_to_use: float
+) -> None:
+    """`lanes` are the read groups' IDs, and `reference` is a name for the messages. See MAPPED_TO_USE."""
+    left_out = NOT_PRIMARY | bam.QC_FAIL
     passed, mapped = (count_flags(counts.by_flag, 0, left_out | flag) for flag in (0, bam.UNMAPPED))
-    usable = (_BISULFITE_MAPPED_TO_USE if counts.conversions else _MAPPED_TO_USE) * passed
+    usable = mapped_to_use * passed
     if not summary.reads:
         fail("the sample has no reads. Check that its files are whole, and how it was demultiplexed")
     elif mapped < _MAPPED_TO_PASS * passed:
@@ -47,9 +52,9 @@ def judge_mapping(counts: Counts, summary: MappingSummary, lanes: Sequence[str],
 
 
 def _judge_lanes(by_lane: Int64s, lanes: Sequence[str], reference: str) -> None:
-    """The others can hide one bad lane from the sample's figure."""
+    """Warn of a lane that maps poorly, which good lanes can hide in the sample's total."""
     for lane, counts in zip(lanes, by_lane, strict=True):
-        passed, mapped = having(counts, outcomes.PASSED), having(counts, outcomes.MAPPED)
+        passed, mapped = reads_with(counts, outcomes.PASSED), reads_with(counts, outcomes.MAPPED)
         if passed >= _FEWEST_READS and mapped < _MAPPED_TO_PASS * passed:
             warn(
                 "only %s of the reads of the lane %s map to %s. Check that its files are of this sample",
@@ -69,7 +74,7 @@ def _judge_pairs(by_flag: Int64s, left_out: int) -> None:
 
 def _judge_clips(counts: Int64s) -> None:
     kinds = outcomes.MAPPED, outcomes.CLIPPED, outcomes.AT_SPLICE_SITE, outcomes.SPLIT, outcomes.ACROSS_INTRON
-    mapped, clipped, at_sites, split, across = (having(counts, kind) for kind in kinds)
+    mapped, clipped, at_sites, split, across = (reads_with(counts, kind) for kind in kinds)
     signs = []
     if across > max(_MOST_ACROSS_INTRONS * mapped, _MOST_COLLINEAR_SPLITS * split):
         signs.append(f"{percent(across / mapped)} of the mapped reads skip an intron's length")

@@ -1,0 +1,121 @@
+"""Run any mapper over batches of reads, and encode, count and sort its records."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from pygpu.alignments.batch import AlignedBatch
+from pygpu.alignments.duplicates import duplicate_keys
+from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, HeaderNames, encode_records, header_names
+from pygpu.alignments.sample import AlignedSample
+from pygpu.alignments.stats.counts import BatchCounts, ExtraCounts, count_batch, no_counts
+from pygpu.formats.fasta.reference import Reference
+from pygpu.reads.batch import ReadBatch
+from pygpu.reads.read_groups import ReadGroup, libraries_of
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Int64s
+from pygpu.sorting.buffer import Records
+from pygpu.sorting.external import ExternalSorter
+
+_KEY_MEMORY_DIVISOR = 5  # the duplicate keys get a fifth of the sorting memory, which is about their share of the bytes
+
+
+class Mapper(Protocol):
+    """It must be a named tuple, so that `Backend.share` can copy its device arrays to each card."""
+
+    def map(self, reads: ReadBatch) -> Iterable[tuple[AlignedBatch, ExtraCounts]]:
+        """Align all the reads, in one batch or in consecutive parts. Several threads call this at once."""
+
+
+class _Encoder(NamedTuple):
+    """What the workers need for every batch."""
+
+    backend: Backend
+    names: HeaderNames
+    libraries: Int64s  # on the host: the index of each read group's library
+    mark_duplicates: bool
+
+
+class _EncodedBatch(NamedTuple):
+    read_group: int
+    records: Records
+    duplicate_keys: Records | None
+    counts: BatchCounts
+
+
+def _map_and_encode(shared: tuple[Mapper, _Encoder], numbered: tuple[ReadBatch, Int64s]) -> list[_EncodedBatch]:
+    (mapper, (backend, names, libraries, mark_duplicates)), (reads, templates) = shared, numbered
+    library, encoded = int(libraries[reads.read_group]), []
+    for batch, extra in mapper.map(reads):
+        records = encode_records(backend, batch, names, templates)
+        keys = duplicate_keys(backend, batch, records, library) if mark_duplicates else None
+        encoded.append(_EncodedBatch(reads.read_group, records, keys, count_batch(backend, batch, extra)))
+        templates = templates[len(batch.reads.length) >> reads.paired :]
+    return encoded
+
+
+class AlignmentSink:
+    """Collects one sample's alignments. It sorts within `memory` bytes of the device, and then through `scratch`.
+
+    With `shard`, which is its number from 1 and how many there are, it maps only that shard's reads.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        reference: Reference,
+        read_groups: Sequence[ReadGroup],
+        *,
+        mark_duplicates: bool,
+        memory: int,
+        scratch: Path,
+        shard: tuple[int, int] | None = None,
+    ) -> None:
+        self._backend, self._read_groups, self._shard = backend, read_groups, shard
+        names, libraries = header_names(backend, reference, read_groups), libraries_of(read_groups)
+        library_indices = np.array([libraries.index(group["LB"]) for group in read_groups])
+        self._encoder = _Encoder(backend, names, library_indices, mark_duplicates)
+        self.counts = no_counts(len(libraries), len(read_groups))
+        key_memory = max(1, memory // _KEY_MEMORY_DIVISOR)
+        self._duplicate_keys = ExternalSorter(backend, key_memory, scratch)
+        self._records = ExternalSorter(backend, memory - key_memory, scratch)
+
+    def add(self, mapper: Mapper, batches: Iterable[ReadBatch]) -> None:
+        """Map the sample's next reads, on every card. Each shard must be given all the reads, in the same order."""
+        results = self._backend.share(_map_and_encode, (mapper, self._encoder), self._own_templates(batches))
+        for batch in chain.from_iterable(results):
+            self._records.add(batch.records)
+            if batch.duplicate_keys:
+                self._duplicate_keys.add(batch.duplicate_keys)
+            self.counts.add(batch.counts, batch.read_group, self._encoder.libraries[batch.read_group])
+
+    def sample(self, name: str, programs: Sequence[str]) -> AlignedSample:
+        """Return all that was added. Use it before the sink is closed."""
+        keys, records = self._duplicate_keys.sorted(), self._records.sorted()
+        marking = self._encoder.mark_duplicates
+        return AlignedSample(name, self._read_groups, programs, marking, self.counts, keys, records)
+
+    def close(self) -> None:
+        self._records.close()
+        self._duplicate_keys.close()
+
+    def _own_templates(self, batches: Iterable[ReadBatch]) -> Iterator[tuple[ReadBatch, Int64s]]:
+        """Yield the reads to map, with their templates' numbers within the sample.
+
+        Shards take turns at the blocks of templates that the sort key numbers, so records with one key share a shard.
+        """
+        backend, counts = self._backend, self.counts
+        for batch in batches:
+            numbers = counts.templates + np.arange(batch.templates)
+            counts.templates += batch.templates
+            if self._shard:
+                shard, shards = self._shard
+                checksum = int(backend.to_host(batch.reads.name_hash)[:: 1 + batch.paired] @ (2 * numbers + 1))
+                counts.names_checksum = (counts.names_checksum + checksum) % (1 << 64)
+                own = (numbers >> TEMPLATE_BLOCK_BITS) % shards == shard - 1
+                batch, numbers = batch.rows(backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])), numbers[own]
+            if batch.size:
+                yield batch, backend.to_device(numbers)

@@ -1,0 +1,57 @@
+"""What is counted while a sample is mapped, for its metrics. All of it is on the host."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.alignments.batch import AlignedBatch
+from pygpu.alignments.stats.histograms import count_records, empty_histograms
+from pygpu.alignments.stats.outcomes import OUTCOMES, count_outcomes
+from pygpu.formats.bam import FLAGS
+from pygpu.report.parts import Json
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Int64s
+
+# A mapper's own counts, by name. Those of one name are summed over batches and shards, and so have one shape.
+ExtraCounts = Mapping[str, Int64s]
+
+
+class BatchCounts(NamedTuple):
+    by_flag: Int64s
+    histograms: Int64s
+    outcomes: Int64s
+    extra: ExtraCounts
+
+
+def count_batch(backend: Backend, batch: AlignedBatch, extra: ExtraCounts) -> BatchCounts:
+    return BatchCounts(*count_records(backend, batch), count_outcomes(backend, batch), extra)
+
+
+@dataclass
+class SampleCounts:
+    # In a shard, these are of its own records.
+    by_flag: Int64s  # [library, flag]
+    outcomes: Int64s  # [read group, outcome]
+    histograms: Int64s = field(default_factory=empty_histograms)
+    extra: dict[str, Int64s] = field(default_factory=dict)
+    # These are of the whole sample, in a shard too.
+    templates: int = 0
+    names_checksum: int = 0  # of the reads' names in their order; computed only for a shard
+    notes: Json = field(default_factory=dict)  # whatever else the mapper has learnt, and wants back after `gather`
+    qc: Json | None = None  # the metrics of cleaning, if the reads were cleaned
+
+    def add(self, counts: BatchCounts, read_group: int, library: int) -> None:
+        self.by_flag[library] += counts.by_flag
+        self.outcomes[read_group] += counts.outcomes
+        self.histograms += counts.histograms
+        self.add_extra(counts.extra)
+
+    def add_extra(self, extra: ExtraCounts) -> None:
+        for name, counts in extra.items():
+            self.extra[name] = self.extra.get(name, 0) + counts
+
+
+def no_counts(libraries: int, read_groups: int) -> SampleCounts:
+    return SampleCounts(np.zeros((libraries, FLAGS), np.int64), np.zeros((read_groups, OUTCOMES), np.int64))

@@ -1,0 +1,140 @@
+"""The short-read mapper: run the stages of `short/` on a batch, and give their result as an `AlignedBatch`.
+
+It is seed-and-extend, with BWA-MEM's scores: seed, score the candidates without gaps, rescue mates, extend with banded
+affine-gap alignment, pair, choose the records and their MAPQ, and trace back only those.
+"""
+
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.alignments.batch import AlignedBatch, mapped_mate, new_batch, unclipped_five_prime
+from pygpu.alignments.stats.counts import ExtraCounts
+from pygpu.formats.fasta.reference import Genome
+from pygpu.mapping.bisulfite.calls import call_cytosines
+from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
+from pygpu.mapping.bisulfite.seeding import find_converted_hits
+from pygpu.mapping.index.seed_index import SeedIndex
+from pygpu.mapping.short.alignments import Traces, align
+from pygpu.mapping.short.candidates import Candidates, add_hits, empty_search
+from pygpu.mapping.short.extension import extend
+from pygpu.mapping.short.hits import strand_of
+from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.mapq import Evidence
+from pygpu.mapping.short.pairing import find_partners
+from pygpu.mapping.short.placements import BEST, Placements, list_placements
+from pygpu.mapping.short.primaries import choose_primaries
+from pygpu.mapping.short.rescue import rescue_mates
+from pygpu.mapping.short.seeds import find_hits
+from pygpu.mapping.short.starts import correct_starts
+from pygpu.mapping.short.strands import pack_strands
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Int64s, kernel
+
+CONFIDENT_MAPQ = 20
+
+
+@kernel()
+def _fill_record(
+    record: int, placements: Placements, traces: Traces, candidates: Candidates, g_to_a_start: int, batch: AlignedBatch
+) -> None:
+    """Fill in a record's columns.
+
+    Bisulfite reads were aligned to the C-to-T and then, from `g_to_a_start`, the G-to-A converted reference. One on
+    the second is of the original bottom strand, and its contig and positions are brought back to the reference's own.
+    """
+    row, contigs = placements.row[record], batch.genome.contigs
+    is_g_to_a = row >= 0 and candidates.contig[row] >= contigs
+    batch.read[record], batch.flag[record] = placements.read[record], placements.flag[record]
+    batch.contig[record] = candidates.contig[row] - contigs * is_g_to_a if row >= 0 else -1
+    batch.reverse[record] = strand_of(candidates.hit[row]) & 1 if row >= 0 else 0
+    batch.original_strand[record], batch.mapq[record] = is_g_to_a, placements.quality[record]
+    batch.suboptimal_score[record], batch.hit_count[record] = placements.rival_score[record], placements.copies[record]
+    if row >= 0:
+        batch.reference_start[record] = traces.position[record] - g_to_a_start * is_g_to_a
+        batch.reference_end[record] = traces.stop[record] - g_to_a_start * is_g_to_a
+        batch.query_start[record], batch.query_end[record] = traces.start[record], traces.end[record]
+        batch.cigar_start[record] = traces.first_operation[record]
+        batch.cigar_end[record] = traces.last_operation[record]
+        batch.score[record] = traces.score[record]
+
+
+@kernel()
+def _measure_insert(pair: int, batch: AlignedBatch, inserts: Int64s) -> None:
+    """From one unclipped 5' end to the other; 0 if the mates do not face inwards, and -1 unless both are confident."""
+    own, mate = batch.first_record[2 * pair], mapped_mate(batch, 2 * pair)
+    inserts[pair] = -1
+    if mate >= 0 and min(batch.mapq[own], batch.mapq[mate]) >= CONFIDENT_MAPQ:
+        forward, reverse = (mate, own) if batch.reverse[own] else (own, mate)
+        opposite = batch.contig[own] == batch.contig[mate] and batch.reverse[own] != batch.reverse[mate]
+        size = unclipped_five_prime(batch, reverse) + 1 - unclipped_five_prime(batch, forward) if opposite else 0
+        inserts[pair] = max(0, size)
+
+
+class BisulfiteSettings(NamedTuple):
+    genome: Genome  # twice over, in the positions of the C-to-T and G-to-A converted reference
+    library: int  # an index in LIBRARIES
+    rrbs: Rrbs | None
+
+
+class ShortReadMapper(NamedTuple):
+    """The `Mapper` of one lane."""
+
+    backend: Backend
+    genome: Genome
+    seed_index: SeedIndex
+    most_hits: int  # a batch with more seed hits is halved, which bounds the memory that repetitive reads take
+    multi_mappers: int  # an index in MULTI_MAPPERS
+    insert_model: InsertModel | None = None  # with none, each mate is placed on its own
+    bisulfite: BisulfiteSettings | None = None
+
+    def map(self, reads: ReadBatch) -> Iterator[tuple[AlignedBatch, ExtraCounts]]:
+        for batch in self._align(reads):
+            yield call_cytosines(self.backend, batch) if self.bisulfite else (batch, {})
+
+    def insert_sizes(self, reads: ReadBatch) -> Int64s:
+        """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""
+        parts = []
+        for batch in self._replace(multi_mappers=BEST, insert_model=None)._align(reads):
+            inserts = self.backend.empty(len(batch.reads.length) // 2, np.int64)
+            _measure_insert(self.backend, len(inserts), batch, inserts)
+            parts.append(self.backend.to_host(inserts))
+        inserts = np.concatenate(parts)
+        return inserts[inserts >= 0]
+
+    def _align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
+        """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
+        backend, index, model = self.backend, self.seed_index, self.insert_model
+        strands, most = pack_strands(backend, reads), self.most_hits if reads.templates > 1 else sys.maxsize
+        if self.bisulfite:
+            genome, library, rrbs = self.bisulfite
+            found = find_converted_hits(backend, index, strands, reads.paired, library, most)
+        else:
+            genome, rrbs, found = self.genome, None, find_hits(backend, index, strands, most)
+        if found is None:
+            yield from self._align(reads.part(0, reads.templates // 2))
+            yield from self._align(reads.part(reads.templates // 2, reads.templates))
+            return
+        hits, coverage = found
+        search = add_hits(backend, empty_search(backend, genome, strands, index.bottom), hits)
+        if model and len(rescued := rescue_mates(backend, search, coverage, model)):
+            search = add_hits(backend, search, rescued)
+        if rrbs:
+            search = favour_fragments(backend, search, rrbs)
+        extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, model))
+        correct_starts(backend, search, extended, None)
+        partners = find_partners(backend, search, extended.score, model)
+        primaries = choose_primaries(backend, search, extended, partners, model is not None)
+        correct_starts(backend, search, extended, primaries)
+        evidence = Evidence(extended, partners, primaries, coverage)
+        placements, first_record = list_placements(backend, search, evidence, self.multi_mappers)
+        traces, cigar = align(backend, search, extended, placements.row)
+        batch = new_batch(backend, self.genome, reads, first_record, len(placements.row), cigar)
+        _fill_record(backend, len(batch.read), placements, traces, search.candidates, index.bottom, batch)
+        del placements, traces  # or they would stay on the device while the batch is encoded
+        if rrbs:
+            clip_filled_in(backend, batch, rrbs)
+        yield batch
