@@ -1,4 +1,4 @@
-"""A network in any format, with or without labels, on into the engine's graph."""
+"""Read a network in any format, with or without labels, and build the engine's graph from it."""
 
 import gzip
 import io
@@ -47,7 +47,7 @@ def _adjacency(rng, size, edges):
     return "n.adj", _lines(np.flatnonzero(row) for row in _matrix(size, edges) + _matrix(size, edges).T)
 
 
-def _records(rng, size, edges):
+def _tve(rng, size, edges):
     vertices = [("v", vertex, rng.choice("ab")) for vertex in range(size)]
     return "n.txt", _lines([("t", size, len(edges)), *vertices, *(("e", *edge) for edge in edges)])
 
@@ -80,7 +80,7 @@ def _biogrid(rng, size, edges):
     )
 
 
-FORMS = _list, _list, _counted_list, _sif, _adjacency, _records, _matrix_market, _npy, _graphml, _biogrid
+FORMS = _list, _list, _counted_list, _sif, _adjacency, _tve, _matrix_market, _npy, _graphml, _biogrid
 
 
 def _read(path, characters, options):

@@ -21,14 +21,14 @@ def _is_numbered(index: Any) -> bool:
 
 
 def check_ordered(role: str, given: object) -> None:
-    """Refuse what would give its letters, its keys or its columns' titles, or its items in no order."""
+    """Refuse a string, a dictionary, a set or a DataFrame: iterating over one does not give its values in order."""
     unordered = isinstance(given, Mapping | Set) and (not isinstance(given, KeysView) or isinstance(given, Mapping))
     if unordered or isinstance(given, str | bytes) or getattr(given, "ndim", 1) != 1 or not isinstance(given, Iterable):
         raise UsageError(f"expected {role} as a list or a flat array, found {type(given).__name__}: {given!r:.60}")
 
 
 def as_names(given: Any) -> Sequence[Hashable]:
-    """Vertex v is `given[v]`. In a Series that could mean the v-th row or the row numbered v, so they must be one."""
+    """Vertex v is `given[v]`. In a Series, the v-th row and the row whose index is v must be the same."""
     if isinstance(given, list | tuple | range | str):
         return given
     if isinstance(given, Mapping) and not isinstance(given, Set) and set(given) == set(range(len(given))):
@@ -44,9 +44,9 @@ def as_names(given: Any) -> Sequence[Hashable]:
 
 
 def as_labels(given: Any, names: Sequence[Hashable]) -> list[str]:
-    """A dictionary or a Series goes by the vertices' names, or else by their numbers.
+    """Return a label for each vertex. A dictionary or a Series is keyed by their names, or else by their numbers.
 
-    Labels are text, since numbers, such as clusters', must equal the labels that a pattern spells.
+    Labels become text, so that a cluster's number equals the same label written in a pattern.
     """
     if not isinstance(given, Mapping):
         check_ordered("labels", given)
@@ -90,7 +90,7 @@ def as_edge_columns(**columns: Any) -> list[Any]:
 
 
 def check_rows_in_order(weights: Any, named_alike: bool) -> None:
-    """Refuse weights in a pandas object whose index says that they may be in another order than is meant.
+    """Refuse weights in a pandas object whose index suggests that it was sorted or filtered.
 
     With `named_alike`, a matrix may have names, if they are the same for its rows and its columns.
     """

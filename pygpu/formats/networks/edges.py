@@ -13,12 +13,15 @@ from pygpu.formats.networks.arguments import as_edge_columns, as_labels, as_name
 from pygpu.formats.networks.text import is_whole
 
 MOST_VERTICES = (1 << 31) - 1
-MOST_UNNAMED = 10_000_000  # vertices that a file may declare, beyond what its edges name
+MOST_UNNAMED = 10_000_000  # vertices with no edge that a file may declare
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Network:
-    """Edge i joins names[sources[i]] to names[targets[i]]. An infinite weight closes it. Labels go with names."""
+    """An edge list: edge i joins names[sources[i]] to names[targets[i]].
+
+    An edge with an infinite weight counts as absent. Vertex v has the label labels[v].
+    """
 
     names: Sequence[Hashable]
     sources: NDArray[np.integer[Any]]
@@ -43,7 +46,7 @@ def check_network(network: object) -> None:
 
 
 def without_vertices(network: Network, vertices: Sequence[int]) -> Network:
-    """Leave out these vertices of a network with no labels, and their edges."""
+    """Leave out these vertices and their edges. The result has no labels, and is undirected."""
     kept = np.ones(len(network.names), bool)
     kept[list(vertices)] = False
     numbers, edges = np.cumsum(kept, dtype=np.int32) - 1, kept[network.sources] & kept[network.targets]
@@ -51,7 +54,7 @@ def without_vertices(network: Network, vertices: Sequence[int]) -> Network:
     return Network(names, numbers[network.sources[edges]], numbers[network.targets[edges]], network.weights[edges])
 
 
-def in_order(network: Network) -> Network:
+def sort_vertices(network: Network) -> Network:
     """Number the vertices by their sorted names, so that no result depends on the order of a file's lines."""
     names = list(map(str, network.names))
     order = sorted(range(len(names)), key=names.__getitem__)
@@ -68,7 +71,7 @@ def in_order(network: Network) -> Network:
 
 
 def checked_ends(network: Network, name: str = "the network") -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Return the sources and targets of a network that a caller may have made, once kernels can trust them."""
+    """Check a network that a caller may have built, and return its sources and targets as kernels need them."""
     sources, targets, count = np.asarray(network.sources), np.asarray(network.targets), len(network.names)
     if count > MOST_VERTICES:
         raise InputError(f"{name} has {count:,} vertices, and the most is {MOST_VERTICES:,}")

@@ -5,14 +5,14 @@ from os import PathLike
 from pathlib import Path
 
 from pygpu.errors import InputError
-from pygpu.formats.networks.edge_lists.columns import Layout
 from pygpu.formats.networks.edges import Network
+from pygpu.formats.networks.options import ReadOptions
 from pygpu.formats.networks.reading import Format, labels_source, read_graphs
 from pygpu.formats.streams.inputs import STANDARD_INPUT
 
 
 def _files(folder: Path) -> list[Path]:
-    """In the order of their names, with 2 before 10."""
+    """List the files that are not hidden, in natural order: 2 before 10."""
     try:
         files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
     except OSError as error:
@@ -34,10 +34,10 @@ def read_patterns(
     A pattern is named as its file is, less the suffix. One of several in a t/v/e file is `FILE:TITLE`, after its line
     `t # TITLE`, or else `FILE:1`, `FILE:2` and so on.
     """
-    path, layout = Path(path), Layout(unweighted=True, labels=labels_source(labels), keep_missing=True)
+    path, options = Path(path), ReadOptions(unweighted=True, labels=labels_source(labels), keep_missing=True)
     patterns: dict[str, Network] = {}
     for file in _files(path) if path != STANDARD_INPUT and path.is_dir() else [path]:
-        graphs = read_graphs(file, format, directed, layout)
+        graphs = read_graphs(file, format, directed, options)
         stem = "pattern" if file == STANDARD_INPUT else Path(re.sub(r"(?i)\.gz$", "", file.name)).stem
         titled = len({title for title, _ in graphs} - {None}) == len(graphs)
         for place, (title, network) in enumerate(graphs, 1):

@@ -1,11 +1,10 @@
 """A table's ends, lengths and names are read as they are meant, or the table is refused."""
 
-from functools import partial
 from itertools import combinations
 
 import pytest
 from support.commands import pygpu
-from support.network_samples import edges, read_saved
+from support.network_samples import edges
 
 from pygpu.errors import InputError
 from pygpu.graph import read_network
@@ -13,11 +12,6 @@ from pygpu.graph import read_network
 PAIRS = [*combinations("ABCD", 2), *combinations("DEFG", 2)]
 MITAB = "#ID(s) interactor A\tID(s) interactor B\tAlt. ID(s) interactor A\tAlt. ID(s) interactor B\n"
 STRING_API = "stringId_A\tstringId_B\tpreferredName_A\tpreferredName_B\tscore\tnscore\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 def table(titles, row):

@@ -1,28 +1,23 @@
-"""Reading networks."""
+"""Reading edge lists, SIF and matrices."""
 
 import gzip
 import io
-from functools import partial
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from support.network_samples import edges, read_saved
+from support.network_samples import edges
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.networks import text as network_text
+from pygpu.formats.networks.edge_lists import tables
 from pygpu.graph import read_network
 
 PLAIN = "a\tb\t1.5\nb\tc\t-2\n"
 EDGES = [("a", "b", 1.5), ("b", "c", -2)]
 STRING = "protein1 protein2 combined_score\n9606.A 9606.B 900\n9606.B 9606.A 900\n9606.B 9606.C 399\n"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 def as_matrix(network):
@@ -136,6 +131,37 @@ def test_a_line_is_read_alike_in_any_block(read, monkeypatch, separator, odd):
             return str(error)
 
     assert outcome(1) == outcome(100) == outcome(10**6)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("a b {}\nb c {'weight': 3, 'kind': 'x'}\n", {}),
+        ("a\tb\t\t\nb\tc\tNA\tseen twice\n", {}),
+        ("from,to,score,evidence\na,b,0.9,\nb,c,,text\n", {}),
+        ("a b binds\nb c binds to it\n", {"columns": [1, 2]}),
+    ],
+)
+def test_further_columns_are_ignored_without_weights(read, content, options):
+    assert edges(read(content, unweighted=True, **options)) == [("a", "b", 1), ("b", "c", 1)]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+@pytest.mark.parametrize("odd", ["1 2 3", "007 7 1", "x 0 1", "5 999999999 2", "5 4294967301 2", "1 2 -3", "1  2 3"])
+def test_numbers_are_read_as_other_names_are(read, monkeypatch, separator, odd):
+    lines = [" ".join(map(str, row)) for row in np.random.default_rng(1).integers(0, 30, (60, 3))]
+    text = "\n".join([*lines[:40], odd, *lines[40:]]).replace(" ", separator)
+
+    def outcome():
+        try:
+            return (network := read(text)).names, edges(network)
+        except InputError as error:
+            return str(error)
+
+    monkeypatch.setattr(network_text, "BLOCK_CHARACTERS", 50)
+    quick = outcome()
+    monkeypatch.setattr(tables, "_plain_numbers", lambda *_: None)
+    assert quick == outcome()
 
 
 def test_numbered_vertices_are_in_numerical_order(read):

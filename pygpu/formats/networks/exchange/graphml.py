@@ -8,11 +8,11 @@ from xml.parsers import expat
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.networks.edge_lists.columns import Layout
 from pygpu.formats.networks.edge_lists.titles import WEIGHTS
-from pygpu.formats.networks.edges import Network, in_order
-from pygpu.formats.networks.labels import completed
+from pygpu.formats.networks.edges import Network, sort_vertices
+from pygpu.formats.networks.labels import fill_missing_labels
 from pygpu.formats.networks.names import distinct_names
+from pygpu.formats.networks.options import ReadOptions
 from pygpu.formats.networks.text import as_weight
 
 logger = logging.getLogger(__name__)
@@ -21,18 +21,18 @@ _ONE_WAY = {"directed": True, "true": True, "1": True, "undirected": False, "fal
 _REFUSED = {"hyperedge": "a hyperedge. Write it as edges between pairs", "locator": "a link to another file"}
 
 
-class _Document:
+class _GraphmlParser:
     """What has been parsed so far. An edge may come before its nodes, so ids are numbered as they are met."""
 
-    def __init__(self, name: str, layout: Layout) -> None:
-        self.name, self.layout, self.parser = name, layout, expat.ParserCreate(namespace_separator=" ")
+    def __init__(self, file: str, options: ReadOptions) -> None:
+        self.file, self.options, self.parser = file, options, expat.ParserCreate(namespace_separator=" ")
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.StartDoctypeDeclHandler = self._refuse_entities
         self.keys: dict[tuple[str, str], str] = {}  # Cytoscape gives a node's key and an edge's the same id
         self.defaults: dict[tuple[str, str], str] = {}
         self.values: dict[str, dict[int, str]] = {}  # of nodes, by attribute
         self.numbers: dict[str, int] = {}
-        self.undeclared: dict[int, int] = {}  # the line that first names each
+        self.undeclared: dict[int, int] = {}  # vertices with no <node> yet, and the line that first names each
         self.ends, self.one_way, self.weights = array("i"), array("b"), array("d")
         self.weight: str | None = None
         self.defaults_of_graphs: list[bool] = []
@@ -41,7 +41,7 @@ class _Document:
         self._text: list[str] = []
 
     def error(self, text: str, line: int | None = None) -> InputError:
-        return InputError(f"{self.name}: line {line or self.parser.CurrentLineNumber}: {text}")
+        return InputError(f"{self.file}: line {line or self.parser.CurrentLineNumber}: {text}")
 
     def _refuse_entities(self, kind: str, *_: object) -> None:
         if kind.lower() == "html":
@@ -55,7 +55,7 @@ class _Document:
             self.undeclared[len(self.numbers)] = self.parser.CurrentLineNumber
         return self.numbers.setdefault(text, len(self.numbers))
 
-    def _way(self, attributes: dict[str, str], attribute: str, default: bool) -> bool:
+    def _is_directed(self, attributes: dict[str, str], attribute: str, default: bool) -> bool:
         if (text := attributes.get(attribute)) is not None and text.strip().lower() not in _ONE_WAY:
             raise self.error(f"{attribute} is {text[:80]!r}, which says neither that edges lead one way nor both")
         return default if text is None else _ONE_WAY[text.strip().lower()]
@@ -65,9 +65,9 @@ class _Document:
         title = attributes.get("attr.name", key)
         owners = [owner for owner in ("node", "edge") if attributes.get("for", "all") in (owner, "all")]
         self.keys.update({(owner, key): title for owner in owners})
-        if "node" in owners and (title.lower() in (*_NAMES, "label") or title == self.layout.labels):
+        if "node" in owners and (title.lower() in (*_NAMES, "label") or title == self.options.labels):
             self.values.setdefault(title, {})
-        if "edge" in owners and title.lower() in WEIGHTS and not self.layout.unweighted:
+        if "edge" in owners and title.lower() in WEIGHTS and not self.options.unweighted:
             if self.weight not in (None, title):
                 raise self.error(f"both {self.weight} and {title} may be the weight. Remove one, or give --unweighted")
             self.weight = title
@@ -88,7 +88,7 @@ class _Document:
             raise self.error(f"expected <{tag}> inside <graph>, found it inside <{parent}>")
         elif tag == "edge":
             self.ends.extend((self._vertex(tag, attributes, "source"), self._vertex(tag, attributes, "target")))
-            self.one_way.append(self._way(attributes, "directed", self.defaults_of_graphs[-1]))
+            self.one_way.append(self._is_directed(attributes, "directed", self.defaults_of_graphs[-1]))
             self.weights.append(np.nan)
             item = len(self.weights) - 1
         elif tag == "node":
@@ -100,7 +100,7 @@ class _Document:
             if self.graphs and parent == "graphml":
                 raise self.error("expected one graph, found a second. Save each on its own")
             self.graphs += 1
-            self.defaults_of_graphs.append(self._way(attributes, "edgedefault", False))
+            self.defaults_of_graphs.append(self._is_directed(attributes, "edgedefault", False))
         elif tag in _REFUSED:
             raise self.error(f"expected nodes and edges, found {_REFUSED[tag]}")
         self._open.append((tag, item))
@@ -130,22 +130,22 @@ class _Document:
         return [self.values[title].get(vertex, default) for vertex in range(len(self.numbers))]
 
 
-def _names(document: _Document) -> list[str]:
+def _names(document: _GraphmlParser) -> list[str]:
     """A `label` is a name in Gephi and a class elsewhere, so it serves only if it tells all nodes apart."""
     ids = [" ".join(text.split()) for text in document.numbers]
-    titles = {title.lower(): title for title in document.values if title != document.layout.labels}
+    titles = {title.lower(): title for title in document.values if title != document.options.labels}
     for title in (titles[wanted] for wanted in (*_NAMES, "label") if wanted in titles):
         texts = document.column(title)
         if any(texts) if title.lower() in _NAMES else len(set(texts) - {""}) == len(ids):
-            logger.info("%s: vertices are named by the attribute %s", document.name, title)
-            return distinct_names(document.name, [text or own for text, own in zip(texts, ids, strict=True)], ids)
-    logger.info("%s: vertices are named by their ids", document.name)
-    return distinct_names(document.name, ids, ids)
+            logger.info("%s: vertices are named by the attribute %s", document.file, title)
+            return distinct_names(document.file, [text or own for text, own in zip(texts, ids, strict=True)], ids)
+    logger.info("%s: vertices are named by their ids", document.file)
+    return distinct_names(document.file, ids, ids)
 
 
-def read_graphml(name: str, stream: Any, directed: bool | None, layout: Layout) -> Network:
-    """The network has labels if `layout.labels` is an attribute of its nodes."""
-    document = _Document(name, layout)
+def read_graphml(file: str, stream: Any, directed: bool | None, options: ReadOptions) -> Network:
+    """The network has labels if `options.labels` is an attribute of its nodes."""
+    document = _GraphmlParser(file, options)
     try:
         document.parser.ParseFile(stream)
     except expat.ExpatError as error:
@@ -156,18 +156,18 @@ def read_graphml(name: str, stream: Any, directed: bool | None, layout: Layout) 
     for vertex, line in document.undeclared.items():
         raise document.error(f"an edge ends at {list(document.numbers)[vertex][:80]!r}, which is no node's id", line)
     if document.graphs > 1:
-        logger.info("%s: the nodes and edges of nested graphs are taken into the outer one", name)
+        logger.info("%s: the nodes and edges of nested graphs are taken into the outer one", file)
     pairs, weights = np.asarray(document.ends).reshape(-1, 2), np.asarray(document.weights)
     default = document.defaults.get(("edge", document.weight or ""), "1")
     if document.weight:
         rest = f", or {default} for the {lacking:,} without it" if (lacking := np.isnan(weights).sum()) else ""
-        logger.info("%s: edges weigh their attribute %s%s", name, document.weight, rest)
+        logger.info("%s: edges weigh their attribute %s%s", file, document.weight, rest)
     weights[np.isnan(weights)] = document.as_weight(default)
     one_way = np.asarray(document.one_way, bool)
     if directed is None and (directed := bool(one_way.any()) if len(one_way) else document.directed):
-        logger.info("%s says that edges lead one way, as all of Cytoscape's do. If not, give --undirected", name)
+        logger.info("%s says that edges lead one way, as all of Cytoscape's do. If not, give --undirected", file)
     if directed:
         back = ~one_way & (pairs[:, 0] != pairs[:, 1])
         pairs, weights = np.concatenate([pairs, pairs[back, ::-1]]), np.concatenate([weights, weights[back]])
-    labels = completed(name, document.column(layout.labels)) if layout.labels in document.values else None
-    return in_order(Network(_names(document), pairs[:, 0], pairs[:, 1], weights, bool(directed), labels))
+    labels = fill_missing_labels(file, document.column(options.labels)) if options.labels in document.values else None
+    return sort_vertices(Network(_names(document), pairs[:, 0], pairs[:, 1], weights, bool(directed), labels))

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from pygpu.errors import InputError, TooLargeError
 from pygpu.formats.networks.edges import MOST_UNNAMED, MOST_VERTICES, Network
-from pygpu.formats.networks.text import Lines, as_weight, expected, is_whole
+from pygpu.formats.networks.text import NumberedLines, as_weight, is_whole, line_error
 from pygpu.run_log import warn
 from pygpu.runtime.host_memory import host_memory
 
-_MASK_BYTES = 4  # a cell, for the flags that find the edges
+_MASK_BYTES = 4  # per cell, for the flags that find the edges
 _BANNER = (
     ("%%matrixmarket", "%matrixmarket"),  # as some of the Network Repository's files have it
     ("matrix",),
@@ -33,40 +33,40 @@ def is_edge(cells: NDArray[Any]) -> NDArray[np.bool_]:
     return (cells != 0) & (cells < np.inf)
 
 
-def _from_cells(name: str, matrix: NDArray[Any], first: int, directed: bool | None) -> Network:
+def _from_cells(file: str, matrix: NDArray[Any], first: int, directed: bool | None) -> Network:
     edges = is_edge(matrix)
     zeros = np.count_nonzero(matrix == 0) - np.count_nonzero(matrix.diagonal() == 0)
     if zeros and np.isposinf(matrix).any():
-        warn("%s has infinities, and %s zeros off its diagonal: both are taken as no edge", name, f"{zeros:,}")
+        warn("%s has infinities, and %s zeros off its diagonal: both are taken as no edge", file, f"{zeros:,}")
     if not directed and np.array_equal(matrix, matrix.T, equal_nan=True):
         edges, directed = np.triu(edges), False
     sources, targets = (ends.astype(np.int32) for ends in np.nonzero(edges))
     return Network(range(first, first + len(matrix)), sources, targets, matrix[edges], directed is not False)
 
 
-def read_npy(name: str, stream: Any, directed: bool | None) -> Network:
+def read_npy(file: str, stream: Any, directed: bool | None) -> Network:
     """Vertices count from 0."""
     try:
         first_version = np.lib.format.read_magic(stream) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
         shape, by_column, kind = read_header(stream)
-    except (ValueError, TypeError, SyntaxError, RecursionError, TokenError) as error:  # its header is Python
-        raise InputError(f"{name}: expected a .npy file, and cannot read its header. Save it again") from error
-    check_matrix(name, shape, kind)
+    except (ValueError, TypeError, SyntaxError, RecursionError, TokenError) as error:  # NumPy evaluates the header
+        raise InputError(f"{file}: expected a .npy file, and cannot read its header. Save it again") from error
+    check_matrix(file, shape, kind)
     if (needed := shape[0] ** 2 * (kind.itemsize + _MASK_BYTES)) > (room := host_memory()):
         raise TooLargeError(
-            f"{name}: a matrix of {shape[0]:,} x {shape[0]:,} weights takes {needed / 2**30:,.1f} GiB of memory to "
+            f"{file}: a matrix of {shape[0]:,} x {shape[0]:,} weights takes {needed / 2**30:,.1f} GiB of memory to "
             f"read, and this process may use {room / 2**30:,.1f} GiB. If few cells are edges, give a list of those"
         )
     matrix = np.empty(shape, kind)
     if stream.readinto(matrix.view(np.uint8).data) < matrix.nbytes:
-        raise InputError(f"{name} is truncated. Copy or save it again")
+        raise InputError(f"{file} is truncated. Copy or save it again")
     if stream.read(1):
-        raise InputError(f"{name}: expected one matrix, found more data after it")
-    return _from_cells(name, matrix.T if by_column else matrix, 0, directed)
+        raise InputError(f"{file}: expected one matrix, found more data after it")
+    return _from_cells(file, matrix.T if by_column else matrix, 0, directed)
 
 
-def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Network:
+def read_matrix_market(file: str, lines: NumberedLines, directed: bool | None) -> Network:
     """Vertices count from 1. In the coordinate layout a 0 is an edge."""
     number, line = next(lines, (1, ""))
     words = line.lower().split()
@@ -75,18 +75,20 @@ def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Networ
         or not all(map(tuple.__contains__, _BANNER, words))
         or words[2:4] == ["array", "pattern"]
     ):
-        raise expected(name, number, "%%MatrixMarket and a real, integer or pattern matrix, general or symmetric", line)
+        raise line_error(
+            file, number, "%%MatrixMarket and a real, integer or pattern matrix, general or symmetric", line
+        )
     ends_given, weight_given, symmetric = 2 * (words[2] == "coordinate"), words[3] != "pattern", words[4] == "symmetric"
     lines = ((number, line) for number, line in lines if not line.lstrip().startswith("%"))
     number, line = next(lines, (number + 1, ""))
     sizes = line.split()
     if len(sizes) != 2 + bool(ends_given) or not all(map(is_whole, sizes)) or int(sizes[0]) != int(sizes[1]):
-        raise expected(name, number, "the size of a square matrix", line)
+        raise line_error(file, number, "the size of a square matrix", line)
     if not 0 < (side := int(sizes[0])) <= MOST_VERTICES:
-        raise expected(name, number, f"from 1 to {MOST_VERTICES:,} rows", line)
+        raise line_error(file, number, f"from 1 to {MOST_VERTICES:,} rows", line)
     count = int(sizes[2]) if ends_given else side * (side + 1) // 2 if symmetric else side * side
     if side > 2 * count + MOST_UNNAMED:
-        raise expected(name, number, f"at most {MOST_UNNAMED:,} more rows than the entries can name", line)
+        raise line_error(file, number, f"at most {MOST_UNNAMED:,} more rows than the entries can name", line)
     ends, weights = array("i"), array("d")
     wanted = [f"a row and a column from 1 to {side:,}"] * bool(ends_given) + ["a weight"] * weight_given
     for number, line in lines:
@@ -96,19 +98,19 @@ def read_matrix_market(name: str, lines: Lines, directed: bool | None) -> Networ
         if weight is None and not ends_given and fields[-1].lower() == "nan":
             weight = np.nan
         if len(fields) != ends_given + weight_given or len(places) != ends_given or weight is None:
-            raise expected(name, number, ", then ".join(wanted), line)
+            raise line_error(file, number, ", then ".join(wanted), line)
         ends.extend(places)
         weights.append(weight)
     if len(weights) != count:
-        raise InputError(f"{name}: expected the {count:,} entries that its size line gives, found {len(weights):,}")
+        raise InputError(f"{file}: expected the {count:,} entries that its size line gives, found {len(weights):,}")
 
     values = np.asarray(weights)
     if not ends_given:
         if not symmetric:
-            return _from_cells(name, values.reshape(side, side).T, 1, directed)
+            return _from_cells(file, values.reshape(side, side).T, 1, directed)
         matrix, upper = np.empty((side, side)), np.triu_indices(side)
         matrix[upper] = matrix.T[upper] = values
-        return _from_cells(name, matrix, 1, directed)
+        return _from_cells(file, matrix, 1, directed)
     pairs = np.asarray(ends).reshape(-1, 2)
     if symmetric and directed:  # each entry stands for its mirror image too
         apart = pairs[:, 0] != pairs[:, 1]

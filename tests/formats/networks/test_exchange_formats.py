@@ -1,26 +1,15 @@
-"""Reading the formats of graph mining, with labels and patterns."""
+"""Reading t/v/e files, adjacency lists, GraphML and BioGRID."""
 
 import gzip
 import logging
-from functools import partial
 
-import numpy as np
 import pytest
-from support.commands import run
-from support.network_samples import EDGE, RECORD, TAB3, edges, graphml, nodes, read_saved
+from support.network_samples import EDGE, RECORD, TAB3, edges, graphml, nodes
 
 from pygpu.errors import InputError, UsageError
-from pygpu.formats.networks import text as network_text
-from pygpu.formats.networks.edge_lists import tables
-from pygpu.graph import read_patterns
 
 PAIR = '<node id="a"/><node id="b"/>'
 WEIGHED = '<edge source="a" target="b"><data key="{}">{}</data></edge>'
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +24,7 @@ def read(tmp_path):
         "# t 1\nv 0 kinase\nv 1 kinase\nv 2 ligand\ne 0 1\ne 2 1\n",
     ],
 )
-def test_records_in_each_dialect(read, content):
+def test_tve_in_each_dialect(read, content):
     network = read(content)
     assert (network.names, network.labels) == (list("012"), ["kinase", "kinase", "ligand"])
     assert edges(network) == [("0", "1", 1), ("2", "1", 1)]
@@ -50,12 +39,12 @@ def test_an_edges_fourth_field_is_told_of_once(read, caplog):
     assert caplog.text.count("a weight or label, is ignored") == 1
 
 
-def test_a_records_vertices_may_have_names(read):
+def test_tve_vertices_may_have_names(read):
     assert edges(read("v 1 5\nv 2 5\ne 1 2\n")) == [("1", "2", 1)]
     assert edges(read("t # 0\nv A kinase\nv B ligase\ne A B\n")) == [("A", "B", 1)]
 
 
-def test_vertices_named_t_v_and_e_make_no_record(read):
+def test_vertices_named_t_v_and_e_make_no_tve_file(read):
     assert edges(read("t 1 5\ne v 2\nv t 3\n")) == [("t", "1", 5), ("e", "v", 2), ("v", "t", 3)]
 
 
@@ -128,85 +117,12 @@ def test_biogrid(read, caplog, content):
         read(RECORD, physical=True)
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        "gene\tclass\n2\tG protein\n0\tx\n1\n",
-        '\ufeff# c\r\n0,x\r\n2,"G protein"\r\n0,x',
-        ",gene,class\n0,2,G protein\n1,0,x\n2,1,\n",
-        '"gene" "class"\n"1" 2 "G protein"\n"2" 0 "x"\n',
-        '"","x"\n"2","G protein"\n"0","x"\n',
-    ],
-)
-def test_labels_from_a_file(read, tmp_path, caplog, table):
-    (path := tmp_path / "labels").write_bytes(table.encode())
-    for content in "0 1\n2 0\n", RECORD, graphml([], '<node id="2"/><node id="1"/><node id="0"/>'):
-        assert read(content, labels=path).labels == ["x", "unlabelled", "G protein"]
-    assert "no label for 1 vertex" in caplog.text
-    assert read_patterns(tmp_path / "network.txt", labels=path)[0][1].labels[0] == "x"
-
-
 @pytest.mark.parametrize("separator", ["\t", ",", ";"])
 def test_biogrid_as_r_saves_it(read, separator):
     titles, *rows = (line.split("\t") for line in TAB3.replace('"', '""').splitlines())
     titles = [title.replace("#", "X.").replace(" ", ".") for title in titles]
     content = "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in (titles, *rows))
     assert edges(read(content)) == edges(read(TAB3))
-
-
-def test_labels_and_names_that_differ_only_in_case_draw_a_warning(read, tmp_path, caplog):
-    (path := tmp_path / "labels").write_text("0,kinase\n1,Kinase\n2,kinase\n")
-    assert read(RECORD, labels=path).labels == ["kinase", "Kinase", "kinase"]
-    assert "'Kinase' and 'kinase' differ only in case" in caplog.text
-    assert read("TP53 MDM2\nMDM2 Tp53\n").names == ["MDM2", "TP53", "Tp53"]
-    assert "names such as 'TP53' and 'Tp53' differ only in case" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        ("0 x\n1 y\n0 z\n", "line 3: '0' has the label 'z' here"),
-        ("0,x,y\n", "line 1: expected two"),
-        ("A x", "none"),
-        ("0 x\n1 G protein\n2 y\n", "line 2: expected two"),
-        ("0,x\n,y\n", "line 2: expected two"),
-    ],
-)
-def test_bad_labels(read, tmp_path, table, message):
-    (tmp_path / "labels.txt").write_text(table)
-    with pytest.raises(InputError, match=f"labels.txt.*{message}"):
-        read(RECORD, labels=tmp_path / "labels.txt")
-
-
-@pytest.mark.parametrize(
-    ("content", "options"),
-    [
-        ("a b {}\nb c {'weight': 3, 'kind': 'x'}\n", {}),
-        ("a\tb\t\t\nb\tc\tNA\tseen twice\n", {}),
-        ("from,to,score,evidence\na,b,0.9,\nb,c,,text\n", {}),
-        ("a b binds\nb c binds to it\n", {"columns": [1, 2]}),
-    ],
-)
-def test_further_columns_are_ignored_without_weights(read, content, options):
-    assert edges(read(content, unweighted=True, **options)) == [("a", "b", 1), ("b", "c", 1)]
-
-
-@pytest.mark.parametrize("separator", ["\t", ",", " "])
-@pytest.mark.parametrize("odd", ["1 2 3", "007 7 1", "x 0 1", "5 999999999 2", "5 4294967301 2", "1 2 -3", "1  2 3"])
-def test_numbers_are_read_as_other_names_are(read, monkeypatch, separator, odd):
-    lines = [" ".join(map(str, row)) for row in np.random.default_rng(1).integers(0, 30, (60, 3))]
-    text = "\n".join([*lines[:40], odd, *lines[40:]]).replace(" ", separator)
-
-    def outcome():
-        try:
-            return (network := read(text)).names, edges(network)
-        except InputError as error:
-            return str(error)
-
-    monkeypatch.setattr(network_text, "BLOCK_CHARACTERS", 50)
-    quick = outcome()
-    monkeypatch.setattr(tables, "_plain_numbers", lambda *_: None)
-    assert quick == outcome()
 
 
 @pytest.mark.parametrize(
@@ -258,33 +174,3 @@ def test_numbers_are_read_as_other_names_are(read, monkeypatch, separator, odd):
 def test_bad_files_are_refused_by_line(read, content, options, message):
     with pytest.raises(InputError, match=f"network.txt.*{message}"):
         read(content, **options)
-
-
-def test_patterns_are_named_by_file_and_title(tmp_path):
-    files = {
-        "q10.sif.gz": gzip.compress(b"a pp b c\n"),
-        "q2.tsv": b"x\ty\tbinds\n",
-        "r.graph": RECORD.encode() * 2,
-        "s.lg": b"t # loop\nv 0 a\ne 0 0\nt # dot\nv 0 b\n",
-        ".DS_Store": b"\0",
-    }
-    for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
-    patterns = read_patterns(tmp_path, directed=True)
-    sizes = [(name, len(pattern.names), len(pattern.sources)) for name, pattern in patterns]
-    assert sizes == [("q2", 2, 1), ("q10", 3, 2), ("r:1", 3, 2), ("r:2", 3, 2), ("s:loop", 1, 1), ("s:dot", 1, 0)]
-    assert all(pattern.directed for _, pattern in patterns)
-    (tmp_path / "q2.csv").write_text("x,y\n")
-    with pytest.raises(InputError, match="two patterns would have the name 'q2'"):
-        read_patterns(tmp_path)
-    (tmp_path / "none").mkdir()
-    with pytest.raises(InputError, match="empty folder"):
-        read_patterns(tmp_path / "none")
-
-
-def test_real_patterns_have_the_names_of_their_answers(real_graphs, tmp_path):
-    run("tar", "-xf", real_graphs / "HPRD.queries.tar.gz", "-C", tmp_path)
-    answers = gzip.decompress((real_graphs / "HPRD.expected.txt.gz").read_bytes()).decode().split()
-    patterns = dict(read_patterns(tmp_path / "query_graph"))
-    assert patterns.keys() == {answer.split(":")[0] for answer in answers}
-    assert {len(pattern.labels) for pattern in patterns.values()} == {16}

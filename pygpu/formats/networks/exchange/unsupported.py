@@ -1,4 +1,4 @@
-"""Recognise formats of networks that are not read, since their lines could pass for edges."""
+"""Refuse GML, Pajek, JSON, DOT and LGL, which are not read, but whose lines could pass for edges."""
 
 import re
 from collections.abc import Sequence
@@ -25,12 +25,12 @@ def _looks_like_lgl(lines: Sequence[str]) -> bool:
     return unlike_edges or bool(set(heads) & {row[1] for row in rows})
 
 
-def check_not_foreign(name: str, suffix: str, lines: Sequence[str]) -> None:
-    """`lines` are the file's first that are not blank."""
+def refuse_unsupported(file: str, suffix: str, lines: Sequence[str]) -> None:
+    """`lines` are the file's first lines that are not blank."""
     start = "\n".join(line for line in lines if not line.startswith(("#", "%", "//"))).lstrip()
     found = next((format for format, pattern in _STARTS.items() if pattern.match(start)), None)
     if found := found or ("LGL" if suffix == ".lgl" or _looks_like_lgl(lines) else None):
         raise InputError(
-            f"{name}: expected a network in a format that pygpu reads, found {found}. Save it as GraphML or as a list "
+            f"{file}: expected a network in a format that pygpu reads, found {found}. Save it as GraphML or as a list "
             "of edges. If it is a list, give --format edges"
         )

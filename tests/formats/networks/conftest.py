@@ -1,0 +1,9 @@
+from functools import partial
+
+import pytest
+from support.network_samples import read_saved
+
+
+@pytest.fixture
+def read(tmp_path):
+    return partial(read_saved, tmp_path)
