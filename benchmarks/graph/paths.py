@@ -16,7 +16,7 @@ from scipy.sparse import csgraph, csr_array
 from benchmarks.support.timing import median_time
 from pygpu.graph import Network, ShortestPaths
 from pygpu.graph.paths.arcs import Arcs, from_network
-from pygpu.graph.paths.floyd_warshall import close
+from pygpu.graph.paths.floyd_warshall import blocked_floyd_warshall
 from pygpu.graph.paths.matrix import new_matrix
 from pygpu.graph.paths.solution import put_arcs
 from pygpu.graph.paths.weights import to_units
@@ -51,11 +51,11 @@ def device_seconds(backend: Backend, network: Network, bits: int) -> float:
 
     def distances_from(rows: Any) -> Any:
         cells = backend.to_host(matrix.cells.reshape(matrix.side, -1)[backend.to_device(rows), :count])
-        return np.where(cells == matrix.far, np.inf, cells)
+        return np.where(cells == matrix.infinity, np.inf, cells)
 
     backend.wait()
     started = time.perf_counter()
-    close(backend, matrix, graph.symmetric)
+    blocked_floyd_warshall(backend, matrix, graph.symmetric)
     backend.wait()
     taken = time.perf_counter() - started
     check(network, distances_from)

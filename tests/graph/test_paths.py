@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import NegativeCycleError, Network, ShortestPaths, read_network
 from pygpu.graph.paths import floyd_warshall, solution
-from pygpu.graph.paths.solver import Planner
+from pygpu.graph.paths.solver import PathSolver
 from pygpu.runtime.host_memory import host_memory
 
 
@@ -48,7 +48,7 @@ def named(edges, directed=True):
 
 
 def bits(paths):
-    return paths._planner.solution.matrix.bits
+    return paths._solver.solution.matrix.bits
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -58,7 +58,7 @@ def test_distances_are_scipys(device, vertices, high, width, directed):
     network = random_network(vertices, vertices, 2, 0, high, directed)
     paths = ShortestPaths(network, device=device)
     assert np.array_equal(paths.distances(), by_scipy(network))
-    assert bits(paths) == width or (vertices, width) == (1, 16) or not getattr(paths._planner.backend, "dpx", True)
+    assert bits(paths) == width or (vertices, width) == (1, 16) or not getattr(paths._solver.backend, "dpx", True)
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -76,7 +76,7 @@ def test_without_dpx(high):
     from pygpu.runtime.backends.cuda import CudaBackend
 
     network, everything = random_network(2, 700, 2, 0, high), np.arange(700)
-    (rows,) = Planner(CudaBackend(1, dpx=False), network, None).rows(everything, everything)
+    (rows,) = PathSolver(CudaBackend(1, dpx=False), network, None).rows(everything, everything)
     assert np.array_equal(rows.get(), by_scipy(network).ravel())
 
 
@@ -230,7 +230,7 @@ def test_replanning_equals_starting_afresh(device, directed):
 def test_a_few_lighter_edges_are_mended_without_a_whole_solve(device, monkeypatch):
     ring = Network(range(600), np.arange(600), np.roll(np.arange(600), -1), np.full(600, 9))
     paths = ShortestPaths(ring, device=device)
-    monkeypatch.delattr(solution, "close")
+    monkeypatch.delattr(solution, "blocked_floyd_warshall")
     paths.replan({(128, 127): 1, (5, 6): 0})
     ring.weights[[127, 5]] = 1, 0
     assert np.array_equal(paths.distances(), by_scipy(ring))

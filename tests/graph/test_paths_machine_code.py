@@ -1,11 +1,11 @@
-"""The products use DPX on Hopper, and the path of older cards uses none even there."""
+"""The min-plus products use DPX on Hopper, and the path of older cards uses none even there."""
 
 import re
 
 import pytest
 from support.machine_code import machine_listing
 
-from pygpu.graph.paths.products import product16, product32
+from pygpu.graph.paths.min_plus_product import product16, product32
 
 PRODUCTS = pytest.mark.parametrize(("kernel", "kind"), [(product16, "U16x2"), (product32, "U32")], ids=["16", "32"])
 

@@ -11,9 +11,9 @@ import numpy as np
 from pygpu.errors import InputError, UsageError, counted, writing
 from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import check_plain_outputs, outputs_together
-from pygpu.graph.paths.arcs import Vertices
-from pygpu.graph.paths.solution import check_room
-from pygpu.graph.paths.solver import Planner
+from pygpu.graph.paths.arcs import VertexNames
+from pygpu.graph.paths.solution import check_matrix_fits
+from pygpu.graph.paths.solver import PathSolver
 from pygpu.graph.paths.tables import write_closeness, write_npy, write_pairs
 from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 class PathsSummary:
     vertices: int
     edges: int  # without loops and repeats
-    connected_pairs: int  # ordered, and of two vertices
+    connected_pairs: int  # ordered pairs of different vertices that have a route
     decimals: int
 
 
@@ -45,9 +45,9 @@ def _is_npy(output: str | PathLike[str] | None) -> bool:
     return output is not None and Path(output).suffix.lower() == ".npy"
 
 
-def _count_edges(network: Network, planner: Planner) -> int:
-    """Say what became of loops and repeats."""
-    keys, loops = planner.graph.keys, np.count_nonzero(np.equal(network.sources, network.targets))
+def _count_edges(network: Network, solver: PathSolver) -> int:
+    """Return the number of edges without loops and repeats, and log how many of those were left out."""
+    keys, loops = solver.graph.keys, np.count_nonzero(np.equal(network.sources, network.targets))
     edges = int((keys % (len(network.names) + 1) != 0).sum()) // (1 if network.directed else 2)
     if loops:
         logger.info("leaving out %s, as no route takes one", counted(loops, "loop"))
@@ -80,23 +80,23 @@ def write_paths(
     if closeness is not None and np.less(network.weights, 0).any():
         raise InputError("--closeness has no meaning with negative weights")
     with open_backend(device, threads) as backend, outputs_together() as open_one:
-        check_room(backend, len(network.names), 0)
-        rows, columns = map(Vertices(network.names).numbers, (sources, targets))
+        check_matrix_fits(backend, len(network.names), 0)
+        rows, columns = map(VertexNames(network.names).numbers, (sources, targets))
         distance_file = open_one(output) if output is not None or closeness is None else None
         closeness_file = None if closeness is None else open_one(closeness)
-        planner = Planner(backend, network, decimals, progress)
-        edges, advance = _count_edges(network, planner), counter(progress, "writing", len(rows))
+        solver = PathSolver(backend, network, decimals, progress)
+        edges, advance = _count_edges(network, solver), counter(progress, "writing", len(rows))
         logger.info(
-            "distances are held in %s bits, with %s", planner.solution.matrix.bits, counted(planner.decimals, "decimal")
+            "distances are held in %s bits, with %s", solver.solution.matrix.bits, counted(solver.decimals, "decimal")
         )
         if distance_file:
             with writing(output or "standard output"):
                 if _is_npy(output):
-                    write_npy(distance_file, planner, rows, columns, advance)
+                    write_npy(distance_file, solver, rows, columns, advance)
                 else:
-                    write_pairs(distance_file, planner, rows, columns, routes, advance)
+                    write_pairs(distance_file, solver, rows, columns, routes, advance)
                 distance_file.flush()
         if closeness_file:
-            write_closeness(closeness_file, planner)
+            write_closeness(closeness_file, solver)
         count = len(network.names)
-        return PathsSummary(count, edges, int(planner.solution.survey.reached.sum()) - count, planner.decimals)
+        return PathsSummary(count, edges, int(solver.solution.totals.reached.sum()) - count, solver.decimals)

@@ -1,4 +1,8 @@
-"""A network on the device: arcs, which lead one way and have no repeats."""
+"""A weighted network on the device, as arcs in compressed sparse rows (CSR).
+
+An arc is a directed edge, so an undirected edge gives two. Parallel edges become one arc, with the least of their
+weights. An infinite weight closes an arc: no route takes it, but it keeps its place, so that new weights can open it.
+"""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,20 +22,24 @@ _MAGNITUDE, _INFINITY = (1 << 63) - 1, 0x7FF << 52  # in the bits of a 64-bit fl
 
 
 class Arcs(NamedTuple):
-    """What kernels take."""
+    """A graph as the kernels take it, with integer weights."""
 
-    keys: Int64s  # source x vertices + target, rising
-    starts: Int64s  # each source's first arc, and then the number of arcs
-    weights: Int64s  # in units of the last decimal
+    keys: Int64s  # source * vertices + target, ascending
+    starts: Int64s  # the CSR offsets: each source's first arc, and then the number of arcs
+    weights: Int64s  # fixed-point, in units of the last decimal place
     vertices: int
 
 
-class _Repeats(NamedTuple):
-    edges: Int64s  # the network's, arc after arc
-    firsts: Int64s  # where each arc's start among those, and then their number
+class _ParallelEdges(NamedTuple):
+    """Arc a stands for the network's edges numbered edges[firsts[a] : firsts[a + 1]]."""
+
+    edges: Int64s
+    firsts: Int64s
 
 
-class Vertices:
+class VertexNames:
+    """Converts between the vertices' names and their numbers. Names are compared as text."""
+
     def __init__(self, names: Sequence[Hashable]) -> None:
         self.names, self._numbers = names, {str(name): number for number, name in enumerate(names)}
         for number, name in enumerate(map(str, names)):
@@ -44,37 +52,43 @@ class Vertices:
         return self._numbers[str(name)]
 
     def numbers(self, names: Sequence[Hashable] | None) -> Int64s:
-        """None stands for all."""
+        """Return the numbers of these vertices, or of all if `names` is None."""
         if names is None:
             return np.arange(len(self.names))
         check_ordered("names", names)
         return np.array([self.number(name) for name in names], np.int64)
 
     def edge(self, key: int) -> str:
+        """Describe the arc with this key, for a message."""
         return "the edge from {} to {}".format(*(self.names[end] for end in divmod(key, len(self.names))))
 
 
 @dataclass(frozen=True)
-class Graph:
-    vertices: Vertices
+class WeightedGraph:
+    """The arcs with their weights as the user gave them. `keys` and `starts` are those of `Arcs`."""
+
+    vertices: VertexNames
     keys: Int64s
     starts: Int64s
-    given: NDArray[np.floating[Any]]  # each arc's weight: the least of its edges', and infinite if it is closed
+    float_weights: NDArray[np.floating[Any]]  # by arc: the least of its edges' weights; infinite if it is closed
     symmetric: bool
-    edges: int | None  # of the network, or None for a matrix
-    repeats: _Repeats | None  # or None, if the edges are the arcs
+    edges: int | None  # how many the network has, or None for a matrix
+    repeats: _ParallelEdges | None  # None if the edges are already the arcs, in order
 
 
 @kernel()
-def _lightest(arc: int, repeats: _Repeats, floats: Int64s, chosen: Int64s) -> None:
-    """Choose an arc's lightest edge, or one of NaN, by the weights' bits. CuPy's `minimum.at` rounds to 24 of them."""
+def _choose_lightest(arc: int, repeats: _ParallelEdges, weight_bits: Int64s, chosen: Int64s) -> None:
+    """Choose the lightest of an arc's parallel edges, and among equals the first. A NaN counts as lightest of all.
+
+    The weights are compared by their 64 bits, since CuPy's `minimum.at` would round them to single precision.
+    """
     least = _MAGNITUDE
-    for place in range(repeats.firsts[arc], repeats.firsts[arc + 1]):
-        bits = floats[repeats.edges[place]]
-        size = bits & _MAGNITUDE
-        rank = -size if bits < 0 or size > _INFINITY else size
-        if rank < least:
-            least, chosen[arc] = rank, repeats.edges[place]
+    for index in range(repeats.firsts[arc], repeats.firsts[arc + 1]):
+        bits = weight_bits[repeats.edges[index]]
+        magnitude = bits & _MAGNITUDE
+        key = -magnitude if bits < 0 or magnitude > _INFINITY else magnitude
+        if key < least:
+            least, chosen[arc] = key, repeats.edges[index]
 
 
 def as_numbers(values: ArrayLike) -> NDArray[Any]:
@@ -87,22 +101,24 @@ def as_numbers(values: ArrayLike) -> NDArray[Any]:
 
 
 def _as_floats(values: NDArray[Any]) -> NDArray[Any]:
-    """Single precision stays so, since it tells which decimals were meant."""
+    """Convert to double precision, except from single: a float32's own precision tells which decimals were meant."""
     return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
 
 
-def _starts(backend: Backend, keys: Int64s, vertices: int) -> Int64s:
+def _row_starts(backend: Backend, keys: Int64s, vertices: int) -> Int64s:
     return backend.xp.searchsorted(keys, backend.xp.arange(0, vertices * (vertices + 1), vertices))
 
 
-def from_matrix(backend: Backend, vertices: Vertices, matrix: NDArray[Any]) -> Graph:
+def from_matrix(backend: Backend, vertices: VertexNames, matrix: NDArray[Any]) -> WeightedGraph:
     cells, side = backend.to_device(matrix.ravel()), len(matrix)
     keys, square = backend.where(is_edge(cells)), cells.reshape(side, side)
     symmetric = bool((square == square.T).all())
-    return Graph(vertices, keys, _starts(backend, keys, side), _as_floats(cells[keys]), symmetric, None, None)
+    return WeightedGraph(
+        vertices, keys, _row_starts(backend, keys, side), _as_floats(cells[keys]), symmetric, None, None
+    )
 
 
-def from_network(backend: Backend, network: Network) -> Graph:
+def from_network(backend: Backend, network: Network) -> WeightedGraph:
     count, xp = len(network.names), backend.xp
     if not count:
         raise InputError("the network has no vertices")
@@ -116,15 +132,15 @@ def from_network(backend: Backend, network: Network) -> Graph:
         order = backend.order(keys)
         keys, flags = keys[order], xp.ones(len(keys) + 1, np.bool_)
         flags[1:-1] = keys[1:] != keys[:-1]
-        repeats = _Repeats(order % edges, backend.where(flags))
+        repeats = _ParallelEdges(order % edges, backend.where(flags))
         keys = keys[repeats.firsts[:-1]]
-    vertices, starts = Vertices(network.names), _starts(backend, keys, count)
-    graph = Graph(vertices, keys, starts, xp.empty(0), not network.directed, edges, repeats)
+    vertices, starts = VertexNames(network.names), _row_starts(backend, keys, count)
+    graph = WeightedGraph(vertices, keys, starts, xp.empty(0), not network.directed, edges, repeats)
     return with_weights(backend, graph, as_numbers(network.weights))
 
 
-def with_weights(backend: Backend, graph: Graph, weights: NDArray[Any]) -> Graph:
-    """Take one for each of the network's edges."""
+def with_weights(backend: Backend, graph: WeightedGraph, weights: NDArray[Any]) -> WeightedGraph:
+    """Return the graph with new weights, given one for each of the network's edges."""
     if weights.shape != (graph.edges,):
         raise InputError(
             f"expected a weight for each of {graph.edges:,} edges, found an array of shape {weights.shape}"
@@ -134,16 +150,18 @@ def with_weights(backend: Backend, graph: Graph, weights: NDArray[Any]) -> Graph
         given = given.copy()  # the caller may write to theirs
     else:
         chosen = backend.empty(len(graph.keys), np.int64)
-        _lightest(backend, len(chosen), graph.repeats, given.astype(np.float64, copy=False).view(np.int64), chosen)
+        _choose_lightest(
+            backend, len(chosen), graph.repeats, given.astype(np.float64, copy=False).view(np.int64), chosen
+        )
         given = given[chosen]
     if (unknown := backend.xp.isnan(given)).any():
         edge = graph.vertices.edge(int(graph.keys[int(unknown.argmax())]))
         raise InputError(f"{edge} weighs NaN. To close an edge, give it infinity")
-    return replace(graph, given=given)
+    return replace(graph, float_weights=given)
 
 
-def with_changes(backend: Backend, graph: Graph, changes: Mapping[Any, float]) -> Graph:
-    """Take the weights of some edges, by their ends' names."""
+def with_changes(backend: Backend, graph: WeightedGraph, changes: Mapping[Any, float]) -> WeightedGraph:
+    """Return the graph with some of its weights changed. `changes` maps (source, target), by name, to a weight."""
     count, both_ways = len(graph.vertices.names), graph.symmetric and graph.edges is not None
     by_key: dict[int, float] = {}
     for ends, weight in zip(changes, as_numbers(list(changes.values())).tolist(), strict=True):
@@ -158,6 +176,6 @@ def with_changes(backend: Backend, graph: Graph, changes: Mapping[Any, float]) -
     if (missing := backend.xp.searchsorted(graph.keys, keys + 1) == places).any():
         edge = graph.vertices.edge(int(keys[missing][0]))
         raise InputError(f"the network lacks {edge}. To open an edge later, list it with an infinite weight")
-    given = graph.given.astype(np.float64)
+    given = graph.float_weights.astype(np.float64)
     given[places] = backend.to_device(np.array(list(by_key.values()), np.float64))
-    return replace(graph, given=given, symmetric=both_ways)
+    return replace(graph, float_weights=given, symmetric=both_ways)

@@ -1,7 +1,8 @@
-"""Bellman-Ford, for what precedes the cubic work: negative weights, and a first idea of how long routes are.
+"""Bellman-Ford, which runs before Floyd-Warshall: for Johnson's reweighting, and to estimate the longest distance.
 
-Give each vertex a height: the length of the shortest walk that starts there, which is 0 or less. An arc's weight plus
-its target's height minus its source's is never negative, and keeps the same routes shortest (Johnson, 1977).
+Johnson's reweighting (1977) removes negative weights. A vertex's potential is the length of the shortest walk that
+starts there, which is 0 or less. An arc's weight plus its target's potential minus its source's is never negative, and
+the same routes are shortest by those weights.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -10,13 +11,13 @@ from decimal import Decimal
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.graph.paths.arcs import Arcs, Graph
-from pygpu.graph.paths.weights import CLOSED
+from pygpu.graph.paths.arcs import Arcs, WeightedGraph
+from pygpu.graph.paths.weights import INFINITE
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max, thread_rank
 from pygpu.runtime.kernels import Int64s, kernel
 
-_MOST_PROBING = 1024  # rounds
+_MOST_PROBE_ROUNDS = 1024
 
 
 class NegativeCycleError(InputError):
@@ -28,39 +29,45 @@ class NegativeCycleError(InputError):
 
 
 @kernel(grain=256, subwarp=32)
-def _descend(vertex: int, arcs: Arcs, old: Int64s, new: Int64s, ways: Int64s) -> None:
-    """Take the arc that lowers a vertex most, and among equals the first."""
-    best, way = old[vertex], CLOSED
+def _relax_arcs(vertex: int, arcs: Arcs, old: Int64s, new: Int64s, next_arcs: Int64s) -> None:
+    """One round of Bellman-Ford for one vertex: new[vertex] = min(old[vertex], weight + old[target]) over its arcs.
+
+    If that is lower than before, next_arcs[vertex] becomes the arc that gave it, and among equals the first.
+    """
+    best, next_arc = old[vertex], INFINITE
     for arc in strided_range(arcs.starts[vertex], arcs.starts[vertex + 1]):
-        beyond = old[arcs.keys[arc] - vertex * arcs.vertices]
-        if max(arcs.weights[arc], beyond) < CLOSED and arcs.weights[arc] + beyond < best:
-            best, way = arcs.weights[arc] + beyond, arc
+        onward = old[arcs.keys[arc] - vertex * arcs.vertices]
+        if max(arcs.weights[arc], onward) < INFINITE and arcs.weights[arc] + onward < best:
+            best, next_arc = arcs.weights[arc] + onward, arc
     least = -subwarp_max(-best)
-    way = -subwarp_max(-way if best == least else -CLOSED)
+    next_arc = -subwarp_max(-next_arc if best == least else -INFINITE)
     if thread_rank() == 0:
         new[vertex] = least
-        if way < CLOSED:
-            ways[vertex] = way
+        if next_arc < INFINITE:
+            next_arcs[vertex] = next_arc
 
 
-def _rounds(backend: Backend, arcs: Arcs, heights: Int64s, ways: Int64s) -> Iterator[int]:
-    """Lower the heights in place, and yield the number of each round that changed one."""
+def _rounds(backend: Backend, arcs: Arcs, distances: Int64s, next_arcs: Int64s) -> Iterator[int]:
+    """Run Bellman-Ford on `distances`, in place. Yield the number, from 1, of each round that changed any."""
     for number in range(1, arcs.vertices + 1):
-        old = heights.copy()
-        _descend(backend, arcs.vertices, arcs, old, heights, ways)
-        if (old == heights).all():
+        old = distances.copy()
+        _relax_arcs(backend, arcs.vertices, arcs, old, distances, next_arcs)
+        if (old == distances).all():
             return
         yield number
 
 
-def _cycle(backend: Backend, arcs: Arcs, ways: Int64s) -> list[int]:
-    """Return the arcs of a cycle among those that lowered their sources last, from its first vertex. It is negative."""
-    count, taken = arcs.vertices, backend.to_host(ways)
-    targets = backend.to_host(arcs.keys[backend.xp.maximum(ways, 0)]) % count
-    following = far = np.append(np.where(taken < 0, count, targets), count)
+def _negative_cycle(backend: Backend, arcs: Arcs, next_arcs: Int64s) -> list[int]:
+    """Return the arcs of a cycle in `next_arcs`, starting at its lowest vertex, or [] if there is none.
+
+    Any such cycle is negative. Pointer jumping takes each vertex onto a cycle, or else to an extra vertex, `count`.
+    """
+    count, taken = arcs.vertices, backend.to_host(next_arcs)
+    targets = backend.to_host(arcs.keys[backend.xp.maximum(next_arcs, 0)]) % count
+    following = jumps = np.append(np.where(taken < 0, count, targets), count)
     for _ in range(count.bit_length()):
-        far = far[far]
-    if (vertex := int(far.min())) == count:
+        jumps = jumps[jumps]
+    if (vertex := int(jumps.min())) == count:
         return []
     cycle = [vertex]
     while (vertex := int(following[vertex])) != cycle[0]:
@@ -68,15 +75,15 @@ def _cycle(backend: Backend, arcs: Arcs, ways: Int64s) -> list[int]:
     return taken[cycle].tolist()
 
 
-def level(backend: Backend, graph: Graph, arcs: Arcs, decimals: int) -> tuple[Arcs, Int64s]:
-    """Return arcs with no negative weight, and the heights. Refuse a negative cycle."""
+def reweight(backend: Backend, graph: WeightedGraph, arcs: Arcs, decimals: int) -> tuple[Arcs, Int64s]:
+    """Return the arcs reweighted so that none is negative, and the potentials. Refuse a negative cycle."""
     xp, count = backend.xp, arcs.vertices
-    heights = backend.zeros(count, np.int64)
+    potentials = backend.zeros(count, np.int64)
     if not (arcs.weights < 0).any():
-        return arcs, heights
-    ways = xp.full(count, -1, np.int64)
-    for number in _rounds(backend, arcs, heights, ways):
-        if (number.bit_count() == 1 or number == count) and (cycle := _cycle(backend, arcs, ways)):
+        return arcs, potentials
+    next_arcs = xp.full(count, -1, np.int64)
+    for number in _rounds(backend, arcs, potentials, next_arcs):
+        if (number.bit_count() == 1 or number == count) and (cycle := _negative_cycle(backend, arcs, next_arcs)):
             places = backend.to_device(np.array([*cycle, cycle[0]]))
             names = [graph.vertices.names[key // count] for key in arcs.keys[places].tolist()]
             length = Decimal(int(arcs.weights[places[1:]].sum())).scaleb(-decimals)
@@ -85,14 +92,14 @@ def level(backend: Backend, graph: Graph, arcs: Arcs, decimals: int) -> tuple[Ar
             raise NegativeCycleError(
                 f"a negative cycle of length {length:f} leaves no shortest paths: {route}{advice}", names
             )
-    weights = arcs.weights + heights[arcs.keys % count] - heights[arcs.keys // count]
-    return arcs._replace(weights=xp.where(arcs.weights == CLOSED, arcs.weights, weights)), heights
+    weights = arcs.weights + potentials[arcs.keys % count] - potentials[arcs.keys // count]
+    return arcs._replace(weights=xp.where(arcs.weights == INFINITE, arcs.weights, weights)), potentials
 
 
-def some_long_distance(backend: Backend, arcs: Arcs) -> int:
-    """Return the longest distance to the vertex with most arcs, or 0 if that takes too long to find."""
-    distances = backend.xp.full(arcs.vertices, CLOSED, np.int64)
+def diameter_lower_bound(backend: Backend, arcs: Arcs) -> int:
+    """Return the longest distance to the vertex with the most arcs, or 0 if that takes too many rounds to find."""
+    distances = backend.xp.full(arcs.vertices, INFINITE, np.int64)
     distances[int(backend.xp.diff(arcs.starts).argmax())] = 0
-    if _MOST_PROBING in _rounds(backend, arcs, distances, backend.empty(arcs.vertices, np.int64)):
+    if _MOST_PROBE_ROUNDS in _rounds(backend, arcs, distances, backend.empty(arcs.vertices, np.int64)):
         return 0
-    return int(distances[distances < CLOSED].max())
+    return int(distances[distances < INFINITE].max())

@@ -1,26 +1,30 @@
-"""Blocked Floyd-Warshall, on distances that are not negative.
+"""Blocked Floyd-Warshall (Venkataraman, Sahni and Mukhopadhyaya, 2003), for weights that are not negative.
 
-A round closes its pivots' own square, extends their rows through that square, and then every other row through theirs.
-Cells only fall, so each ends as the lesser of its true distance and `far`.
+A round takes a block of pivots through three phases. It solves their own square on the diagonal, relaxes their rows
+through that square, and then relaxes every other row through theirs. Cells only decrease, so each ends as the lesser of
+its true distance and `matrix.infinity`.
 """
 
 from collections.abc import Callable, Iterable
 
-from pygpu.graph.paths.diagonal import close_tile
-from pygpu.graph.paths.matrix import TILE, Matrix, get_cell, set_cell
-from pygpu.graph.paths.products import multiply
+from pygpu.graph.paths.diagonal_tile import solve_diagonal_tile
+from pygpu.graph.paths.matrix import TILE, DistanceMatrix, get_cell, set_cell
+from pygpu.graph.paths.min_plus_product import min_plus_product
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import kernel
 
-DEEP_ROUND = 4 * TILE  # pivots for each pass over a large matrix
+DEEP_ROUND = 4 * TILE  # pivots in a round on a large matrix, which then needs fewer passes over memory
 LARGE = 4096  # vertices
 _PATCH = 16
 
 
 @kernel(grain=256, subwarp=32)
-def _mirror(patch: int, matrix: Matrix, top: int) -> None:
-    """Give each cell of some rows, and its mirror image, the lesser of the two. A patch spans few cache lines."""
+def _symmetrise(patch: int, matrix: DistanceMatrix, top: int) -> None:
+    """Set d[i][j] and d[j][i] to the lesser of the two, for the rows i from `top` on.
+
+    An item is a square patch of cells, so that both it and its transpose span few cache lines.
+    """
     down, across = divmod(patch, matrix.side // _PATCH)
     for cell in strided_range(0, _PATCH * _PATCH):
         row, column = top + down * _PATCH + cell // _PATCH, across * _PATCH + cell % _PATCH
@@ -29,34 +33,43 @@ def _mirror(patch: int, matrix: Matrix, top: int) -> None:
         set_cell(matrix, column, row, least)
 
 
-def _round(backend: Backend, matrix: Matrix, square: range, pivots: range, upper_only: bool) -> None:
+def _round(backend: Backend, matrix: DistanceMatrix, square: range, pivots: range, upper_only: bool) -> None:
+    """Relax the cells whose row and column are in `square` through the pivots. Several tiles of pivots recurse."""
     if len(pivots) == TILE:
-        close_tile(backend, matrix, pivots.start)
+        solve_diagonal_tile(backend, matrix, pivots.start)
     else:
         for first in pivots[::TILE]:
             _round(backend, matrix, pivots, range(first, first + TILE), False)
     if square != pivots:
-        multiply(backend, matrix, pivots, square, pivots, False)
-        multiply(backend, matrix, square, square, pivots, upper_only)
+        min_plus_product(backend, matrix, pivots, square, pivots, False)
+        min_plus_product(backend, matrix, square, square, pivots, upper_only)
 
 
-def close(backend: Backend, matrix: Matrix, symmetric: bool, advance: Callable[[int], None] | None = None) -> None:
-    """Turn edges into distances. Of a large symmetric matrix only half is worked out. `advance` hears of pivots."""
+def blocked_floyd_warshall(
+    backend: Backend, matrix: DistanceMatrix, symmetric: bool, advance: Callable[[int], None] | None = None
+) -> None:
+    """Turn a matrix of weights into distances, in place. `advance` is given each round's number of pivots.
+
+    Of a large symmetric matrix, only the upper triangle is computed, and then mirrored.
+    """
     whole, large = range(matrix.side), matrix.side >= LARGE
-    depth, halved = DEEP_ROUND if large else TILE, symmetric and large
+    depth, upper_only = DEEP_ROUND if large else TILE, symmetric and large
     for first in whole[::depth]:
         pivots = whole[first : first + depth]
-        if halved:
-            _mirror(backend, len(pivots) * matrix.side // _PATCH**2, matrix, first)
-        _round(backend, matrix, whole, pivots, halved)
+        if upper_only:
+            _symmetrise(backend, len(pivots) * matrix.side // _PATCH**2, matrix, first)
+        _round(backend, matrix, whole, pivots, upper_only)
         if advance:
             backend.wait()
             advance(len(pivots))
-    if halved:
-        _mirror(backend, (matrix.side // _PATCH) ** 2, matrix, 0)
+    if upper_only:
+        _symmetrise(backend, (matrix.side // _PATCH) ** 2, matrix, 0)
 
 
-def close_again(backend: Backend, matrix: Matrix, tiles: Iterable[int]) -> None:
-    """Mend a closed matrix in which cells have fallen, given the tiles of the diagonal that hold both ends of each."""
+def repeat_rounds(backend: Backend, matrix: DistanceMatrix, tiles: Iterable[int]) -> None:
+    """Update a solved matrix after some cells were lowered, by repeating only the rounds of these diagonal tiles.
+
+    The tiles must hold both ends of every arc that was lowered.
+    """
     for tile in tiles:
         _round(backend, matrix, range(matrix.side), range(tile * TILE, (tile + 1) * TILE), False)

@@ -1,4 +1,7 @@
-"""Turn weights into whole units of a decimal place. Each step rounds alike on both back ends."""
+"""Convert weights to fixed-point integers, in units of their last decimal place, so that distances add exactly.
+
+Each step rounds in the same way on both back ends.
+"""
 
 import logging
 from typing import Any
@@ -7,22 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError, counted
-from pygpu.graph.paths.arcs import Graph
-from pygpu.graph.paths.matrix import FAR
+from pygpu.graph.paths.arcs import WeightedGraph
+from pygpu.graph.paths.matrix import INFINITY
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 logger = logging.getLogger(__name__)
-CLOSED = FAR[64]
+INFINITE = INFINITY[64]  # in units: the weight of a closed arc, and the distance where there is no route
 MOST_DECIMALS = 18
-# In units: what a float holds exactly of a weight, and what 64 bits hold of a route with room to spare.
+# In units: the largest weight that a float holds exactly, and the longest route that 64 bits hold with room to spare.
 _HEAVIEST, _LONGEST = 10**15, 10**18 - 1
-_SAMPLE = 256
+_SAMPLE = 256  # weights that are tried on the host, for a first guess at the decimals
 
 
-def _exact(xp: Any, given: NDArray[Any], decimals: int, most: int) -> tuple[int, NDArray[Any], bool]:
-    """Raise the decimals until they hold every weight, or reach `most`. Return them, the units, and whether they do."""
+def _fewest_decimals(xp: Any, given: NDArray[Any], decimals: int, most: int) -> tuple[int, NDArray[Any], bool]:
+    """Add decimal places until every weight is exact, or there are `most`.
+
+    Return the number of places, the weights in those units, and whether they are exact.
+    """
     while True:
         units = xp.rint(given.astype(np.float64, copy=False) * 10.0**decimals)
         exact = bool(((units / 10.0**decimals).astype(given.dtype, copy=False) == given).all())
@@ -31,11 +37,15 @@ def _exact(xp: Any, given: NDArray[Any], decimals: int, most: int) -> tuple[int,
         decimals += 1
 
 
-def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int64s, int]:
-    """Return the arcs' weights, and their decimals: as asked, or the fewest that hold them, or all that fit."""
+def to_units(backend: Backend, graph: WeightedGraph, decimals: int | None) -> tuple[Int64s, int]:
+    """Return the arcs' weights in units, and the number of decimal places.
+
+    That is `decimals` if it is given. Otherwise it is the fewest that hold every weight exactly, or failing that, the
+    most that cannot overflow.
+    """
     xp, count = backend.xp, len(graph.vertices.names)
-    closed = graph.given == np.inf
-    given = xp.where(closed, graph.given.dtype.type(0), graph.given)
+    closed = graph.float_weights == np.inf
+    given = xp.where(closed, graph.float_weights.dtype.type(0), graph.float_weights)
     largest, limit = float(xp.abs(given).max()) if len(given) else 0.0, min(_HEAVIEST, _LONGEST // count)
     most = max((places for places in range(MOST_DECIMALS + 1) if largest * 10.0**places <= limit), default=-1)
     if most < (decimals or 0):
@@ -46,8 +56,8 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
             f"{limit / 10 ** (decimals or 0):.16g} either side of 0. "
             f"{'Lower --decimals' if most >= 0 else 'Use a larger unit, or inf for no edge'}"
         )
-    fewest = _exact(np, backend.to_host(given[:_SAMPLE]), 0, most)[0] if decimals is None else decimals
-    chosen, units, exact = _exact(xp, given, fewest, most if decimals is None else decimals)
+    fewest = _fewest_decimals(np, backend.to_host(given[:_SAMPLE]), 0, most)[0] if decimals is None else decimals
+    chosen, units, exact = _fewest_decimals(xp, given, fewest, most if decimals is None else decimals)
     if not exact:
         logger.info("weights are rounded to %s", counted(chosen, "decimal"))
         if (lost := (units == 0) & (given != 0)).any():
@@ -58,8 +68,8 @@ def to_units(backend: Backend, graph: Graph, decimals: int | None) -> tuple[Int6
                     f"into lengths, or give --decimals {chosen} to accept the rounding"
                 )
             warn("at %s some weights round to 0, such as that of %s", counted(chosen, "decimal"), edge)
-    return xp.where(closed, np.int64(CLOSED), units.astype(np.int64)), chosen
+    return xp.where(closed, np.int64(INFINITE), units.astype(np.int64)), chosen
 
 
 def from_units(xp: Any, units: Int64s, decimals: int) -> NDArray[np.float64]:
-    return xp.where(units == CLOSED, np.inf, units / 10.0**decimals)
+    return xp.where(units == INFINITE, np.inf, units / 10.0**decimals)
