@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.support.timing import PYGPU, median_time, run_parts, timed
 from pygpu.graph import Listing, Network, find_cliques, find_plexes, find_quasi_cliques, read_network
-from pygpu.graph.dense.ordering import Ordered, ordered_core, own_roots
+from pygpu.graph.dense.ordering import OrderedGraph, ordered_core, shard_roots
 from pygpu.graph.dense.runs import count_all
 from pygpu.graph.dense.sized_cliques import sized_cliques
 from pygpu.graph.engine import (
@@ -26,11 +26,11 @@ from pygpu.graph.engine import (
     FOUND,
     Application,
     Engine,
-    Shape,
+    TaskShape,
     Techniques,
     Worker,
     build_graph,
-    edge_place,
+    edge_index,
 )
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
@@ -93,18 +93,18 @@ def counts(args: argparse.Namespace, backend: Backend) -> None:
         run_job(args, backend, job)
 
 
-def _start(ordered: Ordered, worker: Worker, root: int, task: Int64s) -> int:
+def _start(ordered: OrderedGraph, worker: Worker, root: int, task: Int64s) -> int:
     worker.path[0], task[0] = root, ordered.later[root]
     return DESCEND | 1
 
 
-def _expand(ordered: Ordered, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+def _expand(ordered: OrderedGraph, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
     """Try the last vertex's next later neighbour, by searching the others' lists for it."""
     if task[0] == ordered.graph.offsets[worker.path[size - 1] + 1]:
         return DONE
     vertex, task[0] = ordered.graph.neighbours[task[0]], task[0] + 1
     for place in range(size - 1):
-        if edge_place(ordered.graph, worker.path[place], vertex) < 0:
+        if edge_index(ordered.graph, worker.path[place], vertex) < 0:
             return 0
     worker.path[size], child[0] = vertex, ordered.later[vertex]
     return (FOUND if size + 1 == worker.settings[0] else DESCEND) | (size + 1)
@@ -117,11 +117,11 @@ def techniques(args: argparse.Namespace, backend: Backend) -> None:
                 run_job(args, backend, job, f", {name} {'on' if on else 'off'}", techniques=Techniques(**{name: on}))
         run_job(args, backend, job, ", spilling beyond 1 MiB", memory=1 << 20)
     ordered, cores = ordered_core(Engine(backend), build_graph(backend, network_of(args.data, "epinions"), False), 5)
-    roots, size = own_roots(Engine(backend), 0, len(cores)), np.array([6])
+    roots, size = shard_roots(Engine(backend), 0, len(cores)), np.array([6])
     in_lists = Application(_start, _expand)
     ways: dict[str, Callable[[Engine], int]] = {
         "bit matrices": lambda engine: count_all(engine, sized_cliques(engine, ordered, roots, 6), size),
-        "lists": lambda engine: engine.count(in_lists, ordered, range(len(cores)), Shape(1, 6, 6), size).found,
+        "lists": lambda engine: engine.count(in_lists, ordered, range(len(cores)), TaskShape(1, 6, 6), size).found,
     }
     for name, way in ways.items():
         measure(args, f"visiting the 6-cliques of soc-Epinions in {name}", lambda: Engine(backend), way)

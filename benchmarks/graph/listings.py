@@ -33,11 +33,11 @@ class Generated:
         self._core = random.choice(VERTICES, (LONGEST, 2), replace=False).astype(np.int32)
 
     def count(self, engine: Engine) -> int:
-        return len(engine.own(self._batches)) * BATCH_SETS
+        return len(engine.shard_range(self._batches)) * BATCH_SETS
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
         offsets, places = map(engine.backend.to_device, (self._offsets, self._places))
-        for batch in engine.own(self._batches):
+        for batch in engine.shard_range(self._batches):
             core = np.random.default_rng(batch).permuted(self._core, axis=1).ravel()
             yield Found(offsets, engine.backend.to_device(core)[places])
 

@@ -10,7 +10,7 @@ import numpy as np
 from pygpu.errors import UsageError
 from pygpu.formats.networks.arguments import check_ordered
 from pygpu.formats.networks.edges import Network
-from pygpu.graph import engine as core
+from pygpu.graph import engine as internal
 from pygpu.graph.engine import BOTH, DESCEND, DONE, FOUND, IN, OUT, Engine, EngineOptions, Found, Graph, Options, Worker
 from pygpu.graph.engine.tasks import SIZE
 from pygpu.graph.listing import Listing
@@ -38,12 +38,16 @@ MOST_WORDS, LONGEST = 1024, 10_000
 @portable
 def ways_between(graph: Graph, vertex: int, other: int) -> int:
     """Return OUT, IN or BOTH, as `vertex` sees the edge, or 0 if there is none."""
-    place = core.edge_place(graph, vertex, other)
-    return graph.ways[place] if place >= 0 else 0
+    entry = internal.edge_index(graph, vertex, other)
+    return graph.ways[entry] if entry >= 0 else 0
 
 
 def _guarded(expand: Callable[..., int]) -> Callable[..., int]:
-    """A queued child keeps only its last vertex beside its parent's path. The engine refuses a step of SIZE."""
+    """Wrap a user's `expand`, so that a child whose size is not `size` or `size + 1` is an error.
+
+    A queued child keeps only its last vertex beside its parent's path, so no other size could be restored. The wrapper
+    returns SIZE for it, which the engine refuses as too long.
+    """
     take_step = inlined(expand)
 
     def guarded(graph: Graph, worker: Worker, size: int, task: Words, child: Words) -> int:
@@ -54,35 +58,41 @@ def _guarded(expand: Callable[..., int]) -> Callable[..., int]:
     return guarded
 
 
-def _whole(name: str, value: int, low: int, high: int) -> int:
+def _whole_number(name: str, value: int, low: int, high: int) -> int:
     if not (isinstance(value, Integral) and low <= value <= high):
         raise UsageError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return int(value)
 
 
 @dataclass(frozen=True)
-class _Search:
+class _UserSearch:
     network: Network
-    application: core.Application
-    shape: core.Shape
+    application: internal.Application
+    shape: internal.TaskShape
     ordered: bool
     job: dict[str, Any]
 
-    def _run(self, engine: Engine) -> tuple[core.Application, Graph, range, core.Shape, Int64s]:
-        graph = core.build_graph(engine.backend, self.network, self.network.directed)
-        return self.application, graph, engine.own(graph.vertices), self.shape, np.array(self.job["settings"], np.int64)
+    def _arguments(self, engine: Engine) -> tuple[internal.Application, Graph, range, internal.TaskShape, Int64s]:
+        graph = internal.build_graph(engine.backend, self.network, self.network.directed)
+        return (
+            self.application,
+            graph,
+            engine.shard_range(graph.vertices),
+            self.shape,
+            np.array(self.job["settings"], np.int64),
+        )
 
     def count(self, engine: Engine) -> int:
-        return engine.count(*self._run(engine)).found
+        return engine.count(*self._arguments(engine)).found
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        return engine.find(*self._run(engine))
+        return engine.find(*self._arguments(engine))
 
 
 class Application:
-    """`start` makes a vertex's root task, and `expand` takes one step of a task, which is so many `words`.
+    """A search of your own: `start` makes a vertex's root task, and `expand` takes one step of a task.
 
-    With `sets`, the order of a result's vertices means nothing.
+    A task is `words` 64-bit integers. With `sets`, the order of a result's vertices means nothing.
     """
 
     def __init__(
@@ -93,17 +103,19 @@ class Application:
         words: int,
         sets: bool = False,
     ) -> None:
-        self._words, self._sets = _whole("words", words, 0, MOST_WORDS), bool(sets)
-        self._application = core.Application(start, _guarded(expand))
+        self._words, self._sets = _whole_number("words", words, 0, MOST_WORDS), bool(sets)
+        self._application = internal.Application(start, _guarded(expand))
 
     def find(
         self, network: Network, *, longest: int, settings: Sequence[int] = (), **options: Unpack[EngineOptions]
     ) -> Listing:
         """Search from every vertex. No path may have more than `longest` vertices."""
-        longest = _whole("longest", longest, 1, LONGEST)
+        longest = _whole_number("longest", longest, 1, LONGEST)
         check_ordered("settings", settings)
-        numbers = [_whole("a setting", setting, -(1 << 63), (1 << 63) - 1) for setting in settings]
+        numbers = [_whole_number("a setting", setting, -(1 << 63), (1 << 63) - 1) for setting in settings]
         name = self._application.name
         job = {"command": "sets" if self._sets else "paths", "application": name, "settings": numbers}
-        search = _Search(network, self._application, core.Shape(self._words, longest, longest), not self._sets, job)
+        search = _UserSearch(
+            network, self._application, internal.TaskShape(self._words, longest, longest), not self._sets, job
+        )
         return Listing(network, search, Options(**options))

@@ -87,7 +87,7 @@ def test_a_missing_temporary_folder_is_refused_before_the_file_is_read(tmp_path,
 
 def test_a_long_search_tells_how_far_it_has_come(network, monkeypatch):
     assert "searched" not in pygpu("graph", "cliques", network).stderr
-    monkeypatch.setattr(scheduler, "SECONDS_BETWEEN_NEWS", 0)
+    monkeypatch.setattr(scheduler, "LOG_INTERVAL", 0)
     assert "0 tasks in the queue" in pygpu("graph", "cliques", network).stderr
 
 

@@ -54,7 +54,7 @@ def test_igraph_with_any_window_buffer_and_shards(backend, monkeypatch, size, di
     network, expected = network_of(edges, directed, shape[0]), by_igraph(edges, shape[0], size, directed)
     assert census(backend, network, size) == expected
     monkeypatch.setitem(wedges.SCRATCH_WORDS, backend.name, 9)
-    monkeypatch.setattr(launches, "_MOST_FAN", 1)  # or else each of a GPU's many workers would finish its root
+    monkeypatch.setattr(launches, "_MOST_FAN_OUT", 1)  # or else each of a GPU's many workers would finish its root
     monkeypatch.setitem(wedges.STEP_WEDGES, backend.name, 1)
     engines = [Engine(backend, (number, 3), memory=1) for number in (1, 2, 3)]
     shares = [parts(engine, network, size)[0] for engine in engines]

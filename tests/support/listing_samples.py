@@ -17,10 +17,10 @@ class Given:
     job: dict
 
     def count(self, engine):
-        return len(engine.own(len(self.rows)))
+        return len(engine.shard_range(len(self.rows)))
 
     def found(self, engine, wanted):
-        rows = [self.rows[number] for number in engine.own(len(self.rows))]
+        rows = [self.rows[number] for number in engine.shard_range(len(self.rows))]
         for batch in [], *(rows[first : first + 97] for first in range(0, len(rows), 97)):
             arrays = np.cumsum([0, *map(len, batch)]), np.array(list(chain(*batch)), np.int32)
             yield Found(*map(engine.backend.to_device, arrays))

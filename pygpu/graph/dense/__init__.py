@@ -1,4 +1,8 @@
-"""Dense sets of vertices: cliques, plexes and quasi-cliques."""
+"""Dense subgraphs: cliques, k-plexes and quasi-cliques.
+
+Every search peels the graph to a k-core (`ordering`), makes a bit matrix of the neighbourhood of each root vertex
+(`neighbourhoods`), and then branches within those matrices on the engine.
+"""
 
 from contextlib import suppress
 from fractions import Fraction

@@ -1,32 +1,35 @@
-"""A search is a series of the engine's runs, one for each batch of neighbourhoods."""
+"""A search for dense sets is a series of runs of the engine, one for each batch of neighbourhoods."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pygpu.graph.engine import Application, Engine, Found, Shape
+from pygpu.graph.engine import Application, Engine, Found, TaskShape
 from pygpu.runtime.kernels import Int64s
 
 
-class Run(NamedTuple):
+class EngineRun(NamedTuple):
     application: Application
     data: Any
-    roots: int
-    shape: Shape
+    roots: int  # their number
+    shape: TaskShape
 
 
-def count_all(engine: Engine, runs: Iterable[Run], settings: Int64s) -> int:
+def count_all(engine: Engine, runs: Iterable[EngineRun], settings: Int64s) -> int:
     return sum(engine.count(run.application, run.data, range(run.roots), run.shape, settings).found for run in runs)
 
 
-def find_all(engine: Engine, runs: Iterable[Run], settings: Int64s) -> Iterator[Found]:
+def find_all(engine: Engine, runs: Iterable[EngineRun], settings: Int64s) -> Iterator[Found]:
     for run in runs:
         yield from engine.find(run.application, run.data, range(run.roots), run.shape, settings)
 
 
-def raising_least(engine: Engine, batches: Iterable[Found], wanted: int | None, settings: Int64s) -> Iterator[Found]:
-    """Raise settings[0], the least size, to the largest that so many of the results reach."""
+def raising_min_size(engine: Engine, batches: Iterable[Found], wanted: int | None, settings: Int64s) -> Iterator[Found]:
+    """Pass results on. If only the `wanted` largest matter, prune the search by raising its minimum size.
+
+    That is settings[0], which rises to the size of the `wanted`-th largest result so far.
+    """
     largest = np.zeros(0, np.int64)
     for found in batches:
         if wanted:

@@ -1,4 +1,4 @@
-"""The searches for dense sets, as a listing runs them. They ignore directions."""
+"""The searches for dense sets, in the form that a `Listing` runs. They ignore the edges' directions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ import numpy as np
 
 from pygpu.formats.networks.edges import Network
 from pygpu.graph.dense.maximal_cliques import maximal_cliques
-from pygpu.graph.dense.ordering import Ordered, ordered_core, own_roots
-from pygpu.graph.dense.plexes import Level, maximal_plexes
-from pygpu.graph.dense.quasi_cliques import least_degree, maximal_quasi_cliques
-from pygpu.graph.dense.runs import Run, count_all, find_all, raising_least
+from pygpu.graph.dense.ordering import OrderedGraph, ordered_core, shard_roots
+from pygpu.graph.dense.plexes import PlexLimits, maximal_plexes
+from pygpu.graph.dense.quasi_cliques import maximal_quasi_cliques, min_degree
+from pygpu.graph.dense.runs import EngineRun, count_all, find_all, raising_min_size
 from pygpu.graph.dense.sized_cliques import count_sized_cliques, sized_cliques
 from pygpu.graph.engine import Engine, Found, Graph, build_graph
 
 
 @dataclass(frozen=True)
-class _Sets:
+class _DenseSearch:
     network: Network
     job: dict[str, Any]
-    least: int
+    min_size: int
     ordered = False
 
     def graph(self, engine: Engine) -> Graph:
@@ -29,47 +29,49 @@ class _Sets:
 
 
 @dataclass(frozen=True)
-class MaximalPlexes(_Sets):
-    """Cliques are 1-plexes."""
+class MaximalPlexes(_DenseSearch):
+    """Maximal k-plexes. Those of k = 1 are the maximal cliques, which have a search of their own."""
 
     k: int
 
-    def _runs(self, engine: Engine) -> tuple[Ordered, Iterator[Run]]:
+    def _runs(self, engine: Engine) -> tuple[OrderedGraph, Iterator[EngineRun]]:
         contract = self.k == 1 and engine.techniques.contraction
-        ordered, cores = ordered_core(engine, self.graph(engine), self.least - self.k, contract)
-        roots, longest = own_roots(engine, 0, len(cores)), int(cores.max(initial=0)) + self.k
+        ordered, cores = ordered_core(engine, self.graph(engine), self.min_size - self.k, contract)
+        roots, longest = shard_roots(engine, 0, len(cores)), int(cores.max(initial=0)) + self.k
         if self.k == 1:
-            return ordered, maximal_cliques(engine, ordered, roots, self.least, longest)
-        return ordered, maximal_plexes(engine, ordered, roots, Level(self.k, self.least, longest, 0, longest))
+            return ordered, maximal_cliques(engine, ordered, roots, self.min_size, longest)
+        return ordered, maximal_plexes(engine, ordered, roots, PlexLimits(self.k, self.min_size, longest, 0, longest))
 
     def count(self, engine: Engine) -> int:
-        return count_all(engine, self._runs(engine)[1], np.array([self.least]))
+        return count_all(engine, self._runs(engine)[1], np.array([self.min_size]))
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        (ordered, runs), settings = self._runs(engine), np.array([self.least])
-        return ordered.restored(raising_least(engine, find_all(engine, runs, settings), wanted, settings))
+        (ordered, runs), settings = self._runs(engine), np.array([self.min_size])
+        return ordered.restored(raising_min_size(engine, find_all(engine, runs, settings), wanted, settings))
 
 
-class SizedCliques(_Sets):
+class SizedCliques(_DenseSearch):
+    """All cliques of exactly `min_size` vertices."""
+
     def count(self, engine: Engine) -> int:
-        ordered, cores = ordered_core(engine, self.graph(engine), self.least - 1)
-        return count_sized_cliques(engine, ordered, own_roots(engine, 0, len(cores)), self.least)
+        ordered, cores = ordered_core(engine, self.graph(engine), self.min_size - 1)
+        return count_sized_cliques(engine, ordered, shard_roots(engine, 0, len(cores)), self.min_size)
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        ordered, cores = ordered_core(engine, self.graph(engine), self.least - 1)
-        runs = sized_cliques(engine, ordered, own_roots(engine, 0, len(cores)), self.least)
-        return ordered.restored(find_all(engine, runs, np.array([self.least])))
+        ordered, cores = ordered_core(engine, self.graph(engine), self.min_size - 1)
+        runs = sized_cliques(engine, ordered, shard_roots(engine, 0, len(cores)), self.min_size)
+        return ordered.restored(find_all(engine, runs, np.array([self.min_size])))
 
 
 @dataclass(frozen=True)
-class QuasiCliques(_Sets):
+class QuasiCliques(_DenseSearch):
     gamma: Fraction
 
     def count(self, engine: Engine) -> int:
         return sum(len(found.offsets) - 1 for found in self.found(engine, None))
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        ordered, cores = ordered_core(engine, self.graph(engine), least_degree(self.gamma, self.least))
-        settings = np.array([self.least])
+        ordered, cores = ordered_core(engine, self.graph(engine), min_degree(self.gamma, self.min_size))
+        settings = np.array([self.min_size])
         batches = maximal_quasi_cliques(engine, ordered, cores, self.gamma, settings)
-        return ordered.restored(raising_least(engine, batches, wanted, settings))
+        return ordered.restored(raising_min_size(engine, batches, wanted, settings))

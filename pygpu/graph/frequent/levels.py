@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.errors import counted
-from pygpu.graph.engine import Engine, Shape
+from pygpu.graph.engine import Engine, TaskShape
 from pygpu.graph.frequent.application import EXISTENCE, WORDS, Candidates, find_twins, mark_found
 from pygpu.graph.frequent.candidates import Parents, common_twigs, count_growths, grow, inherit, least_domain
 from pygpu.graph.frequent.tables import Domains, Patterns, chosen, concatenated, new_patterns
@@ -107,7 +107,7 @@ class Miner:
         twins, marks = backend.empty(len(patterns.labels), np.uint32), backend.zeros(len(batch.bits), np.int64)
         find_twins(backend, total, patterns, twins)
         candidates = Candidates(self.target, total, patterns, twins, self._domains(batch.bits), marks)
-        search = EXISTENCE, candidates, range(len(marks)), Shape(WORDS, patterns.width, patterns.width + 1)
+        search = EXISTENCE, candidates, range(len(marks)), TaskShape(WORDS, patterns.width, patterns.width + 1)
         if self.cards == 1:
             self.engine.count(*search)
         else:  # each card marks a copy of its own

@@ -7,9 +7,9 @@ to be taken, or how many fitted so far if they are only counted.
 Settings are a bound: its length, and then a step and a vertex for each of the pattern's vertices in turn.
 """
 
-from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, Worker, add_count
+from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, Worker, add_count, degree_of
 from pygpu.graph.matching.plans import Plans
-from pygpu.graph.matching.step import between, degree_of, is_linked, is_taken, narrowest, ways_between
+from pygpu.graph.matching.step import between, is_linked, is_taken, narrowest, ways_between
 from pygpu.runtime.device.bits import count_ones, trailing_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sum, subwarp_sync, thread_rank

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pygpu.formats.networks.edges import Network
-from pygpu.graph.engine import Engine, Found, Shape
+from pygpu.graph.engine import Engine, Found, TaskShape
 from pygpu.graph.matching.application import MATCHING, WORDS
 from pygpu.graph.matching.patterns import Pattern
 from pygpu.graph.matching.plans import Planner, listing_order, quick_order, stabiliser_chains, tell_of_missing_labels
@@ -30,7 +30,7 @@ def count_all(
     planner, longest = Planner(engine, prepared, induced), max(map(len, patterns))
     ordered = [pattern.reordered(quick_order(prepared, pattern)) for pattern in patterns]
     countings = list(map(planner.add_counted, ordered, stabiliser_chains(engine.backend, ordered)))
-    roots, shape = engine.own(planner.root_starts[-1]), Shape(WORDS, longest, longest, planner.counters)
+    roots, shape = engine.shard_range(planner.root_starts[-1]), TaskShape(WORDS, longest, longest, planner.counters)
     counts = engine.count(MATCHING, planner.plans(), roots, shape, np.zeros(1, np.int64)).counts
     return [counting.distinct(counts) * (1 if distinct else counting.automorphisms) for counting in countings]
 
@@ -107,7 +107,7 @@ class Matches:
         planner.add(self.pattern.reordered(order), Pattern(None, orbits, orbits).reordered(order).outs)
         settings, bound = np.zeros(2 * size + 1, np.int64), wanted and _Bound(backend, wanted, size)
         settings[1::2], columns = steps, backend.to_device(steps)
-        roots, shape = engine.own(planner.root_starts[-1]), Shape(WORDS, size, size)
+        roots, shape = engine.shard_range(planner.root_starts[-1]), TaskShape(WORDS, size, size)
         with closing(engine.find(MATCHING, planner.plans(), roots, shape, settings)) as batches:
             for found in batches:
                 matches = found.vertices.reshape(-1, size)[:, columns]

@@ -3,16 +3,11 @@
 `images` holds the vertices chosen so far, and a mask has a bit for some of its elements.
 """
 
-from pygpu.graph.engine import Graph, edge_place
+from pygpu.graph.engine import Graph, degree_of, edge_index
 from pygpu.graph.matching.targets import Target
 from pygpu.runtime.device.bits import trailing_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int32s, portable
-
-
-@portable
-def degree_of(graph: Graph, vertex: int) -> int:
-    return graph.offsets[vertex + 1] - graph.offsets[vertex]
 
 
 @portable
@@ -44,7 +39,7 @@ def ways_between(target: Target, vertex: int, other: int) -> int:
     row = target.rows[vertex]
     if row >= 0:
         return (target.matrix[row + (other >> 5)] >> (2 * (other & 31))) & 3
-    place = edge_place(target.graph, vertex, other)
+    place = edge_index(target.graph, vertex, other)
     return target.graph.ways[place] if place >= 0 else 0
 
 

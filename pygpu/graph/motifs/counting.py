@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.errors import InputError
-from pygpu.graph.engine import BOTH, OUT, Engine, Graph, Shape
+from pygpu.graph.engine import BOTH, OUT, Engine, Graph, TaskShape
 from pygpu.graph.motifs import cycles, edges, wedges
 from pygpu.graph.motifs.five import edges as five_edges
 from pygpu.graph.motifs.five import terms
@@ -50,7 +50,7 @@ def _small(engine: Engine, catalogue: Catalogue, ranked: Ranked, graphs: int, ro
     backend, graph, count = engine.backend, ranked.graph, graphs * len(catalogue.patterns)
     counters = edges.Counters(catalogue.size, len(catalogue.patterns), backend.to_device(catalogue.places))
     most_above = int((graph.offsets[1:] - ranked.uppers).max())
-    shape = Shape(words=1, depth=1, longest=1, counters=count, scratch=edges.KINDS + most_above)
+    shape = TaskShape(words=1, depth=1, longest=1, counters=count, scratch=edges.KINDS + most_above)
     tallies = [engine.count(edges.EDGES, edges.Edges(ranked, counters), roots(len(ranked.lows)), shape)]
     if catalogue.size == 4:
         table, shape = wedges.plan(backend, ranked, wedges.BY_WAYS if catalogue.directed else wedges.PLAIN, count)
@@ -63,7 +63,7 @@ def _small(engine: Engine, catalogue: Catalogue, ranked: Ranked, graphs: int, ro
 
 def _five(engine: Engine, catalogue: Catalogue, ranked: Ranked, graphs: int, roots: Roots) -> NDArray[Any]:
     triangles, count = list_triangles(engine.backend, ranked), graphs * terms.COUNTERS
-    shape = Shape(words=2, depth=1, longest=2, counters=count)
+    shape = TaskShape(words=2, depth=1, longest=2, counters=count)
     on_edges = engine.count(five_edges.EDGES, five_edges.Edges(ranked, triangles), roots(len(ranked.lows)), shape)
     table, shape = wedges.plan(engine.backend, ranked, wedges.BY_HEIGHT, count)
     data = five_wedges.Wedges(ranked, triangles, table)
@@ -98,7 +98,7 @@ def count_patterns(
     progress: Progress | None = None,
 ) -> list[list[int]]:
     """Return this shard's parts of the induced subgraphs in the graph, and then those of each of its shuffles."""
-    numbers, count = engine.own(shuffles), _five if catalogue.size == 5 else _small
+    numbers, count = engine.shard_range(shuffles), _five if catalogue.size == 5 else _small
     if len(graph.neighbours) > 2 * MOST_EDGES:
         raise InputError(f"motifs are counted in up to {MOST_EDGES:,} edges, not {len(graph.neighbours) // 2:,}")
     if not len(graph.neighbours):
@@ -106,7 +106,7 @@ def count_patterns(
     backend, directed, advance = engine.backend, catalogue.directed, counter(progress, "shuffling", len(numbers))
     ranked = rank(backend, by_degree(backend, graph, directed), graph.vertices, directed)
     stars = _stars(engine, catalogue, ranked)
-    rows = [count(engine, catalogue, ranked, 1, engine.own) + stars * len(engine.own(1))]
+    rows = [count(engine, catalogue, ranked, 1, engine.shard_range) + stars * len(engine.shard_range(1))]
     if numbers:
         plan, step = plan_shuffles(backend, ranked, seed), _batch_size(engine, catalogue, ranked)
         for batch in (numbers[first : first + step] for first in range(0, len(numbers), step)):

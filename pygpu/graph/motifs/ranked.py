@@ -62,11 +62,6 @@ def add_one(scratch: Int64s, word: int) -> None:
 
 
 @portable
-def degree(graph: Graph, vertex: int) -> int:
-    return graph.offsets[vertex + 1] - graph.offsets[vertex]
-
-
-@portable
 def degree_by_way(ranked: Ranked, vertex: int, way: int) -> int:
     return ranked.degrees[3 * vertex + way - OUT]
 

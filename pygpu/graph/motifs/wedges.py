@@ -5,8 +5,8 @@ A wedge leads from the root over a middle to an end. A task is a range of ends, 
 
 from typing import NamedTuple
 
-from pygpu.graph.engine import DESCEND, DONE, OUT, Graph, Shape, Worker
-from pygpu.graph.motifs.ranked import Ranked, add_one, degree, first_from
+from pygpu.graph.engine import DESCEND, DONE, OUT, Graph, TaskShape, Worker, degree_of
+from pygpu.graph.motifs.ranked import Ranked, add_one, first_from
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import (
     strided_range,
@@ -45,15 +45,15 @@ class Step(NamedTuple):
     group_bits: int  # so many members, as a power of two, take each middle together
 
 
-def plan(backend: Backend, ranked: Ranked, slots: int, counters: int) -> tuple[Table, Shape]:
+def plan(backend: Backend, ranked: Ranked, slots: int, counters: int) -> tuple[Table, TaskShape]:
     table = Table(slots, min(ranked.each, SCRATCH_WORDS[backend.name] // slots), STEP_WEDGES[backend.name], ROUNDS)
-    return table, Shape(words=2, depth=HALVINGS + 1, longest=1, counters=counters, scratch=table.ends * slots)
+    return table, TaskShape(words=2, depth=HALVINGS + 1, longest=1, counters=counters, scratch=table.ends * slots)
 
 
 @portable
 def start_wedges(ranked: Ranked, worker: Worker, root: int, task: Int64s) -> int:
     worker.path[0], task[0], task[1] = root, root - root % ranked.each, root
-    return DESCEND | 1 if degree(ranked.graph, root) > 1 else 0
+    return DESCEND | 1 if degree_of(ranked.graph, root) > 1 else 0
 
 
 @portable

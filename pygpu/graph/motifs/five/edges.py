@@ -5,11 +5,11 @@ Each formula chooses the remaining vertices freely, and then takes away the choi
 
 from typing import NamedTuple
 
-from pygpu.graph.engine import DESCEND, DONE, Application, Worker, edge_place
+from pygpu.graph.engine import DESCEND, DONE, Application, Worker, degree_of, edge_index
 from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.five.terms import add_term
 from pygpu.graph.motifs.five.triangles import Triangles, on_edge, shared_thirds, thirds_from
-from pygpu.graph.motifs.ranked import Ranked, degree, place_of
+from pygpu.graph.motifs.ranked import Ranked, place_of
 from pygpu.runtime.device.subwarps import strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int64s, portable
 
@@ -22,7 +22,7 @@ class Edges(NamedTuple):
 @portable
 def _count_at_end(data: Edges, worker: Worker, edge: int, near: int, far: int) -> None:
     number, on = near // data.ranked.each, on_edge(data.triangles, edge)
-    here, there = degree(data.ranked.graph, near) - 1, degree(data.ranked.graph, far) - 1  # their other edges
+    here, there = degree_of(data.ranked.graph, near) - 1, degree_of(data.ranked.graph, far) - 1  # their other edges
     around, diamonds = data.triangles.corners[near] >> 1, on * (on - 1)
     add_term(worker, number, terms.PATH, there * (data.triangles.walks[near] - there) - on * (2 * there - 1), 1)
     add_term(worker, number, terms.FORK, here * there - 2 * on, here - 1)
@@ -53,10 +53,10 @@ def _count_cliques(data: Edges, ab: int, c: int) -> int:
 @portable
 def _count_at_triangle(data: Edges, worker: Worker, ab: int, a: int, b: int, c: int) -> None:
     graph, triangles, number = data.ranked.graph, data.triangles, a // data.ranked.each
-    ac, bc = triangles.edges[edge_place(graph, a, c)], triangles.edges[edge_place(graph, b, c)]
+    ac, bc = triangles.edges[edge_index(graph, a, c)], triangles.edges[edge_index(graph, b, c)]
     # The other triangles on each side, and the other edges at each corner
     on_ab, on_ac, on_bc = on_edge(triangles, ab) - 1, on_edge(triangles, ac) - 1, on_edge(triangles, bc) - 1
-    at_a, at_b, at_c = degree(graph, a) - 2, degree(graph, b) - 2, degree(graph, c) - 2
+    at_a, at_b, at_c = degree_of(graph, a) - 2, degree_of(graph, b) - 2, degree_of(graph, c) - 2
     tips = shared_thirds(triangles, ab, ac, 0)  # which make a clique with it
     add_term(worker, number, terms.KITE, on_ab * at_c + on_ac * at_b + on_bc * at_a - 3 * tips, 1)
     add_term(worker, number, terms.GEM, on_ab * on_ac + on_ab * on_bc + on_ac * on_bc - 3 * tips, 1)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.graph.engine import edge_place
-from pygpu.graph.motifs.ranked import Ranked, degree, first_from
+from pygpu.graph.engine import degree_of, edge_index
+from pygpu.graph.motifs.ranked import Ranked, first_from
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
@@ -54,15 +54,15 @@ def _list_thirds(edge: int, ranked: Ranked, triangles: Triangles, filling: bool)
     if filling and not on_edge(triangles, edge):
         return
     for own in range(graph.offsets[a], graph.offsets[a + 1]):
-        if edge_place(graph, b, graph.neighbours[own]) >= 0:
+        if edge_index(graph, b, graph.neighbours[own]) >= 0:
             if filling:
                 triangles.thirds[triangles.offsets[edge] + count] = graph.neighbours[own]
             count += 1
     if not filling:
-        triangles.offsets[edge], triangles.edges[entry], triangles.edges[edge_place(graph, b, a)] = count, edge, edge
+        triangles.offsets[edge], triangles.edges[entry], triangles.edges[edge_index(graph, b, a)] = count, edge, edge
         for end, other in (a, b), (b, a):
             atomic_add(triangles.corners, end, count)
-            atomic_add(triangles.walks, end, degree(graph, other) - 1)
+            atomic_add(triangles.walks, end, degree_of(graph, other) - 1)
 
 
 def list_triangles(backend: Backend, ranked: Ranked) -> Triangles:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from pygpu.graph.engine import Application, Worker
+from pygpu.graph.engine import Application, Worker, degree_of
 from pygpu.graph.motifs.five import terms
 from pygpu.graph.motifs.five.terms import add_term
 from pygpu.graph.motifs.five.triangles import Triangles, on_edge, shared_thirds, thirds_from
-from pygpu.graph.motifs.ranked import Ranked, degree, first_from, place_of
+from pygpu.graph.motifs.ranked import Ranked, first_from, place_of
 from pygpu.graph.motifs.wedges import BY_HEIGHT, Step, Table, next_step, own_ends, own_middles, start_wedges, tally
 from pygpu.runtime.kernels import Int64s, portable
 
@@ -34,7 +34,7 @@ def _count_at_middle(data: Wedges, worker: Worker, step: Step, number: int, entr
                 broken_wheels += joined * (others - 1)
                 wheels += joined * (joined - 1)
     add_term(worker, number, terms.PATH, cycles, -2)  # those of edges.py whose ends are the same
-    add_term(worker, number, terms.BANNER, cycles, degree(graph, middle) - 2)
+    add_term(worker, number, terms.BANNER, cycles, degree_of(graph, middle) - 2)
     add_term(worker, number, terms.HOUSE, roofs, 1)
     add_term(worker, number, terms.BICLIQUE, bicliques, 1)
     add_term(worker, number, terms.BROKEN_WHEEL, broken_wheels, 1)
