@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.support.timing import median_time, run_parts
 from pygpu.graph import Network, count_motifs, read_network
 from pygpu.graph.engine import Engine, Graph, build_graph, from_edges
-from pygpu.graph.motifs.counting import PARTS, count_patterns
-from pygpu.graph.motifs.patterns import catalogue
-from pygpu.graph.motifs.ranked import by_degree, rank
+from pygpu.graph.motifs.counting import COUNT_SCALE, count_patterns
+from pygpu.graph.motifs.degree_order import by_degree, orient
+from pygpu.graph.motifs.graphlets import catalogue
 from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 from pygpu.runtime.backends.base import Backend
 
@@ -55,7 +55,7 @@ def load(args: argparse.Namespace, name: str, directed: bool = False) -> Network
 def census(backend: Backend, graph: Graph, size: int, directed: bool = False) -> dict[str | int, int]:
     patterns = catalogue(size, directed)
     (row,) = count_patterns(Engine(backend), graph, patterns)
-    return {pattern.name or pattern.id: parts // PARTS for pattern, parts in zip(patterns.patterns, row, strict=True)}
+    return {pattern.name or pattern.id: n // COUNT_SCALE for pattern, n in zip(patterns.patterns, row, strict=True)}
 
 
 def answers(args: argparse.Namespace, backend: Backend) -> None:
@@ -92,7 +92,7 @@ def mixing(args: argparse.Namespace, backend: Backend) -> None:
     """Show the mean triangles of shuffles, with their standard error, as the attempts for each edge rise."""
     for name in "GSE1730", "jazz", "HPRD", "wiki-Vote":
         graph = by_degree(backend, build_graph(backend, load(args, name), False), False)
-        plan, cells = plan_shuffles(backend, rank(backend, graph, graph.vertices, False), 0), []
+        plan, cells = plan_shuffles(backend, orient(backend, graph, graph.vertices, False), 0), []
         for attempts in 1, 2, 4, (usual := plan.attempts // plan.edges), 10 * usual:
             changed = plan._replace(attempts=attempts * plan.edges, seed=attempts)
             groups = (shuffled(backend, changed, range(first, 200, 20)) for first in range(20))

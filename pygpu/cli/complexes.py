@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pygpu.cli.networks import choosing, input_files, load_network, mining, network_name, reading_network
+from pygpu.cli.networks import engine_options, input_files, listing_options, load_network, network_name, reading_network
 from pygpu.errors import counted
 
 if TYPE_CHECKING:
@@ -17,13 +17,13 @@ logger = logging.getLogger(__name__)
 _CHOICES = "count", "top", "merge_overlaps", "gmt", "report"
 
 
-def _listing(command: Callable[..., None]) -> Callable[..., None]:
+def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     counting = click.option("--count", is_flag=True, help="Write only how many there are.")
-    return counting(choosing(reading_network(mining(command))))
+    return counting(listing_options(reading_network(engine_options(command))))
 
 
-def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
-    """The options that are left after reading and writing are those of `find`."""
+def _write_sets(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
+    """Read the network, search it and write the sets. `find` gets the options that are for neither file."""
     from pygpu.graph.listing import check_outputs
 
     started, name, output = time.monotonic(), network_name(options), options.pop("output")
@@ -36,7 +36,7 @@ def _list(find: Callable[..., "Listing"], options: dict[str, Any]) -> None:
 @click.command()
 @click.option("--min-size", type=int, default=2, show_default=True, metavar="N", help="1 lists isolated vertices.")
 @click.option("--size", type=int, metavar="K", help="All cliques of exactly K vertices, maximal or not.")
-@_listing
+@_shared_options
 def cliques(**options: Any) -> None:
     """List maximal cliques: sets in which every two vertices are joined.
 
@@ -45,13 +45,13 @@ def cliques(**options: Any) -> None:
     from pygpu.graph.dense import check_cliques, find_cliques
 
     check_cliques(options["min_size"], options["size"])
-    _list(find_cliques, options)
+    _write_sets(find_cliques, options)
 
 
 @click.command()
 @click.option("--gamma", required=True, metavar="G", help="From 0.5 to 1.")
 @click.option("--min-size", type=int, required=True, metavar="N", help="The fewest vertices.")
-@_listing
+@_shared_options
 def quasi_cliques(**options: Any) -> None:
     """List maximal quasi-cliques: sets in which each vertex is joined to a share G of the others, or more.
 
@@ -60,13 +60,13 @@ def quasi_cliques(**options: Any) -> None:
     from pygpu.graph.dense import check_quasi_cliques, find_quasi_cliques
 
     check_quasi_cliques(options["gamma"], options["min_size"])
-    _list(find_quasi_cliques, options)
+    _write_sets(find_quasi_cliques, options)
 
 
 @click.command()
 @click.option("-k", type=int, required=True, metavar="K", help="1 gives cliques.")
 @click.option("--min-size", type=int, required=True, metavar="N", help="The fewest vertices: at least 2K - 1.")
-@_listing
+@_shared_options
 def plexes(**options: Any) -> None:
     """List maximal k-plexes: sets in which each vertex is joined to all but K of them, itself included.
 
@@ -75,4 +75,4 @@ def plexes(**options: Any) -> None:
     from pygpu.graph.dense import check_plexes, find_plexes
 
     check_plexes(options["k"], options["min_size"])
-    _list(find_plexes, options)
+    _write_sets(find_plexes, options)

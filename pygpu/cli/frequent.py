@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import input_files, load_network, mining, output_option, reading_network
+from pygpu.cli.networks import engine_options, input_files, load_network, output_option, reading_network
 
 
 @click.command()
@@ -13,7 +13,7 @@ from pygpu.cli.networks import input_files, load_network, mining, output_option,
 @click.option("--support", type=int, required=True, metavar="N", help="The fewest images of each pattern vertex.")
 @click.option("--max-edges", type=int, metavar="N", help="Stop at patterns of this size.  [default: no limit]")
 @reading_network
-@mining
+@engine_options
 def frequent(output: Path | None, support: int, max_edges: int | None, **options: Any) -> None:
     """Find the connected, labelled patterns that are frequent in a network, by their MNI support."""
     from pygpu.graph.engine import Options

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from pygpu.cli.networks import (
+    engine_options,
     input_files,
     load_network,
-    mining,
     output_option,
     reading_network,
     tmp_dir_option,
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 @click.option("--ignore-labels", is_flag=True, help="Match the patterns' shapes alone.")
 @reading_network
 @click.argument("arguments", metavar="PATTERN...", nargs=-1, required=True)
-@mining
+@engine_options
 def match(
     arguments: tuple[str, ...], output: Path | None, induced: bool, distinct: bool, count: bool, **options: Any
 ) -> None:

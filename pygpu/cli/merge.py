@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import choosing, on_device
+from pygpu.cli.networks import device_options, listing_options
 from pygpu.cli.options import PATH
 
 
 @click.command()
 @click.argument("shards", type=PATH, nargs=-1, required=True)
-@choosing
-@on_device
+@listing_options
+@device_options
 def merge(shards: tuple[Path, ...], **options: Any) -> None:
     """Join the shards of a search into what one run would have written.
 

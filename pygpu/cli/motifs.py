@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from pygpu.cli.networks import (
+    engine_options,
     input_files,
     load_network,
-    mining,
     network_name,
     output_option,
     reading_network,
-    reporting,
+    report_options,
 )
 from pygpu.cli.terminal import progress_bars
 
@@ -22,9 +22,9 @@ from pygpu.cli.terminal import progress_bars
 @click.option("--size", type=int, default=3, show_default=True, metavar="3|4|5", help="Vertices; directed, 3 or 4.")
 @click.option("--shuffles", type=int, default=0, metavar="N", help="Score the counts against N shuffles, such as 1000.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Chooses the shuffles.")
-@reporting
+@report_options
 @reading_network
-@mining
+@engine_options
 def motifs(output: Path | None, size: int, shuffles: int, seed: int, report: Path | None, **options: Any) -> None:
     """Count the connected subgraphs of a size by their pattern, and score them against shuffles.
 

@@ -58,28 +58,31 @@ def reading_network(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def on_device(command: Callable[..., None]) -> Callable[..., None]:
+def device_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add device, threads and memory."""
     memory = "For the search's tasks, and again for sorting; what does not fit is spilled.  [default: by the device]"
     return click.option("--memory", type=size, help=memory)(computing(command))
 
 
-def mining(command: Callable[..., None]) -> Callable[..., None]:
+def engine_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of the engine: device, threads, gpus, shard and memory."""
-    return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(on_device(command))
+    return sharing("Do one share of the search, for `pygpu graph merge`.", "Cards to search on.")(
+        device_options(command)
+    )
 
 
-def reporting(command: Callable[..., None]) -> Callable[..., None]:
+def report_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --report and --name."""
     report = "Draw the first results: an .html page, or .json for `pygpu report`."
     name = "The report's name for the network.  [default: GRAPH's, less its suffixes]"
     command = click.option("--name", "--sample", "name", metavar="NAME", help=name)(command)
     return click.option("--report", type=PATH, metavar="FILE", help=report)(command)
 
 
-def choosing(command: Callable[..., None]) -> Callable[..., None]:
+def listing_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say what to write of a listing of sets."""
     for option in (
-        reporting,
+        report_options,
         click.option("--gmt", is_flag=True, help="Write GMT.  [default: if -o ends in .gmt]"),
         click.option(
             "--merge-overlaps",
@@ -96,7 +99,7 @@ def choosing(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def network_name(options: dict[str, Any]) -> str:
-    """Take --name out of the options."""
+    """Remove --name from the options, and return it, or else a name made from GRAPH's."""
     path = options["path"]
     return options.pop("name") or ("network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem)
 
@@ -106,7 +109,7 @@ def input_files(options: dict[str, Any]) -> list[Path | str | None]:
 
 
 def load_network(options: dict[str, Any]) -> "Network":
-    """Check what `mining` added to the options. Then read GRAPH without its weights, and take its options out."""
+    """Check the engine's options, and then read GRAPH without its weights. Remove the options for reading it."""
     from pygpu.graph import read_network
     from pygpu.graph.engine import Options
     from pygpu.sorting.external import check_memory

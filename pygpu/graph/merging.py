@@ -10,13 +10,13 @@ from pygpu.graph.engine import Engine, Found, Options
 from pygpu.graph.frequent.api import merge_frequent
 from pygpu.graph.listing import Listing, check_outputs
 from pygpu.graph.listing.checks import is_gmt
-from pygpu.graph.listing.rows import moved, row_count
+from pygpu.graph.listing.rows import on_device, row_count
 from pygpu.graph.listing.shards import Shards, StrPath, blaming
 from pygpu.graph.matching.api import merge_counts
 from pygpu.graph.motifs.census import merge_census
 from pygpu.runtime.backends.choice import Device
 
-# By the job's command: what writes the table and the report from its shards.
+# For each command that writes a table, the function that writes it, and its report, from shards.
 TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {
     "motifs": merge_census,
     "frequent": merge_frequent,
@@ -24,8 +24,8 @@ TABLES: dict[str, Callable[[Shards, StrPath | None, StrPath | None], None]] = {
 }
 
 
-class _Stored:
-    """A search that has been made."""
+class _StoredSearch:
+    """Stands in for a search, with the results that its shards hold."""
 
     def __init__(self, shards: Shards) -> None:
         self._shards, self.ordered = shards, shards.job["output"] == "matches"
@@ -35,7 +35,7 @@ class _Stored:
         return sum(map(row_count, self._shards.pieces(None)))
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        return (moved(engine.backend, rows) for rows in self._shards.pieces(wanted))
+        return (on_device(engine.backend, rows) for rows in self._shards.pieces(wanted))
 
 
 def merge_shards(
@@ -77,4 +77,4 @@ def merge_shards(
                 option = "--merge-overlaps" if merge_overlaps else f"--top {top}"
                 raise UsageError(f"{option} needs more than each shard's first {kept}. Run the shards without a limit")
             choices["top"] = top or kept
-        Listing(parts.network, _Stored(parts), options).write(output, name=parts.name, **choices)
+        Listing(parts.network, _StoredSearch(parts), options).write(output, name=parts.name, **choices)

@@ -74,13 +74,8 @@ class _UserSearch:
 
     def _arguments(self, engine: Engine) -> tuple[internal.Application, Graph, range, internal.TaskShape, Int64s]:
         graph = internal.build_graph(engine.backend, self.network, self.network.directed)
-        return (
-            self.application,
-            graph,
-            engine.shard_range(graph.vertices),
-            self.shape,
-            np.array(self.job["settings"], np.int64),
-        )
+        roots, settings = engine.shard_range(graph.vertices), np.array(self.job["settings"], np.int64)
+        return self.application, graph, roots, self.shape, settings
 
     def count(self, engine: Engine) -> int:
         return engine.count(*self._arguments(engine)).found
@@ -115,7 +110,6 @@ class Application:
         numbers = [_whole_number("a setting", setting, -(1 << 63), (1 << 63) - 1) for setting in settings]
         name = self._application.name
         job = {"command": "sets" if self._sets else "paths", "application": name, "settings": numbers}
-        search = _UserSearch(
-            network, self._application, internal.TaskShape(self._words, longest, longest), not self._sets, job
-        )
+        shape = internal.TaskShape(self._words, longest, longest)
+        search = _UserSearch(network, self._application, shape, not self._sets, job)
         return Listing(network, search, Options(**options))

@@ -5,11 +5,11 @@ from itertools import pairwise
 from math import ceil
 
 import numpy as np
-from graph import test_frequent
-from graph.test_dense_sets import qualifying
-from graph.test_paths import by_scipy, lightest, reweighted
+from support.dense_set_samples import qualifying
+from support.frequent_samples import by_form, frequent_by_brute_force
 from support.matching_samples import all_maps, network_of
 from support.motif_samples import KINDS, brute_force
+from support.path_samples import by_scipy, lightest, reweighted
 
 from fuzz import extremes
 from pygpu import graph
@@ -45,7 +45,7 @@ def _check_patterns(rng, vertices, edges, options):
     assert graph.count_matches(network, [pattern], induced=induced, **options) == [len(expected)]
     support, most = rng.choice([1, 2, vertices]), rng.randint(1, 2 if directed else 3)
     rows = graph.find_frequent_patterns(network, support, max_edges=most, **options)
-    assert test_frequent.by_form(rows) == test_frequent.brute_force(plain, support, most)
+    assert by_form(rows) == frequent_by_brute_force(plain, support, most)
 
 
 def _check_motifs(rng, vertices, edges, options):

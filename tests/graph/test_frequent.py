@@ -1,3 +1,5 @@
+"""Frequent subgraph mining, against brute force and known supports."""
+
 import gzip
 import re
 from itertools import permutations
@@ -15,7 +17,8 @@ from pygpu.graph.frequent.api import mine
 from pygpu.graph.matching.patterns import parse_pattern
 
 
-def least_form(pattern):
+def canonical_form(pattern):
+    """Return the least labels and arcs over all orders of the vertices, which isomorphic patterns share."""
     arcs, size = arcs_of(pattern), len(pattern.names)
     labels = pattern.labels or [""] * size
     orders = (order for order in permutations(range(size)) if [labels[v] for v in order] == sorted(labels))
@@ -23,10 +26,11 @@ def least_form(pattern):
 
 
 def support_of(network, pattern):
+    """Return the minimum-image (MNI) support."""
     return min((len(set(images)) for images in zip(*all_maps(network, pattern), strict=True)), default=0)
 
 
-def brute_force(network, support, max_edges):
+def frequent_by_brute_force(network, support, max_edges):
     kinds, found = sorted(set(network.labels or [""])), {}
     level = [([kind], []) for kind in kinds]
     for _ in range(max_edges):
@@ -38,7 +42,7 @@ def brute_force(network, support, max_edges):
                         len(labels + new), [*edges, edge], network.labels and labels + new, network.directed
                     )
                     if len(arcs_of(child)) > len(edges) * (2 - network.directed) and (not new or len(labels) in edge):
-                        grown.setdefault(least_form(child), (child, labels + new, [*edges, edge]))
+                        grown.setdefault(canonical_form(child), (child, labels + new, [*edges, edge]))
         supports = {form: support_of(network, child) for form, (child, *_) in grown.items()}
         found |= {form: value for form, value in supports.items() if value >= support}
         level = [grown[form][1:] for form in grown if form in found]
@@ -46,7 +50,7 @@ def brute_force(network, support, max_edges):
 
 
 def by_form(rows):
-    forms = {least_form(parse_pattern(row.pattern)): row.support for row in rows}
+    forms = {canonical_form(parse_pattern(row.pattern)): row.support for row in rows}
     assert len(forms) == len(rows)
     return forms
 
@@ -65,7 +69,7 @@ def by_form(rows):
 def test_supports_are_those_of_brute_force(device, size, density, labels, directed, support, max_edges):
     network = random_network(Random(size), size, density, labels, directed)
     rows = find_frequent_patterns(network, support, max_edges=max_edges, device=device, threads=2)
-    assert by_form(rows) == brute_force(network, support, max_edges)
+    assert by_form(rows) == frequent_by_brute_force(network, support, max_edges)
     assert rows[-1].edges == max_edges
     assert rows == sorted(rows, key=lambda row: (row.edges, -row.support, row.pattern))
 
@@ -73,14 +77,8 @@ def test_supports_are_those_of_brute_force(device, size, density, labels, direct
 def test_every_connected_graph_is_found_once(device):
     complete = network_of(7, permutations(range(7), 2))
     rows = find_frequent_patterns(complete, 7, device=device)
-    assert [sum(row.vertices == size for row in rows) for size in range(2, 8)] == [
-        1,
-        2,
-        6,
-        21,
-        112,
-        853,
-    ]  # OEIS A001349
+    counts = [sum(row.vertices == size for row in rows) for size in range(2, 8)]
+    assert counts == [1, 2, 6, 21, 112, 853]  # OEIS A001349
 
 
 @pytest.mark.parametrize("shared", [4, 256])
@@ -134,7 +132,7 @@ def test_citeseers_supports(device, real_graphs):
     with gzip.open(real_graphs / "citeseer.truth.cs-supports.txt.gz", "rt") as file:
         truth = [line.split() for line in file]
     spelled = (",".join(edge.replace(",", ":") for edge in re.findall(r"\[(.*?)\]", text)) for text, _ in truth)
-    expected = {least_form(parse_pattern(text)): int(line[1]) for text, line in zip(spelled, truth, strict=True)}
+    expected = {canonical_form(parse_pattern(text)): int(line[1]) for text, line in zip(spelled, truth, strict=True)}
     rows = find_frequent_patterns(network, 1, max_edges=4, device=device)
     assert by_form([row for row in rows if row.edges > 1]) == expected
     rows = find_frequent_patterns(network, 300, max_edges=3, device=device)

@@ -1,3 +1,5 @@
+"""Subgraph isomorphism, against brute force and known counts."""
+
 import math
 from gzip import open as gzip_open
 from itertools import combinations, islice, permutations
@@ -10,7 +12,7 @@ from support.matching_samples import all_maps, citeseers_shapes, network_of, one
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import count_matches, find_matches, read_network, read_patterns
 from pygpu.graph.engine import Engine, Techniques
-from pygpu.graph.matching import search, targets
+from pygpu.graph.matching import data_graph, search
 from pygpu.graph.matching.patterns import as_pattern
 
 
@@ -60,7 +62,7 @@ def test_no_technique_changes_a_count(backend, technique, monkeypatch):
     checked = [as_pattern(pattern, network) for pattern in patterns]
     engines = [Engine(backend, memory=64, techniques=Techniques(**{technique: on})) for on in (True, False)]
     on, off = (search.count_all(engine, network, checked, False, False) for engine in engines)
-    monkeypatch.setattr(targets, "MATRIX_WORDS", 10)
+    monkeypatch.setattr(data_graph, "MATRIX_WORDS", 10)
     assert on == off == search.count_all(Engine(backend), network, checked, False, False)
     assert sum(map(bool, on)) > 6
 
@@ -97,7 +99,7 @@ SHRIKHANDE = [(v, (v // 4 + a) % 4 * 4 + (v + b) % 4) for v in range(16) for a, 
         (CUBE, 2**5 * 120),
         (cycles(32), 64),
         (cycles(3, 4, 3, 4, 3, 4, 3, 4, 4), 6**4 * 24 * 8**5 * 120),
-        (ROOKS + [(a + 16, b + 16) for a, b in SHRIKHANDE], 1152 * 192),  # which refinement cannot tell apart
+        (ROOKS + [(a + 16, b + 16) for a, b in SHRIKHANDE], 1152 * 192),  # colour refinement cannot tell these apart
     ],
 )
 def test_automorphisms_of_32_vertices(device, edges, automorphisms):

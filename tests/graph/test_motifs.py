@@ -17,15 +17,15 @@ from support.motif_samples import (
     each_kind,
     id_of,
     network_of,
-    parts,
     random_edges,
+    scaled_counts,
 )
 
 from pygpu.graph import read_network
 from pygpu.graph.engine import Engine, Worker, launches
 from pygpu.graph.motifs import wedges
 from pygpu.graph.motifs.five import terms
-from pygpu.graph.motifs.patterns import catalogue
+from pygpu.graph.motifs.graphlets import catalogue
 from pygpu.runtime.kernels import Int64s, kernel
 
 
@@ -57,14 +57,14 @@ def test_igraph_with_any_window_buffer_and_shards(backend, monkeypatch, size, di
     monkeypatch.setattr(launches, "_MOST_FAN_OUT", 1)  # or else each of a GPU's many workers would finish its root
     monkeypatch.setitem(wedges.STEP_WEDGES, backend.name, 1)
     engines = [Engine(backend, (number, 3), memory=1) for number in (1, 2, 3)]
-    shares = [parts(engine, network, size)[0] for engine in engines]
+    shares = [scaled_counts(engine, network, size)[0] for engine in engines]
     assert by_id(size, directed, list(map(sum, zip(*shares, strict=True)))) == expected
     assert size == 3 or shape[0] < 100 or sum(engine.spills for engine in engines)
 
 
 @each_kind
 def test_a_network_without_edges(backend, size, directed):
-    rows = parts(Engine(backend), network_of([(1, 1)], directed), size, shuffles=2)
+    rows = scaled_counts(Engine(backend), network_of([(1, 1)], directed), size, shuffles=2)
     assert rows == [[0] * len(catalogue(size, directed).patterns)] * 3
 
 
@@ -103,8 +103,8 @@ def test_terms_pass_64_bits(backend):
     counts, unused = backend.zeros(terms.COUNTERS, np.int64), backend.zeros(1, np.int64)
     worker = Worker(backend.zeros(1, np.int32), unused, unused, counts)
     _add_terms(backend, count, worker, backend.to_device(wide), backend.to_device(narrow))
-    expected = (wide.astype(object) * narrow).reshape(-1, len(terms.TIMES)).sum(axis=0)
-    assert terms.joined(backend.to_host(counts).astype(object)).tolist() == [expected.tolist()]
+    expected = (wide.astype(object) * narrow).reshape(-1, len(terms.MULTIPLICITY)).sum(axis=0)
+    assert terms.totals(backend.to_host(counts).astype(object)).tolist() == [expected.tolist()]
 
 
 @pytest.mark.parametrize("size", [4, 5])

@@ -8,7 +8,7 @@ import statistics
 import pytest
 from support.commands import pygpu
 from support.folders import STORED
-from support.motif_samples import by_id, each_kind, network_of, parts, random_edges
+from support.motif_samples import by_id, each_kind, network_of, random_edges, scaled_counts
 
 from pygpu.errors import UsageError
 from pygpu.graph import count_matches, count_motifs
@@ -50,7 +50,9 @@ def test_a_planted_motif_stands_out(loops, device):
 
 def test_the_scores_are_those_of_the_shuffles(backend, device):
     network = network_of(random_edges(4, 30, 90))
-    counts, *shuffles = (by_id(4, False, row) for row in parts(Engine(backend), network, 4, shuffles=20, seed=3))
+    counts, *shuffles = (
+        by_id(4, False, row) for row in scaled_counts(Engine(backend), network, 4, shuffles=20, seed=3)
+    )
     for motif in count_motifs(network, 4, shuffles=20, seed=3, device=device).motifs:
         count, others = counts.get(motif.id, 0), [shuffle.get(motif.id, 0) for shuffle in shuffles]
         mean, sd = statistics.mean(others), statistics.stdev(others)

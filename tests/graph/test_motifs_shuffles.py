@@ -7,17 +7,17 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from scipy.stats import chisquare
-from support.motif_samples import by_id, census, each_kind, network_of, parts, random_edges
+from support.motif_samples import by_id, census, each_kind, network_of, random_edges, scaled_counts
 
 from pygpu.graph import read_network
 from pygpu.graph.engine import BOTH, IN, OUT, Engine, build_graph
-from pygpu.graph.motifs.ranked import by_degree, rank
+from pygpu.graph.motifs.degree_order import by_degree, orient
 from pygpu.graph.motifs.shuffles import plan_shuffles, shuffled
 
 
-def ranked_of(backend, network):
+def oriented_of(backend, network):
     graph = by_degree(backend, build_graph(backend, network, network.directed), network.directed)
-    return rank(backend, graph, graph.vertices, network.directed)
+    return orient(backend, graph, graph.vertices, network.directed)
 
 
 def matrices(backend, graph, each):
@@ -31,10 +31,10 @@ def matrices(backend, graph, each):
 
 def shuffles(backend, network, numbers, seed=0, length=1):
     """Return the network's matrix, and those of its shuffles."""
-    ranked = ranked_of(backend, network)
-    plan = plan_shuffles(backend, ranked, seed)
-    graphs = ranked.graph, shuffled(backend, plan._replace(attempts=int(plan.attempts * length)), numbers)
-    return [matrices(backend, graph, ranked.each) for graph in graphs]
+    oriented = oriented_of(backend, network)
+    plan = plan_shuffles(backend, oriented, seed)
+    graphs = oriented.graph, shuffled(backend, plan._replace(attempts=int(plan.attempts * length)), numbers)
+    return [matrices(backend, graph, oriented.each) for graph in graphs]
 
 
 def degrees(cells):
@@ -113,7 +113,7 @@ def test_a_rigid_network_is_warned_of(backend, caplog):
 @each_kind
 def test_shuffles_count_the_same_together_alone_and_in_shards(backend, size, directed):
     network = network_of(random_edges(3, 40, 300, skew=2), directed)
-    together = parts(Engine(backend), network, size, shuffles=5, seed=7)[1:]
+    together = scaled_counts(Engine(backend), network, size, shuffles=5, seed=7)[1:]
     for row, cells in zip(together, shuffles(backend, network, range(5), seed=7)[1], strict=True):
         assert by_id(size, directed, row) == census(backend, network_of(np.argwhere(cells & OUT), directed), size)
-    assert parts(Engine(backend, (2, 3), memory=1), network, size, shuffles=5, seed=7)[1:] == together[1::3]
+    assert scaled_counts(Engine(backend, (2, 3), memory=1), network, size, shuffles=5, seed=7)[1:] == together[1::3]

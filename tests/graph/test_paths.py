@@ -25,10 +25,10 @@ def reweighted(network, weights):
     return Network(network.names, network.sources, network.targets, weights, network.directed)
 
 
-def tilted(network, seed, slope):
-    """Many weights turn negative, and no cycle changes its length."""
-    heights = np.random.default_rng(seed).integers(slope, size=len(network.names))
-    return reweighted(network, network.weights + heights[network.sources] - heights[network.targets])
+def with_potentials(network, seed, slope):
+    """Undo a Johnson's reweighting, by random potentials. Many weights turn negative, and no cycle changes length."""
+    potentials = np.random.default_rng(seed).integers(slope, size=len(network.names))
+    return reweighted(network, network.weights + potentials[network.sources] - potentials[network.targets])
 
 
 def lightest(network):
@@ -92,14 +92,14 @@ def test_a_distance_near_the_limit_of_a_width_is_not_taken_for_no_route(device, 
 
 @pytest.mark.parametrize("slope", [50, 10**5, 10**11])
 def test_negative_weights(device, slope):
-    network = tilted(random_network(3, 300, 3, 0, 20), 4, slope)
+    network = with_potentials(random_network(3, 300, 3, 0, 20), 4, slope)
     assert (network.weights < 0).sum() > 100
     assert np.array_equal(ShortestPaths(network, device=device).distances(), by_scipy(network, "J"))
 
 
 @pytest.mark.parametrize(("decimals", "kind"), [(1, np.float64), (3, np.float32), (9, np.float64)])
 def test_decimal_weights_add_exactly(device, decimals, kind):
-    units = tilted(random_network(5, 200, 3, 0, 3 * 10**decimals), 6, 10**decimals)
+    units = with_potentials(random_network(5, 200, 3, 0, 3 * 10**decimals), 6, 10**decimals)
     paths = ShortestPaths(reweighted(units, (units.weights / 10**decimals).astype(kind)), device=device)
     assert paths.decimals == decimals
     assert np.array_equal(paths.distances(), by_scipy(units, "J") / 10**decimals)
@@ -168,7 +168,7 @@ def test_a_negative_cycle_is_named(device, network, message):
 
 @pytest.mark.parametrize("slope", [1, 5])
 def test_routes_have_the_fewest_edges_and_then_the_first_vertices(device, slope):
-    network = tilted(random_network(9, 7, 3, 0, 1), 10, slope)  # with cycles of length 0
+    network = with_potentials(random_network(9, 7, 3, 0, 1), 10, slope)  # with cycles of length 0
     paths, weights = ShortestPaths(network, device=device), lightest(network)
     best = {}
     for route in itertools.chain(*(itertools.permutations(range(7), size) for size in range(1, 8))):
@@ -227,7 +227,7 @@ def test_replanning_equals_starting_afresh(device, directed):
         assert np.array_equal(paths.distances(), by_scipy(reweighted(network, weights)))
 
 
-def test_a_few_lighter_edges_are_mended_without_a_whole_solve(device, monkeypatch):
+def test_a_few_lighter_edges_are_updated_without_a_whole_solve(device, monkeypatch):
     ring = Network(range(600), np.arange(600), np.roll(np.arange(600), -1), np.full(600, 9))
     paths = ShortestPaths(ring, device=device)
     monkeypatch.delattr(solution, "blocked_floyd_warshall")

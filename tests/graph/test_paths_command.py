@@ -6,8 +6,8 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from support.commands import PYGPU, pygpu, run
+from support.path_samples import by_scipy, lightest, random_network, reweighted, with_potentials
 
-from graph.test_paths import by_scipy, lightest, random_network, reweighted, tilted
 from pygpu.graph import PathsSummary, write_paths
 from pygpu.graph.paths import solver, tables
 
@@ -57,7 +57,7 @@ def test_closeness_and_npy(device, edges, tmp_path):
 
 
 def test_every_route_adds_up_in_any_batches_on_any_device(device, tmp_path, monkeypatch):
-    units = tilted(random_network(1, 70, 40, 0, 60), 2, 99)
+    units = with_potentials(random_network(1, 70, 40, 0, 60), 2, 99)
     network, distances, weights = reweighted(units, units.weights / 10), by_scipy(units), lightest(units)
     write_paths(network, tmp_path / "cpu.tsv", routes=True, device="cpu", threads=1)
     monkeypatch.setattr(solver, "BATCH_PAIRS", 1000)

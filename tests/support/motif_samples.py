@@ -10,8 +10,8 @@ import pytest
 
 from pygpu.graph import Network
 from pygpu.graph.engine import Engine, build_graph
-from pygpu.graph.motifs.counting import PARTS, count_patterns
-from pygpu.graph.motifs.patterns import catalogue
+from pygpu.graph.motifs.counting import COUNT_SCALE, count_patterns
+from pygpu.graph.motifs.graphlets import catalogue
 
 KINDS = [(3, False), (4, False), (5, False), (3, True), (4, True)]
 each_kind = pytest.mark.parametrize(("size", "directed"), KINDS)
@@ -27,19 +27,20 @@ def random_edges(seed, vertices, edges, skew=1):
     return (np.random.default_rng(seed).random((edges, 2)) ** skew * vertices).astype(int).tolist()
 
 
-def parts(engine, network, size, shuffles=0, seed=0):
+def scaled_counts(engine, network, size, shuffles=0, seed=0):
+    """Return the rows of `count_patterns`: the network's, and then one for each shuffle."""
     graph = build_graph(engine.backend, network, network.directed)
     return count_patterns(engine, graph, catalogue(size, network.directed), shuffles, seed)
 
 
 def by_id(size, directed, row):
-    assert not any(count % PARTS for count in row)
+    assert not any(count % COUNT_SCALE for count in row)
     patterns = catalogue(size, directed).patterns
-    return {pattern.id: count // PARTS for pattern, count in zip(patterns, row, strict=True) if count}
+    return {pattern.id: count // COUNT_SCALE for pattern, count in zip(patterns, row, strict=True) if count}
 
 
 def census(backend, network, size):
-    return by_id(size, network.directed, parts(Engine(backend), network, size)[0])
+    return by_id(size, network.directed, scaled_counts(Engine(backend), network, size)[0])
 
 
 @cache

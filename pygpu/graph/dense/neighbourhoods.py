@@ -124,10 +124,8 @@ def in_batches(
     than `fewest` is left out. `list_members` fills in a batch's members, given the indices of its roots.
     """
     backend, words, all_words = engine.backend, (inner + 63) >> 6, (inner + outer + 63) >> 6
-    sizes, classes = (
-        inner * all_words + outer * words,
-        np.where(inner >= fewest, np.searchsorted(_WIDTHS, all_words), -1),
-    )
+    sizes = inner * all_words + outer * words
+    classes = np.where(inner >= fewest, np.searchsorted(_WIDTHS, all_words), -1)
     for width_class in range(classes.max(initial=-1), -1, -1):
         alike = np.flatnonzero(classes == width_class)
         parts = np.cumsum(8 * sizes[alike] + _MEMBER_BYTES * (inner + outer)[alike]) // max(engine.memory, 1 << 16)
@@ -144,9 +142,8 @@ def in_batches(
             )
             list_members(subgraphs, chosen)
             _set_edge_bits(backend, len(subgraphs.members), ordered, subgraphs)
-            yield NeighbourhoodBatch(
-                subgraphs, chosen, *(int(each[chosen].max()) for each in (inner, words, all_words))
-            )
+            maxima = (int(each[chosen].max()) for each in (inner, words, all_words))
+            yield NeighbourhoodBatch(subgraphs, chosen, *maxima)
 
 
 @kernel(grain=1024, subwarp=8)

@@ -47,8 +47,9 @@ def node_of(matrix: BitMatrix, k: int, min_size: int, sets: Int64s, scratch: Int
 def _misses(matrix: BitMatrix, node: PlexNode, vertex: int) -> tuple[int, int]:
     """Return how many a vertex misses of the chosen and candidates together, and of the chosen alone."""
     row = inner_row(matrix, vertex)
-    return node.total - count_common(row, node.both, matrix.words), node.taken - count_common(
-        row, node.chosen, matrix.words
+    return (
+        node.total - count_common(row, node.both, matrix.words),
+        node.taken - count_common(row, node.chosen, matrix.words),
     )
 
 

@@ -45,9 +45,8 @@ def _keep_maximal(
     kept = sizes <= max_size
     for limits in higher:
         asked = np.flatnonzero(kept & (anchors >= limits.floor))
-        runs = sets_inside_plexes(
-            engine, ordered, limits._replace(max_size=limits.longest), found, asked, anchors[asked]
-        )
+        of_any_size = limits._replace(max_size=limits.longest)
+        runs = sets_inside_plexes(engine, ordered, of_any_size, found, asked, anchors[asked])
         for inside in find_all(engine, runs, np.zeros(1, np.int64)) if len(asked) else ():
             kept[backend.to_host(inside.vertices)] = False
     return Found(*map(backend.to_device, (np.append(0, sizes[kept].cumsum()), vertices[np.repeat(kept, sizes)])))

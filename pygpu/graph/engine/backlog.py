@@ -39,7 +39,7 @@ class Backlog:
         return sum(len(level.records) for level in levels) // self._record_words
 
     def take(self, most: int, most_tasks: int) -> WorkShare:
-        """Remove up to `most` tasks and roots, with no more than `most_tasks` tasks. Roots wait until no task is left."""
+        """Remove up to `most` tasks and roots, of which `most_tasks` may be tasks. Roots wait until none is left."""
         levels: list[TaskLevel] = []
         wanted = min(most, most_tasks)
         while self._levels and len(levels) < _MOST_LEVELS and (room := wanted - self.tasks_in(levels)):

@@ -106,9 +106,8 @@ class Launcher:
 
     def __call__(self, data: Any, request: LaunchRequest) -> LaunchOutcome:
         backend, limits, (levels, roots), thread = self._backend, self._limits, request.share, threading.get_ident()
-        workspace = self._workspaces.get(thread) or self._workspaces.setdefault(
-            thread, self._new_workspace(len(request.settings))
-        )
+        if (workspace := self._workspaces.get(thread)) is None:
+            workspace = self._workspaces[thread] = self._new_workspace(len(request.settings))
         tasks = sum(len(level.records) for level in levels) // self.record_words
         total = tasks + len(roots)
         workers = min(total, self.workers)
@@ -136,14 +135,9 @@ class Launcher:
         records = workspace.leftover.records[: state[layout.QUEUED] * self.record_words]
         leftover = TaskLevel(records.copy(), workspace.leftover.prefixes[: state[layout.PREFIXED]].copy())
         results, vertices = divmod(state[layout.LISTED], 1 << layout.RESULT_SHIFT)
-        found = (
-            Found(workspace.found.offsets[: results + 1].copy(), workspace.found.vertices[:vertices].copy())
-            if results
-            else None
-        )
-        return LaunchOutcome(
-            min(total, state[layout.TAKEN]), leftover, state[layout.STEPS], state[layout.RESULTS], found
-        )
+        stored, taken = workspace.found, min(total, state[layout.TAKEN])
+        found = Found(stored.offsets[: results + 1].copy(), stored.vertices[:vertices].copy()) if results else None
+        return LaunchOutcome(taken, leftover, state[layout.STEPS], state[layout.RESULTS], found)
 
     def counts(self) -> list[int]:
         """Sum the copies of each counter, in Python's integers if 64 bits might overflow."""

@@ -92,9 +92,8 @@ class Engine:
     ) -> SearchCounts:
         """Search from the roots without storing results. Return how many there are, and the counters."""
         launcher = Launcher(self.backend, application, shape, False, self.memory, self.techniques.prefixes)
-        return SearchCounts(
-            sum(outcome.result_count for outcome in self._run(launcher, data, roots, settings)), launcher.counts()
-        )
+        found = sum(outcome.result_count for outcome in self._run(launcher, data, roots, settings))
+        return SearchCounts(found, launcher.counts())
 
     def find(
         self, application: Application, data: Any, roots: range, shape: TaskShape, settings: Int64s | None = None

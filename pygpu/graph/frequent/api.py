@@ -12,11 +12,11 @@ from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import open_output
 from pygpu.graph.engine import Engine, EngineOptions, Options, open_engine
 from pygpu.graph.frequent.application import MOST_NETWORK_VERTICES
-from pygpu.graph.frequent.levels import Level, Miner
+from pygpu.graph.frequent.levels import FrequentLevel, LevelMiner
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
+from pygpu.graph.matching.data_graph import prepare_graph
 from pygpu.graph.matching.patterns import escaped
 from pygpu.graph.matching.symmetry import MOST_VERTICES
-from pygpu.graph.matching.targets import prepare
 from pygpu.runtime.backends.base import Backend
 
 logger = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ def check_parameters(support: int, max_edges: int | None) -> None:
     check_range("max_edges", max_edges, 1, MOST_VERTICES * (MOST_VERTICES - 1))
 
 
-def _rows(backend: Backend, level: Level, labels: Sequence[str], directed: bool) -> Iterator[FrequentPattern]:
-    """Edges come by their later vertex, and then by their earlier one."""
+def _rows(backend: Backend, level: FrequentLevel, labels: Sequence[str], directed: bool) -> Iterator[FrequentPattern]:
+    """Spell out a level's patterns. Edges are written in the order of their later vertex, then of their earlier."""
     patterns, width = level.patterns, level.patterns.width
     pairs = [(a, b)[::way] for b in range(width) for a in range(b) for way in (1, -1)[: 1 + directed]]
     sources, targets = np.array(pairs, np.uint32).T
@@ -64,13 +64,14 @@ def _in_order(rows: Iterable[FrequentPattern]) -> list[FrequentPattern]:
 def mine(
     engine: Engine, network: Network, support: int, max_edges: int | None, cards: int = 1
 ) -> list[FrequentPattern]:
+    """Return this shard's frequent patterns, in the table's order. `cards` is the number of GPUs in use."""
     if len(network.names) > MOST_NETWORK_VERTICES:
         raise InputError(f"the network has {len(network.names):,} vertices, and the most is {MOST_NETWORK_VERTICES:,}")
     if network.labels is None:
         logger.info("the network has no labels, so all its vertices are alike")
-    prepared = prepare(engine, network, labelled=True, by_degree=True)
+    prepared = prepare_graph(engine, network, labelled=True, by_degree=True)
     labels = [f":{escaped(label)}" for label in prepared.labels] or [""]
-    levels = Miner(engine, prepared, support, cards).levels(max_edges)
+    levels = LevelMiner(engine, prepared, support, cards).levels(max_edges)
     return _in_order(row for level in levels for row in _rows(engine.backend, level, labels, bool(network.directed)))
 
 

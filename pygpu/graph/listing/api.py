@@ -1,4 +1,4 @@
-"""`Listing`, and what it asks of a search."""
+"""`Listing`, and the protocol by which it runs a search."""
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -14,19 +14,19 @@ from pygpu.formats.streams.transfers import write_pieces
 from pygpu.graph.engine import Engine, Found, Options, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
 from pygpu.graph.listing.overlaps import merge_sets
-from pygpu.graph.listing.reports import Digest, network_report
-from pygpu.graph.listing.rows import moved, on_host, row_count
+from pygpu.graph.listing.reports import ListingSummary, network_report
+from pygpu.graph.listing.rows import on_device, on_host, row_count
 from pygpu.graph.listing.shards import StrPath, is_shard, write_shard
-from pygpu.graph.listing.sorting import Sorter
+from pygpu.graph.listing.sorting import ResultSorter
 from pygpu.graph.listing.text import as_lines
 from pygpu.run_log import logged_run
 from pygpu.runtime.backends.base import Backend
 
 
-class Search(Protocol):
+class ListingSearch(Protocol):
     @property
     def ordered(self) -> bool:
-        """Whether a result is a map, in the pattern's order, and not a set."""
+        """Whether the order of a result's vertices matters, as in a match. If not, a result is a set."""
 
     @property
     def job(self) -> dict[str, Any]:
@@ -35,7 +35,7 @@ class Search(Protocol):
     def count(self, engine: Engine) -> int: ...
 
     def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
-        """Yield results in any order, by the network's numbers. Those after the first `wanted` may be left out."""
+        """Yield results in any order, with the network's vertex numbers. Only the first `wanted` need be there."""
 
 
 class Listing:
@@ -44,7 +44,7 @@ class Listing:
     Sets come by falling size, and then by their members in the network's order. Matches come by their vertices.
     """
 
-    def __init__(self, network: Network, search: Search, options: Options) -> None:
+    def __init__(self, network: Network, search: ListingSearch, options: Options) -> None:
         check_network(network)
         self._network, self._search, self._options = network, search, options
 
@@ -87,17 +87,17 @@ class Listing:
             if count:
                 file.write(b"%d\n" % (found := self.count()))
                 return found
-            report_file, digest = open_one(report) if report else None, Digest()
+            report_file, summary = open_one(report) if report else None, ListingSummary()
             with writing(output or "standard output"):
-                with self._pieces(top, merge_overlaps, output, digest) as (backend, pieces):
+                with self._pieces(top, merge_overlaps, output, summary) as (backend, pieces):
                     lines = as_lines(backend, self._network.names, pieces, is_gmt(output, gmt))
                     write_pieces(backend, ((file, text) for text in lines))
                 file.flush()
             if report and report_file:
-                network, job = replace(self._network, directed=False), self._search.job  # as sets are sought in it
-                metrics = digest.metrics(network, job, top, merge_overlaps)
+                network, job = replace(self._network, directed=False), self._search.job  # as the search saw it
+                metrics = summary.metrics(network, job, top, merge_overlaps)
                 report_file.write(network_report(report, name, network, job["command"], metrics))
-            return digest.listed
+            return summary.listed
 
     def _write_shard(
         self, output: StrPath | None, shard: tuple[int, int], count: bool, top: int | None, name: str
@@ -107,42 +107,42 @@ class Listing:
         if count:
             write_shard(output, shard, self._network, job, found := int(self.count()), name)
             return found
-        with self._pieces(top, None, output, digest := Digest()) as (backend, pieces):
+        with self._pieces(top, None, output, summary := ListingSummary()) as (backend, pieces):
             write_shard(output, shard, self._network, job, None, name, (on_host(backend, rows) for rows in pieces))
-        return digest.listed
+        return summary.listed
 
     def _named(self, top: int | None, merge_overlaps: float | None) -> Iterator[tuple[Hashable, ...]]:
         name_of = self._network.names.__getitem__
-        with self._pieces(top, merge_overlaps, None, Digest()) as (backend, pieces):
+        with self._pieces(top, merge_overlaps, None, ListingSummary()) as (backend, pieces):
             for offsets, vertices in (on_host(backend, rows) for rows in pieces):
                 for start, end in pairwise(offsets.tolist()):
                     yield tuple(map(name_of, vertices[start:end].tolist()))
 
     @contextmanager
     def _pieces(
-        self, top: int | None, merge_overlaps: float | None, output: StrPath | None, digest: Digest
+        self, top: int | None, merge_overlaps: float | None, output: StrPath | None, summary: ListingSummary
     ) -> Iterator[tuple[Backend, Iterable[Found]]]:
-        """Give the results in order, on the device. `digest` sees them pass."""
+        """Give the back end, and the results in order, in pieces on the device. Each piece is added to `summary`."""
         vertices, wanted = len(self._network.names), None if merge_overlaps else top
 
         def pieces(engine: Engine) -> Generator[Found]:
             backend = engine.backend
-            sorter = Sorter(backend, vertices, self._options.memory, _scratch(output, self._options.tmp_dir))
+            sorter = ResultSorter(backend, vertices, self._options.memory, _spill_folder(output, self._options.tmp_dir))
             with closing(sorter.sorted(self._search.found(engine, wanted), self._search.ordered, wanted)) as results:
                 if not merge_overlaps:
                     yield from results
                     return
                 sets = (on_host(backend, rows) for rows in results)
-                complexes, digest.found = merge_sets(sets, vertices, merge_overlaps, top)
+                complexes, summary.found = merge_sets(sets, vertices, merge_overlaps, top)
             if row_count(complexes):
-                yield moved(backend, complexes)
+                yield on_device(backend, complexes)
 
         with open_engine(self._options) as engine, closing(pieces(engine)) as results:
-            yield engine.backend, (digest.add(engine.backend, rows) for rows in results)
+            yield engine.backend, (summary.add(engine.backend, rows) for rows in results)
 
 
-def _scratch(output: StrPath | None, tmp_dir: StrPath | None) -> Path | None:
-    """By default, spill beside a file that is being made, as the other commands do. A stream has no such place."""
+def _spill_folder(output: StrPath | None, tmp_dir: StrPath | None) -> Path | None:
+    """By default, spill beside the output file, as the other commands do. A stream has no folder: return None."""
     if tmp_dir is not None:
         return Path(tmp_dir)
     return None if output is None or is_stream(Path(output)) else Path(output).parent

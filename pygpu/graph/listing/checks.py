@@ -1,4 +1,4 @@
-"""Refuse a search's outputs before any work."""
+"""Check a search's output options, so that a mistake is refused before any work."""
 
 import os
 import tempfile
@@ -62,7 +62,7 @@ def check_table_outputs(
     shard: tuple[int, int] | None = None,
     report: StrPath | None = None,
 ) -> None:
-    """A table has no share that could be written as text."""
+    """Check the outputs of a command that writes a table. Unlike a listing's, its shard cannot be text."""
     _check_files(output, report, inputs)
     _check_shard(output, shard)
     if is_gmt(output, False):
@@ -83,7 +83,7 @@ def check_outputs(
     gmt: bool = False,
     report: StrPath | None = None,
 ) -> None:
-    """Take the arguments of `Listing.write`, with the files that will be read."""
+    """Check the arguments of `Listing.write`. `inputs` are the files that will be read."""
     _check_files(output, report, inputs)
     check_selection(top, merge_overlaps, ordered, bool(shard))
     if is_shard(output):

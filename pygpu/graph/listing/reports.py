@@ -1,4 +1,4 @@
-"""Gather what a report shows of a network and of a listing."""
+"""Gather the metrics that a report shows of a network and of a listing."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from pygpu.formats.networks.edges import Network
 from pygpu.graph.engine import Found
-from pygpu.graph.listing.rows import on_host, part, row_count, sizes_of
+from pygpu.graph.listing.rows import on_host, row_count, sizes_of, slice_rows
 from pygpu.graph.listing.shards import StrPath
 from pygpu.report.metrics_files import metrics_text
 from pygpu.report.page import page_of
@@ -18,8 +18,8 @@ from pygpu.runtime.kernels import Int32s, Int64s
 DRAWN_SETS, DRAWN_MEMBERS = 12, 100
 
 
-def _edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]:
-    """Return the distinct edges among those kept, without loops and closed ones."""
+def _distinct_edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]:
+    """Return the distinct edges among those that the mask `kept` selects, without loops and closed edges."""
     kept = kept & np.not_equal(network.sources, network.targets) & np.not_equal(network.weights, np.inf)
     ends = np.array([np.asarray(network.sources)[kept], np.asarray(network.targets)[kept]], np.int64)
     sources, targets = ends if directed else (ends.min(axis=0), ends.max(axis=0))
@@ -27,10 +27,10 @@ def _edges(network: Network, kept: Any, directed: bool) -> tuple[Int64s, Int64s]
     return np.divmod(keys[np.diff(keys, prepend=-1) != 0], 1 << 32)
 
 
-def _summary(network: Network) -> dict[str, Any]:
+def _network_metrics(network: Network) -> dict[str, Any]:
     closed = np.equal(network.weights, np.inf)
     loops = int(np.count_nonzero(np.equal(network.sources, network.targets) & ~closed))
-    sources, targets = _edges(network, True, network.directed)
+    sources, targets = _distinct_edges(network, True, network.directed)
     degrees, vertices = np.unique(
         np.bincount(np.concatenate([sources, targets]), minlength=len(network.names)), return_counts=True
     )
@@ -45,15 +45,18 @@ def _summary(network: Network) -> dict[str, Any]:
     }
 
 
-def _complex(network: Network, members: Int32s) -> dict[str, Any]:
-    """Members are drawn by their falling number of neighbours inside. `drawn_edges` joins places in `drawn`."""
+def _complex_metrics(network: Network, members: Int32s) -> dict[str, Any]:
+    """Describe one set for drawing.
+
+    `drawn` has indices into `members`, by descending degree within the set. `drawn_edges` joins indices into `drawn`.
+    """
     inside = np.zeros(len(network.names), bool)
     inside[members] = True
-    ends = members.searchsorted(_edges(network, inside[network.sources] & inside[network.targets], False))
+    ends = members.searchsorted(_distinct_edges(network, inside[network.sources] & inside[network.targets], False))
     degrees = np.bincount(ends.ravel(), minlength=len(members))
     order = np.argsort(-degrees, kind="stable")
-    places = np.sort(order.argsort()[ends], axis=0)
-    pairs = sorted(places[:, places[1] < DRAWN_MEMBERS].T.tolist())
+    ranks = np.sort(order.argsort()[ends], axis=0)
+    pairs = sorted(ranks[:, ranks[1] < DRAWN_MEMBERS].T.tolist())
     return {
         "members": [str(network.names[member]) for member in members.tolist()],
         "edges": ends.shape[1],
@@ -62,11 +65,11 @@ def _complex(network: Network, members: Int32s) -> dict[str, Any]:
     }
 
 
-class Digest:
-    """Keeps the first sets of a listing, and how many it has of each size."""
+class ListingSummary:
+    """Watches a listing pass, and keeps its first sets and how many it has of each size."""
 
     def __init__(self) -> None:
-        self.found = 0  # before overlaps are merged
+        self.found = 0  # the number of sets before overlaps were merged
         self._sizes: Counter[int] = Counter()
         self._first: list[Int32s] = []
 
@@ -78,7 +81,7 @@ class Digest:
         counts = np.bincount(backend.to_host(sizes_of(rows)))
         self._sizes.update({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})
         if room := min(DRAWN_SETS - len(self._first), row_count(rows)):
-            offsets, vertices = on_host(backend, part(rows, 0, room))
+            offsets, vertices = on_host(backend, slice_rows(rows, 0, room))
             self._first += np.split(vertices.copy(), offsets[1:-1])
         return rows
 
@@ -89,11 +92,11 @@ class Digest:
             "top": top and int(top),
             "merged": overlap and {"overlap": float(overlap), "sets": self.found},
             "sizes": {"size": sizes, "sets": [self._sizes[size] for size in sizes]},
-            "first": [_complex(network, members) for members in self._first],
+            "first": [_complex_metrics(network, members) for members in self._first],
         }
 
 
 def network_report(report: StrPath, name: str, network: Network, kind: str, metrics: dict[str, Any]) -> bytes:
     """Return a page or, for a name that ends in .json, the metrics that `pygpu report` makes it from."""
-    text = metrics_text(kind, name, {"network": _summary(network), **metrics})
+    text = metrics_text(kind, name, {"network": _network_metrics(network), **metrics})
     return text.encode() if Path(report).suffix.lower() == ".json" else page_of(Path(report), text)

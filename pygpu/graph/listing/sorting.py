@@ -1,4 +1,4 @@
-"""Put results in the listing's order, in bounded memory: each time the buffer fills, it goes to disk as a sorted run.
+"""External merge sort of results, into the listing's order. Each time the buffer fills, a sorted run goes to disk.
 
 A run is cut into frames. The merge reads the frames of all runs in the order of their first rows, a buffer at a time.
 """
@@ -17,7 +17,17 @@ import numpy as np
 from pygpu.errors import writing
 from pygpu.formats.fasta.sequence_batch import prefix_sum
 from pygpu.graph.engine import Found
-from pygpu.graph.listing.rows import cuts, joined, moved, on_host, part, ranking, row_count, sizes_of, taken
+from pygpu.graph.listing.rows import (
+    argsort_rows,
+    concatenate_rows,
+    gather_rows,
+    on_device,
+    on_host,
+    row_count,
+    sizes_of,
+    slice_rows,
+    split_rows,
+)
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s
 from pygpu.sorting.external import LEAST_MEMORY
@@ -25,32 +35,32 @@ from pygpu.sorting.external import LEAST_MEMORY
 logger = logging.getLogger(__name__)
 MOST_DEFAULT_MEMORY = 8 << 30
 PIECE_VERTICES = 1 << 23
-_BYTES_A_VERTEX, _BYTES_A_ROW = 8, 80  # as they come and once joined; and for a row, the sort's own arrays
+_BYTES_A_VERTEX, _BYTES_A_ROW = 8, 80  # a vertex is held twice; a row's bytes are the sort's own arrays
 _MOST_FRAME_VERTICES, _LEAST_FRAMES = 1 << 17, 256
 _ROWS_WORTH_SORTING = 1 << 18
 
-Key = tuple[int, bytes]
+_SortKey = tuple[int, bytes]
 
 
 class _Frame(NamedTuple):
-    """In the file: its rows' sizes and then their vertices, as int32."""
+    """Consecutive rows of a run. The file holds their sizes and then their vertices, as int32."""
 
-    first: Key
-    start: int
+    first: _SortKey  # the key of its first row
+    start: int  # in the file, in bytes
     rows: int
     vertices: int
 
 
-def _weight(rows: int, vertices: int) -> int:
+def _bytes_for(rows: int, vertices: int) -> int:
     return _BYTES_A_ROW * rows + _BYTES_A_VERTEX * vertices
 
 
-def _key(vertices: Int32s) -> Key:
+def _key(vertices: Int32s) -> _SortKey:
     return -len(vertices), vertices.astype(">i4").tobytes()
 
 
-class Sorter:
-    """`vertices` is the network's number of them. `folder` takes the runs; None is the system's temporary folder."""
+class ResultSorter:
+    """`vertices` is how many the network has. Runs go to `folder`; None is the system's temporary folder."""
 
     def __init__(self, backend: Backend, vertices: int, memory: int | None, folder: Path | None) -> None:
         self._backend, self._vertices, self._folder = backend, vertices, folder
@@ -64,7 +74,7 @@ class Sorter:
         with ExitStack() as stack:
             file, runs = None, list[list[_Frame]]()
             for rows, last in self._buffers(batches, ordered, wanted):
-                pieces = self._pieces(rows, ranking(self._backend, rows, self._vertices, wanted))
+                pieces = self._pieces(rows, argsort_rows(self._backend, rows, self._vertices, wanted))
                 del rows
                 if last and not file:
                     yield from pieces
@@ -87,32 +97,36 @@ class Sorter:
         backend, held, rows, vertices = self._backend, list[Found](), 0, 0
 
         def emptied() -> Found:
-            whole = joined(backend, held)
+            whole = concatenate_rows(backend, held)
             held.clear()
             return whole
 
         for batch in filter(row_count, batches):
-            if wanted and rows > 2 * wanted and (rows > _ROWS_WORTH_SORTING or _weight(rows, vertices) > self._memory):
+            if (
+                wanted
+                and rows > 2 * wanted
+                and (rows > _ROWS_WORTH_SORTING or _bytes_for(rows, vertices) > self._memory)
+            ):
                 best = emptied()
-                held.append(best := taken(backend, best, ranking(backend, best, self._vertices, wanted)))
+                held.append(best := gather_rows(backend, best, argsort_rows(backend, best, self._vertices, wanted)))
                 rows, vertices = wanted, len(best.vertices)
-            elif _weight(rows, vertices) > self._memory:
+            elif _bytes_for(rows, vertices) > self._memory:
                 yield emptied(), False
                 rows = vertices = 0
-            held.append(taken(backend, batch, backend.xp.arange(row_count(batch)), ascending=not ordered))
+            held.append(gather_rows(backend, batch, backend.xp.arange(row_count(batch)), ascending=not ordered))
             rows, vertices = rows + row_count(batch), vertices + len(held[-1].vertices)
         if held:
             yield emptied(), True
 
     def _pieces(self, rows: Found, order: Int64s) -> Iterator[Found]:
         offsets, _ = self._backend.offsets(sizes_of(rows)[order])
-        for first, last in cuts(self._backend, offsets, PIECE_VERTICES):
-            yield taken(self._backend, rows, order[first:last])
+        for first, last in split_rows(self._backend, offsets, PIECE_VERTICES):
+            yield gather_rows(self._backend, rows, order[first:last])
 
     def _write(self, file: IO[bytes], piece: Found) -> Iterator[_Frame]:
         host = on_host(self._backend, piece)
-        for first, last in cuts(self._backend, piece.offsets, self._frame_vertices):
-            frame = part(host, first, last)
+        for first, last in split_rows(self._backend, piece.offsets, self._frame_vertices):
+            frame = slice_rows(host, first, last)
             yield _Frame(_key(frame.vertices[: frame.offsets[1]]), file.tell(), last - first, len(frame.vertices))
             file.writelines([sizes_of(frame).astype(np.int32).data, frame.vertices.data])
 
@@ -124,27 +138,30 @@ class Sorter:
                 targets = sizes[rows[number] :][: frame.rows], members[vertices[number] :][: frame.vertices]
                 if os.preadv(file.fileno(), [target.data for target in targets], frame.start) < 4 * sum(frame[2:]):
                     raise OSError("one is truncated")
-        return moved(self._backend, Found(prefix_sum(sizes), members))
+        return on_device(self._backend, Found(prefix_sum(sizes), members))
 
     def _merged(self, file: IO[bytes], runs: list[list[_Frame]]) -> Iterator[Found]:
-        """Rows from the first of the next frame on must wait, which is at most a frame of each run."""
+        """Sort a buffer of frames at a time, and yield the rows that come before the next frame's first.
+
+        The others wait for the next buffer. They are at most one frame of each run.
+        """
         backend, frames = self._backend, sorted(frame for run in runs for frame in run)
-        weights = prefix_sum([_weight(frame.rows, frame.vertices) for frame in frames])
+        totals = prefix_sum([_bytes_for(frame.rows, frame.vertices) for frame in frames])
         first, waiting = 0, list[Found]()
         while first < len(frames):
             # With fewer new frames than runs, most of the work would be on rows that wait.
-            last = max(int(weights.searchsorted(weights[first] + self._memory // 2)), first + len(runs))
-            rows = joined(backend, [*waiting, self._read(file, frames[first:last])])
-            order = ranking(backend, rows, self._vertices)
+            last = max(int(totals.searchsorted(totals[first] + self._memory // 2)), first + len(runs))
+            rows = concatenate_rows(backend, [*waiting, self._read(file, frames[first:last])])
+            order = argsort_rows(backend, rows, self._vertices)
             ready = self._count_before(frames[last].first, rows, order) if last < len(frames) else len(order)
             yield from self._pieces(rows, order[:ready])
-            first, waiting = last, [taken(backend, rows, order[ready:])]
+            first, waiting = last, [gather_rows(backend, rows, order[ready:])]
             del rows
 
-    def _count_before(self, bound: Key, rows: Found, order: Int64s) -> int:
-        def key(rank: int) -> Key:
+    def _count_before(self, bound: _SortKey, rows: Found, order: Int64s) -> int:
+        def key(rank: int) -> _SortKey:
             row = int(order[rank])
-            return _key(self._backend.to_host(part(rows, row, row + 1).vertices))
+            return _key(self._backend.to_host(slice_rows(rows, row, row + 1).vertices))
 
         return bisect_left(range(len(order)), bound, key=key)
 
@@ -158,7 +175,7 @@ def _first(pieces: Iterable[Found], wanted: int | None) -> Iterator[Found]:
     for piece in pieces:
         if wanted is not None:
             if wanted <= row_count(piece):
-                yield part(piece, 0, wanted)
+                yield slice_rows(piece, 0, wanted)
                 return
             wanted -= row_count(piece)
         yield piece

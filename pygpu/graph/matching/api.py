@@ -13,7 +13,7 @@ from pygpu.graph.engine import EngineOptions, Options, open_engine
 from pygpu.graph.listing import Listing
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
 from pygpu.graph.matching.patterns import as_pattern
-from pygpu.graph.matching.search import Matches, count_all
+from pygpu.graph.matching.search import MatchSearch, count_all
 
 Named = Sequence[tuple[str, Network]]
 
@@ -30,7 +30,7 @@ def find_matches(
 
     A string is a pattern's edges, such as "1-2,2-3". The options are those of `pygpu graph match`.
     """
-    search = Matches(network, as_pattern(pattern, network), bool(induced), bool(distinct))
+    search = MatchSearch(network, as_pattern(pattern, network), bool(induced), bool(distinct))
     return Listing(network, search, Options(**options))
 
 

@@ -16,11 +16,12 @@ def _is_file(argument: str) -> bool:
 
 
 def pattern_files(arguments: Sequence[str]) -> list[Path]:
+    """Return the files and folders that the arguments name, and the files in those folders."""
     paths = map(Path, filter(_is_file, arguments))
     return [file for path in paths for file in (path, *path.glob("*"))]
 
 
-def _typed(text: str, directed: bool | None, labels: str | None) -> Network:
+def _from_notation(text: str, directed: bool | None, labels: str | None) -> Network:
     if not is_notation(text):
         raise InputError(
             f"pattern {text!r}: found no such file, nor edges between numbers, such as 1-2,2-3 or '1:A>2:B'. "
@@ -42,7 +43,7 @@ def load_patterns(
         if _is_file(argument):
             patterns += read_patterns(argument, directed=directed, labels=labels)
         else:
-            patterns.append((argument, _typed(argument, directed, labels)))
+            patterns.append((argument, _from_notation(argument, directed, labels)))
     for name, pattern in patterns:
         check_pattern(pattern, f"pattern {name}")
     return [(name, replace(pattern, labels=None) if ignore_labels else pattern) for name, pattern in patterns]

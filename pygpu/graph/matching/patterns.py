@@ -1,4 +1,4 @@
-"""Patterns as rows of bits, and the notation that writes one on a line."""
+"""Patterns (query graphs) as adjacency bitmasks, and the notation that writes one on a line, such as `1-2,2-3`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,13 +17,14 @@ _ESCAPED = re.compile(r"""[\s\x00-\x1f%,:>"'-]""")
 
 
 def bits_of(mask: int) -> Iterator[int]:
+    """Yield the numbers of a mask's set bits, in ascending order."""
     while mask:
         yield (mask & -mask).bit_length() - 1
         mask &= mask - 1
 
 
 @dataclass(frozen=True)
-class Pattern:
+class QueryGraph:
     """Bit w of outs[v] and bit v of ins[w] are an edge from v to w. An undirected edge leads both ways."""
 
     labels: Sequence[str] | None
@@ -35,12 +36,14 @@ class Pattern:
 
     @property
     def joined(self) -> list[int]:
+        """For each vertex, a mask of its neighbours in either direction."""
         return [outs | ins for outs, ins in zip(self.outs, self.ins, strict=True)]
 
-    def reordered(self, order: Sequence[int]) -> "Pattern":
+    def reordered(self, order: Sequence[int]) -> "QueryGraph":
+        """Return the pattern in which vertex i is the old order[i]."""
         places = {vertex: place for place, vertex in enumerate(order)}
         outs, ins = ([sum(1 << places[w] for w in bits_of(rows[v])) for v in order] for rows in (self.outs, self.ins))
-        return Pattern(self.labels and [self.labels[vertex] for vertex in order], outs, ins)
+        return QueryGraph(self.labels and [self.labels[vertex] for vertex in order], outs, ins)
 
 
 def check_pattern(pattern: Network, name: str) -> None:
@@ -53,8 +56,8 @@ def check_pattern(pattern: Network, name: str) -> None:
         raise InputError(f"{name} joins {vertex} to itself, and loops are not matched. Remove that edge")
 
 
-def as_pattern(pattern: Network | str, network: Network, name: str = "the pattern") -> Pattern:
-    """Check that a pattern can be sought in the network."""
+def as_pattern(pattern: Network | str, network: Network, name: str = "the pattern") -> QueryGraph:
+    """Check that a pattern can be sought in the network, and convert it."""
     check_network(network)
     pattern = parse_pattern(pattern) if isinstance(pattern, str) else pattern
     if not isinstance(pattern, Network):
@@ -73,10 +76,11 @@ def as_pattern(pattern: Network | str, network: Network, name: str = "the patter
     for source, target in edges.tolist() + ([] if pattern.directed else edges[:, ::-1].tolist()):
         outs[source] |= 1 << target
         ins[target] |= 1 << source
-    return Pattern(pattern.labels, outs, ins)
+    return QueryGraph(pattern.labels, outs, ins)
 
 
 def escaped(label: str) -> str:
+    """Percent-encode the characters of a label that the notation, a shell or a table would misread."""
     return _ESCAPED.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), label)
 
 

@@ -12,8 +12,8 @@ from pygpu.graph.engine import EngineOptions, Options, build_graph, open_engine
 from pygpu.graph.listing import check_table_outputs
 from pygpu.graph.listing.reports import network_report
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
-from pygpu.graph.motifs.counting import PARTS, count_patterns
-from pygpu.graph.motifs.patterns import Pattern, catalogue
+from pygpu.graph.motifs.counting import COUNT_SCALE, count_patterns
+from pygpu.graph.motifs.graphlets import Graphlet, catalogue
 from pygpu.run_log import logged_run
 from pygpu.runtime.progress import Progress
 
@@ -42,13 +42,16 @@ def check_job(size: int, directed: bool, shuffles: int, seed: int) -> None:
         raise UsageError("directed motifs have 3 or 4 vertices, not 5. Give a smaller --size, or --undirected")
 
 
-def _spelled(pattern: Pattern, directed: bool) -> str:
-    """As `pygpu graph match` takes it."""
+def _spelled(pattern: Graphlet, directed: bool) -> str:
+    """Write a graphlet in the notation of `pygpu graph match`."""
     return ",".join(f"{a + 1}{'->'[directed]}{b + 1}" for a, b in pattern.arcs if directed or a < b)
 
 
-def _scored(pattern: Pattern, directed: bool, count: int, others: list[int]) -> Motif:
-    """Sums are exact, so that the floats do not depend on the order of the shuffles."""
+def _scored(pattern: Graphlet, directed: bool, count: int, others: list[int]) -> Motif:
+    """Score a count against those of the shuffles, by z-score and empirical p-value.
+
+    The sums are exact integers, so that the floats do not depend on the order of the shuffles.
+    """
     motif = Motif(pattern.id, pattern.name, _spelled(pattern, directed), count)
     if not (shuffles := len(others)):
         return motif
@@ -68,7 +71,7 @@ def _line(motif: Motif) -> str:
     return "\t".join(cells) + "\n"
 
 
-def _drawn(motif: Motif, pattern: Pattern) -> dict[str, Any]:
+def _motif_metrics(motif: Motif, pattern: Graphlet) -> dict[str, Any]:
     scores = {"mean": motif.mean, "sd": motif.sd, "z": motif.z, "p": motif.p}
     scores = {key: None if value is None or math.isnan(value) else value for key, value in scores.items()}
     return {"name": motif.name or f"id {motif.id}", "edges": pattern.arcs, "count": motif.count, **scores}
@@ -88,7 +91,7 @@ class Census:
         """Every connected pattern of the size, by id."""
         if self._shard:
             raise UsageError("a shard holds only a share of the census: write it, and merge it with the others")
-        columns = ([parts // PARTS for parts in column] for column in zip(*self._rows, strict=True))
+        columns = ([scaled // COUNT_SCALE for scaled in column] for column in zip(*self._rows, strict=True))
         return [
             _scored(pattern, self._job["directed"], count, others)
             for pattern, (count, *others) in zip(self._patterns, columns, strict=True)
@@ -104,7 +107,7 @@ class Census:
         with outputs_together() as open_one:
             if report is not None:
                 metrics = {key: self._job[key] for key in ("size", "directed", "shuffles")}
-                metrics["motifs"] = list(map(_drawn, self.motifs, self._patterns))
+                metrics["motifs"] = list(map(_motif_metrics, self.motifs, self._patterns))
                 page = network_report(report, name, self._network, "motifs", metrics)
                 (file := open_one(report)).write(page)
                 file.flush()  # so that a failure leaves nothing on standard output
@@ -132,6 +135,6 @@ def count_motifs(
 
 def merge_census(shards: Shards, output: StrPath | None, report: StrPath | None) -> None:
     check_job(*(shards.job[key] for key in ("size", "directed", "shuffles", "seed")))
-    counts = [sum(parts) for parts in zip(*(rows[0] for rows in shards.contents), strict=True)]
+    counts = [sum(scaled) for scaled in zip(*(rows[0] for rows in shards.contents), strict=True)]
     rows = [counts, *(row for rows in shards.contents for row in rows[1:])]
     Census(shards.network, shards.job, None, rows).write(output, report=report, name=shards.name)

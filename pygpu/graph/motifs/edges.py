@@ -1,49 +1,55 @@
-"""What the triangles on an edge tell of the patterns of 3 and 4 vertices: all but stars and cycles.
+"""Count the graphlets of 3 and 4 vertices, except stars and cycles, from the triangles on each edge, as PGD does.
 
-The edge joins A to the higher B. A triangle's kind is the way from A to its third vertex, and in the next two bits the
-way from B. Patterns are counted whether or not their vertices have further edges.
+The edge joins A to the higher B, and C and D are the other vertices. A triangle's kind is the way from A to its third
+vertex, with the way from B in the next two bits. The counts are of copies, which may have further edges.
 """
 
 from typing import NamedTuple
 
 from pygpu.graph.engine import BOTH, DESCEND, DONE, Application, Worker, add_count
-from pygpu.graph.motifs.patterns import code, opposite
-from pygpu.graph.motifs.ranked import Ranked, add_one, advance, are_near, degree_by_way
+from pygpu.graph.motifs.degree_order import OrientedGraph, add_one, advance, are_near, degree_by_way
+from pygpu.graph.motifs.graphlets import code, opposite
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int16s, Int64s, portable
 
-KINDS = 16  # the scratch holds the triangles of each kind, and then each third vertex above B with its kind
-TIMES = {"triangle": 1, "path": 1, "tailed triangle": 2, "diamond": 2, "clique": 1}  # that each copy is counted
+# The scratch holds the number of triangles of each kind, and then vertex * KINDS + kind for each third vertex above B.
+KINDS = 16
+# How often each copy is counted
+MULTIPLICITY = {"triangle": 1, "path": 1, "tailed triangle": 2, "diamond": 2, "clique": 1}
 
 
-class Counters(NamedTuple):
-    """Each graph has a counter for each pattern."""
+class GraphletCounters(NamedTuple):
+    """Each graph has one of the engine's counters for each of `patterns` graphlets."""
 
     size: int
     patterns: int
-    places: Int16s  # for each code
+    indices: Int16s  # by code, as in the Catalogue
 
 
-class Edges(NamedTuple):
-    ranked: Ranked
-    counters: Counters
+class EdgeSearch(NamedTuple):
+    oriented: OrientedGraph
+    counters: GraphletCounters
 
 
 @portable
-def add_copies(counters: Counters, worker: Worker, graph: int, pattern: int, copies: int) -> None:
+def add_copies(counters: GraphletCounters, worker: Worker, graph: int, pattern: int, copies: int) -> None:
+    """Add to the counter of the graphlet whose code is `pattern`, in graph number `graph`."""
     if copies:
-        add_count(worker, graph * counters.patterns + counters.places[pattern], copies)
+        add_count(worker, graph * counters.patterns + counters.indices[pattern], copies)
 
 
 @portable
-def _find_triangles(data: Edges, worker: Worker, a: int, entry: int) -> int:
-    """Fill the scratch, and return how many third vertices it lists. Size 3 needs only those above B."""
-    graph, scratch = data.ranked.graph, worker.scratch
+def _find_triangles(data: EdgeSearch, worker: Worker, a: int, entry: int) -> int:
+    """Intersect the neighbours of A and B, and fill the scratch. Return how many third vertices it lists.
+
+    Size 3 needs only the triangles whose third vertex is above B.
+    """
+    graph, scratch = data.oriented.graph, worker.scratch
     b, last, listed = graph.neighbours[entry], graph.offsets[a + 1], 0
     first, other, other_last = graph.offsets[a], graph.offsets[b], graph.offsets[b + 1]
     if data.counters.size == 3:
-        first, other = entry + 1, data.ranked.uppers[b]
+        first, other = entry + 1, data.oriented.uppers[b]
     is_near = are_near(last - first, other_last - other)
     for kind in strided_range(0, KINDS):
         scratch[kind] = 0
@@ -66,32 +72,36 @@ def _find_triangles(data: Edges, worker: Worker, a: int, entry: int) -> int:
 
 
 @portable
-def _count_by_formula(data: Edges, worker: Worker, a: int, entry: int, kind: int) -> None:
-    """Count the patterns in which C has this kind. Its two ways also serve as those of a path's outer edges."""
-    ranked, counters, number = data.ranked, data.counters, a // data.ranked.each
-    b, ab, triangles = ranked.graph.neighbours[entry], ranked.graph.ways[entry], worker.scratch[kind]
+def _count_by_formula(data: EdgeSearch, worker: Worker, a: int, entry: int, kind: int) -> None:
+    """Count the triangles, paths, tailed triangles and diamonds on this edge in which C is of this kind.
+
+    For a path C-A-B-D, the kind's two ways are those of its outer edges.
+    """
+    oriented, counters, number = data.oriented, data.counters, a // data.oriented.each
+    b, ab, triangles = oriented.graph.neighbours[entry], oriented.graph.ways[entry], worker.scratch[kind]
     ac, bc, ba = kind & BOTH, kind >> 2, opposite(ab)
     if counters.size == 3:
         add_copies(counters, worker, number, code(ab, ac, bc, 0, 0, 0), triangles)
         return
-    walks = (degree_by_way(ranked, a, ac) - (ac == ab)) * (degree_by_way(ranked, b, bc) - (bc == ba))
+    walks = (degree_by_way(oriented, a, ac) - (ac == ab)) * (degree_by_way(oriented, b, bc) - (bc == ba))
     add_copies(counters, worker, number, code(ab, ac, 0, 0, bc, 0), walks - triangles)
-    for way in range(ranked.first_way, BOTH + 1 if triangles else 0):
-        tails = degree_by_way(ranked, a, way) - (way == ab) - (way == ac)
+    for way in range(oriented.first_way, BOTH + 1 if triangles else 0):
+        tails = degree_by_way(oriented, a, way) - (way == ab) - (way == ac)
         add_copies(counters, worker, number, code(ab, ac, bc, way, 0, 0), triangles * tails)
-        tails = degree_by_way(ranked, b, way) - (way == ba) - (way == bc)
+        tails = degree_by_way(oriented, b, way) - (way == ba) - (way == bc)
         add_copies(counters, worker, number, code(ab, ac, bc, 0, way, 0), triangles * tails)
-        for bd in range(ranked.first_way, BOTH + 1):
+        for bd in range(oriented.first_way, BOTH + 1):
             others = worker.scratch[way | (bd << 2)] - ((way | (bd << 2)) == kind)
             add_copies(counters, worker, number, code(ab, ac, bc, way, bd, 0), triangles * others)
 
 
 @portable
-def _count_cliques(data: Edges, worker: Worker, a: int, entry: int, listed: int) -> None:
-    graph, number = data.ranked.graph, a // data.ranked.each
+def _count_cliques(data: EdgeSearch, worker: Worker, a: int, entry: int, listed: int) -> None:
+    """Count the 4-cliques whose lowest two vertices are A and B: the edges among the listed third vertices."""
+    graph, number = data.oriented.graph, a // data.oriented.each
     for third in range(KINDS, KINDS + listed - 1):
         c, to_c = worker.scratch[third] >> 4, worker.scratch[third] & (KINDS - 1)
-        cd, last = data.ranked.uppers[c], graph.offsets[c + 1]
+        cd, last = data.oriented.uppers[c], graph.offsets[c + 1]
         is_near = are_near(KINDS + listed - third, last - cd)
         for fourth in strided_range(third + 1, KINDS + listed):
             d, to_d = worker.scratch[fourth] >> 4, worker.scratch[fourth] & (KINDS - 1)
@@ -101,13 +111,13 @@ def _count_cliques(data: Edges, worker: Worker, a: int, entry: int, listed: int)
                 add_copies(data.counters, worker, number, pattern, 1)
 
 
-def _start(data: Edges, worker: Worker, edge: int, task: Int64s) -> int:
-    worker.path[0], task[0] = data.ranked.lows[edge], data.ranked.entries[edge]
+def _start(data: EdgeSearch, worker: Worker, edge: int, task: Int64s) -> int:
+    worker.path[0], task[0] = data.oriented.lows[edge], data.oriented.entries[edge]
     return DESCEND | 1
 
 
-def _expand(data: Edges, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
-    a, entry, first_way = worker.path[0], task[0], data.ranked.first_way
+def _expand(data: EdgeSearch, worker: Worker, size: int, task: Int64s, child: Int64s) -> int:
+    a, entry, first_way = worker.path[0], task[0], data.oriented.first_way
     listed = _find_triangles(data, worker, a, entry)
     for kind in strided_range(first_way | (first_way << 2), KINDS):
         if kind & BOTH:

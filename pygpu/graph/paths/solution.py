@@ -124,11 +124,8 @@ def solve(
     heaviest = int((arcs.weights * (arcs.weights < INFINITE)).max()) if len(arcs.weights) else 0
     matrix, tiles, longest = None, None, 0
     if previous:
-        matrix, tiles, longest = (
-            previous[0].matrix,
-            _tiles_to_repeat(backend, previous[0].arcs, arcs),
-            previous[0].longest,
-        )
+        matrix, longest = previous[0].matrix, previous[0].longest
+        tiles = _tiles_to_repeat(backend, previous[0].arcs, arcs)
         previous.clear()
     elif arcs.vertices >= LARGE and heaviest * arcs.vertices >= INFINITY[16]:
         longest = diameter_lower_bound(backend, arcs)
@@ -140,9 +137,8 @@ def solve(
             matrix = new_matrix(backend, arcs.vertices, bits)
         put_arcs(backend, arcs, matrix, afresh=tiles is None)
         if tiles is None:
-            blocked_floyd_warshall(
-                backend, matrix, symmetric, progress and counter(progress, f"paths in {bits} bits", matrix.side)
-            )
+            advance = progress and counter(progress, f"paths in {bits} bits", matrix.side)
+            blocked_floyd_warshall(backend, matrix, symmetric, advance)
         else:
             repeat_rounds(backend, matrix, tiles)
         totals = backend.table(RowTotals, arcs.vertices)

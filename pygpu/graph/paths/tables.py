@@ -10,7 +10,7 @@ from pygpu.formats.ascii import COMMA, NEWLINE, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_text
 from pygpu.formats.fasta.sequence_batch import Texts
 from pygpu.formats.tables import as_text, put_number
-from pygpu.graph.listing.rows import cuts
+from pygpu.graph.listing.rows import split_rows
 from pygpu.graph.listing.text import PIECE_BYTES
 from pygpu.graph.paths.matrix import DistanceMatrix
 from pygpu.graph.paths.routes import predecessors
@@ -114,7 +114,9 @@ def write_pairs(
         sizes = backend.empty(len(batch) * width, np.int64)
         _put_pair(backend, len(sizes), 0, pairs, matrix, names, -1, sizes, names.text)
         offsets, _ = backend.offsets(sizes)
-        for first, last in cuts(backend, offsets, PIECE_BYTES):  # long routes make a batch's text too large to hold
+        for first, last in split_rows(
+            backend, offsets, PIECE_BYTES
+        ):  # long routes make a batch's text too large to hold
             origin = int(offsets[first])
             data = backend.empty(int(offsets[last]) - origin, np.uint8)
             _put_pair(backend, last - first, first, pairs, matrix, names, origin, offsets, data)

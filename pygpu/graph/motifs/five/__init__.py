@@ -1,1 +1,1 @@
-"""Undirected patterns of 5 vertices, by formulas over edges, triangles and wedges."""
+"""Undirected graphlets of 5 vertices, by formulas over edges, triangles and wedges, in the manner of ESCAPE."""

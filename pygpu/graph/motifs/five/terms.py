@@ -1,4 +1,4 @@
-"""The counters for patterns of 5 vertices, which may pass 64 bits."""
+"""128-bit counters for the graphlets of 5 vertices, whose counts may pass 64 bits."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.bits import wrapped_product, wrapped_sum
 from pygpu.runtime.kernels import portable
 
-# How often each copy of a pattern is counted, whether or not its vertices have further edges
-TIMES = {
+# How often the formulas count each copy of a graphlet. The constants below number the graphlets in this order.
+MULTIPLICITY = {
     "path": 2,
     "fork": 2,
     "cricket": 4,
@@ -34,13 +34,13 @@ TIMES = {
 }
 PATH, FORK, CRICKET, TADPOLE, BULL, BANNER, CYCLE, BOW_TIE, DART, KITE = range(10)
 HOUSE, BICLIQUE, BOOK, TAILED_CLIQUE, GEM, BROKEN_WHEEL, HATTED_CLIQUE, WHEEL, NEAR_CLIQUE, CLIQUE = range(10, 20)
-COUNTERS = 2 * len(TIMES)  # for each graph: a word that wraps round, and how often it has
+COUNTERS = 2 * len(MULTIPLICITY)  # for each graph; a graphlet has a low word, which wraps round, and a high word
 _HALF = 32
 
 
 @portable
 def add_term(worker: Worker, graph: int, pattern: int, wide: int, narrow: int) -> None:
-    """Add the product of a 64-bit and a 32-bit number, both signed."""
+    """Add wide * narrow to a graphlet's counter. They are signed numbers of 64 and 32 bits."""
     if wide and narrow:
         counter, low = graph * COUNTERS + 2 * pattern, wrapped_product(wide, narrow)
         high = ((wide >> _HALF) * narrow + (((wide & ((1 << _HALF) - 1)) * narrow) >> _HALF)) >> _HALF
@@ -50,6 +50,6 @@ def add_term(worker: Worker, graph: int, pattern: int, wide: int, narrow: int) -
             add_count(worker, counter + 1, high)
 
 
-def joined(counts: NDArray[Any]) -> NDArray[Any]:
-    """Put the words together. Return a row for each graph, in the order of TIMES."""
-    return (counts[::2] + (counts[1::2] << (2 * _HALF))).reshape(-1, len(TIMES))
+def totals(counts: NDArray[Any]) -> NDArray[Any]:
+    """Join the low and high words, as Python's integers. Return a row for each graph, with a column a graphlet."""
+    return (counts[::2] + (counts[1::2] << (2 * _HALF))).reshape(-1, len(MULTIPLICITY))

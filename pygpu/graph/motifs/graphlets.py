@@ -1,4 +1,4 @@
-"""The connected patterns of a size: their numbers and names, and how often each lies in the others."""
+"""The catalogue of graphlets, the connected patterns of a size: their ids, names, and copies within each other."""
 
 import functools
 from collections import Counter
@@ -57,30 +57,37 @@ DIRECTED_NAMES = {
 }
 
 
-class Pattern(NamedTuple):
-    id: int  # the adjacency matrix as a binary number, in the order of the vertices that makes it least
+class Graphlet(NamedTuple):
+    id: int  # as in mfinder: the adjacency matrix as a binary number, in the vertex order that makes it least
     name: str
     arcs: list[tuple[int, int]]  # an edge that leads both ways has two
-    outline: str  # the name that it has without directions
-    holds: dict[int, int]  # by their places: how often other patterns come of leaving pairs unjoined
+    undirected_name: str  # its name when directions are ignored
+    contains: dict[
+        int, int
+    ]  # by index: the copies of each other graphlet that come of removing all edges of some pairs
 
 
 class Catalogue(NamedTuple):
-    """A code gives the ways of each of PAIRS in two bits, from the lowest, as the first of the pair sees them."""
+    """The graphlets of one size, and a table that classifies any graph of that size by its code.
+
+    A code has two bits for each of PAIRS, from the lowest: the pair's ways, as the first of the two vertices sees them.
+    """
 
     size: int
     directed: bool
-    patterns: list[Pattern]  # by id
-    places: Int16s  # for each code, in `patterns`; -1 if it is not connected
+    patterns: list[Graphlet]  # by id
+    indices: Int16s  # by code: its index in `patterns`, or -1 if it is not connected
 
 
 @portable
 def code(ab: int, ac: int, bc: int, ad: int, bd: int, cd: int) -> int:
+    """Return the code of a graph on A, B, C and D, from the ways of each pair."""
     return ab | (ac << 2) | (bc << 4) | (ad << 6) | (bd << 8) | (cd << 10)
 
 
 @portable
 def opposite(way: int) -> int:
+    """Return an edge's way as its other end sees it: OUT and IN swap."""
     return (way >> 1) | ((way & 1) << 1)
 
 
@@ -94,14 +101,14 @@ def _code_of(joined: Sequence[tuple[int, int]]) -> int:
     return sum((OUT * ((a, b) in joined) + IN * ((b, a) in joined)) << (2 * pair) for pair, (a, b) in enumerate(PAIRS))
 
 
-def _parts(whole: int) -> list[int]:
-    """Return the codes that come of leaving one or more pairs unjoined."""
+def _subgraph_codes(whole: int) -> list[int]:
+    """Return the codes that come of removing the edges of one or more pairs."""
     ways = [way for pair in range(len(PAIRS)) if (way := whole & (BOTH << (2 * pair)))]
     return [sum(kept) for kept in product(*((0, way) for way in ways))][:-1]
 
 
 def _classify(size: int, directed: bool) -> tuple[list[int], Int16s]:
-    """Return the ids, and each code's place among them."""
+    """Return the ids of the isomorphism classes, and each code's index among them. Every vertex order is tried."""
     first, second = np.array(PAIRS[: size * (size - 1) // 2]).T
     ways = np.array(list(product((0, OUT, IN, BOTH) if directed else (0, BOTH), repeat=len(first))))
     matrices = np.zeros((len(ways), size, size), np.int64)
@@ -111,31 +118,34 @@ def _classify(size: int, directed: bool) -> tuple[list[int], Int16s]:
     orders = np.array(list(permutations(range(size))))
     bits = 1 << (orders[:, :, None] * size + orders[:, None, :])
     ids, kinds = np.unique(np.tensordot(matrices[connected], bits, ((1, 2), (1, 2))).min(1), return_inverse=True)
-    places = np.full(4 ** len(first), -1, np.int16)
-    places[ways[connected] @ 4 ** np.arange(len(first))] = kinds
-    return ids.tolist(), places
+    indices = np.full(4 ** len(first), -1, np.int16)
+    indices[ways[connected] @ 4 ** np.arange(len(first))] = kinds
+    return ids.tolist(), indices
 
 
 @functools.cache
 def catalogue(size: int, directed: bool) -> Catalogue:
     def by_place(names: dict[str, list[str]]) -> dict[int, str]:
         named = [(name, _arcs(edges)) for name, versions in names.items() for edges in versions]
-        return {places[_code_of(joined)]: name for name, joined in named if max(map(max, joined)) == size - 1}
+        return {indices[_code_of(joined)]: name for name, joined in named if max(map(max, joined)) == size - 1}
 
-    ids, places = _classify(size, directed)
-    names, outlines, patterns = by_place(DIRECTED_NAMES if directed else NAMES), by_place(NAMES), []
-    for place, number in enumerate(ids):
+    ids, indices = _classify(size, directed)
+    names, undirected_names, patterns = by_place(DIRECTED_NAMES if directed else NAMES), by_place(NAMES), []
+    for index, number in enumerate(ids):
         joined = [divmod(bit, size) for bit in range(size * size) if (number >> bit) & 1]
-        outline = outlines[places[_code_of(joined + [(b, a) for a, b in joined])]]
-        holds = Counter(part for part in places[_parts(_code_of(joined))].tolist() if part >= 0)
-        patterns.append(Pattern(number, names.get(place, ""), joined, outline, holds))
-    return Catalogue(size, directed, patterns, places)
+        undirected_name = undirected_names[indices[_code_of(joined + [(b, a) for a, b in joined])]]
+        contains = Counter(part for part in indices[_subgraph_codes(_code_of(joined))].tolist() if part >= 0)
+        patterns.append(Graphlet(number, names.get(index, ""), joined, undirected_name, contains))
+    return Catalogue(size, directed, patterns, indices)
 
 
-def induced(patterns: Sequence[Pattern], copies: NDArray[Any]) -> NDArray[Any]:
-    """Take the copies of each pattern, by column, and leave those that have no further edge among their vertices."""
+def induced_counts(patterns: Sequence[Graphlet], copies: NDArray[Any]) -> NDArray[Any]:
+    """Turn counts of copies into counts of induced subgraphs. Each graphlet has a column.
+
+    From the densest graphlet down, subtract the copies of others that its induced subgraphs contain.
+    """
     counts = copies.copy()
-    for place in sorted(range(len(patterns)), key=lambda place: -len(patterns[place].arcs)):
-        for part, times in patterns[place].holds.items():
-            counts[:, part] -= times * counts[:, place]
+    for index in sorted(range(len(patterns)), key=lambda index: -len(patterns[index].arcs)):
+        for part, times in patterns[index].contains.items():
+            counts[:, part] -= times * counts[:, index]
     return counts
