@@ -80,13 +80,13 @@ def warm(args: argparse.Namespace, bits: int) -> None:
     fetch, _ = median_time(paths.distances, 30)
     lighter = iter(range(31, 0, -1))
     edge = int(network.weights.argmax())
-    updated, _ = median_time(lambda: paths.replan({(network.sources[edge], network.targets[edge]): next(lighter)}), 30)
+    update, _ = median_time(lambda: paths.replan({(network.sources[edge], network.targets[edge]): next(lighter)}), 30)
     matrices = cycle(np.random.default_rng(1).integers(1, HEAVIEST[bits], (2, args.warm, args.warm)))
     whole = ShortestPaths(next(matrices), device=args.device, threads=args.threads)
     dense, _ = median_time(lambda: whole.replan(next(matrices)), 30)
     print(
         f"warm, {args.warm:,} vertices, {bits} bits: {sparse * 1e3:.2f} ms for {len(network.weights):,} new weights, "
-        f"{dense * 1e3:.2f} for a full matrix, {updated * 1e3:.2f} for one lighter edge; {fetch * 1e3:.2f} to fetch all",
+        f"{dense * 1e3:.2f} for a full matrix, {update * 1e3:.2f} for one lighter edge; {fetch * 1e3:.2f} to fetch all",
         flush=True,
     )
 

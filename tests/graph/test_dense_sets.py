@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.dense_set_samples import qualifying
 
 from pygpu.errors import UsageError
 from pygpu.graph import Network, find_cliques, find_plexes, find_quasi_cliques, read_network
@@ -29,18 +30,6 @@ def random_edges(count, density, seed):
 def found(search, engine, wanted=None):
     batches = [[engine.backend.to_host(part) for part in batch] for batch in search.found(engine, wanted)]
     return sorted(tuple(sorted(row.tolist())) for ends, flat in batches for row in np.split(flat, ends[1:-1]))
-
-
-def qualifying(count, edges, least_degree):
-    """Try every subset. Return those that qualify, and those of them that no other contains."""
-    subsets, joined = np.arange(1 << count), np.zeros(count, int)
-    for a, b in edges:
-        joined[a], joined[b] = joined[a] | (1 << b), joined[b] | (1 << a)
-    needed = np.array([least_degree(size) for size in range(count + 1)])[np.bitwise_count(subsets)]
-    enough = [(((subsets >> v) & 1) == 0) | (np.bitwise_count(subsets & joined[v]) >= needed) for v in range(count)]
-    good = subsets[np.all(enough, axis=0)][1:]
-    maximal = [bits for bits in good if np.count_nonzero((good & bits) == bits) == 1]
-    return [sorted(tuple(v for v in range(count) if (bits >> v) & 1) for bits in some) for some in (good, maximal)]
 
 
 def check(search, backend, expected, memory=None, shards=1, techniques=Techniques()):  # noqa: B008

@@ -42,3 +42,7 @@ def random_rows(count, vertices, shortest, longest):
         row = list(dict.fromkeys(generator.choice(stems)[: size - 2] + generator.sample(range(vertices), size)))[:size]
         rows[frozenset(row)] = row
     return list(rows.values())
+
+
+def in_order(rows, ordered=False):
+    return sorted((tuple(row if ordered else sorted(row)) for row in rows), key=lambda row: (-len(row), row))
