@@ -110,7 +110,7 @@ def prune_and_pivot(matrix: BitMatrix, node: PlexNode) -> int:
             vertex, bit = 64 * word + trailing_zeros(bits), bits ^ without_lowest(bits)
             of_all, of_chosen = _misses(matrix, node, vertex)
             of_free = free - count_common(inner_row(matrix, vertex), node.free, words) + ((node.free[word] & bit) == 0)
-            largest = min(node.total - of_all, bound - of_free - of_chosen) + node.k  # plex with this vertex
+            largest = min(node.total - of_all, bound - of_free - of_chosen) + node.k  # if this vertex joins
             near, weak = near | (bit if of_chosen == node.k - 1 else 0), weak | (bit if largest < node.min_size else 0)
             worst, bits = max(worst, _pivot_key(of_all, of_chosen, vertex)), bits ^ bit
         near, weak = subwarp_or(near | node.critical[word]), subwarp_or(weak)

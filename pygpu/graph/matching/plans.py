@@ -193,10 +193,10 @@ class PlanBuilder:
             while twins + 1 < len(pattern) and kinds[-twins - 1] == kinds[-1]:
                 twins += 1
         automorphisms = math.prod(map(int.bit_count, orbits))
-        counting = PatternCounters(self.counters, size if twins > 1 else 1, twins, automorphisms)
+        counters = PatternCounters(self.counters, size if twins > 1 else 1, twins, automorphisms)
         self.rows[-twins][-3:] = 0, twins, self.counters
-        self.counters += counting.size
-        return counting
+        self.counters += counters.size
+        return counters
 
     def plans(self) -> MatchPlans:
         upload, columns = self.engine.backend.to_device, np.array(self.rows, np.int64).T

@@ -34,12 +34,12 @@ def count_all(
         return []
     prepared = prepare_graph(engine, network, any(pattern.labels for pattern in patterns), by_degree=True)
     warn_of_missing_labels(prepared, patterns)
-    planner, longest = PlanBuilder(engine, prepared, induced), max(map(len, patterns))
+    builder, longest = PlanBuilder(engine, prepared, induced), max(map(len, patterns))
     ordered = [pattern.reordered(matching_order(prepared, pattern)) for pattern in patterns]
-    countings = list(map(planner.add_counted, ordered, stabiliser_chains(engine.backend, ordered)))
-    roots, shape = engine.shard_range(planner.root_starts[-1]), TaskShape(WORDS, longest, longest, planner.counters)
-    counts = engine.count(MATCHING, planner.plans(), roots, shape, np.zeros(1, np.int64)).counts
-    return [counting.distinct(counts) * (1 if distinct else counting.automorphisms) for counting in countings]
+    counters = list(map(builder.add_counted, ordered, stabiliser_chains(engine.backend, ordered)))
+    roots, shape = engine.shard_range(builder.root_starts[-1]), TaskShape(WORDS, longest, longest, builder.counters)
+    counts = engine.count(MATCHING, builder.plans(), roots, shape, np.zeros(1, np.int64)).counts
+    return [own.distinct(counts) * (1 if distinct else own.automorphisms) for own in counters]
 
 
 class _TopBound:
@@ -116,12 +116,12 @@ class MatchSearch:
         """Search in this matching order, and yield matches as rows in the pattern's own order."""
         backend, size, steps = engine.backend, len(order), np.argsort(order)
         orbits = stabiliser_chains(backend, [self.pattern])[0] if self.distinct else [0] * size
-        planner = PlanBuilder(engine, prepared, self.induced)
-        planner.add(self.pattern.reordered(order), QueryGraph(None, orbits, orbits).reordered(order).outs)
+        builder = PlanBuilder(engine, prepared, self.induced)
+        builder.add(self.pattern.reordered(order), QueryGraph(None, orbits, orbits).reordered(order).outs)
         settings, bound = np.zeros(2 * size + 1, np.int64), wanted and _TopBound(backend, wanted, size)
         settings[1::2], columns = steps, backend.to_device(steps)
-        roots, shape = engine.shard_range(planner.root_starts[-1]), TaskShape(WORDS, size, size)
-        with closing(engine.find(MATCHING, planner.plans(), roots, shape, settings)) as batches:
+        roots, shape = engine.shard_range(builder.root_starts[-1]), TaskShape(WORDS, size, size)
+        with closing(engine.find(MATCHING, builder.plans(), roots, shape, settings)) as batches:
             for found in batches:
                 matches = found.vertices.reshape(-1, size)[:, columns]
                 if bound and len(matches) and (last := bound.update(matches)) is not None:
