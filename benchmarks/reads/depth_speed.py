@@ -13,8 +13,7 @@ import pysam
 
 from benchmarks.support.timing import check_identical, parser_for, pygpu_map, simulated, timed
 from pygpu.alignments.writing import write_alignments
-from pygpu.formats.bam import CONTIG_AT
-from pygpu.formats.bam.boundaries import MATE_CONTIG_AT
+from pygpu.formats.bam import CONTIG_AT, MATE_CONTIG_AT
 from pygpu.formats.bam.reading import open_alignments
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.runtime.backends.choice import open_backend

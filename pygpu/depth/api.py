@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 
 from pygpu.depth import findings, metrics
+from pygpu.depth.coverage import DepthInput, measure_coverage
 from pygpu.depth.metrics import DepthSummary
 from pygpu.depth.mosdepth_files import write_mosdepth_files
 from pygpu.depth.normalisation import LEVELS, make_signal
-from pygpu.depth.sweep import Sample, sweep
 from pygpu.depth.tracks import write_ratios, write_track, write_windows
-from pygpu.depth.weights import ALL, MULTI_MAPPERS, WHOLE, Rules
+from pygpu.depth.weights import ALL, MULTI_MAPPERS, ONE_READ, DepthRules
 from pygpu.depth.windows import count_bases, fixed_windows
 from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
 from pygpu.formats.bam.reading import LARGEST_BATCH, default_batch_bytes, open_alignments
@@ -23,6 +23,7 @@ from pygpu.formats.bed import Intervals, read_bed
 from pygpu.formats.fasta.reference import LONGEST_CONTIG, Reference, read_reference
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.formats.streams.inputs import check_standard_input, stored_size
+from pygpu.pileup.filters import ReadFilters, warn_of_samples
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run, warn
@@ -33,7 +34,7 @@ DEFAULT_WINDOW = 1000
 
 
 def _windows(
-    reference: Reference, samples: list[Sample], size: int | None, regions: Path | None
+    reference: Reference, samples: list[DepthInput], size: int | None, regions: Path | None
 ) -> tuple[Intervals, list[str]]:
     """Return the windows, on contigs that every sample lists, and their names if they are regions."""
     names: list[str] = []
@@ -94,7 +95,8 @@ def measure_depth(
     prefix, bed = as_prefix(prefix), None if regions is None else Path(regions)
     paths = [Path(path) for path in (alignments, control) if path is not None]
     check_standard_input(Path(reference), bed, *paths)
-    rules = Rules(min_mapq, exclude_flags, include_flags, MULTI_MAPPERS.index(multi_mappers), mate_overlaps == "once")
+    filters = ReadFilters(min_mapq, exclude_flags, include_flags)
+    rules = DepthRules(filters, MULTI_MAPPERS.index(multi_mappers), mate_overlaps == "once")
     stored_size([Path(reference), *filter(None, [bed])])
     advance = counter(progress, "reading", stored_size(paths))
     last, outdated = f"{prefix.name}.windows.bed.gz", partial(earlier_extras, prefix, ".depth.json")
@@ -105,14 +107,16 @@ def measure_depth(
             files = [stack.enter_context(open_alignments(backend, path, batch_bytes, advance)) for path in paths]
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, Path(reference))
-            samples = [Sample(file.name, *file.read(genome, stage)) for file in files]
+            samples = [DepthInput(file.name, *file.read(genome, stage)) for file in files]
             windows, names = _windows(genome, samples, window, bed)
             with backend.timed("measuring, in all"):
-                coverage, *controls = (sweep(backend, genome, each, rules, windows, bool(bed)) for each in samples)
+                coverage, *controls = (
+                    measure_coverage(backend, genome, each, rules, windows, bool(bed)) for each in samples
+                )
 
         for file in files:
-            findings.check_samples(file.name, file.header.samples())
-        findings.judge(samples[0].name, coverage)
+            warn_of_samples(file.name, file.header)
+        findings.judge_sample(samples[0].name, coverage)
         if controls:
             findings.judge_control(samples[1].name, controls[0])
 
@@ -122,7 +126,7 @@ def measure_depth(
             summary, stem = metrics.summarise(coverage, signal), stage / prefix.name
             if summary.masked_windows == summary.windows:
                 warn("every window is masked, for its share of N or for having no depth in the control")
-            reads = coverage.windows.reads / WHOLE
+            reads = coverage.windows.reads / ONE_READ
             write_windows(backend, stage / last, genome, windows, reads, rules.multi_mappers == ALL, signal)
             write_ratios(backend, Path(f"{stem}.cnr"), genome, windows, names, signal)
             write_track(Path(f"{stem}.bw"), genome, windows, signal)

@@ -3,7 +3,7 @@
 A panel covers little of its genome, and a low-pass sample is shallow. Both are healthy, so neither is a finding alone.
 """
 
-from pygpu.depth.sweep import Coverage
+from pygpu.depth.coverage import SampleCoverage
 from pygpu.report.numbers import count, percent, rounded
 from pygpu.run_log import fail, warn
 
@@ -14,12 +14,12 @@ _DEEP = 5  # the mean depth of the covered bases, if reads were aimed at them
 _MOST_DROPOUT = 1 / 3  # of the regions' bases
 
 
-def mostly_duplicates(coverage: Coverage) -> bool:
+def mostly_duplicates(coverage: SampleCoverage) -> bool:
     return coverage.with_duplicates.mean > 2 * coverage.territory.mean
 
 
-def _judge_breadth(coverage: Coverage) -> None:
-    """Duplicates count here: they show where reads were aimed."""
+def _judge_breadth(coverage: SampleCoverage) -> None:
+    """Judge the share of bases that have any read. Duplicates count here: they show where reads were aimed."""
     depths, regions = coverage.with_duplicates, coverage.regions
     covered = depths.covered(1)
     deep = depths.mean >= _DEEP * covered > 0
@@ -43,7 +43,7 @@ def _judge_breadth(coverage: Coverage) -> None:
         )
 
 
-def judge(name: str, coverage: Coverage) -> None:
+def judge_sample(name: str, coverage: SampleCoverage) -> None:
     """Note the findings on a sample, which is named by its file."""
     if not coverage.reads:
         fail(
@@ -61,16 +61,6 @@ def judge(name: str, coverage: Coverage) -> None:
         )
 
 
-def judge_control(name: str, coverage: Coverage) -> None:
+def judge_control(name: str, coverage: SampleCoverage) -> None:
     if not coverage.reads:
         warn(f"the control {name}: none of its {count(coverage.records)} records counts, so there are no ratios")
-
-
-def check_samples(name: str, samples: list[str]) -> None:
-    """Take the samples that a file's read groups name."""
-    if len(samples) > 1:
-        some = ", ".join(repr(sample[:40]) for sample in samples[:3]) + ", ..." * (len(samples) > 3)
-        warn(
-            f"{name} holds {len(samples):,} samples ({some}), and its depth is their sum. "
-            "To measure each, part them with `samtools split`"
-        )

@@ -1,24 +1,24 @@
-"""Count the bases of each contig that have each depth."""
+"""Histograms of depth: how many bases of each contig have each depth, by sorting the runs and summing equal ones."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.depth.runs import Runs
-from pygpu.depth.targets import Stretches, Targets, bases_in_run
-from pygpu.depth.weights import WHOLE
+from pygpu.depth.intervals import DepthTargets, TargetSlice, bases_on_target
+from pygpu.depth.runs import DepthRuns
+from pygpu.depth.weights import ONE_READ
 from pygpu.formats.fasta.reference import MOST_POSITIONS
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
-DEPTH_BITS = 32  # a key is a contig's number above a depth
+DEPTH_BITS = 32  # a key is (contig << DEPTH_BITS) | depth
 DEPTH_MASK = (1 << DEPTH_BITS) - 1
-_PLACE_BITS = (MOST_POSITIONS - 1).bit_length()
-_DEEPEST = (1 << (63 - _PLACE_BITS)) - 1
+_POSITION_BITS = (MOST_POSITIONS - 1).bit_length()
+_DEEPEST = (1 << (63 - _POSITION_BITS)) - 1
 
 
-class Histogram(NamedTuple):
+class DepthHistogram(NamedTuple):
     """On the host, sorted by key. Depths are rounded to whole reads, and those of 0 are left out."""
 
     keys: Int64s
@@ -27,42 +27,45 @@ class Histogram(NamedTuple):
 
 class _Contigs(NamedTuple):
     axis: Int64s
-    first: int  # the runs lie in these, up to and including the last
+    first: int  # the runs lie in the contigs from the first to the last, inclusive
     last: int
 
 
 @portable
-def _contig_at(contigs: _Contigs, place: int) -> int:
-    return upper_bound(contigs.axis, contigs.first + 1, contigs.last + 1, place) - 1
+def _contig_at(contigs: _Contigs, position: int) -> int:
+    return upper_bound(contigs.axis, contigs.first + 1, contigs.last + 1, position) - 1
 
 
 @kernel(grain=1 << 14)
-def _label(run: int, runs: Runs, contigs: _Contigs, targets: Stretches, labels: Int64s) -> None:
-    """Put a run's depth above the place that lies as far into its contig as the run is long.
+def _label(run: int, runs: DepthRuns, contigs: _Contigs, targets: TargetSlice, labels: Int64s) -> None:
+    """Pack a run's depth, contig and bases on target into one word, since words sort much faster than rows.
 
-    So one word holds all three, and sorting words is much quicker than sorting rows.
+    The word is (depth << _POSITION_BITS) | (the contig's start on the axis + bases - 1), or 0 if either is 0.
     """
-    start, depth = runs.edges[run], min((runs.depths[run] + WHOLE // 2) // WHOLE, _DEEPEST)
-    bases = bases_in_run(targets, runs, run) if depth else 0
-    labels[run] = (depth << _PLACE_BITS) | (contigs.axis[_contig_at(contigs, start)] + bases - 1) if bases else 0
+    start, depth = runs.edges[run], min((runs.depths[run] + ONE_READ // 2) // ONE_READ, _DEEPEST)
+    bases = bases_on_target(targets, runs, run) if depth else 0
+    labels[run] = (depth << _POSITION_BITS) | (contigs.axis[_contig_at(contigs, start)] + bases - 1) if bases else 0
 
 
 @kernel(grain=1 << 14)
 def _unpack(row: int, labels: Int64s, contigs: _Contigs, keys: Int64s, bases: Int64s) -> None:
-    place = labels[row] & (MOST_POSITIONS - 1)
-    contig = _contig_at(contigs, place)
-    keys[row], bases[row] = (contig << DEPTH_BITS) | (labels[row] >> _PLACE_BITS), place - contigs.axis[contig] + 1
+    position = labels[row] & (MOST_POSITIONS - 1)
+    contig = _contig_at(contigs, position)
+    keys[row], bases[row] = (
+        (contig << DEPTH_BITS) | (labels[row] >> _POSITION_BITS),
+        position - contigs.axis[contig] + 1,
+    )
 
 
 class HistogramCounter:
-    """Sums the runs of one file, over some stretches of its axis."""
+    """Counts one file's runs, as far as they lie on the targets."""
 
-    def __init__(self, backend: Backend, axis: Int64s, targets: Targets) -> None:
+    def __init__(self, backend: Backend, axis: Int64s, targets: DepthTargets) -> None:
         self._backend, self._axis, self._device_axis = backend, axis, backend.to_device(axis)
         self._targets = targets
-        self._parts: list[Histogram] = []
+        self._parts: list[DepthHistogram] = []
 
-    def add(self, runs: Runs, begin: int, end: int) -> None:
+    def add(self, runs: DepthRuns, begin: int, end: int) -> None:
         backend = self._backend
         first, last = np.searchsorted(self._axis[:-1], [begin, end], side="right") - 1
         contigs, labels = _Contigs(self._device_axis, first, last), backend.empty(runs.size, np.int64)
@@ -72,11 +75,11 @@ class HistogramCounter:
         _unpack(backend, runs.size, labels, contigs, keys, bases)
         lasts = backend.where(keys[1:] != keys[:-1])
         sums = backend.to_host(backend.offsets(bases)[0][1:][lasts])
-        self._parts.append(Histogram(backend.to_host(keys[lasts]), np.diff(sums, prepend=0)))
+        self._parts.append(DepthHistogram(backend.to_host(keys[lasts]), np.diff(sums, prepend=0)))
 
-    def total(self, contigs: Int64s) -> Histogram:
+    def total(self, contigs: Int64s) -> DepthHistogram:
         """Return the sum, with the file's contigs numbered as given."""
         keys, bases = map(np.concatenate, zip(*self._parts, strict=True))
         depths = keys & DEPTH_MASK
         keys, rows = np.unique(((contigs[keys >> DEPTH_BITS] << DEPTH_BITS) | depths)[depths > 0], return_inverse=True)
-        return Histogram(keys, np.bincount(rows, bases[depths > 0]).astype(np.int64))
+        return DepthHistogram(keys, np.bincount(rows, bases[depths > 0]).astype(np.int64))

@@ -1,13 +1,13 @@
-"""Reduce a run to the few figures and curves of its report."""
+"""Reduce a run to the metrics and curves of its report."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pygpu.depth.normalisation import LEVELS, Floats, Signal, by_percent, centred_log2
-from pygpu.depth.sweep import Coverage
-from pygpu.depth.territory import Depths
+from pygpu.depth.coverage import SampleCoverage
+from pygpu.depth.normalisation import LEVELS, DepthSignal, Floats, by_percent, centred_log2
+from pygpu.depth.territory import TerritoryDepth
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta.reference import Reference
 
@@ -39,10 +39,11 @@ def _rounded(values: Any) -> Any:
 
 
 def _noise(log2: Floats) -> float | None:
+    """Return a robust standard deviation, from the median absolute deviation (MAD)."""
     return _rounded(_SD_PER_MAD * np.median(abs(log2 - np.median(log2)))) if len(log2) else None
 
 
-def summarise(coverage: Coverage, signal: Signal) -> DepthSummary:
+def summarise(coverage: SampleCoverage, signal: DepthSignal) -> DepthSummary:
     scope, unmasked, usable = coverage.regions or coverage.genome, signal.depth[~np.isnan(signal.log2)], signal.usable
     reads = round(coverage.reads, _DECIMALS)
     return DepthSummary(
@@ -61,12 +62,13 @@ def summarise(coverage: Coverage, signal: Signal) -> DepthSummary:
     )
 
 
-def covered(depths: Depths) -> list[float]:
+def covered(depths: TerritoryDepth) -> list[float]:
     """Return the share of bases with a depth of at least 0, 1, 2 and so on."""
     return [1.0, *(round(depths.covered(depth), _SHARE_DECIMALS) for depth in range(1, len(depths.at_least)))]
 
 
-def gc_bias(signal: Signal, method: str) -> dict[str, list[float]]:
+def gc_bias(signal: DepthSignal, method: str) -> dict[str, list[float]]:
+    """Return the relative depth at each percent of GC that has windows, before and after normalisation."""
     level, usable, curves = LEVELS[method], signal.usable, {}
     for name, depth in ("before", signal.depth), ("after", signal.normalised):
         depth, edges = by_percent(signal.percent[usable], depth[usable])
@@ -76,7 +78,7 @@ def gc_bias(signal: Signal, method: str) -> dict[str, list[float]]:
     return {"gc": percents.tolist(), "windows": counts[percents].tolist(), **curves}
 
 
-def track(reference: Reference, windows: Intervals, signal: Signal) -> dict[str, Any]:
+def track(reference: Reference, windows: Intervals, signal: DepthSignal) -> dict[str, Any]:
     """Merge neighbouring unmasked windows of the longest contigs into points."""
     present = np.flatnonzero(np.bincount(windows.contig))
     contigs = np.sort(present[np.argsort(-np.array(reference.lengths)[present], kind="stable")[:MOST_CONTIGS]])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.depth.histograms import DEPTH_BITS, DEPTH_MASK, Histogram
-from pygpu.depth.sweep import Coverage, Scope
-from pygpu.depth.weights import WHOLE
-from pygpu.depth.windows import ranges
+from pygpu.depth.coverage import ContigDepths, SampleCoverage
+from pygpu.depth.histograms import DEPTH_BITS, DEPTH_MASK, DepthHistogram
+from pygpu.depth.weights import ONE_READ
+from pygpu.depth.windows import expand_ranges
 from pygpu.formats.tables import Labels, Numbers, as_text, write_table
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
@@ -17,25 +17,24 @@ _EVERY_DEPTH_UP_TO = 300  # above this, only depths that occur get a line
 _LEAST_SHARE = 8e-5
 
 
-def _with_total(scope: Scope, shown: Int64s) -> Scope:
+def _with_total(scope: ContigDepths, shown: Int64s) -> ContigDepths:
     """Number the shown contigs from 0, and add their sum as one more."""
     keys, bases = scope.histogram
     depths = keys & DEPTH_MASK
     all_depths, rows = np.unique(depths, return_inverse=True)
-    histogram = Histogram(
-        np.append(
-            (shown.searchsorted(keys >> DEPTH_BITS) << DEPTH_BITS) | depths, (len(shown) << DEPTH_BITS) | all_depths
-        ),
+    renumbered = (shown.searchsorted(keys >> DEPTH_BITS) << DEPTH_BITS) | depths
+    histogram = DepthHistogram(
+        np.append(renumbered, (len(shown) << DEPTH_BITS) | all_depths),
         np.append(bases, np.bincount(rows, bases).astype(np.int64)),
     )
-    return Scope(
+    return ContigDepths(
         np.append(scope.bases[shown], scope.bases[shown].sum()),
         np.append(scope.area[shown], scope.area.sum()),
         histogram,
     )
 
 
-def _bases_at_least(histogram: Histogram, contigs: Int64s, depths: Int64s) -> Int64s:
+def _bases_at_least(histogram: DepthHistogram, contigs: Int64s, depths: Int64s) -> Int64s:
     """Count the bases of each contig that have this depth, which is above 0, or more."""
     before = np.append(0, histogram.bases.cumsum())
     first, last = (histogram.keys.searchsorted((contigs << DEPTH_BITS) | bound) for bound in (depths, DEPTH_MASK))
@@ -47,7 +46,7 @@ class _Extremes(NamedTuple):
     highest: Int64s
 
 
-def _extremes(scope: Scope) -> _Extremes:
+def _extremes(scope: ContigDepths) -> _Extremes:
     keys, contigs = scope.histogram.keys, np.arange(len(scope.bases))
     edges, depths = keys.searchsorted(np.arange(len(contigs) + 1) << DEPTH_BITS), np.append(keys & DEPTH_MASK, 0)
     covered = _bases_at_least(scope.histogram, contigs, np.ones_like(contigs))
@@ -56,19 +55,19 @@ def _extremes(scope: Scope) -> _Extremes:
     )
 
 
-def _write_distribution(backend: Backend, path: Path, names: list[str], scope: Scope) -> None:
+def _write_distribution(backend: Backend, path: Path, names: list[str], scope: ContigDepths) -> None:
     """A line gives the share of a contig's bases that have a depth or more, from the highest down."""
-    contigs, depths = ranges((np.minimum(_extremes(scope).highest, _EVERY_DEPTH_UP_TO) + 1) * (scope.bases > 0))
+    contigs, depths = expand_ranges((np.minimum(_extremes(scope).highest, _EVERY_DEPTH_UP_TO) + 1) * (scope.bases > 0))
     keys = scope.histogram.keys
     keys = np.append((contigs << DEPTH_BITS) | depths, keys[(keys & DEPTH_MASK) > _EVERY_DEPTH_UP_TO])
-    keys = np.sort(keys ^ DEPTH_MASK) ^ DEPTH_MASK
+    keys = np.sort(keys ^ DEPTH_MASK) ^ DEPTH_MASK  # by contig, then by falling depth
     contigs, depths = keys >> DEPTH_BITS, keys & DEPTH_MASK
     shares = np.where(depths > 0, _bases_at_least(scope.histogram, contigs, depths) / scope.bases[contigs], 1)
     rows = shares >= _LEAST_SHARE
     write_table(backend, path, [Labels(contigs[rows], names), Numbers(depths[rows]), Numbers(shares[rows], 2)])
 
 
-def write_mosdepth_files(backend: Backend, prefix: Path, contig_names: list[str], coverage: Coverage) -> None:
+def write_mosdepth_files(backend: Backend, prefix: Path, contig_names: list[str], coverage: SampleCoverage) -> None:
     shown = np.flatnonzero(coverage.contig_records)
     names = [*(as_text(contig_names[contig]) for contig in shown), "total"]
     scopes = [_with_total(scope, shown) for scope in (coverage.genome, coverage.regions) if scope]
@@ -77,10 +76,9 @@ def write_mosdepth_files(backend: Backend, prefix: Path, contig_names: list[str]
 
     # Each contig's line is followed by that of its regions.
     labels = [name + suffix for name in names for suffix in ("", "_region")[: len(scopes)]]
-    length, area, *extremes = np.stack([[scope.bases, scope.area, *_extremes(scope)] for scope in scopes], -1).reshape(
-        4, -1
-    )
-    columns = Numbers(length), Numbers(area / WHOLE), Numbers(area / WHOLE / np.maximum(length, 1), 2)
+    interleaved = np.stack([[scope.bases, scope.area, *_extremes(scope)] for scope in scopes], -1)
+    length, area, *extremes = interleaved.reshape(4, -1)
+    columns = Numbers(length), Numbers(area / ONE_READ), Numbers(area / ONE_READ / np.maximum(length, 1), 2)
     write_table(
         backend,
         Path(f"{prefix}.mosdepth.summary.txt"),

@@ -1,4 +1,8 @@
-"""Turn the windows' sums into a signal: depth with the GC trend taken out, and its log2 ratio. On the host."""
+"""GC-bias correction and log2 copy ratios, on the host.
+
+Each window's depth is multiplied by the overall level over the level of the windows with its percent of GC. A level is
+a median, as in Yoon et al. (2009, Genome Research 19:1586), or a mean.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.depth.weights import WHOLE
+from pygpu.depth.weights import ONE_READ
 from pygpu.formats.bed import Intervals
 from pygpu.runtime.kernels import Bytes, Int64s
 
@@ -15,18 +19,18 @@ LEVELS: dict[str, Callable[[Floats], float]] = {"median": np.median, "mean": np.
 PERCENTS = 101
 FEWEST_WINDOWS = 30  # from which a level is taken
 NO_DEPTH_LOG2 = -20  # as CNVkit has it
-LEAST_WEIGHT = 0.0001  # it drops a window of weight 0
+LEAST_WEIGHT = 0.0001  # since CNVkit drops a window of weight 0
 
 
-class Signal(NamedTuple):
+class DepthSignal(NamedTuple):
     """By window."""
 
     depth: Floats
-    gc: Floats  # the share of its A, C, G and T; NaN if it has none
+    gc: Floats  # the share of G and C among its A, C, G and T; NaN if it has none
     percent: Bytes  # that, rounded
     normalised: Floats  # NaN if masked
     log2: Floats  # NaN if masked
-    weight: Floats
+    weight: Floats  # for CNVkit's segmentation
 
     @property
     def usable(self) -> NDArray[np.bool_]:
@@ -39,12 +43,12 @@ def by_percent(percent: Bytes, values: Floats) -> tuple[Floats, Int64s]:
     return values[np.argsort(percent, kind="stable")], np.append(0, np.bincount(percent, minlength=PERCENTS).cumsum())
 
 
-def _calibrate(percent: Bytes, depth: Floats, level: Callable[[Floats], float]) -> tuple[Floats, Floats]:
-    """Return, by percent, the overall level over its own, and how far a window there can be trusted, up to 1.
+def _gc_factors(percent: Bytes, depth: Floats, level: Callable[[Floats], float]) -> tuple[Floats, Floats]:
+    """Return, by percent of GC, the correction factor and a weight for segmentation, which is at most 1.
 
-    A sparse percent takes in its neighbours on both sides. Trust is the inverse of a ratio's variance, which grows as
-    fewer reads are expected, and as the level comes from another GC than the window's own. Without it, the few nearly
-    empty windows of extreme GC hide whole events from a segmenter.
+    A percent with few windows takes in its neighbours on both sides. The weight is the inverse of a ratio's variance,
+    which grows as fewer reads are expected, and as the level comes from another GC than the window's own. Without it,
+    the few nearly empty windows of extreme GC hide whole copy-number events from a segmenter.
     """
     depth, edges = by_percent(percent, depth)
     factors, distances, overall, reach = np.ones(PERCENTS), np.zeros(PERCENTS), level(depth), np.arange(PERCENTS)
@@ -65,12 +69,12 @@ def centred_log2(values: Floats) -> Floats:
 
 
 def make_signal(
-    windows: Intervals, known: Int64s, strong: Int64s, areas: list[Int64s], method: str, max_n: float
-) -> Signal:
-    """Take the windows' counts of bases, and their areas in the sample and then in any control."""
+    windows: Intervals, known: Int64s, gc_bases: Int64s, areas: list[Int64s], method: str, max_n: float
+) -> DepthSignal:
+    """Take the windows' counts from `count_bases`, and their summed depths in the sample and then in any control."""
     sizes = windows.end - windows.start
-    percent = ((200 * strong + known) // np.maximum(2 * known, 1)).astype(np.uint8)
-    depths = [area / (WHOLE * sizes) for area in areas]
+    percent = ((200 * gc_bases + known) // np.maximum(2 * known, 1)).astype(np.uint8)
+    depths = [area / (ONE_READ * sizes) for area in areas]
     masked = (known == 0) | ((sizes - known) / sizes > max_n)
     for control in depths[1:]:
         masked |= control == 0
@@ -79,11 +83,11 @@ def make_signal(
         depth = np.where(masked, np.nan, depth)
         if method == "none" or not (usable := depth > 0).any():
             return depth, np.ones(PERCENTS)
-        factors, trust = _calibrate(percent[usable], depth[usable], LEVELS[method])
-        return depth * factors[percent], trust
+        factors, gc_weight = _gc_factors(percent[usable], depth[usable], LEVELS[method])
+        return depth * factors[percent], gc_weight
 
-    (normalised, *controls), trusts = zip(*map(normalise, depths), strict=True)
-    weight = np.minimum(known / np.median(sizes), 1) * np.min(trusts, axis=0)[percent]
-    gc = np.where(known > 0, strong / np.maximum(known, 1), np.nan)
+    (normalised, *controls), gc_weights = zip(*map(normalise, depths), strict=True)
+    weight = np.minimum(known / np.median(sizes), 1) * np.min(gc_weights, axis=0)[percent]
+    gc = np.where(known > 0, gc_bases / np.maximum(known, 1), np.nan)
     log2 = centred_log2(normalised / controls[0] if controls else normalised)
-    return Signal(depths[0], gc, percent, normalised, log2, np.maximum(weight, LEAST_WEIGHT))
+    return DepthSignal(depths[0], gc, percent, normalised, log2, np.maximum(weight, LEAST_WEIGHT))

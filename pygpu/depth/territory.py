@@ -1,13 +1,13 @@
-"""The headline mean and coverage. They are of what Picard calls the territory: bases other than N."""
+"""Mean depth and breadth of coverage, over what Picard calls the territory: the bases other than N."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.depth.runs import Runs
-from pygpu.depth.targets import Stretches, Targets, bases_in_run
-from pygpu.depth.weights import WHOLE
-from pygpu.depth.windows import ranges
+from pygpu.depth.intervals import DepthTargets, TargetSlice, bases_on_target
+from pygpu.depth.runs import DepthRuns
+from pygpu.depth.weights import ONE_READ
+from pygpu.depth.windows import expand_ranges
 from pygpu.formats.bases import EACH_BASE, PER_WORD, N, where_base
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta.reference import Reference
@@ -22,7 +22,7 @@ _TILE_WORDS, _TILE_RUNS = 256, 16
 _STRIPES, _STRIPE_TILES = 64, 1024  # threads add to different copies of the tallies, and so seldom wait
 
 
-class Depths(NamedTuple):
+class TerritoryDepth(NamedTuple):
     """Of the territory; 0 if that is empty."""
 
     mean: float
@@ -35,7 +35,10 @@ class Depths(NamedTuple):
 
 @kernel(grain=256)
 def _find_edges(tile: int, words: Int64s, size: int, counting: bool, rows: Int64s, edges: Int64s) -> None:
-    """Write, from a tile's row on, where N stops or starts or, when counting, set that to their number."""
+    """List where runs of N stop or start in a tile of the packed reference, from `rows[tile]` on.
+
+    When counting, set `rows[tile]` to the number of such edges instead.
+    """
     row, first = 0 if counting else rows[tile], tile * _TILE_WORDS
     before = where_base(words[first - 1], N) if first else EACH_BASE
     for word in range(first, min(first + _TILE_WORDS, size)):
@@ -62,42 +65,42 @@ def without_n(backend: Backend, reference: Reference, intervals: Intervals) -> I
     starts, ends = backend.to_host(edges).reshape(-1, 2).T
     origins = backend.to_host(reference.genome.starts)[intervals.contig]
     firsts = ends.searchsorted(origins + intervals.start, "right")
-    owners, numbers = ranges(starts.searchsorted(origins + intervals.end) - firsts)
+    owners, numbers = expand_ranges(starts.searchsorted(origins + intervals.end) - firsts)
     (contig, start, end), known, origins = intervals.take(owners), firsts[owners] + numbers, origins[owners]
     return Intervals(contig, np.maximum(start, starts[known] - origins), np.minimum(end, ends[known] - origins))
 
 
 @kernel(grain=_STRIPE_TILES)
-def _tally(tile: int, runs: Runs, territory: Stretches, tallies: Int64s) -> None:
+def _tally(tile: int, runs: DepthRuns, territory: TargetSlice, tallies: Int64s) -> None:
     """Add a tile of runs to a stripe's two tallies, without and with duplicates. Depths round to whole reads."""
     plain = (tile // _STRIPE_TILES % _STRIPES) * 2 * _TALLY
     area = full_area = 0
     for run in range(tile * _TILE_RUNS, min((tile + 1) * _TILE_RUNS, runs.size)):
         depth, full_depth = runs.depths[run], runs.depths[run] + runs.duplicates[run]
-        bases = bases_in_run(territory, runs, run) if full_depth else 0
+        bases = bases_on_target(territory, runs, run) if full_depth else 0
         if bases:
             area, full_area = area + bases * depth, full_area + bases * full_depth
-            atomic_add(tallies, plain + min((depth + WHOLE // 2) // WHOLE, MOST_DEPTHS), bases)
-            atomic_add(tallies, plain + _TALLY + min((full_depth + WHOLE // 2) // WHOLE, MOST_DEPTHS), bases)
+            atomic_add(tallies, plain + min((depth + ONE_READ // 2) // ONE_READ, MOST_DEPTHS), bases)
+            atomic_add(tallies, plain + _TALLY + min((full_depth + ONE_READ // 2) // ONE_READ, MOST_DEPTHS), bases)
     atomic_add(tallies, plain + _AREA, area)
     atomic_add(tallies, plain + _TALLY + _AREA, full_area)
 
 
 class TerritoryCounter:
-    """Sums the runs of one file."""
+    """Counts one file's runs, as far as they lie in the territory."""
 
-    def __init__(self, backend: Backend, territory: Targets) -> None:
+    def __init__(self, backend: Backend, territory: DepthTargets) -> None:
         self._backend, self._territory = backend, territory
         self._tallies = backend.zeros(_STRIPES * 2 * _TALLY, np.int64)
 
-    def add(self, runs: Runs, begin: int, end: int) -> None:
+    def add(self, runs: DepthRuns, begin: int, end: int) -> None:
         _tally(self._backend, -(-runs.size // _TILE_RUNS), runs, self._territory.between(begin, end), self._tallies)
 
-    def _depths(self, tally: Int64s) -> Depths:
+    def _depths(self, tally: Int64s) -> TerritoryDepth:
         bases, at_least = self._territory.bases, tally[MOST_DEPTHS:0:-1].cumsum()[::-1]
-        return Depths(float(tally[_AREA] / WHOLE / max(bases, 1)), np.append(bases, at_least[at_least > 0]))
+        return TerritoryDepth(float(tally[_AREA] / ONE_READ / max(bases, 1)), np.append(bases, at_least[at_least > 0]))
 
-    def total(self) -> tuple[Depths, Depths]:
+    def total(self) -> tuple[TerritoryDepth, TerritoryDepth]:
         """Return the depths without and with duplicates."""
         plain, full = self._backend.to_host(self._tallies).reshape(_STRIPES, 2, _TALLY).sum(axis=0)
         return self._depths(plain), self._depths(full)

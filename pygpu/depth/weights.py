@@ -1,33 +1,36 @@
-"""Decide how much each record counts: the filters, and the rules for multi-mappers."""
+"""Decide how much each record counts: nothing if it is filtered, and a share if it is one place of a multi-mapper."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pygpu.formats import bam
-from pygpu.formats.bam.boundaries import QUALITY_AT
 from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bam.tags import integer_tag
+from pygpu.pileup.blocks import BlockBatch, RecordStarts, list_blocks
+from pygpu.pileup.filters import COUNTED, ReadFilters, filter_record
+from pygpu.pileup.sweep import SweepBatch
+from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
-WHOLE = 720720  # the weight of one read. Every number up to 16 divides it
+ONE_READ = 720720  # as a fixed-point weight. Every number up to 16 divides it
 MULTI_MAPPERS = "unique", "best", "all"
 UNIQUE, BEST, ALL = range(3)
 # What the rule `all` makes of a record.
-KINDS = PLAIN, SHARED_PRIMARY, SHARED_SECONDARY, UNTAGGED_PRIMARY, UNTAGGED_SECONDARY = range(5)
+_KINDS = _PLAIN, _SHARED_PRIMARY, _SHARED_SECONDARY, _UNTAGGED_PRIMARY, _UNTAGGED_SECONDARY = range(5)
 _NH, _AS, _XS = map(bam.tag, ("NH", "AS", "XS"))
 _NO_SCORE = 1 << 32
 
 
-class Rules(NamedTuple):
-    min_mapq: int
-    exclude_flags: int
-    include_flags: int
+class DepthRules(NamedTuple):
+    filters: ReadFilters
     multi_mappers: int
     overlaps_once: bool
 
 
-class Weights(NamedTuple):
-    """By record. WHOLE is one read."""
+class _Weights(NamedTuple):
+    """By record."""
 
     counted: Int64s
     with_duplicates: Int64s  # as it would be if being a duplicate were no filter
@@ -35,43 +38,71 @@ class Weights(NamedTuple):
 
 
 @kernel(grain=2048)
-def _weigh(record: int, batch: BamBatch, rules: Rules, weights: Weights) -> None:
-    at, flag, rule = batch.offsets[record], batch.fields.flag[record], rules.multi_mappers
-    quality, secondary = batch.data[at + QUALITY_AT], (flag & bam.SECONDARY) != 0
-    excluded = (rules.exclude_flags & ~(bam.DUPLICATE | (bam.SECONDARY if rule == ALL else 0))) | bam.UNMAPPED
-    weight, kind = WHOLE, PLAIN
-    if flag & excluded or (rules.include_flags and not flag & rules.include_flags) or quality < rules.min_mapq:
+def _weigh(record: int, batch: BamBatch, filters: ReadFilters, rule: int, dropped: int, weights: _Weights) -> None:
+    """`rule` is that for multi-mappers. A record with the flag `dropped` has a weight only `with_duplicates`."""
+    at, flag = batch.offsets[record], batch.fields.flag[record]
+    weight, kind = ONE_READ, _PLAIN
+    if filter_record(batch, record, filters) != COUNTED:
         weight = 0
     elif rule != BEST:
+        mapq, secondary = batch.data[at + bam.MAPQ_AT], (flag & bam.SECONDARY) != 0
         places = integer_tag(batch.data, at, _NH, 0)
-        tied = quality == 0
-        if quality == 1:  # which Bowtie 2 gives to a tie
+        tied = mapq == 0
+        if mapq == 1:  # which Bowtie 2 gives to a tie
             tied = integer_tag(batch.data, at, _XS, -_NO_SCORE) >= integer_tag(batch.data, at, _AS, _NO_SCORE)
         if rule == UNIQUE:
             weight *= not tied and places <= 1
         elif places > 1 and not flag & bam.SUPPLEMENTARY:  # which is written once, however many places its read has
-            weight, kind = (WHOLE + (places >> 1)) // places, SHARED_PRIMARY + secondary
+            weight, kind = (ONE_READ + (places >> 1)) // places, _SHARED_PRIMARY + secondary
         elif secondary:
-            weight, kind = 0, UNTAGGED_SECONDARY
+            weight, kind = 0, _UNTAGGED_SECONDARY
         elif places < 1 and tied:
-            kind = UNTAGGED_PRIMARY
+            kind = _UNTAGGED_PRIMARY
     weights.with_duplicates[record] = weight
-    if flag & rules.exclude_flags & bam.DUPLICATE:
-        weight, kind = 0, PLAIN
+    if flag & dropped:
+        weight, kind = 0, _PLAIN
     weights.counted[record], weights.kind[record] = weight, kind
 
 
-def weigh(backend: Backend, batch: BamBatch, rules: Rules) -> Weights:
-    weights = backend.table(Weights, batch.size)
-    _weigh(backend, batch.size, batch, rules, weights)
-    return weights
+class Weigher:
+    """Turns one file's batches into weighted blocks, and counts its records."""
 
+    def __init__(self, backend: Backend, rules: DepthRules) -> None:
+        self._backend, self._rules = backend, rules
+        # Duplicates pass the filters, for the depth with duplicates. The rule `all` needs secondary records.
+        excluded, passed = rules.filters.exclude_flags, bam.DUPLICATE | (bam.SECONDARY * (rules.multi_mappers == ALL))
+        self._filters, self._dropped = (
+            rules.filters._replace(exclude_flags=excluded & ~passed),
+            excluded & bam.DUPLICATE,
+        )
+        self._kinds = np.zeros(len(_KINDS), np.int64)
+        self.records = self.usable_records = 0
 
-def shortcomings(kinds: Int64s) -> list[str]:
-    """Take how many records were of each kind, and say where the file could not support the rule `all`."""
-    findings = (
-        (kinds[UNTAGGED_PRIMARY], "records of multi-mappers have no NH tag, and count whole"),
-        (kinds[UNTAGGED_SECONDARY], "secondary records have no NH tag above 1, and are left out"),
-        (kinds[SHARED_PRIMARY] * (kinds[SHARED_SECONDARY] == 0), "records count in part, with no secondary records"),
-    )
-    return [f"{records:,} {finding}" for records, finding in findings if records]
+    def weigh(self, batch: BamBatch) -> SweepBatch[BlockBatch]:
+        backend, rules, weights = self._backend, self._rules, self._backend.table(_Weights, batch.size)
+        _weigh(backend, batch.size, batch, self._filters, rules.multi_mappers, self._dropped, weights)
+        if rules.multi_mappers == ALL:
+            self._kinds += backend.tally(weights.kind, len(_KINDS))
+        blocks = list_blocks(
+            backend, batch, weights.with_duplicates, pairing=rules.overlaps_once, mark_duplicates=bool(self._dropped)
+        )
+        self.records += batch.size
+        self.usable_records += int(backend.xp.count_nonzero(weights.with_duplicates))
+        return SweepBatch(batch.fields.start, BlockBatch(blocks, RecordStarts(batch.fields.start, weights.counted)))
+
+    def warn_of_multi_mappers(self, name: str) -> None:
+        """Say where the file could not support the rule `all`."""
+        kinds = self._kinds
+        unmatched = kinds[_SHARED_PRIMARY] * (kinds[_SHARED_SECONDARY] == 0)
+        findings = (
+            (kinds[_UNTAGGED_PRIMARY], "records of multi-mappers have no NH tag, and count whole"),
+            (kinds[_UNTAGGED_SECONDARY], "secondary records have no NH tag above 1, and are left out"),
+            (unmatched, "records count in part, with no secondary records"),
+        )
+        if found := "; ".join(f"{records:,} {finding}" for records, finding in findings if records):
+            warn(
+                "%s cannot fully support --multi-mappers all: %s. It needs a record with NH for each best place, "
+                "as `pygpu map --multi-mappers all` writes; XA is not read",
+                name,
+                found,
+            )

@@ -1,4 +1,4 @@
-"""Lay windows over the reference, and count their bases."""
+"""Tile the reference with windows (bins), and count their GC content."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pygpu.runtime.kernels import Int64s, kernel
 BYTES_A_WINDOW = 220  # on the host, at a run's peak
 
 
-def ranges(sizes: Int64s) -> tuple[Int64s, Int64s]:
+def expand_ranges(sizes: Int64s) -> tuple[Int64s, Int64s]:
     """Give item i the rows 0 to sizes[i] - 1, one item after another. Return each row's item and its number there."""
     items = np.repeat(np.arange(len(sizes)), sizes)
     return items, np.arange(len(items)) - (sizes.cumsum() - sizes)[items]
@@ -30,27 +30,28 @@ def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals
             f"{counts.sum():,} windows need {needed / 2**30:,.1f} GiB, and this process may use {room / 2**30:,.1f}: "
             "raise --window, or give --regions"
         )
-    contig, number = ranges(counts)
+    contig, number = expand_ranges(counts)
     return Intervals(contig, number * size, np.minimum((number + 1) * size, lengths[contig]))
 
 
 @kernel(grain=256)
-def _count(window: int, words: Int64s, starts: Int64s, ends: Int64s, known: Int64s, strong: Int64s) -> None:
-    position, end, plain_count, strong_count = starts[window], ends[window], 0, 0
+def _count(window: int, words: Int64s, starts: Int64s, ends: Int64s, known: Int64s, gc_bases: Int64s) -> None:
+    """Sixteen bases at a time. A code below 4 is A, C, G or T, and of those C and G have two low bits that differ."""
+    position, end, known_count, gc_count = starts[window], ends[window], 0, 0
     while position < end:
         beyond = 4 * max(position + PER_WORD - end, 0)
         word = shift_right(word_at(words, position), beyond)
         plain = ~((word >> 2) | (word >> 3)) & (EACH_BASE >> beyond)
-        plain_count += count_ones(plain)
-        strong_count += count_ones((word ^ (word >> 1)) & plain)
+        known_count += count_ones(plain)
+        gc_count += count_ones((word ^ (word >> 1)) & plain)
         position += PER_WORD
-    known[window], strong[window] = plain_count, strong_count
+    known[window], gc_bases[window] = known_count, gc_count
 
 
 def count_bases(backend: Backend, reference: Reference, windows: Intervals) -> tuple[Int64s, Int64s]:
     """Return how many of each window's bases are A, C, G or T, and how many are C or G."""
     origins, size = backend.to_host(reference.genome.starts)[windows.contig], len(windows.contig)
     starts, ends = backend.to_device(origins + windows.start), backend.to_device(origins + windows.end)
-    known, strong = backend.empty(size, np.int64), backend.empty(size, np.int64)
-    _count(backend, size, reference.genome.words, starts, ends, known, strong)
-    return backend.to_host(known), backend.to_host(strong)
+    known, gc_bases = backend.empty(size, np.int64), backend.empty(size, np.int64)
+    _count(backend, size, reference.genome.words, starts, ends, known, gc_bases)
+    return backend.to_host(known), backend.to_host(gc_bases)

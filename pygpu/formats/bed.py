@@ -38,11 +38,10 @@ class Intervals(NamedTuple):
 
 
 def _fields(line: str) -> list[str]:
-    """Spaces part the columns only where tabs do not, or 1 200 would be taken for two numbers."""
+    """Split a line at its tabs, or at blanks if tabs do not give three columns. So a tabbed "1 200" is one field."""
     fields = line.split("\t")
-    fields = (
-        [field.strip() for field in fields[:4]] if len(fields) > 2 and " " not in fields[0].strip() else line.split()
-    )
+    tabbed = len(fields) > 2 and " " not in fields[0].strip()
+    fields = [field.strip() for field in fields[:4]] if tabbed else line.split()
     if '"' not in line:
         return fields
     # Spreadsheets quote a name that has a comma, and R quotes all text.
@@ -73,7 +72,7 @@ def _rows(path: Path, contigs: Container[str]) -> Iterator[tuple[int, list[str]]
 def read_bed(path: Path, reference: Reference) -> tuple[Intervals, list[str]]:
     """Return the regions sorted by contig, start and end, and their names, which may be empty."""
     contigs = {name: number for number, name in enumerate(reference.names)}
-    places, names = [], []
+    coordinates, names = [], []
     for row, (number, fields) in enumerate(_rows(path, contigs)):
         where = f"{shown(path)}: line {number}"
         if len(fields) < 3 or not all(map(_POSITION.fullmatch, fields[1:3])):
@@ -93,10 +92,10 @@ def read_bed(path: Path, reference: Reference) -> tuple[Intervals, list[str]]:
             raise InputError(f"{where}: expected a start below the end, found {start} and {end}. BED counts from 0")
         if end > (length := reference.lengths[contigs[name]]):
             raise InputError(f"{where}: the region ends at {end:,}, past the {length:,} bases of {name}")
-        places.append((contigs[name], start, end))
+        coordinates.append((contigs[name], start, end))
         names.append(fields[3] if len(fields) > 3 else "")
-    if not places:
+    if not coordinates:
         raise InputError(f"{shown(path)}: expected BED regions, found none")
-    regions = Intervals(*np.array(places).T)
+    regions = Intervals(*np.array(coordinates).T)
     order = np.lexsort(regions[::-1])
     return regions.take(order), [names[row] for row in order]

@@ -1,4 +1,7 @@
-"""Write bigWig (Kent et al. 2010). libBigWig would take time in the square of the number of contigs."""
+"""Write bigWig (Kent et al. 2010): a B+ tree of contig names, then bedGraph data and zoom levels, each with an R-tree.
+
+libBigWig is not used, since its time grows with the square of the number of contigs.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -26,7 +29,7 @@ def _rows(element: str, *columns: NDArray[Any]) -> Bytes:
 
 
 def _write_tree(file: IO[bytes], lows: Bytes, highs: Bytes, values: Bytes) -> None:
-    """Write sorted items as a tree, root first. A parent's keys span those of its children."""
+    """Write sorted items as a B+ tree or an R-tree, root first. A parent's keys span those of its children."""
     levels = [(lows, highs)]
     while len(lows) > _NODE_ITEMS:
         firsts = np.arange(0, len(lows), _NODE_ITEMS)
@@ -65,8 +68,8 @@ def _write_level(file: IO[bytes], intervals: Intervals, items: Bytes, is_zoom: b
     blocks, data_at = _merged(intervals, firsts, lasts), file.tell()
     file.write(struct.pack("<I", len(items)) if is_zoom else struct.pack("<Q", len(firsts)))
     edges = [file.tell()]
-    for first, last, *place in np.stack([firsts, lasts + 1, *blocks], axis=1).tolist():
-        heading = b"" if is_zoom else _SECTION.pack(*place, _BED_GRAPH, last - first)
+    for first, last, *bounds in np.stack([firsts, lasts + 1, *blocks], axis=1).tolist():
+        heading = b"" if is_zoom else _SECTION.pack(*bounds, _BED_GRAPH, last - first)
         edges.append(edges[-1] + file.write(isal_zlib.compress(heading + items[first:last].tobytes(), 1)))
     lows, highs = _rows("<u4", blocks.contig, blocks.start), _rows("<u4", blocks.contig, blocks.end)
     bounds = lows[:1].tobytes() + highs[-1:].tobytes()

@@ -1,4 +1,4 @@
-"""The sequence context of a reference cytosine, and its letter in Bismark's XM tag.
+"""The sequence context of a cytosine (CpG, CHG or CHH, where H is not G), and its letter in Bismark's XM tag.
 
 On the bottom strand a cytosine is a G of the reference, and its context lies to the left.
 """
@@ -12,14 +12,20 @@ _CALL_LETTERS = int.from_bytes(b"zxhuZXHU", "little")
 
 
 @portable
-def context_at(words: Int64s, position: int, bottom: int) -> int:
-    step, guanine = (-1, C) if bottom else (1, G)
-    first, second = base_at(words, position + step), base_at(words, position + 2 * step)
+def context_of(first: int, second: int, bottom: int) -> int:
+    """Take the two bases that follow a cytosine on its strand, as the reference's top strand has them."""
+    guanine = C if bottom else G
     if first == guanine:
         return CPG
     if first >= N or second >= N:
         return UNKNOWN
     return CHG if second == guanine else CHH
+
+
+@portable
+def context_at(words: Int64s, position: int, bottom: int) -> int:
+    step = -1 if bottom else 1
+    return context_of(base_at(words, position + step), base_at(words, position + 2 * step), bottom)
 
 
 @portable

@@ -15,17 +15,18 @@ from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
 from pygpu.methylation.bismark_reports import write_bismark_reports
-from pygpu.methylation.calls import Caller
-from pygpu.methylation.controls import find_controls
-from pygpu.methylation.cytosines import lay_axis
-from pygpu.methylation.findings import log_findings, warn_of_samples
-from pygpu.methylation.mates import meet_mates
+from pygpu.methylation.calls import MethylationCaller
+from pygpu.methylation.controls import control_numbers, find_controls
+from pygpu.methylation.cytosines import CallRules
+from pygpu.methylation.findings import log_findings
 from pygpu.methylation.metrics import MethylationSummary, metrics_of, summarise
-from pygpu.methylation.reads import FATES, Rules, describe, flag_dialect
 from pygpu.methylation.reference_check import ReferenceCheck
 from pygpu.methylation.site_files import BEDGRAPH, COVERAGE, CYTOSINE_REPORT, METHYLKIT, write_sites
-from pygpu.methylation.sites import MILLION, Selection
-from pygpu.methylation.sweep import sweep
+from pygpu.methylation.sites import MILLION, SiteMarker, SiteSelection
+from pygpu.methylation.strands import describe_reads, flag_dialect
+from pygpu.pileup.axis import reference_axis
+from pygpu.pileup.counts import window_for
+from pygpu.pileup.filters import FATES, ReadFilters, warn_of_samples
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run
@@ -36,7 +37,6 @@ _CONTEXT_BITS = {"CpG": 1 << CPG, "CHG": 1 << CHG, "CHH": 1 << CHH, "all": (1 <<
 _COVERAGE, _BEDGRAPH, _METHYLKIT = ".bismark.cov.gz", ".bedGraph.gz", ".methylKit.txt.gz"
 _CPG_REPORT, _CX_REPORT = ".CpG_report.txt.gz", ".CX_report.txt.gz"
 _LARGEST = (1 << 31) - 1
-_LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
 
 @logged_run()
@@ -99,9 +99,10 @@ def call_methylation(
     check_standard_input(fasta, path)
     named = [control_contig] if isinstance(control_contig, str) else list(dict.fromkeys(control_contig or ()))
     ends = ignore, ignore_r2, ignore_3prime, ignore_3prime_r2
-    rules = Rules(min_mapq, min_base_quality, exclude_flags, *ends, mate_overlaps == "once", min_opposite_depth > 0)
-    millionths = round(max_variant_fraction * MILLION)
-    selection = Selection(_CONTEXT_BITS[context], min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
+    filters = ReadFilters(min_mapq, exclude_flags)
+    rules = CallRules(min_base_quality, *ends, mate_overlaps == "once", min_opposite_depth > 0)
+    contexts, millionths = _CONTEXT_BITS[context], round(max_variant_fraction * MILLION)
+    selection = SiteSelection(contexts, min_depth, merge_cpg, min_opposite_depth, millionths, cytosine_report)
     suffixes = {COVERAGE: _COVERAGE, BEDGRAPH: _BEDGRAPH}
     suffixes |= {METHYLKIT: _METHYLKIT} if methylkit else {}
     suffixes |= {CYTOSINE_REPORT: _CPG_REPORT if context == "CpG" else _CX_REPORT} if cytosine_report else {}
@@ -114,23 +115,22 @@ def call_methylation(
         with open_alignments(backend, path, batch_bytes, advance) as file:
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
             controls = find_controls(file.name, file.header, named)
-            warn_of_samples(file.header.samples())
+            warn_of_samples(file.name, file.header)
             with backend.timed("reading the reference"):
                 genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)
-            axis = lay_axis(backend, file.header, genome.genome, contigs, [control.contig for control in controls])
+            axis = reference_axis(backend, file.header, genome.genome, contigs)
+            by_contig = backend.to_device(control_numbers(controls, axis.contigs))
+            caller = MethylationCaller(backend, axis, by_contig, rules, selection)
+            marker, check = SiteMarker(backend, axis, by_contig, selection), ReferenceCheck(backend, rules, axis)
             fates = np.zeros(len(FATES), np.int64)
-            caller, check = Caller(backend, axis, rules), ReferenceCheck(backend, rules, axis)
-            described = check.watch(describe(backend, file.name, batches, rules, dialect, fates))
-            groups = meet_mates(backend, described, rules, axis)
-            window = min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)  # a count takes eight bytes
-            piles = sweep(backend, groups, caller, selection, sum(file.header.lengths), window)
+            reads = check.watch(describe_reads(backend, file.name, batches, filters, dialect, fates))
             paths = {form: Path(f"{stem}{suffix}") for form, suffix in suffixes.items()}
             with backend.timed("calling and writing, in all"):
-                sites = write_sites(backend, paths, piles, axis, names, selection)
+                write_sites(backend, paths, caller.pile_up(reads, window_for(batch_bytes)), marker, names)
 
         check.conclude(file.name, shown(fasta), names)
-        calls = caller.total()
+        calls, sites = caller.total(), marker.total()
         summary = summarise(fates, calls, sites, controls)
         settings = {
             "context": context,

@@ -38,9 +38,8 @@ def _m_bias(mates: list[Json]) -> list[str]:
                 "=" * len(title),
                 "position\tcount methylated\tcount unmethylated\t% methylation\tcoverage",
             ]
-            for cycle, (kept, converted) in enumerate(
-                zip(states["methylated"], states["unmethylated"], strict=True), 1
-            ):
+            by_cycle = zip(states["methylated"], states["unmethylated"], strict=True)
+            for cycle, (kept, converted) in enumerate(by_cycle, 1):
                 percent = f"{100 * kept / (kept + converted):.2f}" if kept + converted else ""
                 lines.append(f"{cycle}\t{kept}\t{converted}\t{percent}\t{kept + converted}")
             lines.append("")

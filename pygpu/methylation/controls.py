@@ -12,6 +12,7 @@ from pygpu.formats.contexts import CHG, CHH, CPG
 from pygpu.runtime.kernels import Int64s
 
 Kind = Literal["unmethylated", "methylated", "other"]  # "methylated" is so at CpG only; "other" is not judged
+NO_CONTROL = -1
 LEAST_CPG_CALLS = 20  # for a level to mean anything
 
 
@@ -67,9 +68,17 @@ def find_controls(name: str, header: Header, named: Sequence[str]) -> list[Contr
     return controls
 
 
-def settle_kinds(controls: Sequence[Control], calls: Int64s) -> list[Kind]:
-    """Take the calls by control, context and state, since some kits methylate lambda and leave pUC19 alone.
+def control_numbers(controls: Sequence[Control], contigs: int) -> Int64s:
+    """Return, for each of the header's contigs, its number among the controls or NO_CONTROL."""
+    numbers = np.full(contigs, NO_CONTROL, np.int64)
+    numbers[[control.contig for control in controls]] = np.arange(len(controls))
+    return numbers
 
+
+def settle_kinds(controls: Sequence[Control], calls: Int64s) -> list[Kind]:
+    """Decide each control's kind from its calls, which are by control, context and state.
+
+    The name is not enough, since some kits methylate lambda and leave pUC19 alone.
     Failed conversion spares every context alike, so a control whose CpG level stands well above the rest is methylated.
     """
     cpg, rest = calls[:, CPG], calls[:, CHG] + calls[:, CHH]

@@ -1,4 +1,4 @@
-"""Tell the user what the filters dropped, and what looks wrong."""
+"""Tell the user what the filters dropped, and whether the conversion rate or a control looks wrong."""
 
 import logging
 import math
@@ -24,15 +24,17 @@ _REMEDIES = {
 _STRAY = 100_000  # a control that was not spiked in has fewer calls than one in so many of the sample's
 
 
-class _Limits(NamedTuple):
+class _Thresholds(NamedTuple):
     """A share below the first gets a warning, and one below the second fails."""
 
     warning: float
     failure: float
 
 
-_CONTROL_CONVERSION, _SAMPLE_CONVERSION, _PLANT_CONVERSION = _Limits(0.98, 0.95), _Limits(0.98, 0.9), _Limits(0.9, 0.7)
-_CONTROL_METHYLATION = _Limits(0.9, 0.75)
+_CONTROL_CONVERSION = _Thresholds(0.98, 0.95)
+_SAMPLE_CONVERSION = _Thresholds(0.98, 0.9)
+_PLANT_CONVERSION = _Thresholds(0.9, 0.7)
+_CONTROL_METHYLATION = _Thresholds(0.9, 0.75)
 
 
 class _Share(NamedTuple):
@@ -87,7 +89,7 @@ def _spiked_in(metrics: Json) -> list[Json]:
 
 
 def _judge_on_controls(controls: list[Json], contexts: Iterable[str], cytosines: str) -> bool:
-    """Say whether the controls had the calls to settle it. Each is judged alone, so that a deep one hides no other."""
+    """Judge conversion on each control alone, so that a deep one hides no other. Say whether any had enough calls."""
     settled = False
     for control in controls:
         rate = _share("unmethylated", (control["calls"][context] for context in contexts))
@@ -101,7 +103,11 @@ def _judge_on_controls(controls: list[Json], contexts: Iterable[str], cytosines:
 
 
 def _judge_on_sample(calls: Json) -> None:
-    """Failed conversion spares every context alike. Plants methylate CHG above CHH, and neurons spare CpC."""
+    """Judge conversion on the sample's cytosines outside CpG.
+
+    Failed conversion spares every context alike. Real methylation does not: plants have more at CHG than at CHH, and
+    neurons have little at CpC.
+    """
     chg, chh, cpc = (_share("unmethylated", [calls[context]]) for context in ("CHG", "CHH", "CpC"))
     if chh.calls < LEAST_CALLS:
         return
@@ -156,15 +162,6 @@ def _judge_methylated(control: Json, sample: Json) -> None:
         )
     else:
         warn("some methylation was lost: %s, so high levels may be too low by as much", fact)
-
-
-def warn_of_samples(samples: list[str]) -> None:
-    if len(samples) > 1:
-        warn(
-            "the calls of %s samples are pooled, %s and %s among them. To call each alone, run `samtools split` first",
-            f"{len(samples):,}",
-            *samples[:2],
-        )
 
 
 def log_findings(metrics: Json, contigs: int) -> None:

@@ -1,14 +1,14 @@
-"""Reduce a run to the figures of its reports."""
+"""Reduce a run to the metrics of its reports."""
 
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from pygpu.formats.contexts import CHG, CHH, CPG
-from pygpu.methylation.calls import CYCLES, LOSSES, Calls
+from pygpu.methylation.calls import CYCLES, LOSSES, CallTotals
 from pygpu.methylation.controls import Control, settle_kinds
-from pygpu.methylation.reads import COUNTED, FATES
-from pygpu.methylation.sites import LEVEL_DEPTH, Sites
+from pygpu.methylation.sites import LEVEL_DEPTH, SiteTotals
+from pygpu.pileup.filters import COUNTED, FATES
 from pygpu.report.parts import Json
 from pygpu.runtime.kernels import Int64s
 
@@ -36,7 +36,7 @@ def _ratio(part: int, whole: int) -> float | None:
     return round(int(part) / int(whole), 6) if whole else None
 
 
-def summarise(fates: Int64s, calls: Calls, sites: Sites, controls: list[Control]) -> MethylationSummary:
+def summarise(fates: Int64s, calls: CallTotals, sites: SiteTotals, controls: list[Control]) -> MethylationSummary:
     totals, (count, *site_calls) = calls.by_cycle.sum(axis=(0, 1)), sites.by_contig.reshape(-1, 3).sum(axis=0)
     cpg, chg, chh = (_ratio(totals[context, 1], totals[context].sum()) for context in (CPG, CHG, CHH))
     kinds = np.array(settle_kinds(controls, calls.by_control), str)
@@ -57,7 +57,12 @@ def _m_bias(by_cycle: Int64s) -> Json:
 
 
 def metrics_of(
-    summary: MethylationSummary, fates: Int64s, calls: Calls, sites: Sites, names: list[str], controls: list[Control]
+    summary: MethylationSummary,
+    fates: Int64s,
+    calls: CallTotals,
+    sites: SiteTotals,
+    names: list[str],
+    controls: list[Control],
 ) -> Json:
     totals, by_contig = calls.by_cycle.sum(axis=(0, 1)), sites.by_contig.reshape(-1, 3)
     deepest = np.sort(np.argsort(-by_contig[:, 1:].sum(axis=1), kind="stable")[:MOST_CONTIGS])

@@ -1,96 +1,123 @@
-"""Where a BAM record's mate lies, a key that the two share, and tables by that key."""
+"""Mate overlap, base by base: bring each read 2 together with the claims of its read 1, across batches.
 
-from typing import Any
+Mates are primary records that point at each other's positions and share a `pair_key`. In a sorted file read 2 may come
+first. It is then held back, with a copy of its record, until the file has passed the start of its mate.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from pygpu.formats import bam
-from pygpu.formats.bam.boundaries import MATE_CONTIG_AT, MATE_POSITION_AT, get_int32
-from pygpu.formats.bam.records import BamBatch
-from pygpu.formats.bam.tags import integer_tag
+from pygpu.formats.bam.records import BamBatch, copy_records
+from pygpu.pileup.claims import NO_ROW, Claimants, ClaimRule, Claims, find_claims, make_claims, merge_claims
+from pygpu.pileup.filters import COUNTED, PileupReads
+from pygpu.pileup.mate_keys import distance_to_mate, pair_key
+from pygpu.pileup.sweep import END_OF_FILE, SweepBatch, take_rows
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import scramble, shift_right, wrapped_product, wrapped_sum
-from pygpu.runtime.kernels import Bytes, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-_HI = bam.tag("HI")
-_SPACE, _SLASH, _DOT, _COLON, _UNDERSCORE, _ZERO, _ONE, _TWO, _NINE, _N, _R, _Y, _STAR = b" /.:_0129NRY*"
-
-
-@portable
-def distance_to_mate(batch: BamBatch, record: int) -> tuple[bool, int]:
-    """Say whether a record's mate is on its contig, and how much later that starts."""
-    data, at = batch.data, batch.offsets[record]
-    together = get_int32(data, at + bam.CONTIG_AT) == get_int32(data, at + MATE_CONTIG_AT)
-    return together, get_int32(data, at + MATE_POSITION_AT) - get_int32(data, at + bam.POSITION_AT)
+# A record's role: it can be counted; it is a read 1 that claims; a read 2 that has yet to look; one that must wait.
+_READY, _CLAIMING, _SEEKING, _HELD = range(4)
+_NOT_A_MATE = bam.MATE_UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY
 
 
-@portable
-def _is_mate_number(letter: int) -> bool:
-    return _ONE <= letter <= _TWO
+class MateLinks(NamedTuple):
+    """By record."""
+
+    role: Bytes
+    pair: Int64s  # its key, if it claims or seeks
+    mate_start: Int64s
+    claim_row: Int64s  # for `is_claimed`: the first of its mate's claims if it is a read 2, or else NO_ROW
 
 
-@portable
-def _comment_start(data: Bytes, start: int, end: int) -> int:
-    """Return where a name's comment starts: at a blank, or at `_1:N:`, as Bismark writes Illumina's. Else its end."""
-    for place in range(start, end):
-        if data[place] <= _SPACE:
-            return place
-        if data[place] == _UNDERSCORE and place + 4 < end and _is_mate_number(data[place + 1]):
-            filtered = data[place + 3]
-            if data[place + 2] == data[place + 4] == _COLON and filtered in (_N, _Y):
-                return place
-    return end
+class MatedBatch(NamedTuple):
+    """What a consumer's kernel takes. It must pass over each record that is not `is_due`."""
+
+    batch: BamBatch
+    reads: PileupReads
+    links: MateLinks
+    claims: Claims
+    claim_rows: int
 
 
-@portable
-def _hash_name(data: Bytes, at: int, hashed: int) -> int:
-    """Add to an FNV-1a hash what mates' names share: all but a comment, `/1` or `/2`, or the last of `SRR7.5.1`."""
-    place = at + bam.NAME_AT
-    end = _comment_start(data, place, place + data[at + bam.NAME_LENGTH_AT] - 1)
-    from_sra, dots = end - place > 3 and data[place + 1] == data[place + 2] == _R, 0
-    while place < end:
-        letter = data[place]
-        dots += letter == _DOT
-        before_number = letter == _SLASH or (letter == _DOT and from_sra and dots == 2)
-        one_digit = before_number and place + 1 < end and not _ZERO <= data[place + 2] <= _NINE
-        if one_digit and _is_mate_number(data[place + 1]):
-            place += 2
-        else:
-            hashed, place = wrapped_product(hashed ^ letter, 0x100000001B3), place + 1
-    return hashed
+class _HeldRecords(NamedTuple):
+    records: tuple[BamBatch, PileupReads, MateLinks]
+    first_start: int
+    last_mate_start: int
 
 
 @portable
-def pair_key(batch: BamBatch, record: int, distance: int) -> int:
-    """Hash the name and the placement. The key is not negative."""
-    data, at = batch.data, batch.offsets[record]
-    hashed = scramble(wrapped_sum(scramble(batch.fields.start[record] + min(distance, 0)), abs(distance)))
-    if batch.fields.flag[record] & bam.SECONDARY:  # two placements of a pair may start alike
-        hashed = scramble(wrapped_sum(hashed, integer_tag(data, at, _HI, 0)))
-    return shift_right(scramble(_hash_name(data, at, hashed)), 1)
+def is_due(mated: MatedBatch, record: int) -> bool:
+    """Say whether a record passed the filters, and is not held back to come again in a later batch."""
+    return mated.reads.fate[record] == COUNTED and mated.links.role[record] != _HELD
 
 
-@portable
-def fragment_key(batch: BamBatch, record: int) -> int:
-    """Hash what all the records of a pair's placement share, supplementary ones too. The key is not negative.
+@kernel(grain=2048)
+def _assign_role(
+    record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pairing: bool, longest: int
+) -> None:
+    """Find whether a record can overlap its mate. No alignment so far, in this batch too, spans more than `longest`."""
+    flag, (together, distance) = batch.fields.flag[record], distance_to_mate(batch, record)
+    mate_start, role = batch.fields.start[record] + distance, _READY
+    paired = together and (flag & (bam.PAIRED | _NOT_A_MATE)) == bam.PAIRED and reads.fate[record] == COUNTED
+    if pairing and paired and mate_start < reads.end[record] and -distance < longest:
+        role = _SEEKING if reads.second[record] else _CLAIMING
+        # Reads of different original strands are not two looks at one molecule.
+        links.pair[record] = pair_key(batch, record, distance) ^ reads.bottom[record]
+    links.role[record], links.mate_start[record], links.claim_row[record] = role, mate_start, NO_ROW
 
-    That is the name alone, unless it is missing or the placement is one of several.
-    """
-    data, at = batch.data, batch.offsets[record]
-    unnamed = data[at + bam.NAME_AT] == _STAR and data[at + bam.NAME_LENGTH_AT] == 2
-    if unnamed or batch.fields.flag[record] & bam.SECONDARY:
-        return pair_key(batch, record, distance_to_mate(batch, record)[1])
-    return shift_right(scramble(_hash_name(data, at, 1)), 1)
+
+@kernel(grain=4096)
+def _seek(record: int, links: MateLinks, claims: Claims, size: int, reached: int) -> None:
+    """Link a read 2 to its mate's claims, or hold it. All the records that start before `reached` have made theirs."""
+    if links.role[record] >= _SEEKING:
+        links.claim_row[record] = row = find_claims(claims, size, links.pair[record])
+        links.role[record] = _HELD if row == NO_ROW and links.mate_start[record] >= reached else _READY
 
 
-def join_claims(backend: Backend, earlier: Any, settled: int, claims: Any) -> Any:
-    """Take two tables with the columns `pair` and `end`, and drop the earlier rows that end by `settled`.
+def _hold(backend: Backend, mated: MatedBatch, records: Int64s) -> _HeldRecords:
+    batch, links = copy_records(backend, mated.batch, records), take_rows(mated.links, records)
+    first_start, last_mate_start = int(batch.fields.start[0]), int(links.mate_start.max())
+    return _HeldRecords((batch, take_rows(mated.reads, records), links), first_start, last_mate_start)
 
-    Return one that is sorted by pair, then in the order of the file.
-    """
-    if len(earlier.end) and len(kept := backend.where(earlier.end > settled)):
-        claims = claims._make(
-            backend.xp.concatenate([old[kept], new]) for old, new in zip(earlier, claims, strict=True)
-        )
-    if len(claims.pair) < 2:
-        return claims
-    order = backend.order(claims.pair)
-    return claims._make(column[order] for column in claims)
+
+def _claimants(backend: Backend, batch: BamBatch, reads: PileupReads, links: MateLinks, longest: int) -> Claimants:
+    """A mate that starts earlier has been seen, so it spans `longest` positions at most."""
+    records, xp = backend.where(links.role == _CLAIMING), backend.xp
+    start, end, mate_start = batch.fields.start[records], reads.end[records], links.mate_start[records]
+    high = xp.where(mate_start < start, xp.minimum(end, mate_start + longest), end)
+    return Claimants(records, links.pair[records], xp.maximum(start, mate_start), high, records[:0])
+
+
+def pair_mates(
+    backend: Backend, batches: Iterable[tuple[BamBatch, PileupReads]], rule: ClaimRule | None
+) -> Iterator[SweepBatch[MatedBatch]]:
+    """Yield batches for a `CountPile`, in which each record that counts is due once. With no rule, none is claimed."""
+    claims, frontier, longest = backend.table(Claims, 0), 0, 0
+    held: list[_HeldRecords] = []
+
+    def seek(batch: BamBatch, reads: PileupReads, links: MateLinks, reached: int) -> MatedBatch:
+        _seek(backend, batch.size, links, claims, len(claims.pair), reached)
+        return MatedBatch(batch, reads, links, claims, len(claims.pair))
+
+    def release(reached: int) -> Iterator[SweepBatch[MatedBatch]]:
+        nonlocal held
+        ready = [each.records for each in held if each.last_mate_start < reached]
+        held = [each for each in held if each.last_mate_start >= reached]
+        for batch, reads, links in ready:
+            yield SweepBatch(batch.fields.start, seek(batch, reads, links, reached), frontier)
+
+    for batch, reads in batches:
+        links, reached = backend.table(MateLinks, batch.size), int(batch.fields.start[-1])
+        longest = max(longest, int((reads.end - batch.fields.start).max()))
+        _assign_role(backend, batch.size, batch, reads, links, rule is not None, longest)
+        if rule is not None:
+            claimants = _claimants(backend, batch, reads, links, longest)
+            claims = merge_claims(backend, claims, frontier, make_claims(backend, batch, reads, claimants, rule))
+        yield from release(reached)
+        mated = seek(batch, reads, links, reached)
+        if len(records := backend.where(links.role == _HELD)):
+            held.append(_hold(backend, mated, records))
+        frontier = min([reached, *(each.first_start for each in held)])
+        yield SweepBatch(batch.fields.start, mated, frontier)
+    yield from release(END_OF_FILE)

@@ -12,17 +12,23 @@ from support.bgzf_samples import bgzf
 from support.methylation_samples import awkward_sample
 
 from fuzz.damage import EDGES, damaged
-from pygpu.depth import sweep as depth
-from pygpu.depth import weights
+from pygpu.depth.coverage import DepthInput, measure_coverage
+from pygpu.depth.weights import DepthRules
 from pygpu.depth.windows import fixed_windows
 from pygpu.formats.bam.reading import open_alignments
-from pygpu.formats.bam.records import axis_of
 from pygpu.formats.fasta.reference import read_reference
-from pygpu.methylation import calls, cytosines, mates, reads, reference_check, sites
-from pygpu.methylation.sweep import sweep
+from pygpu.methylation.calls import MethylationCaller
+from pygpu.methylation.controls import Control, control_numbers
+from pygpu.methylation.cytosines import CallRules
+from pygpu.methylation.reference_check import ReferenceCheck
+from pygpu.methylation.sites import SiteMarker, SiteSelection
+from pygpu.methylation.strands import describe_reads
+from pygpu.pileup.axis import reference_axis
+from pygpu.pileup.filters import FATES, ReadFilters
 from pygpu.runtime.backends.cpu import CpuBackend
 
 BACKEND = CpuBackend(1)
+NO_FILTERS = ReadFilters(0, 0)
 TAGS = (
     b"MDZ3A99999C^T0\0",
     b"NHC\2",
@@ -67,10 +73,8 @@ def _changed(rng, record):
     else:
         at = cigar + 4 * rng.randint(0, operations)
         length = rng.choice([0, 1, 3000, (1 << 28) - 1])
-        record[at:at], operations = (
-            struct.pack("<I", (length << 4) | rng.choice([0, 1, 2, 2, 3, 4, 5, 6, 9])),
-            operations + 1,
-        )
+        record[at:at] = struct.pack("<I", (length << 4) | rng.choice([0, 1, 2, 2, 3, 4, 5, 6, 9]))
+        operations += 1
         if kind == "long":
             real, size = record[cigar : cigar + 4 * operations], int.from_bytes(record[16:20], "little")
             record[cigar : cigar + 4 * operations] = struct.pack("<II", (size << 4) | 4, (9 << 4) | 3)
@@ -84,23 +88,24 @@ def _sized(record):
 
 
 def _measure(rng, reference, contigs, batches):
-    rules = weights.Rules(0, 0, 0, rng.randrange(3), True)
-    sample, windows = depth.Sample("", contigs, batches), fixed_windows(reference, contigs, 70)
-    coverage = depth.sweep(BACKEND, reference, sample, rules, windows, True)
+    rules = DepthRules(NO_FILTERS, rng.randrange(3), True)
+    sample, windows = DepthInput("", contigs, batches), fixed_windows(reference, contigs, 70)
+    coverage = measure_coverage(BACKEND, reference, sample, rules, windows, True)
     assert coverage.windows.area.min() >= 0
     assert coverage.windows.area.sum() == coverage.genome.area.sum()
 
 
 def _call(rng, reference, header, contigs, batches):
-    rules = reads.Rules(0, 5, 0, *rng.choices([0, 0, 3, 200], k=4), True, rng.random() < 0.5)
-    selection = sites.Selection(7, 1, True, int(rules.opposite), 200_000, rng.random() < 0.2)
-    axis = cytosines.lay_axis(BACKEND, header, reference.genome, contigs, [0])
-    described = reads.describe(BACKEND, "", batches, rules, rng.randrange(3), np.zeros(len(reads.FATES), np.int64))
-    described = reference_check.ReferenceCheck(BACKEND, rules, axis).watch(described)
-    groups, caller = mates.meet_mates(BACKEND, described, rules, axis), calls.Caller(BACKEND, axis, rules)
-    tally = sites.no_sites(BACKEND, axis)
-    for pile, size in sweep(BACKEND, groups, caller, selection, axis_of(header)[-1], rng.choice([500, 10_000])):
-        sites.mark_sites(BACKEND, pile, size, axis, selection, tally)
+    rules = CallRules(5, *rng.choices([0, 0, 3, 200], k=4), True, rng.random() < 0.5)
+    selection = SiteSelection(7, 1, True, int(rules.opposite), 200_000, rng.random() < 0.2)
+    axis = reference_axis(BACKEND, header, reference.genome, contigs)
+    controls = control_numbers([Control(0, None, True)], axis.contigs)
+    reads = describe_reads(BACKEND, "", batches, NO_FILTERS, rng.randrange(3), np.zeros(len(FATES), np.int64))
+    reads = ReferenceCheck(BACKEND, rules, axis).watch(reads)
+    caller = MethylationCaller(BACKEND, axis, controls, rules, selection)
+    marker = SiteMarker(BACKEND, axis, controls, selection)
+    for finished in caller.pile_up(reads, rng.choice([500, 10_000])):
+        marker.mark(finished)
 
 
 def trial(rng, folder):

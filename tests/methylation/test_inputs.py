@@ -60,7 +60,7 @@ def test_pooled_samples_get_a_warning(tmp_path):
     groups = "@RG\tID:1\tSM:liver\n@RG\tID:2\tSM:liver\n"
     assert "warning" not in methylation(tmp_path, reads(), header=groups)
     log = methylation(tmp_path, reads(), header=f"{groups}@RG\tSM:brain\tID:3\n")
-    assert "the calls of 2 samples are pooled, brain and liver" in log
+    assert "holds 2 samples ('brain', 'liver'), whose reads are pooled" in log
 
 
 def test_bismarks_unsorted_file_is_refused_by_name(tmp_path):

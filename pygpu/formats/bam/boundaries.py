@@ -1,7 +1,7 @@
-"""Find where BAM records start, in parallel.
+"""Find where BAM records start, in parallel, by speculation.
 
-Each record gives only the place of the next. So each tile of the data guesses its first record and walks on from
-there. If every walk ends where the next began, all are right, since the first is; if not, they are mended in order.
+A record's size gives only the start of the next. So each tile of the data guesses its first record and walks on from
+there. If every walk ends where the next began, all are right, since the first is; if not, they are redone in order.
 """
 
 from typing import NamedTuple
@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.byte_cursor import get_bytes
+from pygpu.formats.ascii import SPACE
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import int32
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-QUALITY_AT, LENGTH_AT, MATE_CONTIG_AT, MATE_POSITION_AT = 13, 20, 24, 28  # QUALITY is MAPQ, LENGTH that of SEQ
+QUALITY_AT, MATE_CONTIG_AT, get_int32 = bam.MAPQ_AT, bam.MATE_CONTIG_AT, bam.get_int32
 LONGEST_RECORD = 1 << 29
 TILE_BYTES = 8192
 _UNFINISHED, _MALFORMED = 0, -1
 _NO_GUESS = -1
-_END, _STOPPED_BY, _BROKEN = range(3)  # the places in an outcome
+_END, _STOPPED_BY, _BROKEN = range(3)  # an outcome: the last record's end, `_checked_size` there, and any bad guess
 
 
 class _Stream(NamedTuple):
@@ -38,31 +37,19 @@ class _Walks(NamedTuple):
 
 
 @portable
-def get_int32(data: Bytes, at: int) -> int:
-    return int32(data[at] | (data[at + 1] << 8) | (data[at + 2] << 16) | (data[at + 3] << 24))
-
-
-@portable
-def tags_offset(data: Bytes, at: int) -> int:
-    """Return how far a record's tags are from its start."""
-    length, operations = get_int32(data, at + LENGTH_AT), get_bytes(data, at + bam.CIGAR_COUNT_AT, 2)
-    return bam.NAME_AT + data[at + bam.NAME_LENGTH_AT] + 4 * operations + ((length + 1) >> 1) + length
-
-
-@portable
-def _record_size(stream: _Stream, at: int) -> int:
-    """Return the size of the record here, or why there is none. All its parts lie within that size."""
+def _checked_size(stream: _Stream, at: int) -> int:
+    """Return the size of the record here, within which all its fields lie; or _UNFINISHED or _MALFORMED."""
     data = stream.data
     if at + bam.NAME_AT > stream.size:
         return _UNFINISHED
-    if not -1 <= get_int32(data, at + bam.CONTIG_AT) < stream.contigs:
+    if not -1 <= bam.get_int32(data, at + bam.CONTIG_AT) < stream.contigs:
         return _MALFORMED
-    size, name_length = get_int32(data, at) + 4, data[at + bam.NAME_LENGTH_AT]
+    size, name_length = bam.record_size(data, at), data[at + bam.NAME_LENGTH_AT]
     if (
-        not -1 <= get_int32(data, at + MATE_CONTIG_AT) < stream.contigs
+        not -1 <= bam.get_int32(data, at + bam.MATE_CONTIG_AT) < stream.contigs
         or name_length == 0
-        or get_int32(data, at + LENGTH_AT) < 0
-        or not tags_offset(data, at) <= size <= LONGEST_RECORD
+        or bam.get_int32(data, at + bam.SEQ_LENGTH_AT) < 0
+        or not bam.tags_offset(data, at) <= size <= LONGEST_RECORD
     ):
         return _MALFORMED
     if at + size > stream.size:
@@ -74,7 +61,7 @@ def _record_size(stream: _Stream, at: int) -> int:
 def _walk(stream: _Stream, tile: int, at: int, walks: _Walks) -> None:
     walks.start[tile], records = at, 0
     while 0 <= at < (tile + 1) * TILE_BYTES:
-        size = _record_size(stream, at)
+        size = _checked_size(stream, at)
         if size <= 0:
             break
         at, records = at + size, records + 1
@@ -83,36 +70,39 @@ def _walk(stream: _Stream, tile: int, at: int, walks: _Walks) -> None:
 
 @kernel(grain=64)
 def _guess(tile: int, stream: _Stream, walks: _Walks) -> None:
+    """Walk from the tile's first byte at which a plausible record starts, and is followed by another."""
     at, last = tile * TILE_BYTES, min((tile + 1) * TILE_BYTES, stream.size)
     while 0 < at < last:
-        size = _record_size(stream, at)
-        if size > 0 and stream.data[at + bam.NAME_AT] > 32 and _record_size(stream, at + size) != _MALFORMED:
+        size = _checked_size(stream, at)
+        if size > 0 and stream.data[at + bam.NAME_AT] > SPACE and _checked_size(stream, at + size) != _MALFORMED:
             break
         at += 1
     _walk(stream, tile, at if at < last else _NO_GUESS, walks)
 
 
 @kernel()
-def _join(tile: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
+def _verify(tile: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
+    """Check that a tile's walk ends where the next walk starts. The last walk reports where it ends."""
     if walks.start[tile] == _NO_GUESS:
         return
     end, following = walks.end[tile], tile + 1
     while following < stream.tiles and walks.start[following] == _NO_GUESS:
         following += 1
     if following == stream.tiles:
-        outcome[_END], outcome[_STOPPED_BY] = end, _record_size(stream, end)
+        outcome[_END], outcome[_STOPPED_BY] = end, _checked_size(stream, end)
     elif walks.start[following] != end:
         outcome[_BROKEN] = 1
 
 
 @kernel()
-def _mend(only: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
+def _repair(only: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
+    """On one thread, walk again each tile whose guess was wrong."""
     at = 0
     for tile in range(stream.tiles):
         if walks.start[tile] != at:
             _walk(stream, tile, at, walks)
         at = walks.end[tile]
-    outcome[_END], outcome[_STOPPED_BY] = at, _record_size(stream, at)
+    outcome[_END], outcome[_STOPPED_BY] = at, _checked_size(stream, at)
 
 
 @kernel(grain=256)
@@ -120,7 +110,7 @@ def _list(tile: int, data: Bytes, starts: Int64s, firsts: Int64s, offsets: Int64
     at = starts[tile]
     for record in range(firsts[tile], firsts[tile + 1]):
         offsets[record] = at
-        at += get_int32(data, at) + 4
+        at += bam.record_size(data, at)
 
 
 def find_records(backend: Backend, data: Bytes, contigs: int) -> tuple[Int64s, int, bool]:
@@ -128,10 +118,10 @@ def find_records(backend: Backend, data: Bytes, contigs: int) -> tuple[Int64s, i
     stream = _Stream(data, len(data), contigs, -(-len(data) // TILE_BYTES))
     walks, outcome = backend.table(_Walks, stream.tiles), backend.zeros(3, np.int64)
     _guess(backend, stream.tiles, stream, walks)
-    _join(backend, stream.tiles, stream, walks, outcome)
+    _verify(backend, stream.tiles, stream, walks, outcome)
     end, stopped_by, broken = backend.to_host(outcome).tolist()
     if broken or stopped_by > 0:
-        _mend(backend, 1, stream, walks, outcome)
+        _repair(backend, 1, stream, walks, outcome)
         end, stopped_by, _ = backend.to_host(outcome).tolist()
     firsts, records = backend.offsets(walks.records)
     offsets = backend.empty(records, np.int64)

@@ -1,4 +1,7 @@
-"""Build a BAI or CSI index from the records as they are written, without reading the file again."""
+"""Build a BAI or CSI index from the records as they are written, without reading the file again.
+
+Both are the UCSC binning scheme, with a linear index of 16 kb windows (SAM specification, section 5).
+"""
 
 import struct
 from typing import Any, NamedTuple
@@ -7,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.formats import bam
+from pygpu.formats.bam.cigar import sum_lengths
 from pygpu.formats.byte_cursor import get_bytes
 from pygpu.formats.gzip.bgzf import Blocks
 from pygpu.runtime.backends.base import Backend
@@ -16,37 +20,37 @@ WINDOW_BITS = 14
 BAI_DEPTH, CSI_DEPTH = 5, 6  # levels of bins below the root
 LONGEST_FOR_BAI = 1 << (WINDOW_BITS + 3 * BAI_DEPTH)
 _FIELD_BITS = 18  # of a window's number
-_NOWHERE = (1 << 63) - 1
+_NOWHERE = (1 << 63) - 1  # the key of a record with no contig, and the offset of a window with no record
 
 
-class _Runs(NamedTuple):
+class _RecordRuns(NamedTuple):
     """Consecutive records that have the same contig, first window, last window and mapped state."""
 
-    place: Int64s  # those four, packed by _locate
+    key: Int64s  # those four, packed by _locate
     offset: Int64s  # in the uncompressed file
     records: Int64s
 
 
 @kernel()
-def _locate(record: int, data: Bytes, offsets: Int64s, places: Int64s) -> None:
-    start = offsets[record]
-    contig, position = get_bytes(data, start + bam.CONTIG_AT, 4), get_bytes(data, start + bam.POSITION_AT, 4)
-    cigar, span = start + bam.NAME_AT + data[start + bam.NAME_LENGTH_AT], 0
-    for number in range(get_bytes(data, start + bam.CIGAR_COUNT_AT, 2)):
-        operation = get_bytes(data, cigar + 4 * number, 4)
-        span += (operation >> 4) * ((bam.REFERENCE_KINDS >> (operation & 15)) & 1)
-    place = (((contig << _FIELD_BITS) | (position >> WINDOW_BITS)) << _FIELD_BITS) | (
-        (position + max(span, 1) - 1) >> WINDOW_BITS
-    )
-    places[record] = _NOWHERE if contig >> 31 else (place << 1) | ((data[start + bam.FLAG_AT] & bam.UNMAPPED) != 0)
+def _locate(record: int, data: Bytes, offsets: Int64s, keys: Int64s) -> None:
+    """Pack, from the highest bits: the contig, the first and last 16 kb window, and a bit for being unmapped."""
+    at = offsets[record]
+    contig, position = get_bytes(data, at + bam.CONTIG_AT, 4), get_bytes(data, at + bam.POSITION_AT, 4)
+    operations = get_bytes(data, at + bam.CIGAR_COUNT_AT, 2)
+    span = sum_lengths(data, at + bam.cigar_offset(data, at), operations, bam.REFERENCE_KINDS)
+    first, last = position >> WINDOW_BITS, (position + max(span, 1) - 1) >> WINDOW_BITS
+    key = (((contig << _FIELD_BITS) | first) << _FIELD_BITS) | last
+    keys[record] = _NOWHERE if contig >> 31 else (key << 1) | ((data[at + bam.FLAG_AT] & bam.UNMAPPED) != 0)
 
 
 def _first_bin(level: int) -> int:
     return ((1 << (3 * level)) - 1) // 7
 
 
-def _linear_index(runs: _Runs, contig: Int64s, first: Int64s, last: Int64s, contigs: int) -> tuple[Int64s, Int64s]:
-    """Return each contig's number of windows, and for all the windows the lowest offset that reaches so far."""
+def _linear_index(
+    runs: _RecordRuns, contig: Int64s, first: Int64s, last: Int64s, contigs: int
+) -> tuple[Int64s, Int64s]:
+    """Return each contig's number of windows, and for each window the lowest offset of a record in or after it."""
     windows = np.zeros(contigs, np.int64)
     np.maximum.at(windows, contig, last + 1)
     linear, before = np.full(windows.sum(), _NOWHERE), (windows.cumsum() - windows)[contig]
@@ -56,20 +60,20 @@ def _linear_index(runs: _Runs, contig: Int64s, first: Int64s, last: Int64s, cont
 
 
 def _in_key_order(parts: list[tuple[Int64s, list[NDArray[Any]]]]) -> bytes:
-    """Each part is a table of 4- and 8-byte columns, with a key for each row. Among equals, earlier parts go first."""
+    """Interleave the rows of tables of 4- and 8-byte columns by each row's key. Among equals, earlier parts lead."""
     tables = [np.hstack([column[:, None].view(np.uint32) for column in columns]) for _, columns in parts]
     keys = np.concatenate([keys.repeat(table.shape[1]) for (keys, _), table in zip(parts, tables, strict=True)])
     return np.concatenate(tables, axis=None)[np.argsort(keys, kind="stable")].tobytes()
 
 
-def _contig_indexes(runs: _Runs, ends: Int64s, contigs: int, csi: bool) -> bytes:
-    """Encode every contig's bins. The runs' offsets, and their ends, are virtual."""
-    depth, contig = CSI_DEPTH if csi else BAI_DEPTH, runs.place >> (1 + 2 * _FIELD_BITS)
-    first, last = ((runs.place >> shift) & ((1 << _FIELD_BITS) - 1) for shift in (1 + _FIELD_BITS, 1))
+def _contig_indexes(runs: _RecordRuns, ends: Int64s, contigs: int, csi: bool) -> bytes:
+    """Encode every contig's bins and, for BAI, its linear index. The runs' offsets and ends are virtual offsets."""
+    depth, contig = CSI_DEPTH if csi else BAI_DEPTH, runs.key >> (1 + 2 * _FIELD_BITS)
+    first, last = ((runs.key >> shift) & ((1 << _FIELD_BITS) - 1) for shift in (1 + _FIELD_BITS, 1))
     windows, linear = _linear_index(runs, contig, first, last, contigs)
-    rise = sum(((first >> (3 * level)) != (last >> (3 * level))).astype(np.int64) for level in range(depth))
-    bins = (contig << 32) | (((1 << (3 * (depth - rise))) - 1) // 7 + (first >> (3 * rise)))
-    lowest = linear[(windows.cumsum() - windows)[contig] + ((first >> (3 * rise)) << (3 * rise))]
+    levels_up = sum(((first >> (3 * level)) != (last >> (3 * level))).astype(np.int64) for level in range(depth))
+    bins = (contig << 32) | (((1 << (3 * (depth - levels_up))) - 1) // 7 + (first >> (3 * levels_up)))
+    lowest = linear[(windows.cumsum() - windows)[contig] + ((first >> (3 * levels_up)) << (3 * levels_up))]
     order = np.argsort(bins, kind="stable")
     bins, starts, stops = bins[order], runs.offset[order], ends[order]
     # Chunks of one bin that touch the same BGZF block become one.
@@ -77,8 +81,8 @@ def _contig_indexes(runs: _Runs, ends: Int64s, contigs: int, csi: bool) -> bytes
     numbers, firsts, chunks = np.unique(bins[opens], return_index=True, return_counts=True)
 
     used, first_run = np.unique(contig, return_index=True)
-    records, unmapped = (np.add.reduceat(runs.records * flags, first_run) for flags in (1, runs.place & 1))
-    totals = (used << 32) | (_first_bin(depth + 1) + 1)  # a last bin, whose two chunks are a contig's bounds and counts
+    records, unmapped = (np.add.reduceat(runs.records * flags, first_run) for flags in (1, runs.key & 1))
+    totals = (used << 32) | (_first_bin(depth + 1) + 1)  # the pseudo-bin: a contig's bounds and read counts
     numbers, chunks = np.append(numbers, totals), np.append(chunks, np.full(len(used), 2))
     lowest, every = np.append(lowest[order][opens[firsts]], 0 * used), np.arange(contigs) << 32
     parts: list[tuple[Int64s, list[NDArray[Any]]]] = [
@@ -98,25 +102,25 @@ def _contig_indexes(runs: _Runs, ends: Int64s, contigs: int, csi: bool) -> bytes
 class BamIndexer:
     def __init__(self, backend: Backend, header_bytes: int) -> None:
         self._backend, self._offset = backend, header_bytes
-        self._runs = [_Runs(*np.zeros((3, 0), np.int64))]
+        self._runs = [_RecordRuns(*np.zeros((3, 0), np.int64))]
 
     def add(self, data: Bytes, sizes: Int32s) -> None:
         """Note the next records of a coordinate-sorted file."""
         backend = self._backend
         offsets, size = backend.offsets(sizes)
-        places = backend.xp.full(len(sizes) + 1, -1, np.int64)
-        _locate(backend, len(sizes), data, offsets, places[1:])
-        firsts = backend.where(places[1:] != places[:-1])
-        place, offset, rows = map(backend.to_host, (places[1:][firsts], offsets[firsts], firsts))
-        self._runs.append(_Runs(place, offset + self._offset, np.diff(rows, append=len(sizes))))
+        keys = backend.xp.full(len(sizes) + 1, -1, np.int64)
+        _locate(backend, len(sizes), data, offsets, keys[1:])
+        firsts = backend.where(keys[1:] != keys[:-1])
+        key, offset, rows = map(backend.to_host, (keys[1:][firsts], offsets[firsts], firsts))
+        self._runs.append(_RecordRuns(key, offset + self._offset, np.diff(rows, append=len(sizes))))
         self._offset += size
 
     def encode(self, blocks: Blocks, contigs: int, csi: bool) -> bytes:
         """Return the index. A CSI file is this, compressed as BGZF."""
-        place, offset, records = map(np.concatenate, zip(*self._runs, strict=True))
+        key, offset, records = map(np.concatenate, zip(*self._runs, strict=True))
         virtual = blocks.virtual(np.append(offset, self._offset))
-        placed = int(np.count_nonzero(place != _NOWHERE))
-        runs = _Runs(place[:placed], virtual[:placed], records[:placed])
+        placed = int(np.count_nonzero(key != _NOWHERE))
+        runs = _RecordRuns(key[:placed], virtual[:placed], records[:placed])
         magic = b"CSI\1" + struct.pack("<iii", WINDOW_BITS, CSI_DEPTH, 0) if csi else b"BAI\1"
         bins = _contig_indexes(runs, virtual[1 : placed + 1], contigs, csi)
         return magic + struct.pack("<i", contigs) + bins + struct.pack("<Q", records[placed:].sum())

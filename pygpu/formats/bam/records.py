@@ -8,33 +8,34 @@ import numpy as np
 
 from pygpu.errors import InputError
 from pygpu.formats import bam
-from pygpu.formats.bam.boundaries import LENGTH_AT, LONGEST_RECORD, find_records, get_int32
+from pygpu.formats.bam import get_int32
+from pygpu.formats.bam.boundaries import LONGEST_RECORD, find_records
+from pygpu.formats.bam.cigar import sum_lengths
 from pygpu.formats.bam.header import Header
 from pygpu.formats.bam.tags import ARRAY, find_tag
-from pygpu.formats.byte_cursor import get_bytes
+from pygpu.formats.byte_cursor import get_bytes, put_text
+from pygpu.formats.tables import encode_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
-QUERY_KINDS = 0b110010011  # a bit for each kind of CIGAR operation that consumes the read
-_LAST_KIND = 8
-_LONG_CIGAR, _OF_UINT32 = bam.tag("CG"), ord("I")
+_CG = bam.tag("CG")
 _FINE, _UNSORTED, _OFF_CONTIG, _BAD_CIGAR = range(4)
 
 
-class Fields(NamedTuple):
-    """By record. Places are 0-based and on the axis: the header's contigs laid end to end."""
+class RecordFields(NamedTuple):
+    """By record. Positions are 0-based and on the axis: the header's contigs laid end to end."""
 
     start: Int64s  # never falls; the axis's end for a record with no contig
     limit: Int64s  # where its contig ends. An alignment may overhang that
     flag: Int32s  # with UNMAPPED set if there is no contig
     cigar: Int64s  # an offset in the data: that of the CG tag's values, if it holds the CIGAR
-    operations: Int32s
+    operations: Int32s  # how many the CIGAR has
 
 
 class BamBatch(NamedTuple):
     data: Bytes
     offsets: Int64s  # of each record in the data
-    fields: Fields
+    fields: RecordFields
     size: int
     before: int  # how many records the earlier batches held
 
@@ -46,6 +47,7 @@ def axis_of(header: Header) -> Int64s:
 
 @portable
 def _start(data: Bytes, at: int, axis: Int64s, contigs: int) -> int:
+    """Return a record's position on the axis, moved onto its contig if it lies outside."""
     contig = get_int32(data, at + bam.CONTIG_AT)
     if contig < 0:
         return axis[contigs]
@@ -54,35 +56,24 @@ def _start(data: Bytes, at: int, axis: Int64s, contigs: int) -> int:
 
 @portable
 def _find_cigar(data: Bytes, at: int) -> tuple[int, int]:
-    cigar, operations = at + bam.NAME_AT + data[at + bam.NAME_LENGTH_AT], get_bytes(data, at + bam.CIGAR_COUNT_AT, 2)
-    if operations and get_bytes(data, cigar, 4) == ((get_int32(data, at + LENGTH_AT) << 4) | bam.SOFT_CLIP):
-        tag = find_tag(data, at, _LONG_CIGAR)
-        if tag and data[tag] == ARRAY and data[tag + 1] == _OF_UINT32:
+    """Return the CIGAR's offset and number of operations. Over 65,535 are in the CG tag, behind a whole-read clip."""
+    cigar, operations = at + bam.cigar_offset(data, at), get_bytes(data, at + bam.CIGAR_COUNT_AT, 2)
+    if operations and get_bytes(data, cigar, 4) == ((get_int32(data, at + bam.SEQ_LENGTH_AT) << 4) | bam.SOFT_CLIP):
+        tag = find_tag(data, at, _CG)
+        if tag and data[tag] == ARRAY and data[tag + 1] == bam.UINT32:
             return tag + 6, get_bytes(data, tag + 2, 4)
     return cigar, operations
 
 
 @portable
-def operation_of(batch: BamBatch, record: int, number: int) -> tuple[int, int]:
-    """Return the kind and length of a CIGAR operation."""
-    operation = get_bytes(batch.data, batch.fields.cigar[record] + 4 * number, 4)
-    return operation & 15, operation >> 4
-
-
-@portable
-def _cigar_fits(batch: BamBatch, record: int, bases: int) -> bool:
-    consumed, operations = 0, batch.fields.operations[record]
-    for number in range(operations):
-        kind, length = operation_of(batch, record, number)
-        if kind > _LAST_KIND:
-            return False
-        consumed += length * ((QUERY_KINDS >> kind) & 1)
-    return consumed == bases or bases == 0 or operations == 0
+def _cigar_fits(data: Bytes, cigar: int, operations: int, bases: int) -> bool:
+    consumed = sum_lengths(data, cigar, operations, bam.QUERY_KINDS)
+    return consumed >= 0 and (consumed == bases or bases == 0 or operations == 0)
 
 
 @kernel(grain=2048)
 def _describe(record: int, batch: BamBatch, axis: Int64s, contigs: int, reached: int, problems: Bytes) -> None:
-    """`reached` is the start of the last record before the batch."""
+    """Fill a record's fields, and check its order, position and CIGAR. `reached` is the last start before the batch."""
     data, at, fields = batch.data, batch.offsets[record], batch.fields
     contig, start = get_int32(data, at + bam.CONTIG_AT), _start(data, at, axis, contigs)
     flag = get_bytes(data, at + bam.FLAG_AT, 2) | (bam.UNMAPPED * (contig < 0))
@@ -95,7 +86,7 @@ def _describe(record: int, batch: BamBatch, axis: Int64s, contigs: int, reached:
     elif not flag & bam.UNMAPPED:
         if start != axis[contig] + get_int32(data, at + bam.POSITION_AT):
             problem = _OFF_CONTIG
-        elif not _cigar_fits(batch, record, get_int32(data, at + LENGTH_AT)):
+        elif not _cigar_fits(data, cigar, operations, get_int32(data, at + bam.SEQ_LENGTH_AT)):
             problem = _BAD_CIGAR
     problems[record] = problem
 
@@ -112,8 +103,25 @@ def _explain(backend: Backend, header: Header, batch: BamBatch, record: int, pro
         return f"{subject} lies outside its contig of {header.lengths[contig]:,} bases. Does the header belong to it?"
     reached = int(batch.fields.start[record - 1]) if record else reached
     contig = int(np.searchsorted(axis, reached, side="right")) - 1
-    place = "with no position" if reached == axis[-1] else f"at {header.names[contig]}:{reached - axis[contig] + 1}"
-    return f"not sorted by coordinate: {subject} follows one {place}. Sort it with `samtools sort`"
+    where = "with no position" if reached == axis[-1] else f"at {header.names[contig]}:{reached - axis[contig] + 1}"
+    return f"not sorted by coordinate: {subject} follows one {where}. Sort it with `samtools sort`"
+
+
+@kernel(grain=2048)
+def _copy(row: int, batch: BamBatch, records: Int64s, measuring: bool, offsets: Int64s, data: Bytes) -> None:
+    at = batch.offsets[records[row]]
+    if measuring:
+        offsets[row] = bam.record_size(batch.data, at)
+    else:
+        put_text(data, offsets[row], batch.data, at, bam.record_size(batch.data, at))
+
+
+def copy_records(backend: Backend, batch: BamBatch, records: Int64s) -> BamBatch:
+    """Return some records as a batch that keeps none of the original's memory. Its `before` is 0."""
+    data, offsets = encode_rows(backend, _copy, len(records), batch, records)
+    offsets, fields = offsets[:-1], RecordFields._make(column[records] for column in batch.fields)
+    fields.cigar[:] += offsets - batch.offsets[records]
+    return BamBatch(data, offsets, fields, len(records), 0)
 
 
 def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[Bytes]) -> Iterator[BamBatch]:
@@ -131,7 +139,7 @@ def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[B
                 f"The file is corrupt, or the record exceeds the limit of {LONGEST_RECORD >> 20} MiB"
             )
         if size:
-            batch = BamBatch(data, offsets, backend.table(Fields, size), size, before)
+            batch = BamBatch(data, offsets, backend.table(RecordFields, size), size, before)
             problems = backend.empty(size, np.uint8)
             _describe(backend, size, batch, axis, contigs, reached, problems)
             if len(bad := backend.where(problems)):

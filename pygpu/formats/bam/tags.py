@@ -1,18 +1,18 @@
 """Find a BAM record's tags inside kernels (SAM specification, section 4.2.4)."""
 
-from pygpu.formats.bam.boundaries import get_int32, tags_offset
+from pygpu.formats.ascii import LOWER_CASE_BIT
+from pygpu.formats.bam import INT8, INT16, INT32, record_size, tags_offset
 from pygpu.formats.byte_cursor import get_bytes
 from pygpu.runtime.kernels import Bytes, portable
 
 CHARACTER, FLOAT, TEXT, HEX, ARRAY = b"AfZHB"
-_INT8, _INT16, _INT32 = b"csi"  # in upper case they have no sign
-_LOWER_CASE = 32
 
 
 @portable
 def _integer_size(kind: int) -> int:
-    kind |= _LOWER_CASE
-    return 1 if kind == _INT8 else 2 if kind == _INT16 else 4 if kind == _INT32 else 0
+    """Return the bytes of an integer type, or 0 for another type. The unsigned ones are in upper case."""
+    kind |= LOWER_CASE_BIT
+    return 1 if kind == INT8 else 2 if kind == INT16 else 4 if kind == INT32 else 0
 
 
 @portable
@@ -26,7 +26,7 @@ def find_tag(data: Bytes, record: int, name: int) -> int:
 
     `record` is the record's offset, and `name` a two-letter `bam.tag`.
     """
-    at, end = record + tags_offset(data, record), record + 4 + get_int32(data, record)
+    at, end = record + tags_offset(data, record), record + record_size(data, record)
     while at + 3 < end:
         kind, following = data[at + 2], at + 3
         if kind == TEXT or kind == HEX:  # noqa: SIM109 (`in` costs a tuple)
@@ -47,12 +47,13 @@ def find_tag(data: Bytes, record: int, name: int) -> int:
 
 @portable
 def integer_tag(data: Bytes, record: int, name: int, missing: int) -> int:
+    """Return the value of an integer tag of any width, or `missing`."""
     at = find_tag(data, record, name)
     size = _integer_size(data[at]) if at else 0
     if not size:
         return missing
     value = get_bytes(data, at + 1, size)
-    return value - ((value >> (8 * size - 1)) << (8 * size)) if data[at] & _LOWER_CASE else value
+    return value - ((value >> (8 * size - 1)) << (8 * size)) if data[at] & LOWER_CASE_BIT else value
 
 
 @portable

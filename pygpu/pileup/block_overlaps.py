@@ -1,0 +1,91 @@
+"""Mate overlap, by interval: among the blocks of a finished stretch, find those that one fragment lays on each other.
+
+A `BlockPile` carries a block until the sweep has passed it, so blocks that overlap are there together. They are matched
+by `fragment_key`, not by what a record says of its mate, which primer trimming or filtering leaves out of date.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.fasta.reference import MOST_POSITIONS
+from pygpu.pileup.blocks import AlignedBlocks, FinishedBlocks
+from pygpu.pileup.sweep import take_rows
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+
+_ROW_BITS = 32
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_POSITION_BITS = MOST_POSITIONS.bit_length()
+
+
+class BlockEdges(NamedTuple):
+    """The starts and ends of blocks. Read them with `edge_fragment` and `edge_at`."""
+
+    key: Int64s  # (the fragment's rank << _POSITION_BITS) | the position
+    side: Int64s  # twice the block's row, plus 1 for its end
+
+
+@portable
+def edge_fragment(edges: BlockEdges, edge: int) -> int:
+    return edges.key[edge] >> _POSITION_BITS
+
+
+@portable
+def edge_at(edges: BlockEdges, edge: int) -> tuple[int, int, int]:
+    """Return an edge's position, its block's row, and 1 if the block ends there or 0 if it starts."""
+    return edges.key[edge] & ((1 << _POSITION_BITS) - 1), edges.side[edge] >> 1, edges.side[edge] & 1
+
+
+@kernel(grain=1 << 16)
+def _label(row: int, fragments: Int64s, labels: Int64s) -> None:
+    """Pack the high half of a block's key above its row, or -1 if it has none: words sort much faster than rows."""
+    labels[row] = (fragments[row] & ~_ROW_MASK) | row if fragments[row] else -1
+
+
+@portable
+def _alike(labels: Int64s, size: int, one: int, other: int) -> bool:
+    return 0 <= other < size and (labels[one] >> _ROW_BITS) == (labels[other] >> _ROW_BITS)
+
+
+@kernel(grain=1 << 14)
+def _screen(item: int, labels: Int64s, size: int, blocks: AlignedBlocks, kept: Bytes) -> None:
+    """Of sorted labels, drop those that stand alone, or in a pair whose blocks lie apart. That is most of them."""
+    step = -1 if _alike(labels, size, item, item - 1) else 1
+    keep = labels[item] >= 0 and _alike(labels, size, item, item + step)
+    if keep and not _alike(labels, size, item, item - step) and not _alike(labels, size, item, item + 2 * step):
+        own, other = labels[item] & _ROW_MASK, labels[item + step] & _ROW_MASK
+        keep = blocks.start[own] < blocks.end[other] and blocks.start[other] < blocks.end[own]
+    kept[item] = keep
+
+
+@kernel(grain=1 << 15)
+def _list_edges(
+    item: int, rows: Int64s, ranks: Int64s, blocks: AlignedBlocks, begin: int, end: int, edges: BlockEdges
+) -> None:
+    """Write a block's two edges, cut to the stretch from `begin` up to `end`."""
+    row, rank = rows[item], ranks[item] << _POSITION_BITS
+    edges.key[2 * item], edges.side[2 * item] = rank | min(max(blocks.start[row], begin), end), 2 * row
+    edges.key[2 * item + 1], edges.side[2 * item + 1] = rank | min(blocks.end[row], end), 2 * row + 1
+
+
+def _candidates(backend: Backend, blocks: AlignedBlocks) -> Int64s:
+    """Return the rows of the blocks that may overlap a mate's."""
+    size = len(blocks.start)
+    labels, kept = backend.empty(size, np.int64), backend.empty(size, np.uint8)
+    _label(backend, size, blocks.fragment, labels)
+    labels.sort()
+    _screen(backend, size, labels, size, blocks, kept)
+    return labels[backend.where(kept)] & _ROW_MASK
+
+
+def overlap_edges(backend: Backend, stretch: FinishedBlocks) -> BlockEdges:
+    """Return the edges of the blocks that may overlap a mate's, cut to the stretch: by fragment, then by position."""
+    blocks = stretch.blocks
+    if not len(blocks.start) or not len(rows := _candidates(backend, blocks)):
+        return backend.table(BlockEdges, 0)
+    rows = rows[backend.order(blocks.fragment[rows])]
+    fragments, edges = blocks.fragment[rows], backend.table(BlockEdges, 2 * len(rows))
+    ranks = backend.offsets((fragments[1:] != fragments[:-1]).view(np.uint8))[0]
+    _list_edges(backend, len(rows), rows, ranks, blocks, stretch.begin, stretch.end, edges)
+    return take_rows(edges, backend.order(edges.key))
