@@ -60,14 +60,14 @@ def write_reads(bases: np.ndarray, events: list[Event], pairs: int, paths: list[
     edges = [0, *(edge for event in events for edge in (event[:2] if event.copies == 1 else event[1::-1])), len(bases)]
     changed = [bases[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     donor = np.concatenate([bases, np.full(1, N, np.uint8), *changed])
-    strong, unknown = (np.append(0, np.cumsum(kind)) for kind in ((donor == C) | (donor == G), donor == N))
+    gc, unknown = (np.append(0, np.cumsum(kind)) for kind in ((donor == C) | (donor == G), donor == N))
     reads, rng, done = np.lib.stride_tricks.sliding_window_view(donor, READ_LENGTH), np.random.default_rng(seed), 0
     with paths[0].open("wb") as first, paths[1].open("wb") as second:
         while done < pairs:
             size = rng.normal(400, 80, PAIRS_PER_CHUNK).clip(READ_LENGTH, LONGEST_FRAGMENT).astype(np.int64)
             left = rng.integers(0, len(donor) - size)
             right = left + size
-            chance = np.exp(-0.5 * (((strong[right] - strong[left]) / size - BEST_GC) / GC_WIDTH) ** 2)
+            chance = np.exp(-0.5 * (((gc[right] - gc[left]) / size - BEST_GC) / GC_WIDTH) ** 2)
             kept = np.flatnonzero((rng.random(len(size)) < chance) & (unknown[right] == unknown[left]))[: pairs - done]
             mates = reads[left[kept]], COMPLEMENT[reads[right[kept] - READ_LENGTH][:, ::-1]]
             names, swapped = digits(done + np.arange(len(kept)), 10, b"\n"), rng.random((len(kept), 1)) < 0.5

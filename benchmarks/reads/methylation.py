@@ -40,10 +40,8 @@ def main() -> None:
         command = sys.executable, "-m", "pygpu", "methylation", args.reference, args.bam, *options
         first, *seconds = (timed(*command) for _ in range(1 + args.runs))
         records = json.loads((folder / "s.methylation.json").read_text())["summary"]["records"]
-        print(
-            f"{device}, {args.threads} threads, {records:,} records: {first:.1f} s, which includes any compiling; ",
-            end="",
-        )
+        print(f"{device}, {args.threads} threads, {records:,} records: ", end="")
+        print(f"{first:.1f} s, which includes any compiling; ", end="")
         speed = records / statistics.median(seconds or [first]) / 1e6
         print(f"then {', '.join(f'{s:.1f}' for s in seconds)} s; {speed:.2f} M/s", flush=True)
 

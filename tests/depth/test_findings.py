@@ -1,4 +1,4 @@
-"""The headline figures of `pygpu depth`, and which samples it marks."""
+"""The headline metrics of `pygpu depth`, and which samples it marks."""
 
 import json
 
@@ -46,7 +46,7 @@ def test_regions_that_are_all_n_have_no_depth(tmp_path, device):
     assert (metrics["summary"]["mean_depth"], metrics["covered"]) == (0, [1])
 
 
-def test_amplicons_get_both_figures(tmp_path, device):
+def test_amplicons_get_both_means(tmp_path, device):
     metrics = measured(tmp_path, panel(TARGETS, 500, 499), TARGETS, device=device)
     assert (metrics["summary"]["mean_depth"], metrics["summary"]["mean_depth_with_duplicates"]) == (1, 500)
     assert (metrics["covered"], metrics["covered_with_duplicates"]) == ([1] * 2, [1] * 501)
@@ -112,7 +112,7 @@ def test_a_file_of_several_samples_is_marked(tmp_path, samples, marked):
     assert ("holds 2 samples ('a', 'b')" in log) == marked
 
 
-def test_metrics_without_the_figures_on_n_and_duplicates_are_reported(tmp_path):
+def test_metrics_without_those_on_n_and_duplicates_are_reported(tmp_path):
     metrics = measured(tmp_path, tiling(100) * 25)
     for key in "covered_20x", "covered_30x", "mean_depth_with_duplicates", "n_bases":
         del metrics["summary"][key]
@@ -122,6 +122,6 @@ def test_metrics_without_the_figures_on_n_and_duplicates_are_reported(tmp_path):
 
 
 def test_the_overview_has_the_coverage_at_20x_and_30x(tmp_path):
-    figures = section(measured(tmp_path, tiling(100, 2000) * 25 + tiling(100, 1000) * 5)).figures
-    columns = {figure.label: figure.value for figure in figures if figure.overview}
+    headlines = section(measured(tmp_path, tiling(100, 2000) * 25 + tiling(100, 1000) * 5)).headlines
+    columns = {headline.label: headline.value for headline in headlines if headline.overview}
     assert [columns[f"Covered ≥ {depth}\N{MULTIPLICATION SIGN}"] for depth in (20, 30)] == [0.02, 0.01]

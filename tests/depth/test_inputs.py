@@ -1,6 +1,5 @@
-"""What `pygpu depth` reads, and what it refuses."""
+"""The BAM and CRAM files that `pygpu depth` reads, and those that it refuses."""
 
-import csv
 import gzip
 import json
 import os
@@ -11,32 +10,10 @@ import pysam
 import pytest
 from support.bgzf_samples import SUBFIELD, bgzf
 from support.commands import PYGPU, pygpu, run
-from support.depth_samples import Read, depth, outputs, rows, write_bam, write_fasta
-from support.sequences import random_bases, substituted
+from support.depth_samples import CONTIGS, READS, Read, depth, outputs, rows, write_bam, write_fasta
+from support.sequences import substituted
 
 from pygpu.formats.gzip.bgzf import END_OF_FILE
-
-CONTIGS = {"chr1": random_bases(3000, 1), "chr2": random_bases(2000, 2)}
-READS = [Read(contig, start, name=f"r{start}") for contig in CONTIGS for start in range(0, 1900, 2)]
-
-
-@pytest.fixture
-def files(tmp_path):
-    return write_fasta(tmp_path / "ref.fa", CONTIGS), write_bam(tmp_path / "reads.bam", CONTIGS, READS)
-
-
-@pytest.fixture
-def refusal(tmp_path, device):
-    """Run a command that must fail with one message and leave nothing, and return the message."""
-
-    def refused(*arguments):
-        before = set(tmp_path.iterdir())
-        log = pygpu("depth", *arguments, "-o", tmp_path / "out" / "s", "--device", device, status=1).stderr
-        assert set(tmp_path.iterdir()) == before
-        assert log.count("error:") == 1
-        return log.splitlines()[-1]
-
-    return refused
 
 
 def write_bgzf(path, content):
@@ -210,66 +187,6 @@ def test_a_block_may_have_other_subfields(tmp_path, files, device, way):
     files[1].write_bytes(bgzf(gzip.decompress(files[1].read_bytes()), 3000, **way))
     depth(*files, tmp_path / "extra", "--sample", "s", "--batch-size", "50K", device=device)
     assert outputs(tmp_path / "extra") == outputs(tmp_path / "plain")
-
-
-BED = "chr2\t10\t20\tgene one\nchr1\t0\t3000\tB\nchr1\t0\t40\n"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        BED.encode(),
-        BED.rstrip().encode("utf-8-sig"),
-        BED.replace("\n", "\t\r\n").encode(),
-        BED.replace("\n", "\r").encode(),
-        f"browser hide all\ntrack name=a\n# note\n\n{BED}\n\t\t\n".encode(),
-        f"chrom\tstart\tend\tname\n{BED}".encode(),
-        BED.replace("chr1\t0\t", " chr1  0 ").encode(),
-        gzip.compress(BED.encode(), mtime=0),
-        b'"chr2"\t"10"\t"20"\t"gene one"\nchr1\t0\t3000\t"B"\n"chr1"\t0\t40\t""\n',
-    ],
-    ids=["plain", "BOM", "CRLF", "CR", "headers", "titles", "spaces", "gzip", "quotes"],
-)
-def test_bed_as_people_save_it(tmp_path, files, content):
-    (tmp_path / "r.bed").write_bytes(content)
-    depth(*files, tmp_path / "s", "--regions", tmp_path / "r.bed")
-    assert [row[:4] for row in rows(tmp_path / "s.cnr")[1:]] == [
-        ["chr1", "0", "40", "-"],
-        ["chr1", "0", "3000", "B"],
-        ["chr2", "10", "20", "gene one"],
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"chr1\t0\t5\n1\t0\t5\n", "lacks the contig '1'. It has chr1"),
-        (b"chr1\t0\t5\nchr1\t5\t5\n", "line 2: expected a start below the end"),
-        (b"chr2\t0\t2001\n", "line 1: the region ends at 2,001, past the 2,000 bases"),
-        (b"chr1\t-1\t5\n", "line 1: expected a contig and two whole numbers"),
-        (b"chr1\t1,000\t2,000\n", "line 1: expected a contig and two whole numbers"),
-        (b"chr1:1-100\n", "line 1: expected a contig and two whole numbers"),
-        (b"# nothing\n", "found none"),
-        (b"chr1\t1 200\t2 400\n", "line 1: expected a contig and two whole numbers"),
-        (b"chr1;0;5\n", "between tabs or spaces; found 'chr1;0;5'"),
-        (b"@SQ\tSN:chr1\tLN:3000\nchr1\t1\t5\t+\tA\n", "Picard's interval list"),
-        (BED.encode("utf-16"), "Save it as UTF-8"),
-    ],
-)
-def test_bad_bed_is_refused(tmp_path, files, refusal, content, message):
-    (tmp_path / "r.bed").write_bytes(content)
-    assert message in refusal(*files, "--regions", tmp_path / "r.bed")
-
-
-def test_no_region_is_taken_for_a_comment_and_names_stay_text(tmp_path):
-    contigs = dict.fromkeys(["track", "#1"], CONTIGS["chr1"])
-    inputs = write_fasta(tmp_path / "ref.fa", contigs), write_bam(tmp_path / "r.bam", contigs, [Read("#1", 0)])
-    names = {"=1+1": "'=1+1", '"A,B"': "A,B", '5" end': '5" end', "$(id) <script>": "$(id) <script>"}
-    (tmp_path / "r.bed").write_text("".join(f"{contig}\t0\t9\t{name}\n" for contig in contigs for name in names))
-    depth(*inputs, tmp_path / "s", "--regions", tmp_path / "r.bed")
-    with (tmp_path / "s.cnr").open() as file:
-        found = [(row["chromosome"], row["gene"]) for row in csv.DictReader(file, delimiter="\t")]
-    assert found == [(contig, name) for contig in contigs for name in names.values()]
 
 
 def test_more_windows_than_memory_holds_are_refused(tmp_path, files, monkeypatch):

@@ -96,7 +96,7 @@ def test_the_files_depend_on_neither_device_batches_nor_threads(tmp_path, device
 
 @pytest.mark.parametrize("batch_size", [200_000, None])
 def test_threads_lose_no_count_on_a_deep_amplicon(tmp_path, device, batch_size):
-    """Every read 2 starts before its read 1 and ends after it, so with small batches all of them wait."""
+    """Every read 2 starts before its read 1 and ends after it, so with small batches all are held back."""
     pairs, genome = 20_000, "ACGTACGTACGTACGT"
     lines = [sam_line(number, 147, "a", 0, "16M", "ATGT" * 4, mate=4) for number in range(pairs)]
     lines += [sam_line(number, 99, "a", 4, "8M", "ACGT" * 2, mate=0) for number in range(pairs)]

@@ -26,6 +26,11 @@ class Read(NamedTuple):
     bases: str | None = None
 
 
+# A small, plain sample.
+CONTIGS = {"chr1": random_bases(3000, 1), "chr2": random_bases(2000, 2)}
+READS = [Read(contig, start, name=f"r{start}") for contig in CONTIGS for start in range(0, 1900, 2)]
+
+
 def write_fasta(path, contigs):
     path.write_text(fasta_text(contigs))
     return path
