@@ -1,7 +1,7 @@
 """Build an application's kernel: workers that search depth-first for a budget of steps, and then queue what is left.
 
-A worker is a sub-warp on a GPU, and a thread on the CPU. It has an explicit stack of frames, each of which holds its path's
-size and then a task's words. All its frames share one path.
+A worker is a sub-warp on a GPU, and a thread on the CPU. It has an explicit stack of frames, each of which holds its
+path's size and then a task's words. All its frames share one path.
 
 A queued task is a record of 64-bit words: (last vertex << 32) | size, then where the rest of the path starts among the
 prefixes, then the task's words. The tasks that one worker queues share one stored prefix.
