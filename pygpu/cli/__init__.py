@@ -6,23 +6,23 @@ from typing import Any
 import click
 
 from pygpu import __version__
-from pygpu.cli.align import align
-from pygpu.cli.consensus import consensus
-from pygpu.cli.depth import depth
-from pygpu.cli.doctor import doctor
-from pygpu.cli.example import example
-from pygpu.cli.galaxy_history import telling_galaxy
-from pygpu.cli.gather import gather
-from pygpu.cli.graph import graph
-from pygpu.cli.index import index
-from pygpu.cli.map import map_command
-from pygpu.cli.methylation import methylation
-from pygpu.cli.qc import qc
-from pygpu.cli.report import report
-from pygpu.cli.search import search
+from pygpu.cli.commands.align import align
+from pygpu.cli.commands.consensus import consensus
+from pygpu.cli.commands.depth import depth
+from pygpu.cli.commands.doctor import doctor
+from pygpu.cli.commands.example import example
+from pygpu.cli.commands.gather import gather
+from pygpu.cli.commands.graph import graph
+from pygpu.cli.commands.index import index
+from pygpu.cli.commands.map import map_command
+from pygpu.cli.commands.methylation import methylation
+from pygpu.cli.commands.qc import qc
+from pygpu.cli.commands.report import report
+from pygpu.cli.commands.search import search
+from pygpu.cli.commands.site import site
+from pygpu.cli.commands.snpmap import snpmap
+from pygpu.cli.galaxy.history import telling_galaxy
 from pygpu.cli.signals import ending_on_signals
-from pygpu.cli.site import site
-from pygpu.cli.snpmap import snpmap
 from pygpu.cli.terminal import command_line
 from pygpu.errors import OUT_OF_MEMORY_EXIT_CODE, PygpuError
 from pygpu.run_log import logged_run

@@ -15,8 +15,8 @@ from support.folders import ROOT, STORED
 
 from pygpu import __version__
 from pygpu.cli import main
-from pygpu.cli.galaxy_forms import read_forms
-from pygpu.cli.galaxy_history import SHOWN, TOOLS_VARIABLE, telling_galaxy
+from pygpu.cli.galaxy.forms import read_forms
+from pygpu.cli.galaxy.history import SHOWN, TOOLS_VARIABLE, telling_galaxy
 from pygpu.errors import DeviceError, InputError
 from pygpu.run_log import current_run, fail, logged_run, warn
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
@@ -228,7 +228,7 @@ def test_a_bad_value_is_blamed_on_its_field(linked):
 def test_the_worst_comes_first(linked, capsys, error, shown):
     def run():
         logging.getLogger("pygpu.runtime.cache.files").warning("set PYGPU_CACHE_DIR")
-        logging.getLogger("pygpu.cli.map").info("summary")
+        logging.getLogger("pygpu.cli.commands.map").info("summary")
         logging.getLogger("pygpu.mapping").info("detail")
         warn("doubt")
         fail("failure")

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from support.pipeline.runner import STRING_PARAMS, nextflow
 
-from pygpu.cli.graph import graph
+from pygpu.cli.commands.graph import graph
 
 pytestmark = pytest.mark.nextflow
 

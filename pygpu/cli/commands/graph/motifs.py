@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import (
+from pygpu.cli.options.networks import (
     engine_options,
     input_files,
     load_network,

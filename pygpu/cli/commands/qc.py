@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from pygpu.cli.cleaning import cleaning, take_rules
 from pygpu.cli.options import PATH, computing, quality_scale, size, spilling
+from pygpu.cli.options.cleaning import cleaning, take_rules
 from pygpu.cli.terminal import percent, progress_bars
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from pygpu.cli.galaxy_forms import Form
+from pygpu.cli.galaxy.forms import Form
 
 # The tools link each dataset as FOLDER/NUMBER/NAME, where NAME is its name in the history.
 _LINK = re.compile(r"\w+/\d+/([^/]+)")

@@ -76,8 +76,8 @@ def telling_galaxy(commands: click.Command, arguments: Sequence[str]) -> Iterato
     if not (tools := os.environ.get(TOOLS_VARIABLE)):
         yield
         return
-    from pygpu.cli.galaxy_forms import read_forms
-    from pygpu.cli.galaxy_wording import Wording
+    from pygpu.cli.galaxy.forms import read_forms
+    from pygpu.cli.galaxy.wording import Wording
 
     run, wording = current_run(), Wording(read_forms(Path(tools)), arguments, _all_options(commands))
     run.wording, run.command = wording, shlex.join(["pygpu", *map(wording.with_names, arguments)])

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pygpu.cli.cleaning import cleaning, take_rules
 from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spilling
+from pygpu.cli.options.cleaning import cleaning, take_rules
 from pygpu.cli.terminal import command_line, percent, progress_bars
 
 if TYPE_CHECKING:

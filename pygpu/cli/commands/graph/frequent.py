@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import engine_options, input_files, load_network, output_option, reading_network
+from pygpu.cli.options.networks import engine_options, input_files, load_network, output_option, reading_network
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pygpu.cli.map import log_summary
+from pygpu.cli.commands.map import log_summary
 from pygpu.cli.options import PATH, computing, spilling
 from pygpu.cli.terminal import command_line, progress_bars
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import device_options, listing_options
 from pygpu.cli.options import PATH
+from pygpu.cli.options.networks import device_options, listing_options
 
 
 @click.command()

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from pygpu.cli.networks import READING, reading_network
 from pygpu.cli.options import PATH, computing
+from pygpu.cli.options.networks import READING, reading_network
 from pygpu.cli.terminal import progress_bars
 from pygpu.errors import counted
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pygpu.cli.options import PATH, computing, size
-from pygpu.cli.scoring import scoring, take_scoring
+from pygpu.cli.options.scoring import scoring, take_scoring
 from pygpu.cli.terminal import progress_bars
 from pygpu.errors import UsageError, counted
 

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pygpu.cli.networks import engine_options, input_files, listing_options, load_network, network_name, reading_network
+from pygpu.cli.options.networks import (
+    engine_options,
+    input_files,
+    listing_options,
+    load_network,
+    network_name,
+    reading_network,
+)
 from pygpu.errors import counted
 
 if TYPE_CHECKING:

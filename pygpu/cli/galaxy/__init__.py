@@ -1,0 +1,1 @@
+"""What a command says when it runs as a Galaxy tool."""
