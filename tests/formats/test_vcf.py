@@ -12,6 +12,7 @@ from support.sequences import fasta_text, random_bases
 
 from pygpu.errors import InputError
 from pygpu.formats import tables
+from pygpu.formats.ascii import NEWLINE
 from pygpu.formats.bases import LETTERS
 from pygpu.formats.byte_cursor import MEASURING, put_byte
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
@@ -168,7 +169,7 @@ def _put_call(
     row: int, chosen: Int64s, sites: VcfSites, rest: DeviceStrings, measuring: bool, places: Int64s, data: Bytes
 ) -> None:
     cursor = put_site(data, MEASURING if measuring else places[row], sites, chosen[row])
-    cursor = put_byte(data, put_string(data, cursor, rest, chosen[row]), ord("\n"))
+    cursor = put_byte(data, put_string(data, cursor, rest, chosen[row]), NEWLINE)
     if measuring:
         places[row] = cursor - MEASURING
 
