@@ -199,11 +199,12 @@ def _put_record(
 def _compare_with_reference(record: int, batch: AlignedBatch, differences: _Differences, refused: Int32s) -> None:
     """Fill in `differences`. Raise refused[0] to 1 + the read's row if the CIGAR is too long for BAM."""
     if batch.contig[record] >= 0:
+        read = batch.read[record]
+        clips = int(batch.query_start[record] > 0) + int(batch.query_end[record] < batch.reads.length[read])
+        if batch.cigar_end[record] - batch.cigar_start[record] + clips > MOST_CIGAR_OPERATIONS:
+            raise_to(refused, 0, 1 + read)
         cursor, differences.edit_distance[record] = _put_md(batch.text, MEASURING, batch, record)
         differences.md_length[record] = cursor - MEASURING
-        cigar_bytes = _put_cigar(batch.text, MEASURING, batch, record, bam.SOFT_CLIP, False) - MEASURING
-        if cigar_bytes > 4 * MOST_CIGAR_OPERATIONS:
-            raise_to(refused, 0, 1 + batch.read[record])
 
 
 @kernel()

@@ -55,6 +55,6 @@ def trial(rng, folder):
     else:
         with zipfile.ZipFile(shards[0]) as archive:
             member, seed = rng.choice([*archive.namelist(), "shard.json"]), rng.random()
-        for path in rng.choice([shards, shards[:1]]):  # shards that differ in their job get no further
+        for path in rng.choice([shards, shards[:1]]):  # an edit to one shard's job alone is refused at once
             _edit(rng, path, member, seed)
     merge_shards(shards, folder / "out", report=report, merge_overlaps=overlap, device="cpu", threads=1)

@@ -1,4 +1,4 @@
-"""`index`, `map` and `gather`: every read comes out as it went in, where its tags say, however the run is cut up."""
+"""`index`, `map` and `gather`: records keep their reads and have the right MD and NM, however the run is cut up."""
 
 import pysam
 from support.commands import lines, records
@@ -45,10 +45,8 @@ def _check(found, contigs, mates):
 
 
 def trial(rng, folder, device="cpu"):
-    contigs, bisulfite = (
-        extremes.genome(rng),
-        rng.choice([None] * 4 + ["auto", "directional", "pbat", "non-directional"]),
-    )
+    contigs = extremes.genome(rng)
+    bisulfite = rng.choice([None] * 4 + ["auto", "directional", "pbat", "non-directional"])
     mates = _reads(rng, contigs, bisulfite)[: rng.choice([1, 2, 2])]
     reference, paths = folder / "ref.fa", [folder / f"{mate}.fq" for mate in range(len(mates))]
     for path, text in zip([reference, *paths], [fasta_text(contigs), *map(fastq_text, mates)], strict=True):

@@ -33,10 +33,10 @@ def mapping(tmp_path, device):
 
 
 def naive_calls(record, genome):
-    calls, bottom = ["."] * record.query_length, record.get_tag("XG") == "GA"
+    calls, is_ob = ["."] * record.query_length, record.get_tag("XG") == "GA"
     for place, position in record.get_aligned_pairs(matches_only=True):
         base, ahead = record.query_sequence[place], genome[position : position + 3].ljust(3, "N")
-        if bottom:
+        if is_ob:
             base, ahead = map(reverse_complement, (base, genome[max(0, position - 2) : position + 1].rjust(3, "N")))
         if ahead[0] == "C" and base in "CT":
             letter = "z" if ahead[1] == "G" else "u" if ahead.strip("ACGT") else "x" if ahead[2] == "G" else "h"
@@ -71,7 +71,7 @@ def test_every_library_is_found_and_placed(mapping, tmp_path, kind, mates):
 
 @pytest.mark.parametrize("reverse", [False, True])
 def test_a_t_on_a_c_is_free_and_not_the_reverse(mapping, reverse):
-    """Two copies are the same in three letters."""
+    """The reference has two copies that are the same once Cs are converted to Ts."""
     unit = GENOME[1000:1050] + "ACA" + GENOME[1050:1097]
     other, flip = unit[:51] + "T" + unit[52:], reverse_complement if reverse else str
     genome = GENOME[:500] + flip(unit) + GENOME[2000:2500] + flip(other) + GENOME[3000:3500]
@@ -109,7 +109,7 @@ def test_the_two_original_strands_are_not_duplicates(mapping):
 
 
 def test_a_stray_read_of_another_library_is_not_taken_for_a_methylated_one(mapping):
-    """Its first part has no G to lose, so that fits the other strand."""
+    """The stray read's first half has no G to lose, so it would also align as a methylated original strand."""
     fragment = GENOME[1000:1050].replace("G", "A") + GENOME[1050:1100]
     genome, stray = GENOME[:1000] + fragment + GENOME[1100:], fragment.replace("G", "A")
     reads = [*library(genome, ["OT", "OB"], 100)[0], ("stray", stray)]

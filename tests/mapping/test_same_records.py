@@ -1,4 +1,4 @@
-"""Same input, same records."""
+"""`pygpu map` writes the same records on any device, with any threads, batches and memory, and from any input form."""
 
 import gzip
 from pathlib import Path
@@ -28,10 +28,8 @@ def expected(sample):
     "options", [("--threads", 16), ("--batch-size", "30K", "--memory", "64K")], ids=["threads", "tiny"]
 )
 def test_devices_threads_batches_and_spills(device, sample, expected, tmp_path, rule, options):
-    assert (
-        mapped_lines(tmp_path / "o.bam", *sample, "--device", device, "--multi-mappers", rule, *options)
-        == expected[rule]
-    )
+    found = mapped_lines(tmp_path / "o.bam", *sample, "--device", device, "--multi-mappers", rule, *options)
+    assert found == expected[rule]
 
 
 def test_batches_that_straddle_the_insert_sample(device, sample, tmp_path, monkeypatch):

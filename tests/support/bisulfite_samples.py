@@ -1,4 +1,4 @@
-"""Treat sequences with bisulfite."""
+"""Simulate bisulfite reads. OT and OB are the original top and bottom strands, and CTOT and CTOB their complements."""
 
 import random
 
