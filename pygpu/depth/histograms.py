@@ -40,7 +40,7 @@ def _contig_at(contigs: _Contigs, position: int) -> int:
 def _label(run: int, runs: DepthRuns, contigs: _Contigs, targets: TargetSlice, labels: Int64s) -> None:
     """Pack a run's depth, contig and bases on target into one word, since words sort much faster than rows.
 
-    The word is (depth << _POSITION_BITS) | (the contig's start on the axis + bases - 1), or 0 if either is 0.
+    The word is (depth << _POSITION_BITS) | (the contig's start on the axis + bases - 1), or 0 for no depth or no bases.
     """
     start, depth = runs.edges[run], min((runs.depths[run] + ONE_READ // 2) // ONE_READ, _DEEPEST)
     bases = bases_on_target(targets, runs, run) if depth else 0
@@ -51,10 +51,8 @@ def _label(run: int, runs: DepthRuns, contigs: _Contigs, targets: TargetSlice, l
 def _unpack(row: int, labels: Int64s, contigs: _Contigs, keys: Int64s, bases: Int64s) -> None:
     position = labels[row] & (MOST_POSITIONS - 1)
     contig = _contig_at(contigs, position)
-    keys[row], bases[row] = (
-        (contig << DEPTH_BITS) | (labels[row] >> _POSITION_BITS),
-        position - contigs.axis[contig] + 1,
-    )
+    keys[row] = (contig << DEPTH_BITS) | (labels[row] >> _POSITION_BITS)
+    bases[row] = position - contigs.axis[contig] + 1
 
 
 class HistogramCounter:

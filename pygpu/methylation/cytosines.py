@@ -116,12 +116,14 @@ def first_of(mask: int) -> tuple[int, int]:
 def _context_past_gap(
     batch: BamBatch, read: BisulfiteRead, words: Int64s, operation: CigarOperation, position: int
 ) -> int:
-    step, following = 1 - 2 * read.bottom, 0
-    for distance in range(1, 3):
-        neighbour, aligned = position_along(batch, read.record, operation, position, step * distance)
+    """The two bases gather below a marker bit. A loop over range(2) would be unrolled, which costs a GPU registers."""
+    distance, following = 0, 1
+    while following < (1 << 8):
+        distance += 1 - 2 * read.bottom
+        neighbour, aligned = position_along(batch, read.record, operation, position, distance)
         base = base_at(words, min(neighbour, batch.fields.limit[read.record]) + read.shift) if aligned else N
         following = (following << 4) | base
-    return context_of(following >> 4, following & 15, read.bottom)
+    return context_of((following >> 4) & 15, following & 15, read.bottom)
 
 
 @inlined

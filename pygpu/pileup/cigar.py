@@ -83,10 +83,10 @@ def position_along(
     """From the aligned base at `position`, go `distance` read bases to the right, or if it is negative to the left.
 
     Return that base's position, and whether it is aligned there rather than inserted. Clipped bases do not count:
-    beyond its ends, the alignment is taken to go on without gaps. The position is not cut to the contig.
+    beyond its ends, the alignment is taken to go on without gaps. A position past the contig's end is not exact.
     """
-    step, wanted, number, kind = (1 if distance > 0 else -1), abs(distance), operation.number, operation.kind
-    length = operation.start + operation.length - 1 - position if distance > 0 else position - operation.start
+    step, wanted, number, kind = (1 if distance > 0 else -1), abs(distance), operation.number, bam.MATCH
+    length = operation.aligned_end - 1 - position if distance > 0 else position - operation.start
     bases = length
     while wanted > bases:
         wanted, position, number = wanted - bases, position + step * length * consumes_reference(kind), number + step

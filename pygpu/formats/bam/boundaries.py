@@ -13,7 +13,6 @@ from pygpu.formats.ascii import SPACE
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-QUALITY_AT, MATE_CONTIG_AT, get_int32 = bam.MAPQ_AT, bam.MATE_CONTIG_AT, bam.get_int32
 LONGEST_RECORD = 1 << 29
 TILE_BYTES = 8192
 _UNFINISHED, _MALFORMED = 0, -1
