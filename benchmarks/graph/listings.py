@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.support.timing import median_time
 from pygpu.graph import Listing, Network, find_cliques, merge_shards, read_network
-from pygpu.graph.engine import Engine, Found, Options
+from pygpu.graph.engine import Engine, Options, ResultRows
 
 VERTICES, BATCH_SETS, SHORTEST, LONGEST = 75_879, 250_000, 30, 40
 
@@ -35,11 +35,11 @@ class Generated:
     def count(self, engine: Engine) -> int:
         return len(engine.shard_range(self._batches)) * BATCH_SETS
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         offsets, places = map(engine.backend.to_device, (self._offsets, self._places))
         for batch in engine.shard_range(self._batches):
             core = np.random.default_rng(batch).permuted(self._core, axis=1).ravel()
-            yield Found(offsets, engine.backend.to_device(core)[places])
+            yield ResultRows(offsets, engine.backend.to_device(core)[places])
 
 
 def time_generated(args: argparse.Namespace, folder: Path) -> None:

@@ -8,7 +8,7 @@ from pygpu.formats import bam
 from pygpu.formats.bases import code_of, complement
 from pygpu.formats.fasta.reference import Genome
 from pygpu.formats.fastq.records import ReadColumns
-from pygpu.reads.batch import SOUND, ReadBatch, ReadTags
+from pygpu.reads.batch import QC_PASSED, EncodedTags, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, fields, portable
 
@@ -32,8 +32,8 @@ class AlignedBatch(NamedTuple):
     reads: ReadColumns
     paired: bool
     read_group: int
-    read_tags: ReadTags  # by read; they end each of its records, and must not repeat a tag that the encoder writes
-    fates: Bytes  # by read; any but SOUND flags its records as QC_FAIL
+    read_tags: EncodedTags  # by read; they end each of its records, and must not repeat a tag that the encoder writes
+    qc_status: Bytes  # by read; any but SOUND flags its records as QC_FAIL
 
     genome: Genome
     first_record: Int64s  # by read, and then the number of records
@@ -55,7 +55,7 @@ class AlignedBatch(NamedTuple):
     suboptimal_score: Int32s  # XS
     hit_count: Int32s  # NH, the number of the read's primary and secondary records; 0 leaves the tag out
     original_strand: Bytes  # 1 if a bisulfite read is of the original bottom strand (OB) or its complement, else 0
-    record_tags: ReadTags  # the mapper's own, which follow NM and MD
+    record_tags: EncodedTags  # the mapper's own, which follow NM and MD
 
 
 def new_batch(
@@ -63,8 +63,8 @@ def new_batch(
 ) -> AlignedBatch:
     """Return a batch of this many records, with no `record_tags`. The mapper must fill the other columns by record."""
 
-    def no_tags(rows: int) -> ReadTags:
-        return ReadTags(backend.empty(0, np.uint8), backend.empty(0, np.int64), backend.zeros(rows, np.int32))
+    def no_tags(rows: int) -> EncodedTags:
+        return EncodedTags(backend.empty(0, np.uint8), backend.empty(0, np.int64), backend.zeros(rows, np.int32))
 
     given: dict[str, Any] = {
         "text": reads.text,
@@ -72,7 +72,7 @@ def new_batch(
         "paired": reads.paired,
         "read_group": reads.read_group,
         "read_tags": no_tags(reads.size) if reads.tags is None else reads.tags,
-        "fates": backend.xp.full(reads.size, SOUND, np.uint8) if reads.fates is None else reads.fates,
+        "qc_status": backend.xp.full(reads.size, QC_PASSED, np.uint8) if reads.qc_status is None else reads.qc_status,
         "genome": genome,
         "first_record": first_record,
         "cigar": cigar,
@@ -92,7 +92,7 @@ def query_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -
 
 @portable
 def failed_filters(batch: AlignedBatch, read: int) -> bool:
-    return batch.fates[read] != SOUND
+    return batch.qc_status[read] != QC_PASSED
 
 
 @portable

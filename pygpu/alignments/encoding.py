@@ -24,9 +24,10 @@ from pygpu.formats.ascii import COMMA, MINUS, PLUS, SEMICOLON
 from pygpu.formats.bam import put_number_tag, put_operation_text, tag
 from pygpu.formats.bases import N, bam_code, base_at, letter_of
 from pygpu.formats.byte_cursor import MEASURING, get_bytes, put_byte, put_bytes, put_decimal, put_text
+from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
 from pygpu.formats.fasta.reference import MOST_POSITIONS, Reference
 from pygpu.formats.fastq.records import PHRED
-from pygpu.reads.batch import ReadTags
+from pygpu.reads.batch import EncodedTags
 from pygpu.reads.read_groups import ReadGroup
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
@@ -43,17 +44,9 @@ _BLOCK_NUMBER_BITS, TEMPLATE_BLOCK_BITS = 27, 12
 NOT_MARKABLE = -1  # the label of a record that is never flagged as a duplicate
 
 
-class HeaderNames(NamedTuple):
-    """The contigs' names and then the read groups' IDs. Name n is text[starts[n]:starts[n + 1]]."""
-
-    text: Bytes
-    starts: Int64s
-
-
-def header_names(backend: Backend, reference: Reference, groups: Sequence[ReadGroup]) -> HeaderNames:
-    names = [name.encode() for name in (*reference.names, *(group["ID"] for group in groups))]
-    text = np.frombuffer(b"".join(names), np.uint8)
-    return HeaderNames(backend.to_device(text), backend.to_device(np.cumsum([0, *map(len, names)])))
+def header_names(backend: Backend, reference: Reference, groups: Sequence[ReadGroup]) -> DeviceStrings:
+    """Return the contigs' names and then the read groups' IDs."""
+    return upload_strings(backend, [*reference.names, *(group["ID"] for group in groups)])
 
 
 class _Differences(NamedTuple):
@@ -64,12 +57,7 @@ class _Differences(NamedTuple):
 
 
 @portable
-def _put_name(data: Bytes, cursor: int, names: HeaderNames, number: int) -> int:
-    return put_text(data, cursor, names.text, names.starts[number], names.starts[number + 1] - names.starts[number])
-
-
-@portable
-def _put_tags(data: Bytes, cursor: int, tags: ReadTags, row: int) -> int:
+def _put_tags(data: Bytes, cursor: int, tags: EncodedTags, row: int) -> int:
     return put_text(data, cursor, tags.data, tags.start[row], tags.length[row]) if tags.length[row] else cursor
 
 
@@ -133,7 +121,7 @@ def _positioned_by(batch: AlignedBatch, record: int) -> int:
 
 
 @portable
-def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, names: HeaderNames, edits: Int32s) -> int:
+def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, names: DeviceStrings, edits: Int32s) -> int:
     """List the other parts of a chimeric alignment, if there are any."""
     read, start = batch.read[record], cursor
     for part in range(batch.first_record[read], batch.first_record[read + 1]):
@@ -141,7 +129,7 @@ def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, name
             if cursor == start:
                 cursor = put_bytes(data, cursor, SA, 3)
             contig, position = _contig_and_position(batch, part)
-            cursor = put_byte(data, _put_name(data, cursor, names, contig), COMMA)
+            cursor = put_byte(data, put_string(data, cursor, names, contig), COMMA)
             cursor = put_byte(data, put_decimal(data, cursor, position + 1), COMMA)
             cursor = put_byte(data, put_byte(data, cursor, MINUS if batch.reverse[part] else PLUS), COMMA)
             cursor = put_byte(data, _put_cigar(data, cursor, batch, part, bam.SOFT_CLIP, True), COMMA)
@@ -152,7 +140,7 @@ def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, name
 
 @portable
 def _put_record(
-    data: Bytes, first: int, batch: AlignedBatch, record: int, names: HeaderNames, differences: _Differences
+    data: Bytes, first: int, batch: AlignedBatch, record: int, names: DeviceStrings, differences: _Differences
 ) -> int:
     """Write a record from `first`, but only leave room for SEQ and QUAL. Return where it ends."""
     read, mate, is_mapped = batch.read[record], mate_record(batch, record), batch.contig[record] >= 0
@@ -177,7 +165,7 @@ def _put_record(
     if mate >= 0:
         cursor = put_byte(data, _put_cigar(data, put_bytes(data, cursor, MC, 3), batch, mate, bam.SOFT_CLIP, True), 0)
         cursor = put_number_tag(data, cursor, MQ, batch.mapq[mate])
-    cursor = _put_name(data, put_bytes(data, cursor, RG, 3), names, batch.genome.contigs + batch.read_group)
+    cursor = put_string(data, put_bytes(data, cursor, RG, 3), names, batch.genome.contigs + batch.read_group)
     last = _put_tags(data, put_byte(data, cursor, 0), batch.read_tags, read)
 
     # The fixed fields come last, since they hold the sizes of the rest.
@@ -211,7 +199,7 @@ def _compare_with_reference(record: int, batch: AlignedBatch, differences: _Diff
 def _write_record(
     record: int,
     batch: AlignedBatch,
-    names: HeaderNames,
+    names: DeviceStrings,
     differences: _Differences,
     measuring: bool,
     starts: Int64s,
@@ -256,7 +244,7 @@ def _long_cigar_error(backend: Backend, batch: AlignedBatch, read: int) -> Input
     )
 
 
-def encode_records(backend: Backend, batch: AlignedBatch, names: HeaderNames, templates: Int64s) -> Records:
+def encode_records(backend: Backend, batch: AlignedBatch, names: DeviceStrings, templates: Int64s) -> Records:
     """`templates` numbers the batch's templates within the sample. A record's label is that number, or NOT_MARKABLE."""
     count, refused = len(batch.read), backend.zeros(1, np.int32)
     differences, records = backend.table(_Differences, count), backend.table(Records, count)

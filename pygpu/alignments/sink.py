@@ -9,9 +9,10 @@ import numpy as np
 
 from pygpu.alignments.batch import AlignedBatch
 from pygpu.alignments.duplicates import duplicate_keys
-from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, HeaderNames, encode_records, header_names
+from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, encode_records, header_names
 from pygpu.alignments.sample import AlignedSample
 from pygpu.alignments.stats.counts import BatchCounts, ExtraCounts, count_batch, no_counts
+from pygpu.formats.device_strings import DeviceStrings
 from pygpu.formats.fasta.reference import Reference
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.read_groups import ReadGroup, libraries_of
@@ -34,7 +35,7 @@ class _Encoder(NamedTuple):
     """What the workers need for every batch."""
 
     backend: Backend
-    names: HeaderNames
+    names: DeviceStrings
     libraries: Int64s  # on the host: the index of each read group's library
     mark_duplicates: bool
 

@@ -11,7 +11,7 @@ from pygpu.consensus.poa.params import ALPHABET
 from pygpu.consensus.schedule import ConsensusBatch, MsaColumns
 from pygpu.formats.ascii import COMMA, MINUS, NEWLINE, PLUS, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
+from pygpu.formats.fasta.sequence_batch import PackedStrings, SequenceBatch
 from pygpu.formats.tables import encode_rows
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -96,7 +96,7 @@ def _keys(batch: SequenceBatch, columns: Int32s, letters_per_group: Int64s, firs
 
 
 def _paths(names: list[str], nodes: Int64s, batch: SequenceBatch, is_reversed: Bytes) -> _Paths:
-    titles = Texts.of([f"P\t{quote(name, _SAFE)}\t" for name in names])
+    titles = PackedStrings.of([f"P\t{quote(name, _SAFE)}\t" for name in names])
     return _Paths(titles.text, titles.offsets, nodes, batch.offsets, is_reversed)
 
 

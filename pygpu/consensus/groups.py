@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from pygpu.consensus.poa.graph import PHRED_ZERO
 from pygpu.consensus.poa.params import ALPHABET, LONGEST_READ, MOST_LETTERS, MOST_READS
 from pygpu.errors import InputError
-from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts, concatenate, select
+from pygpu.formats.fasta.sequence_batch import PackedStrings, SequenceBatch, concatenate, select
 from pygpu.formats.fasta.sequences import advice_on, read_whole, stream_sequences
 from pygpu.formats.streams.inputs import STANDARD_INPUT, shown
 from pygpu.run_log import warn
@@ -118,7 +118,11 @@ def _numbered_by_name(
     host: CpuBackend, path: Path, reads: SequenceBatch, separator: str, known: dict[str, int]
 ) -> Int64s:
     """Return each read's group, adding new ones to `known`."""
-    names, sizes, repeats = Texts.of(reads.names), np.empty(len(reads), np.int64), np.empty(len(reads), np.uint8)
+    names, sizes, repeats = (
+        PackedStrings.of(reads.names),
+        np.empty(len(reads), np.int64),
+        np.empty(len(reads), np.uint8),
+    )
     _split_name(host, len(reads), names.text, names.offsets, ord(separator), sizes, repeats)
     if sizes.min() <= 0:
         read = int(np.argmax(sizes <= 0))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pygpu.consensus.poa.graph import UPPER_CASE_MASK
 from pygpu.consensus.schedule import ConsensusBatch, MsaColumns
 from pygpu.formats.ascii import GREATER, MINUS, NEWLINE
-from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts
+from pygpu.formats.fasta.sequence_batch import PackedStrings, SequenceBatch
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
@@ -23,11 +23,11 @@ def _spread(row: int, letters: Bytes, offsets: Int64s, columns: Int32s, places: 
         rows[places[row] + columns[at]] = letters[at] & UPPER_CASE_MASK
 
 
-def _marked(host: CpuBackend, names: Texts, is_reversed: NDArray[np.bool_]) -> Texts:
+def _marked(host: CpuBackend, names: PackedStrings, is_reversed: NDArray[np.bool_]) -> PackedStrings:
     """Append " reversed" to the names of the reads that were reverse-complemented."""
     ends = names.offsets[1:][is_reversed]
     text = np.insert(names.text, np.repeat(ends, len(_MARK)), np.tile(_MARK, len(ends)))
-    return Texts(text, host.offsets(np.diff(names.offsets) + is_reversed * len(_MARK))[0])
+    return PackedStrings(text, host.offsets(np.diff(names.offsets) + is_reversed * len(_MARK))[0])
 
 
 def aligned_rows(host: CpuBackend, built: ConsensusBatch, columns: MsaColumns) -> SequenceBatch:
@@ -40,11 +40,11 @@ def aligned_rows(host: CpuBackend, built: ConsensusBatch, columns: MsaColumns) -
         (built.consensus, columns.of_consensus, offsets[last_rows]),
     ):
         _spread(host, len(batch), batch.letters, batch.offsets, own, places, rows)
-    names = _marked(host, Texts.of(reads.names), built.groups.is_reversed)
-    titles = Texts.of([f"{name} consensus" for name in built.groups.names])
+    names = _marked(host, PackedStrings.of(reads.names), built.groups.is_reversed)
+    titles = PackedStrings.of([f"{name} consensus" for name in built.groups.names])
     text = np.insert(names.text, np.repeat(names.offsets[firsts[1:]], np.diff(titles.offsets)), titles.text)
     sizes = np.insert(np.diff(names.offsets), firsts[1:], np.diff(titles.offsets))
-    return SequenceBatch(rows, offsets, Texts(text, host.offsets(sizes)[0]))
+    return SequenceBatch(rows, offsets, PackedStrings(text, host.offsets(sizes)[0]))
 
 
 @kernel(grain=256, only="cpu")
@@ -65,7 +65,7 @@ def as_fasta(host: CpuBackend, batch: SequenceBatch) -> Iterator[memoryview]:
     step = max(1, len(batch) * _PIECE_BYTES // max(len(batch.letters), 1))
     for first in range(0, len(batch), step):
         part = batch[first : first + step]
-        names = Texts.of(part.names)
+        names = PackedStrings.of(part.names)
         text = np.empty(len(names.text) + len(part.letters) + 3 * len(part), np.uint8)
         _put_record(host, len(part), names.text, names.offsets, part.letters, part.offsets, text)
         yield text.data

@@ -9,7 +9,7 @@ from pygpu.depth.coverage import ContigDepths, SampleCoverage
 from pygpu.depth.histograms import DEPTH_BITS, DEPTH_MASK, DepthHistogram
 from pygpu.depth.weights import ONE_READ
 from pygpu.depth.windows import expand_ranges
-from pygpu.formats.tables import Labels, Numbers, as_text, write_table
+from pygpu.formats.tables import Labels, Numbers, escape_cell, write_table
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
@@ -69,7 +69,7 @@ def _write_distribution(backend: Backend, path: Path, names: list[str], scope: C
 
 def write_mosdepth_files(backend: Backend, prefix: Path, contig_names: list[str], coverage: SampleCoverage) -> None:
     shown = np.flatnonzero(coverage.contig_records)
-    names = [*(as_text(contig_names[contig]) for contig in shown), "total"]
+    names = [*(escape_cell(contig_names[contig]) for contig in shown), "total"]
     scopes = [_with_total(scope, shown) for scope in (coverage.genome, coverage.regions) if scope]
     for kind, scope in zip(("global", "region"), scopes, strict=False):
         _write_distribution(backend, Path(f"{prefix}.mosdepth.{kind}.dist.txt"), names, scope)

@@ -9,7 +9,7 @@ from pygpu.formats.bed import Intervals
 from pygpu.formats.bigwig import write_bigwig
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.gzip.bgzf import write_bgzf
-from pygpu.formats.tables import Labels, Numbers, as_text, format_table, write_table
+from pygpu.formats.tables import Labels, Numbers, escape_cell, format_table, write_table
 from pygpu.runtime.backends.base import Backend
 
 DECIMALS = 4
@@ -36,7 +36,7 @@ def write_windows(
 
 
 def _as_text(name: str) -> str:
-    return _NO_GENE if name in ("", _NO_GENE) else as_text(name)
+    return _NO_GENE if name in ("", _NO_GENE) else escape_cell(name)
 
 
 def write_ratios(
@@ -47,7 +47,7 @@ def write_ratios(
     genes = Labels(rows, list(map(_as_text, names))) if names else Labels(0 * rows, [_NO_GENE])
     values = (Numbers(column[rows], DECIMALS) for column in (signal.depth, signal.log2, signal.weight))
     titles = "chromosome", "start", "end", "gene", "depth", "log2", "weight"
-    coordinates = _coordinates(list(map(as_text, reference.names)), windows.take(rows))
+    coordinates = _coordinates(list(map(escape_cell, reference.names)), windows.take(rows))
     write_table(backend, path, [*coordinates, genes, *values], titles)
 
 

@@ -11,7 +11,7 @@ from pygpu.runtime.device.bits import leading_zeros, shift_right, wrapped_produc
 from pygpu.runtime.kernels import Int64s, portable
 
 LETTERS = "ACGTNRYKMSWBDHV"
-N = LETTERS.index("N")
+A, C, G, T, N = range(5)
 NO_BASE = 15
 PER_WORD = 16
 BLANKS = b" \t\r\n"

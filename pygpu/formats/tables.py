@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pygpu.formats.ascii import DOT, MINUS, NEWLINE, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_packed
-from pygpu.formats.fasta.sequence_batch import Texts, joined_texts, prefix_sum
+from pygpu.formats.fasta.sequence_batch import PackedStrings, joined_texts, prefix_sum
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, Kernel, kernel, portable
 
@@ -46,7 +46,7 @@ class _TablePiece(NamedTuple):
     columns: int
 
 
-def as_text(name: str) -> str:
+def escape_cell(name: str) -> str:
     """Escape a name for a table's cell.
 
     One that a spreadsheet would run as a formula gets a `'` in front. One with a quote, a tab or a line end is quoted.
@@ -55,12 +55,12 @@ def as_text(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if _QUOTED.search(name) else name
 
 
-def all_as_text(names: Sequence[str]) -> Texts:
+def escape_cells(names: Sequence[str]) -> PackedStrings:
     """Escape many names for cells, with no loop over them if none would change."""
-    texts = Texts.of(names)
+    texts = PackedStrings.of(names)
     firsts, whole = texts.text[texts.offsets[:-1][np.diff(texts.offsets) > 0]].tobytes(), texts.text.tobytes()
     if any(sign in firsts for sign in b"=+-@") or any(sign in whole for sign in b'"\t\n\r'):
-        return Texts.of(list(map(as_text, texts)))
+        return PackedStrings.of(list(map(escape_cell, texts)))
     return texts
 
 
@@ -122,7 +122,7 @@ def _put_row(row: int, cells: _TablePiece, measuring: bool, places: Int64s, data
 
 def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Iterator[Bytes]:
     """Take columns on the host, and yield their rows as text on the device, in pieces."""
-    labels = [Texts.of(column.names if isinstance(column, Labels) else []) for column in columns]
+    labels = [PackedStrings.of(column.names if isinstance(column, Labels) else []) for column in columns]
     first_labels = prefix_sum(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
     joined = joined_texts(labels)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.outputs import open_output
-from pygpu.graph.engine import Engine, Found, Options
+from pygpu.graph.engine import Engine, Options, ResultRows
 from pygpu.graph.frequent.api import merge_frequent
 from pygpu.graph.listing import Listing, check_outputs
 from pygpu.graph.listing.checks import is_gmt
@@ -34,7 +34,7 @@ class _StoredSearch:
     def count(self, engine: Engine) -> int:
         return sum(map(row_count, self._shards.pieces(None)))
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         return (on_device(engine.backend, rows) for rows in self._shards.pieces(wanted))
 
 

@@ -11,7 +11,20 @@ from pygpu.errors import UsageError
 from pygpu.formats.networks.arguments import check_ordered
 from pygpu.formats.networks.edges import Network
 from pygpu.graph import engine as internal
-from pygpu.graph.engine import BOTH, DESCEND, DONE, FOUND, IN, OUT, Engine, EngineOptions, Found, Graph, Options, Worker
+from pygpu.graph.engine import (
+    BOTH,
+    DESCEND,
+    DONE,
+    FOUND,
+    IN,
+    OUT,
+    Engine,
+    EngineOptions,
+    Graph,
+    Options,
+    ResultRows,
+    Worker,
+)
 from pygpu.graph.engine.tasks import SIZE
 from pygpu.graph.listing import Listing
 from pygpu.runtime.kernels import Int64s, inlined, portable
@@ -80,7 +93,7 @@ class _UserSearch:
     def count(self, engine: Engine) -> int:
         return engine.count(*self._arguments(engine)).found
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         return engine.find(*self._arguments(engine))
 
 

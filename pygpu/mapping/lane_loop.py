@@ -13,9 +13,9 @@ from pygpu.mapping.bisulfite.calls import no_calls
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.bisulfite.metrics import LIBRARIES_NOTE
 from pygpu.mapping.bisulfite.rrbs import Rrbs
-from pygpu.mapping.index.converted_reference import doubled_genome
+from pygpu.mapping.index.converted_reference import two_copy_genome
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.insert_size import PAIRS_TO_LEARN_FROM, fit_model
+from pygpu.mapping.short.insert_size import PAIRS_TO_LEARN_FROM, fit_insert_model
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
@@ -43,7 +43,7 @@ def _learn_insert_sizes(
     """Give the mapper an insert-size model, fitted to the lane's first pairs. Return it with all the batches."""
     first_pairs, batches = peek(batches, PAIRS_TO_LEARN_FROM)
     inserts = np.concatenate([np.zeros(0, np.int64), *mapper.backend.map(mapper.insert_sizes, first_pairs)])
-    return mapper._replace(insert_model=fit_model(mapper.backend, inserts, lane)), batches
+    return mapper._replace(insert_model=fit_insert_model(mapper.backend, inserts, lane)), batches
 
 
 def map_lanes(
@@ -57,7 +57,7 @@ def map_lanes(
 ) -> None:
     """Map the lanes into the sink, which has a read group for each. `advance` is told of the bytes that are read."""
     counts, cleaner, libraries = sink.counts, settings.cleaner, set[int]()
-    doubled = doubled_genome(backend, genome) if settings.bisulfite else genome
+    doubled = two_copy_genome(backend, genome) if settings.bisulfite else genome
     most_hits = min(2 * settings.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
     for number, lane in enumerate(lanes):
         paths, templates_before = files_of(lane), counts.templates

@@ -17,19 +17,19 @@ from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import find_converted_hits
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.alignments import Traces, align
-from pygpu.mapping.short.candidates import Candidates, add_hits, empty_search
-from pygpu.mapping.short.extension import extend
-from pygpu.mapping.short.hits import strand_of
+from pygpu.mapping.short.candidates import DiagonalCandidates, add_candidates, empty_search
+from pygpu.mapping.short.extension import extend_candidates
+from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.insert_size import InsertModel
-from pygpu.mapping.short.mapq import Evidence
+from pygpu.mapping.short.mapq import MapqEvidence
 from pygpu.mapping.short.pairing import find_partners
-from pygpu.mapping.short.placements import BEST, Placements, list_placements
+from pygpu.mapping.short.placements import REPORT_BEST, Placements, list_placements
 from pygpu.mapping.short.primaries import choose_primaries
+from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.rescue import rescue_mates
-from pygpu.mapping.short.seeds import find_hits
-from pygpu.mapping.short.starts import correct_starts
-from pygpu.mapping.short.strands import pack_strands
+from pygpu.mapping.short.seeding import find_seed_hits
+from pygpu.mapping.short.start_correction import correct_starts
+from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel
@@ -39,11 +39,16 @@ CONFIDENT_MAPQ = 20
 
 @kernel()
 def _fill_record(
-    record: int, placements: Placements, traces: Traces, candidates: Candidates, g_to_a_start: int, batch: AlignedBatch
+    record: int,
+    placements: Placements,
+    traces: TracedAlignments,
+    candidates: DiagonalCandidates,
+    ga_start: int,
+    batch: AlignedBatch,
 ) -> None:
     """Fill in a record's columns.
 
-    Bisulfite reads were aligned to the C-to-T and then, from `g_to_a_start`, the G-to-A converted reference. One on
+    Bisulfite reads were aligned to the C-to-T and then, from `ga_start`, the G-to-A converted reference. One on
     the second is of the original bottom strand, and its contig and positions are brought back to the reference's own.
     """
     row, contigs = placements.row[record], batch.genome.contigs
@@ -51,11 +56,14 @@ def _fill_record(
     batch.read[record], batch.flag[record] = placements.read[record], placements.flag[record]
     batch.contig[record] = candidates.contig[row] - contigs * is_g_to_a if row >= 0 else -1
     batch.reverse[record] = strand_of(candidates.hit[row]) & 1 if row >= 0 else 0
-    batch.original_strand[record], batch.mapq[record] = is_g_to_a, placements.quality[record]
-    batch.suboptimal_score[record], batch.hit_count[record] = placements.rival_score[record], placements.copies[record]
+    batch.original_strand[record], batch.mapq[record] = is_g_to_a, placements.mapq[record]
+    batch.suboptimal_score[record], batch.hit_count[record] = (
+        placements.suboptimal_score[record],
+        placements.copies[record],
+    )
     if row >= 0:
-        batch.reference_start[record] = traces.position[record] - g_to_a_start * is_g_to_a
-        batch.reference_end[record] = traces.stop[record] - g_to_a_start * is_g_to_a
+        batch.reference_start[record] = traces.position[record] - ga_start * is_g_to_a
+        batch.reference_end[record] = traces.stop[record] - ga_start * is_g_to_a
         batch.query_start[record], batch.query_end[record] = traces.start[record], traces.end[record]
         batch.cigar_start[record] = traces.first_operation[record]
         batch.cigar_end[record] = traces.last_operation[record]
@@ -98,7 +106,7 @@ class ShortReadMapper(NamedTuple):
     def insert_sizes(self, reads: ReadBatch) -> Int64s:
         """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""
         parts = []
-        for batch in self._replace(multi_mappers=BEST, insert_model=None)._align(reads):
+        for batch in self._replace(multi_mappers=REPORT_BEST, insert_model=None)._align(reads):
             inserts = self.backend.empty(len(batch.reads.length) // 2, np.int64)
             _measure_insert(self.backend, len(inserts), batch, inserts)
             parts.append(self.backend.to_host(inserts))
@@ -113,27 +121,27 @@ class ShortReadMapper(NamedTuple):
             genome, library, rrbs = self.bisulfite
             found = find_converted_hits(backend, index, strands, reads.paired, library, most)
         else:
-            genome, rrbs, found = self.genome, None, find_hits(backend, index, strands, most)
+            genome, rrbs, found = self.genome, None, find_seed_hits(backend, index, strands, most)
         if found is None:
             yield from self._align(reads.part(0, reads.templates // 2))
             yield from self._align(reads.part(reads.templates // 2, reads.templates))
             return
         hits, coverage = found
-        search = add_hits(backend, empty_search(backend, genome, strands, index.bottom), hits)
+        search = add_candidates(backend, empty_search(backend, genome, strands, index.ga_start), hits)
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
-            search = add_hits(backend, search, rescued)
+            search = add_candidates(backend, search, rescued)
         if rrbs:
             search = favour_fragments(backend, search, rrbs)
-        extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, model))
+        extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, model))
         correct_starts(backend, search, extended, None)
         partners = find_partners(backend, search, extended.score, model)
         primaries = choose_primaries(backend, search, extended, partners, model is not None)
         correct_starts(backend, search, extended, primaries)
-        evidence = Evidence(extended, partners, primaries, coverage)
+        evidence = MapqEvidence(extended, partners, primaries, coverage)
         placements, first_record = list_placements(backend, search, evidence, self.multi_mappers)
-        traces, cigar = align(backend, search, extended, placements.row)
+        traces, cigar = trace_alignments(backend, search, extended, placements.row)
         batch = new_batch(backend, self.genome, reads, first_record, len(placements.row), cigar)
-        _fill_record(backend, len(batch.read), placements, traces, search.candidates, index.bottom, batch)
+        _fill_record(backend, len(batch.read), placements, traces, search.candidates, index.ga_start, batch)
         del placements, traces  # or they would stay on the device while the batch is encoded
         if rrbs:
             clip_filled_in(backend, batch, rrbs)

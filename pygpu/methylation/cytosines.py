@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pygpu.formats import bam
 from pygpu.formats.bam.records import BamBatch
-from pygpu.formats.bases import N, bam_code, base_at, where_base, word_at
-from pygpu.formats.contexts import A, C, G, T, context_at, context_of
+from pygpu.formats.bases import A, C, G, N, T, bam_code, base_at, where_base, word_at
+from pygpu.formats.contexts import context_at, context_of
 from pygpu.pileup.axis import ReferenceAxis
 from pygpu.pileup.bases import BASES_AT_ONCE, ReadBases, bases_of, read_word
 from pygpu.pileup.cigar import CigarOperation, before_cigar, cigar_length, next_operation, position_along

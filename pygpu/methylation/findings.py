@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pygpu.methylation.controls import LEAST_CPG_CALLS
 from pygpu.methylation.metrics import CONTEXT_NAMES
-from pygpu.report.methylation import LEAST_CALLS, dropped, looks_untreated
 from pygpu.report.parts import Json
+from pygpu.report.sections.methylation import LEAST_CALLS, dropped, looks_untreated
 from pygpu.run_log import fail, warn
 
 logger = logging.getLogger(__name__)

@@ -14,8 +14,7 @@ from pygpu.formats import bam
 from pygpu.formats.ascii import NINE, ZERO
 from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bam.tags import TEXT, find_tag
-from pygpu.formats.bases import N, bam_code, base_at, code_of
-from pygpu.formats.contexts import A, C, G, T
+from pygpu.formats.bases import A, C, G, N, T, bam_code, base_at, code_of
 from pygpu.methylation.cytosines import BisulfiteRead, CallRules, read_of
 from pygpu.pileup.axis import ReferenceAxis
 from pygpu.pileup.bases import base_quality, read_base

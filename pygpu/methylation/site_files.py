@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.ascii import DOT, MINUS, NEWLINE, PLUS, TAB
-from pygpu.formats.bases import base_at, complement, letter_of
+from pygpu.formats.bases import G, base_at, complement, letter_of
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.contexts import CHG, CPG, G, context_at
-from pygpu.formats.fasta.sequence_batch import Texts
+from pygpu.formats.contexts import CHG, CPG, context_at
+from pygpu.formats.fasta.sequence_batch import PackedStrings
 from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.tables import encode_rows, put_number
 from pygpu.methylation.sites import (
@@ -119,7 +119,7 @@ def write_sites(
     names: Sequence[str],
 ) -> None:
     """Write a BGZF file in each form. `names` are those of the header's contigs."""
-    labels = Texts.of(names)
+    labels = PackedStrings.of(names)
     text, edges = backend.to_device(labels.text), backend.to_device(labels.offsets)
 
     def pieces() -> Iterator[list[Bytes]]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bases import base_at
-from pygpu.formats.contexts import C, G, context_at
+from pygpu.formats.bases import C, G, base_at
+from pygpu.formats.contexts import context_at
 from pygpu.methylation.controls import NO_CONTROL
 from pygpu.pileup.axis import ReferenceAxis, contig_of
 from pygpu.pileup.counts import FinishedCounts, PositionCounts, counter_at

@@ -25,7 +25,7 @@ from pygpu.qc.poly_g import cut_poly_g, has_poly_g
 from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
 from pygpu.qc.rules import QcRules, kernel_rules
 from pygpu.qc.trimming import TrimPoints, mask_poor_bases, trim_and_filter
-from pygpu.reads.batch import FAILED, LONGEST_SHORT_READ, SOUND, TRIMMED_AWAY, ReadBatch, peek
+from pygpu.reads.batch import LONGEST_SHORT_READ, QC_FAILED, QC_PASSED, TRIMMED_AWAY, ReadBatch, peek
 from pygpu.run_log import fail, warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -75,13 +75,13 @@ def _trimmed_rows(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int3
 
 @kernel()
 def _flag_failed(
-    read: int, reads: ReadColumns, cuts: TrimPoints, shortest: int, starts: Int32s, ends: Int32s, fates: Bytes
+    read: int, reads: ReadColumns, cuts: TrimPoints, shortest: int, starts: Int32s, ends: Int32s, qc_status: Bytes
 ) -> None:
-    """Give a read its span and its value of `ReadBatch.fates`. If it failed and is too short, it is left untrimmed."""
+    """Give a read its span and its `ReadBatch.qc_status`. One that failed and is too short is left untrimmed."""
     starts[read], ends[read] = cuts.start[read], cuts.end[read]
-    fates[read] = SOUND if cuts.filter_result[read] == PASSED else FAILED
-    if fates[read] == FAILED and ends[read] - starts[read] < max(shortest, 1):
-        starts[read], ends[read], fates[read] = 0, reads.length[read], TRIMMED_AWAY
+    qc_status[read] = QC_PASSED if cuts.filter_result[read] == PASSED else QC_FAILED
+    if qc_status[read] == QC_FAILED and ends[read] - starts[read] < max(shortest, 1):
+        starts[read], ends[read], qc_status[read] = 0, reads.length[read], TRIMMED_AWAY
 
 
 def _report_low_pass_rate(lane: str, results: Int64s, paired: bool) -> None:
@@ -135,9 +135,11 @@ class Cleaner:
     def every_read(self, cleaned: Cleaned) -> ReadBatch:
         """Return all of a batch's reads, trimmed, for a mapper. Each is flagged by its own result, not its mate's."""
         backend, batch = self._backend, cleaned.whole
-        starts, ends, fates = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
-        _flag_failed(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, fates)
-        return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(fates=fates)
+        starts, ends, qc_status = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
+        _flag_failed(
+            backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, qc_status
+        )
+        return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(qc_status=qc_status)
 
     def _learn(self, first_reads: Sequence[ReadBatch], lane: str) -> tuple[AdapterPatterns, bool]:
         """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""

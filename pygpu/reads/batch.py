@@ -10,18 +10,18 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 # The most bases that cleaning and the short-read mapper take. A batch itself holds reads of any length.
 LONGEST_SHORT_READ = 1000
 # What became of a read in the filters, in a batch that keeps those that fail.
-SOUND, FAILED, TRIMMED_AWAY = range(3)  # the last is too short to map once trimmed, so it is kept as sequenced
+QC_PASSED, QC_FAILED, TRIMMED_AWAY = range(3)  # the last is too short to map once trimmed, so it is kept as sequenced
 
 
-class ReadTags(NamedTuple):
-    """The optional fields that each read's records are to carry: `length` bytes from `start`, encoded as in BAM."""
+class EncodedTags(NamedTuple):
+    """Optional fields, encoded as in BAM: each row has `length` bytes of `data` from `start`."""
 
     data: Bytes
     start: Int64s
     length: Int32s
 
-    def rows(self, rows: Int64s | slice) -> "ReadTags":
-        return ReadTags(self.data, self.start[rows], self.length[rows])
+    def rows(self, rows: Int64s | slice) -> "EncodedTags":
+        return EncodedTags(self.data, self.start[rows], self.length[rows])
 
 
 class ReadBatch(NamedTuple):
@@ -32,8 +32,8 @@ class ReadBatch(NamedTuple):
     size: int  # reads, not pairs
     paired: bool
     read_group: int = 0  # its index among the run's read groups
-    tags: ReadTags | None = None
-    fates: Bytes | None = None  # by read
+    tags: EncodedTags | None = None  # by read, for its records to carry
+    qc_status: Bytes | None = None  # by read
 
     @property
     def templates(self) -> int:
@@ -48,8 +48,8 @@ class ReadBatch(NamedTuple):
         """Return these reads, which in a batch of pairs must be whole pairs."""
         reads = ReadColumns._make(column[rows] for column in self.reads)
         tags = None if self.tags is None else self.tags.rows(rows)
-        fates = None if self.fates is None else self.fates[rows]
-        return self._replace(reads=reads, size=len(reads.name), tags=tags, fates=fates)
+        qc_status = None if self.qc_status is None else self.qc_status[rows]
+        return self._replace(reads=reads, size=len(reads.name), tags=tags, qc_status=qc_status)
 
 
 def peek(batches: Iterator[ReadBatch], wanted: int) -> tuple[list[ReadBatch], Iterator[ReadBatch]]:

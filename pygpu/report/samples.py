@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pygpu import __version__
 from pygpu.errors import DAMAGE, InputError
-from pygpu.report import depth, mapping, methylation, networks, qc, snps
 from pygpu.report.parts import Json, Section
+from pygpu.report.sections import depth, mapping, methylation, networks, qc, snps
 from pygpu.run_log import Finding
 
 KINDS = {

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pygpu.align.banded.recurrence import Bands, Ends, Scoring, Sequences
+from pygpu.align.banded.recurrence import Bands, BandScoring, Ends, Sequences
 from pygpu.align.banded.scores import score_bands
 from pygpu.align.banded.traceback import record_moves, walk_back
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.device.subwarps import thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
-BWA = Scoring(1, 4, 6, 1, 5)
+BWA = BandScoring(1, 4, 6, 1, 5)
 GAP = 400  # between the sequences of a batch
 
 
@@ -73,7 +73,7 @@ def scored(backend, pairs, width, scoring):
     return list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True))
 
 
-scorings = st.sampled_from([BWA, Scoring(2, 3, 5, 2, 0), Scoring(1, 1, 0, 1, 0), Scoring(3, 2, 4, 1, 4)])
+scorings = st.sampled_from([BWA, BandScoring(2, 3, 5, 2, 0), BandScoring(1, 1, 0, 1, 0), BandScoring(3, 2, 4, 1, 4)])
 
 
 @settings(max_examples=25)
@@ -87,7 +87,7 @@ def test_scores_equal_the_oracle(backend, seed, count, width, scoring):
 def test_converted_bases_match_one_way_in_each_copy(backend, width):
     pairs = related_pairs(width, 41, width, 70)
     sequences, bands = lay_out(backend, pairs)
-    ends = score_bands(backend, sequences._replace(g_to_a_start=int(bands.low[21])), bands, width, BWA)
+    ends = score_bands(backend, sequences._replace(ga_start=int(bands.low[21])), bands, width, BWA)
     expected = [oracle(*pair, width, BWA, (3, 1) if number < 21 else (0, 2)) for number, pair in enumerate(pairs)]
     assert list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True)) == expected
 

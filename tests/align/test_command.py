@@ -9,7 +9,8 @@ import sys
 
 import numpy as np
 import pytest
-from support.align_samples import (
+from support.commands import pygpu, run
+from support.samples.align import (
     BLOSUM62,
     blastn_scores,
     fasta,
@@ -19,7 +20,6 @@ from support.align_samples import (
     spelled_out,
     table,
 )
-from support.commands import pygpu, run
 
 from pygpu.align import Scoring, SequenceBatch, align_sequences, score_sequences, search_database
 from pygpu.align.engine import parts

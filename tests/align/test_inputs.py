@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
-from support.align_samples import fasta, protein, table
 from support.commands import pygpu
+from support.samples.align import fasta, protein, table
 
 from pygpu.align import Scoring, SequenceBatch, align_sequences, score_sequences, search_database
 from pygpu.consensus import find_consensus

@@ -8,7 +8,8 @@ import shutil
 import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
-from support.align_samples import (
+from support.commands import PYGPU, pygpu, run
+from support.samples.align import (
     AMINO_ACIDS,
     BLOSUM62,
     blastn_scores,
@@ -20,7 +21,6 @@ from support.align_samples import (
     spelled_out,
     table,
 )
-from support.commands import PYGPU, pygpu, run
 
 from pygpu.align import Scoring, SequenceBatch, score_sequences, search_database
 from pygpu.align.inputs import sources

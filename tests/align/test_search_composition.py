@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from Bio.Align import PairwiseAligner, substitution_matrices
 from Bio.Seq import reverse_complement
-from support.align_samples import AMINO_ACIDS, blosum62_scores, fasta, mutated, protein, rescored, spelled_out, table
 from support.commands import pygpu, run
+from support.samples.align import AMINO_ACIDS, blosum62_scores, fasta, mutated, protein, rescored, spelled_out, table
 
 from pygpu.align import Scoring, SequenceBatch, read_sequences, score_sequences, search_database
 from pygpu.align.engine.arrays import Pairs

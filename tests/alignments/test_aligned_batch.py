@@ -21,7 +21,7 @@ from pygpu.errors import InputError
 from pygpu.formats import bam
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.fastq.records import ReadColumns
-from pygpu.reads.batch import ReadBatch, ReadTags
+from pygpu.reads.batch import EncodedTags, ReadBatch
 from pygpu.run_log import logged_run
 
 CONTIGS = {"one": random_bases(400_000, 1), "two": random_bases(300_000, 2)}
@@ -72,7 +72,7 @@ def read_for(name, alignment, *others, **fields):
 def packed(backend, strings):
     lengths = np.array(list(map(len, strings)), np.int32)
     columns = np.frombuffer(b"".join(strings), np.uint8), lengths.cumsum(dtype=np.int64) - lengths, lengths
-    return ReadTags(*map(backend.to_device, columns))
+    return EncodedTags(*map(backend.to_device, columns))
 
 
 def read_batch(backend, reads, read_group):

@@ -9,7 +9,7 @@ import stat
 
 import pytest
 from support.commands import PYGPU, lines, only_error, pygpu, run
-from support.methylation_samples import sam_line, write_sample
+from support.samples.methylation import sam_line, write_sample
 from support.sequences import fasta_text, fastq_text, random_bases
 
 THEIRS = b"another program's"

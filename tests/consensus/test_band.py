@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.consensus_samples import HARD_KINDS, MODES, hard_group, named, noisy, random_letters
+from support.samples.consensus import HARD_KINDS, MODES, hard_group, named, noisy, random_letters
 
 from benchmarks.align.consensus import edit_distance
 from pygpu.consensus import find_consensus

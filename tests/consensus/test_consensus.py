@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from support.consensus_samples import MODES, SCORES, named, noisy, path_of, random_letters
+from support.samples.consensus import MODES, SCORES, named, noisy, path_of, random_letters
 
 from benchmarks.align.consensus import edit_distance, simulate
 from pygpu.consensus import find_consensus, schedule

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.commands import pygpu
-from support.consensus_samples import noisy, random_letters, reverse_complement
+from support.samples.consensus import noisy, random_letters, reverse_complement
 
 from pygpu.consensus import find_consensus, write_consensus
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences

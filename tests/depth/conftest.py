@@ -1,6 +1,6 @@
 import pytest
 from support.commands import pygpu
-from support.depth_samples import CONTIGS, READS, write_bam, write_fasta
+from support.samples.depth import CONTIGS, READS, write_bam, write_fasta
 
 
 @pytest.fixture

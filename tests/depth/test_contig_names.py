@@ -3,7 +3,7 @@
 import pysam
 import pytest
 from support.commands import pygpu
-from support.depth_samples import Read, depth, rows, write_bam, write_fasta
+from support.samples.depth import Read, depth, rows, write_bam, write_fasta
 from support.sequences import fastq_text, random_bases
 
 BASES = random_bases(1700, 1)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.commands import pygpu
-from support.depth_samples import (
+from support.samples.depth import (
     Read,
     depth,
     naive_depth,

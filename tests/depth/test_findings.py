@@ -5,12 +5,12 @@ import json
 import pysam
 import pytest
 from support.commands import pygpu
-from support.depth_samples import UNMAPPED, Read, rows, write_bam, write_fasta
+from support.samples.depth import UNMAPPED, Read, rows, write_bam, write_fasta
 from support.sequences import random_bases
 
 from pygpu.depth import measure_depth
 from pygpu.report import write_report
-from pygpu.report.depth import section
+from pygpu.report.sections.depth import section
 
 GENOME = {"c": random_bases(100_000, 1)}
 TARGETS = [(start, start + 100) for start in range(1000, 5000, 1000)]

@@ -8,9 +8,9 @@ import threading
 
 import pysam
 import pytest
-from support.bgzf_samples import SUBFIELD, bgzf
 from support.commands import PYGPU, pygpu, run
-from support.depth_samples import CONTIGS, READS, Read, depth, outputs, rows, write_bam, write_fasta
+from support.samples.bgzf import SUBFIELD, bgzf
+from support.samples.depth import CONTIGS, READS, Read, depth, outputs, rows, write_bam, write_fasta
 from support.sequences import substituted
 
 from pygpu.formats.gzip.bgzf import END_OF_FILE

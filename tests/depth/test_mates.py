@@ -1,7 +1,7 @@
 """Mates that overlap count once, whatever their flags, names and places."""
 
 import pytest
-from support.depth_samples import Read, depth, write_bam, write_fasta
+from support.samples.depth import Read, depth, write_bam, write_fasta
 from support.sequences import random_bases
 
 CONTIGS = {"c": random_bases(400, 1)}

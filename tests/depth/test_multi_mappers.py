@@ -2,7 +2,7 @@
 
 import pysam
 from support.commands import pygpu
-from support.depth_samples import SECONDARY, Read, depth, write_bam, write_fasta
+from support.samples.depth import SECONDARY, Read, depth, write_bam, write_fasta
 from support.sequences import fastq_text, random_bases, reverse_complement
 
 

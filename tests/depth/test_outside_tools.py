@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.commands import pygpu, run
-from support.depth_samples import depth, rows
+from support.samples.depth import depth, rows
 
 pytestmark = pytest.mark.usefixtures("outside_tools")
 

@@ -4,7 +4,7 @@ import csv
 import gzip
 
 import pytest
-from support.depth_samples import CONTIGS, Read, depth, rows, write_bam, write_fasta
+from support.samples.depth import CONTIGS, Read, depth, rows, write_bam, write_fasta
 
 BED = "chr2\t10\t20\tgene one\nchr1\t0\t3000\tB\nchr1\t0\t40\n"
 

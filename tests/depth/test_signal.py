@@ -7,7 +7,7 @@ import numpy as np
 import pysam
 import pytest
 from support.commands import pygpu
-from support.depth_samples import Read, depth, outputs, ratios, rows, write_bam, write_fasta
+from support.samples.depth import Read, depth, outputs, ratios, rows, write_bam, write_fasta
 from support.sequences import random_bases
 
 LEVELS = {30: 4, 50: 8, 70: 12}  # the depth at each GC percentage

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.bgzf_samples import CONTENTS
+from support.samples.bgzf import CONTENTS
 
 from pygpu.formats.gzip.bgzf import END_OF_FILE, write_bgzf, write_bgzf_files
 from pygpu.formats.gzip.deflate import BLOCK_BYTES

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from support.bgzf_samples import bgzf
+from support.samples.bgzf import bgzf
 
 from pygpu.errors import InputError
 from pygpu.formats.streams.device import DeviceStream

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from support.bgzf_samples import CONTENTS, STRATEGIES, SUBFIELD, member
+from support.samples.bgzf import CONTENTS, STRATEGIES, SUBFIELD, member
 
 from pygpu.formats.gzip.inflate import Members, inflate
 

@@ -12,7 +12,7 @@ from support.commands import run
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.fasta import sequences
-from pygpu.formats.fasta.sequence_batch import Texts, concatenate, select
+from pygpu.formats.fasta.sequence_batch import PackedStrings, concatenate, select
 from pygpu.formats.fasta.sequences import SequenceBatch, read_sequences, stream_sequences
 
 RECORDS = st.lists(st.tuples(st.text("ab>@+|é", min_size=1), st.text("ACGTacgtWY*-", max_size=40)), max_size=8)
@@ -117,7 +117,7 @@ def test_slices_share_the_letters_and_keep_the_names():
     assert (len(batch[3:1]), len(batch[9:]), list(batch[-1:])) == (0, 0, ["W"])
     chosen = select(concatenate([batch, SequenceBatch.of(["KK"], ["é"])]), np.array([4, 0, 2]))
     assert (list(chosen), list(chosen.names), chosen.qualities) == (["KK", "AC", "GTT"], ["é", "0", "2"], None)
-    assert list(Texts.of(SequenceBatch.of([""] * 101)[9:].names)) == list(map(str, range(9, 101)))
+    assert list(PackedStrings.of(SequenceBatch.of([""] * 101)[9:].names)) == list(map(str, range(9, 101)))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pysam
-from support.bgzf_samples import bgzf
-from support.methylation_samples import awkward_sample
+from support.samples.bgzf import bgzf
+from support.samples.methylation import awkward_sample
 
 from fuzz.damage import EDGES, damaged
 from pygpu.depth.coverage import DepthInput, measure_coverage

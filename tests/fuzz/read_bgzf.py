@@ -3,7 +3,7 @@
 import zlib
 from io import FileIO
 
-from support.bgzf_samples import STRATEGIES, SUBFIELD, member
+from support.samples.bgzf import STRATEGIES, SUBFIELD, member
 
 from fuzz.damage import damaged
 from pygpu.errors import InputError

@@ -1,7 +1,7 @@
 """A cluster's description, or the output of sinfo, to a profile."""
 
 from support.folders import ROOT
-from support.site_samples import SINFO
+from support.samples.site import SINFO
 
 from fuzz.damage import damaged
 from pygpu.sites import write_site_profile

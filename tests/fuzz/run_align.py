@@ -1,10 +1,10 @@
 """`align` and `search`, against parasail, and with every alignment scored again."""
 
 import parasail
-from support.align_samples import AMINO_ACIDS, rescored, spelled_out
+from support import extremes
+from support.samples.align import AMINO_ACIDS, rescored, spelled_out
 from support.sequences import reverse_complement
 
-from fuzz import extremes
 from pygpu.align import Scoring, align_sequences, score_sequences, search_database
 
 PEERS = {"local": parasail.sw, "global": parasail.nw, "semiglobal": parasail.sg}

@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from support.consensus_samples import MODES, SCORES, named, path_of, reverse_complement
+from support import extremes
+from support.samples.consensus import MODES, SCORES, named, path_of, reverse_complement
 from support.sequences import fastq_text
 
-from fuzz import extremes
 from pygpu.consensus import find_consensus, write_consensus
 
 

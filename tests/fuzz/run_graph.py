@@ -5,13 +5,13 @@ from itertools import pairwise
 from math import ceil
 
 import numpy as np
-from support.dense_set_samples import qualifying
-from support.frequent_samples import by_form, frequent_by_brute_force
-from support.matching_samples import all_maps, network_of
-from support.motif_samples import KINDS, brute_force
-from support.path_samples import by_scipy, lightest, reweighted
+from support import extremes
+from support.samples.dense_set import qualifying
+from support.samples.frequent import by_form, frequent_by_brute_force
+from support.samples.matching import all_maps, network_of
+from support.samples.motif import KINDS, brute_force
+from support.samples.path import by_scipy, lightest, reweighted
 
-from fuzz import extremes
 from pygpu import graph
 from pygpu.graph.matching.patterns import parse_pattern
 

@@ -1,10 +1,10 @@
 """`index`, `map` and `gather`: records keep their reads and have the right MD and NM, however the run is cut up."""
 
 import pysam
+from support import extremes
 from support.commands import lines, records
 from support.sequences import fasta_text, fastq_text, reverse_complement
 
-from fuzz import extremes
 from pygpu.mapping import Lane, Rrbs, build_index, gather_shards, map_reads
 
 

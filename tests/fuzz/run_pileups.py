@@ -1,10 +1,10 @@
 """`depth` and `methylation`, against the naive counts."""
 
 import pytest
-from support.depth_samples import naive_depth, windows_of
-from support.methylation_samples import counts, naive_calls, naive_rows, rows, sam_line, write_sample
+from support import extremes
+from support.samples.depth import naive_depth, windows_of
+from support.samples.methylation import counts, naive_calls, naive_rows, rows, sam_line, write_sample
 
-from fuzz import extremes
 from pygpu.depth import measure_depth
 from pygpu.methylation import call_methylation
 

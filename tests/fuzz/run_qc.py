@@ -1,9 +1,9 @@
 """`qc`: each read that is kept is a substring of the one that was given, with any threads, batches and memory."""
 
-from support.qc_samples import TRUSEQ, reads_in, write_mates
+from support import extremes
+from support.samples.qc import TRUSEQ, reads_in, write_mates
 from support.sequences import reverse_complement
 
-from fuzz import extremes
 from pygpu.qc import QcRules, clean_reads
 
 

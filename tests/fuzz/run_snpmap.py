@@ -1,9 +1,9 @@
 """`snpmap`: each probe gets a row, and a placed one has the reference's own bases, however the run is cut up."""
 
+from support import extremes
+from support.samples.snp import table
 from support.sequences import fasta_text
-from support.snp_samples import table
 
-from fuzz import extremes
 from pygpu.snps import place_snps
 
 _PLAIN = "plain\tACGT[A/G]ACGT\n"  # a table is refused unless some flank has four bases

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.dense_set_samples import qualifying
+from support.samples.dense_set import qualifying
 
 from pygpu.errors import UsageError
 from pygpu.graph import Network, find_cliques, find_plexes, find_quasi_cliques, read_network

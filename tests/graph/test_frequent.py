@@ -7,8 +7,8 @@ from random import Random
 
 import pytest
 from support.commands import PYGPU, run
-from support.frequent_samples import by_form, canonical_form, frequent_by_brute_force
-from support.matching_samples import arcs_of, network_of, random_network
+from support.samples.frequent import by_form, canonical_form, frequent_by_brute_force
+from support.samples.matching import arcs_of, network_of, random_network
 
 from pygpu.errors import UsageError
 from pygpu.graph import count_matches, find_frequent_patterns, read_network

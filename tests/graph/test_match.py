@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 from support.commands import run
-from support.matching_samples import all_maps, citeseers_shapes, network_of, one_for_each_subgraph, random_network
+from support.samples.matching import all_maps, citeseers_shapes, network_of, one_for_each_subgraph, random_network
 
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import count_matches, find_matches, read_network, read_patterns

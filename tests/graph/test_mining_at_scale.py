@@ -3,7 +3,7 @@
 from functools import partial
 
 import pytest
-from support.matching_samples import citeseers_shapes
+from support.samples.matching import citeseers_shapes
 
 from pygpu.graph import (
     count_matches,

@@ -15,7 +15,7 @@ from support.commands import pygpu, run
 from support.folders import ROOT
 from support.interface import public_names
 from support.manual import PAGES
-from support.network_samples import EDGE, RECORD, TAB3, graphml, nodes
+from support.samples.network import EDGE, RECORD, TAB3, graphml, nodes
 
 # Commands that are skipped: installation, and the programs that tests/cluster or the benchmarks run.
 NOT_RUN = re.compile(r"(source|pip|docker|apptainer|bin/build_images.py|nf-core|sinfo|plink|cnvkit.py) |pygpu site -o")

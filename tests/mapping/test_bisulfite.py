@@ -7,9 +7,9 @@ import re
 from collections import Counter
 
 import pytest
-from support.bisulfite_samples import library, mates_of, treated
 from support.commands import PYGPU, mapped_lines, picard, pygpu, records, run
 from support.folders import STORED
+from support.samples.bisulfite import library, mates_of, treated
 from support.sequences import fasta_text, fastq_text, hard_sample, random_bases, reverse_complement, substituted
 
 GENOME = random_bases(30_000, 11)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from support.commands import pygpu
-from support.methylation_samples import context_of, counts, findings, sam_line, write_sample
+from support.samples.methylation import context_of, counts, findings, sam_line, write_sample
 from support.sequences import random_bases
 
 from pygpu.formats.bam.header import Header

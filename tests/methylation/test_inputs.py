@@ -2,7 +2,7 @@
 
 import pytest
 from support.commands import pygpu
-from support.methylation_samples import rows, sam_line, write_sample
+from support.samples.methylation import rows, sam_line, write_sample
 
 GENOME = {"a": "ACGTCAGCAT" * 10, "lambda": "ACGT"}
 TREATED = "ACGTTAGTAT" * 10

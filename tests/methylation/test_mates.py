@@ -1,7 +1,7 @@
 """A base of read 2 gives way only to a call that read 1 made there."""
 
 import pytest
-from support.methylation_samples import counts, sam_line, write_sample
+from support.samples.methylation import counts, sam_line, write_sample
 
 from pygpu.methylation import call_methylation
 

@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 import pysam
 import pytest
 from support.commands import pygpu
-from support.methylation_samples import awkward_sample, counts, naive_calls, naive_rows, rows, sam_line, write_sample
+from support.samples.methylation import awkward_sample, counts, naive_calls, naive_rows, rows, sam_line, write_sample
 
 from pygpu.methylation import call_methylation
 

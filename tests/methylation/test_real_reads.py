@@ -8,7 +8,7 @@ import statistics
 import pysam
 import pytest
 from support.commands import pygpu
-from support.methylation_samples import counts, findings, rows, sam_line, write_sample
+from support.samples.methylation import counts, findings, rows, sam_line, write_sample
 from support.sequences import reverse_complement
 
 from pygpu.methylation import call_methylation

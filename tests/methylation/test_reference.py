@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support.commands import pygpu
-from support.methylation_samples import sam_line, write_sample
+from support.samples.methylation import sam_line, write_sample
 from support.sequences import fasta_text, random_bases
 
 from pygpu.errors import InputError

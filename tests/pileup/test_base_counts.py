@@ -7,7 +7,7 @@ import pysam
 import pytest
 from support.base_counts import count_alleles
 from support.commands import records
-from support.methylation_samples import awkward_sample, sam_line, write_sample
+from support.samples.methylation import awkward_sample, sam_line, write_sample
 from support.sequences import random_bases
 
 from pygpu.pileup.filters import ReadFilters

@@ -4,7 +4,7 @@ import gzip
 import random
 
 import pytest
-from support.qc_samples import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths, read_through
+from support.samples.qc import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths, read_through
 from support.sequences import hard_sample, random_bases, reverse_complement, substituted
 
 from pygpu.qc.adapters import detection

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support.qc_samples import mixed_mates, write_mates
+from support.samples.qc import mixed_mates, write_mates
 
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
-from pygpu.reads.batch import SOUND, ReadTags
+from pygpu.reads.batch import QC_PASSED, EncodedTags
 from pygpu.reads.fastq import read_fastq
 
 READ_GROUP = 3
@@ -31,7 +31,7 @@ def tagged(backend, batch):
     tags = [tag_for(title) for title in titles(backend, batch)]
     lengths = np.array([len(tag) for tag in tags], np.int32)
     columns = np.frombuffer(bytearray().join(tags), np.uint8), lengths.cumsum(dtype=np.int64) - lengths, lengths
-    return batch._replace(read_group=READ_GROUP, tags=ReadTags._make(map(backend.to_device, columns)))
+    return batch._replace(read_group=READ_GROUP, tags=EncodedTags._make(map(backend.to_device, columns)))
 
 
 def tags_of(backend, batch):
@@ -58,4 +58,6 @@ def test_the_read_group_and_tags_stay_with_their_reads(backend, tmp_path, mates,
     assert 100 < passed == clipped < every - unpaired - 100
     assert every == mates * len(MATES[0])
     assert unpaired > 100 if mates == 2 else unpaired == 0
-    assert sum(int((backend.to_host(result[-1].fates) == SOUND).sum()) for result in results) == passed + unpaired
+    assert (
+        sum(int((backend.to_host(result[-1].qc_status) == QC_PASSED).sum()) for result in results) == passed + unpaired
+    )

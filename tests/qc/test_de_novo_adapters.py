@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support.qc_samples import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths
+from support.samples.qc import NO_FILTERS, TRUSEQ, cleaned, cleaned_files, lengths
 from support.sequences import reverse_complement
 
 from pygpu.qc.adapters import detection

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support.commands import pygpu
-from support.qc_samples import AS_THEY_ARE, cleaned, read_through, write_mates
+from support.samples.qc import AS_THEY_ARE, cleaned, read_through, write_mates
 from support.sequences import random_bases, substituted
 
 from pygpu.qc.dedup import near_duplicates

@@ -7,15 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import PYGPU, pygpu, run
-from support.qc_samples import (
-    AS_THEY_ARE,
-    cleaned,
-    cleaned_files,
-    mixed_mates,
-    read_through,
-    reads_in,
-    write_mates,
-)
+from support.samples.qc import AS_THEY_ARE, cleaned, cleaned_files, mixed_mates, read_through, reads_in, write_mates
 from support.sequences import fastq_text
 
 from pygpu.errors import UsageError

@@ -5,7 +5,7 @@ import json
 import pysam
 import pytest
 from support.commands import mapped_lines, pygpu
-from support.qc_samples import cleaned_files, mixed_mates
+from support.samples.qc import cleaned_files, mixed_mates
 from support.sequences import fastq_text, hard_sample
 
 

@@ -1,7 +1,7 @@
 """Poly-G tails: when they are cut, and where."""
 
 import pytest
-from support.qc_samples import AS_THEY_ARE, cleaned, lengths
+from support.samples.qc import AS_THEY_ARE, cleaned, lengths
 from support.sequences import random_bases
 
 

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from support.qc_samples import AS_THEY_ARE, cleaned, lengths, phred, ragged_reads
+from support.samples.qc import AS_THEY_ARE, cleaned, lengths, phred, ragged_reads
 from support.sequences import random_bases
 
 from pygpu.qc import read_stats

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 from support.commands import run
-from support.qc_samples import NO_FILTERS, cleaned, phred, ragged_reads, reads_in, write_mates
+from support.samples.qc import NO_FILTERS, cleaned, phred, ragged_reads, reads_in, write_mates
 from support.sequences import random_bases
 
 from pygpu.cli import main

@@ -7,7 +7,7 @@ import sys
 import pysam
 import pytest
 from support.commands import pygpu, records, run
-from support.methylation_samples import awkward_sample, naive_calls
+from support.samples.methylation import awkward_sample, naive_calls
 
 
 @pytest.fixture(scope="module")

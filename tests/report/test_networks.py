@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from support.browser import HOSTILE, visit
 from support.commands import pygpu
-from support.listing_samples import Given, listing_of
+from support.samples.listing import Given, listing_of
 
 from pygpu.graph import Listing, Network
 from pygpu.graph.engine import Options
 from pygpu.graph.listing.reports import network_report
-from pygpu.report import networks
+from pygpu.report.sections import networks
 
 NAMES = [HOSTILE, "</text></svg>", "W" * 300, "\u202eevil", "TP53", "alone"]
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (1, 0), (4, 4), (1, 3)]

@@ -9,7 +9,7 @@ import pytest
 from support.browser import HOSTILE, visit
 from support.commands import pygpu, run
 from support.folders import STORED
-from support.methylation_samples import sam_line, write_sample
+from support.samples.methylation import sam_line, write_sample
 
 from pygpu.errors import UsageError
 from pygpu.report import numbers, write_report

@@ -1,12 +1,15 @@
 """The cache as a cluster uses it: shared by concurrent tasks, read-only, or damaged."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support.commands import PYGPU, run
+from support.folders import ROOT
 
 from pygpu.formats import bam
 from pygpu.runtime.cache.files import kernel_folder
@@ -148,3 +151,33 @@ def test_a_run_whose_kernels_are_cached_imports_no_numba(device, example, tmp_pa
 def test_an_intrinsic_refuses_a_call_from_python():
     with pytest.raises(TypeError, match=r"only a kernel can call .*count_ones"):
         count_ones(3)
+
+
+KEYS = """
+import json
+from pygpu.precompile import all_kernels
+from pygpu.runtime.cache.files import compiler_digest
+print(json.dumps({kernel.name: f"{compiler_digest()}/{kernel.file_name}" for kernel in all_kernels()}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "stale"),
+    [
+        ("cli/options/__init__.py", "Log the time", "Show the time", set()),
+        ("runtime/backends/cpu.py", "TASKS_PER_THREAD = 4", "TASKS_PER_THREAD = 5", set()),
+        ("alignments/encoding.py", "batch.score[record])", "batch.score[record] + 1)", {"_write_record"}),
+        ("alignments/encoding.py", 'ord("^")', 'ord("~")', {"_compare_with_reference", "_write_record"}),
+    ],
+    ids=["help text", "back end", "a tag", "a constant of MD"],
+)
+def test_an_edit_compiles_only_the_kernels_that_reach_it(tmp_path, file, old, new, stale):
+    shutil.copytree(ROOT / "pygpu", tmp_path / "pygpu", ignore=shutil.ignore_patterns("__kernels__", "__pycache__"))
+
+    def keys():
+        return json.loads(run(sys.executable, "-B", "-c", KEYS, cwd=tmp_path).stdout).items()
+
+    before, edited = keys(), tmp_path / "pygpu" / file
+    assert old in edited.read_text()
+    edited.write_text(edited.read_text().replace(old, new))
+    assert {name for name, _ in keys() - before} == {f"alignments.encoding.{kernel}" for kernel in stale}

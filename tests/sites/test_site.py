@@ -4,7 +4,7 @@ import pytest
 import yaml
 from support.commands import PYGPU, pygpu, run
 from support.folders import ROOT
-from support.site_samples import SINFO
+from support.samples.site import SINFO
 
 from pygpu.sites import write_site_profile
 from pygpu.sites.settings import READERS

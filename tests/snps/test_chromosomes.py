@@ -3,8 +3,8 @@
 import gzip
 
 import pytest
+from support.samples.snp import VCF_HEADER, cells, findings, flanked, snpmap
 from support.sequences import random_bases, substituted
-from support.snp_samples import VCF_HEADER, cells, findings, flanked, snpmap
 
 ONE, TWO, THREE, LOST = (random_bases(2000, seed) for seed in range(21, 25))
 PARALOGUE = substituted(LOST, *range(12, 2000, 25))

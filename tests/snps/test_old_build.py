@@ -4,8 +4,8 @@ import random
 
 import pytest
 from support.commands import pygpu
+from support.samples.snp import VCF_HEADER, findings, other_base, snpmap
 from support.sequences import fasta_text, random_bases
-from support.snp_samples import VCF_HEADER, findings, other_base, snpmap
 
 TRUE = {"1": random_bases(12_000, 31), "MT": random_bases(4000, 32)}
 SITES = [(contig, site) for contig, bases in TRUE.items() for site in range(20, len(bases) - 20, 20)]

@@ -7,19 +7,8 @@ from dataclasses import asdict
 import pysam
 import pytest
 from support.commands import pygpu, run
+from support.samples.snp import BASES, GENOME, ONE, TWO, VCF_HEADER, findings, flanked, other_strand, snpmap, variants
 from support.sequences import fasta_text, random_bases
-from support.snp_samples import (
-    BASES,
-    GENOME,
-    ONE,
-    TWO,
-    VCF_HEADER,
-    findings,
-    flanked,
-    other_strand,
-    snpmap,
-    variants,
-)
 
 from pygpu.snps import place_snps
 

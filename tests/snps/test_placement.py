@@ -4,8 +4,8 @@ import random
 
 import pytest
 from support.commands import pygpu
+from support.samples.snp import cells, flanked, other_base, other_strand, snpmap, table
 from support.sequences import fasta_text, hard_sample, random_bases, reverse_complement, substituted
-from support.snp_samples import cells, flanked, other_base, other_strand, snpmap, table
 
 from benchmarks.reads.snp_placement import score, simulate
 

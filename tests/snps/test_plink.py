@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import pytest
 from support.commands import run
+from support.samples.snp import VCF_HEADER, findings, flanked, other_strand, snpmap
 from support.sequences import fasta_text, random_bases, reverse_complement
-from support.snp_samples import VCF_HEADER, findings, flanked, other_strand, snpmap
 
 NEW = random_bases(9000, 41)
 OLD = NEW[:4500] + reverse_complement(NEW[4500:])

@@ -5,8 +5,7 @@ import shlex
 
 import pytest
 from support.commands import pygpu, run
-from support.sequences import fasta_text, random_bases, reverse_complement
-from support.snp_samples import (
+from support.samples.snp import (
     BASES,
     GENOME,
     ONE,
@@ -20,6 +19,7 @@ from support.snp_samples import (
     table,
     variants,
 )
+from support.sequences import fasta_text, random_bases, reverse_complement
 
 ILLUMINA = f"""Illumina, Inc.,,,,
 [Heading],,,,,

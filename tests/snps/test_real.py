@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from support.commands import pygpu
+from support.samples.snp import cells, findings, other_strand, snpmap, table
 from support.sequences import random_bases
-from support.snp_samples import cells, findings, other_strand, snpmap, table
 
 CHROMOSOME_X = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")  # Debian's smalt-examples
 OFFSET = 9_995_000  # of the piece of chromosome 20

@@ -5,8 +5,8 @@ from pygpu.align.banded.recurrence import (
     TRANSITION,
     WIDEST_BAND,
     Bands,
+    BandScoring,
     Ends,
-    Scoring,
     Sequences,
     advance,
     converted_base,
@@ -24,7 +24,14 @@ _BAND_ROOM = WIDEST_BAND + 1
 
 @kernel(grain=16, only="cpu")
 def score_vectors(
-    group: int, sequences: Sequences, bands: Bands, count: int, width: int, scoring: Scoring, zero: Scores, ends: Ends
+    group: int,
+    sequences: Sequences,
+    bands: Bands,
+    count: int,
+    width: int,
+    scoring: BandScoring,
+    zero: Scores,
+    ends: Ends,
 ) -> None:
     """Write the best score and its cell for the CPU_SIMD_WIDTH bands of a group. recurrence.py has the tie rule.
 
@@ -45,7 +52,7 @@ def score_vectors(
     for element in range(elements):
         query, length, low = bands.query[first + element], bands.length[first + element], bands.low[first + element]
         store_element(last_row, 0, element, length - 1)
-        store_element(converted, 0, element, converted_base(sequences.g_to_a_start, low))
+        store_element(converted, 0, element, converted_base(sequences.ga_start, low))
         for place in range(0, length + width, PER_WORD):
             word = word_at(sequences.targets, low + place)
             for base in range(PER_WORD):

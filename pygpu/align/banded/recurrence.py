@@ -8,7 +8,7 @@ A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query bas
 
 from typing import Any, NamedTuple
 
-from pygpu.formats.contexts import A, C, T
+from pygpu.formats.bases import A, C, T
 from pygpu.runtime.device.simd import add, add_max, broadcast, max_or_zero
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
@@ -18,7 +18,7 @@ QUERY_MARGIN = 32  # positions that must be readable on either side of a query
 TRANSITION = C ^ T  # the bit in which the codes of C and T differ, as do those of G and A
 
 
-class Scoring(NamedTuple):
+class BandScoring(NamedTuple):
     """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
 
     A whole query must score under 2,048, and the bonus must not pay for a gap.
@@ -34,13 +34,13 @@ class Scoring(NamedTuple):
 class Sequences(NamedTuple):
     """Bases packed as in formats/bases.py. Equal codes match, so a query spells anything ambiguous as NO_BASE.
 
-    For bisulfite reads, the targets have a C-to-T copy of the reference and, from `g_to_a_start` on, a G-to-A copy. A
-    query's T also matches a C in the first, and its A a G in the second. Otherwise `g_to_a_start` is 0.
+    For bisulfite reads, the targets have a C-to-T copy of the reference and, from `ga_start` on, a G-to-A copy. A
+    query's T also matches a C in the first, and its A a G in the second. Otherwise `ga_start` is 0.
     """
 
     queries: Int64s
     targets: Int64s
-    g_to_a_start: int = 0
+    ga_start: int = 0
 
 
 class Bands(NamedTuple):
@@ -66,13 +66,13 @@ class Steps(NamedTuple):
 
 
 @portable
-def converted_base(g_to_a_start: int, position: int) -> int:
+def converted_base(ga_start: int, position: int) -> int:
     """Return the query base that bisulfite conversion makes at this target position (T or A), or -1 for none."""
-    return -1 if not g_to_a_start else A if position >= g_to_a_start else T
+    return -1 if not ga_start else A if position >= ga_start else T
 
 
 @portable
-def steps_of(scoring: Scoring, like: Any, scale: int) -> Steps:
+def steps_of(scoring: BandScoring, like: Any, scale: int) -> Steps:
     return Steps(
         broadcast(like, -scale * scoring.mismatch),
         broadcast(like, -scale * (scoring.gap_open + scoring.gap_extend)),

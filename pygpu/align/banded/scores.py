@@ -1,14 +1,14 @@
 """Score many bands, with the kernel that suits the back end."""
 
 from pygpu.align.banded.cpu_simd import score_vectors
-from pygpu.align.banded.recurrence import Bands, Ends, Scoring, Sequences
+from pygpu.align.banded.recurrence import Bands, BandScoring, Ends, Sequences
 from pygpu.align.banded.wavefront import COLUMNS, score_wavefront
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, Scores
 from pygpu.runtime.device.warps import WARP
 
 
-def score_bands(backend: Backend, sequences: Sequences, bands: Bands, width: int, scoring: Scoring) -> Ends:
+def score_bands(backend: Backend, sequences: Sequences, bands: Bands, width: int, scoring: BandScoring) -> Ends:
     """Find the best alignment in each band. `width` is a power of two from 16 to WIDEST_BAND.
 
     The target must be readable from QUERY_MARGIN before a band to as far beyond its last cell.

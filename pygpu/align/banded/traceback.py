@@ -1,6 +1,14 @@
 """Traceback in a band: recover the alignment that ends in a known cell. Gaps are left-aligned."""
 
-from pygpu.align.banded.recurrence import TRANSITION, WIDEST_BAND, Scoring, Sequences, advance, converted_base, steps_of
+from pygpu.align.banded.recurrence import (
+    TRANSITION,
+    WIDEST_BAND,
+    BandScoring,
+    Sequences,
+    advance,
+    converted_base,
+    steps_of,
+)
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.bases import base_at
 from pygpu.runtime.device.bits import int32
@@ -15,7 +23,7 @@ _BAND_ROOM = WIDEST_BAND + 1
 
 @portable
 def record_moves(
-    sequences: Sequences, query: int, rows: int, low: int, width: int, scoring: Scoring, moves: Bytes, offset: int
+    sequences: Sequences, query: int, rows: int, low: int, width: int, scoring: BandScoring, moves: Bytes, offset: int
 ) -> None:
     """Fill the band again, and write each cell's move to rows x width bytes of `moves`, from `offset`.
 
@@ -31,7 +39,7 @@ def record_moves(
     for row in range(-thread_rank(), rows + subwarp_size() - 1 - thread_rank()):
         count = own if 0 <= row < rows else 0
         letter = base_at(sequences.queries, query + row) if count else 0
-        ignored, column = TRANSITION * (letter == converted_base(sequences.g_to_a_start, low)), 0
+        ignored, column = TRANSITION * (letter == converted_base(sequences.ga_start, low)), 0
         while column < share:
             if column < count:
                 before, insertion = cells[column], insertions[column + 1]

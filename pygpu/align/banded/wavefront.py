@@ -9,8 +9,8 @@ thing in this step. Both come by shuffle. Scores are scaled by sixteen, to leave
 from pygpu.align.banded.recurrence import (
     TRANSITION,
     Bands,
+    BandScoring,
     Ends,
-    Scoring,
     Sequences,
     Steps,
     advance,
@@ -85,7 +85,7 @@ def score_wavefront(
     bands: Bands,
     count: int,
     group_bits: int,
-    scoring: Scoring,
+    scoring: BandScoring,
     zero: Scores,
     ends: Ends,
 ) -> None:
@@ -100,8 +100,8 @@ def score_wavefront(
     length_a, length_b = int32(bands.length[a]), int32(bands.length[b])
     query_a, query_b = bands.query[a], bands.query[b]
     target_a, target_b = bands.low[a] + COLUMNS * rank, bands.low[b] + COLUMNS * rank
-    converted_a = int32(converted_base(sequences.g_to_a_start, bands.low[a]))
-    converted_b = int32(converted_base(sequences.g_to_a_start, bands.low[b]))
+    converted_a = int32(converted_base(sequences.ga_start, bands.low[a]))
+    converted_b = int32(converted_base(sequences.ga_start, bands.low[b]))
     rows = warp_max(max(length_a, length_b))
 
     steps = steps_of(scoring, zero, COLUMNS)

@@ -6,7 +6,7 @@ from pygpu.align.engine.arrays import Coded, Pairs, Paths
 from pygpu.formats.ascii import ASTERISK
 from pygpu.formats.bam import DELETION, INSERTION, MATCH, put_operation_text
 from pygpu.formats.byte_cursor import MEASURING, put_byte
-from pygpu.formats.fasta.sequence_batch import Texts
+from pygpu.formats.fasta.sequence_batch import PackedStrings
 from pygpu.formats.tables import encode_rows
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, kernel
@@ -33,9 +33,9 @@ def _put_cigar(
         places[row] = cursor - MEASURING
 
 
-def cigar_texts(host: CpuBackend, offsets: Int64s, operations: UInt32s, in_table: bool = False) -> Texts:
+def cigar_texts(host: CpuBackend, offsets: Int64s, operations: UInt32s, in_table: bool = False) -> PackedStrings:
     """In a table, an empty CIGAR is SAM's *."""
-    return Texts(*encode_rows(host, _put_cigar, len(offsets) - 1, offsets, operations, ASTERISK * in_table))
+    return PackedStrings(*encode_rows(host, _put_cigar, len(offsets) - 1, offsets, operations, ASTERISK * in_table))
 
 
 @kernel(grain=256, only="cpu")

@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 
 from pygpu.align.results.rows import AlignmentRows
-from pygpu.formats.fasta.sequence_batch import Texts
+from pygpu.formats.fasta.sequence_batch import PackedStrings
 from pygpu.formats.tables import Labels, Numbers, format_table
 from pygpu.runtime.backends.cpu import CpuBackend
 
@@ -16,7 +16,7 @@ def write_columns(host: CpuBackend, file: IO[bytes], columns: Sequence[Labels | 
         file.writelines(piece.data for piece in format_table(host, columns))
 
 
-def one_per_row(texts: Texts) -> Labels:
+def one_per_row(texts: PackedStrings) -> Labels:
     return Labels(np.arange(len(texts)), texts)
 
 

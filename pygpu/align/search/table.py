@@ -10,7 +10,7 @@ from pygpu.align.results.cigars import cigar_texts
 from pygpu.align.results.tables import one_per_row, write_columns
 from pygpu.align.search.hits import Hits
 from pygpu.align.search.statistics import bit_score_text, evalue_text
-from pygpu.formats.tables import Labels, Numbers, all_as_text
+from pygpu.formats.tables import Labels, Numbers, escape_cells
 from pygpu.runtime.backends.choice import default_threads
 from pygpu.runtime.backends.cpu import CpuBackend
 
@@ -28,8 +28,8 @@ def write_hits(file: IO[bytes], hits: Hits, names: Iterable[str], threads: int |
     host = CpuBackend(threads or default_threads())
     first, last = hits.target_start + 1, hits.target_end
     columns: dict[str, Callable[[], Labels | Numbers]] = {
-        "qseqid": lambda: one_per_row(all_as_text(hits.query_name)),
-        "sseqid": lambda: one_per_row(all_as_text(hits.target_name)),
+        "qseqid": lambda: one_per_row(escape_cells(hits.query_name)),
+        "sseqid": lambda: one_per_row(escape_cells(hits.target_name)),
         "pident": lambda: _rounded(100.0 * hits.identities / hits.length, "{:.3f}".format),
         "length": lambda: Numbers(hits.length),
         "mismatch": lambda: Numbers(hits.mismatches),

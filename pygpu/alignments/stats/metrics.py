@@ -16,7 +16,7 @@ from pygpu.alignments.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGL
 from pygpu.alignments.stats.histograms import FAILED_OFFSET, INSERT_SIZE, MAPQ, MAPQ_OF_MATES_APART
 from pygpu.formats import bam
 from pygpu.formats.bam import FLAGS
-from pygpu.formats.tables import as_text
+from pygpu.formats.tables import escape_cell
 from pygpu.runtime.kernels import Int64s
 
 NOT_PRIMARY = bam.SECONDARY | bam.SUPPLEMENTARY
@@ -74,7 +74,7 @@ def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, du
         mapped, unmapped = count_flags(flags, 0, NOT_PRIMARY | bam.UNMAPPED), count_flags(flags, bam.UNMAPPED, 0)
         pairs = count_flags(flags, bam.FIRST, NOT_PRIMARY | bam.UNMAPPED | bam.MATE_UNMAPPED)
         single, paired, optical = counts[SINGLE_DUPLICATE], counts[PAIR_DUPLICATE], counts[OPTICAL_DUPLICATE]
-        row = [as_text(library), mapped - 2 * pairs, pairs, flags.sum() - mapped - unmapped, unmapped]
+        row = [escape_cell(library), mapped - 2 * pairs, pairs, flags.sum() - mapped - unmapped, unmapped]
         row += [single, paired, optical]
         row += [f"{(single + 2 * paired) / max(mapped, 1):.6f}", _library_size(pairs - optical, pairs - paired)]
         lines.append("\t".join(map(str, row)))

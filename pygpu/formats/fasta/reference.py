@@ -13,7 +13,7 @@ from pygpu.errors import InputError
 from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, NEWLINE
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
-from pygpu.formats.streams.transfers import CHUNK_BYTES, read_chunks
+from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, overload
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.ascii import EXCLAMATION, TILDE
 from pygpu.formats.byte_cursor import put_text
+from pygpu.formats.pandas_objects import is_pandas
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
@@ -56,20 +56,20 @@ def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
     return np.concatenate([[0], *(part[1:] + first for part, first in zip(parts, firsts, strict=False))])
 
 
-class Texts(Sequence[str]):
+class PackedStrings(Sequence[str]):
     """Strings that lie end to end as UTF-8, and are decoded one at a time."""
 
     def __init__(self, text: Letters, offsets: Offsets) -> None:
         self.text, self.offsets = text, offsets
 
     @staticmethod
-    def of(strings: Sequence[str]) -> Texts:
-        if isinstance(strings, Texts):
+    def of(strings: Sequence[str]) -> PackedStrings:
+        if isinstance(strings, PackedStrings):
             return strings
         if isinstance(strings, _Numbers):
             return _decimals(np.arange(strings.numbers.start, strings.numbers.stop))
         encoded = [string.encode(errors="replace") for string in strings]
-        return Texts(np.frombuffer(b"".join(encoded), np.uint8), prefix_sum(list(map(len, encoded))))
+        return PackedStrings(np.frombuffer(b"".join(encoded), np.uint8), prefix_sum(list(map(len, encoded))))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -77,7 +77,7 @@ class Texts(Sequence[str]):
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, slice):
             span, offsets = _part(self.offsets, rows)
-            return Texts(self.text[span], offsets)
+            return PackedStrings(self.text[span], offsets)
         row = range(len(self))[rows]
         return self.text[self.offsets[row] : self.offsets[row + 1]].tobytes().decode(errors="replace")
 
@@ -98,9 +98,9 @@ class _Numbers(Sequence[str]):
         return _Numbers(self.numbers[rows]) if isinstance(rows, slice) else str(self.numbers[rows])
 
 
-def _decimals(numbers: Offsets) -> Texts:
+def _decimals(numbers: Offsets) -> PackedStrings:
     digits = numbers.astype(f"S{len(str(numbers.max(initial=0)))}")
-    return Texts(digits.view(np.uint8)[digits.view(np.uint8) != 0], prefix_sum(np.strings.str_len(digits)))
+    return PackedStrings(digits.view(np.uint8)[digits.view(np.uint8) != 0], prefix_sum(np.strings.str_len(digits)))
 
 
 def _as_bytes(name: str, given: Letters | bytes) -> Letters:
@@ -137,10 +137,10 @@ class SequenceBatch:
         if not len(given) or given[0] != 0 or given[-1] != len(self._letters) or (given[1:] < given[:-1]).any():
             raise UsageError(f"offsets must rise from 0 to the number of letters, which is {len(self._letters):,}")
         self._offsets.flags.writeable = False
-        if names is None or isinstance(names, Texts | _Numbers):
+        if names is None or isinstance(names, PackedStrings | _Numbers):
             self._names: Sequence[str] = _Numbers(range(len(self))) if names is None else names
         else:
-            self._names = Texts.of(as_strings("names", names))
+            self._names = PackedStrings.of(as_strings("names", names))
         if len(self._names) != len(self):
             raise UsageError(f"there are {len(self._names):,} names for {len(self):,} sequences")
         self._qualities = None if qualities is None else _as_bytes("qualities", qualities)
@@ -187,7 +187,7 @@ class SequenceBatch:
 
     def __getitem__(self, rows: int | slice) -> str | SequenceBatch:
         if not isinstance(rows, slice):
-            return Texts(self._letters, self._offsets)[rows]
+            return PackedStrings(self._letters, self._offsets)[rows]
         part = copy.copy(self)
         span, part._offsets = _part(self._offsets, rows)
         part._offsets.flags.writeable = False
@@ -196,16 +196,15 @@ class SequenceBatch:
         return part
 
     def __iter__(self) -> Iterator[str]:
-        return iter(Texts(self._letters, self._offsets))
+        return iter(PackedStrings(self._letters, self._offsets))
 
     def __repr__(self) -> str:
         return f"<SequenceBatch of {len(self):,} sequences, {len(self._letters):,} letters>"
 
 
-def labels_of(given: object) -> Any:
-    """Return the index of a pandas Series, and None for anything else. Whoever has one has imported pandas."""
-    pandas = sys.modules.get("pandas")
-    return given.index if pandas and isinstance(given, pandas.Series) else None
+def labels_of(given: Any) -> Any:
+    """Return the index of a pandas Series, and None for anything else."""
+    return given.index if is_pandas(given) and given.ndim == 1 else None
 
 
 def check_paired(**inputs: object) -> None:
@@ -244,15 +243,17 @@ def as_strings(name: str, given: Iterable[str]) -> list[str]:
     return strings
 
 
-def joined_texts(parts: Sequence[Texts]) -> Texts:
-    return Texts(np.concatenate([part.text for part in parts]), joined_offsets([part.offsets for part in parts]))
+def joined_texts(parts: Sequence[PackedStrings]) -> PackedStrings:
+    return PackedStrings(
+        np.concatenate([part.text for part in parts]), joined_offsets([part.offsets for part in parts])
+    )
 
 
-def select_texts(strings: Sequence[str], rows: Offsets) -> Texts:
+def select_texts(strings: Sequence[str], rows: Offsets) -> PackedStrings:
     if isinstance(strings, _Numbers):
         return _decimals(strings.numbers.start + rows)
-    texts = Texts.of(strings)
-    return Texts(*_gathered(texts.text, texts.offsets, rows))
+    texts = PackedStrings.of(strings)
+    return PackedStrings(*_gathered(texts.text, texts.offsets, rows))
 
 
 def select(batch: SequenceBatch, rows: Offsets) -> SequenceBatch:
@@ -275,6 +276,6 @@ def concatenate(batches: Sequence[SequenceBatch]) -> SequenceBatch:
     return SequenceBatch(
         np.concatenate([batch.letters for batch in batches]),
         joined_offsets([batch.offsets for batch in batches]),
-        joined_texts([Texts.of(batch.names) for batch in batches]),
+        joined_texts([PackedStrings.of(batch.names) for batch in batches]),
         np.concatenate(qualities) if len(qualities) == len(batches) else None,
     )

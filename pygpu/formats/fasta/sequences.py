@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pygpu.errors import InputError, as_path, check_range
-from pygpu.formats.fasta.sequence_batch import SequenceBatch, Texts, concatenate, joined_offsets, joined_texts
+from pygpu.formats.fasta.sequence_batch import PackedStrings, SequenceBatch, concatenate, joined_offsets, joined_texts
 from pygpu.formats.fasta.sequence_records import (
     FASTA_MARK,
     FASTQ_MARK,
@@ -42,7 +42,7 @@ class _BatchBuilder:
         self.expected, self.used, self.size = expected, 0, 0
         self.letters = self.qualities = np.empty(0, np.uint8)
         self.offsets: list[Int64s] = []
-        self.names: list[Texts] = []
+        self.names: list[PackedStrings] = []
 
     def _grown(self, array: Bytes, more: int) -> Bytes:
         if self.used + more <= len(array):
@@ -63,7 +63,7 @@ class _BatchBuilder:
     def add(self, parsed: Parsed, records: int) -> None:
         offsets, name_offsets = parsed.offsets[: records + 1].copy(), parsed.name_offsets[: records + 1].copy()
         self.offsets.append(offsets)
-        self.names.append(Texts(parsed.names[: name_offsets[-1]].copy(), name_offsets))
+        self.names.append(PackedStrings(parsed.names[: name_offsets[-1]].copy(), name_offsets))
         self.used, self.size = self.used + int(offsets[-1]), self.size + int(offsets[-1]) + offsets.nbytes
 
     def batch(self) -> SequenceBatch:
@@ -88,7 +88,7 @@ def _check_sizes(path: Path, before: int, parsed: Parsed, records: int, longest:
             "Is a line end missing after it?"
         )
     if len(over := np.flatnonzero(np.diff(parsed.offsets[: records + 1]) > longest)):
-        name = Texts(parsed.names, parsed.name_offsets)[over[0]]
+        name = PackedStrings(parsed.names, parsed.name_offsets)[over[0]]
         raise InputError(
             f"{shown(path)}: record {before + over[0] + 1} ({name}) has more than {longest:,} letters, "
             "which is the limit. Cut it into pieces"

@@ -8,7 +8,7 @@ import numpy as np
 from pygpu.formats.byte_cursor import put_bytes
 from pygpu.formats.gzip.crc import CRC_TABLE, crc32
 from pygpu.formats.gzip.deflate import BLOCK_BYTES, deflate
-from pygpu.formats.streams.transfers import write_pieces
+from pygpu.formats.transfers import write_pieces
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel
 

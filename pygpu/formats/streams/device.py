@@ -13,7 +13,7 @@ import numpy as np
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks, read_blocks
 from pygpu.formats.streams.inputs import reading, uncompressed
 from pygpu.formats.streams.stored import StoredInput
-from pygpu.formats.streams.transfers import CHUNKS_AHEAD, host_chunks
+from pygpu.formats.transfers import CHUNKS_AHEAD, host_chunks
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead

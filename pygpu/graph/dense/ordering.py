@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.graph.dense.twins import contracted
-from pygpu.graph.engine import Engine, Found, Graph, degeneracy_order, renumbered
+from pygpu.graph.engine import Engine, Graph, ResultRows, degeneracy_order, renumbered
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int32s, Int64s, kernel
 
@@ -19,9 +19,9 @@ class OrderedGraph(NamedTuple):
     twins: Int32s  # by vertex: its next contracted twin, or -1. Those are numbered after the graph's own vertices
     originals: Int32s  # by vertex: its number in the network
 
-    def restored(self, batches: Iterator[Found]) -> Iterator[Found]:
+    def restored(self, batches: Iterator[ResultRows]) -> Iterator[ResultRows]:
         """Give results the network's own vertex numbers."""
-        return (Found(found.offsets, self.originals[found.vertices]) for found in batches)
+        return (ResultRows(found.offsets, self.originals[found.vertices]) for found in batches)
 
 
 @kernel()

@@ -32,7 +32,7 @@ from pygpu.graph.dense.ordering import OrderedGraph
 from pygpu.graph.dense.plex_nodes import IS_PLEX, PRUNED, REDUCED, branch, node_of, prune_and_pivot
 from pygpu.graph.dense.runs import EngineRun
 from pygpu.graph.dense.two_hops import within_two_hops
-from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, Found, TaskShape, Worker
+from pygpu.graph.engine import DESCEND, DONE, FOUND, Engine, ResultRows, TaskShape, Worker
 from pygpu.runtime.device.atomics import peek
 from pygpu.runtime.device.bits import count_ones, trailing_zeros
 from pygpu.runtime.device.spans import after
@@ -43,7 +43,7 @@ from pygpu.runtime.kernels import Int32s, Int64s, inlined
 class ContainmentQueries(NamedTuple):
     """Sets of vertices, of which this run asks about some."""
 
-    sets: Found
+    sets: ResultRows
     asked: Int64s  # the numbers of those sets
     anchors: Int64s  # for each that is asked: the number in the batch of a root that is in it
     answered: Int64s  # by set: 1 once a plex is found, as a hint that other tasks can stop
@@ -159,7 +159,7 @@ def _engine_run(
     engine: Engine, batch: NeighbourhoodBatch, limits: PlexLimits, roots: int, queries: ContainmentQueries | None
 ) -> EngineRun:
     none = engine.backend.empty(0, np.int64)
-    no_queries = ContainmentQueries(Found(none, batch.subgraphs.roots), none, none, none)
+    no_queries = ContainmentQueries(ResultRows(none, batch.subgraphs.roots), none, none, none)
     data = PlexSearch(
         batch.subgraphs, limits.k, limits.min_size, limits.max_size, queries is not None, queries or no_queries
     )
@@ -174,7 +174,7 @@ def maximal_plexes(engine: Engine, ordered: OrderedGraph, roots: Int32s, limits:
 
 
 def sets_inside_plexes(
-    engine: Engine, ordered: OrderedGraph, limits: PlexLimits, sets: Found, asked: Int64s, anchors: Int32s
+    engine: Engine, ordered: OrderedGraph, limits: PlexLimits, sets: ResultRows, asked: Int64s, anchors: Int32s
 ) -> Iterator[EngineRun]:
     """Yield runs that find which of the `asked` sets lie in such a plex. Each result is one set's number.
 

@@ -17,7 +17,7 @@ from pygpu.graph.dense.maximal_cliques import maximal_cliques
 from pygpu.graph.dense.ordering import OrderedGraph, shard_roots
 from pygpu.graph.dense.plexes import PlexLimits, maximal_plexes, sets_inside_plexes
 from pygpu.graph.dense.runs import find_all
-from pygpu.graph.engine import Engine, Found
+from pygpu.graph.engine import Engine, ResultRows
 from pygpu.runtime.kernels import Int32s, Int64s
 
 
@@ -36,8 +36,8 @@ def _limits_by_k(gamma: Fraction, min_size: int, cores: Int32s) -> list[PlexLimi
 
 
 def _keep_maximal(
-    engine: Engine, ordered: OrderedGraph, found: Found, max_size: int, higher: list[PlexLimits]
-) -> Found:
+    engine: Engine, ordered: OrderedGraph, found: ResultRows, max_size: int, higher: list[PlexLimits]
+) -> ResultRows:
     """Keep the plexes that have at most `max_size` vertices, and lie in no plex within the `higher` limits."""
     backend = engine.backend
     offsets, vertices = backend.to_host(found.offsets), backend.to_host(found.vertices)
@@ -49,12 +49,12 @@ def _keep_maximal(
         runs = sets_inside_plexes(engine, ordered, of_any_size, found, asked, anchors[asked])
         for inside in find_all(engine, runs, np.zeros(1, np.int64)) if len(asked) else ():
             kept[backend.to_host(inside.vertices)] = False
-    return Found(*map(backend.to_device, (np.append(0, sizes[kept].cumsum()), vertices[np.repeat(kept, sizes)])))
+    return ResultRows(*map(backend.to_device, (np.append(0, sizes[kept].cumsum()), vertices[np.repeat(kept, sizes)])))
 
 
 def maximal_quasi_cliques(
     engine: Engine, ordered: OrderedGraph, cores: Int32s, gamma: Fraction, settings: Int64s
-) -> Iterator[Found]:
+) -> Iterator[ResultRows]:
     """Yield them with the highest k first, so that the caller can raise settings[0], the minimum size, early."""
     by_k = _limits_by_k(gamma, int(settings[0]), cores)
     for number, limits in reversed(list(enumerate(by_k))):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pygpu.graph.engine import Application, Engine, Found, TaskShape
+from pygpu.graph.engine import Application, Engine, ResultRows, TaskShape
 from pygpu.runtime.kernels import Int64s
 
 
@@ -20,12 +20,14 @@ def count_all(engine: Engine, runs: Iterable[EngineRun], settings: Int64s) -> in
     return sum(engine.count(run.application, run.data, range(run.roots), run.shape, settings).found for run in runs)
 
 
-def find_all(engine: Engine, runs: Iterable[EngineRun], settings: Int64s) -> Iterator[Found]:
+def find_all(engine: Engine, runs: Iterable[EngineRun], settings: Int64s) -> Iterator[ResultRows]:
     for run in runs:
         yield from engine.find(run.application, run.data, range(run.roots), run.shape, settings)
 
 
-def raising_min_size(engine: Engine, batches: Iterable[Found], wanted: int | None, settings: Int64s) -> Iterator[Found]:
+def raising_min_size(
+    engine: Engine, batches: Iterable[ResultRows], wanted: int | None, settings: Int64s
+) -> Iterator[ResultRows]:
     """Pass results on. If only the `wanted` largest matter, prune the search by raising its minimum size.
 
     That is settings[0], which rises to the size of the `wanted`-th largest result so far.

@@ -14,7 +14,7 @@ from pygpu.graph.dense.plexes import PlexLimits, maximal_plexes
 from pygpu.graph.dense.quasi_cliques import maximal_quasi_cliques, min_degree
 from pygpu.graph.dense.runs import EngineRun, count_all, find_all, raising_min_size
 from pygpu.graph.dense.sized_cliques import count_sized_cliques, sized_cliques
-from pygpu.graph.engine import Engine, Found, Graph, build_graph
+from pygpu.graph.engine import Engine, Graph, ResultRows, build_graph
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class MaximalPlexes(_DenseSearch):
     def count(self, engine: Engine) -> int:
         return count_all(engine, self._runs(engine)[1], np.array([self.min_size]))
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         (ordered, runs), settings = self._runs(engine), np.array([self.min_size])
         return ordered.restored(raising_min_size(engine, find_all(engine, runs, settings), wanted, settings))
 
@@ -57,7 +57,7 @@ class SizedCliques(_DenseSearch):
         ordered, cores = ordered_core(engine, self.graph(engine), self.min_size - 1)
         return count_sized_cliques(engine, ordered, shard_roots(engine, 0, len(cores)), self.min_size)
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         ordered, cores = ordered_core(engine, self.graph(engine), self.min_size - 1)
         runs = sized_cliques(engine, ordered, shard_roots(engine, 0, len(cores)), self.min_size)
         return ordered.restored(find_all(engine, runs, np.array([self.min_size])))
@@ -70,7 +70,7 @@ class QuasiCliques(_DenseSearch):
     def count(self, engine: Engine) -> int:
         return sum(len(found.offsets) - 1 for found in self.found(engine, None))
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         ordered, cores = ordered_core(engine, self.graph(engine), min_degree(self.gamma, self.min_size))
         settings = np.array([self.min_size])
         batches = maximal_quasi_cliques(engine, ordered, cores, self.gamma, settings)

@@ -9,7 +9,7 @@ from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.csr import BOTH, IN, OUT, Graph, build_graph, degree_of, edge_index, from_edges, renumbered
 from pygpu.graph.engine.k_cores import degeneracy_order
 from pygpu.graph.engine.scheduler import Engine, EngineOptions, Options, Techniques, open_engine
-from pygpu.graph.engine.tasks import DESCEND, DONE, FOUND, Found, SearchCounts, TaskShape, Worker, add_count
+from pygpu.graph.engine.tasks import DESCEND, DONE, FOUND, ResultRows, SearchCounts, TaskShape, Worker, add_count
 
 __all__ = [
     "BOTH",
@@ -21,9 +21,9 @@ __all__ = [
     "Application",
     "Engine",
     "EngineOptions",
-    "Found",
     "Graph",
     "Options",
+    "ResultRows",
     "SearchCounts",
     "TaskShape",
     "Techniques",

@@ -11,7 +11,7 @@ import typing
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pygpu.graph.engine.tasks import DESCEND, DONE, FOUND, SIZE, Found, TaskShape, Worker
+from pygpu.graph.engine.tasks import DESCEND, DONE, FOUND, SIZE, ResultRows, TaskShape, Worker
 from pygpu.runtime.device.atomics import atomic_add, peek
 from pygpu.runtime.device.spans import after
 from pygpu.runtime.device.subwarps import from_rank, strided_range, subwarp_sync, thread_rank
@@ -45,7 +45,7 @@ class Workspace(NamedTuple):
     state: Int64s
     leftover: TaskLevel  # takes the tasks that the workers queue
     shares_prefixes: bool
-    found: Found
+    found: ResultRows
     most_results: int  # 0 when results are only counted
     most_vertices: int
 

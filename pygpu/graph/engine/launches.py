@@ -9,7 +9,7 @@ from pygpu.errors import UsageError
 from pygpu.graph.engine import application as layout
 from pygpu.graph.engine.application import PREFIX, RECORD_HEAD, Application, LaunchPlan, TaskLevel, Workspace
 from pygpu.graph.engine.backlog import WorkShare
-from pygpu.graph.engine.tasks import Found, TaskShape
+from pygpu.graph.engine.tasks import ResultRows, TaskShape
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
@@ -39,7 +39,7 @@ class LaunchOutcome(NamedTuple):
     leftover: TaskLevel
     steps: int
     result_count: int
-    found: Found | None
+    found: ResultRows | None
 
 
 class Launcher:
@@ -67,7 +67,7 @@ class Launcher:
     def _new_workspace(self, settings: int) -> Workspace:
         backend, shape, workers, vertices = self._backend, self._shape, self.workers, self._limits.most_vertices
         copies, spare = max(1, min(workers, _COUNTS // max(1, shape.counters))), workers * bool(vertices)
-        found = Found(
+        found = ResultRows(
             backend.empty(vertices // 4 + spare + 1, np.int64),
             backend.empty(vertices + spare * shape.longest, np.int32),
         )
@@ -136,7 +136,7 @@ class Launcher:
         leftover = TaskLevel(records.copy(), workspace.leftover.prefixes[: state[layout.PREFIXED]].copy())
         results, vertices = divmod(state[layout.LISTED], 1 << layout.RESULT_SHIFT)
         stored, taken = workspace.found, min(total, state[layout.TAKEN])
-        found = Found(stored.offsets[: results + 1].copy(), stored.vertices[:vertices].copy()) if results else None
+        found = ResultRows(stored.offsets[: results + 1].copy(), stored.vertices[:vertices].copy()) if results else None
         return LaunchOutcome(taken, leftover, state[layout.STEPS], state[layout.RESULTS], found)
 
     def counts(self) -> list[int]:

@@ -16,7 +16,7 @@ from pygpu.errors import UsageError, check_range, counted
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, WorkShare
 from pygpu.graph.engine.launches import Launcher, LaunchOutcome, LaunchRequest
-from pygpu.graph.engine.tasks import Found, SearchCounts, TaskShape
+from pygpu.graph.engine.tasks import ResultRows, SearchCounts, TaskShape
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.choice import Device, check_device, open_backend
 from pygpu.runtime.kernels import Int64s
@@ -97,7 +97,7 @@ class Engine:
 
     def find(
         self, application: Application, data: Any, roots: range, shape: TaskShape, settings: Int64s | None = None
-    ) -> Generator[Found, None, None]:
+    ) -> Generator[ResultRows, None, None]:
         """Yield batches of results, in no fixed order. A change to `settings` reaches the launches that start later."""
         launcher = Launcher(self.backend, application, shape, True, self.memory, self.techniques.prefixes)
         return (outcome.found for outcome in self._run(launcher, data, roots, settings) if outcome.found)

@@ -27,7 +27,7 @@ class TaskShape(NamedTuple):
     scratch: int = 0  # words for each worker
 
 
-class Found(NamedTuple):
+class ResultRows(NamedTuple):
     """Results as rows of any length: result i is vertices[offsets[i] : offsets[i + 1]]."""
 
     offsets: Int64s

@@ -15,7 +15,7 @@ that is matched. A task has three words:
 
 from typing import NamedTuple
 
-from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, Found, Worker
+from pygpu.graph.engine import DESCEND, DONE, FOUND, Application, ResultRows, Worker
 from pygpu.graph.frequent.tables import Domains, PatternTable, domain_of, graph_of
 from pygpu.graph.matching.data_graph import DataGraph
 from pygpu.graph.matching.feasibility import best_source, has_edges, is_taken, neighbour_range
@@ -82,7 +82,7 @@ def _mark_images(search: SupportSearch, path: Int32s, first: int, step: int) -> 
 
 
 @kernel()
-def mark_found(match: int, search: SupportSearch, found: Found) -> None:
+def mark_found(match: int, search: SupportSearch, found: ResultRows) -> None:
     _mark_images(search, after(found.vertices, found.offsets[match]), 0, 1)
 
 

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 from pygpu.errors import writing
 from pygpu.formats.networks.edges import Network, check_network
 from pygpu.formats.outputs import is_stream, outputs_together
-from pygpu.formats.streams.transfers import write_pieces
-from pygpu.graph.engine import Engine, Found, Options, open_engine
+from pygpu.formats.transfers import write_pieces
+from pygpu.graph.engine import Engine, Options, ResultRows, open_engine
 from pygpu.graph.listing.checks import check_outputs, check_selection, is_gmt
 from pygpu.graph.listing.overlaps import merge_sets
 from pygpu.graph.listing.reports import ListingSummary, network_report
@@ -34,7 +34,7 @@ class ListingSearch(Protocol):
 
     def count(self, engine: Engine) -> int: ...
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         """Yield results in any order, with the network's vertex numbers. Only the first `wanted` need be there."""
 
 
@@ -121,11 +121,11 @@ class Listing:
     @contextmanager
     def _pieces(
         self, top: int | None, merge_overlaps: float | None, output: StrPath | None, summary: ListingSummary
-    ) -> Iterator[tuple[Backend, Iterable[Found]]]:
+    ) -> Iterator[tuple[Backend, Iterable[ResultRows]]]:
         """Give the back end, and the results in order, in pieces on the device. Each piece is added to `summary`."""
         vertices, wanted = len(self._network.names), None if merge_overlaps else top
 
-        def pieces(engine: Engine) -> Generator[Found]:
+        def pieces(engine: Engine) -> Generator[ResultRows]:
             backend = engine.backend
             sorter = ResultSorter(backend, vertices, self._options.memory, _spill_folder(output, self._options.tmp_dir))
             with closing(sorter.sorted(self._search.found(engine, wanted), self._search.ordered, wanted)) as results:

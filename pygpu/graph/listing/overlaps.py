@@ -17,7 +17,7 @@ import numpy as np
 
 from pygpu.errors import counted
 from pygpu.formats.fasta.sequence_batch import prefix_sum
-from pygpu.graph.engine import Found
+from pygpu.graph.engine import ResultRows
 from pygpu.graph.listing.rows import row_count
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
@@ -61,7 +61,7 @@ def _add_member(table: _Complexes, vertex: int, entry: int) -> None:
 
 
 @portable
-def _choose_complex(table: _Complexes, rows: Found, start: int, end: int, threshold: int) -> int:
+def _choose_complex(table: _Complexes, rows: ResultRows, start: int, end: int, threshold: int) -> int:
     """Return the complex that a set joins, or the next free number if it is a seed, or -1 if it is left out."""
     size, touched, chosen, covered = end - start, 0, table.state[_COMPLEXES], False
     for at in range(start, end):
@@ -82,7 +82,7 @@ def _choose_complex(table: _Complexes, rows: Found, start: int, end: int, thresh
 
 
 @kernel(only="cpu")
-def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room: int, table: _Complexes) -> None:
+def _assign(item: int, rows: ResultRows, count: int, threshold: int, most: int, room: int, table: _Complexes) -> None:
     """Assign the sets from state[_ROW] on, as one item. Stop early if `room` entries may be too few for the next."""
     for row in range(table.state[_ROW], count):
         start, end, needed = rows.offsets[row], rows.offsets[row + 1], table.state[_USED]
@@ -101,15 +101,15 @@ def _assign(item: int, rows: Found, count: int, threshold: int, most: int, room:
         table.state[_ROW] = row + 1
 
 
-def _members(table: _Complexes) -> Found:
+def _members(table: _Complexes) -> ResultRows:
     """Turn the inverted index into a row of vertices for each complex."""
     firsts = prefix_sum(table.lengths)
     vertices = np.repeat(np.arange(len(table.lengths), dtype=np.int32), table.lengths)
     numbers = table.entries[np.arange(firsts[-1]) + (table.starts - firsts[:-1])[vertices]] >> 1
-    return Found(prefix_sum(np.bincount(numbers)), vertices[numbers.argsort(kind="stable")])
+    return ResultRows(prefix_sum(np.bincount(numbers)), vertices[numbers.argsort(kind="stable")])
 
 
-def merge_sets(pieces: Iterable[Found], vertices: int, share: float, most: int | None) -> tuple[Found, int]:
+def merge_sets(pieces: Iterable[ResultRows], vertices: int, share: float, most: int | None) -> tuple[ResultRows, int]:
     """Take sets in the listing's order, on the host. Return the first `most` complexes, and the number of sets."""
     threshold, sets = max(round(share * SCALE), 1), 0
     # Each complex has at least one entry, so the arrays by complex can be as long as `entries`.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pygpu.formats.networks.edges import Network
-from pygpu.graph.engine import Found
+from pygpu.graph.engine import ResultRows
 from pygpu.graph.listing.rows import on_host, row_count, sizes_of, slice_rows
 from pygpu.graph.listing.shards import StrPath
 from pygpu.report.metrics_files import metrics_text
@@ -77,7 +77,7 @@ class ListingSummary:
     def listed(self) -> int:
         return self._sizes.total()
 
-    def add(self, backend: Backend, rows: Found) -> Found:
+    def add(self, backend: Backend, rows: ResultRows) -> ResultRows:
         counts = np.bincount(backend.to_host(sizes_of(rows)))
         self._sizes.update({size: int(counts[size]) for size in np.flatnonzero(counts).tolist()})
         if room := min(DRAWN_SETS - len(self._first), row_count(rows)):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pygpu.graph.engine import Found
+from pygpu.graph.engine import ResultRows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.subwarps import strided_range
@@ -17,24 +17,24 @@ from pygpu.runtime.kernels import Int64s, kernel
 _KEY_BITS = 63
 
 
-def row_count(rows: Found) -> int:
+def row_count(rows: ResultRows) -> int:
     return len(rows.offsets) - 1
 
 
-def sizes_of(rows: Found) -> Int64s:
+def sizes_of(rows: ResultRows) -> Int64s:
     return rows.offsets[1:] - rows.offsets[:-1]
 
 
-def slice_rows(rows: Found, first: int, last: int) -> Found:
+def slice_rows(rows: ResultRows, first: int, last: int) -> ResultRows:
     start = int(rows.offsets[first])
-    return Found(rows.offsets[first : last + 1] - start, rows.vertices[start : int(rows.offsets[last])])
+    return ResultRows(rows.offsets[first : last + 1] - start, rows.vertices[start : int(rows.offsets[last])])
 
 
-def concatenate_rows(backend: Backend, parts: Sequence[Found]) -> Found:
+def concatenate_rows(backend: Backend, parts: Sequence[ResultRows]) -> ResultRows:
     if len(parts) == 1:
         return parts[0]
     offsets, _ = backend.offsets(backend.xp.concatenate([sizes_of(rows) for rows in parts]))
-    return Found(offsets, backend.xp.concatenate([rows.vertices for rows in parts]))
+    return ResultRows(offsets, backend.xp.concatenate([rows.vertices for rows in parts]))
 
 
 def split_rows(backend: Backend, offsets: Int64s, step: int) -> Iterator[tuple[int, int]]:
@@ -43,17 +43,17 @@ def split_rows(backend: Backend, offsets: Int64s, step: int) -> Iterator[tuple[i
     return pairwise(np.unique([*backend.to_host(firsts).tolist(), len(offsets) - 1]).tolist())
 
 
-def on_device(backend: Backend, rows: Found) -> Found:
+def on_device(backend: Backend, rows: ResultRows) -> ResultRows:
     """Take rows that are on the host to the device."""
-    return Found(backend.to_device(rows.offsets), backend.to_device(rows.vertices))
+    return ResultRows(backend.to_device(rows.offsets), backend.to_device(rows.vertices))
 
 
-def on_host(backend: Backend, rows: Found) -> Found:
-    return Found(backend.to_host(rows.offsets), backend.to_host(rows.vertices))
+def on_host(backend: Backend, rows: ResultRows) -> ResultRows:
+    return ResultRows(backend.to_host(rows.offsets), backend.to_host(rows.vertices))
 
 
 @kernel(grain=4096, subwarp=8)
-def _copy_row(row: int, chosen: Int64s, source: Found, ascending: bool, target: Found) -> None:
+def _copy_row(row: int, chosen: Int64s, source: ResultRows, ascending: bool, target: ResultRows) -> None:
     """Copy row chosen[row]. With `ascending`, each vertex goes to its rank: the count of smaller ones in the row."""
     first, start = source.offsets[chosen[row]], target.offsets[row]
     size = target.offsets[row + 1] - start
@@ -64,16 +64,16 @@ def _copy_row(row: int, chosen: Int64s, source: Found, ascending: bool, target: 
         target.vertices[start + (rank if ascending else index)] = vertex
 
 
-def gather_rows(backend: Backend, rows: Found, chosen: Int64s, ascending: bool = False) -> Found:
+def gather_rows(backend: Backend, rows: ResultRows, chosen: Int64s, ascending: bool = False) -> ResultRows:
     """Copy the chosen rows. `ascending` also sorts the vertices of each, which must all differ."""
     offsets, total = backend.offsets(rows.offsets[1:][chosen] - rows.offsets[chosen])
-    copy = Found(offsets, backend.empty(total, np.int32))
+    copy = ResultRows(offsets, backend.empty(total, np.int32))
     _copy_row(backend, len(chosen), chosen, rows, ascending, copy)
     return copy
 
 
 @kernel()
-def _pack_key(item: int, order: Int64s, rows: Found, column: int, bits: int, keys: Int64s) -> None:
+def _pack_key(item: int, order: Int64s, rows: ResultRows, column: int, bits: int, keys: Int64s) -> None:
     """Pack a row's vertices from `column` on into a sort key: as many as fit, at `bits` each, padded with zeros."""
     first, end, key = rows.offsets[order[item]] + column, rows.offsets[order[item] + 1], 0
     for index in range(first, first + _KEY_BITS // bits):
@@ -81,7 +81,7 @@ def _pack_key(item: int, order: Int64s, rows: Found, column: int, bits: int, key
     keys[item] = key
 
 
-def argsort_rows(backend: Backend, rows: Found, vertices: int, wanted: int | None = None) -> Int64s:
+def argsort_rows(backend: Backend, rows: ResultRows, vertices: int, wanted: int | None = None) -> Int64s:
     """Return the numbers of the first `wanted` rows in the listing's order. There must be at least one row.
 
     It is a least-significant-digit radix sort, whose digits are groups of columns. A pass takes only the rows that are

@@ -24,7 +24,7 @@ import numpy as np
 from pygpu.formats.fasta.sequence_batch import prefix_sum
 from pygpu.formats.networks.edges import Network, checked_ends
 from pygpu.formats.outputs import open_output
-from pygpu.graph.engine import Found
+from pygpu.graph.engine import ResultRows
 from pygpu.graph.listing.rows import sizes_of
 from pygpu.sorting.manifests import Manifest, ShardFormat
 
@@ -64,7 +64,7 @@ def write_shard(
     job: dict[str, Any],
     content: Any,
     name: str = "network",
-    pieces: Iterable[Found] = (),
+    pieces: Iterable[ResultRows] = (),
 ) -> None:
     """`job` names the command and all that decides its answer. `content` is any JSON. `pieces` are on the host."""
     members, digest = _network_members(network), hashlib.sha256()
@@ -139,7 +139,7 @@ class Shards:
             "".join(description["names"][:]).encode()  # which fails unless they are a list of text
             return network
 
-    def pieces(self, wanted: int | None) -> Iterator[Found]:
+    def pieces(self, wanted: int | None) -> Iterator[ResultRows]:
         """Yield each shard's first results, on the host: `wanted` of them at least, or all."""
         for shard in self._shards:
             with _opened(shard.path) as archive:
@@ -158,6 +158,6 @@ class Shards:
                     rising[offsets[1:-1] - 1] = True
                     if self.job["output"] != "matches" and not rising.all():
                         raise ValueError("a set's vertices are out of order")
-                    yield Found(offsets, vertices)
+                    yield ResultRows(offsets, vertices)
                     if (count := count + len(sizes)) >= (wanted or np.inf):
                         break

@@ -16,7 +16,7 @@ import numpy as np
 
 from pygpu.errors import writing
 from pygpu.formats.fasta.sequence_batch import prefix_sum
-from pygpu.graph.engine import Found
+from pygpu.graph.engine import ResultRows
 from pygpu.graph.listing.rows import (
     argsort_rows,
     concatenate_rows,
@@ -69,7 +69,7 @@ class ResultSorter:
             self._memory = min(self._memory, MOST_DEFAULT_MEMORY)
         self._frame_vertices = min(self._memory // _LEAST_FRAMES, _MOST_FRAME_VERTICES)
 
-    def sorted(self, batches: Iterable[Found], ordered: bool, wanted: int | None) -> Generator[Found]:
+    def sorted(self, batches: Iterable[ResultRows], ordered: bool, wanted: int | None) -> Generator[ResultRows]:
         """Yield the first `wanted` results in pieces. Unless they are `ordered`, each one's vertices are sorted too."""
         with ExitStack() as stack:
             file, runs = None, list[list[_Frame]]()
@@ -92,11 +92,13 @@ class ResultSorter:
     def _spilling(self) -> AbstractContextManager[None]:
         return writing(f"temporary files in {self._folder or tempfile.gettempdir()}")
 
-    def _buffers(self, batches: Iterable[Found], ordered: bool, wanted: int | None) -> Iterator[tuple[Found, bool]]:
+    def _buffers(
+        self, batches: Iterable[ResultRows], ordered: bool, wanted: int | None
+    ) -> Iterator[tuple[ResultRows, bool]]:
         """Yield each full buffer, and whether it is the last. What cannot be among the first `wanted` is dropped."""
-        backend, held, rows, vertices = self._backend, list[Found](), 0, 0
+        backend, held, rows, vertices = self._backend, list[ResultRows](), 0, 0
 
-        def emptied() -> Found:
+        def emptied() -> ResultRows:
             whole = concatenate_rows(backend, held)
             held.clear()
             return whole
@@ -118,19 +120,19 @@ class ResultSorter:
         if held:
             yield emptied(), True
 
-    def _pieces(self, rows: Found, order: Int64s) -> Iterator[Found]:
+    def _pieces(self, rows: ResultRows, order: Int64s) -> Iterator[ResultRows]:
         offsets, _ = self._backend.offsets(sizes_of(rows)[order])
         for first, last in split_rows(self._backend, offsets, PIECE_VERTICES):
             yield gather_rows(self._backend, rows, order[first:last])
 
-    def _write(self, file: IO[bytes], piece: Found) -> Iterator[_Frame]:
+    def _write(self, file: IO[bytes], piece: ResultRows) -> Iterator[_Frame]:
         host = on_host(self._backend, piece)
         for first, last in split_rows(self._backend, piece.offsets, self._frame_vertices):
             frame = slice_rows(host, first, last)
             yield _Frame(_key(frame.vertices[: frame.offsets[1]]), file.tell(), last - first, len(frame.vertices))
             file.writelines([sizes_of(frame).astype(np.int32).data, frame.vertices.data])
 
-    def _read(self, file: IO[bytes], frames: list[_Frame]) -> Found:
+    def _read(self, file: IO[bytes], frames: list[_Frame]) -> ResultRows:
         rows, vertices = prefix_sum([frame.rows for frame in frames]), prefix_sum([frame.vertices for frame in frames])
         sizes, members = np.empty(rows[-1], np.int32), np.empty(vertices[-1], np.int32)
         with self._spilling():
@@ -138,16 +140,16 @@ class ResultSorter:
                 targets = sizes[rows[number] :][: frame.rows], members[vertices[number] :][: frame.vertices]
                 if os.preadv(file.fileno(), [target.data for target in targets], frame.start) < 4 * sum(frame[2:]):
                     raise OSError("one is truncated")
-        return on_device(self._backend, Found(prefix_sum(sizes), members))
+        return on_device(self._backend, ResultRows(prefix_sum(sizes), members))
 
-    def _merged(self, file: IO[bytes], runs: list[list[_Frame]]) -> Iterator[Found]:
+    def _merged(self, file: IO[bytes], runs: list[list[_Frame]]) -> Iterator[ResultRows]:
         """Sort a buffer of frames at a time, and yield the rows that come before the next frame's first.
 
         The others wait for the next buffer. They are at most one frame of each run.
         """
         backend, frames = self._backend, sorted(frame for run in runs for frame in run)
         totals = prefix_sum([_bytes_for(frame.rows, frame.vertices) for frame in frames])
-        first, waiting = 0, list[Found]()
+        first, waiting = 0, list[ResultRows]()
         while first < len(frames):
             # With fewer new frames than runs, most of the work would be on rows that wait.
             last = max(int(totals.searchsorted(totals[first] + self._memory // 2)), first + len(runs))
@@ -158,7 +160,7 @@ class ResultSorter:
             first, waiting = last, [gather_rows(backend, rows, order[ready:])]
             del rows
 
-    def _count_before(self, bound: _SortKey, rows: Found, order: Int64s) -> int:
+    def _count_before(self, bound: _SortKey, rows: ResultRows, order: Int64s) -> int:
         def key(rank: int) -> _SortKey:
             row = int(order[rank])
             return _key(self._backend.to_host(slice_rows(rows, row, row + 1).vertices))
@@ -171,7 +173,7 @@ def _discard(file: IO[bytes]) -> None:
         file.close()
 
 
-def _first(pieces: Iterable[Found], wanted: int | None) -> Iterator[Found]:
+def _first(pieces: Iterable[ResultRows], wanted: int | None) -> Iterator[ResultRows]:
     for piece in pieces:
         if wanted is not None:
             if wanted <= row_count(piece):

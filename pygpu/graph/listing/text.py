@@ -7,8 +7,8 @@ import numpy as np
 
 from pygpu.formats.ascii import NEWLINE, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_decimal, put_text
-from pygpu.formats.tables import all_as_text
-from pygpu.graph.engine import Found
+from pygpu.formats.tables import escape_cells
+from pygpu.graph.engine import ResultRows
 from pygpu.graph.listing.rows import row_count, split_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
@@ -18,7 +18,7 @@ _TITLE, _DESCRIPTION = (int.from_bytes(word, "little") for word in (b"complex_",
 
 
 class _Lines(NamedTuple):
-    rows: Found
+    rows: ResultRows
     text: Bytes  # the names, end to end
     edges: Int64s  # where each name starts, and then where the last ends
     gmt: bool
@@ -42,9 +42,9 @@ def _put_line(item: int, first: int, lines: _Lines, origin: int, offsets: Int64s
         offsets[row] = cursor - MEASURING
 
 
-def as_lines(backend: Backend, names: Sequence[Hashable], pieces: Iterable[Found], gmt: bool) -> Iterator[Bytes]:
+def as_lines(backend: Backend, names: Sequence[Hashable], pieces: Iterable[ResultRows], gmt: bool) -> Iterator[Bytes]:
     """Yield text on the device. In GMT a line starts with a title and a description."""
-    cells = all_as_text(list(map(str, names)))
+    cells = escape_cells(list(map(str, names)))
     text, edges, before = backend.to_device(cells.text), backend.to_device(cells.offsets), 0
     for rows in pieces:
         lines, sizes = _Lines(rows, text, edges, gmt, before), backend.empty(row_count(rows), np.int64)

@@ -8,7 +8,7 @@ from pygpu.errors import UsageError
 from pygpu.formats.networks.arguments import check_ordered
 from pygpu.formats.networks.edges import Network
 from pygpu.formats.outputs import open_output
-from pygpu.formats.tables import as_text
+from pygpu.formats.tables import escape_cell
 from pygpu.graph.engine import EngineOptions, Options, open_engine
 from pygpu.graph.listing import Listing
 from pygpu.graph.listing.shards import Shards, StrPath, write_shard
@@ -52,7 +52,7 @@ def count_matches(
 
 
 def _table(names: Sequence[str], counts: Iterable[int]) -> bytes:
-    rows = (f"{as_text(' '.join(name.splitlines()))}\t{count}\n" for name, count in zip(names, counts, strict=True))
+    rows = (f"{escape_cell(' '.join(name.splitlines()))}\t{count}\n" for name, count in zip(names, counts, strict=True))
     return "".join(["pattern\tcount\n", *rows]).encode(errors="surrogateescape")
 
 

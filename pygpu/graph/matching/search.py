@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pygpu.formats.networks.edges import Network
-from pygpu.graph.engine import Engine, Found, TaskShape
+from pygpu.graph.engine import Engine, ResultRows, TaskShape
 from pygpu.graph.matching.application import MATCHING, WORDS
 from pygpu.graph.matching.data_graph import PreparedGraph, prepare_graph
 from pygpu.graph.matching.patterns import QueryGraph
@@ -79,14 +79,14 @@ class MatchSearch:
     def count(self, engine: Engine) -> int:
         return count_all(engine, self.network, [self.pattern], self.induced, self.distinct)[0]
 
-    def found(self, engine: Engine, wanted: int | None) -> Iterator[Found]:
+    def found(self, engine: Engine, wanted: int | None) -> Iterator[ResultRows]:
         prepared = prepare_graph(engine, self.network, bool(self.pattern.labels), by_degree=False)
         warn_of_missing_labels(prepared, [self.pattern])
         size = len(self.pattern)
         with closing(self._first(engine, prepared, wanted)) as batches:
             for matches in batches:
                 offsets = engine.backend.xp.arange(len(matches) + 1, dtype=np.int64) * size
-                yield Found(offsets, prepared.originals[matches.ravel()])
+                yield ResultRows(offsets, prepared.originals[matches.ravel()])
 
     def _first(self, engine: Engine, prepared: PreparedGraph, wanted: int | None) -> Generator[Int32s, None, None]:
         """Yield all matches, or at least the first `wanted`.

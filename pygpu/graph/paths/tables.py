@@ -8,8 +8,8 @@ import numpy as np
 
 from pygpu.formats.ascii import COMMA, NEWLINE, TAB
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_text
-from pygpu.formats.fasta.sequence_batch import Texts
-from pygpu.formats.tables import as_text, put_number
+from pygpu.formats.fasta.sequence_batch import PackedStrings
+from pygpu.formats.tables import escape_cell, put_number
 from pygpu.graph.listing.rows import split_rows
 from pygpu.graph.listing.text import PIECE_BYTES
 from pygpu.graph.paths.matrix import DistanceMatrix
@@ -104,7 +104,7 @@ def write_pairs(
     backend, matrix = solver.backend, solver.solution.matrix
     plain = list(map(str, solver.graph.vertices.names))
     escaped = [_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", name) for name in plain]
-    texts = Texts.of([*map(as_text, plain), *escaped])
+    texts = PackedStrings.of([*map(escape_cell, plain), *escaped])
     names = _NameTable(backend.to_device(texts.text), backend.to_device(texts.offsets), len(plain))
     file.write(b"source\ttarget\tdistance" + b"\troute" * routes + b"\n")
     targets, width = backend.to_device(targets), len(targets)
@@ -138,4 +138,4 @@ def write_closeness(file: IO[bytes], solver: PathSolver) -> None:
     file.write(b"vertex\treachable\tmean_distance\tcloseness\n")
     for name, others, mean, closeness in zip(solver.graph.vertices.names, *solver.centrality(), strict=True):
         mean_text = f"{mean:.12g}" if others else "NaN"
-        file.write(f"{as_text(str(name))}\t{others}\t{mean_text}\t{closeness:.12g}\n".encode())
+        file.write(f"{escape_cell(str(name))}\t{others}\t{mean_text}\t{closeness:.12g}\n".encode())

@@ -6,10 +6,10 @@ from pygpu.alignments.batch import AlignedBatch, failed_filters, query_base, sto
 from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.formats import bam
 from pygpu.formats.ascii import DOT
-from pygpu.formats.bases import base_at
+from pygpu.formats.bases import C, G, base_at
 from pygpu.formats.byte_cursor import put_byte, put_bytes
-from pygpu.formats.contexts import CONTEXTS, C, G, call_letter, context_at
-from pygpu.reads.batch import ReadTags
+from pygpu.formats.contexts import CONTEXTS, call_letter, context_at
+from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, kernel, portable
 
@@ -89,7 +89,9 @@ def call_cytosines(backend: Backend, batch: AlignedBatch) -> tuple[AlignedBatch,
     records = len(batch.read)
     room = batch.reads.length[batch.read] + _TAG_BYTES
     starts, size = backend.offsets(room)
-    batch = batch._replace(record_tags=ReadTags(backend.xp.full(size, DOT, np.uint8), starts, batch.record_tags.length))
+    batch = batch._replace(
+        record_tags=EncodedTags(backend.xp.full(size, DOT, np.uint8), starts, batch.record_tags.length)
+    )
     counts = backend.zeros(_COUNTS * records, np.int16)  # which holds those of a short read
     _call(backend, records, batch, records, counts)
     return batch, {COUNT_NAMES[batch.paired]: backend.to_host(counts.reshape(_COUNTS, records).sum(axis=1))}

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pygpu.formats.bases import PER_WORD, where_base, word_at
-from pygpu.formats.contexts import C, G
-from pygpu.mapping.short.strands import Strands, pack_strands, start_of
+from pygpu.formats.bases import PER_WORD, C, G, where_base, word_at
+from pygpu.mapping.short.read_packing import PackedStrands, pack_strands, strand_start
 from pygpu.reads.batch import ReadBatch
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
@@ -30,10 +29,10 @@ _UNTREATED_BELOW, _TREATED_ABOVE = 0.3, 0.6  # shares of templates that look con
 
 
 @portable
-def _count_outside_cpgs(strands: Strands, read: int) -> tuple[int, int]:
+def _count_outside_cpgs(strands: PackedStrands, read: int) -> tuple[int, int]:
     """Count the Cs and the Gs outside CpGs, among the read's first bases."""
     cytosines = guanines = 0
-    start = start_of(strands, 2 * read)
+    start = strand_start(strands, 2 * read)
     for at in range(start, start + min(strands.length[read], _JUDGED_BASES), PER_WORD):
         word = word_at(strands.words, at)
         cpgs = count_ones(where_base(word, C) & where_base(word_at(strands.words, at + 1), G))
@@ -43,7 +42,7 @@ def _count_outside_cpgs(strands: Strands, read: int) -> tuple[int, int]:
 
 
 @kernel()
-def _classify(template: int, strands: Strands, paired: bool, origins: Bytes) -> None:
+def _classify(template: int, strands: PackedStrands, paired: bool, origins: Bytes) -> None:
     """Count Cs and Gs as on read 1's strand, where those of read 2 are swapped."""
     cytosines, guanines = _count_outside_cpgs(strands, template << paired)
     if paired:
@@ -53,7 +52,7 @@ def _classify(template: int, strands: Strands, paired: bool, origins: Bytes) -> 
     origins[template] = ORIGINAL if lacks_c else COMPLEMENTARY if lacks_g else EITHER
 
 
-def origins_of(backend: Backend, strands: Strands, paired: bool) -> Bytes:
+def origins_of(backend: Backend, strands: PackedStrands, paired: bool) -> Bytes:
     """Return ORIGINAL, COMPLEMENTARY or EITHER for each template."""
     origins = backend.empty(len(strands.length) >> paired, np.uint8)
     _classify(backend, len(origins), strands, paired, origins)

@@ -14,8 +14,8 @@ from pygpu.alignments.batch import AlignedBatch
 from pygpu.errors import UsageError, check_range
 from pygpu.formats import bam
 from pygpu.formats.bases import LETTERS, word_at
-from pygpu.mapping.short.candidates import Search
-from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.mapping.short.candidates import CandidateSearch
+from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
@@ -62,7 +62,7 @@ def _is_site(words: Int64s, position: int, digest: _Digest) -> bool:
 
 
 @kernel()
-def _favour(row: int, search: Search, digest: _Digest, favoured: Bytes) -> None:
+def _favour(row: int, search: CandidateSearch, digest: _Digest, favoured: Bytes) -> None:
     """If the read's 5' end is at a cut, walk along its strand to the next site, which gives the fragment's size."""
     strand, words = strand_of(search.candidates.hit[row]), search.genome.words
     site, step, size = diagonal_of(search.candidates.hit[row]) - digest.cut, 1, 0
@@ -75,7 +75,7 @@ def _favour(row: int, search: Search, digest: _Digest, favoured: Bytes) -> None:
     favoured[row] = digest.shortest <= size <= digest.longest
 
 
-def favour_fragments(backend: Backend, search: Search, rrbs: Rrbs) -> Search:
+def favour_fragments(backend: Backend, search: CandidateSearch, rrbs: Rrbs) -> CandidateSearch:
     """Favour the candidates that start a fragment of a size that was kept."""
     favoured = backend.empty(len(search.candidates.hit), np.uint8)
     _favour(backend, len(favoured), search, _digest(rrbs), favoured)

@@ -7,16 +7,18 @@ its template's strand implies. Hits in the first are of the original top strand 
 import numpy as np
 
 from pygpu.mapping.bisulfite.libraries import COMPLEMENTARY, EITHER, ORIGINAL, origins_of
-from pygpu.mapping.index.converted_reference import in_three_letters
+from pygpu.mapping.index.converted_reference import bisulfite_convert
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.seeds import Coverage, find_hits
-from pygpu.mapping.short.strands import Strands
+from pygpu.mapping.short.read_packing import PackedStrands
+from pygpu.mapping.short.seeding import SeedCoverage, find_seed_hits
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 
 @kernel()
-def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words: Int64s, is_g_to_a: Bytes) -> None:
+def _convert(
+    strand: int, strands: PackedStrands, paired: bool, origins: Bytes, words: Int64s, is_g_to_a: Bytes
+) -> None:
     """Choose the conversion of one orientation of a read, and apply it. A template of EITHER origin is left blank.
 
     Read 1 of an original strand lies forward on the C-to-T reference, and reversed on the G-to-A one. For read 2, or
@@ -26,23 +28,23 @@ def _convert(strand: int, strands: Strands, paired: bool, origins: Bytes, words:
     is_g_to_a[strand] = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
     if origin != EITHER:
         for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
-            words[word] = in_three_letters(strands.words[word], is_g_to_a[strand])
+            words[word] = bisulfite_convert(strands.words[word], is_g_to_a[strand])
 
 
 def find_converted_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, paired: bool, library: int, most: int
-) -> tuple[Int64s, Coverage] | None:
-    """As `find_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways.
+    backend: Backend, index: SeedIndex, strands: PackedStrands, paired: bool, library: int, most: int
+) -> tuple[Int64s, SeedCoverage] | None:
+    """As `find_seed_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways.
 
     In the other libraries, a template that is clearly of the wrong strands gets no hits: part of it might align, and
     would seem methylated.
     """
 
-    def search(origins: Bytes) -> tuple[Int64s, Coverage] | None:
+    def search(origins: Bytes) -> tuple[Int64s, SeedCoverage] | None:
         words = backend.xp.full_like(strands.words, -1)
         is_g_to_a = backend.empty(2 * len(strands.length), np.uint8)
         _convert(backend, len(is_g_to_a), strands, paired, origins.astype(np.uint8), words, is_g_to_a)
-        return find_hits(backend, index, strands._replace(words=words), most, is_g_to_a)
+        return find_seed_hits(backend, index, strands._replace(words=words), most, is_g_to_a)
 
     xp, origins = backend.xp, origins_of(backend, strands, paired)
     doubtful = origins == EITHER
@@ -53,4 +55,4 @@ def find_converted_hits(
         return None
     (hits, one), (more, other) = first, second
     fewest = xp.where(doubtful.repeat(2 << paired), xp.minimum(one.differences, other.differences), one.differences)
-    return xp.concatenate([hits, more]), Coverage(fewest, one.skipped | other.skipped)
+    return xp.concatenate([hits, more]), SeedCoverage(fewest, one.skipped | other.skipped)

@@ -10,22 +10,21 @@ and its A match a G in the second. A position thus tells the strand, so mates, b
 one. `ga_start` is 0 when the reads are not bisulfite-treated.
 """
 
-from pygpu.formats.bases import PER_WORD, where_base
-from pygpu.formats.contexts import C, G
+from pygpu.formats.bases import PER_WORD, C, G, where_base
 from pygpu.formats.fasta.reference import Genome
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
 
 @portable
-def in_three_letters(word: int, g_to_a: int) -> int:
+def bisulfite_convert(word: int, g_to_a: int) -> int:
     """Convert a word of packed bases: every C to T or, if `g_to_a`, every G to A. Either flips bit 1 of the code."""
     return word ^ (where_base(word, G if g_to_a else C) << 1)
 
 
 @kernel(grain=1 << 16)
 def _convert(word: int, words: Int64s, size: int, converted: Int64s) -> None:
-    converted[word], converted[size + word] = in_three_letters(words[word], 0), in_three_letters(words[word], 1)
+    converted[word], converted[size + word] = bisulfite_convert(words[word], 0), bisulfite_convert(words[word], 1)
 
 
 def copy_length(genome: Genome) -> int:
@@ -40,7 +39,7 @@ def convert_reference(backend: Backend, genome: Genome) -> Int64s:
     return converted
 
 
-def doubled_genome(backend: Backend, genome: Genome) -> Genome:
+def two_copy_genome(backend: Backend, genome: Genome) -> Genome:
     """Return two unconverted copies to align with. Contig c of the second is contig c + `genome.contigs`."""
     starts, ends = (backend.xp.concatenate([edges, edges + copy_length(genome)]) for edges in genome[1:3])
     return Genome(backend.xp.concatenate([genome.words] * 2), starts, ends, 2 * genome.contigs)

@@ -13,7 +13,7 @@ from pygpu.errors import DAMAGE, InputError, OutputError
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.outputs import staged
 from pygpu.formats.streams.inputs import open_binary
-from pygpu.formats.streams.transfers import read_chunks, write_pieces
+from pygpu.formats.transfers import read_chunks, write_pieces
 from pygpu.mapping.index.seed_index import SeedIndex, allocate_index, index_reference
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, wrapped_sum
@@ -62,7 +62,7 @@ def check_index_folder(folder: Path) -> None:
 
 def save_index(backend: Backend, reference: Reference, index: SeedIndex, folder: Path) -> None:
     manifest = {
-        "format": FORMATS[index.bottom > 0],
+        "format": FORMATS[index.ga_start > 0],
         "version": VERSION,
         "reference": {
             "file": reference.path.name,

@@ -19,7 +19,7 @@ from pygpu.errors import InputError
 from pygpu.formats.bases import PER_WORD, two_bit, word_at
 from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.mapping.index.converted_reference import convert_reference, copy_length
-from pygpu.mapping.index.syncmers import LAST_BASE, LONGEST_SEED, MASK_BITS, key_at, mark_syncmers
+from pygpu.mapping.index.syncmers import LAST_BASE, LONGEST_SEED, MASK_BITS, kmer_at, mark_syncmers
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import leading_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -40,12 +40,12 @@ class SeedIndex(NamedTuple):
     buckets: UInt32s
     entries: Int64s
     prefix: int
-    bottom: int  # where the G-to-A copy starts; 0 unless this is a bisulfite index
+    ga_start: int  # where the G-to-A copy starts; 0 unless this is a bisulfite index
 
 
 @portable
 def seed_key(words: Int64s, position: int, g_to_a: int) -> int:
-    return (g_to_a << (2 * LONGEST_SEED)) | key_at(words, position)
+    return (g_to_a << (2 * LONGEST_SEED)) | kmer_at(words, position)
 
 
 @portable

@@ -24,7 +24,7 @@ MASK_BITS = (1 << PER_WORD) - 1  # masks are stored as int16, so reading one ext
 
 
 @portable
-def key_at(words: Int64s, position: int) -> int:
+def kmer_at(words: Int64s, position: int) -> int:
     """Return the k-mer of LONGEST_SEED bases at `position`, two bits a base with the first highest.
 
     An ambiguous base reads as A, C, G or T: `unambiguous_length` says how much of the k-mer is real.
@@ -34,7 +34,7 @@ def key_at(words: Int64s, position: int) -> int:
 
 
 @portable
-def plain_length(words: Int64s, position: int) -> int:
+def unambiguous_length(words: Int64s, position: int) -> int:
     """Count the bases from `position` on, up to 32, before the first that is not A, C, G or T."""
     length = plain_bases(word_at(words, position))
     return length if length < PER_WORD else length + plain_bases(word_at(words, position + PER_WORD))
@@ -59,7 +59,7 @@ def _mark_word(word: int, words: Int64s, masks: Int16s, counts: Int16s) -> None:
         mask = (mask << 1) | (min(_smer_hash(bases, 0), _smer_hash(bases, _SMERS - 1)) <= lowest_inner)
     if plain_bases(words[word] | words[word + 1] | words[word + 2]) < PER_WORD:
         for base in range(PER_WORD):
-            if (mask >> (LAST_BASE - base)) & 1 and plain_length(words, word * PER_WORD + base) < SHORTEST_SEED:
+            if (mask >> (LAST_BASE - base)) & 1 and unambiguous_length(words, word * PER_WORD + base) < SHORTEST_SEED:
                 mask ^= 1 << (LAST_BASE - base)
     masks[word], counts[word] = mask, count_ones(mask)
 

@@ -12,9 +12,9 @@ import numpy as np
 from pygpu.align.banded.recurrence import TRANSITION, Sequences, converted_base
 from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
 from pygpu.formats.fasta.reference import Genome, contig_at
-from pygpu.mapping.short.hits import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
-from pygpu.mapping.short.scoring import DIFFERENCE, END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH
-from pygpu.mapping.short.strands import Strands
+from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
+from pygpu.mapping.short.read_packing import PackedStrands
+from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SUBSTITUTION_COST
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -28,7 +28,7 @@ _OFFSET_BITS = 10  # for an offset in a strand: they hold LONGEST_QUERY, rounded
 _LAST_OFFSET, _SCORE_SHIFT = (1 << _OFFSET_BITS) - 1, 2 * _OFFSET_BITS
 
 
-class Candidates(NamedTuple):
+class DiagonalCandidates(NamedTuple):
     """By candidate, sorted by strand and then by diagonal."""
 
     hit: Int64s  # the key of the diagonal's hit from the rarest seed
@@ -44,24 +44,24 @@ class Candidates(NamedTuple):
     joined: Int16s  # the diagonal of the neighbour that adds most, less its own; 0 for none
 
 
-class Search(NamedTuple):
+class CandidateSearch(NamedTuple):
     """A batch's strands and their candidates, which every later stage takes."""
 
     genome: Genome  # for bisulfite reads, with both copies
-    strands: Strands
-    candidates: Candidates
+    strands: PackedStrands
+    candidates: DiagonalCandidates
     first: Int64s  # strand s has the rows from first[s] up to first[s + 1]
     ga_start: int  # see index/converted_reference.py
     favoured: Bytes  # by candidate: whether the library's preparation makes it likelier, as at an RRBS cut site
 
 
 @portable
-def sequences_of(search: Search) -> Sequences:
+def sequences_of(search: CandidateSearch) -> Sequences:
     return Sequences(search.strands.words, search.genome.words, search.ga_start)
 
 
 @portable
-def candidates_of(search: Search, read: int) -> tuple[int, int]:
+def candidates_of(search: CandidateSearch, read: int) -> tuple[int, int]:
     """Return the half-open range of rows of both the read's strands."""
     return search.first[2 * read], search.first[2 * read + 2]
 
@@ -86,7 +86,7 @@ def _find_first_row(strand: int, hits: Int64s, count: int, first: Int64s) -> Non
 
 
 @portable
-def _score_ungapped(search: Search, row: int) -> None:
+def _score_ungapped(search: CandidateSearch, row: int) -> None:
     """Find the diagonal's maximum-scoring segment (Kadane's algorithm): of equals, the first to end, and shortest.
 
     A segment is packed into an int32, so that one `max` compares scores and breaks ties:
@@ -105,7 +105,7 @@ def _score_ungapped(search: Search, row: int) -> None:
         ignored = TRANSITION * where_base(word, converted_base(search.ga_start, diagonal)) if search.ga_start else 0
         equal = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored) ^ EACH_BASE
         beyond = EACH_BASE >> (4 * (length - offset)) if length - offset < PER_WORD else 0
-        gains = (equal & ~beyond) * DIFFERENCE + beyond * MISMATCH  # by base: its score + MISMATCH
+        gains = (equal & ~beyond) * SUBSTITUTION_COST + beyond * MISMATCH  # by base: its score + MISMATCH
         for base in range(PER_WORD):
             gain = int32((gains >> (60 - 4 * base)) & 15) << _SCORE_SHIFT
             empty = int32(empty + 1 - (1 << _OFFSET_BITS))
@@ -122,7 +122,9 @@ def _score_ungapped(search: Search, row: int) -> None:
 
 
 @kernel()
-def _score_candidate(row: int, search: Search, count: int, earlier: Candidates, earlier_first: Int64s) -> None:
+def _score_candidate(
+    row: int, search: CandidateSearch, count: int, earlier: DiagonalCandidates, earlier_first: Int64s
+) -> None:
     """Score a candidate without gaps, or copy its earlier score if its strand has gained no diagonal."""
     candidates, strand = search.candidates, strand_of(search.candidates.hit[row])
     if search.first[strand + 1] - search.first[strand] == earlier_first[strand + 1] - earlier_first[strand]:
@@ -137,7 +139,7 @@ def _score_candidate(row: int, search: Search, count: int, earlier: Candidates, 
 
 
 @portable
-def _chained_score(candidates: Candidates, left: int, right: int) -> int:
+def _chained_score(candidates: DiagonalCandidates, left: int, right: int) -> int:
     """Estimate the score of two segments with a gap between them; 0 unless `left` both starts and ends first.
 
     A base that both segments use costs one point, and so does one that neither they nor the gap account for.
@@ -150,7 +152,7 @@ def _chained_score(candidates: Candidates, left: int, right: int) -> int:
 
 
 @portable
-def neighbours_of(search: Search, row: int, reach: int, most: int) -> tuple[int, int]:
+def neighbours_of(search: CandidateSearch, row: int, reach: int, most: int) -> tuple[int, int]:
     """Return the half-open range of the strand's rows within `reach` diagonals of this one, up to `most` a side."""
     hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row])
     low, high, diagonal = row, row + 1, diagonal_of(hits[row])
@@ -162,7 +164,7 @@ def neighbours_of(search: Search, row: int, reach: int, most: int) -> tuple[int,
 
 
 @kernel()
-def _chain(row: int, search: Search) -> None:
+def _chain(row: int, search: CandidateSearch) -> None:
     """Add to a candidate's score the most that a neighbour gains it on the left, and on the right.
 
     Two segments chain if together they beat each alone. The one with the lower score, or of equals the later row, is
@@ -185,14 +187,14 @@ def _chain(row: int, search: Search) -> None:
     candidates.below[row], candidates.above[row], candidates.joined[row] = below, above, joined
 
 
-def empty_search(backend: Backend, genome: Genome, strands: Strands, ga_start: int = 0) -> Search:
+def empty_search(backend: Backend, genome: Genome, strands: PackedStrands, ga_start: int = 0) -> CandidateSearch:
     """Return a search with no candidates, for `add_candidates`."""
     first = backend.zeros(len(strands.first_word), np.int64)
-    candidates = backend.table(Candidates, 0)
-    return Search(genome, strands, candidates, first, ga_start, backend.empty(0, np.uint8))
+    candidates = backend.table(DiagonalCandidates, 0)
+    return CandidateSearch(genome, strands, candidates, first, ga_start, backend.empty(0, np.uint8))
 
 
-def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
+def add_candidates(backend: Backend, earlier: CandidateSearch, hits: Int64s) -> CandidateSearch:
     """Return a search that also has a candidate for each new diagonal among the hits. This sorts `hits` in place."""
     with backend.timed("sorts"):
         hits.sort()
@@ -202,7 +204,7 @@ def add_hits(backend: Backend, earlier: Search, hits: Int64s) -> Search:
     flags = backend.empty(len(hits), np.bool_)
     _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
     hits = hits[backend.where(flags)]
-    candidates = backend.table(Candidates, len(hits))._replace(hit=hits)
+    candidates = backend.table(DiagonalCandidates, len(hits))._replace(hit=hits)
     first, favoured = backend.empty(len(earlier.first), np.int64), backend.zeros(len(hits), np.uint8)
     search = earlier._replace(candidates=candidates, first=first, favoured=favoured)
     _find_first_row(backend, len(search.first), hits, len(hits), search.first)

@@ -11,11 +11,18 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import WIDEST_BAND, Bands, Ends
 from pygpu.align.banded.scores import score_bands
-from pygpu.mapping.short.candidates import LONGEST_GAP, Candidates, Search, candidates_of, neighbours_of, sequences_of
-from pygpu.mapping.short.hits import diagonal_of, log_frequency_of, strand_of
+from pygpu.mapping.short.candidates import (
+    LONGEST_GAP,
+    CandidateSearch,
+    DiagonalCandidates,
+    candidates_of,
+    neighbours_of,
+    sequences_of,
+)
+from pygpu.mapping.short.hit_keys import diagonal_of, log_frequency_of, strand_of
 from pygpu.mapping.short.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, rank_key
+from pygpu.mapping.short.read_packing import strand_start
 from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
-from pygpu.mapping.short.strands import start_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
@@ -34,7 +41,7 @@ LEADING = 10  # points: a candidate this close to the most promising may get the
 _REACH = WIDEST_BAND + LONGEST_GAP  # the most diagonals between two candidates whose bands overlap
 
 
-class Extended(NamedTuple):
+class Extensions(NamedTuple):
     """By candidate: its best alignment, gapped or not."""
 
     score: Int16s  # 0 if the candidate is only a piece of another's alignment
@@ -46,13 +53,13 @@ class Extended(NamedTuple):
 
 
 @portable
-def band_first_diagonal(candidates: Candidates, row: int, width: int) -> int:
+def band_first_diagonal(candidates: DiagonalCandidates, row: int, width: int) -> int:
     """Return the lowest diagonal of a band that is centred on the candidate's chain."""
     return diagonal_of(candidates.hit[row]) + ((candidates.above[row] - candidates.below[row] - width) >> 1)
 
 
 @portable
-def _band_width(search: Search, row: int, is_leading: bool) -> int:
+def _band_width(search: CandidateSearch, row: int, is_leading: bool) -> int:
     """Return the width of the band that a candidate needs, or 0 for none."""
     candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
     if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
@@ -66,13 +73,13 @@ def _band_width(search: Search, row: int, is_leading: bool) -> int:
 
 
 @portable
-def _pair_estimate(candidates: Candidates, partners: Partners, alone: int, row: int) -> int:
+def _pair_estimate(candidates: DiagonalCandidates, partners: Partners, alone: int, row: int) -> int:
     """Return, in Phred, a candidate's estimate plus its partner's support or, if more, what the mate adds `alone`."""
     return PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
 
 
 @kernel(subwarp=8)
-def _choose_bands(read: int, search: Search, partners: Partners, widths: Int16s) -> None:
+def _choose_bands(read: int, search: CandidateSearch, partners: Partners, widths: Int16s) -> None:
     """Set the band's width for the read's candidates that have the highest `_pair_estimate`; `rank_key` breaks ties."""
     candidates, length = search.candidates, search.strands.length[read]
     first, last = candidates_of(search, read)
@@ -100,14 +107,14 @@ def _choose_bands(read: int, search: Search, partners: Partners, widths: Int16s)
 
 
 @kernel()
-def _list_bands(band: int, search: Search, rows: Int64s, width: int, bands: Bands) -> None:
+def _list_bands(band: int, search: CandidateSearch, rows: Int64s, width: int, bands: Bands) -> None:
     strand = strand_of(search.candidates.hit[rows[band]])
-    bands.query[band], bands.length[band] = start_of(search.strands, strand), search.strands.length[strand >> 1]
+    bands.query[band], bands.length[band] = strand_start(search.strands, strand), search.strands.length[strand >> 1]
     bands.low[band] = band_first_diagonal(search.candidates, rows[band], width)
 
 
 @kernel()
-def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, extended: Extended) -> None:
+def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, extended: Extensions) -> None:
     """Replace a candidate's ungapped alignment with its band's, if that scores more."""
     row, score, end = rows[band], ends.score[band], ends.row[band] + 1
     if score > extended.score[row]:
@@ -117,7 +124,7 @@ def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, extended: E
 
 
 @portable
-def _last_diagonal(candidates: Candidates, extended: Extended, row: int) -> int:
+def _last_diagonal(candidates: DiagonalCandidates, extended: Extensions, row: int) -> int:
     """Return the diagonal on which a candidate's alignment ends."""
     if extended.width[row]:
         return band_first_diagonal(candidates, row, extended.width[row]) + extended.column[row]
@@ -125,7 +132,7 @@ def _last_diagonal(candidates: Candidates, extended: Extended, row: int) -> int:
 
 
 @portable
-def _outranks(candidates: Candidates, extended: Extended, row: int, other: int) -> bool:
+def _outranks(candidates: DiagonalCandidates, extended: Extensions, row: int, other: int) -> bool:
     """Order by score, then by ungapped score, then by position."""
     own = (extended.score[row] << 16) | candidates.score[row]
     theirs = (extended.score[other] << 16) | candidates.score[other]
@@ -133,7 +140,7 @@ def _outranks(candidates: Candidates, extended: Extended, row: int, other: int) 
 
 
 @portable
-def _share_a_piece(candidates: Candidates, row: int, other: int) -> bool:
+def _share_a_piece(candidates: DiagonalCandidates, row: int, other: int) -> bool:
     """Say whether one of two candidates is chained to the other, or both to the same third."""
     apart = diagonal_of(candidates.hit[other]) - diagonal_of(candidates.hit[row])
     own, theirs = candidates.joined[row], apart + candidates.joined[other]
@@ -141,7 +148,7 @@ def _share_a_piece(candidates: Candidates, row: int, other: int) -> bool:
 
 
 @kernel()
-def _resolve_overlaps(row: int, search: Search, extended: Extended, resolved: Extended) -> None:
+def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, resolved: Extensions) -> None:
     """Bands overlap, so two candidates may find the same alignment. Give the lesser its ungapped one back.
 
     In a tandem repeat the lesser may have a gapped alignment of its own, some periods away, which the better one hid.
@@ -166,18 +173,18 @@ def _resolve_overlaps(row: int, search: Search, extended: Extended, resolved: Ex
     resolved.hidden[row] = 0 if gapped else hidden
 
 
-def extend(backend: Backend, search: Search, partners: Partners) -> Extended:
+def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> Extensions:
     """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
     candidates, count = search.candidates, len(search.candidates.hit)
     widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
     _choose_bands(backend, len(search.strands.length), search, partners, widths)
-    extended = Extended(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
+    extended = Extensions(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
     for width in NARROW_BAND, WIDEST_BAND:
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
         ends = score_bands(backend, sequences_of(search), bands, width, SCORING)
         _keep_if_better(backend, len(rows), rows, ends, width, extended)
-    resolved = backend.table(Extended, count)
+    resolved = backend.table(Extensions, count)
     _resolve_overlaps(backend, count, search, extended, resolved)
     return resolved

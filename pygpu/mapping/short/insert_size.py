@@ -35,7 +35,7 @@ def uninformed_model(backend: Backend) -> InsertModel:
     return InsertModel(UNINFORMED_LONGEST, backend.zeros(UNINFORMED_LONGEST + 1, np.uint8))
 
 
-def fit_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
+def fit_insert_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
     """Fit the inserts, on the host, of pairs whose mates were each placed with confidence.
 
     0 stands for a pair that does not face inwards.

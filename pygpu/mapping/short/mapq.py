@@ -19,17 +19,17 @@ has without its mate. All of it is computed in fixed point, so that every back e
 
 from typing import NamedTuple
 
-from pygpu.mapping.short.candidates import LONGEST_GAP, Search, candidates_of
-from pygpu.mapping.short.extension import Extended
-from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.alignments.batch import HIGHEST_MAPQ
+from pygpu.mapping.short.candidates import LONGEST_GAP, CandidateSearch, candidates_of
+from pygpu.mapping.short.extension import Extensions
+from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import Partners
 from pygpu.mapping.short.primaries import Primaries, pair_score
-from pygpu.mapping.short.scoring import DIFFERENCE, PHRED_PER_POINT, end_bonuses
-from pygpu.mapping.short.seeds import SKIPPED_TANDEM, Coverage
+from pygpu.mapping.short.scoring import PHRED_PER_POINT, SUBSTITUTION_COST, end_bonuses
+from pygpu.mapping.short.seeding import SKIPPED_TANDEM, SeedCoverage
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max, subwarp_sum
 from pygpu.runtime.kernels import portable
 
-HIGHEST = 60
 TIE_PHRED = 3  # a suboptimal alignment with a smaller deficit is as good
 MOST_PHRED_FROM_MATE = 40  # some fragments are chimeric, so a mate's evidence is worth no more
 CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
@@ -43,13 +43,13 @@ _FULL_TRUST = 1 << _TRUST_BITS
 _NEGLIGIBLE_DEFICIT = 110  # a higher one has no weight
 
 
-class Evidence(NamedTuple):
+class MapqEvidence(NamedTuple):
     """What the earlier stages found, from which MAPQ is computed."""
 
-    extended: Extended
+    extended: Extensions
     partners: Partners
     primaries: Primaries
-    coverage: Coverage
+    coverage: SeedCoverage
 
 
 @portable
@@ -71,15 +71,15 @@ def _quality_of(weight: int) -> int:
     """Return Q for the summed weight W, by inverting `_weight` at the chance of error W / (1 + W)."""
     error = (weight // ((_WEIGHT_ONE + weight) >> 24)) << 16
     quality = 0
-    if error <= _weight(HIGHEST):
-        return HIGHEST
+    if error <= _weight(HIGHEST_MAPQ):
+        return HIGHEST_MAPQ
     while error <= _weight(quality + 1):
         quality += 1
     return quality
 
 
 @portable
-def span_in_read(search: Search, extended: Extended, row: int) -> tuple[int, int]:
+def span_in_read(search: CandidateSearch, extended: Extensions, row: int) -> tuple[int, int]:
     """Return a candidate's aligned bases, 0-based and half-open in the read as it was sequenced."""
     strand = strand_of(search.candidates.hit[row])
     if strand & 1:
@@ -89,7 +89,7 @@ def span_in_read(search: Search, extended: Extended, row: int) -> tuple[int, int
 
 
 @portable
-def cover_same_bases(search: Search, extended: Extended, row: int, other: int) -> bool:
+def cover_same_bases(search: CandidateSearch, extended: Extensions, row: int, other: int) -> bool:
     """Say whether two alignments overlap in the read by at least half of the shorter."""
     start, end = span_in_read(search, extended, row)
     other_start, other_end = span_in_read(search, extended, other)
@@ -97,7 +97,7 @@ def cover_same_bases(search: Search, extended: Extended, row: int, other: int) -
 
 
 @portable
-def is_alternative(search: Search, extended: Extended, row: int, other: int) -> bool:
+def is_alternative(search: CandidateSearch, extended: Extensions, row: int, other: int) -> bool:
     """Say whether `other` aligns the same bases of the read as `row` at another locus.
 
     The same place in the other copy of a bisulfite reference is not another locus.
@@ -114,7 +114,9 @@ def is_alternative(search: Search, extended: Extended, row: int, other: int) -> 
 
 
 @portable
-def phred_deficit(search: Search, evidence: Evidence, read: int, row: int, other: int, with_mate: bool) -> int:
+def phred_deficit(
+    search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int, with_mate: bool
+) -> int:
     """Return how much less likely `other` is than `row`, in Phred: on its own, or with its mate's support."""
     extended, partners, alone = evidence.extended, evidence.partners, evidence.primaries.alone[read]
     favour = PHRED_FOR_FAVOUR * (search.favoured[row] - search.favoured[other])
@@ -124,7 +126,7 @@ def phred_deficit(search: Search, evidence: Evidence, read: int, row: int, other
 
 
 @portable
-def _unseen_deficit(search: Search, evidence: Evidence, read: int, row: int) -> int:
+def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> int:
     """Return how much less likely than `row`, in Phred, the best alignment is that seeding may have missed.
 
     That is at least a chance alignment, of CHANCE_SCORE. If some hits were not followed, it may be a copy of a repeat,
@@ -136,14 +138,14 @@ def _unseen_deficit(search: Search, evidence: Evidence, read: int, row: int) -> 
         if coverage.skipped[strand]:
             start, end = extended.start[row], extended.end[row]
             flawless = end - start + end_bonuses(start, end, search.strands.length[read])
-            differences = (flawless - extended.score[row]) // DIFFERENCE
+            differences = (flawless - extended.score[row]) // SUBSTITUTION_COST
             seeds = coverage.differences[strand]
             deficit = min(deficit, max(0, PHRED_PER_SEED * seeds - PHRED_PER_DIFFERENCE * min(differences, seeds)))
     return deficit
 
 
 @portable
-def mapping_quality(search: Search, evidence: Evidence, read: int, row: int) -> tuple[int, int]:
+def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> tuple[int, int]:
     """Return the MAPQ of one of a read's alignments, and the row of its best suboptimal alignment, or -1.
 
     That is the one with the highest score, and of equals the lowest row. All threads of the sub-warp must call this.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.short.candidates import Search
-from pygpu.mapping.short.hits import diagonal_of, hit_key, strand_of
+from pygpu.mapping.short.candidates import CandidateSearch
+from pygpu.mapping.short.hit_keys import diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.read_packing import OPPOSITE_MATE_STRAND
 from pygpu.mapping.short.scoring import PHRED_PER_POINT
-from pygpu.mapping.short.strands import OPPOSITE_MATE_STRAND
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, shift_right, wrapped_sum
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -31,7 +31,7 @@ class Partners(NamedTuple):
 
 
 @portable
-def rank_key(search: Search, row: int, value: int) -> int:
+def rank_key(search: CandidateSearch, row: int, value: int) -> int:
     """Return a key that orders candidates by `value`, and breaks ties alike on every run. From the highest bit down:
 
       | value | favoured: 1 bit | a hash of the read's name, the diagonal and the direction: 24 bits |
@@ -45,7 +45,7 @@ def rank_key(search: Search, row: int, value: int) -> int:
 
 
 @portable
-def mate_diagonal(search: Search, row: int, insert: int) -> int:
+def mate_diagonal(search: CandidateSearch, row: int, insert: int) -> int:
     """Return the diagonal of the mate's opposite strand, if the pair has this insert size."""
     hit = search.candidates.hit[row]
     read = strand_of(hit) >> 1
@@ -55,7 +55,7 @@ def mate_diagonal(search: Search, row: int, insert: int) -> int:
 
 
 @portable
-def mate_window(search: Search, row: int, model: InsertModel) -> tuple[int, int]:
+def mate_window(search: CandidateSearch, row: int, model: InsertModel) -> tuple[int, int]:
     """Return the lowest and the highest diagonal of a proper mate, within the contig."""
     near, far = mate_diagonal(search, row, 1), mate_diagonal(search, row, model.longest)
     contig, mate = search.candidates.contig[row], (strand_of(search.candidates.hit[row]) >> 1) ^ 1
@@ -64,7 +64,7 @@ def mate_window(search: Search, row: int, model: InsertModel) -> tuple[int, int]
 
 
 @kernel()
-def _find_partner(row: int, search: Search, scores: Int16s, model: InsertModel, partners: Partners) -> None:
+def _find_partner(row: int, search: CandidateSearch, scores: Int16s, model: InsertModel, partners: Partners) -> None:
     """Scan the mate's candidates in the window of proper inserts for the highest support; `rank_key` breaks ties."""
     partner, support, best = -1, 0, 0
     if scores[row]:
@@ -80,7 +80,7 @@ def _find_partner(row: int, search: Search, scores: Int16s, model: InsertModel, 
     partners.row[row], partners.support[row] = partner, support
 
 
-def find_partners(backend: Backend, search: Search, scores: Int16s, model: InsertModel | None) -> Partners:
+def find_partners(backend: Backend, search: CandidateSearch, scores: Int16s, model: InsertModel | None) -> Partners:
     """Pair by these scores, which are by candidate. One that scores 0 takes no part; with no model, none does."""
     partners = Partners(backend.xp.full(len(scores), -1, np.int32), backend.zeros(len(scores), np.int16))
     if model:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.mapping.short.candidates import Search, candidates_of
-from pygpu.mapping.short.extension import Extended
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.mapq import (
     TIE_PHRED,
-    Evidence,
+    MapqEvidence,
     cover_same_bases,
     is_alternative,
     mapping_quality,
@@ -29,7 +29,7 @@ from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 MULTI_MAPPERS = "best", "unique", "all"
-BEST, UNIQUE, ALL = range(3)  # the rules, in that order
+REPORT_BEST, REPORT_UNIQUE, REPORT_ALL = range(3)  # the rules, in that order
 MOST_PARTS = 8  # of one read: its primary and supplementary records
 MOST_COPIES = 100  # of one read: its primary and secondary records
 _SUPPLEMENTARY, _SECONDARY = 1, 2  # a candidate's role; 0 if it gets no further record
@@ -40,9 +40,9 @@ class Placements(NamedTuple):
 
     read: Int32s
     row: Int32s  # the candidate; -1 for an unmapped read
-    flag: Int16s  # only PROPER_PAIR, SUPPLEMENTARY, SECONDARY and QC_FAIL
-    quality: Bytes
-    rival_score: Int16s  # the XS tag: the score of the best suboptimal alignment, or 0
+    flag: Int16s  # only PROPER_PAIR, SUPPLEMENTARY and SECONDARY
+    mapq: Bytes
+    suboptimal_score: Int16s  # the XS tag: the score of the best suboptimal alignment, or 0
     copies: Bytes  # the NH tag: the read's primary and secondary records; 0 unless all are reported
 
 
@@ -56,13 +56,13 @@ class _ReadSummaries(NamedTuple):
 
 
 @portable
-def may_be_chimeric(search: Search, extended: Extended, read: int, primary: int) -> bool:
+def may_be_chimeric(search: CandidateSearch, extended: Extensions, read: int, primary: int) -> bool:
     """Say whether the primary clips more than half as many bases as a supplementary alignment needs."""
     return 2 * (search.strands.length[read] - (extended.end[primary] - extended.start[primary])) > LOWEST_SCORE
 
 
 @portable
-def _next_part(search: Search, evidence: Evidence, read: int, parts: Int64s, count: int) -> int:
+def _next_part(search: CandidateSearch, evidence: MapqEvidence, read: int, parts: Int64s, count: int) -> int:
     """Return the best candidate that aligns other bases of the read than the first `count` of `parts`, or -1."""
     extended = evidence.extended
     first, last = candidates_of(search, read)
@@ -78,7 +78,7 @@ def _next_part(search: Search, evidence: Evidence, read: int, parts: Int64s, cou
 
 
 @portable
-def _is_equally_good(search: Search, evidence: Evidence, read: int, row: int, other: int) -> bool:
+def _is_equally_good(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int) -> bool:
     extended = evidence.extended
     return (
         is_alternative(search, extended, row, other)
@@ -89,26 +89,26 @@ def _is_equally_good(search: Search, evidence: Evidence, read: int, row: int, ot
 
 @kernel(subwarp=8)
 def _classify(
-    read: int, search: Search, evidence: Evidence, rule: int, summaries: _ReadSummaries, roles: Bytes
+    read: int, search: CandidateSearch, evidence: MapqEvidence, rule: int, summaries: _ReadSummaries, roles: Bytes
 ) -> None:
     """Compute a read's MAPQ, mark its supplementary and secondary candidates in `roles`, and count its records."""
     row, extended = evidence.primaries.row[read], evidence.extended
     mapq, suboptimal = mapping_quality(search, evidence, read, row) if row >= 0 else (0, -1)
     parts, count, copies = stack(0, MOST_PARTS), 1, 1
-    if row >= 0 and (mapq or rule != UNIQUE):
+    if row >= 0 and (mapq or rule != REPORT_UNIQUE):
         parts[0] = row
         while may_be_chimeric(search, extended, read, row) and count < MOST_PARTS:
             part = _next_part(search, evidence, read, parts, count)
-            if part < 0 or (rule == UNIQUE and not mapping_quality(search, evidence, read, part)[0]):
+            if part < 0 or (rule == REPORT_UNIQUE and not mapping_quality(search, evidence, read, part)[0]):
                 break
             parts[count], roles[part], count = part, _SUPPLEMENTARY, count + 1
-        if rule == ALL and not mapq:
+        if rule == REPORT_ALL and not mapq:
             first, last = candidates_of(search, read)
             for other in range(first, last):
                 if copies < MOST_COPIES and _is_equally_good(search, evidence, read, row, other):
                     roles[other], copies = _SECONDARY, copies + 1
     summaries.mapq[read], summaries.suboptimal[read] = mapq, suboptimal
-    summaries.copies[read], summaries.records[read] = copies * (rule == ALL), count + copies - 1
+    summaries.copies[read], summaries.records[read] = copies * (rule == REPORT_ALL), count + copies - 1
 
 
 @portable
@@ -116,14 +116,14 @@ def _set_record(
     placements: Placements, record: int, read: int, row: int, flag: int, mapq: int, suboptimal_score: int
 ) -> None:
     placements.read[record], placements.row[record], placements.flag[record] = read, row, flag
-    placements.quality[record], placements.rival_score[record] = mapq, suboptimal_score
+    placements.mapq[record], placements.suboptimal_score[record] = mapq, suboptimal_score
 
 
 @kernel(subwarp=8)
 def _list_records(
     read: int,
-    search: Search,
-    evidence: Evidence,
+    search: CandidateSearch,
+    evidence: MapqEvidence,
     rule: int,
     summaries: _ReadSummaries,
     roles: Bytes,
@@ -133,10 +133,10 @@ def _list_records(
     """Write a read's records, each role's in the order of the rows. No part has a higher MAPQ than the primary."""
     record, end, length = first_record[read], first_record[read + 1], search.strands.length[read]
     primary, mapq, suboptimal = evidence.primaries.row[read], summaries.mapq[read], summaries.suboptimal[read]
-    proper = evidence.primaries.proper[read] != 0 and (rule != UNIQUE or min(mapq, summaries.mapq[read ^ 1]) > 0)
+    proper = evidence.primaries.proper[read] != 0 and (rule != REPORT_UNIQUE or min(mapq, summaries.mapq[read ^ 1]) > 0)
     flag = bam.PROPER_PAIR * proper
     suboptimal_score = max(0, alignment_score(evidence.extended, suboptimal, length)) if suboptimal >= 0 else 0
-    reported = primary if mapq or rule != UNIQUE else -1
+    reported = primary if mapq or rule != REPORT_UNIQUE else -1
     _set_record(placements, record, read, reported, flag, mapq, suboptimal_score)
     for later in range(record, end):
         placements.copies[later] = summaries.copies[read]
@@ -155,7 +155,9 @@ def _list_records(
             row += 1
 
 
-def list_placements(backend: Backend, search: Search, evidence: Evidence, rule: int) -> tuple[Placements, Int64s]:
+def list_placements(
+    backend: Backend, search: CandidateSearch, evidence: MapqEvidence, rule: int
+) -> tuple[Placements, Int64s]:
     """Return the records, and the prefix sums of their number by read. An unmapped read has one record."""
     reads = len(search.strands.length)
     summaries, roles = backend.table(_ReadSummaries, reads), backend.zeros(len(search.candidates.hit), np.uint8)

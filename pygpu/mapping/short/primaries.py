@@ -6,9 +6,9 @@ less UNPAIRED_PENALTY. `rank_key` breaks ties.
 
 from typing import NamedTuple
 
-from pygpu.mapping.short.candidates import Search, candidates_of
-from pygpu.mapping.short.extension import Extended
-from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.extension import Extensions
+from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, rank_key
 from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, end_bonuses
 from pygpu.runtime.backends.base import Backend
@@ -25,19 +25,19 @@ class Primaries(NamedTuple):
 
 
 @portable
-def alignment_score(extended: Extended, row: int, length: int) -> int:
+def alignment_score(extended: Extensions, row: int, length: int) -> int:
     """Return the score without end bonuses, as the AS and XS tags give it."""
     return extended.score[row] - end_bonuses(extended.start[row], extended.end[row], length)
 
 
 @portable
-def pair_score(extended: Extended, partners: Partners, alone: int, row: int) -> int:
+def pair_score(extended: Extensions, partners: Partners, alone: int, row: int) -> int:
     """Return the score, in Phred, of the best pair that has this candidate, proper or not."""
     return PHRED_PER_POINT * extended.score[row] + max(partners.support[row], alone)
 
 
 @portable
-def _best_alone(search: Search, extended: Extended, read: int) -> int:
+def _best_alone(search: CandidateSearch, extended: Extensions, read: int) -> int:
     """Return the read's candidate with the highest score, or -1."""
     first, last = candidates_of(search, read)
     best, best_rank, best_score = -1, 0, 1
@@ -49,18 +49,18 @@ def _best_alone(search: Search, extended: Extended, read: int) -> int:
 
 
 @portable
-def _if_mappable(search: Search, extended: Extended, read: int, row: int) -> int:
+def _if_mappable(search: CandidateSearch, extended: Extensions, read: int, row: int) -> int:
     return row if row >= 0 and alignment_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
 
 
 @kernel(subwarp=8)
-def _choose_single(read: int, search: Search, extended: Extended, primaries: Primaries) -> None:
+def _choose_single(read: int, search: CandidateSearch, extended: Extensions, primaries: Primaries) -> None:
     primaries.row[read] = _if_mappable(search, extended, read, _best_alone(search, extended, read))
     primaries.proper[read] = primaries.alone[read] = 0
 
 
 @portable
-def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bool:
+def _is_proper(search: CandidateSearch, extended: Extensions, row: int, partner: int) -> bool:
     """Say whether both mates score enough, and whether they still face each other once clipped."""
     hits = search.candidates.hit
     forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
@@ -71,7 +71,9 @@ def _is_proper(search: Search, extended: Extended, row: int, partner: int) -> bo
 
 
 @kernel(subwarp=8)
-def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partners, primaries: Primaries) -> None:
+def _choose_pair(
+    pair: int, search: CandidateSearch, extended: Extensions, partners: Partners, primaries: Primaries
+) -> None:
     """Replace the mates' own choices with a proper pair, if that is at least as likely."""
     read, apart = 2 * pair, -UNPAIRED_PENALTY
     for mate in range(read, read + 2):
@@ -97,7 +99,7 @@ def _choose_pair(pair: int, search: Search, extended: Extended, partners: Partne
 
 
 def choose_primaries(
-    backend: Backend, search: Search, extended: Extended, partners: Partners, paired: bool
+    backend: Backend, search: CandidateSearch, extended: Extensions, partners: Partners, paired: bool
 ) -> Primaries:
     reads = len(search.strands.length)
     primaries = backend.table(Primaries, reads)

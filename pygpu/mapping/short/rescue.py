@@ -8,20 +8,20 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import Bands, Ends
 from pygpu.align.banded.scores import score_bands
-from pygpu.mapping.short.candidates import Search, candidates_of, sequences_of
-from pygpu.mapping.short.hits import hit_key, strand_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, sequences_of
+from pygpu.mapping.short.hit_keys import hit_key, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import ROW_BITS, Partners, find_partners, mate_window, rank_key
+from pygpu.mapping.short.read_packing import OPPOSITE_MATE_STRAND, strand_start
 from pygpu.mapping.short.scoring import (
-    DIFFERENCE,
     LOWEST_PAIRED_SCORE,
     LOWEST_SCORE,
     SCORING,
     SHORTEST_READ,
+    SUBSTITUTION_COST,
     perfect_score,
 )
-from pygpu.mapping.short.seeds import Coverage
-from pygpu.mapping.short.strands import OPPOSITE_MATE_STRAND, start_of
+from pygpu.mapping.short.seeding import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
@@ -35,14 +35,19 @@ NEAR_BEST_PAIR = 10  # nor is one whose pair cannot come this close to the best 
 
 
 @portable
-def _bands_in_window(search: Search, row: int, model: InsertModel) -> int:
+def _bands_in_window(search: CandidateSearch, row: int, model: InsertModel) -> int:
     low, high = mate_window(search, row, model)
     return max(0, (high - low) // BAND_WIDTH + 1)
 
 
 @kernel(subwarp=8)
 def _choose_windows(
-    read: int, search: Search, coverage: Coverage, partners: Partners, model: InsertModel, band_counts: Int32s
+    read: int,
+    search: CandidateSearch,
+    coverage: SeedCoverage,
+    partners: Partners,
+    model: InsertModel,
+    band_counts: Int32s,
 ) -> None:
     """Choose the read's candidates beside which its mate is sought, and set how many bands each needs.
 
@@ -61,7 +66,7 @@ def _choose_windows(
         if estimate[row] >= max(best - NEAR_BEST, LOWEST_SCORE) and mate_length >= SHORTEST_READ:
             partner_score = estimate[partners.row[row]] if partners.row[row] >= 0 else 0
             mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
-            best_unseen = perfect_score(mate_length) - DIFFERENCE * coverage.differences[mate_strand]
+            best_unseen = perfect_score(mate_length) - SUBSTITUTION_COST * coverage.differences[mate_strand]
             if 3 * partner_score < 2 * mate_length and estimate[row] + best_unseen >= best_pair - NEAR_BEST_PAIR:
                 key = (rank_key(search, row, estimate[row]) << ROW_BITS) | (row - first)
                 size = keep_best(chosen, size, MOST_TRIES, key)
@@ -71,24 +76,26 @@ def _choose_windows(
 
 
 @kernel()
-def _list_bands(row: int, search: Search, model: InsertModel, first_band: Int64s, bands: Bands, owners: Int32s) -> None:
+def _list_bands(
+    row: int, search: CandidateSearch, model: InsertModel, first_band: Int64s, bands: Bands, owners: Int32s
+) -> None:
     """Tile a candidate's window with bands. `owners` gets the candidate of each."""
     strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
     for band in range(first_band[row], first_band[row + 1]):
-        bands.query[band], bands.length[band] = start_of(search.strands, strand), search.strands.length[strand >> 1]
+        bands.query[band], bands.length[band] = strand_start(search.strands, strand), search.strands.length[strand >> 1]
         bands.low[band] = mate_window(search, row, model)[0] + BAND_WIDTH * (band - first_band[row])
         owners[band] = row
 
 
 @kernel()
-def _band_to_hit(band: int, search: Search, bands: Bands, ends: Ends, owners: Int32s, hits: Int64s) -> None:
+def _band_to_hit(band: int, search: CandidateSearch, bands: Bands, ends: Ends, owners: Int32s, hits: Int64s) -> None:
     """Write the hit of the diagonal on which the band's alignment ends, or 0 if it scores too little."""
     strand = strand_of(search.candidates.hit[owners[band]]) ^ OPPOSITE_MATE_STRAND
     fits = ends.score[band] >= LOWEST_PAIRED_SCORE
     hits[band] = hit_key(strand, bands.low[band] + ends.column[band], 1) if fits else 0
 
 
-def rescue_mates(backend: Backend, search: Search, coverage: Coverage, model: InsertModel) -> Int64s:
+def rescue_mates(backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel) -> Int64s:
     """Return the keys of new hits, which count as coming from unique seeds."""
     partners = find_partners(backend, search, search.candidates.estimate, model)
     band_counts = backend.zeros(len(partners.row), np.int32)

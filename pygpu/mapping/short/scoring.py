@@ -4,12 +4,12 @@ A match scores 1, and a gap of length L costs GAP_OPEN + L x GAP_EXTEND. An alig
 the read that it reaches, which has the effect of BWA-MEM's clipping penalty.
 """
 
-from pygpu.align.banded.recurrence import Scoring
+from pygpu.align.banded.recurrence import BandScoring
 from pygpu.runtime.kernels import portable
 
 MISMATCH, GAP_OPEN, GAP_EXTEND, END_BONUS = 4, 6, 1, 5
-SCORING = Scoring(1, MISMATCH, GAP_OPEN, GAP_EXTEND, END_BONUS)
-DIFFERENCE = 1 + MISMATCH  # what one substitution takes from a perfect score
+SCORING = BandScoring(1, MISMATCH, GAP_OPEN, GAP_EXTEND, END_BONUS)
+SUBSTITUTION_COST = 1 + MISMATCH  # what one substitution takes from a perfect score
 PHRED_PER_POINT = 6  # so a substitution makes a placement a thousand times less likely
 SHORTEST_READ = 30  # bases; a shorter read is left unmapped
 LOWEST_SCORE = 30  # without end bonuses; below it a read is unmapped

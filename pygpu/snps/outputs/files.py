@@ -11,7 +11,7 @@ from pygpu.formats.ascii import DOT, MINUS, PLUS
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_decimal, put_text
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
 from pygpu.formats.fasta.reference import Reference
-from pygpu.formats.tables import as_text, encode_pieces, end_cell, write_text
+from pygpu.formats.tables import encode_pieces, end_cell, escape_cell, write_text
 from pygpu.formats.vcf.alleles import put_alt, put_ref, vcf_position
 from pygpu.formats.vcf.writing import vcf_sites, write_sites
 from pygpu.runtime.backends.base import Backend
@@ -157,8 +157,10 @@ def write_files(
         placements,
         variants,
         names=probes.names,
-        contigs=upload_strings(backend, map(as_text, reference.names)),
-        chromosomes=upload_strings(backend, (as_text("" if name == "---" else name) for name in probes.chromosomes)),
+        contigs=upload_strings(backend, map(escape_cell, reference.names)),
+        chromosomes=upload_strings(
+            backend, (escape_cell("" if name == "---" else name) for name in probes.chromosomes)
+        ),
         words=upload_strings(backend, _WORDS),
         stated=backend.to_device(probes.stated),
         line=backend.to_device(probes.line),

@@ -9,7 +9,7 @@ import numpy as np
 from pygpu.errors import InputError, counted
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.streams.inputs import shown
-from pygpu.mapping.short.scoring import DIFFERENCE
+from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.run_log import fail, warn
 from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.snps.chromosomes import is_stated
@@ -73,7 +73,7 @@ def check_placement(summary: SnpSummary, hits: PlacedHits, reference: Reference)
         warn(
             "the placed probes' flanks differ from %s by about %.1f %%. If it is not the whole genome of the chip's "
             "species, they may lie on similar loci and not on their own",
-            *(genome, 100 * int(hits.penalty.sum()) / DIFFERENCE / int(hits.known.sum())),
+            *(genome, 100 * int(hits.penalty.sum()) / SUBSTITUTION_COST / int(hits.known.sum())),
         )
 
 

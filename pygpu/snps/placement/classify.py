@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.short.scoring import DIFFERENCE
-from pygpu.mapping.short.seeds import Coverage
+from pygpu.mapping.short.scoring import SUBSTITUTION_COST
+from pygpu.mapping.short.seeding import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, GAP_NEARBY, NO_HIT, PLACED, POOR_HIT, REPETITIVE, TIED
@@ -42,7 +42,7 @@ def empty_placements(backend: Backend, markers: Markers) -> Placements:
 @portable
 def _required_margin(penalty: int) -> int:
     """Return by how much a site must beat the next. The worse it fits, the less one more difference says."""
-    return max(DIFFERENCE, penalty // 2)
+    return max(SUBSTITUTION_COST, penalty // 2)
 
 
 @portable
@@ -89,12 +89,12 @@ def _compare_suboptimal(sites: CandidateSites, first: int, last: int, stated_con
         behind, margin = sites.penalty[site] - sites.penalty[best], _required_margin(sites.penalty[best])
         if _same_locus(sites, site, best):
             differs = sites.position[site] != sites.position[best] or sites.size[site] != sites.size[best]
-            shifts |= differs and behind < DIFFERENCE
+            shifts |= differs and behind < SUBSTITUTION_COST
             continue
         suboptimal, behind = _better(sites, site, suboptimal), behind - sites.hidden[site]
         if sites.contig[best] == stated_contig and sites.contig[site] != stated_contig:
             tied_elsewhere |= behind < margin
-        elif behind < margin + DIFFERENCE:
+        elif behind < margin + SUBSTITUTION_COST:
             # Two close suboptimal loci mean a repeat family, where one variant often makes another copy the best.
             tied |= behind < margin or (close >= 0 and not _same_locus(sites, site, close))
             close = site
@@ -112,7 +112,7 @@ def _classify(
     markers: Markers,
     alleles: AlleleReads,
     sites: CandidateSites,
-    coverage: Coverage,
+    coverage: SeedCoverage,
     placements: Placements,
     unsure: Bytes,
 ) -> None:
@@ -124,8 +124,8 @@ def _classify(
         outcome, suboptimal = _compare_suboptimal(sites, low, high, markers.stated_contig[probe], best)
     penalty, doubt = sites.penalty[best] if best >= 0 else 0, outcome != PLACED
     for strand in range(2 * first, 2 * last):
-        unseen = DIFFERENCE * coverage.differences[strand]  # the least penalty of a site that the seeds missed
-        doubt |= unseen < max(penalty + _required_margin(penalty), 2 * DIFFERENCE)
+        unseen = SUBSTITUTION_COST * coverage.differences[strand]  # the least penalty of a site that the seeds missed
+        doubt |= unseen < max(penalty + _required_margin(penalty), 2 * SUBSTITUTION_COST)
         if coverage.skipped[strand] and unseen <= penalty and outcome <= BY_CHROMOSOME:
             outcome = REPETITIVE
     placements.outcome[probe], unsure[item] = outcome, doubt
@@ -138,7 +138,7 @@ def classify(
     markers: Markers,
     alleles: AlleleReads,
     sites: CandidateSites,
-    coverage: Coverage,
+    coverage: SeedCoverage,
     placements: Placements,
 ) -> Bytes:
     """Fill in these probes' placements, and flag those that a more sensitive search could change."""

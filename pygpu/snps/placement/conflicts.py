@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.formats.fasta.reference import Reference
-from pygpu.mapping.short.scoring import DIFFERENCE
+from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s
 from pygpu.snps.chromosomes import (
@@ -63,7 +63,7 @@ def placed_hits(backend: Backend, markers: Markers, placements: Placements) -> P
 
 def fit_closely(penalties: Int16s, known: Int16s) -> bool:
     """Tell whether flanks differ by at most 2 % in all. One difference is free, for a lone probe with short flanks."""
-    return _BASES_PER_DIFFERENCE * (int(penalties.sum()) - DIFFERENCE) <= DIFFERENCE * int(known.sum())
+    return _BASES_PER_DIFFERENCE * (int(penalties.sum()) - SUBSTITUTION_COST) <= SUBSTITUTION_COST * int(known.sum())
 
 
 def _majorities(votes: Iterable[tuple[_Voter, _Choice, int]]) -> Iterator[tuple[_Voter, _Choice]]:

@@ -6,10 +6,10 @@ Flanks of 16 + 16 bases hold no exact seed once they differ from the genome in o
 import numpy as np
 
 from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
-from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, key_at, plain_length
-from pygpu.mapping.short.hits import hit_key
-from pygpu.mapping.short.seeds import RARE, narrow
-from pygpu.mapping.short.strands import Strands, start_of
+from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, kmer_at, unambiguous_length
+from pygpu.mapping.short.hit_keys import hit_key
+from pygpu.mapping.short.read_packing import PackedStrands, strand_start
+from pygpu.mapping.short.seeding import RARE_HITS, matching_entries
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 from pygpu.snps.outcomes import NO_HIT
@@ -23,7 +23,7 @@ _ENOUGH_BASES = 80  # for three exact seeds side by side
 def _look_up(
     seed: int,
     index: SeedIndex,
-    strands: Strands,
+    strands: PackedStrands,
     markers: Markers,
     alleles: AlleleReads,
     outcomes: Bytes,
@@ -42,13 +42,17 @@ def _look_up(
     centred = (markers.right[probe] if strand & 1 else markers.left[probe]) - (_SEEDS_PER_STRAND + SHORTEST_SEED) // 2
     offset = max(0, min(centred, last + 1 - _SEEDS_PER_STRAND)) + seed % _SEEDS_PER_STRAND
     wanted = outcomes[probe] >= NO_HIT or markers.known[probe] < _ENOUGH_BASES
-    if wanted and offset <= last and plain_length(strands.words, start_of(strands, strand) + offset) >= SHORTEST_SEED:
-        exact = key_at(strands.words, start_of(strands, strand) + offset)
+    if (
+        wanted
+        and offset <= last
+        and unambiguous_length(strands.words, strand_start(strands, strand) + offset) >= SHORTEST_SEED
+    ):
+        exact = kmer_at(strands.words, strand_start(strands, strand) + offset)
         for change in range(3 * SHORTEST_SEED):
             key = exact ^ ((change % 3 + 1) << (2 * (LONGEST_SEED - 1 - change // 3)))
             bucket = bucket_of(key, index.prefix)
-            low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, SHORTEST_SEED)
-            for entry in range(low, high if high - low <= RARE else low):
+            low, high = matching_entries(index, index.buckets[bucket], index.buckets[bucket + 1], key, SHORTEST_SEED)
+            for entry in range(low, high if high - low <= RARE_HITS else low):
                 if fill:
                     position = index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)
                     hits[cursor] = hit_key(strand, position - offset, high - low)
@@ -58,7 +62,7 @@ def _look_up(
 
 
 def mismatch_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, markers: Markers, alleles: AlleleReads, outcomes: Bytes
+    backend: Backend, index: SeedIndex, strands: PackedStrands, markers: Markers, alleles: AlleleReads, outcomes: Bytes
 ) -> Int64s:
     """Return the hits of the probes that have short flanks, or that `outcomes` shows to be unmapped so far."""
     counts = backend.empty(2 * len(alleles.probe) * _SEEDS_PER_STRAND, np.int64)

@@ -9,11 +9,11 @@ import numpy as np
 
 from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.candidates import add_hits, empty_search
-from pygpu.mapping.short.extension import extend
+from pygpu.mapping.short.candidates import add_candidates, empty_search
+from pygpu.mapping.short.extension import extend_candidates
 from pygpu.mapping.short.pairing import find_partners
-from pygpu.mapping.short.seeds import MOST_HITS, RARE, find_hits
-from pygpu.mapping.short.strands import pack_strands
+from pygpu.mapping.short.read_packing import pack_strands
+from pygpu.mapping.short.seeding import MOST_HITS, RARE_HITS, find_seed_hits
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.placement.classify import Placements, classify
@@ -53,15 +53,15 @@ class Placer:
         backend, half = self.backend, len(probes) // 2
         batch, alleles = allele_reads(backend, self.markers, probes)
         strands, most = pack_strands(backend, batch), 2 * self.batch_bases if half else sys.maxsize
-        found = find_hits(backend, self.index, strands, most, rare=MOST_HITS if sensitive else RARE)
+        found = find_seed_hits(backend, self.index, strands, most, rare=MOST_HITS if sensitive else RARE_HITS)
         if found is None:
             return backend.xp.concatenate([self._place(part, sensitive) for part in (probes[:half], probes[half:])])
         hits, coverage = found
         if sensitive:
             inexact = mismatch_hits(backend, self.index, strands, self.markers, alleles, self.placements.outcome)
             hits = backend.xp.concatenate([hits, inexact])
-        search = add_hits(backend, empty_search(backend, self.circular, strands), hits)
-        extended = extend(backend, search, find_partners(backend, search, search.candidates.estimate, None))
+        search = add_candidates(backend, empty_search(backend, self.circular, strands), hits)
+        extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, None))
         sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)
         unsure = classify(backend, self.markers, alleles, sites, coverage, self.placements)
         return probes[backend.where(unsure)]

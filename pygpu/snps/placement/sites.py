@@ -7,13 +7,13 @@ import numpy as np
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.bases import NO_BASE, N, base_at
 from pygpu.formats.fasta.reference import Genome
-from pygpu.mapping.short.alignments import Traces, align
-from pygpu.mapping.short.candidates import Search, candidates_of
-from pygpu.mapping.short.extension import Extended
-from pygpu.mapping.short.hits import strand_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.extension import Extensions
+from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.mapq import CHANCE_SCORE
-from pygpu.mapping.short.scoring import DIFFERENCE, perfect_score
-from pygpu.mapping.short.strands import start_of
+from pygpu.mapping.short.read_packing import strand_start
+from pygpu.mapping.short.scoring import SUBSTITUTION_COST, perfect_score
+from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best
 from pygpu.runtime.device.spans import stack
@@ -44,7 +44,7 @@ class CandidateSites(NamedTuple):
 
 @kernel()
 def _shortlist(
-    read: int, search: Search, extended: Extended, markers: Markers, alleles: AlleleReads, rows: Int32s
+    read: int, search: CandidateSearch, extended: Extensions, markers: Markers, alleles: AlleleReads, rows: Int32s
 ) -> None:
     """List the read's best _KEPT candidates off its stated chromosome, and then those on it, with -1 for none.
 
@@ -52,7 +52,9 @@ def _shortlist(
     """
     probe, (first, last) = alleles.probe[read], candidates_of(search, read)
     unknown = markers.left[probe] + markers.right[probe] - markers.known[probe]
-    lowest = max(1, perfect_score(search.strands.length[read]) - DIFFERENCE * unknown - 3 * markers.known[probe] // 4)
+    lowest = max(
+        1, perfect_score(search.strands.length[read]) - SUBSTITUTION_COST * unknown - 3 * markers.known[probe] // 4
+    )
     best = stack(0, _KEPT)
     stated_contig = markers.stated_contig[probe]
     for stated in range(2):
@@ -66,7 +68,7 @@ def _shortlist(
 
 @portable
 def _gap_can_shift(
-    search: Search, query: int, base: int, diagonal: int, gap: int, step: int, near: int, far: int
+    search: CandidateSearch, query: int, base: int, diagonal: int, gap: int, step: int, near: int, far: int
 ) -> bool:
     """Tell whether a gap can shift by `near` to `far` bases into the aligned run beside it, and lose no match.
 
@@ -86,7 +88,7 @@ def _gap_can_shift(
 
 @portable
 def _project_marker(
-    search: Search, query: int, alignments: Traces, cigar: Int32s, item: int, marker: int, size: int
+    search: CandidateSearch, query: int, alignments: TracedAlignments, cigar: Int32s, item: int, marker: int, size: int
 ) -> tuple[int, int]:
     """Return the genome position of the strand's base `marker`, and the outcome for the `size` bases from there on.
 
@@ -117,7 +119,7 @@ def _project_marker(
 
 
 @portable
-def _count_known(search: Search, query: int, low: int, high: int, diagonal: int) -> int:
+def _count_known(search: CandidateSearch, query: int, low: int, high: int, diagonal: int) -> int:
     """Count the strand's bases from `low` up to `high` where both it and the genome have A, C, G or T."""
     count = 0
     for base in range(low, high):
@@ -128,13 +130,13 @@ def _count_known(search: Search, query: int, low: int, high: int, diagonal: int)
 @kernel(grain=2048)
 def _locate(
     item: int,
-    search: Search,
-    extended: Extended,
+    search: CandidateSearch,
+    extended: Extensions,
     genome: Genome,
     markers: Markers,
     alleles: AlleleReads,
     rows: Int32s,
-    alignments: Traces,
+    alignments: TracedAlignments,
     cigar: Int32s,
     sites: CandidateSites,
 ) -> None:
@@ -144,12 +146,12 @@ def _locate(
     if row < 0:
         return
     probe, strand, length = alleles.probe[read], strand_of(search.candidates.hit[row]), search.strands.length[read]
-    query, flanks = start_of(search.strands, strand), markers.left[probe] + markers.right[probe]
+    query, flanks = strand_start(search.strands, strand), markers.left[probe] + markers.right[probe]
     marker, size = markers.right[probe] if strand & 1 else markers.left[probe], length - flanks
     start, end, penalty = alignments.start[item], alignments.end[item], perfect_score(length) - extended.score[row]
     for base in range(length if markers.known[probe] < flanks else 0):
         if base_at(search.strands.words, query + base) == NO_BASE:
-            penalty -= DIFFERENCE if start <= base < end else 1
+            penalty -= SUBSTITUTION_COST if start <= base < end else 1
 
     position, outcome = _project_marker(search, query, alignments, cigar, item, marker, size)
     head, tail = alignments.position[item] - start, alignments.stop[item] + length - end
@@ -175,12 +177,17 @@ def _locate(
 
 
 def find_sites(
-    backend: Backend, search: Search, extended: Extended, genome: Genome, markers: Markers, alleles: AlleleReads
+    backend: Backend,
+    search: CandidateSearch,
+    extended: Extensions,
+    genome: Genome,
+    markers: Markers,
+    alleles: AlleleReads,
 ) -> CandidateSites:
     """`genome` has the contigs' true ends. In `search.genome` the mitochondrion runs on past them."""
     rows = backend.empty(len(alleles.probe) * SITES_PER_READ, np.int32)
     _shortlist(backend, len(alleles.probe), search, extended, markers, alleles, rows)
     sites = backend.table(CandidateSites, len(rows))
-    alignments, cigar = align(backend, search, extended, rows)
+    alignments, cigar = trace_alignments(backend, search, extended, rows)
     _locate(backend, len(rows), search, extended, genome, markers, alleles, rows, alignments, cigar, sites)
     return sites

@@ -16,7 +16,7 @@ from pygpu.errors import InputError
 from pygpu.formats.device_strings import DeviceStrings, upload_lines, upload_strings
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.streams.inputs import open_input, shown
-from pygpu.formats.tables import as_text
+from pygpu.formats.tables import escape_cell
 from pygpu.formats.vcf.reading import looks_like_vcf
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s
@@ -162,7 +162,7 @@ def read_probes(
     wanted = genotype_strand or (None if flank_column is None else "flanks")
     return Probes(
         upload_lines(backend, flanks),
-        upload_strings(backend, [joined] if needs_no_escape else map(as_text, names)),
+        upload_strings(backend, [joined] if needs_no_escape else map(escape_cell, names)),
         upload_strings(backend, [vcf_ids]),
         upload_strings(backend, [plink_ids]),
         np.array(lines, np.int64),

@@ -1,7 +1,7 @@
 from functools import partial
 
 import pytest
-from support.network_samples import read_saved
+from support.samples.network import read_saved
 
 
 @pytest.fixture

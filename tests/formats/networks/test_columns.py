@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 from support.commands import pygpu
-from support.network_samples import edges
+from support.samples.network import edges
 
 from pygpu.errors import InputError
 from pygpu.graph import read_network

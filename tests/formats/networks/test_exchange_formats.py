@@ -4,7 +4,7 @@ import gzip
 import logging
 
 import pytest
-from support.network_samples import EDGE, RECORD, TAB3, edges, graphml, nodes
+from support.samples.network import EDGE, RECORD, TAB3, edges, graphml, nodes
 
 from pygpu.errors import InputError, UsageError
 

@@ -1,7 +1,7 @@
 """Reading vertices' labels from a table."""
 
 import pytest
-from support.network_samples import RECORD, graphml
+from support.samples.network import RECORD, graphml
 
 from pygpu.errors import InputError
 from pygpu.graph import read_patterns

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from support.network_samples import edges
+from support.samples.network import edges
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.networks import text as network_text

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 from support.commands import run
-from support.network_samples import RECORD
+from support.samples.network import RECORD
 
 from pygpu.errors import InputError
 from pygpu.graph import read_patterns

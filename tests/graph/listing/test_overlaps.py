@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.listing_samples import in_order, listing_of, random_rows
+from support.samples.listing import in_order, listing_of, random_rows
 
 from pygpu.graph.listing import overlaps, sorting
 

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from support.commands import pygpu
-from support.listing_samples import listing_of, random_rows
+from support.samples.listing import listing_of, random_rows
 
 from pygpu.errors import InputError
 from pygpu.graph import merge_shards

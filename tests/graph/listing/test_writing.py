@@ -4,7 +4,7 @@ import csv
 import logging
 
 import pytest
-from support.listing_samples import in_order, listing_of, random_rows
+from support.samples.listing import in_order, listing_of, random_rows
 
 from pygpu.errors import OutputError, UsageError
 from pygpu.graph.listing import sorting, text

@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support.motif_samples import (
+from support.samples.motif import (
     KINDS,
     both_ways,
     brute_force,

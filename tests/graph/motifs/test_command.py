@@ -8,7 +8,7 @@ import statistics
 import pytest
 from support.commands import pygpu
 from support.folders import STORED
-from support.motif_samples import by_id, each_kind, network_of, random_edges, scaled_counts
+from support.samples.motif import by_id, each_kind, network_of, random_edges, scaled_counts
 
 from pygpu.errors import UsageError
 from pygpu.graph import count_matches, count_motifs

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 from scipy.stats import chisquare
-from support.motif_samples import by_id, census, each_kind, network_of, random_edges, scaled_counts
+from support.samples.motif import by_id, census, each_kind, network_of, random_edges, scaled_counts
 
 from pygpu.graph import read_network
 from pygpu.graph.engine import BOTH, IN, OUT, Engine, build_graph

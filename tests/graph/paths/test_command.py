@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from support.commands import PYGPU, pygpu, run
-from support.path_samples import by_scipy, lightest, random_network, reweighted, with_potentials
+from support.samples.path import by_scipy, lightest, random_network, reweighted, with_potentials
 
 from pygpu.graph import PathsSummary, write_paths
 from pygpu.graph.paths import solver, tables

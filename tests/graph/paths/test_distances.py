@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support.path_samples import by_scipy, lightest, named, random_network, with_potentials
+from support.samples.path import by_scipy, lightest, named, random_network, with_potentials
 
 from pygpu.errors import InputError
 from pygpu.graph import Network, ShortestPaths, read_network

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from scipy.sparse import csgraph
-from support.path_samples import named
+from support.samples.path import named
 
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import Network, ShortestPaths
 from pygpu.graph.paths import solution
-from pygpu.runtime.host_memory import host_memory
 
 
 @pytest.mark.parametrize("kind", [bool, np.uint8, ">i4", np.float16, np.float32, np.float64])
@@ -40,19 +39,6 @@ def test_a_width_that_does_not_fit_is_refused_and_a_later_plan_works(monkeypatch
         paths.distances()
     paths.replan([3])
     assert paths.distances(["a"], ["b"]) == 3
-
-
-@pytest.mark.parametrize(("controller", "file"), [("", "memory.max"), ("memory", "memory.limit_in_bytes")])
-def test_a_jobs_memory_limit_counts(tmp_path, controller, file):
-    job = tmp_path / "sys/fs/cgroup" / controller / "job"
-    for path, text in [
-        (tmp_path / "proc/self/cgroup", f"2:cpu:/\n1:{controller}:/job/step\n"),
-        (job / file, "5000\n"),
-        (job / "step" / file, "max\n"),
-    ]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    assert host_memory(tmp_path) == 5000
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.sparse import csgraph
-from support.path_samples import by_scipy, lightest, named, random_network, reweighted, with_potentials
+from support.samples.path import by_scipy, lightest, named, random_network, reweighted, with_potentials
 
 from pygpu.graph import NegativeCycleError, Network, ShortestPaths
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.path_samples import by_scipy, named, random_network, reweighted
+from support.samples.path import by_scipy, named, random_network, reweighted
 
 from pygpu.errors import InputError, UsageError
 from pygpu.graph import NegativeCycleError, Network, ShortestPaths

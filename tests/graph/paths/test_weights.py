@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support.path_samples import by_scipy, named, random_network, reweighted, with_potentials
+from support.samples.path import by_scipy, named, random_network, reweighted, with_potentials
 
 from pygpu.errors import InputError
 from pygpu.graph import Network, ShortestPaths

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 from pygpu.graph.matching.patterns import parse_pattern
-from support.matching_samples import all_maps, arcs_of, network_of
+from support.samples.matching import all_maps, arcs_of, network_of
 
 
 def canonical_form(pattern):

@@ -19,7 +19,7 @@ OPPOSITE_MATE_STRAND = 3  # XOR with a strand gives the mate's strand that faces
 _MARGIN_WORDS = QUERY_MARGIN // PER_WORD
 
 
-class Strands(NamedTuple):
+class PackedStrands(NamedTuple):
     """Each strand starts at a word's first base, and is followed by NO_BASE. Ambiguous bases are NO_BASE too."""
 
     words: Int64s
@@ -29,7 +29,7 @@ class Strands(NamedTuple):
 
 
 @portable
-def start_of(strands: Strands, strand: int) -> int:
+def strand_start(strands: PackedStrands, strand: int) -> int:
     """Return the position in `strands.words` of the strand's first base."""
     return strands.first_word[strand] * PER_WORD
 
@@ -40,7 +40,7 @@ def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
 
 
 @kernel()
-def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: Strands) -> None:
+def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: PackedStrands) -> None:
     length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
     if length < SHORTEST_READ:
         return  # left blank, it has no seeds and matches nothing
@@ -57,13 +57,13 @@ def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: Strands) -> Non
         strands.words[strands.first_word[strand] + (length >> 4)] = (word << blank_bits) | ((1 << blank_bits) - 1)
 
 
-def pack_strands(backend: Backend, batch: ReadBatch) -> Strands:
+def pack_strands(backend: Backend, batch: ReadBatch) -> PackedStrands:
     """A read that cleaning trimmed away gets the length 0, and so stays unmapped."""
     counts = backend.empty(2 * batch.size, np.int32)
-    lengths = batch.reads.length if batch.fates is None else batch.reads.length * (batch.fates != TRIMMED_AWAY)
+    lengths = batch.reads.length if batch.qc_status is None else batch.reads.length * (batch.qc_status != TRIMMED_AWAY)
     _count_words(backend, len(counts), lengths, counts)
     first_word, size = backend.offsets(counts)
     words = backend.xp.full(size + 2 * _MARGIN_WORDS, -1, np.int64)
-    strands = Strands(words, first_word + _MARGIN_WORDS, lengths, batch.reads.name_hash)
+    strands = PackedStrands(words, first_word + _MARGIN_WORDS, lengths, batch.reads.name_hash)
     _pack(backend, len(counts), batch.text, batch.reads, strands)
     return strands

@@ -6,11 +6,11 @@ it shares with other alignments, so it must be exact before records are chosen.
 
 import numpy as np
 
-from pygpu.mapping.short.alignments import align
-from pygpu.mapping.short.candidates import Search, candidates_of
-from pygpu.mapping.short.extension import Extended
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.placements import may_be_chimeric
 from pygpu.mapping.short.primaries import Primaries
+from pygpu.mapping.short.traceback import trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int32s, kernel
@@ -19,7 +19,7 @@ CONTENDING = 24  # points below a read's best; a mate cannot make up for more
 
 
 @kernel(subwarp=8)
-def _flag_primary_contenders(read: int, search: Search, extended: Extended, flags: Bytes) -> None:
+def _flag_primary_contenders(read: int, search: CandidateSearch, extended: Extensions, flags: Bytes) -> None:
     first, last = candidates_of(search, read)
     best = 0
     for row in strided_range(first, last):
@@ -31,7 +31,7 @@ def _flag_primary_contenders(read: int, search: Search, extended: Extended, flag
 
 @kernel(subwarp=8)
 def _flag_supplementary_contenders(
-    read: int, search: Search, extended: Extended, primaries: Int32s, flags: Bytes
+    read: int, search: CandidateSearch, extended: Extensions, primaries: Int32s, flags: Bytes
 ) -> None:
     if primaries[read] >= 0 and may_be_chimeric(search, extended, read, primaries[read]):
         first, last = candidates_of(search, read)
@@ -39,7 +39,9 @@ def _flag_supplementary_contenders(
             flags[row] = extended.width[row] != 0 and row != primaries[read]
 
 
-def correct_starts(backend: Backend, search: Search, extended: Extended, primaries: Primaries | None) -> None:
+def correct_starts(
+    backend: Backend, search: CandidateSearch, extended: Extensions, primaries: Primaries | None
+) -> None:
     """Correct `extended.start` for all that may become primary or, given the primaries, supplementary."""
     reads, flags = len(search.strands.length), backend.zeros(len(extended.score), np.bool_)
     if primaries is None:
@@ -47,4 +49,4 @@ def correct_starts(backend: Backend, search: Search, extended: Extended, primari
     else:
         _flag_supplementary_contenders(backend, reads, search, extended, primaries.row, flags.view(np.uint8))
     rows = backend.where(flags)
-    extended.start[rows] = align(backend, search, extended, rows.astype(np.int32))[0].start
+    extended.start[rows] = trace_alignments(backend, search, extended, rows.astype(np.int32))[0].start

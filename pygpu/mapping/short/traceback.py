@@ -11,11 +11,11 @@ import numpy as np
 
 from pygpu.align.banded.traceback import record_moves, walk_back
 from pygpu.formats.bam import MATCH
-from pygpu.mapping.short.candidates import Search, sequences_of
-from pygpu.mapping.short.extension import Extended, band_first_diagonal
-from pygpu.mapping.short.hits import diagonal_of, strand_of
+from pygpu.mapping.short.candidates import CandidateSearch, sequences_of
+from pygpu.mapping.short.extension import Extensions, band_first_diagonal
+from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
+from pygpu.mapping.short.read_packing import strand_start
 from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SCORING, end_bonuses
-from pygpu.mapping.short.strands import start_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import thread_rank
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -24,7 +24,7 @@ MOST_MOVE_BYTES = 256 << 20  # about the most that the traceback matrices of one
 _LENGTH_SHIFT = 4  # a CIGAR operation has its length above its kind, as in BAM
 
 
-class Traces(NamedTuple):
+class TracedAlignments(NamedTuple):
     """By alignment. Spans are 0-based and half-open."""
 
     position: Int64s  # its span in the genome
@@ -37,14 +37,14 @@ class Traces(NamedTuple):
 
 
 @portable
-def _most_gap_cost(search: Search, extended: Extended, row: int) -> int:
+def _most_gap_cost(search: CandidateSearch, extended: Extensions, row: int) -> int:
     """Bound what a gapped alignment spent on gaps: the most that one with its end could score, less its score."""
     length = search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
     return extended.end[row] + END_BONUS * (1 + (extended.end[row] == length)) - extended.score[row]
 
 
 @portable
-def _reachable_columns(search: Search, extended: Extended, row: int) -> tuple[int, int]:
+def _reachable_columns(search: CandidateSearch, extended: Extensions, row: int) -> tuple[int, int]:
     """Return the first column of the band that the alignment can have visited, and how many."""
     drift = max(0, _most_gap_cost(search, extended, row) - GAP_OPEN) // GAP_EXTEND
     first = max(0, extended.column[row] - drift)
@@ -53,7 +53,7 @@ def _reachable_columns(search: Search, extended: Extended, row: int) -> tuple[in
 
 @kernel()
 def _measure_room(
-    item: int, search: Search, extended: Extended, rows: Int32s, operations: Int32s, moves: Int32s
+    item: int, search: CandidateSearch, extended: Extensions, rows: Int32s, operations: Int32s, moves: Int32s
 ) -> None:
     """Bound the number of an alignment's CIGAR operations, and give the bytes of its traceback matrix."""
     row = rows[item]
@@ -65,7 +65,7 @@ def _measure_room(
 
 @portable
 def _finish_alignment(
-    search: Search, extended: Extended, row: int, item: int, alignments: Traces, cigar: Int32s
+    search: CandidateSearch, extended: Extensions, row: int, item: int, alignments: TracedAlignments, cigar: Int32s
 ) -> None:
     """Take the end bonuses off the score, and clip any base that lies outside the contig.
 
@@ -88,7 +88,13 @@ def _finish_alignment(
 
 @kernel()
 def _copy_ungapped(
-    item: int, search: Search, extended: Extended, rows: Int32s, slots: Int64s, alignments: Traces, cigar: Int32s
+    item: int,
+    search: CandidateSearch,
+    extended: Extensions,
+    rows: Int32s,
+    slots: Int64s,
+    alignments: TracedAlignments,
+    cigar: Int32s,
 ) -> None:
     row = rows[item]
     if row >= 0 and not extended.width[row]:
@@ -111,12 +117,12 @@ class _GappedTasks(NamedTuple):
 @kernel(grain=64, subwarp=8)
 def _trace_gapped(
     task: int,
-    search: Search,
-    extended: Extended,
+    search: CandidateSearch,
+    extended: Extensions,
     rows: Int32s,
     slots: Int64s,
     tasks: _GappedTasks,
-    alignments: Traces,
+    alignments: TracedAlignments,
     cigar: Int32s,
 ) -> None:
     """Fill one alignment's traceback matrix with the sub-warp, and walk back through it on the first thread.
@@ -128,7 +134,7 @@ def _trace_gapped(
     (skipped, width), end = _reachable_columns(search, extended, row), extended.end[row]
     low = band_first_diagonal(search.candidates, row, extended.width[row]) + skipped
     column = extended.column[row] - skipped
-    query = start_of(search.strands, strand_of(search.candidates.hit[row]))
+    query = strand_start(search.strands, strand_of(search.candidates.hit[row]))
     record_moves(sequences_of(search), query, end, low, width, SCORING, tasks.moves, offset)
     if thread_rank():
         return
@@ -139,12 +145,14 @@ def _trace_gapped(
     _finish_alignment(search, extended, row, item, alignments, cigar)
 
 
-def align(backend: Backend, search: Search, extended: Extended, rows: Int32s) -> tuple[Traces, Int32s]:
+def trace_alignments(
+    backend: Backend, search: CandidateSearch, extended: Extensions, rows: Int32s
+) -> tuple[TracedAlignments, Int32s]:
     """Return an alignment for each candidate in `rows`, and their CIGAR operations. A row of -1 is skipped."""
     operations, move_bytes = (backend.empty(len(rows), np.int32) for _ in range(2))
     _measure_room(backend, len(rows), search, extended, rows, operations, move_bytes)
     slots, size = backend.offsets(operations)
-    alignments, cigar = backend.table(Traces, len(rows)), backend.empty(size, np.int32)
+    alignments, cigar = backend.table(TracedAlignments, len(rows)), backend.empty(size, np.int32)
     _copy_ungapped(backend, len(rows), search, extended, rows, slots, alignments, cigar)
 
     items = backend.where(move_bytes)

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from pygpu.graph import Listing, Network
-from pygpu.graph.engine import Found, Options
+from pygpu.graph.engine import Options, ResultRows
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Given:
         rows = [self.rows[number] for number in engine.shard_range(len(self.rows))]
         for batch in [], *(rows[first : first + 97] for first in range(0, len(rows), 97)):
             arrays = np.cumsum([0, *map(len, batch)]), np.array(list(chain(*batch)), np.int32)
-            yield Found(*map(engine.backend.to_device, arrays))
+            yield ResultRows(*map(engine.backend.to_device, arrays))
 
 
 def listing_of(rows, names, ordered=False, min_size=2, **options):

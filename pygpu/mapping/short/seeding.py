@@ -11,9 +11,16 @@ import numpy as np
 
 from pygpu.formats.bases import PER_WORD
 from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, entry_of, position_bits, seed_key
-from pygpu.mapping.index.syncmers import LAST_BASE, LONGEST_SEED, MASK_BITS, SHORTEST_SEED, mark_syncmers, plain_length
-from pygpu.mapping.short.hits import hit_key
-from pygpu.mapping.short.strands import Strands, start_of
+from pygpu.mapping.index.syncmers import (
+    LAST_BASE,
+    LONGEST_SEED,
+    MASK_BITS,
+    SHORTEST_SEED,
+    mark_syncmers,
+    unambiguous_length,
+)
+from pygpu.mapping.short.hit_keys import hit_key
+from pygpu.mapping.short.read_packing import PackedStrands, strand_start
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import shift_right, trailing_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -21,7 +28,7 @@ from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
 
-RARE = 16  # a seed with at most so many hits is rare
+RARE_HITS = 16  # a seed with at most so many hits is rare
 MOST_HITS = 1024  # a seed with more is never followed in full
 SAMPLED_HITS = 128  # that are followed of such a seed, if it is the rarest that a strand has left
 WANTED_SEEDS = 4  # for each strand: seeds that have hits and do not overlap
@@ -43,7 +50,7 @@ class _StrandSeeds(NamedTuple):
     followed: Int32s  # how many of them are followed up
 
 
-class Coverage(NamedTuple):
+class SeedCoverage(NamedTuple):
     """By strand: what seeding may have missed."""
 
     # The number of disjoint seeds whose hits were all followed. An alignment that no hit found has a difference in
@@ -56,10 +63,10 @@ class Coverage(NamedTuple):
 
 @kernel(subwarp=8)
 def _list_seeds(
-    strand: int, strands: Strands, g_to_a: Bytes, masks: Int16s, first_seed: Int64s, seeds: _StrandSeeds
+    strand: int, strands: PackedStrands, g_to_a: Bytes, masks: Int16s, first_seed: Int64s, seeds: _StrandSeeds
 ) -> None:
     """Make a seed of each syncmer in a strand. `first_seed` is by word: the prefix sums of their counts."""
-    word, start = strands.first_word[strand], start_of(strands, strand)
+    word, start = strands.first_word[strand], strand_start(strands, strand)
     for seed in strided_range(first_seed[word], first_seed[strands.first_word[strand + 1]]):
         while first_seed[word + 1] <= seed:
             word += 1
@@ -67,13 +74,13 @@ def _list_seeds(
         for _ in range(seed + 1, first_seed[word + 1]):
             mask &= mask - 1
         position = word * PER_WORD + LAST_BASE - trailing_zeros(mask)
-        key, length = seed_key(strands.words, position, g_to_a[strand]), plain_length(strands.words, position)
+        key, length = seed_key(strands.words, position, g_to_a[strand]), unambiguous_length(strands.words, position)
         seeds.key[seed], seeds.length[seed] = key, min(length, LONGEST_SEED)
         seeds.strand[seed], seeds.offset[seed] = strand, position - start
 
 
 @portable
-def narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
+def matching_entries(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
     """Narrow a bucket's entries, from `low` up to `high`, to those that match the key's first `length` bases."""
     ignored_bits = (1 << (position_bits(index.prefix) + 2 * (LONGEST_SEED - length))) - 1
     entry = entry_of(key, index.prefix)
@@ -84,7 +91,7 @@ def narrow(index: SeedIndex, low: int, high: int, key: int, length: int) -> tupl
 
 
 @kernel()
-def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: _StrandSeeds, total: int, rare: int) -> None:
+def _look_up(seed: int, index: SeedIndex, strands: PackedStrands, seeds: _StrandSeeds, total: int, rare: int) -> None:
     """Find a seed's entries. Lengthen it while it has more than `rare` hits, unless that would leave it none."""
     if seed + 2 * _PREFETCH_AHEAD < total:
         prefetch(index.buckets, bucket_of(seeds.key[seed + 2 * _PREFETCH_AHEAD], index.prefix))
@@ -93,13 +100,13 @@ def _look_up(seed: int, index: SeedIndex, strands: Strands, seeds: _StrandSeeds,
         for entry in range(index.buckets[soon], min(index.buckets[soon + 1], index.buckets[soon] + 64) + 7, 8):
             prefetch(index.entries, entry)
     key, length = seeds.key[seed], SHORTEST_SEED
-    if index.bottom and strands.length[seeds.strand[seed] >> 1] >= 3 * BISULFITE_SEED:
+    if index.ga_start and strands.length[seeds.strand[seed] >> 1] >= 3 * BISULFITE_SEED:
         length = min(BISULFITE_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
-    low, high = narrow(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
+    low, high = matching_entries(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
     while high - low > rare and length < seeds.length[seed]:
         longer = min(length + _GROWTH, seeds.length[seed])
-        inner_low, inner_high = narrow(index, low, high, key, longer)
+        inner_low, inner_high = matching_entries(index, low, high, key, longer)
         if inner_low == inner_high:
             break
         low, high, length = inner_low, inner_high, longer
@@ -123,7 +130,7 @@ def _disjoint_seeds(seeds: _StrandSeeds, first: int, last: int, limit: int, foll
 
 @kernel()
 def _choose_seeds(
-    strand: int, strands: Strands, first_seed: Int64s, seeds: _StrandSeeds, coverage: Coverage, rare: int
+    strand: int, strands: PackedStrands, first_seed: Int64s, seeds: _StrandSeeds, coverage: SeedCoverage, rare: int
 ) -> None:
     """Set how many hits of each of a strand's seeds are followed, and the strand's coverage.
 
@@ -161,7 +168,13 @@ def _choose_seeds(
 
 @kernel()
 def _list_hits(
-    seed: int, index: SeedIndex, strands: Strands, seeds: _StrandSeeds, first_hit: Int64s, total: int, hits: Int64s
+    seed: int,
+    index: SeedIndex,
+    strands: PackedStrands,
+    seeds: _StrandSeeds,
+    first_hit: Int64s,
+    total: int,
+    hits: Int64s,
 ) -> None:
     if seed + _PREFETCH_AHEAD < total and seeds.followed[seed + _PREFETCH_AHEAD]:
         prefetch(index.entries, seeds.first[seed + _PREFETCH_AHEAD])
@@ -176,9 +189,14 @@ def _list_hits(
         hits[first + hit] = hit_key(strand, position - offset, count)
 
 
-def find_hits(
-    backend: Backend, index: SeedIndex, strands: Strands, most_hits: int, g_to_a: Bytes | None = None, rare: int = RARE
-) -> tuple[Int64s, Coverage] | None:
+def find_seed_hits(
+    backend: Backend,
+    index: SeedIndex,
+    strands: PackedStrands,
+    most_hits: int,
+    g_to_a: Bytes | None = None,
+    rare: int = RARE_HITS,
+) -> tuple[Int64s, SeedCoverage] | None:
     """Return the keys of the seed hits, unsorted, and each strand's coverage; or None if there are over `most_hits`.
 
     With a bisulfite index the strands must be converted, and `g_to_a` says for each whether it is sought in the G-to-A
@@ -187,7 +205,7 @@ def find_hits(
     count = len(strands.first_word) - 1
     masks, syncmers = mark_syncmers(backend, strands.words)
     first_seed, total = backend.offsets(syncmers)
-    seeds, coverage = backend.table(_StrandSeeds, total), backend.table(Coverage, count)
+    seeds, coverage = backend.table(_StrandSeeds, total), backend.table(SeedCoverage, count)
     g_to_a = backend.zeros(count, np.uint8) if g_to_a is None else g_to_a
     _list_seeds(backend, count, strands, g_to_a, masks, first_seed, seeds)
     _look_up(backend, total, index, strands, seeds, total, rare)

@@ -1,0 +1,1 @@
+"""Simulated inputs and naive oracles, one file for each subject."""
