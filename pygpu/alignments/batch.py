@@ -33,7 +33,7 @@ class AlignedBatch(NamedTuple):
     paired: bool
     read_group: int
     read_tags: EncodedTags  # by read; they end each of its records, and must not repeat a tag that the encoder writes
-    qc_status: Bytes  # by read; any but SOUND flags its records as QC_FAIL
+    qc_status: Bytes  # by read; any but QC_PASSED flags its records as QC_FAIL
 
     genome: Genome
     first_record: Int64s  # by read, and then the number of records

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.consensus.groups import Groups
-from pygpu.formats.ascii import LOWER_CASE_BIT
+from pygpu.formats.ascii import LOWER_CASE_BIT, LOWER_T, LOWER_U
 from pygpu.formats.fasta.sequence_batch import SequenceBatch
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.device.bits import int32, leading_zeros, shift_right, wrapped_product
@@ -34,7 +34,6 @@ NO_BASE = 4
 _CODES = np.array([b"ACGTUacgtu".find(byte) for byte in range(256)])
 _CODES = np.where(_CODES < 0, NO_BASE, np.minimum(_CODES % 5, 3)).astype(np.uint8)
 _COMPLEMENTS = np.frombuffer(bytes.maketrans(b"ACGTURYKMBDHVacgturykmbdhv", b"TGCAAYRMKVHDBtgcaayrmkvhdb"), np.uint8)
-_LOWER_T, _LOWER_U = b"tu"
 _HASH_MULTIPLIER = 0x2545F4914F6CDD1D
 SLOTS_PER_LETTER, FEWEST_SLOT_BITS, MOST_SLOT_BITS, EMPTY_SHARE = 32, 14, 26, 32
 SHORTEST = 12  # letters: a shorter read may match either strand by chance
@@ -205,8 +204,8 @@ def _reverse_complement(
     """Reverse-complement a group's reverse reads. In a group with more U than T, the complement of A is U."""
     first, end, excess = reads.groups[group], reads.groups[group + 1], 0
     for at in range(reads.offsets[first], reads.offsets[end]):
-        excess += int((reads.letters[at] | LOWER_CASE_BIT) == _LOWER_U) - int(
-            (reads.letters[at] | LOWER_CASE_BIT) == _LOWER_T
+        excess += int((reads.letters[at] | LOWER_CASE_BIT) == LOWER_U) - int(
+            (reads.letters[at] | LOWER_CASE_BIT) == LOWER_T
         )
     for read in range(first, end):
         start, stop = reads.offsets[read], reads.offsets[read + 1]
@@ -214,7 +213,7 @@ def _reverse_complement(
             mirrored = start + stop - 1 - at
             letter = complements[reads.letters[mirrored]]
             qualities[at] = given[mirrored]
-            letters[at] = letter + (_LOWER_U - _LOWER_T) * (excess > 0 and (letter | LOWER_CASE_BIT) == _LOWER_T)
+            letters[at] = letter + (LOWER_U - LOWER_T) * (excess > 0 and (letter | LOWER_CASE_BIT) == LOWER_T)
 
 
 def oriented(host: CpuBackend, groups: Groups) -> Groups:

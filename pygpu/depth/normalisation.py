@@ -34,7 +34,7 @@ class DepthSignal(NamedTuple):
 
     @property
     def usable(self) -> NDArray[np.bool_]:
-        """Which windows the levels come from. Those with no reads are absent from the sample, and say nothing of GC."""
+        """Flag the windows that the GC trend is fitted to. One with no reads is deleted or unmappable, so is left out."""
         return self.normalised > 0
 
 

@@ -23,7 +23,7 @@ _STRIPES, _STRIPE_TILES = 64, 1024  # threads add to different copies of the tal
 
 
 class TerritoryDepth(NamedTuple):
-    """Of the territory; 0 if that is empty."""
+    """The mean depth and the coverage of the bases other than N. All are 0 if there are none."""
 
     mean: float
     at_least: Int64s  # how many bases have a depth of at least 0, 1, 2 and so on, as far as any has

@@ -25,7 +25,7 @@ _STRAY = 100_000  # a control that was not spiked in has fewer calls than one in
 
 
 class _Thresholds(NamedTuple):
-    """A share below the first gets a warning, and one below the second fails."""
+    """A measured share below `warning` gets a warning, and one below `failure` fails the sample."""
 
     warning: float
     failure: float

@@ -13,6 +13,9 @@ There are two piles. Each has its way of finding overlapping mates, by the keys 
     blocks   aligned intervals, for one that needs only their ends (`depth`). Its cost does not grow with the genome
              or the read length. `block_overlaps` lists the blocks that mates share.
 
+The two can disagree. `blocks` matches any records of one name, and `counts` only primary records that give each
+other's positions, since it must know ahead where to wait for a mate.
+
 Positions are 0-based and on the axis: the header's contigs laid end to end. tests/support/base_counts.py is a
 small, whole consumer to start from.
 """

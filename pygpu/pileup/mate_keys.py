@@ -1,7 +1,7 @@
 """Keys that mates share: 63-bit hashes of the read name, less whatever in it tells read 1 from read 2."""
 
 from pygpu.formats import bam
-from pygpu.formats.ascii import ASTERISK, COLON, DOT, NINE, ONE, SLASH, SPACE, TWO, UNDERSCORE, ZERO
+from pygpu.formats.ascii import ASTERISK, COLON, DOT, NINE, ONE, SLASH, SPACE, TWO, UNDERSCORE, UPPER_N, ZERO
 from pygpu.formats.bam import get_int32
 from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bam.tags import integer_tag
@@ -9,7 +9,7 @@ from pygpu.runtime.device.bits import scramble, shift_right, wrapped_product, wr
 from pygpu.runtime.kernels import Bytes, portable
 
 _HI = bam.tag("HI")
-_UPPER_N, _UPPER_R, _UPPER_Y = b"NRY"
+_UPPER_R, _UPPER_Y = b"RY"
 _FNV_PRIME = 0x100000001B3
 
 
@@ -34,7 +34,7 @@ def _comment_start(data: Bytes, start: int, end: int) -> int:
             return cursor
         if data[cursor] == UNDERSCORE and cursor + 4 < end and _is_mate_number(data[cursor + 1]):
             filtered = data[cursor + 3]
-            if data[cursor + 2] == data[cursor + 4] == COLON and filtered in (_UPPER_N, _UPPER_Y):
+            if data[cursor + 2] == data[cursor + 4] == COLON and filtered in (UPPER_N, _UPPER_Y):
                 return cursor
     return end
 

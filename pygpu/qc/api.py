@@ -40,7 +40,7 @@ def _check_files(paths: list[Path], interleaved: bool, outputs: list[Path]) -> N
 
 
 def _check_pipe(prefix: Path, names: list[str], metrics: str) -> None:
-    """Nothing tells which file feeds a pipe, so replace only the reads that an earlier run wrote."""
+    """Refuse to replace any FASTQ but an earlier run's output: it may be the file that feeds the input pipe."""
     for path in (prefix.with_name(name) for name in names):
         if path.is_file() and not of_earlier_run(path, prefix.with_name(metrics)):
             raise UsageError(f"the output would replace {path}, which may be what the pipe reads. Give another prefix")

@@ -77,7 +77,7 @@ def _measure_template(template: int, text: Bytes, reads: ReadColumns, mates: int
 
 
 class BatchStats(NamedTuple):
-    """Of one batch, on the host."""
+    """The counts that one batch adds to a lane's statistics, on the host."""
 
     by_cycle: Int64s  # [mate, cycle, column]
     by_read: Int64s  # [mate, measure, value]

@@ -5,13 +5,12 @@ A window is poor if its mean quality is under `--cut-mean-quality`. A read that 
 
 from typing import NamedTuple
 
+from pygpu.formats.ascii import UPPER_N
 from pygpu.formats.bases import N, code_of
 from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.qc.filters import filter_read
 from pygpu.qc.rules import KernelRules
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
-
-UPPER_N = ord("N")
 
 
 class TrimPoints(NamedTuple):

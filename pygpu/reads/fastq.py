@@ -85,7 +85,7 @@ def _check_scale(file: FastqBuffer, lowest: int, highest: int) -> None:
 
 
 def _check_kind(file: FastqBuffer, may_hide_mates: bool, phred: int | None) -> None:
-    """Look at the first records for two mistakes that every single record survives."""
+    """Check the first records for what no one record shows: Phred+64 qualities, and pairs read as single reads."""
     if not phred and (qualities := b"".join(file.sample[3::4])):
         _check_scale(file, min(qualities), max(qualities))
     names = [_MATE_SUFFIX.sub(rb"\1", title.split()[0]) for title in file.sample[:8:4]]

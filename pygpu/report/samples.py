@@ -56,7 +56,7 @@ class Sample:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Failures come first, and then an earlier step's, which are often the cause of the rest."""
+        """Failures come first. Within a level, an earlier step's findings lead, since they often cause the rest."""
         found = dict.fromkeys(finding for one in self.metrics for finding in one.findings or ())
         return sorted(found, key=lambda finding: finding.level != "fail")
 

@@ -57,6 +57,14 @@ def test_qc_does_not_replace_its_standard_input(single, tmp_path, script):
     assert contents(tmp_path) == {"raw.fastq.gz": single[1].read_bytes()}
 
 
+def test_depth_does_not_replace_its_standard_input(single, tmp_path):
+    pygpu("map", *single, "-o", tmp_path / "p.bam", "--device", "cpu")
+    stored = (tmp_path / "p.bam").rename(tmp_path / "p.cnr").read_bytes()
+    done = run("bash", "-c", f"{' '.join(PYGPU)} depth {single[0]} - -o p < p.cnr", cwd=tmp_path, status=2)
+    assert "p.cnr is both an input and an output" in only_error(done.stderr)
+    assert (tmp_path / "p.cnr").read_bytes() == stored
+
+
 def test_qc_from_a_pipe_spares_reads_that_were_unpacked_with_another_programs_metrics(single, tmp_path):
     shutil.copy(single[1], tmp_path / "raw.fastq.gz")
     (tmp_path / "raw.json").write_text('{"summary": {}}')

@@ -45,7 +45,7 @@ def _target_words(sequences: Sequences, position: int) -> tuple[int, int]:
 
 @portable
 def _matches(bases: int, targets: int, converted: int) -> int:
-    """Compare the first of the bases with eight targets. Only the highest bit of each has a meaning."""
+    """Compare a word's first base with eight 4-bit targets. Each match sets its nibble's top bit; ignore the rest."""
     base = uint32(shift_right(bases, 60))
     kept = uint32(_ALL_BUT_TRANSITIONS) if base == uint32(converted) else uint32(-1)
     changed = uint32((uint32(targets) ^ uint32(base * uint32(_EACH_BASE))) & kept)
@@ -54,7 +54,7 @@ def _matches(bases: int, targets: int, converted: int) -> int:
 
 @portable
 def _in_halves(a: int, b: int) -> tuple[int, int]:
-    """Pair two bands' flags: the first four columns of each, and the last four."""
+    """Interleave two bands' match flags, a band in each 16-bit half: one word for columns 0-3, and one for 4-7."""
     return uint32((a >> uint32(16)) | (b & uint32(0xFFFF0000))), uint32((a & uint32(0xFFFF)) | (b << uint32(16)))
 
 

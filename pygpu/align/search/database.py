@@ -23,7 +23,7 @@ from pygpu.align.search.composition import LETTERS_AT_ONCE, CompositionModel, pr
 from pygpu.align.search.ranking import Ranking, best_of, candidate_hits
 from pygpu.align.search.rescoring import Rescorer
 from pygpu.align.search.statistics import DatabaseSize, KarlinAltschul, least_scores
-from pygpu.formats.ascii import LOWER_CASE_BIT
+from pygpu.formats.ascii import LOWER_CASE_BIT, LOWER_T, LOWER_U
 from pygpu.formats.fasta.sequence_batch import SequenceBatch, concatenate, prefix_sum, select
 from pygpu.formats.fasta.sequences import stream_sequences
 from pygpu.formats.streams.inputs import shown, stored_size
@@ -36,7 +36,6 @@ MOST_SCORES = 1 << 25  # in one matrix
 _DEVICE_BYTES_PER_SCORE = 64  # if every score is a candidate hit
 _HOST_BYTES_PER_HIT = 100  # at the least
 _COMPLEMENT = np.frombuffer(bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd"), np.uint8)
-_LOWER_T, _LOWER_U = b"tu"
 
 
 class RankedHits(NamedTuple):
@@ -86,10 +85,10 @@ def chunks_of(database: SequenceInput, size: int, threads: int, progress: Progre
 def reverse_complement(batch: SequenceBatch) -> SequenceBatch:
     """In a sequence that has a U, the complement of A is U."""
     letters = _COMPLEMENT[batch.letters]
-    if len(uracils := np.flatnonzero((batch.letters | LOWER_CASE_BIT) == _LOWER_U)):
+    if len(uracils := np.flatnonzero((batch.letters | LOWER_CASE_BIT) == LOWER_U)):
         is_rna = np.diff(np.searchsorted(uracils, batch.offsets)) > 0
-        to_uracil = np.repeat(is_rna, np.diff(batch.offsets)) & ((letters | LOWER_CASE_BIT) == _LOWER_T)
-        letters[to_uracil] += _LOWER_U - _LOWER_T
+        to_uracil = np.repeat(is_rna, np.diff(batch.offsets)) & ((letters | LOWER_CASE_BIT) == LOWER_T)
+        letters[to_uracil] += LOWER_U - LOWER_T
     backwards = SequenceBatch(letters[::-1], batch.offsets[-1] - batch.offsets[::-1])
     return SequenceBatch(select(backwards, np.arange(len(batch))[::-1]).letters, batch.offsets, batch.names)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-# The defaults are those of QcRules, which cannot be imported without Numba. Here they are only shown.
+# The defaults are those of QcRules, whose import would slow `--help`. Here they are only shown.
 _OPTIONS: list[tuple[str, dict[str, Any], str]] = [
     ("--adapter-sequence", {"multiple": True, "metavar": "BASES"}, "Any number of times.  [default: detected]"),
     ("--adapter-sequence-r2", {"multiple": True, "metavar": "BASES"}, "Read 2's.  [default: as read 1's]"),
@@ -23,11 +23,11 @@ _OPTIONS: list[tuple[str, dict[str, Any], str]] = [
     ("--cut-window-size", {"default": 4}, "Bases in a window."),
     ("--cut-mean-quality", {"default": 20}, "A window of lower mean quality is poor."),
     ("--qualified-quality-phred", {"default": 15}, "A base of lower quality is poor."),
-    ("--unqualified-percent-limit", {"default": 40}, "Drop reads with a greater share of poor bases."),
-    ("--n-base-limit", {"default": 5}, "Drop reads with more N."),
-    ("--length-required", {"default": 15}, "Drop shorter reads."),
-    ("--length-limit", {"default": 0}, "Drop longer reads; 0 is no limit."),
-    ("--complexity-threshold", {"default": 0}, "Drop reads in which a lower percentage of bases differ from the next."),
+    ("--unqualified-percent-limit", {"default": 40}, "Fail reads with a greater share of poor bases."),
+    ("--n-base-limit", {"default": 5}, "Fail reads with more N."),
+    ("--length-required", {"default": 15}, "Fail shorter reads."),
+    ("--length-limit", {"default": 0}, "Fail longer reads; 0 is no limit."),
+    ("--complexity-threshold", {"default": 0}, "Fail reads in which a lower percentage of bases differ from the next."),
     ("--mask-quality", {"default": 0}, "Turn bases of lower quality into N."),
 ]
 _NAMES = [flags[2:].partition("/")[0].replace("-", "_") for flags, _, _ in _OPTIONS]

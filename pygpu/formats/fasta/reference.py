@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, NEWLINE
+from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, LOWER_U, NEWLINE
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
@@ -26,7 +26,7 @@ LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
 LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
 _TILE_BYTES = 1024
-_UPPER_U, _LOWER_U = b"Uu"
+_UPPER_U = ord("U")
 _RESPELLED = 16  # a flag beside an unpacked code: the file has U for this T, or a full stop for this N
 _LINE = re.compile(rb"[^\n]*\n?")
 _FIRST_WORD = re.compile(r"\s*(\S*)", re.ASCII)
@@ -107,7 +107,7 @@ def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: 
     for place in range(starts[tile], ends[tile]):
         if not is_blank(text[place]):
             letter = text[place] | LOWER_CASE_BIT
-            codes[target] = code_of(letter) | (_RESPELLED * ((letter == _LOWER_U) | (letter == DOT)))
+            codes[target] = code_of(letter) | (_RESPELLED * ((letter == LOWER_U) | (letter == DOT)))
             target += 1
 
 

@@ -42,7 +42,7 @@ class LaunchOutcome(NamedTuple):
     found: ResultRows | None
 
 
-class Launcher:
+class ApplicationLauncher:
     """Launches one application, with a workspace for each host thread that calls it."""
 
     def __init__(

@@ -15,7 +15,7 @@ import numpy as np
 from pygpu.errors import UsageError, check_range, counted
 from pygpu.graph.engine.application import Application
 from pygpu.graph.engine.backlog import Backlog, WorkShare
-from pygpu.graph.engine.launches import Launcher, LaunchOutcome, LaunchRequest
+from pygpu.graph.engine.launches import ApplicationLauncher, LaunchOutcome, LaunchRequest
 from pygpu.graph.engine.tasks import ResultRows, SearchCounts, TaskShape
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.choice import Device, check_device, open_backend
@@ -91,7 +91,7 @@ class Engine:
         self, application: Application, data: Any, roots: range, shape: TaskShape, settings: Int64s | None = None
     ) -> SearchCounts:
         """Search from the roots without storing results. Return how many there are, and the counters."""
-        launcher = Launcher(self.backend, application, shape, False, self.memory, self.techniques.prefixes)
+        launcher = ApplicationLauncher(self.backend, application, shape, False, self.memory, self.techniques.prefixes)
         found = sum(outcome.result_count for outcome in self._run(launcher, data, roots, settings))
         return SearchCounts(found, launcher.counts())
 
@@ -99,10 +99,12 @@ class Engine:
         self, application: Application, data: Any, roots: range, shape: TaskShape, settings: Int64s | None = None
     ) -> Generator[ResultRows, None, None]:
         """Yield batches of results, in no fixed order. A change to `settings` reaches the launches that start later."""
-        launcher = Launcher(self.backend, application, shape, True, self.memory, self.techniques.prefixes)
+        launcher = ApplicationLauncher(self.backend, application, shape, True, self.memory, self.techniques.prefixes)
         return (outcome.found for outcome in self._run(launcher, data, roots, settings) if outcome.found)
 
-    def _run(self, launcher: Launcher, data: Any, roots: range, settings: Int64s | None) -> Iterator[LaunchOutcome]:
+    def _run(
+        self, launcher: ApplicationLauncher, data: Any, roots: range, settings: Int64s | None
+    ) -> Iterator[LaunchOutcome]:
         backlog, started = Backlog(self.backend, roots, launcher.record_words, self.memory), time.perf_counter()
         settings = _NO_SETTINGS if settings is None else settings
         running: dict[Future[LaunchOutcome], WorkShare] = {}

@@ -14,7 +14,7 @@ _MOST_SIZES, _LARGEST_MOTIF = 10_000_000, 5  # larger values, from a damaged fil
 
 
 def _degree_range(bits: int) -> str:
-    return str(bits) if bits < 2 else f"{count(1 << bits - 1)} to {count((1 << bits) - 1)}"
+    return str(bits) if bits < 2 else f"{count(1 << (bits - 1))} to {count((1 << bits) - 1)}"
 
 
 def summary(metrics: Json) -> Section:

@@ -27,7 +27,10 @@ def _thread(count: int, words: tuple[int, ...]) -> None:
 
 
 def _by_halves(ptx: str) -> str:
-    """Spell the packed instructions out for older cards. Any sooner, their size would stop loops being unrolled."""
+    """Replace the packed 16-bit instructions with ones that older cards have.
+
+    This edits the finished PTX because, given the longer code, the compiler would no longer unroll the loops.
+    """
     operands = r" (\S+), (\S+), (\S+);"
     ptx = re.sub(f"max.s16x2.relu{operands}", r"max.s16x2 \1, \2, \3; max.s16x2 \1, \1, 0;", ptx)
     sums = r"add.s32 l, \2, \3; and.b32 h, \3, 0xFFFF0000; add.s32 h, h, \2; prmt.b32 \1, l, h, 0x7610;"

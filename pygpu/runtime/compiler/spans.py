@@ -155,7 +155,7 @@ def _load_word(typing_context: Any, span: Any, index: Any) -> Any:
 
 
 def _four(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """A GPU takes them as one aligned vector."""
+    """Return the addresses of four elements: on a GPU as one aligned vector, and on the CPU one by one."""
     places = [element_address(context, builder, signature, [args[0], builder.add(args[1], WORD(i))]) for i in range(4)]
     return (
         [builder.bitcast(places[0], ir.VectorType(places[0].type.pointee, 4).as_pointer())]

@@ -19,7 +19,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
 from pygpu.snps.outputs.plink import PlinkLists
 from pygpu.snps.outputs.variants import MarkerVariants
-from pygpu.snps.placement.classify import Placements
+from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.placement.markers import Markers
 from pygpu.snps.probes.reading import Probes
 
@@ -37,7 +37,7 @@ class _ProbeResults(NamedTuple):
     """All that a line may show of a probe."""
 
     markers: Markers
-    placements: Placements
+    placements: ProbePlacements
     variants: MarkerVariants
     names: DeviceStrings  # by probe
     contigs: DeviceStrings
@@ -145,7 +145,7 @@ def write_files(
     reference: Reference,
     probes: Probes,
     markers: Markers,
-    placements: Placements,
+    placements: ProbePlacements,
     variants: MarkerVariants,
     lists: PlinkLists,
 ) -> None:

@@ -7,7 +7,7 @@ from pygpu.report.parts import Json
 from pygpu.runtime.backends.base import Backend
 from pygpu.snps.outcomes import BY_CHROMOSOME, OUTCOMES
 from pygpu.snps.outputs.variants import NEITHER, YES, MarkerVariants
-from pygpu.snps.placement.classify import Placements
+from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.placement.markers import Markers
 
 
@@ -33,7 +33,7 @@ class SnpSummary:
 
 
 def summarise(
-    backend: Backend, markers: Markers, placements: Placements, variants: MarkerVariants
+    backend: Backend, markers: Markers, placements: ProbePlacements, variants: MarkerVariants
 ) -> tuple[SnpSummary, Json]:
     """Return the summary, and the metrics for the report."""
     stated_contig = markers.stated_contig

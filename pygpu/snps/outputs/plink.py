@@ -9,7 +9,7 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.outcomes import BY_CHROMOSOME
 from pygpu.snps.outputs.variants import MarkerVariants
-from pygpu.snps.placement.classify import Placements
+from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.probes.reading import Probes
 from pygpu.snps.probes.strands import OPPOSITE, UNKNOWN
 
@@ -32,7 +32,7 @@ class PlinkLists(NamedTuple):
 
 
 def choose_lists(
-    backend: Backend, probes: Probes, placements: Placements, variants: MarkerVariants, pseudoautosomal: Int64s
+    backend: Backend, probes: Probes, placements: ProbePlacements, variants: MarkerVariants, pseudoautosomal: Int64s
 ) -> PlinkLists:
     """If the genotypes may be on several strands, each gets a flip list. `.flip.txt` is made only if those agree."""
     moved, reverse = backend.to_host(placements.outcome) <= BY_CHROMOSOME, backend.to_host(placements.best.reverse) != 0

@@ -10,7 +10,7 @@ from pygpu.formats.vcf.alleles import AltAlleles, NormalisedVariants, Variants, 
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME
-from pygpu.snps.placement.classify import Placements
+from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.placement.markers import Markers, allele_after
 
 NO, YES, NEITHER = range(3)
@@ -54,7 +54,7 @@ def _list_alts(
     probe: int,
     genome: Genome,
     markers: Markers,
-    placements: Placements,
+    placements: ProbePlacements,
     first_base: Int64s,
     variants: Variants,
     swapped: Bytes,
@@ -80,7 +80,7 @@ def _list_alts(
 
 
 @kernel(grain=2048)
-def _flag_alleles(probe: int, markers: Markers, placements: Placements, variants: MarkerVariants) -> None:
+def _flag_alleles(probe: int, markers: Markers, placements: ProbePlacements, variants: MarkerVariants) -> None:
     """Set `palindromic` and `respelled`."""
     mark, closing = markers.opening[probe], markers.closing[probe]
     variants.palindromic[probe] = (
@@ -100,7 +100,7 @@ def _flag_alleles(probe: int, markers: Markers, placements: Placements, variants
     variants.respelled[probe] = longest > 1 and (shifted or placements.best.reverse[probe] != 0)
 
 
-def marker_variants(backend: Backend, genome: Genome, markers: Markers, placements: Placements) -> MarkerVariants:
+def marker_variants(backend: Backend, genome: Genome, markers: Markers, placements: ProbePlacements) -> MarkerVariants:
     count, best = len(placements.outcome), placements.best
     first_alt, rows = backend.offsets(markers.alleles)
     in_brackets = backend.xp.where(placements.outcome <= BY_CHROMOSOME, markers.closing - markers.opening, 0)

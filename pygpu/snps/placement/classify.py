@@ -23,7 +23,7 @@ class ProbeSites(NamedTuple):
     penalty: Int16s
 
 
-class Placements(NamedTuple):
+class ProbePlacements(NamedTuple):
     """By probe. `suboptimal` is the best site at another locus than `best`."""
 
     outcome: Bytes
@@ -31,12 +31,12 @@ class Placements(NamedTuple):
     suboptimal: ProbeSites
 
 
-def empty_placements(backend: Backend, markers: Markers) -> Placements:
+def empty_placements(backend: Backend, markers: Markers) -> ProbePlacements:
     best, suboptimal = (backend.table(ProbeSites, len(markers.outcome)) for _ in range(2))
     for column in *best, *suboptimal:
         column.fill(0)
     best.contig[:] = suboptimal.contig[:] = -1
-    return Placements(markers.outcome.copy(), best, suboptimal)
+    return ProbePlacements(markers.outcome.copy(), best, suboptimal)
 
 
 @portable
@@ -113,7 +113,7 @@ def _classify(
     alleles: AlleleReads,
     sites: CandidateSites,
     coverage: SeedCoverage,
-    placements: Placements,
+    placements: ProbePlacements,
     unsure: Bytes,
 ) -> None:
     """Place one probe. It is unsure unless it is PLACED, and its seeds cannot have missed a close suboptimal site."""
@@ -139,7 +139,7 @@ def classify(
     alleles: AlleleReads,
     sites: CandidateSites,
     coverage: SeedCoverage,
-    placements: Placements,
+    placements: ProbePlacements,
 ) -> Bytes:
     """Fill in these probes' placements, and flag those that a more sensitive search could change."""
     unsure = backend.empty(len(alleles.first) - 1, np.uint8)

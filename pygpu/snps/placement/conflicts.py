@@ -24,7 +24,7 @@ from pygpu.snps.chromosomes import (
     plink_code_decoder,
 )
 from pygpu.snps.outcomes import BY_CHROMOSOME, CHROMOSOME_ABSENT, OTHER_CHROMOSOME, PLACED, UNCONFIRMED
-from pygpu.snps.placement.classify import Placements
+from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.placement.markers import Markers
 from pygpu.snps.probes.reading import Probes
 
@@ -55,7 +55,7 @@ class _HitGroup(NamedTuple):
     close: bool  # whether, taken together, they fit as their own loci would
 
 
-def placed_hits(backend: Backend, markers: Markers, placements: Placements) -> PlacedHits:
+def placed_hits(backend: Backend, markers: Markers, placements: ProbePlacements) -> PlacedHits:
     probes, best = backend.where(placements.outcome <= BY_CHROMOSOME), placements.best
     columns = best.contig, best.position, best.penalty, markers.known, placements.suboptimal.contig
     return PlacedHits._make([backend.to_host(probes), *(backend.to_host(column[probes]) for column in columns)])

@@ -31,7 +31,7 @@ def _look_up(
     places: Int64s,
     hits: Int64s,
 ) -> None:
-    """Find the hits of all the k-mers one substitution away from a seed, leaving out those with over RARE hits.
+    """Find the hits of all the k-mers one substitution away from a seed, leaving out those with over RARE_HITS hits.
 
     With `fill`, write them from hits[places[seed]] on. Otherwise set places[seed] to their number.
     """

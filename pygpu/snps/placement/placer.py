@@ -16,7 +16,7 @@ from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.seeding import MOST_HITS, RARE_HITS, find_seed_hits
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
-from pygpu.snps.placement.classify import Placements, classify
+from pygpu.snps.placement.classify import ProbePlacements, classify
 from pygpu.snps.placement.markers import Markers, allele_reads
 from pygpu.snps.placement.mismatch_seeds import mismatch_hits
 from pygpu.snps.placement.sites import find_sites
@@ -31,7 +31,7 @@ class Placer:
     circular: Genome  # with the mitochondrion continued at both ends
     index: SeedIndex
     markers: Markers
-    placements: Placements
+    placements: ProbePlacements
     batch_bases: int
 
     def run(self, probes: Int64s, sensitive: bool, advance: Callable[[int], None]) -> Int64s:
