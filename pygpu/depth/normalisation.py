@@ -34,7 +34,7 @@ class DepthSignal(NamedTuple):
 
     @property
     def usable(self) -> NDArray[np.bool_]:
-        """Flag the windows that the GC trend is fitted to. One with no reads is deleted or unmappable, so is left out."""
+        """Flag the windows that the GC trend is fitted to. One with no reads is left out, as deleted or unmappable."""
         return self.normalised > 0
 
 

@@ -122,7 +122,7 @@ def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
         except (*CORRUPT, EOFError) as error:
             raise _corrupt(name, part.offset, error) from error
 
-    list(backend.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
+    list(backend.host_pool.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
     return data
 
 

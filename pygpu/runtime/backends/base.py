@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -45,6 +45,8 @@ class Backend(ABC):
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self.seconds: defaultdict[str, float] | None = None  # set it to collect the time of each stage
+        # For library calls that launch no kernel. The threads last, as new ones would page in all that they allocate.
+        self.host_pool = ThreadPoolExecutor(threads)
 
     @abstractmethod
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None: ...
