@@ -35,7 +35,7 @@ def test_the_pulled_image_maps_as_any_user_with_no_home_and_compiles_nothing(ima
 
 def test_the_image_compiles_a_kernel_that_the_clone_did_not_bring(image):
     script = """
-        kernel=$(echo /opt/pygpu/lib/*/site-packages/pygpu/__kernels__/*/*/*/qc.trimming.mask)
+        kernel=$(echo /opt/pygpu/lib/*/site-packages/pygpu/__kernels__/*/*/*/qc.trimming.mask_poor_bases)
         rm $kernel && python -I -m pygpu.precompile && test -s $kernel
     """
     done = run("podman", "run", "--rm", "--user", "0", image.name, "sh", "-c", script, env=image.env)
