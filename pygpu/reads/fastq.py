@@ -26,7 +26,10 @@ from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
 LARGEST_BATCH = 1 << 29
-LOWEST_PHRED_64, HIGHEST_USUAL = b";K"  # Solexa's -5, and 42 in Phred+33
+LOWEST_PHRED_64 = ord(";")  # Solexa's -5
+# The highest letters that only Phred+64 files have. Below them is Phred+33 up to Q60, which no short-read instrument
+# passes. Above them is more than Q46 in Phred+64, which none reached; consensus and HiFi reads do in Phred+33.
+_HIGHEST_IN_PHRED_64 = range(ord("^"), ord("n") + 1)
 _MATE_SUFFIX = re.compile(rb"/[12]$|(\.\d+)\.[1-9]$")
 
 
@@ -73,8 +76,8 @@ def _take(backend: Backend, files: list[FastqBuffer], records: int, paired: bool
 
 
 def _check_scale(file: FastqBuffer, lowest: int, highest: int) -> None:
-    """Qualities that are all '~' stand for none, as in reads made from FASTA."""
-    if LOWEST_PHRED_64 <= lowest < ord("~") and highest > HIGHEST_USUAL:
+    """Refuse a range of quality letters that no instrument writes in Phred+33."""
+    if lowest >= LOWEST_PHRED_64 and highest in _HIGHEST_IN_PHRED_64:
         scale = "Phred+64. Use --phred64 to convert them, or"
         if lowest < ord("@"):
             scale = "Solexa's scale, which pygpu cannot convert. Use"

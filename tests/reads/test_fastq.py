@@ -224,6 +224,19 @@ def test_phred_64_is_converted_or_refused(backend, tmp_path):
         parsed(backend, written(tmp_path, b"@a\nACGT\n+\nF5FF\n"), phred=64)
 
 
+@pytest.mark.parametrize(
+    "qualities", ["?GMM", "IJNN", "SSSS", "NZ]]", "N{{{", "~~~~"], ids=["Q30-44", "Q40-45", "Q50", "Q60", "Q90", "none"]
+)
+def test_high_qualities_are_phred_33(backend, tmp_path, qualities):
+    assert parsed(backend, written(tmp_path, f"@a\nACGT\n+\n{qualities}\n".encode())) == [("a", "ACGT", qualities)]
+
+
+@pytest.mark.parametrize("qualities", ["BBB^", "Bffh", "hhhh", "ciin"])
+def test_phred_64_of_any_instrument_is_not_taken_for_high_qualities(backend, tmp_path, qualities):
+    with pytest.raises(InputError, match="Use --phred64"):
+        parsed(backend, written(tmp_path, f"@a\nACGT\n+\n{qualities}\n".encode()))
+
+
 def test_interleaved_pairs_read_as_single_get_a_warning(backend, tmp_path, caplog):
     assert len(parsed(backend, written(tmp_path, b"@a/1\nA\n+\nF\n@a/2\nC\n+\nF\n"))) == 2
     assert "use --interleaved" in caplog.text
