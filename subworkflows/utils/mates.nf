@@ -118,12 +118,12 @@ def withoutMate(name) {
     def mark = name.findAll(form).last()
     def digit = mark.find('[123]')
     def mate = digit ? digit.toInteger() : mark.toLowerCase().startsWith('r') ? 2 : 1
-    def stem = name.replaceFirst("^(.*)(?:${form})", '$1#').replaceFirst('(?i)\\.f(ast)?q(\\.b?gz)?$', '')
+    def stem = name.replaceFirst("^(.*)(?:${form})", '$1#').replaceFirst('(?i)\\.f(ast)?q(\\.(b?gz|bz2|xz|zst))?$', '')
     return [named_mate: mate, stem: stem, is_plain: form != forms.last()]
 }
 
 // The names, without a mate's number, and the bases of a file's first reads, and titled_mate: the number that their
-// titles give, or null. The lists are empty for what is not local FASTQ; its task will say what is wrong with it.
+// titles give, or null. The lists are empty for what is not local FASTQ, plain or gzip.
 def firstReads(path) {
     def lines = path.scheme == 'file' && path.isFile() ? firstLines(path) : []
     def records = lines.collate(4, false).takeWhile { record -> record[0].startsWith('@') && record[2].startsWith('+') }

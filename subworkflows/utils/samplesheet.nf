@@ -34,7 +34,7 @@ def findControl(samples, control) {
 
 def laneProblems(row) {
     // A misnamed fastq_2 column would otherwise turn pairs into single reads.
-    def problems = row.unused.findAll { cell -> cell.value.matches('(?i).*\\.f(ast)?q(\\.b?gz)?') }
+    def problems = row.unused.findAll { cell -> cell.value.matches('(?i).*\\.f(ast)?q(\\.(b?gz|bz2|xz|zst))?') }
         .collect { cell -> "column ${cell.column} holds '${cell.value}', but only fastq_1 and fastq_2 are read" }
     return problems + [row.values.lane ? nameProblem('lane', row.values.lane) : null].findAll()
 }

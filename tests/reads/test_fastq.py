@@ -1,6 +1,5 @@
 import bz2
 import gzip
-import lzma
 import os
 import tarfile
 import zlib
@@ -92,15 +91,13 @@ def test_mates_lose_the_read_numbers_of_fastq_dump(backend, tmp_path, caplog):
 
 def test_other_packed_formats_are_refused_by_name(backend, tmp_path):
     for kind, packed in {
-        "bzip2": bz2.compress(GOOD),
-        "xz": lzma.compress(GOOD),
-        "Zstandard": b"\x28\xb5\x2f\xfd\x24\x0f\x79\0\0" + GOOD,
+        "a file that was compressed twice": gzip.compress(bz2.compress(GOOD)),
         "gzip inside gzip": gzip.compress(gzip.compress(GOOD)),
         "a tar archive": gzip.compress(tarfile.TarInfo("R1.fq").tobuf() + GOOD),
         "BAM or CRAM": gzip.compress(b"BAM\1" + bytes(8)),
         "an SRA archive": b"NCBI.sra\x88\x19\x03\x05",
     }.items():
-        with pytest.raises(InputError, match=f"R1.fq: expected text, plain or gzipped, found {kind}"):
+        with pytest.raises(InputError, match=f"R1.fq: expected text, plain or compressed, found {kind}"):
             parsed(backend, written(tmp_path, packed))
 
 

@@ -37,7 +37,8 @@ logger = logging.getLogger(__name__)
 def align(queries: Path, targets: Path, output: Path | None, score_only: bool, view: bool, **options: Any) -> None:
     """Align DNA or protein sequences exactly: the first query with the first target, and so on.
 
-    Both files are FASTA or FASTQ, plain or gzipped; - is standard input. The table gives the score, 0-based half-open
+    Both files are FASTA or FASTQ, plain or compressed; - is standard input. The table gives the score,
+    0-based half-open
     coordinates and the CIGAR.
     """
     if score_only and view:

@@ -46,7 +46,7 @@ logger = logging.getLogger(__name__)
 def consensus(reads: tuple[Path, ...], band: int | None, no_band: bool, **options: Any) -> None:
     """Find the consensus of each group of reads, by partial order alignment.
 
-    READS are FASTA or FASTQ files, plain or gzipped; - is standard input. Each file is a group, unless --group-by is
+    READS are FASTA or FASTQ files, plain or compressed; - is standard input. Each file is a group, unless --group-by is
     given. Reads of the other strand are turned onto that of their group's first.
     """
     if no_band and band is not None:

@@ -94,7 +94,7 @@ def map_command(
 ) -> None:
     """Map FASTQ reads to a sorted, duplicate-marked, indexed BAM.
 
-    READS is R1 alone, or R1 R2, or R1 R2 for one lane after another. Files may be plain, gzip or BGZF,
+    READS is R1 alone, or R1 R2, or R1 R2 for one lane after another. Files may be plain or compressed,
     and - is standard input.
     """
     if single_end and interleaved:

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 def qc(reads: tuple[Path, ...], output: str, **options: Any) -> None:
     """Trim adapters, filter reads, and report on them before and after.
 
-    READS is R1 alone, or R1 R2. Files may be plain, gzip or BGZF, and - is standard input.
+    READS is R1 alone, or R1 R2. Files may be plain or compressed, and - is standard input.
     """
     started = time.monotonic()
     from pygpu.qc import QcRules, clean_reads

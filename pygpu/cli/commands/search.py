@@ -55,7 +55,7 @@ def search(
 ) -> None:
     """Find each query's best targets by exact Smith-Waterman, and write BLAST's table (-outfmt 6).
 
-    Both files are FASTA or FASTQ, plain or gzipped; - is standard input. The database needs no index, and may be
+    Both files are FASTA or FASTQ, plain or compressed; - is standard input. The database needs no index, and may be
     larger than memory.
     """
     if columns and view:

@@ -33,7 +33,7 @@ def snpmap(reference: Path, flanks: Path, output: str, **options: Any) -> None:
     """Place a genotyping chip's markers on a genome build.
 
     FLANKS is an Illumina manifest, Affymetrix annotation, dbSNP FASTA, a table of name and LEFT[A/G]RIGHT, or a VCF.
-    It may be gzipped; - is standard input.
+    It may be compressed; - is standard input.
     """
     started = time.monotonic()
     from pygpu.snps import place_snps

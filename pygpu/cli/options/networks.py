@@ -100,8 +100,10 @@ def listing_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def network_name(options: dict[str, Any]) -> str:
     """Remove --name from the options, and return it, or else a name made from GRAPH's."""
+    from pygpu.formats.streams.inputs import uncompressed_name
+
     path = options["path"]
-    return options.pop("name") or ("network" if path == Path("-") else Path(path.name.removesuffix(".gz")).stem)
+    return options.pop("name") or ("network" if path == Path("-") else uncompressed_name(path).stem)
 
 
 def input_files(options: dict[str, Any]) -> list[Path | str | None]:

@@ -151,7 +151,7 @@ def read_whole(path: Path, threads: int, longest: int) -> SequenceBatch:
 
 
 def read_sequences(path: str | PathLike[str], *, threads: int = 0) -> SequenceBatch:
-    """Read a whole FASTA or FASTQ file, plain or gzipped; "-" is standard input. `threads` may help to inflate it.
+    """Read a whole FASTA or FASTQ file, plain or compressed; "-" is standard input. `threads` may help to inflate it.
 
     Letters keep their case. A name is the first word of the title or, if that is empty, the record's number from 0.
     """

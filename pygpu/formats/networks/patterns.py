@@ -8,7 +8,7 @@ from pygpu.errors import InputError
 from pygpu.formats.networks.edges import Network
 from pygpu.formats.networks.options import ReadOptions
 from pygpu.formats.networks.reading import Format, labels_source, read_graphs
-from pygpu.formats.streams.inputs import STANDARD_INPUT
+from pygpu.formats.streams.inputs import STANDARD_INPUT, uncompressed_name
 
 
 def _files(folder: Path) -> list[Path]:
@@ -38,7 +38,7 @@ def read_patterns(
     patterns: dict[str, Network] = {}
     for file in _files(path) if path != STANDARD_INPUT and path.is_dir() else [path]:
         graphs = read_graphs(file, format, directed, options)
-        stem = "pattern" if file == STANDARD_INPUT else Path(re.sub(r"(?i)\.gz$", "", file.name)).stem
+        stem = "pattern" if file == STANDARD_INPUT else uncompressed_name(file).stem
         titled = len({title for title, _ in graphs} - {None}) == len(graphs)
         for place, (title, network) in enumerate(graphs, 1):
             name = stem if len(graphs) == 1 else f"{stem}:{title if titled else place}"

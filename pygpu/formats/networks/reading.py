@@ -26,7 +26,7 @@ from pygpu.formats.networks.labels import read_labels
 from pygpu.formats.networks.names import check_lengths, warn_of_similar_spellings
 from pygpu.formats.networks.options import ReadOptions
 from pygpu.formats.networks.text import TextBlocks, numbered_blocks, numbered_lines
-from pygpu.formats.streams.inputs import check_standard_input, open_input, shown
+from pygpu.formats.streams.inputs import check_standard_input, open_input, shown, uncompressed_name
 
 Format = Literal["auto", "edges", "sif", "mtx", "npy", "graphml", "biogrid", "tve", "adj"]
 TitledNetworks = list[tuple[str | None, Network]]
@@ -37,7 +37,7 @@ _HIGHEST_TAXON = (1 << 31) - 1
 
 
 def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return uncompressed_name(path).suffix.lower()
 
 
 def _recognise(path: Path, head: bytes) -> Format:

@@ -25,7 +25,9 @@ def numbered_blocks(file: str, stream: Any) -> TextBlocks:
     try:
         while text := decoded.read(BLOCK_CHARACTERS) + decoded.readline(LONGEST_LINE + 1):
             if "\0" in text:
-                raise line_error(file, number + text.count("\n", 0, text.index("\0")), "text, plain or gzip", "\0")
+                raise line_error(
+                    file, number + text.count("\n", 0, text.index("\0")), "text, plain or compressed", "\0"
+                )
             text = text.replace("\ufeff", "").removesuffix("\n") + "\n"  # joined files have a BOM each
             first, number = number, number + text.count("\n")
             if len(text) - text.rfind("\n", 0, -1) - 2 > LONGEST_LINE:
@@ -34,7 +36,7 @@ def numbered_blocks(file: str, stream: Any) -> TextBlocks:
     except UnicodeDecodeError as error:
         found = error.object[max(error.start - 20, 0) : error.start + 20]
         raise InputError(
-            f"{file}: expected text in UTF-8, plain or gzip, found {found!r}. Save or unpack the file as that"
+            f"{file}: expected text in UTF-8, plain or compressed, found {found!r}. Save or unpack the file as that"
         ) from None
 
 

@@ -1,13 +1,17 @@
-"""Open input files on the host: plain, gzip or BGZF, on disk or from a pipe."""
+"""Open input files on the host: plain or compressed, on disk or from a pipe."""
 
 import io
+import lzma
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, Literal, cast
+
+import xopen
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.gzip.bgzf import END_OF_FILE, is_bgzf
@@ -15,14 +19,24 @@ from pygpu.formats.gzip.host_inflate import CORRUPT, ParallelInflater, SerialInf
 from pygpu.formats.streams.stored import StoredInput, unheard
 from pygpu.run_log import current_run, warn
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _PADDING = bytes(5)  # tape archives add zeros, and rapidgzip refuses so many
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
-_PACKED_FORMATS = {  # by how they start
-    rb"BZh\d1AY&SY": "bzip2. Unpack it with `bzip2 -d`",
-    rb"\xfd7zXZ\0": "xz. Unpack it with `xz -d`",
-    rb"\x28\xb5\x2f\xfd": "Zstandard. Unpack it with `zstd -d`",
+# By how they start: each one's name, and xopen's word for it. pzstd starts with a skippable frame.
+_OTHER_COMPRESSIONS: dict[bytes, tuple[str, Literal["bz2", "xz", "zst"]]] = {
+    rb"BZh\d(1AY&SY|\x17rE8P\x90)": ("bzip2", "bz2"),
+    rb"\xfd7zXZ\0": ("xz", "xz"),
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": ("Zstandard", "zst"),
+}
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
+_PACKED_FORMATS = {  # which are refused, by how they start once decompressed
+    b"|".join(_OTHER_COMPRESSIONS): "a file that was compressed twice. Unpack it once",
     rb"\x1f\x8b\x08": "gzip inside gzip. Unpack it once with `gzip -d`",
     rb"(?s).{257}ustar(\0|  \0)": "a tar archive. Unpack it with `tar -xf`",
     rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `samtools fastq` takes out its reads",
@@ -32,6 +46,11 @@ _PACKED_FORMATS = {  # by how they start
 
 def shown(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def uncompressed_name(path: Path) -> Path:
+    """Return a file's name without the suffix of its compression."""
+    return Path(_COMPRESSED_SUFFIX.sub("", path.name))
 
 
 def check_standard_input(*paths: Path | None) -> None:
@@ -96,21 +115,39 @@ def _inflater(stored: StoredInput) -> io.RawIOBase:
     return SerialInflater(stored)
 
 
+def _decompressing(stored: StoredInput) -> tuple[str, Any]:
+    """Return the name of the input's compression, if it has any, and a buffered stream of its content."""
+    if stored.head.startswith(b"\x1f"):
+        return "gzip", io.BufferedReader(_inflater(stored))
+    for start, (name, kind) in _OTHER_COMPRESSIONS.items():
+        if re.match(start, stored.head):
+            return name, xopen.xopen(cast(BinaryIO, stored), "rb", threads=0, format=kind)
+    return "", io.BufferedReader(stored)
+
+
 @contextmanager
 def uncompressed(stored: StoredInput) -> Iterator[Any]:
-    """Give a text input's bytes, inflated if it is gzip and without a byte order mark, to be read to their end."""
+    """Give a text input's bytes, decompressed and without a byte order mark, to be read to their end."""
+    compression, stream = _decompressing(stored)
     try:
-        with io.BufferedReader(_inflater(stored) if stored.head.startswith(b"\x1f") else stored) as stream:
+        with stream:
             for start, found in _PACKED_FORMATS.items():
                 if re.match(start, stream.peek()):
-                    raise InputError(f"{stored.name}: expected text, plain or gzipped, found {found}")
+                    raise InputError(f"{stored.name}: expected text, plain or compressed, found {found}")
             if stream.peek().startswith(BYTE_ORDER_MARK):
                 stream.read(len(BYTE_ORDER_MARK))
             yield stream
+            # Python's readers take a damaged stream that follows a sound one for the end of the file.
+            if compression in ("bzip2", "xz") and not stream.peek() and stored.read(1):
+                raise OSError("more follows the last sound stream")
     except EOFError as error:
-        raise InputError(f"{stored.name}: the gzip data is truncated. Copy or download the file again") from error
-    except CORRUPT as error:
-        raise InputError(f"{stored.name}: the gzip data is corrupt ({error}). Copy or download it again") from error
+        problem = f"the {compression} data is truncated"
+        raise InputError(f"{stored.name}: {problem}. Copy or download the file again") from error
+    except (*CORRUPT, OSError, lzma.LZMAError, zstd.ZstdError) as error:
+        if not compression or getattr(error, "errno", None):  # the system's own
+            raise
+        problem = f"the {compression} data is corrupt ({error})"
+        raise InputError(f"{stored.name}: {problem}. Copy or download it again") from error
     if is_bgzf(stored.head) and stored.tail != END_OF_FILE:
         # Some sequencers' software never writes one, so this cannot be an error.
         warn("%s has no BGZF end-of-file block, so it may be truncated", stored.name)

@@ -17,7 +17,7 @@ input:
         description: Reference information, e.g. `[ id:'genome' ]`
     - fasta:
         type: file
-        description: Reference genome, plain or gzipped
+        description: Reference genome, plain or compressed
         pattern: "*.{fa,fasta,fna}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1929" # FASTA

@@ -23,7 +23,7 @@ input:
     - reads:
         type: file
         description: |
-          FASTQ files, plain or gzipped, lane after lane: R1, R2, R1, R2, ... for paired reads,
+          FASTQ files, plain or compressed, lane after lane: R1, R2, R1, R2, ... for paired reads,
           or one file per lane when `meta.single_end` is true.
         pattern: "*.{fq,fastq}{,.gz}"
         ontologies:
@@ -33,7 +33,7 @@ input:
         description: Reference information, e.g. `[ id:'genome' ]`
     - fasta:
         type: file
-        description: Reference genome, plain or gzipped
+        description: Reference genome, plain or compressed
         pattern: "*.{fa,fasta,fna}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1929" # FASTA

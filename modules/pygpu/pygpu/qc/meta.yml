@@ -19,7 +19,7 @@ input:
         description: Sample information, e.g. `[ id:'liver' ]`
     - reads:
         type: file
-        description: One FASTQ file, or R1 and R2, plain or gzipped
+        description: One FASTQ file, or R1 and R2, plain or compressed
         pattern: "*.{fq,fastq}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1930" # FASTQ

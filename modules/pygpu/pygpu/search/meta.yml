@@ -18,7 +18,7 @@ input:
         description: Sample information, e.g. `[ id:'liver' ]`
     - queries:
         type: file
-        description: DNA or protein sequences, plain or gzipped
+        description: DNA or protein sequences, plain or compressed
         pattern: "*.{fa,fasta,fna,faa,fq,fastq}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1929" # FASTA

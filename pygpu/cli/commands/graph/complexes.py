@@ -47,7 +47,8 @@ def _write_sets(find: Callable[..., "Listing"], options: dict[str, Any]) -> None
 def cliques(**options: Any) -> None:
     """List maximal cliques: sets in which every two vertices are joined.
 
-    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    Each line is a set's names, the largest first. GRAPH may be compressed, and - is standard input.
+    Directions are ignored.
     """
     from pygpu.graph.dense import check_cliques, find_cliques
 
@@ -62,7 +63,8 @@ def cliques(**options: Any) -> None:
 def quasi_cliques(**options: Any) -> None:
     """List maximal quasi-cliques: sets in which each vertex is joined to a share G of the others, or more.
 
-    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    Each line is a set's names, the largest first. GRAPH may be compressed, and - is standard input.
+    Directions are ignored.
     """
     from pygpu.graph.dense import check_quasi_cliques, find_quasi_cliques
 
@@ -77,7 +79,8 @@ def quasi_cliques(**options: Any) -> None:
 def plexes(**options: Any) -> None:
     """List maximal k-plexes: sets in which each vertex is joined to all but K of them, itself included.
 
-    Each line is a set's names, the largest first. GRAPH may be gzip, and - is standard input. Directions are ignored.
+    Each line is a set's names, the largest first. GRAPH may be compressed, and - is standard input.
+    Directions are ignored.
     """
     from pygpu.graph.dense import check_plexes, find_plexes
 

@@ -28,7 +28,8 @@ from pygpu.cli.terminal import progress_bars
 def motifs(output: Path | None, size: int, shuffles: int, seed: int, report: Path | None, **options: Any) -> None:
     """Count the connected subgraphs of a size by their pattern, and score them against shuffles.
 
-    GRAPH is a network in any --format, plain or gzip; - is standard input. A list needs --directed for directed motifs.
+    GRAPH is a network in any --format, plain or compressed; - is standard input.
+    A list needs --directed for directed motifs.
     """
     from pygpu.graph import count_motifs
     from pygpu.graph.listing import check_table_outputs

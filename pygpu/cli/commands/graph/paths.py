@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 def paths(path: Path, unweighted: bool, sources: tuple[str, ...], targets: tuple[str, ...], **options: Any) -> None:
     """Find the shortest paths between all pairs of vertices.
 
-    GRAPH is a network in any --format, plain or gzip; - is standard input.
+    GRAPH is a network in any --format, plain or compressed; - is standard input.
     """
     started = time.monotonic()
     from pygpu.formats.outputs import check_plain_outputs

@@ -1,0 +1,69 @@
+"""Every reader takes bzip2, xz and Zstandard, as their own programs write them."""
+
+import random
+import subprocess
+
+import pytest
+from support.commands import pygpu
+
+from pygpu.errors import InputError
+from pygpu.formats.streams.inputs import open_input
+
+PROGRAMS = {"bz2": ["bzip2"], "xz": ["xz"], "zst": ["zstd"], "pzstd.zst": ["pzstd"], "long.zst": ["zstd", "--long=31"]}
+TEXT = bytes(random.Random(1).choices(b"ACGT\n", k=200_000))
+each_program = pytest.mark.parametrize("suffix", PROGRAMS)
+
+
+def compressed(suffix, text):
+    return subprocess.run([*PROGRAMS[suffix], "-c"], input=text, capture_output=True, check=True).stdout
+
+
+def read(folder, stored):
+    (path := folder / "misnamed.gz").write_bytes(stored)
+    with open_input(path) as stream:
+        return stream.read()
+
+
+@each_program
+def test_joined_and_empty_files_are_read_whole(tmp_path, suffix):
+    assert read(tmp_path, compressed(suffix, b"\xef\xbb\xbf" + TEXT) + compressed(suffix, TEXT)) == TEXT * 2
+    assert read(tmp_path, compressed(suffix, b"")) == b""
+
+
+@each_program
+def test_damage_is_refused(tmp_path, suffix):
+    whole = compressed(suffix, TEXT)
+    flipped = whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:]
+    for damaged in whole[:-1], whole[:5000], flipped, whole + whole[:5000], whole + flipped, whole + b"?" + whole:
+        with pytest.raises(InputError, match=r"misnamed.gz: the (bzip2|xz|Zstandard) data is (truncated|corrupt)"):
+            read(tmp_path, damaged)
+
+
+@pytest.mark.parametrize("suffix", ["bz2", "xz", "zst"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "map @reference.fa @single_L001_R1.fastq.gz -o o.sam",
+        "snpmap @reference.fa @markers.tsv -o o",
+        "search @queries.fa @proteins.fa -o o.tsv",
+        "graph match @interactions.tsv @pattern.lg --labels @classes.tsv -o o.tsv",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_a_command_gives_what_it_does_for_plain_files(example, tmp_path, monkeypatch, command, suffix):
+    def result(folder, pack):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        words = [pack(word[1:]) if word[0] == "@" else word for word in command.split()]
+        pygpu(*words, "--device", "cpu")
+        (table,) = [*folder.glob("o.sam"), *folder.glob("o.tsv")]
+        return [line for line in table.read_text().splitlines() if not line.startswith("@PG")]
+
+    def repacked(name):
+        with open_input(example / name) as stream:
+            (path := tmp_path / f"{name.removesuffix('.gz')}.{suffix}").write_bytes(compressed(suffix, stream.read()))
+        return path
+
+    expected = result(tmp_path / "plain", lambda name: example / name)
+    assert len(expected) > 2
+    assert result(tmp_path / "packed", repacked) == expected
