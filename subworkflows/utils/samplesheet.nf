@@ -5,7 +5,7 @@ include { checkRows; readRows                       } from './sheets'
 
 // Returns one [meta, [fastq, ...]] per sample, its lanes in the sheet's order, or stops the run with every problem.
 def readSamplesheet(sheet) {
-    def rows = readRows(sheet, ['fastq_1', 'fastq_2'], ['lane']).collect { row ->
+    def rows = readRows(sheet, ['fastq_1', 'fastq_2'], ['lane', 'library']).collect { row ->
         row + [lane: row.values.lane, problems: row.problems + laneProblems(row)]
     }
     def mates = checkMates(rows)
@@ -14,7 +14,8 @@ def readSamplesheet(sheet) {
     return rows.groupBy { row -> row.sample }.collect { sample, lanes ->
         def meta = [id: sample, single_end: !lanes[0].files.fastq_2]
         def names = lanes[0].lane ? [lanes: lanes.collect { row -> row.lane }] : [:]
-        [meta + names, lanes.collectMany { row -> row.files.values() }]
+        def libraries = lanes[0].values.library ? [libraries: lanes.collect { row -> row.values.library }] : [:]
+        [meta + names + libraries, lanes.collectMany { row -> row.files.values() }]
     }
 }
 
@@ -36,7 +37,10 @@ def laneProblems(row) {
     // A misnamed fastq_2 column would otherwise turn pairs into single reads.
     def problems = row.unused.findAll { cell -> cell.value.matches('(?i).*\\.f(ast)?q(\\.(b?gz|bz2|xz|zst))?') }
         .collect { cell -> "column ${cell.column} holds '${cell.value}', but only fastq_1 and fastq_2 are read" }
-    return problems + [row.values.lane ? nameProblem('lane', row.values.lane) : null].findAll()
+    def library = row.values.library
+    // A SAM header is ASCII, and --read-group takes a backslash and a t for a tab.
+    def library_problem = !library || library.matches('[ -~&&[^\\\\]]+') ? null : "library '${library}' must be printable ASCII, with no backslash"
+    return problems + [row.values.lane ? nameProblem('lane', row.values.lane) : null, library_problem].findAll()
 }
 
 def repeatedFiles(rows) {
@@ -96,6 +100,9 @@ def disagreement(first, row) {
     }
     if (!row.files.fastq_2 != !first.files.fastq_2) {
         return 'mixes single-end and paired rows; fill in fastq_2, or use two sample names'
+    }
+    if (!row.values.library != !first.values.library) {
+        return 'has a library in one row but not in the other'
     }
     return !row.lane != !first.lane ? 'has a lane in one row but not in the other' : null
 }

@@ -265,3 +265,23 @@ def test_resume_sees_that_lanes_have_changed_places_and_an_edit_that_keeps_the_s
     run = brief_nextflow(tmp_path, *arguments, config=as_on_slurm)
     run.assert_passed()
     assert {task["tag"] for task in run.tasks if task["status"] == "CACHED"} == {"reference", "single"}
+
+
+def test_two_libraries_of_one_sample_do_not_mark_each_other(example_folder, tmp_path):
+    """Every row has the same reads, so only a second row of one library can add to the share of duplicates."""
+    quoted = "Ann's $(prep) `2`"
+    rows = [("two", "", "A"), ("two", "", quoted), ("one", "L1", "A"), ("one", "L2", "A"), ("alone", "", "B")]
+    for number in range(len(rows)):
+        shutil.copy(example_folder / "single_L001_R1.fastq.gz", tmp_path / f"{number}.fq.gz")
+    lines = (f"{','.join(row)},{number}.fq.gz\n" for number, row in enumerate(rows))
+    (tmp_path / "sheet.csv").write_text("".join(["sample,lane,library,fastq_1\n", *lines]))
+    inputs = "--input", "sheet.csv", "--fasta", example_folder / "reference.fa", "--outdir", "results"
+    nextflow(tmp_path, *inputs, "--skip_qc", "--skip_depth", "--skip_multiqc").assert_passed()
+
+    def duplicates(sample):
+        return sum(bool(int(line.split()[1]) & 0x400) for line in records(tmp_path / f"results/mapping/{sample}.bam"))
+
+    assert read_groups(tmp_path / "results/mapping/two.bam") == [("two.1", "two", "A"), ("two.2", "two", quoted)]
+    assert read_groups(tmp_path / "results/mapping/one.bam") == [("one.L1", "one", "A"), ("one.L2", "one", "A")]
+    assert read_groups(tmp_path / "results/mapping/alone.bam") == [("alone", "alone", "B")]
+    assert duplicates("two") < 3 * duplicates("alone") < duplicates("one")

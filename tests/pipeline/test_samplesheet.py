@@ -119,6 +119,10 @@ REFUSED |= {
         PAIRED + "123000000000,a.fq,\n123000000000,b.fq,\n2024-03-01,c.fq,\n2024-03-01,d.fq,\n",
         ["rows 2 and 3: sample '123000000000' looks like what a spreadsheet", "rows 4 and 5: sample '2024-03-01'"],
     ),
+    "libraries": (
+        "sample,fastq_1,library\nx,a.fq,A\nx,b.fq,\ny,c.fq,10\u00b5M\nz,d.fq,a\\tb\n",
+        ["'x' has a library in one row but not", "library '10\u00b5M' must be", "library 'a\\tb' must be"],
+    ),
     "genomes": ("sample,fastq_1,genome\nx,a.fq,GRCh38\ny,b.fq,mm10\n", ["the genomes are 'GRCh38' and 'mm10'"]),
 }
 # Sheets that come close to those, and how many samples each has.
