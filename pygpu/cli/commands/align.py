@@ -38,8 +38,7 @@ def align(queries: Path, targets: Path, output: Path | None, score_only: bool, v
     """Align DNA or protein sequences exactly: the first query with the first target, and so on.
 
     Both files are FASTA or FASTQ, plain or compressed; - is standard input. The table gives the score,
-    0-based half-open
-    coordinates and the CIGAR.
+    0-based half-open coordinates and the CIGAR.
     """
     if score_only and view:
         raise UsageError("--score-only and --view exclude each other")

@@ -138,7 +138,7 @@ def uncompressed(stored: StoredInput) -> Iterator[Any]:
                 stream.read(len(BYTE_ORDER_MARK))
             yield stream
             # Python's readers take a damaged stream that follows a sound one for the end of the file.
-            if compression in ("bzip2", "xz") and not stream.peek() and stored.read(1):
+            if compression in ("bzip2", "xz") and (stream.closed or not stream.peek()) and stored.read(1):
                 raise OSError("more follows the last sound stream")
     except EOFError as error:
         problem = f"the {compression} data is truncated"
