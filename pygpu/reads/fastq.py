@@ -30,7 +30,7 @@ LOWEST_PHRED_64 = ord(";")  # Solexa's -5
 # The highest letters that only Phred+64 files have. Below them is Phred+33 up to Q60, which no short-read instrument
 # passes. Above them is more than Q46 in Phred+64, which none reached; consensus and HiFi reads do in Phred+33.
 _HIGHEST_IN_PHRED_64 = range(ord("^"), ord("n") + 1)
-_MATE_SUFFIX = re.compile(rb"/[12]$|(\.\d+)\.[1-9]$")
+_MATE_SUFFIX = re.compile(rb"/[12](?![/\d]).*|(\.\d+)\.[1-9]$")
 
 
 def check_reading(batch_bytes: int | None, phred: int | None) -> None:

@@ -45,7 +45,7 @@ def naive_records(text):
         if not (
             re.fullmatch(rb"(?s)@[!-?A-~]{1,254}(/[12])?([ \t].*)?", title)
             and re.fullmatch(rb"[ACGTUNRYKMSWBDHV.]{0,1000}", bases.upper())
-            and title[1:].startswith(plus[1:])
+            and title[1:].startswith(re.split(rb"[ \t\r]", plus[1:])[0])
             and plus.startswith(b"+")
             and re.fullmatch(rb"[!-~]{%d}" % len(bases), qualities)
         ):
@@ -61,13 +61,17 @@ def naive_mates(texts, paired):
     for pair in zip(*mates, strict=True):
         names = {re.sub(rb"(?<=..)/[12]$", b"", title.split()[0]) for title, _, _ in pair}
         spots = {re.fullmatch(rb"(@.+\.\d+)\.[1-9]|.*", name)[1] for name in names}
-        if len(names) > 1 and (len(spots) > 1 or None in spots):
+        numbered = [re.finditer(rb"(?<=..)/[12](?=[^/0-9])", name) for name in names]
+        blanked = [
+            {(found.string[: found.start()], found.string[found.end() :]) for found in each} for each in numbered
+        ]
+        if len(names) > 1 and (len(spots) > 1 or None in spots) and not set.intersection(*blanked):
             raise ValueError(names)
     return [b"".join(b"%s\n%s\n+\n%s\n" % record for record in records) for records in mates]
 
 
 def trial(rng, folder):
-    name = rng.choice(["r{}", "r{}/{}", "SRR1.{}.{} length=8", "n" * 250 + "{:04}"])
+    name = rng.choice(["r{}", "r{}/{}", "r{}/{}:umi", "SRR1.{}.{} length=8", "n" * 250 + "{:04}"])
     titles = [[name.format(spot, mate) for mate in (1, 2)] for spot in range(rng.choice([1, 3, 40]))]
     paired, files = rng.choice([(False, 1), (True, 1), (True, 2)])
     texts = [sample(rng, own) for own in (zip(*titles, strict=True) if files == 2 else [chain(*titles)])]

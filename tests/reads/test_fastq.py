@@ -89,6 +89,29 @@ def test_mates_lose_the_read_numbers_of_fastq_dump(backend, tmp_path, caplog):
     assert "--interleaved" in caplog.text
 
 
+@pytest.mark.parametrize("form", ["V3L1C001R001/{}:umi_ACGTA_TTGCA", "HS2:1:1212:0:2051#ACGTAC/{};1", "r/{}_x"])
+def test_a_mates_number_may_have_more_of_the_name_after_it(backend, tmp_path, caplog, form):
+    def record(name):
+        return f"@{name}\nACGT\n+\nFFFF\n".encode()
+
+    first, second = record(form.format(1)), record(form.format(2))
+    for files in (first, second), (first + second,):
+        assert [read[0] for read in parsed(backend, written(tmp_path, *files), True)] == [form.partition("/")[0]] * 2
+    for stranger in form.format(2)[:-1] + "?", "?" + form.format(2)[1:], form.format(7):
+        with pytest.raises(InputError, match="expected the mate of"):
+            parsed(backend, written(tmp_path, first, record(stranger)), True)
+    for hole in "movie/{}/ccs", "movie/{}0":
+        with pytest.raises(InputError, match="expected the mate of"):
+            parsed(backend, written(tmp_path, record(hole.format(1)), record(hole.format(2))), True)
+    parsed(backend, written(tmp_path, first + second))
+    assert "use --interleaved" in caplog.text
+
+
+@pytest.mark.parametrize("plus", ["+ length=4", "+a length=4", "+a\tother comment"])
+def test_the_plus_line_may_have_a_comment_of_its_own(backend, tmp_path, plus):
+    assert parsed(backend, written(tmp_path, f"@a 1:N:0\nACGT\n{plus}\nFFFF\n".encode())) == [("a", "ACGT", "FFFF")]
+
+
 def test_other_packed_formats_are_refused_by_name(backend, tmp_path):
     for kind, packed in {
         "a file that was compressed twice": gzip.compress(bz2.compress(GOOD)),

@@ -89,7 +89,9 @@ def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: R
         return problem
     if text[plus] != PLUS:
         return NO_PLUS
-    repeated = plus_end - plus - 1
+    repeated = 0  # of the name: a comment may differ from the title's, as in "+ length=150"
+    while plus + 1 + repeated < plus_end and not is_blank(text[plus + 1 + repeated]):
+        repeated += 1
     if repeated and (repeated >= title_end - title or not same_text(text, title + 1, plus + 1, repeated)):
         return OTHER_TITLE
     if line_end(text, qualities, base + newlines[line + 3]) - qualities != length:
@@ -135,19 +137,38 @@ def _has_read_number(text: Bytes, start: int, end: int) -> bool:
     return start < place < end - 3 and text[place] == DOT and text[end - 2] == DOT and ONE <= text[end - 1] <= NINE
 
 
+@portable
+def _shared_length(text: Bytes, one: int, other: int, length: int) -> int:
+    """Return how much of two unequal names of one length is their template's, or 0 if they are not those of mates."""
+    place = 0
+    while text[one + place] == text[other + place]:
+        place += 1
+    if place < 2 or not same_text(text, one + place + 1, other + place + 1, length - place - 1):
+        return 0
+    if place == length - 1:
+        is_numbered = _has_read_number(text, one, one + length) and _has_read_number(text, other, other + length)
+    else:
+        following = text[one + place + 1]  # with a digit or a slash, as in movie/1/ccs, the number is no mate's
+        is_numbered = text[one + place - 1] == SLASH and not SLASH <= following <= NINE
+        is_numbered &= ONE <= text[one + place] <= TWO and ONE <= text[other + place] <= TWO
+    return (place - 1) * is_numbered
+
+
 @kernel()
 def compare_names(pair: int, text: Bytes, reads: ReadColumns, differ: Bytes) -> None:
-    """Flag the pairs whose mates' names differ.
+    """Flag the pairs whose mates' names differ in more than the mate's number, and end the others' names before it.
 
-    Mates such as SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, agree, and both become SRR1.7.
+    So SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7; and r/1:umi and r/2:umi become r.
     """
     one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
-    same = length == reads.name_length[2 * pair + 1] and same_text(text, one, other, length - 1)
-    if same and text[one + length - 1] != text[other + length - 1]:
-        same = _has_read_number(text, one, one + length) and _has_read_number(text, other, other + length)
-        for row in range(2 * pair, 2 * pair + 2 * same):
-            _set_name(text, reads.name[row], reads.name[row] + length - 2, reads, row)
-    differ[pair] = not same
+    if length != reads.name_length[2 * pair + 1]:
+        shared = 0
+    else:
+        shared = length if same_text(text, one, other, length) else _shared_length(text, one, other, length)
+    if 0 < shared < length:
+        for row in range(2 * pair, 2 * pair + 2):
+            _set_name(text, reads.name[row], reads.name[row] + shared, reads, row)
+    differ[pair] = shared == 0
 
 
 def explain(problem: int, lines: list[bytes], phred: int, longest: int) -> tuple[int, str]:
