@@ -27,7 +27,7 @@ from pygpu.formats.byte_cursor import MEASURING, get_bytes, put_byte, put_bytes,
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
 from pygpu.formats.fasta.reference import MOST_POSITIONS, Reference
 from pygpu.formats.fastq.records import PHRED
-from pygpu.reads.batch import EncodedTags
+from pygpu.reads.batch import EncodedTags, read_name
 from pygpu.reads.read_groups import ReadGroup
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
@@ -236,8 +236,7 @@ def _write_sort_key(record: int, batch: AlignedBatch, templates: Int64s, records
 
 
 def _long_cigar_error(backend: Backend, batch: AlignedBatch, read: int) -> InputError:
-    start, length = int(batch.reads.name[read]), int(batch.reads.name_length[read])
-    name = backend.to_host(batch.text[start : start + length]).tobytes().decode()
+    name = read_name(backend, batch.text, batch.reads, read)
     return InputError(
         f"the alignment of the read {name} has more than {MOST_CIGAR_OPERATIONS:,} CIGAR operations, "
         "the most that pygpu writes in a record. Split the read, or leave it out"

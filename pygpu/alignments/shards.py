@@ -45,6 +45,10 @@ class _Shard(Manifest):
     counts: dict[str, Any]  # arrays by name: _COUNTS, and the mapper's extra ones
     runs: dict[str, SortedRun]
 
+    def identity(self) -> dict[str, Any]:
+        """The read groups come last: other reads give them another PU, and a message should name the reads."""
+        return dict(sorted(self.common.items(), key=lambda member: member[0] == "read groups"))
+
 
 def _identify(reference: Reference, checksum: str) -> dict[str, Any]:
     return {"sequence": checksum, "names": f"{zlib.crc32(' '.join(reference.names).encode()):08x}"}

@@ -75,7 +75,7 @@ class AlignmentSink:
         scratch: Path,
         shard: tuple[int, int] | None = None,
     ) -> None:
-        self._backend, self._read_groups, self._shard = backend, read_groups, shard
+        self._backend, self.read_groups, self._shard = backend, read_groups, shard
         names, libraries = header_names(backend, reference, read_groups), libraries_of(read_groups)
         library_indices = np.array([libraries.index(group["LB"]) for group in read_groups])
         self._encoder = _Encoder(backend, names, library_indices, mark_duplicates)
@@ -97,7 +97,7 @@ class AlignmentSink:
         """Return all that was added. Use it before the sink is closed."""
         keys, records = self._duplicate_keys.sorted(), self._records.sorted()
         marking = self._encoder.mark_duplicates
-        return AlignedSample(name, self._read_groups, programs, marking, self.counts, keys, records)
+        return AlignedSample(name, self.read_groups, programs, marking, self.counts, keys, records)
 
     def close(self) -> None:
         self._records.close()

@@ -19,9 +19,10 @@ from pygpu.mapping.short.insert_size import PAIRS_TO_LEARN_FROM, fit_insert_mode
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
-from pygpu.reads.batch import ReadBatch, peek
+from pygpu.reads.batch import ReadBatch, peek, read_name
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.lanes import Lane, files_of
+from pygpu.reads.read_groups import add_platform_unit
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
@@ -69,6 +70,8 @@ def map_lanes(
             if cleaner:
                 batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read)))
             first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
+            for first in first_templates[:1]:
+                add_platform_unit(sink.read_groups[number], read_name(backend, first.text, first.reads, 0))
             if not cleaner:  # which checks the mates itself, before it trims them
                 check_mates(backend, first_templates, name)
             if (library := choose_library(backend, first_templates, settings.bisulfite, name)) is not None:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from pygpu.formats.fastq.records import ReadColumns
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 
 # The most bases that cleaning and the short-read mapper take. A batch itself holds reads of any length.
@@ -50,6 +51,11 @@ class ReadBatch(NamedTuple):
         tags = None if self.tags is None else self.tags.rows(rows)
         qc_status = None if self.qc_status is None else self.qc_status[rows]
         return self._replace(reads=reads, size=len(reads.name), tags=tags, qc_status=qc_status)
+
+
+def read_name(backend: Backend, text: Bytes, reads: ReadColumns, read: int) -> str:
+    start = int(reads.name[read])
+    return backend.to_host(text[start : start + int(reads.name_length[read])]).tobytes().decode()
 
 
 def peek(batches: Iterator[ReadBatch], wanted: int) -> tuple[list[ReadBatch], Iterator[ReadBatch]]:

@@ -9,6 +9,7 @@ ReadGroup = dict[str, str]  # its line's fields in order, such as {"ID": "a", "S
 READ_GROUP_BITS = 12  # for the index of a read group, or of a library
 MOST_READ_GROUPS = 1 << READ_GROUP_BITS
 _FIELD = re.compile(r"[A-Za-z][A-Za-z0-9]:[ -~]+|DS:.+")  # only a description may be UTF-8
+_ILLUMINA_NAME = re.compile(r"[^:]+:\d+:(?P<flow_cell>[\w-]+):(?P<lane>\d+):\d+:\d+:\d+")  # then tile, x and y
 
 
 def parse_read_group(line: str) -> ReadGroup:
@@ -33,6 +34,15 @@ def with_defaults(given: ReadGroup, sample: str) -> ReadGroup:
     group.setdefault("LB", group["SM"])
     group.setdefault("PL", "ILLUMINA")
     return group
+
+
+def add_platform_unit(group: ReadGroup, read_name: str) -> None:
+    """Give a group that has no PU the flow cell and lane of an Illumina read's name, and its library.
+
+    GATK recalibrates each PU apart, so libraries that share a lane need different ones.
+    """
+    if found := _ILLUMINA_NAME.match(read_name):
+        group.setdefault("PU", f"{found['flow_cell']}.{found['lane']}.{group['LB']}")
 
 
 def read_group_line(group: ReadGroup) -> str:

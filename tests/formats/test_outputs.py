@@ -226,8 +226,8 @@ def test_the_header_keeps_the_users_text(example, tmp_path):
         }
     assert [contig["SN"] for contig in header["SQ"]] == ["chr1", "chr2", "chrM"]
     assert header["RG"] == [
-        {"ID": "x", "SM": sample, "LB": sample, "PL": "ELEMENT"},
-        {"ID": "y z", "SM": sample, "LB": "b", "PL": "ILLUMINA"},
+        {"ID": "x", "SM": sample, "LB": sample, "PL": "ELEMENT", "PU": f"paired.1.{sample}"},
+        {"ID": "y z", "SM": sample, "LB": "b", "PL": "ILLUMINA", "PU": "paired.2.b"},
     ]
 
 
