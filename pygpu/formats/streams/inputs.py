@@ -1,7 +1,6 @@
 """Open input files on the host: plain or compressed, on disk or from a pipe."""
 
 import io
-import lzma
 import os
 import re
 import stat
@@ -11,18 +10,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
 
-import xopen
-
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.gzip.bgzf import END_OF_FILE, is_bgzf
 from pygpu.formats.gzip.host_inflate import CORRUPT, ParallelInflater, SerialInflater
 from pygpu.formats.streams.stored import StoredInput, unheard
 from pygpu.run_log import current_run, warn
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -115,20 +107,30 @@ def _inflater(stored: StoredInput) -> io.RawIOBase:
     return SerialInflater(stored)
 
 
-def _decompressing(stored: StoredInput) -> tuple[str, Any]:
-    """Return the name of the input's compression, if it has any, and a buffered stream of its content."""
+def _decompressing(stored: StoredInput) -> tuple[str, Any, tuple[type[Exception], ...]]:
+    """Return the name of the input's compression, a buffered stream of its content, and what bad data raises."""
     if stored.head.startswith(b"\x1f"):
-        return "gzip", io.BufferedReader(_inflater(stored))
+        return "gzip", io.BufferedReader(_inflater(stored)), CORRUPT
     for start, (name, kind) in _OTHER_COMPRESSIONS.items():
         if re.match(start, stored.head):
-            return name, xopen.xopen(cast(BinaryIO, stored), "rb", threads=0, format=kind)
-    return "", io.BufferedReader(stored)
+            import lzma  # few runs need these, and they would slow the start of all
+
+            import xopen
+
+            if sys.version_info >= (3, 14):
+                from compression.zstd import ZstdError
+            else:
+                from backports.zstd import ZstdError
+
+            stream = xopen.xopen(cast(BinaryIO, stored), "rb", threads=0, format=kind)
+            return name, stream, (OSError, lzma.LZMAError, ZstdError)
+    return "", io.BufferedReader(stored), ()
 
 
 @contextmanager
 def uncompressed(stored: StoredInput) -> Iterator[Any]:
     """Give a text input's bytes, decompressed and without a byte order mark, to be read to their end."""
-    compression, stream = _decompressing(stored)
+    compression, stream, corrupt = _decompressing(stored)
     try:
         with stream:
             for start, found in _PACKED_FORMATS.items():
@@ -143,8 +145,8 @@ def uncompressed(stored: StoredInput) -> Iterator[Any]:
     except EOFError as error:
         problem = f"the {compression} data is truncated"
         raise InputError(f"{stored.name}: {problem}. Copy or download the file again") from error
-    except (*CORRUPT, OSError, lzma.LZMAError, zstd.ZstdError) as error:
-        if not compression or getattr(error, "errno", None):  # the system's own
+    except corrupt as error:
+        if getattr(error, "errno", None):  # the system's own
             raise
         problem = f"the {compression} data is corrupt ({error})"
         raise InputError(f"{stored.name}: {problem}. Copy or download it again") from error
