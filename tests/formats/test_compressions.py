@@ -34,7 +34,8 @@ def test_joined_and_empty_files_are_read_whole(tmp_path, suffix):
 def test_damage_is_refused(tmp_path, suffix):
     whole = compressed(suffix, TEXT)
     flipped = whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:]
-    for damaged in whole[:-1], whole[:5000], flipped, whole + whole[:5000], whole + flipped, whole + b"?" + whole:
+    followed = [whole + rest for rest in (whole[:5000], flipped, b"?" + whole, b"?" + compressed(suffix, b"A\n")[1:])]
+    for damaged in whole[:-1], whole[:5000], flipped, *followed:
         with pytest.raises(InputError, match=r"misnamed.gz: the (bzip2|xz|Zstandard) data is (truncated|corrupt)"):
             read(tmp_path, damaged)
 

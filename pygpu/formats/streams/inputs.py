@@ -139,8 +139,9 @@ def uncompressed(stored: StoredInput) -> Iterator[Any]:
             if stream.peek().startswith(BYTE_ORDER_MARK):
                 stream.read(len(BYTE_ORDER_MARK))
             yield stream
-            # Python's readers take a damaged stream that follows a sound one for the end of the file.
-            if compression in ("bzip2", "xz") and (stream.closed or not stream.peek()) and stored.read(1):
+            # Python's readers take a damaged stream that follows a sound one for the end of the file, and stop
+            # there. After a sound last stream, they look for more.
+            if compression in ("bzip2", "xz") and (stream.closed or not stream.peek()) and not stored.is_exhausted:
                 raise OSError("more follows the last sound stream")
     except EOFError as error:
         problem = f"the {compression} data is truncated"

@@ -29,6 +29,7 @@ class StoredInput(io.RawIOBase):
         head = memoryview(bytearray(HEAD_BYTES))
         self.head = self._unread = bytes(head[: self._fill(head)])
         self.tail = b""
+        self.is_exhausted = False  # whether the last read found nothing more
 
     @property
     def size(self) -> int:
@@ -45,6 +46,7 @@ class StoredInput(io.RawIOBase):
         target[: len(replayed)] = replayed
         size = len(replayed) + self._fill(target[len(replayed) :])
         self.tail = (self.tail + bytes(target[:size][-len(END_OF_FILE) :]))[-len(END_OF_FILE) :]
+        self.is_exhausted = not size
         self.advance(size)
         return size
 
