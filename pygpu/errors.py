@@ -71,6 +71,15 @@ def as_path(role: str, given: object) -> Path:
 
 
 @contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Turn the system's errors inside the block into one that names what was being read."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {what}: {error.strerror or error}") from error
+
+
+@contextmanager
 def writing(what: object) -> Iterator[None]:
     """Turn the system's errors inside the block into one that names what was being written."""
     try:

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pygpu import __version__
-from pygpu.errors import DAMAGE, InputError
+from pygpu.errors import DAMAGE, InputError, reading
 from pygpu.report.parts import Json, Section
 from pygpu.report.sections import depth, mapping, methylation, networks, qc, snps
 from pygpu.run_log import Finding
@@ -144,10 +144,7 @@ def _whole_number(digits: str) -> int:
 
 def _load(path: Path) -> Json:
     """Parse a metrics file. Its start is checked first, so that a BAM given by mistake is not read to its end."""
-    try:
-        with path.open("rb") as file:
-            if file.peek().removeprefix(codecs.BOM_UTF8).lstrip()[:1] != b"{":
-                return {}
-            return json.load(file, parse_int=_whole_number, parse_constant=lambda _: None)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+    with reading(path), path.open("rb") as file:
+        if file.peek().removeprefix(codecs.BOM_UTF8).lstrip()[:1] != b"{":
+            return {}
+        return json.load(file, parse_int=_whole_number, parse_constant=lambda _: None)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pygpu import __version__
-from pygpu.errors import DAMAGE, InputError
+from pygpu.errors import DAMAGE, InputError, reading
 
 TOTAL, PYGPU_VERSION = "number of shards", "version of pygpu"  # members of `common`
 _MOST_NAMED = 1000  # missing shards in one message
@@ -79,11 +79,8 @@ class ShardFormat:
     @contextmanager
     def reading(self, path: Path) -> Iterator[None]:
         """Like `blaming`, and report the system's errors too."""
-        with self.blaming(path):
-            try:
-                yield
-            except OSError as error:
-                raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+        with self.blaming(path), reading(path):
+            yield
 
     def check_magic(self, path: Path, start: bytes, magic: bytes) -> None:
         if not start.startswith(magic):

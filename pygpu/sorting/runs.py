@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, reading
 from pygpu.formats.gzip.bgzf import Blocks, write_bgzf_files
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks
 from pygpu.runtime.backends.base import Backend
@@ -103,11 +103,9 @@ def _read(extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
     stored, places, block = np.empty(in_file[-1], np.uint8), [], 0
     for (run, start, end), own in zip(extents, edges, strict=True):
         target = stored[in_file[block] : in_file[block + len(own.in_file) - 1]]
-        try:
+        with reading(run.name):
             if os.preadv(run.file.fileno(), [target.data], own.in_file[0]) < len(target):
                 raise OSError("it is truncated")
-        except OSError as error:
-            raise InputError(f"cannot read {run.name}: {error.strerror or error}") from error
         shift = in_data[block] - own.in_data[0]
         places.append(slice(start + shift, end + shift))
         block += len(own.in_file) - 1

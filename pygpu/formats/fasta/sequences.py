@@ -20,6 +20,7 @@ from pygpu.formats.fasta.sequence_records import (
     parse_sequences,
 )
 from pygpu.formats.streams.inputs import open_input, shown, stored_size
+from pygpu.formats.streams.stored import unheard
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.kernels import Bytes, Int64s
 
@@ -98,7 +99,7 @@ def _check_sizes(path: Path, before: int, parsed: Parsed, records: int, longest:
 def stream_sequences(
     path: Path,
     batch_bytes: int,
-    advance: Callable[[int], None] = lambda size: None,
+    advance: Callable[[int], None] = unheard,
     threads: int = 0,
     longest: int = LONGEST_RECORD,
 ) -> Generator[SequenceBatch]:

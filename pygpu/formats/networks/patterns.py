@@ -4,7 +4,7 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from pygpu.errors import InputError
+from pygpu.errors import InputError, reading
 from pygpu.formats.networks.edges import Network
 from pygpu.formats.networks.options import ReadOptions
 from pygpu.formats.networks.reading import Format, labels_source, read_graphs
@@ -13,10 +13,8 @@ from pygpu.formats.streams.inputs import STANDARD_INPUT, uncompressed_name
 
 def _files(folder: Path) -> list[Path]:
     """List the files that are not hidden, in natural order: 2 before 10."""
-    try:
+    with reading(folder):
         files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
-    except OSError as error:
-        raise InputError(f"cannot read {folder}: {error.strerror}") from error
     if not files:
         raise InputError(f"{folder}: expected a file for each pattern, found an empty folder")
     return sorted(files, key=lambda file: re.sub("[0-9]+", lambda digits: digits[0].zfill(20), file.name))

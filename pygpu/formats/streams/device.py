@@ -10,8 +10,9 @@ from typing import Literal
 
 import numpy as np
 
+from pygpu.errors import reading
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks, read_blocks
-from pygpu.formats.streams.inputs import reading, uncompressed
+from pygpu.formats.streams.inputs import uncompressed
 from pygpu.formats.streams.stored import StoredInput
 from pygpu.formats.transfers import CHUNKS_AHEAD, host_chunks
 from pygpu.runtime.backends.base import Backend

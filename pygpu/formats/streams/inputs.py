@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
 
-from pygpu.errors import InputError, UsageError
+from pygpu.errors import InputError, UsageError, reading
 from pygpu.formats.gzip.bgzf import END_OF_FILE, is_bgzf
 from pygpu.formats.gzip.host_inflate import CORRUPT, ParallelInflater, SerialInflater
 from pygpu.formats.streams.stored import StoredInput, unheard
@@ -56,15 +56,6 @@ def check_distinct(reads: Sequence[Path]) -> None:
         if os.path.realpath(path) in seen:
             raise UsageError(f"{path} is given twice. For interleaved pairs, give it once with --interleaved")
         seen.add(os.path.realpath(path))
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turn the system's errors into one that names the input."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror or error}") from error
 
 
 def stored_size(paths: Sequence[Path]) -> int | None:
