@@ -103,6 +103,7 @@ def finish_sample(
     output: Path,
     *,
     csi: bool = False,
+    optical_distance: int | None = None,
     scratch: Path,
     progress: Progress | None = None,
 ) -> MappingSummary:

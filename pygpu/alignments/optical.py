@@ -86,3 +86,7 @@ def find_optical(backend: Backend, starts_set: Bytes, locations: Int64s) -> Int6
     optical = backend.zeros(len(rows), np.uint8)
     _cluster(backend, len(rows), sets[rows], locations[rows], len(rows), backend.empty(len(rows), np.int64), optical)
     return rows[backend.where(optical)]
+
+
+def check_optical_distance(distance: int | None) -> None:
+    """Refuse a wrong value before any work is done."""

@@ -71,6 +71,7 @@ class AlignmentSink:
         read_groups: Sequence[ReadGroup],
         *,
         mark_duplicates: bool,
+        use_umis: bool = True,
         memory: int,
         scratch: Path,
         shard: tuple[int, int] | None = None,

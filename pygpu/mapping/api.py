@@ -9,26 +9,32 @@ from typing import Literal
 
 from pygpu.alignments.duplicates import no_duplicates
 from pygpu.alignments.finish import check_output, finish_sample, staged_results
+from pygpu.alignments.optical import check_optical_distance
 from pygpu.alignments.sample import program_line
 from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, join_shards, open_shards, write_shard
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.errors import UsageError, check_choice, check_range
+from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import staged
 from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
 from pygpu.mapping.bisulfite.rrbs import Rrbs
+from pygpu.mapping.index.alt_split import split_index
 from pygpu.mapping.index.files import check_index_folder, open_index, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import index_reference
 from pygpu.mapping.lane_loop import MappingSettings, map_lanes
+from pygpu.mapping.short.insert_size import InsertSize, check_insert_size
+from pygpu.mapping.short.options import AlignmentOptions
 from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
 from pygpu.reads.fastq import check_reading
 from pygpu.reads.lanes import Lane, files_of, read_groups_of
+from pygpu.reads.tagging import Tagging, UmiSource, check_tagging
 from pygpu.run_log import logged_run
 from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
@@ -66,7 +72,14 @@ def map_reads(
     rrbs: Rrbs | None = None,
     phred: Literal[33, 64] | None = None,
     multi_mappers: Literal["best", "unique", "all"] = "best",
+    alignment: AlignmentOptions | None = None,
+    insert_size: InsertSize | None = None,
+    alt: str | PathLike[str] | None = None,
+    ignore_alt: bool = False,
     mark_duplicates: bool = True,
+    umi: UmiSource = "auto",
+    copy_comments: bool = False,
+    optical_distance: int | None = None,
     csi: bool = False,
     memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
@@ -99,6 +112,10 @@ def map_reads(
         raise UsageError("--rrbs needs --bisulfite")
     check_memory(memory)
     check_reading(batch_size, phred)
+    alignment, tagging = alignment or AlignmentOptions(), Tagging(umi, copy_comments)
+    check_insert_size(insert_size)
+    check_tagging(tagging)
+    check_optical_distance(optical_distance)
     groups = read_groups_of(lanes, output.stem if sample is None else sample)
     files = [path for lane in lanes for path in files_of(lane)]
     check_distinct(files)
@@ -113,25 +130,47 @@ def map_reads(
         with backend.timed("loading the reference, in all"):
             genome = read_reference(backend, Path(reference))
             genome.check_sam_names()
+            is_alt = find_alt_contigs(genome, alt, ignore_alt)
         with backend.timed("loading or building the index, in all"):
             seed_index = open_index(backend, genome, index, bool(bisulfite))
+            seed_index, alt_index = split_index(backend, genome.genome, seed_index, is_alt)
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
         cleaner = None if qc is None else Cleaner(backend, qc)
-        settings = MappingSettings(rule, batch_bytes, phred, cleaner, bisulfite, rrbs)
+        settings = MappingSettings(rule, batch_bytes, phred, cleaner, bisulfite, rrbs, alignment, insert_size, tagging)
         marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)
         with closing(
-            AlignmentSink(backend, genome, groups, mark_duplicates=marking, memory=memory, scratch=scratch, shard=shard)
+            AlignmentSink(
+                backend,
+                genome,
+                groups,
+                mark_duplicates=marking,
+                use_umis=umi != "none",
+                memory=memory,
+                scratch=scratch,
+                shard=shard,
+            )
         ) as sink:
             with backend.timed("mapping, in all"):
                 advance = counter(progress, "mapping", input_bytes)
-                map_lanes(backend, genome.genome, seed_index, lanes, settings, sink, advance)
-            del seed_index  # to free the device's memory for sorting
+                map_lanes(backend, genome.genome, seed_index, alt_index, lanes, settings, sink, advance)
+            del seed_index, alt_index  # to free the device's memory for sorting
             sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
             aligned, path = sink.sample(name, [program_line(command)]), stage / output.name
             if not shard:
                 extra = bisulfite_results(output, aligned.counts)
-                return finish_sample(backend, genome, aligned, extra, path, csi=csi, scratch=scratch, progress=progress)
-            options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64])
+                return finish_sample(
+                    backend,
+                    genome,
+                    aligned,
+                    extra,
+                    path,
+                    csi=csi,
+                    optical_distance=optical_distance,
+                    scratch=scratch,
+                    progress=progress,
+                )
+            alts = is_alt.nonzero()[0].tolist()
+            options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64, alignment, insert_size, tagging, alts])
             write_shard(backend, genome, reference_checksum(backend, genome), aligned, path, shard, options)
     return summarise(aligned.counts.by_flag, no_duplicates(1))
 
@@ -142,6 +181,7 @@ def gather_shards(
     shards: Sequence[str | PathLike[str]],
     output: str | PathLike[str],
     *,
+    optical_distance: int | None = None,
     csi: bool = False,
     memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
@@ -157,6 +197,7 @@ def gather_shards(
     output = Path(output)
     check_output(output, csi)
     check_memory(memory)
+    check_optical_distance(optical_distance)
     if isinstance(shards, str | PathLike) or not shards:
         raise UsageError(f"expected a list of shards, found {shards!r}")
     scratch = output.parent if tmp_dir is None else Path(tmp_dir)
@@ -172,4 +213,14 @@ def gather_shards(
         checksum, path = reference_checksum(backend, genome), stage / output.name
         aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
         extra = bisulfite_results(output, aligned.counts)
-        return finish_sample(backend, genome, aligned, extra, path, csi=csi, scratch=scratch, progress=progress)
+        return finish_sample(
+            backend,
+            genome,
+            aligned,
+            extra,
+            path,
+            csi=csi,
+            optical_distance=optical_distance,
+            scratch=scratch,
+            progress=progress,
+        )

@@ -4,18 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-import numpy as np
-
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.formats.fasta.reference import Genome
 from pygpu.formats.streams.inputs import shown
+from pygpu.mapping.alt_mapper import with_alt_contigs
 from pygpu.mapping.bisulfite.calls import no_calls
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.bisulfite.metrics import LIBRARIES_NOTE
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index.converted_reference import two_copy_genome
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.insert_size import PAIRS_TO_LEARN_FROM, fit_insert_model
+from pygpu.mapping.insert_learning import with_insert_models
+from pygpu.mapping.short.insert_size import InsertSize
+from pygpu.mapping.short.options import AlignmentOptions
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
@@ -23,6 +24,7 @@ from pygpu.reads.batch import ReadBatch, peek, read_name
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.lanes import Lane, files_of
 from pygpu.reads.read_groups import add_platform_unit
+from pygpu.reads.tagging import Tagging, tag_reads
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
@@ -36,21 +38,16 @@ class MappingSettings(NamedTuple):
     cleaner: Cleaner | None
     bisulfite: str | None  # the kind of library that the user stated
     rrbs: Rrbs | None
-
-
-def _learn_insert_sizes(
-    mapper: ShortReadMapper, batches: Iterator[ReadBatch], lane: str
-) -> tuple[ShortReadMapper, Iterator[ReadBatch]]:
-    """Give the mapper an insert-size model, fitted to the lane's first pairs. Return it with all the batches."""
-    first_pairs, batches = peek(batches, PAIRS_TO_LEARN_FROM)
-    inserts = np.concatenate([np.zeros(0, np.int64), *mapper.backend.map(mapper.insert_sizes, first_pairs)])
-    return mapper._replace(insert_model=fit_insert_model(mapper.backend, inserts, lane)), batches
+    alignment: AlignmentOptions
+    insert_size: InsertSize | None
+    tagging: Tagging
 
 
 def map_lanes(
     backend: Backend,
     genome: Genome,
     index: SeedIndex,
+    alt_index: SeedIndex | None,
     lanes: Sequence[Lane],
     settings: MappingSettings,
     sink: AlignmentSink,
@@ -63,10 +60,11 @@ def map_lanes(
     for number, lane in enumerate(lanes):
         paths, templates_before = files_of(lane), counts.templates
         paired, name = lane.interleaved or len(paths) == 2, shown(paths[0])
-        mapper = ShortReadMapper(backend, genome, index, most_hits, settings.multi_mappers)
+        mapper = ShortReadMapper(backend, genome, index, most_hits, settings.multi_mappers, settings.alignment)
         with ExitStack() as stack:
             fastq = read_fastq(backend, paths, paired, settings.batch_bytes, advance, settings.phred, read_group=number)
             batches: Iterator[ReadBatch] = stack.enter_context(closing(fastq))
+            batches = tag_reads(backend, batches, name, settings.tagging)
             if cleaner:
                 batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read)))
             first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
@@ -79,9 +77,9 @@ def map_lanes(
                 libraries.add(library)
             if settings.bisulfite:
                 counts.add_extra(no_calls(paired))  # so that an empty lane gets its report too
-            if paired:
-                mapper, batches = _learn_insert_sizes(mapper, batches, name)
-            sink.add(mapper, batches)
+            runs = with_insert_models(mapper, batches, name, settings.insert_size) if paired else [(mapper, batches)]
+            for run_mapper, run in runs:
+                sink.add(with_alt_contigs(run_mapper, alt_index), run)
         if counts.templates == templates_before:
             warn("%s holds no reads", name)
     counts.notes[LIBRARIES_NOTE] = sorted(libraries)

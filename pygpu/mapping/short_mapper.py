@@ -8,33 +8,36 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from pygpu.alignments.batch import AlignedBatch, mapped_mate, new_batch, unclipped_five_prime
+from pygpu.alignments.batch import AlignedBatch, new_batch
 from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import find_converted_hits
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.candidates import DiagonalCandidates, add_candidates, empty_search
+from pygpu.mapping.short.candidates import (
+    CandidateSearch,
+    DiagonalCandidates,
+    add_candidates,
+    best_estimates,
+    empty_search,
+)
 from pygpu.mapping.short.extension import extend_candidates
 from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.mapq import MapqEvidence
+from pygpu.mapping.short.options import AlignmentOptions
 from pygpu.mapping.short.pairing import find_partners
 from pygpu.mapping.short.placements import REPORT_BEST, Placements, list_placements
 from pygpu.mapping.short.primaries import choose_primaries
 from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.rescue import rescue_mates
-from pygpu.mapping.short.seeding import find_seed_hits
+from pygpu.mapping.short.seeding import SeedCoverage, find_seed_hits
 from pygpu.mapping.short.start_correction import correct_starts
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s, kernel
-
-CONFIDENT_MAPQ = 20
+from pygpu.runtime.kernels import Int32s, kernel
 
 
 @kernel()
@@ -70,16 +73,8 @@ def _fill_record(
         batch.score[record] = traces.score[record]
 
 
-@kernel()
-def _measure_insert(pair: int, batch: AlignedBatch, inserts: Int64s) -> None:
-    """From one unclipped 5' end to the other; 0 if the mates do not face inwards, and -1 unless both are confident."""
-    own, mate = batch.first_record[2 * pair], mapped_mate(batch, 2 * pair)
-    inserts[pair] = -1
-    if mate >= 0 and min(batch.mapq[own], batch.mapq[mate]) >= CONFIDENT_MAPQ:
-        forward, reverse = (mate, own) if batch.reverse[own] else (own, mate)
-        opposite = batch.contig[own] == batch.contig[mate] and batch.reverse[own] != batch.reverse[mate]
-        size = unclipped_five_prime(batch, reverse) + 1 - unclipped_five_prime(batch, forward) if opposite else 0
-        inserts[pair] = max(0, size)
+def _halves(reads: ReadBatch) -> tuple[ReadBatch, ReadBatch]:
+    return reads.part(0, reads.templates // 2), reads.part(reads.templates // 2, reads.templates)
 
 
 class BisulfiteSettings(NamedTuple):
@@ -96,38 +91,50 @@ class ShortReadMapper(NamedTuple):
     seed_index: SeedIndex
     most_hits: int  # a batch with more seed hits is halved, which bounds the memory that repetitive reads take
     multi_mappers: int  # an index in MULTI_MAPPERS
+    options: AlignmentOptions
     insert_model: InsertModel | None = None  # with none, each mate is placed on its own
     bisulfite: BisulfiteSettings | None = None
 
     def map(self, reads: ReadBatch) -> Iterator[tuple[AlignedBatch, ExtraCounts]]:
-        for batch in self._align(reads):
-            yield call_cytosines(self.backend, batch) if self.bisulfite else (batch, {})
+        return map(self.annotate, self.align(reads))
 
-    def insert_sizes(self, reads: ReadBatch) -> Int64s:
-        """Return, on the host, the insert of each pair whose mates both place with confidence on their own."""
-        parts = []
-        for batch in self._replace(multi_mappers=REPORT_BEST, insert_model=None)._align(reads):
-            inserts = self.backend.empty(len(batch.reads.length) // 2, np.int64)
-            _measure_insert(self.backend, len(inserts), batch, inserts)
-            parts.append(self.backend.to_host(inserts))
-        inserts = np.concatenate(parts)
-        return inserts[inserts >= 0]
+    def annotate(self, batch: AlignedBatch) -> tuple[AlignedBatch, ExtraCounts]:
+        """Give bisulfite reads their methylation calls."""
+        return call_cytosines(self.backend, batch) if self.bisulfite else (batch, {})
 
-    def _align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
-        """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
-        backend, index, model = self.backend, self.seed_index, self.insert_model
+    def unpaired(self) -> "ShortReadMapper":
+        """Return a mapper that gives each mate its best place on its own, from which insert sizes are learnt."""
+        return self._replace(multi_mappers=REPORT_BEST, insert_model=None)
+
+    def estimate(self, reads: ReadBatch) -> Int32s:
+        """Return by read the AS that its best alignment would about have, from seeds and ungapped extension alone."""
+        if (found := self._search(reads)) is None:
+            return self.backend.xp.concatenate([self.estimate(half) for half in _halves(reads)])
+        return best_estimates(self.backend, found[0])
+
+    def _search(self, reads: ReadBatch) -> tuple[CandidateSearch, SeedCoverage] | None:
+        """Return the candidates that the reads' seeds give, or None if they have too many hits."""
+        backend, index = self.backend, self.seed_index
         strands, most = pack_strands(backend, reads), self.most_hits if reads.templates > 1 else sys.maxsize
         if self.bisulfite:
-            genome, library, rrbs = self.bisulfite
+            genome, library, _ = self.bisulfite
             found = find_converted_hits(backend, index, strands, reads.paired, library, most)
         else:
-            genome, rrbs, found = self.genome, None, find_seed_hits(backend, index, strands, most)
+            genome, found = self.genome, find_seed_hits(backend, index, strands, most)
         if found is None:
-            yield from self._align(reads.part(0, reads.templates // 2))
-            yield from self._align(reads.part(reads.templates // 2, reads.templates))
-            return
+            return None
         hits, coverage = found
-        search = add_candidates(backend, empty_search(backend, genome, strands, index.ga_start), hits)
+        return add_candidates(backend, empty_search(backend, genome, strands, index.ga_start), hits), coverage
+
+    def align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
+        """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
+        backend, index, model = self.backend, self.seed_index, self.insert_model
+        if (found := self._search(reads)) is None:
+            for half in _halves(reads):
+                yield from self.align(half)
+            return
+        (search, coverage), rrbs = found, self.bisulfite.rrbs if self.bisulfite else None
+        del found  # or it would keep the first search on the device
         if model and len(rescued := rescue_mates(backend, search, coverage, model)):
             search = add_candidates(backend, search, rescued)
         if rrbs:

@@ -8,6 +8,7 @@ import click
 
 from pygpu.cli.commands.map import log_summary
 from pygpu.cli.options import PATH, computing, spilling
+from pygpu.cli.options.duplicates import optical_distance
 from pygpu.cli.terminal import command_line, progress_bars
 
 
@@ -15,6 +16,7 @@ from pygpu.cli.terminal import command_line, progress_bars
 @click.argument("reference", type=PATH)
 @click.argument("shards", type=PATH, nargs=-1, required=True)
 @click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="A .bam, .cram or .sam file.")
+@optical_distance
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @spilling
 @computing

@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spilling
+from pygpu.cli.options.alt_contigs import alt_contigs
+from pygpu.cli.options.bwa import aligning, take_alignment_options
 from pygpu.cli.options.cleaning import cleaning, take_rules
+from pygpu.cli.options.duplicates import optical_distance, tagging
+from pygpu.cli.options.insert_size import stated_insert_size
 from pygpu.cli.terminal import command_line, percent, progress_bars
 
 if TYPE_CHECKING:
@@ -71,7 +75,12 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
     show_default=True,
     help="A read with several best places gets one of them, none, or all as secondary records.",
 )
+@alt_contigs
+@aligning
+@stated_insert_size
 @click.option("--mark-duplicates/--no-mark-duplicates", default=True, show_default=True, help="By Picard's rule.")
+@tagging
+@optical_distance
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
@@ -112,9 +121,10 @@ def map_command(
         raise click.UsageError("--rrbs-site and --rrbs-sizes need --rrbs")
 
     started = time.monotonic()
-    from pygpu.mapping import Lane, Rrbs, map_reads
+    from pygpu.mapping import AlignmentOptions, Lane, Rrbs, map_reads
     from pygpu.qc import QcRules
 
+    options["alignment"] = AlignmentOptions(**take_alignment_options(options))
     options["qc"] = QcRules(**rules) if qc else None
     options["rrbs"] = Rrbs(**digest) if rrbs else None
     lanes = [

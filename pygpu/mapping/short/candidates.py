@@ -14,7 +14,7 @@ from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, wo
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SUBSTITUTION_COST
+from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SUBSTITUTION_COST, end_bonuses
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -185,6 +185,21 @@ def _chain(row: int, search: CandidateSearch) -> None:
             below, above = max(below, -shift), max(above, shift)
     candidates.estimate[row] = 0 if is_piece else score + left_gain + right_gain
     candidates.below[row], candidates.above[row], candidates.joined[row] = below, above, joined
+
+
+@kernel()
+def _best_estimate(read: int, search: CandidateSearch, best: Int32s) -> None:
+    candidates, (first, last), best[read] = search.candidates, candidates_of(search, read), 0
+    for row in range(first, last):
+        bonuses = end_bonuses(candidates.start[row], candidates.end[row], search.strands.length[read])
+        best[read] = max(best[read], candidates.estimate[row] - bonuses)
+
+
+def best_estimates(backend: Backend, search: CandidateSearch) -> Int32s:
+    """Return by read the highest estimate of its candidates, less the end bonuses of their own segments; or 0."""
+    best = backend.empty(len(search.strands.length), np.int32)
+    _best_estimate(backend, len(best), search, best)
+    return best
 
 
 def empty_search(backend: Backend, genome: Genome, strands: PackedStrands, ga_start: int = 0) -> CandidateSearch:

@@ -24,15 +24,28 @@ _LEAST_SPREAD = 15  # bases: amplicons have one size, and indels still change it
 _DEGREES_OF_FREEDOM = 8  # real libraries have heavier tails than a normal distribution
 
 
-class InsertModel(NamedTuple):
-    """Inserts of 1 to `longest` bases are proper. `penalty[size]` is in Phred, relative to the likeliest size."""
+NOT_PROPER = 255
+InsertSize = tuple[float, ...]  # as a user states it: the mean, and optionally the deviation, longest and shortest
 
+
+def check_insert_size(stated: InsertSize | None) -> None:
+    """Refuse a wrong value before any work is done."""
+
+
+class InsertModel(NamedTuple):
+    """`penalty[size - shortest]` is in Phred, relative to the likeliest size, for sizes from `shortest` to `longest`.
+
+    A size is the reverse mate's end less the forward mate's start, so it is negative if the mates face outwards.
+    Sizes outside that range are not proper, nor are those whose penalty is NOT_PROPER.
+    """
+
+    shortest: int
     longest: int
     penalty: Bytes
 
 
 def uninformed_model(backend: Backend) -> InsertModel:
-    return InsertModel(UNINFORMED_LONGEST, backend.zeros(UNINFORMED_LONGEST + 1, np.uint8))
+    return InsertModel(1, UNINFORMED_LONGEST, backend.zeros(UNINFORMED_LONGEST, np.uint8))
 
 
 def fit_insert_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
@@ -53,6 +66,6 @@ def fit_insert_model(backend: Backend, inserts: Int64s, lane: str) -> InsertMode
     spread = max((high - low) / _IQR_PER_SD, _LEAST_SPREAD)
     longest = min(int(max(median + 5 * spread, high + 3 * (high - low))), LONGEST_INSERT)
     logger.info("%s: insert size %d (quartiles %d and %d), proper up to %d", lane, median, low, high, longest)
-    t = (np.arange(longest + 1) - median) / spread
+    t = (np.arange(1, longest + 1) - median) / spread
     penalty = 5 * (_DEGREES_OF_FREEDOM + 1) * np.log10(1 + t**2 / _DEGREES_OF_FREEDOM)  # -10 log10 of density / peak
-    return InsertModel(longest, backend.to_device(np.minimum(penalty.round(), _HIGHEST_PENALTY).astype(np.uint8)))
+    return InsertModel(1, longest, backend.to_device(np.minimum(penalty.round(), _HIGHEST_PENALTY).astype(np.uint8)))

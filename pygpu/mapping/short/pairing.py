@@ -9,7 +9,7 @@ import numpy as np
 
 from pygpu.mapping.short.candidates import CandidateSearch
 from pygpu.mapping.short.hit_keys import diagonal_of, hit_key, strand_of
-from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.insert_size import NOT_PROPER, InsertModel
 from pygpu.mapping.short.read_packing import OPPOSITE_MATE_STRAND
 from pygpu.mapping.short.scoring import PHRED_PER_POINT
 from pygpu.runtime.backends.base import Backend
@@ -57,7 +57,7 @@ def mate_diagonal(search: CandidateSearch, row: int, insert: int) -> int:
 @portable
 def mate_window(search: CandidateSearch, row: int, model: InsertModel) -> tuple[int, int]:
     """Return the lowest and the highest diagonal of a proper mate, within the contig."""
-    near, far = mate_diagonal(search, row, 1), mate_diagonal(search, row, model.longest)
+    near, far = mate_diagonal(search, row, model.shortest), mate_diagonal(search, row, model.longest)
     contig, mate = search.candidates.contig[row], (strand_of(search.candidates.hit[row]) >> 1) ^ 1
     lowest = search.genome.starts[contig] - search.strands.length[mate]
     return max(min(near, far), lowest), min(max(near, far), search.genome.ends[contig])
@@ -73,8 +73,10 @@ def _find_partner(row: int, search: CandidateSearch, scores: Int16s, model: Inse
         other = upper_bound(hits, search.first[strand], search.first[strand + 1], hit_key(strand, low, 1) - 1)
         last = min(search.first[strand + 1], other + MOST_PARTNERS)
         while other < last and diagonal_of(hits[other]) <= high:
-            value = PHRED_PER_POINT * scores[other] - model.penalty[abs(diagonal_of(hits[other]) - origin)]
-            if value > 0 and value >= support and rank_key(search, other, value) > best:
+            insert = (diagonal_of(hits[other]) - origin) * (1 if strand & 1 else -1)
+            penalty = model.penalty[insert - model.shortest]
+            value = PHRED_PER_POINT * scores[other] - penalty
+            if penalty != NOT_PROPER and value > 0 and value >= support and rank_key(search, other, value) > best:
                 partner, support, best = other, value, rank_key(search, other, value)
             other += 1
     partners.row[row], partners.support[row] = partner, support

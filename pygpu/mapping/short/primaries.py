@@ -61,13 +61,20 @@ def _choose_single(read: int, search: CandidateSearch, extended: Extensions, pri
 
 @portable
 def _is_proper(search: CandidateSearch, extended: Extensions, row: int, partner: int) -> bool:
-    """Say whether both mates score enough, and whether they still face each other once clipped."""
+    """Say whether both mates score enough, and whether, if they face inwards, they still do once clipped."""
     hits = search.candidates.hit
     forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
     one = alignment_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
     other = alignment_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
     facing = diagonal_of(hits[forward]) + extended.start[forward] < diagonal_of(hits[reverse]) + extended.end[reverse]
-    return facing and min(one, other) >= LOWEST_PAIRED_SCORE and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
+    outwards = (
+        diagonal_of(hits[forward]) >= diagonal_of(hits[reverse]) + search.strands.length[strand_of(hits[reverse]) >> 1]
+    )
+    return (
+        (facing or outwards)
+        and min(one, other) >= LOWEST_PAIRED_SCORE
+        and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
+    )
 
 
 @kernel(subwarp=8)
