@@ -1,0 +1,101 @@
+"""Tag a lane's reads: choose where its UMIs are, and say what was found and what was left out."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from pygpu.errors import InputError, check_choice
+from pygpu.reads.batch import ReadBatch, peek, read_name
+from pygpu.reads.tagging import titles
+from pygpu.reads.tagging.comments import HAS_BAD_TAG, HAS_MAPPERS_TAG
+from pygpu.reads.tagging.titles import UMI_IN_TAG, UMI_IN_TITLE, TitleRules, tag_batch
+from pygpu.reads.tagging.umi_survey import choose_umi_place
+from pygpu.run_log import warn
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Bytes
+
+logger = logging.getLogger(__name__)
+UmiSource = Literal["auto", "name", "comment", "rx", "none"]
+TEMPLATES_TO_SURVEY = 32_768
+
+
+class Tagging(NamedTuple):
+    umi: UmiSource = "auto"
+    copy_comments: bool = False
+
+
+class _Source(NamedTuple):
+    """A source of UMIs that the user can name."""
+
+    place: int
+    notes: int  # any of these bits shows that a read has such a UMI
+    expected: str
+
+
+_SOURCES = {
+    "name": _Source(titles.ANY_NAME, UMI_IN_TITLE, "a name that ends in ':' or '_' and then bases"),
+    "comment": _Source(titles.COMMENT_WORD, UMI_IN_TITLE | UMI_IN_TAG, "a comment such as RX:Z:ACGT or ACGT"),
+    "rx": _Source(titles.NOWHERE, UMI_IN_TAG, "an RX tag"),
+}
+
+
+def check_tagging(tagging: Tagging) -> None:
+    """Refuse a wrong value before any work is done."""
+    check_choice("umi", tagging.umi, get_args(UmiSource))
+    check_choice("copy_comments", tagging.copy_comments, (True, False))
+
+
+def _noted(backend: Backend, notes: Bytes | None) -> int:
+    """Return the bits that any read has."""
+    return 0 if notes is None else int(np.bitwise_or.reduce(np.flatnonzero(backend.tally(notes, titles.NOTES))))
+
+
+def _umi_place(backend: Backend, first_reads: Sequence[ReadBatch], lane: str, umi: UmiSource) -> int:
+    if umi == "none" or not first_reads:
+        return titles.NOWHERE
+    if umi == "auto":
+        if (place := choose_umi_place(backend, first_reads)) == titles.NOWHERE:
+            logger.info("%s: the bases that end the names vary too little for UMIs. If they are, use --umi name", lane)
+        return place
+    source, any_work = _SOURCES[umi], backend.zeros(1, np.int32)
+    for batch in first_reads:
+        if _noted(backend, tag_batch(backend, batch, TitleRules(source.place, False), any_work)[1]) & source.notes:
+            return source.place
+    name = read_name(backend, first_reads[0].text, first_reads[0].reads, 0)
+    raise InputError(
+        f"{lane}: --umi {umi} expects {source.expected}, but none of the first reads has one, starting with {name}. "
+        "Leave --umi out, and each lane's UMIs are found wherever it has any"
+    )
+
+
+def _report(lane: str, note: int, read: str, umi: UmiSource) -> None:
+    """Tell of the first read that has this note."""
+    if note == HAS_BAD_TAG:
+        warn("%s: malformed or repeated tags are left out of comments, first for %s. -C keeps them as text", lane, read)
+    elif note == HAS_MAPPERS_TAG:
+        logger.info("%s: comments have tags that a mapper writes, such as NM or RG. These are not copied", lane)
+    elif umi != "none":
+        where = "RX tags" if note == UMI_IN_TAG else "the comments" if umi == "comment" else "the read names"
+        logger.info("%s: UMIs found in %s, first for %s", lane, where, read)
+
+
+def tag_reads(backend: Backend, batches: Iterator[ReadBatch], lane: str, tagging: Tagging) -> Iterator[ReadBatch]:
+    """Add to each read's tags those in its comment, and its UMI as RX. `lane` is a name for messages.
+
+    A read's title runs in the batch's text from its name to the next newline.
+    """
+    first_reads, batches = peek(batches, TEMPLATES_TO_SURVEY)
+    rules = TitleRules(_umi_place(backend, first_reads, lane, tagging.umi), tagging.copy_comments)
+    del first_reads
+    any_work, reported = backend.zeros(1, np.int32), 0
+    for batch in batches:
+        tagged, notes = tag_batch(backend, batch, rules, any_work)
+        new = _noted(backend, notes) & ~reported
+        for note in UMI_IN_TITLE, UMI_IN_TAG, HAS_MAPPERS_TAG, HAS_BAD_TAG:
+            if notes is not None and new & note:
+                row = int(backend.where(notes & note)[0])
+                _report(lane, note, read_name(backend, batch.text, batch.reads, row), tagging.umi)
+        reported |= new
+        yield tagged
