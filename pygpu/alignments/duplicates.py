@@ -1,45 +1,48 @@
-"""Mark duplicates by the rule of Picard's MarkDuplicates.
+"""Mark duplicates by the rule of Picard's MarkDuplicates, and by their UMIs.
 
 Pairs of one library are duplicates if both their unclipped 5' ends and strands agree. Reads with no mapped
 mate are duplicates if that one end agrees, and lose to any pair that has the end. The copy with the highest
 sum of qualities of 15 or more is kept, and among equals the first in the input. Bisulfite reads must also
-come from the same original strand (OT or OB). A copy with a read that failed the filters loses to those that have none.
+come from the same original strand (OT or OB), and reads with barcodes from the same molecule (molecules.py).
+A copy with a read that failed the filters loses to those that have none.
 
-There are three steps. `duplicate_keys` gives each mapped primary record a small key, and the keys are sorted apart
+There are three steps. duplicate_keys.py gives each mapped primary record a small key, and the keys are sorted apart
 from the records. `find_duplicates` classifies the sorted keys. `mark_duplicates` flags the sorted records.
-
-Shards store the keys, as `Records`, so their layout is a file format:
-
-- key: the read's `_end`, then READ_GROUP_BITS for its library
-- label: its template's number
-- data, first word (its rank): the mate's `_end`, then _SCORE_BITS for the inverted score
-- data, second word: its `flow_cell_location`
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.alignments.batch import AlignedBatch, failed_filters, mapped_mate, unclipped_five_prime
+from pygpu.alignments.duplicate_keys import HIGHER_END, PLAIN_WORDS, SCORE_BITS, SINGLE
 from pygpu.alignments.encoding import NOT_MARKABLE
-from pygpu.alignments.optical import find_optical, flow_cell_location
+from pygpu.alignments.flow_cells import (
+    PATTERNED_DISTANCE,
+    UNPATTERNED_DISTANCE,
+    Spacing,
+    measure_spacing,
+    no_spacing,
+    patterned_groups,
+)
+from pygpu.alignments.molecules import first_of_molecule
+from pygpu.alignments.optical import copies_on_tiles, count_optical
+from pygpu.alignments.umis import Barcodes, read_barcodes
 from pygpu.formats import bam
-from pygpu.formats.fasta.reference import PADDING
-from pygpu.formats.fastq.records import PHRED
-from pygpu.reads.read_groups import MOST_READ_GROUPS, READ_GROUP_BITS
+from pygpu.reads.read_groups import MOST_READ_GROUPS, ReadGroup, libraries_of
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.sorting.buffer import Records
 
 KEPT, SINGLE_DUPLICATE, PAIR_DUPLICATE, OPTICAL_DUPLICATE, _CLASSES = range(5)
-_GOOD_QUALITY, _HIGHEST_READ_SCORE, _SCORE_BITS = 15, 16383, 15
-_FAILED_SHIFT = 7  # brings a failed copy's score under 256, which a read of 30 good bases exceeds
-# These stand in place of the mate's end. A pair is classified at its lower end only, so its higher end serves just to
-# outrank single reads, which sort after all pairs.
-_HIGHER_END, _SINGLE = 0, (1 << 37) - 1
-_OVERHANG_BITS = 23
-_DATA_WORDS = 2
+
+
+class Duplicates(NamedTuple):
+    is_duplicate: Bytes  # by template
+    counts: Int64s  # [library, class], on the host; an optical duplicate also counts as a PAIR_DUPLICATE
+    optical_distances: dict[str, int]  # by read group's ID
+    reads_with_umis: int  # of those that are mapped
 
 
 class _SortedKeys(NamedTuple):
@@ -48,76 +51,97 @@ class _SortedKeys(NamedTuple):
     key: Int64s
     rank: Int64s
     template: Int64s
+    location: Int64s
+    rows: int
+
+
+class _PieceCounts(NamedTuple):
+    by_class: Int64s  # [library, class], with no optical duplicates
+    optical: Int64s  # [distance, read group]
+    spacing: Spacing
+    reads_with_umis: int
+
+    def joined(self, other: "_PieceCounts") -> "_PieceCounts":
+        by_class, optical = self.by_class + other.by_class, self.optical + other.optical
+        return _PieceCounts(
+            by_class, optical, self.spacing.joined(other.spacing), self.reads_with_umis + other.reads_with_umis
+        )
+
+
+def _sort_keys(backend: Backend, piece: Records) -> tuple[_SortedKeys, Barcodes | None]:
+    """Return the keys in their full order; and their barcodes, if any has one."""
+    words, rows = piece.data.view(np.int64), len(piece.key)
+    starts = backend.offsets(piece.size)[0] if len(words) > PLAIN_WORDS * rows else None
+    ranks, locations = (words[n::PLAIN_WORDS] if starts is None else words[starts[:-1] // 8 + n] for n in (0, 1))
+    order = backend.order(piece.label)  # the keys of several shards are not in the input's order
+    for column in ranks, piece.key:
+        order = order[backend.order(column[order])]
+    keys = _SortedKeys(piece.key, ranks[order], piece.label[order], locations[order], rows)
+    if starts is None:
+        return keys, None
+    return keys, read_barcodes(backend, piece.data, starts[order] + 8 * PLAIN_WORDS, starts[order + 1])
 
 
 @portable
-def _end(batch: AlignedBatch, record: int) -> int:
-    """Pack the unclipped 5' position, the strand, and the original strand of a bisulfite read.
-
-    A long clip can put that position beyond the padding, on another contig. It then becomes a negative number, made
-    of its own contig and the overhang.
-    """
-    position, contig = unclipped_five_prime(batch, record), batch.contig[record]
-    overhang = max(batch.genome.starts[contig] - position, position - batch.genome.ends[contig])
-    if overhang >= PADDING:
-        position = -((contig << _OVERHANG_BITS) | min(overhang, (1 << _OVERHANG_BITS) - 1))
-    return 4 * position + 2 * batch.reverse[record] + batch.original_strand[record]
+def _same_ends(keys: _SortedKeys, row: int, other: int) -> bool:
+    if not 0 <= other < keys.rows:
+        return False
+    return keys.key[row] == keys.key[other] and (keys.rank[row] >> SCORE_BITS) == (keys.rank[other] >> SCORE_BITS)
 
 
 @portable
-def _quality_score(batch: AlignedBatch, read: int) -> int:
-    total, cursor = 0, batch.reads.qualities[read]
-    while cursor < batch.reads.qualities[read] + batch.reads.length[read]:
-        quality = batch.text[cursor] - PHRED
-        total, cursor = total + quality * (quality >= _GOOD_QUALITY), cursor + 1
-    return min(total, _HIGHEST_READ_SCORE)
+def _first_at_end(keys: _SortedKeys, row: int) -> int:
+    if row == 0 or keys.key[row - 1] != keys.key[row]:
+        return row
+    return upper_bound(keys.key, 0, row, keys.key[row] - 1)
 
 
 @kernel()
-def _write_key(item: int, batch: AlignedBatch, primaries: Int64s, library: int, keys: Int64s, words: Int64s) -> None:
-    """Make the duplicate key of the record primaries[item]. If a pair's ends are equal, read 1 has the lower."""
-    record = primaries[item]
-    read, end = batch.read[record], _end(batch, record)
-    mate = mapped_mate(batch, read)
-    other_end, score, location = _HIGHER_END, 0, 0
-    if mate < 0:
-        other_end, score = _SINGLE, _quality_score(batch, read)
-    elif 2 * end + (read & 1) < 2 * _end(batch, mate) + (~read & 1):
-        other_end, score = _end(batch, mate), _quality_score(batch, read) + _quality_score(batch, read ^ 1)
-        group = (batch.read_group << 1) | batch.reverse[mate if read & 1 else record]  # and read 1's strand
-        location = flow_cell_location(batch.text, batch.reads.name[read], batch.reads.name_length[read], group)
-    if failed_filters(batch, read) or (mate >= 0 and failed_filters(batch, read ^ 1)):
-        score >>= _FAILED_SHIFT
-    keys[item] = (end << READ_GROUP_BITS) | library
-    words[_DATA_WORDS * item] = (other_end << _SCORE_BITS) | ((1 << _SCORE_BITS) - 1 - score)
-    words[_DATA_WORDS * item + 1] = location
-
-
-def duplicate_keys(backend: Backend, batch: AlignedBatch, records: Records, library: int) -> Records:
-    """Return a key for each mapped primary record. `records` are the batch's, from `encode_records`."""
-    primaries = backend.where((records.label != NOT_MARKABLE) & ((batch.flag & bam.SECONDARY) == 0))
-    keys, words = backend.empty(len(primaries), np.int64), backend.empty(_DATA_WORDS * len(primaries), np.int64)
-    _write_key(backend, len(primaries), batch, primaries, library, keys, words)
-    sizes = backend.xp.full(len(primaries), 8 * _DATA_WORDS, np.int32)
-    return Records(keys, records.label[primaries], sizes, words.view(np.uint8))
+def _compare_ends(row: int, keys: _SortedKeys, best: Int64s, has_copies: Bytes) -> None:
+    """Find the row that this one loses to by position alone, or else itself. Flag the pairs that share both ends."""
+    other_end = keys.rank[row] >> SCORE_BITS
+    is_pair = other_end != SINGLE and other_end != HIGHER_END
+    follows = is_pair and _same_ends(keys, row, row - 1)
+    has_copies[row] = follows or (is_pair and _same_ends(keys, row, row + 1))
+    if follows:
+        best[row] = upper_bound(keys.rank, _first_at_end(keys, row), row, (other_end << SCORE_BITS) - 1)
+    else:
+        best[row] = _first_at_end(keys, row) if other_end == SINGLE else row
 
 
 @kernel()
-def _classify(row: int, keys: _SortedKeys, bins: Int32s, starts_set: Bytes, is_duplicate: Bytes) -> None:
-    """Compare a key with the one before it, and flag its template if it is a duplicate.
+def _flag_contested(row: int, keys: _SortedKeys, contested: Bytes) -> None:
+    """Flag all the rows of an end that has a single read and any other."""
+    last = row
+    if row + 1 < keys.rows and keys.key[row + 1] == keys.key[row]:
+        last = upper_bound(keys.key, row, keys.rows, keys.key[row]) - 1
+    contested[row] = (keys.rank[last] >> SCORE_BITS) == SINGLE and last > 0 and keys.key[last - 1] == keys.key[row]
 
-    Its bin is library x _CLASSES + its class. A set is a pair that is kept, followed by its duplicates.
+
+def _divide_by_molecule(
+    backend: Backend, data: Bytes, keys: _SortedKeys, barcodes: Barcodes, pairs: Int64s, best: Int64s
+) -> None:
+    """Change `best` to the best row of the same molecule. `pairs` are the rows that share both ends with another.
+
+    A single read may be of any pair that has its end, so for its sake the UMIs of all these are grouped together.
     """
-    other_end, kind = keys.rank[row] >> _SCORE_BITS, KEPT
-    if row and keys.key[row] == keys.key[row - 1]:
-        if other_end == _SINGLE:
-            kind = SINGLE_DUPLICATE
-        elif other_end != _HIGHER_END and other_end == (keys.rank[row - 1] >> _SCORE_BITS):
-            kind = PAIR_DUPLICATE
-    if kind != KEPT:
+    if len(pairs):
+        best[pairs] = first_of_molecule(backend, data, barcodes, pairs, best[pairs])
+    contested = backend.empty(keys.rows, np.uint8)
+    _flag_contested(backend, keys.rows, keys, contested)
+    if len(rows := backend.where(contested)):
+        singles = backend.where((keys.rank[rows] >> SCORE_BITS) == SINGLE)
+        best[rows[singles]] = first_of_molecule(backend, data, barcodes, rows, keys.key[rows])[singles]
+
+
+@kernel()
+def _classify(row: int, keys: _SortedKeys, best: Int64s, bins: Int32s, is_duplicate: Bytes) -> None:
+    """Flag a key's template if it is a duplicate. Its bin is library x _CLASSES + its class."""
+    kind = KEPT
+    if best[row] != row:
+        kind = SINGLE_DUPLICATE if (keys.rank[row] >> SCORE_BITS) == SINGLE else PAIR_DUPLICATE
         is_duplicate[keys.template[row]] = 1
     bins[row] = (keys.key[row] & (MOST_READ_GROUPS - 1)) * _CLASSES + kind
-    starts_set[row] = kind != PAIR_DUPLICATE
 
 
 def no_duplicates(libraries: int) -> Int64s:
@@ -125,30 +149,44 @@ def no_duplicates(libraries: int) -> Int64s:
 
 
 def find_duplicates(
-    backend: Backend, sorted_keys: Iterable[Records], templates: int, libraries: int
-) -> tuple[Bytes, Int64s]:
-    """Return a flag for each template, and counts[library, class] on the host. Equal keys must share a piece.
+    backend: Backend,
+    sorted_keys: Iterable[Records],
+    templates: int,
+    groups: Sequence[ReadGroup],
+    optical_distance: int | None,
+) -> Duplicates:
+    """Equal keys must share a piece. With no `optical_distance`, each flow cell gets the one that suits it.
 
-    An optical duplicate also counts as a PAIR_DUPLICATE.
+    That is known only at the end, so optical duplicates are then counted at both distances.
     """
-    is_duplicate = backend.zeros(templates, np.uint8)
+    is_duplicate, libraries = backend.zeros(templates, np.uint8), libraries_of(groups)
+    distances = [UNPATTERNED_DISTANCE, PATTERNED_DISTANCE] if optical_distance is None else [int(optical_distance)]
 
-    def count(bins: Int32s) -> Int64s:
-        return backend.tally(bins, libraries * _CLASSES).reshape(libraries, _CLASSES)
+    def classify(piece: Records) -> _PieceCounts:
+        keys, barcodes = _sort_keys(backend, piece)
+        best, has_copies = backend.empty(keys.rows, np.int64), backend.empty(keys.rows, np.uint8)
+        _compare_ends(backend, keys.rows, keys, best, has_copies)
+        pairs, with_umis = backend.where(has_copies), 0
+        if barcodes is not None:
+            _divide_by_molecule(backend, piece.data, keys, barcodes, pairs, best)
+            with_umis = len(backend.where(barcodes.length))
+        bins = backend.empty(keys.rows, np.int32)
+        _classify(backend, keys.rows, keys, best, bins, is_duplicate)
+        by_class = backend.tally(bins, len(libraries) * _CLASSES).reshape(-1, _CLASSES)
+        copies = copies_on_tiles(backend, best[pairs], keys.location[pairs])
+        optical = np.array([count_optical(backend, copies, distance, len(groups)) for distance in distances])
+        return _PieceCounts(by_class, optical, measure_spacing(backend, keys.location, copies, len(groups)), with_umis)
 
-    def classify(piece: Records) -> Int64s:
-        ranks, locations = (piece.data.view(np.int64)[word::_DATA_WORDS].copy() for word in range(_DATA_WORDS))
-        order = backend.order(piece.label)  # the keys of several shards are not in the input's order
-        for column in ranks, piece.key:
-            order = order[backend.order(column[order])]
-        keys = _SortedKeys(piece.key, ranks[order], piece.label[order])
-        bins, starts_set = backend.empty(len(order), np.int32), backend.empty(len(order), np.uint8)
-        _classify(backend, len(order), keys, bins, starts_set, is_duplicate)
-        counts = count(bins)
-        counts[:, OPTICAL_DUPLICATE] = count(bins[find_optical(backend, starts_set, locations[order])]).sum(axis=1)
-        return counts
-
-    return is_duplicate, sum(backend.map(classify, sorted_keys), no_duplicates(libraries))
+    no_optical = np.zeros((len(distances), len(groups)), np.int64)
+    total = _PieceCounts(no_duplicates(len(libraries)), no_optical, no_spacing(len(groups)), 0)
+    for counts in backend.map(classify, sorted_keys):
+        total = total.joined(counts)
+    chosen = {}
+    for number, (group, is_patterned) in enumerate(zip(groups, patterned_groups(total.spacing, groups), strict=True)):
+        choice = -1 if is_patterned else 0
+        total.by_class[libraries.index(group["LB"]), OPTICAL_DUPLICATE] += total.optical[choice, number]
+        chosen[group["ID"]] = distances[choice]
+    return Duplicates(is_duplicate, total.by_class, chosen, total.reads_with_umis)
 
 
 @kernel()

@@ -1,5 +1,6 @@
 """Finish a sample: mark its duplicates, and write its alignments, its metrics and its report."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pygpu.alignments.duplicates import find_duplicates, mark_duplicates
+from pygpu.alignments.duplicates import Duplicates, find_duplicates, mark_duplicates
+from pygpu.alignments.flow_cells import PATTERNED_DISTANCE
 from pygpu.alignments.sample import AlignedSample
 from pygpu.alignments.stats.findings import MAPPED_TO_USE, judge_mapping
 from pygpu.alignments.stats.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
@@ -26,6 +28,7 @@ from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.buffer import Records
 
+logger = logging.getLogger(__name__)
 # The files beside the output have these in place of its suffix.
 _DUPLICATES, _FLAGSTAT = ".duplicate_metrics.txt", ".flagstat"
 _MAPPING, _QC, _REPORT = ".mapping.json", ".mapping.qc.json", ".mapping.html"
@@ -79,7 +82,12 @@ def staged_results(output: Path, extra_headings: Mapping[str, str]) -> AbstractC
 
 
 def _write_metrics(
-    output: Path, reference: Path, sample: AlignedSample, extra: ExtraResults, duplicates: Int64s, by_high_byte: Int64s
+    output: Path,
+    reference: Path,
+    sample: AlignedSample,
+    extra: ExtraResults,
+    duplicates: Duplicates,
+    by_high_byte: Int64s,
 ) -> None:
     counts, stem = sample.counts, str(output.with_suffix(""))
     texts = {_FLAGSTAT: flagstat(counts.by_flag, counts.histograms, by_high_byte), **extra.files}
@@ -95,6 +103,11 @@ def _write_metrics(
     write_report(files, stem + _REPORT)
 
 
+def _patterned(duplicates: Duplicates) -> str:
+    """List the read groups that were given the larger optical distance."""
+    return ", ".join(group for group, pixels in duplicates.optical_distances.items() if pixels == PATTERNED_DISTANCE)
+
+
 def finish_sample(
     backend: Backend,
     reference: Reference,
@@ -108,22 +121,24 @@ def finish_sample(
     progress: Progress | None = None,
 ) -> MappingSummary:
     counts, by_high_byte = sample.counts, np.zeros(FLAGS >> 8, np.int64)
-    libraries, groups = len(counts.by_flag), sample.read_groups
+    groups = sample.read_groups
     with backend.timed("finding duplicates, in all"):
-        is_duplicate, duplicates = find_duplicates(backend, sample.duplicate_keys, counts.templates, libraries)
+        duplicates = find_duplicates(backend, sample.duplicate_keys, counts.templates, groups, optical_distance)
+    if optical_distance is None and (patterned := _patterned(duplicates)):
+        logger.info("%s: the flow cell looks patterned, so the optical distance is %d", patterned, PATTERNED_DISTANCE)
 
     def marked_records() -> Iterator[Records]:
         nonlocal by_high_byte
         advance = counter(progress, "writing", int(counts.by_flag.sum()))
         for piece in sample.records:
-            by_high_byte += mark_duplicates(backend, piece, is_duplicate)
+            by_high_byte += mark_duplicates(backend, piece, duplicates.is_duplicate)
             yield piece
             advance(len(piece.key))
 
     header_lines = [*map(read_group_line, groups), *sample.programs]
     with backend.timed("writing, in all"):
         write_alignments(backend, output, reference, header_lines, marked_records(), csi, scratch)
-    summary = summarise(counts.by_flag, duplicates)
+    summary = summarise(counts.by_flag, duplicates.counts)
     judge_mapping(counts, summary, [group["ID"] for group in groups], reference.path.name, extra.mapped_to_use)
     _write_metrics(output, reference.path, sample, extra, duplicates, by_high_byte)
     return summary

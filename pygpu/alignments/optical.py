@@ -1,39 +1,63 @@
-"""Find optical duplicates: copies of one pair that lie close together on the flow cell.
+"""Count optical duplicates: copies of one pair that lie close together on the flow cell.
 
-As in Picard, nearness is transitive. So copies are clustered by single linkage, with a union-find forest, and all but
-one of each cluster are optical.
+As in Picard, nearness is transitive. So copies are clustered by single linkage, and all but one of each cluster are
+optical. A tile is cut into squares so small that the copies in one are all near each other. A union-find forest then
+joins neighbouring squares, each two in one pass over their copies, so the count is exact however many copies there are.
 """
 
 import numpy as np
 
-from pygpu.formats.ascii import COLON, ZERO
+from pygpu.alignments.flow_cells import AXIS_BITS, TileCopies, read_group_of, tile_of, x_of, y_of
+from pygpu.alignments.molecules import number_runs
+from pygpu.errors import check_range
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-DISTANCE = 100  # pixels, along each axis: Picard's default
-MOST_NEIGHBOURS = 256  # compared with one copy, which bounds the work for any input
-_TILE_BITS, _AXIS_BITS = 16, 17
-_TILE_MASK, _AXIS_MASK = (1 << _TILE_BITS) - 1, (1 << _AXIS_BITS) - 1
+_LARGEST_DISTANCE = 100_000
+_GRID_BITS = AXIS_BITS + 1  # for a square's column or row, with room for a neighbour beyond the last
+_ONE_COLUMN = 1 << _GRID_BITS
+
+
+def check_optical_distance(distance: int | None) -> None:
+    """Refuse a wrong value before any work is done."""
+    check_range("optical_distance", distance, 0, _LARGEST_DISTANCE)
 
 
 @portable
-def flow_cell_location(text: Bytes, name: int, length: int, group: int) -> int:
-    """Pack `group`, and then the tile, x and y that end an Illumina name of five or seven fields. Other names give 0.
+def _follows_on_tile(sets: Int64s, locations: Int64s, row: int) -> bool:
+    """Say whether a row has the duplicate set and the tile of the one before it."""
+    return (
+        sets[row] == sets[row - 1]
+        and locations[row - 1] != 0
+        and tile_of(locations[row]) == tile_of(locations[row - 1])
+    )
 
-    Only copies in the same group can be optical duplicates of each other.
-    """
-    colons, tile, x, y = 0, -1, -1, -1  # until a field starts with a digit
-    in_number = True
-    for place in range(name, name + length):
-        if text[place] == COLON:
-            colons, tile, x, y, in_number = colons + 1, x, y, -1, True
-        else:
-            in_number &= 0 <= text[place] - ZERO <= 9
-            y = 10 * max(y, 0) + text[place] - ZERO if in_number else y
-    if (colons != 4 and colons != 6) or min(tile, x, y) < 0:
-        return 0
-    location = (group << _TILE_BITS) | (tile & _TILE_MASK)
-    return (((location << _AXIS_BITS) | (x & _AXIS_MASK)) << _AXIS_BITS) | (y & _AXIS_MASK)
+
+@kernel()
+def _flag_runs(row: int, sets: Int64s, locations: Int64s, rows: int, in_run: Bytes, starts_run: Bytes) -> None:
+    follows = row > 0 and _follows_on_tile(sets, locations, row)
+    in_run[row] = follows or (row + 1 < rows and _follows_on_tile(sets, locations, row + 1))
+    starts_run[row] = not follows
+
+
+def copies_on_tiles(backend: Backend, sets: Int64s, locations: Int64s) -> TileCopies:
+    """Keep the pairs that share a tile with a copy. `sets` has the same number for all the copies of a pair."""
+    order = backend.order(locations)
+    order = order[backend.order(sets[order])]
+    locations = locations[order]
+    in_run, starts_run = backend.empty(len(order), np.uint8), backend.empty(len(order), np.uint8)
+    _flag_runs(backend, len(order), sets[order], locations, len(order), in_run, starts_run)
+    rows = backend.where(in_run)
+    return TileCopies(locations[rows], *number_runs(backend, starts_run[rows]))
+
+
+@kernel()
+def _find_square(row: int, copies: TileCopies, distance: int, squares: Int64s) -> None:
+    """Pack the run, and the column and row of the square."""
+    column = (copies.run[row] << _GRID_BITS) | (x_of(copies.location[row]) // (distance + 1))
+    squares[row] = (column << _GRID_BITS) | (y_of(copies.location[row]) // (distance + 1))
 
 
 @portable
@@ -45,48 +69,52 @@ def _root(parents: Int64s, row: int) -> int:
 
 
 @portable
-def _near_in_x(sets: Int64s, locations: Int64s, earlier: int, later: int) -> bool:
-    """Say whether two rows have the same duplicate set, group and tile, and are within DISTANCE along x."""
-    one, other = locations[earlier] >> _AXIS_BITS, locations[later] >> _AXIS_BITS
-    return sets[earlier] == sets[later] and one != 0 and ((one ^ other) >> _AXIS_BITS) == 0 and other - one <= DISTANCE
+def _squares_touch(locations: Int64s, left: int, left_end: int, right: int, right_end: int, distance: int) -> bool:
+    """Say whether any copy of one square is near any of a neighbour in its own column or the next.
 
-
-@kernel()
-def _cluster(first: int, sets: Int64s, locations: Int64s, rows: int, parents: Int64s, optical: Bytes) -> None:
-    """If `first` starts a chain of rows that are each near the one before in x, cluster that chain.
-
-    Rows are sorted by set and then by location. Each union flags the root that it attaches as optical.
+    Both are sorted by x. Going leftwards through the right one, ever more of the left one come within reach along x.
+    Along y the squares' places bound one side already, so the extremes of those in reach decide.
     """
-    if first and _near_in_x(sets, locations, first - 1, first):
-        return
-    parents[first], row = first, first + 1
-    while row < rows and _near_in_x(sets, locations, row - 1, row):
-        parents[row], other = row, row - 1
-        while other >= max(first, row - MOST_NEIGHBOURS) and _near_in_x(sets, locations, other, row):
-            own, theirs = _root(parents, row), _root(parents, other)
-            if own != theirs and abs((locations[row] & _AXIS_MASK) - (locations[other] & _AXIS_MASK)) <= DISTANCE:
-                parents[own], optical[own] = theirs, 1
-            other -= 1
-        row += 1
+    lowest, highest = 1 << 40, -(1 << 40)
+    for row in range(right_end - 1, right - 1, -1):
+        while left_end > left and x_of(locations[row]) - x_of(locations[left_end - 1]) <= distance:
+            left_end -= 1
+            lowest, highest = min(lowest, y_of(locations[left_end])), max(highest, y_of(locations[left_end]))
+        if lowest - distance <= y_of(locations[row]) <= highest + distance:
+            return True
+    return False
 
 
-@kernel()
-def _flag_members(row: int, starts_set: Bytes, rows: int, members: Bytes) -> None:
-    """Flag the rows in sets of two or more."""
-    members[row] = not starts_set[row] or (row + 1 < rows and not starts_set[row + 1])
+@kernel(grain=1024)
+def _cluster(
+    run: int, starts: Int64s, locations: Int64s, squares: Int64s, distance: int, parents: Int64s, counts: Int64s
+) -> None:
+    """Add a run's copies, less its clusters, to its read group's count. Rows are sorted by square and then by x.
+
+    A square's first row stands for it in the forest. It is joined to the one below, and to the three on its left.
+    """
+    first, last = starts[run], starts[run + 1]
+    row, optical = first, 0
+    while row < last:
+        end = upper_bound(squares, row, last, squares[row])
+        parents[row], optical = row, optical + end - row - 1
+        for side in range(4):
+            neighbour = squares[row] - (1 if side == 3 else _ONE_COLUMN + side - 1)
+            other = upper_bound(squares, first, row, neighbour - 1)
+            other_end = upper_bound(squares, other, row, neighbour)
+            if other < other_end and _squares_touch(locations, other, other_end, row, end, distance):
+                own, theirs = _root(parents, row), _root(parents, other)
+                parents[own], optical = theirs, optical + (own != theirs)
+        row = end
+    if optical:
+        atomic_add(counts, read_group_of(locations[first]), optical)
 
 
-def find_optical(backend: Backend, starts_set: Bytes, locations: Int64s) -> Int64s:
-    """Return the rows that are optical duplicates. Each duplicate set is consecutive rows, with its first flagged."""
-    members = backend.empty(len(starts_set), np.uint8)
-    _flag_members(backend, len(members), starts_set, len(members), members)
-    sets, rows = backend.offsets(starts_set)[0][1:], backend.where(members)
-    rows = rows[backend.order(locations[rows])]
-    rows = rows[backend.order(sets[rows])]
-    optical = backend.zeros(len(rows), np.uint8)
-    _cluster(backend, len(rows), sets[rows], locations[rows], len(rows), backend.empty(len(rows), np.int64), optical)
-    return rows[backend.where(optical)]
-
-
-def check_optical_distance(distance: int | None) -> None:
-    """Refuse a wrong value before any work is done."""
+def count_optical(backend: Backend, copies: TileCopies, distance: int, read_groups: int) -> Int64s:
+    """Return, on the host, the optical duplicates of each read group."""
+    rows, counts = len(copies.location), backend.zeros(read_groups, np.int64)
+    squares, parents = backend.empty(rows, np.int64), backend.empty(rows, np.int64)
+    _find_square(backend, rows, copies, distance, squares)
+    order, runs = backend.order(squares), len(copies.starts) - 1
+    _cluster(backend, runs, copies.starts, copies.location[order], squares[order], distance, parents, counts)
+    return backend.to_host(counts)

@@ -25,7 +25,7 @@ from pygpu.sorting.runs import SortedRun, merge_runs, write_run
 
 SUFFIX, MOST_SHARDS = ".shard", 1000
 _FORMAT = ShardFormat(
-    version=1,
+    version=2,
     command="pygpu map --shard",
     member_order={"common": 1, PYGPU_VERSION: 1},
     corrupt="({error}). Copy or map it again",
@@ -33,6 +33,7 @@ _FORMAT = ShardFormat(
     repeated="Give each shard once",
     missing="Missing: {all}",
 )
+_WITHOUT_BARCODES = 1  # the format whose duplicate keys all have the plain size, and which is otherwise the same
 _MAGIC = b"pygpu shard, format "
 _RUNS = "signatures", "records"  # the stored names of the duplicate keys and the BAM records
 _COUNTS = "by_flag", "outcomes", "tallies"  # the last is the stored name of the histograms
@@ -91,7 +92,8 @@ def write_shard(
 def _read(path: Path, file: IO[bytes]) -> _Shard:
     line = file.readline(64)
     _FORMAT.check_magic(path, line, _MAGIC)
-    _FORMAT.check_version(path, int(line.removeprefix(_MAGIC)))
+    if (version := int(line.removeprefix(_MAGIC))) != _WITHOUT_BARCODES:
+        _FORMAT.check_version(path, version)
     end = file.seek(-_OFFSET_BYTES, os.SEEK_END)
     start = file.seek(min(int.from_bytes(file.read(), "little"), end))
     if start == end or file.read(2) != b"PK":

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pygpu.alignments.batch import AlignedBatch
-from pygpu.alignments.duplicates import duplicate_keys
+from pygpu.alignments.duplicate_keys import duplicate_keys
 from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, encode_records, header_names
 from pygpu.alignments.sample import AlignedSample
 from pygpu.alignments.stats.counts import BatchCounts, ExtraCounts, count_batch, no_counts
@@ -38,6 +38,7 @@ class _Encoder(NamedTuple):
     names: DeviceStrings
     libraries: Int64s  # on the host: the index of each read group's library
     mark_duplicates: bool
+    use_umis: bool
 
 
 class _EncodedBatch(NamedTuple):
@@ -48,11 +49,11 @@ class _EncodedBatch(NamedTuple):
 
 
 def _map_and_encode(shared: tuple[Mapper, _Encoder], numbered: tuple[ReadBatch, Int64s]) -> list[_EncodedBatch]:
-    (mapper, (backend, names, libraries, mark_duplicates)), (reads, templates) = shared, numbered
+    (mapper, (backend, names, libraries, mark_duplicates, use_umis)), (reads, templates) = shared, numbered
     library, encoded = int(libraries[reads.read_group]), []
     for batch, extra in mapper.map(reads):
         records = encode_records(backend, batch, names, templates)
-        keys = duplicate_keys(backend, batch, records, library) if mark_duplicates else None
+        keys = duplicate_keys(backend, batch, records, library, use_umis) if mark_duplicates else None
         encoded.append(_EncodedBatch(reads.read_group, records, keys, count_batch(backend, batch, extra)))
         templates = templates[len(batch.reads.length) >> reads.paired :]
     return encoded
@@ -62,6 +63,7 @@ class AlignmentSink:
     """Collects one sample's alignments. It sorts within `memory` bytes of the device, and then through `scratch`.
 
     With `shard`, which is its number from 1 and how many there are, it maps only that shard's reads.
+    With `use_umis`, reads whose RX or CB tags tell them apart are not duplicates.
     """
 
     def __init__(
@@ -79,7 +81,7 @@ class AlignmentSink:
         self._backend, self.read_groups, self._shard = backend, read_groups, shard
         names, libraries = header_names(backend, reference, read_groups), libraries_of(read_groups)
         library_indices = np.array([libraries.index(group["LB"]) for group in read_groups])
-        self._encoder = _Encoder(backend, names, library_indices, mark_duplicates)
+        self._encoder = _Encoder(backend, names, library_indices, mark_duplicates, use_umis)
         self.counts = no_counts(len(libraries), len(read_groups))
         key_memory = max(1, memory // _KEY_MEMORY_DIVISOR)
         self._duplicate_keys = ExternalSorter(backend, key_memory, scratch)

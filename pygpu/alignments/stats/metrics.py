@@ -1,6 +1,7 @@
 """A sample's metrics: as data for the report, as Picard's DuplicationMetrics, and as `samtools flagstat` prints them.
 
-`by_flag` counts records by [library, flag] before duplicates are marked; `duplicates` is from `find_duplicates`.
+`by_flag` counts records by [library, flag] before duplicates are marked; `duplicates` is what `find_duplicates` gave,
+or its counts.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 
 from pygpu import __version__
 from pygpu.alignments.batch import HIGHEST_MAPQ
-from pygpu.alignments.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE
+from pygpu.alignments.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE, Duplicates
 from pygpu.alignments.stats.histograms import FAILED_OFFSET, INSERT_SIZE, MAPQ, MAPQ_OF_MATES_APART
 from pygpu.formats import bam
 from pygpu.formats.bam import FLAGS
@@ -62,15 +63,18 @@ def _library_size(pairs: int, distinct: int) -> int | str:
     return int(low)
 
 
-def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, duplicates: Int64s) -> str:
+def duplication_metrics(name: str, libraries: Sequence[str], by_flag: Int64s, duplicates: Duplicates) -> str:
+    distances = ",".join(map(str, sorted(set(duplicates.optical_distances.values()))))
     lines = [
         "## htsjdk.samtools.metrics.StringHeader",
         f"# MarkDuplicates INPUT=[{name}] written by pygpu {__version__} in the format of Picard",
+        "## htsjdk.samtools.metrics.StringHeader",
+        f"# OPTICAL_DUPLICATE_PIXEL_DISTANCE={distances}",
         "",
         "## METRICS CLASS\tpicard.sam.DuplicationMetrics",
         _COLUMNS.replace(" ", "\t"),
     ]
-    for library, flags, counts in zip(libraries, by_flag, duplicates.tolist(), strict=True):
+    for library, flags, counts in zip(libraries, by_flag, duplicates.counts.tolist(), strict=True):
         mapped, unmapped = count_flags(flags, 0, NOT_PRIMARY | bam.UNMAPPED), count_flags(flags, bam.UNMAPPED, 0)
         pairs = count_flags(flags, bam.FIRST, NOT_PRIMARY | bam.UNMAPPED | bam.MATE_UNMAPPED)
         single, paired, optical = counts[SINGLE_DUPLICATE], counts[PAIR_DUPLICATE], counts[OPTICAL_DUPLICATE]
@@ -120,20 +124,22 @@ def flagstat(by_flag: Int64s, histograms: Int64s, by_high_byte: Int64s) -> str:
     return "".join(f"{passed} + {failed} {label}\n" for (passed, failed), label in lines)
 
 
-def mapping_metrics(by_flag: Int64s, duplicates: Int64s, histograms: Int64s, marked: bool) -> dict[str, Any]:
-    summary, paired = summarise(by_flag, duplicates), count_flags(by_flag, bam.PAIRED, NOT_PRIMARY)
+def mapping_metrics(by_flag: Int64s, duplicates: Duplicates, histograms: Int64s, marked: bool) -> dict[str, Any]:
+    summary, paired = summarise(by_flag, duplicates.counts), count_flags(by_flag, bam.PAIRED, NOT_PRIMARY)
     inserts = np.trim_zeros(histograms[INSERT_SIZE], "b")
     median = int(inserts.cumsum().searchsorted(inserts.sum() / 2)) if len(inserts) else None
+    marking = {"optical_distance": duplicates.optical_distances, "reads_with_umis": duplicates.reads_with_umis}
     return {
         "summary": {
             **asdict(summary),
             "paired": paired,
             "failed_filters": count_flags(by_flag, bam.QC_FAIL, NOT_PRIMARY),
             "duplicates": summary.duplicates if marked else None,
-            "optical_duplicates": 2 * int(duplicates[:, OPTICAL_DUPLICATE].sum()) if marked else None,
+            "optical_duplicates": 2 * int(duplicates.counts[:, OPTICAL_DUPLICATE].sum()) if marked else None,
             "secondary": count_flags(by_flag, bam.SECONDARY, 0),
             "supplementary": count_flags(by_flag, bam.SUPPLEMENTARY, bam.SECONDARY),
         },
+        **({"duplicate_marking": marking} if marked else {}),
         "mapq": histograms[MAPQ, : HIGHEST_MAPQ + 1].tolist(),
         **({"insert_size": {"median": median, "histogram": inserts.tolist()}} if paired else {}),
     }
