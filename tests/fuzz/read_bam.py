@@ -90,7 +90,7 @@ def _sized(record):
 def _measure(rng, reference, contigs, batches):
     rules = DepthRules(NO_FILTERS, rng.randrange(3), True)
     sample, windows = DepthInput("", contigs, batches), fixed_windows(reference, contigs, 70)
-    coverage = measure_coverage(BACKEND, reference, sample, rules, windows, True)
+    coverage = measure_coverage(BACKEND, reference, sample, rules, windows, True, np.arange(len(reference.names)) == 1)
     assert coverage.windows.area.min() >= 0
     assert coverage.windows.area.sum() == coverage.genome.area.sum()
 

@@ -12,6 +12,7 @@ import numpy as np
 from pygpu.errors import InputError
 from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, LOWER_U, NEWLINE
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
+from pygpu.formats.fasta.alt_names import describes_alt
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backends.base import Backend
@@ -49,6 +50,7 @@ class Reference:
     lengths: list[int]
     genome: Genome
     respelled: Bytes | None = None  # on the host, a bit for each position: the file has U for its T, or . for its N
+    described_as_alt: frozenset[str] = frozenset()  # the contigs whose FASTA titles say that they are ALT contigs
 
     def letters(self, backend: Backend, contig: int) -> Bytes:
         """Return a contig in upper case, on the host."""
@@ -126,6 +128,7 @@ class _Reader:
     def __init__(self, backend: Backend, path: Path) -> None:
         self.backend, self.path = backend, path
         self.starts: dict[str, int] = {}
+        self.described_as_alt: set[str] = set()
         self.size = 0  # positions so far
         self.words: list[Int64s] = []
         self.respelled: dict[int, Int16s] = {}  # a bit a base, by the number of the piece in `words` that has any
@@ -210,11 +213,15 @@ class _Reader:
         self._keep(codes)
 
     def _name(self, header: bytes) -> str:
-        name = contig_name(header[1:].decode(errors="surrogateescape"))
+        """Return a header's name, and note it if the rest of the header describes an ALT contig."""
+        title = header[1:].decode(errors="surrogateescape")
+        name = contig_name(title)
         if not name or not name.isprintable():
             self.refuse(
                 f"expected a contig's name in printable UTF-8, found {header.strip()[:80]!r}. Rename the contig"
             )
+        if describes_alt(title):
+            self.described_as_alt.add(name)
         return name
 
     def _extend(self, positions: int) -> Bytes:
@@ -251,7 +258,7 @@ class _Reader:
         )
         bits = (self.respelled.get(piece, np.zeros(len(words), np.int16)) for piece, words in enumerate(self.words))
         respelled = np.concatenate(list(bits)).view(np.uint8) if self.respelled else None
-        return Reference(self.path, list(self.starts), lengths, genome, respelled)
+        return Reference(self.path, list(self.starts), lengths, genome, respelled, frozenset(self.described_as_alt))
 
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
