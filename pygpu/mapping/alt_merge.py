@@ -1,0 +1,198 @@
+"""Join the alignments of some reads to the ALT contigs with their alignments to the primary assembly.
+
+The rule is BWA-MEM's. A read keeps the records that the primary assembly gives it, with their MAPQ. An alignment to an
+ALT contig that beats each of those that covers the same bases is added as a supplementary record.
+
+A read *moves*, and has only the ALT contigs' records, if they score over twice as much: so also if it is unmapped on
+the primary assembly. Its mate follows it into a proper pair there, unless the primary assembly places the mate with
+confidence or fits it better. A proper pair of the primary assembly moves whole or not at all.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pygpu.alignments.batch import AlignedBatch
+from pygpu.formats import bam
+from pygpu.mapping.short.scoring import PHRED_PER_POINT
+from pygpu.reads.batch import EncodedTags
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Int32s, Int64s, element_type, fields, kernel, portable
+
+_CONFIDENT_MAPQ = 20
+_FIRST_BY_RECORD = AlignedBatch._fields.index("read")
+
+
+class AltScoring(NamedTuple):
+    """In the units of the AS tag."""
+
+    match: int
+    lowest: int  # of an alignment that no proper mate supports
+
+
+class _Sources(NamedTuple):
+    """For each read of the primary assembly's batch."""
+
+    alt_read: Int32s  # its row in the ALT contigs' batch, or -1
+    records: Int32s  # how many it has once the two are joined
+
+
+@portable
+def read_score(batch: AlignedBatch, read: int) -> int:
+    """Sum the scores of a read's parts. A multi-mapper that is written as unmapped has that of its second place."""
+    first = batch.first_record[read]
+    if batch.contig[first] < 0:
+        return batch.suboptimal_score[first]
+    total = 0
+    for record in range(first, batch.first_record[read + 1]):
+        total += 0 if batch.flag[record] & bam.SECONDARY else batch.score[record]
+    return total
+
+
+@portable
+def _is_proper(batch: AlignedBatch, read: int) -> bool:
+    return (batch.flag[batch.first_record[read]] & bam.PROPER_PAIR) != 0
+
+
+@portable
+def _fits_far_better(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int) -> bool:
+    return read_score(alt, alt_read) > 2 * read_score(primary, read)
+
+
+@portable
+def _would_move(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int) -> bool:
+    return _fits_far_better(primary, read, alt, alt_read) or (
+        _is_proper(alt, alt_read)
+        and primary.mapq[primary.first_record[read]] < _CONFIDENT_MAPQ
+        and read_score(alt, alt_read) >= read_score(primary, read)
+        and _fits_far_better(primary, read ^ 1, alt, alt_read ^ 1)
+    )
+
+
+@portable
+def _moves(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, scoring: AltScoring) -> bool:
+    """A read needs its mate to move too if they are a proper pair here, or if it is mapped there only as one."""
+    if not _would_move(primary, read, alt, alt_read):
+        return False
+    needs_mate = _is_proper(primary, read) or (_is_proper(alt, alt_read) and read_score(alt, alt_read) < scoring.lowest)
+    return not needs_mate or _would_move(primary, read ^ 1, alt, alt_read ^ 1)
+
+
+@portable
+def _span_in_read(batch: AlignedBatch, record: int) -> tuple[int, int]:
+    """Return a record's aligned bases, 0-based and half-open in the read as it was sequenced."""
+    if batch.reverse[record]:
+        length = batch.reads.length[batch.read[record]]
+        return length - batch.query_end[record], length - batch.query_start[record]
+    return batch.query_start[record], batch.query_end[record]
+
+
+@portable
+def _rival_score(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: int) -> int:
+    """Return the best score among a mapped read's records that overlap the ALT's by half of the shorter, or 0."""
+    (alt_start, alt_end), best = _span_in_read(alt, alt_record), 0
+    for record in range(primary.first_record[read], primary.first_record[read + 1]):
+        start, end = _span_in_read(primary, record)
+        if 2 * (min(end, alt_end) - max(start, alt_start)) >= min(end - start, alt_end - alt_start):
+            best = max(best, primary.score[record])
+    return best
+
+
+@portable
+def _is_added(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: int, scoring: AltScoring) -> bool:
+    """Say whether an ALT's record becomes a supplementary record of a read that does not move."""
+    if min(primary.contig[primary.first_record[read]], alt.contig[alt_record]) < 0:
+        return False
+    score, rival = alt.score[alt_record], _rival_score(primary, read, alt, alt_record)
+    return not alt.flag[alt_record] & bam.SECONDARY and score > rival and (rival > 0 or score >= scoring.lowest)
+
+
+@kernel()
+def _count_records(
+    alt_read: int, reads: Int64s, primary: AlignedBatch, alt: AlignedBatch, scoring: AltScoring, sources: _Sources
+) -> None:
+    """`reads` gives each read of `alt` its row in `primary`. `sources` starts out as if no read were in `alt`."""
+    read, first, last = reads[alt_read], alt.first_record[alt_read], alt.first_record[alt_read + 1]
+    sources.alt_read[read] = alt_read
+    if _moves(primary, read, alt, alt_read, scoring):
+        sources.records[read] = last - first
+    else:
+        for record in range(first, last):
+            sources.records[read] += _is_added(primary, read, alt, record, scoring)
+
+
+class _Joined(NamedTuple):
+    """The records of both batches, those of the ALT contigs from `first_alt` on, and the order to take them in."""
+
+    pool: AlignedBatch  # only its columns by record are of use
+    first_alt: int
+    first_record: Int64s  # by read, in `order`
+    order: Int64s
+
+
+@kernel()
+def _list_records(
+    read: int, primary: AlignedBatch, alt: AlignedBatch, scoring: AltScoring, sources: _Sources, joined: _Joined
+) -> None:
+    """List a read's records in `order`, and adapt those that come from `alt` in the pool.
+
+    The primary assembly's alignment is a rival to an ALT's, and so counts in its XS and MAPQ.
+    """
+    alt_read, first, cursor = sources.alt_read[read], primary.first_record[read], joined.first_record[read]
+    moves = alt_read >= 0 and _moves(primary, read, alt, alt_read, scoring)
+    for record in range(first, first if moves else primary.first_record[read + 1]):
+        joined.order[cursor], cursor = record, cursor + 1
+    if alt_read < 0:
+        return
+    pool = joined.pool
+    for alt_record in range(alt.first_record[alt_read], alt.first_record[alt_read + 1]):
+        if moves or _is_added(primary, read, alt, alt_record, scoring):
+            record = joined.first_alt + alt_record
+            joined.order[cursor], pool.read[record], cursor = record, read, cursor + 1
+            is_contested = min(primary.contig[first], alt.contig[alt_record]) >= 0
+            rival = _rival_score(primary, read, alt, alt_record) if is_contested else 0
+            pool.suboptimal_score[record] = max(pool.suboptimal_score[record], rival)
+            if not moves:
+                lead = PHRED_PER_POINT * (alt.score[alt_record] - rival)
+                pool.mapq[record] = min(pool.mapq[record], (lead + scoring.match - 1) // scoring.match)
+                pool.flag[record] = (primary.flag[first] & bam.PROPER_PAIR) | bam.SUPPLEMENTARY
+                pool.hit_count[record] = primary.hit_count[first]
+            elif _is_proper(alt, alt_read) and not _moves(primary, read ^ 1, alt, alt_read ^ 1, scoring):
+                pool.flag[record] &= ~bam.PROPER_PAIR
+
+
+def _by_record(batch: AlignedBatch) -> dict[str, Any]:
+    """Return the arrays that have an element for each record, but for those of its tags."""
+    names = AlignedBatch._fields[_FIRST_BY_RECORD:]
+    return {name: getattr(batch, name) for name in names if element_type(fields(AlignedBatch)[name]) is not None}
+
+
+def _pooled(backend: Backend, primary: AlignedBatch, alt: AlignedBatch) -> AlignedBatch:
+    """Return the first batch with the records of the second after its own, and their CIGARs and tags too."""
+    join, operations, tags = backend.xp.concatenate, len(primary.cigar), primary.record_tags
+    alt = alt._replace(cigar_start=alt.cigar_start + operations, cigar_end=alt.cigar_end + operations)
+    # A batch with no tags has no starts either.
+    starts = (
+        each.start + offset if len(each.start) else backend.zeros(len(each.length), np.int64)
+        for each, offset in ((tags, 0), (alt.record_tags, len(tags.data)))
+    )
+    data, lengths = join([tags.data, alt.record_tags.data]), join([tags.length, alt.record_tags.length])
+    columns = {name: join([column, getattr(alt, name)]) for name, column in _by_record(primary).items()}
+    return primary._replace(
+        cigar=join([primary.cigar, alt.cigar]), record_tags=EncodedTags(data, join(list(starts)), lengths), **columns
+    )
+
+
+def merge_alt_records(
+    backend: Backend, primary: AlignedBatch, alt: AlignedBatch, reads: Int64s, scoring: AltScoring
+) -> AlignedBatch:
+    """Return `primary` with what `alt` adds to it. `reads` gives each read of `alt` its row in `primary`."""
+    size = len(primary.reads.length)
+    counts = (primary.first_record[1:] - primary.first_record[:-1]).astype(np.int32)
+    sources = _Sources(backend.xp.full(size, -1, np.int32), counts)
+    _count_records(backend, len(reads), reads, primary, alt, scoring, sources)
+    first_record, records = backend.offsets(sources.records)
+    pool, order = _pooled(backend, primary, alt), backend.empty(records, np.int64)
+    _list_records(backend, size, primary, alt, scoring, sources, _Joined(pool, len(primary.read), first_record, order))
+    columns = {name: column[order] for name, column in _by_record(pool).items()}
+    return pool._replace(first_record=first_record, record_tags=pool.record_tags.rows(order), **columns)
