@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import get_args
 
 from pygpu.errors import check_choice, check_range
+from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.vcf.writing import check_contig_names
+from pygpu.mapping.index.alt_split import split_index
 from pygpu.mapping.index.files import open_index
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
@@ -24,6 +26,7 @@ from pygpu.snps.outputs.files import write_files
 from pygpu.snps.outputs.metrics import SnpSummary, summarise
 from pygpu.snps.outputs.plink import choose_lists
 from pygpu.snps.outputs.variants import marker_variants
+from pygpu.snps.placement.alt_pass import place_on_alt_contigs
 from pygpu.snps.placement.classify import empty_placements
 from pygpu.snps.placement.conflicts import StatedChromosomes, placed_hits
 from pygpu.snps.placement.markers import parse_markers
@@ -37,24 +40,28 @@ LARGEST_BATCH = 1 << 27  # bases; more could make more reads than a seed hit has
 _METRICS = ".snpmap.json"
 
 
+def _run_pass(placer: Placer, probes: Int64s, name: str, progress: Progress | None, sensitive: bool) -> Int64s:
+    if not len(probes):
+        return probes
+    logger.debug("%s: %s probes", name, f"{len(probes):,}")
+    with placer.backend.timed(f"{name}, in all"):
+        return placer.run(probes, sensitive, counter(progress, name, len(probes)))
+
+
+def _search(placer: Placer, probes: Int64s, progress: Progress | None, where: str = "") -> None:
+    unsure = _run_pass(placer, probes, f"fast pass{where}", progress, sensitive=False)
+    _run_pass(placer, unsure, f"sensitive pass{where}", progress, sensitive=True)
+
+
 def _place(placer: Placer, stated: StatedChromosomes, progress: Progress | None) -> None:
     """Run the fast pass and the sensitive one. Then retry the tied probes whose chromosome those passes identified."""
     backend, markers, placements = placer.backend, placer.markers, placer.placements
-
-    def run(name: str, probes: Int64s, sensitive: bool) -> Int64s:
-        if not len(probes):
-            return probes
-        logger.debug("%s: %s probes", name, f"{len(probes):,}")
-        with backend.timed(f"{name}, in all"):
-            return placer.run(probes, sensitive, counter(progress, name, len(probes)))
-
-    unsure = run("fast pass", backend.where(markers.bases), sensitive=False)
-    run("sensitive pass", unsure, sensitive=True)
+    _search(placer, backend.where(markers.bases), progress)
     stated.identify_contigs(placed_hits(backend, markers, placements))
     contigs = backend.to_device(stated.probe_contigs())
     tied = backend.where((placements.outcome == TIED) & (contigs != markers.stated_contig))
     markers.stated_contig[:] = contigs
-    run("breaking ties", tied, sensitive=True)
+    _run_pass(placer, tied, "breaking ties", progress, sensitive=True)
 
 
 def _mark_conflicts(placer: Placer, stated: StatedChromosomes, any_chromosome: bool) -> Int64s:
@@ -80,6 +87,8 @@ def place_snps(
     flank_column: str | None = None,
     genotype_strand: GenotypeStrand | None = None,
     any_chromosome: bool = False,
+    alt: str | PathLike[str] | None = None,
+    ignore_alt: bool = False,
     sample: str | None = None,
     batch_size: int | None = None,
     device: Device = "auto",
@@ -108,15 +117,19 @@ def place_snps(
         with backend.timed("reading and indexing the reference"):
             target = read_reference(backend, Path(reference))
             check_contig_names(target)
+            is_alt = find_alt_contigs(target, alt, ignore_alt)
             stated = StatedChromosomes(probes, target)
             markers = parse_markers(backend, probes.flanks, probes.outcome, stated.probe_contigs())
             findings.check_rows(shown(path), probes, backend.to_host(markers.outcome))
-            seeds = open_index(backend, target, index)
+            seeds, alt_seeds = split_index(backend, target.genome, open_index(backend, target, index), is_alt)
         placements = empty_placements(backend, markers)
         circular = circularise_mitochondrion(backend, target)
         batch_bases = batch_size or backend.batch_bytes // 2
         placer = Placer(backend, target.genome, circular, seeds, markers, placements, batch_bases)
         _place(placer, stated, progress)
+        if alt_seeds:
+            search = partial(_search, progress=progress, where=" on ALT contigs")
+            place_on_alt_contigs(placer, alt_seeds, is_alt, None if any_chromosome else stated, search)
         pseudoautosomal = _mark_conflicts(placer, stated, any_chromosome)
         with backend.timed("writing, in all"):
             variants, stem = marker_variants(backend, target.genome, markers, placements), stage / prefix.name

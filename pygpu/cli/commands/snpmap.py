@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pygpu.cli.options import PATH, computing, size
+from pygpu.cli.options.alt_contigs import alt_contigs
 from pygpu.cli.terminal import percent, progress_bars
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
     help="The strand of the genotypes that PREFIX.flip.txt is for.  [default: a list for each that FLANKS tells]",
 )
 @click.option("--any-chromosome", is_flag=True, help="Place a marker even against its stated chromosome.")
+@alt_contigs
 @click.option("--sample", metavar="NAME", help="The report's name for the chip.  [default: the prefix's last part]")
 @click.option("--batch-size", type=size, help="Bases in one batch.  [default: 1M; on a GPU up to 64M]")
 @computing

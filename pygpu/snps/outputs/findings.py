@@ -25,7 +25,7 @@ _MOST_EXCLUDED = 0.1  # placed probes that PLINK's lists exclude, for each that 
 _FEWEST_HITS = 20  # for a finding on the flanks' mean divergence
 _ADVICE = {
     "unmapped": "Is {} the whole genome of the chip's species?",
-    "ambiguous": "Does {} hold loci twice, as with alternative haplotypes? If so, give the primary assembly",
+    "ambiguous": "Does {} hold loci twice, as with alternative haplotypes? If so, list those with --alt",
     "uncertain": "Is {} masked with N, or of another species than the chip's?",
     "conflict": "Is {} the whole genome, with its chromosomes numbered as in the input?",
     "malformed": "The table's reasons say what is wrong with the input",
