@@ -20,6 +20,7 @@ from pygpu.depth.windows import count_bases, fixed_windows
 from pygpu.errors import InputError, UsageError, check_choice, check_range, check_share
 from pygpu.formats.bam.reading import LARGEST_BATCH, default_batch_bytes, open_alignments
 from pygpu.formats.bed import Intervals, read_bed
+from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import LONGEST_CONTIG, Reference, read_reference
 from pygpu.formats.outputs import as_prefix, staged
 from pygpu.formats.streams.inputs import check_standard_input, stored_size
@@ -69,6 +70,8 @@ def measure_depth(
     gc_normalisation: Literal["median", "mean", "none"] = "median",
     max_n: float = 0.1,
     control: str | PathLike[str] | None = None,
+    alt: str | PathLike[str] | None = None,
+    ignore_alt: bool = False,
     sample: str | None = None,
     batch_size: int | None = None,
     device: Device = "auto",
@@ -109,9 +112,12 @@ def measure_depth(
                 genome = read_reference(backend, Path(reference))
             samples = [DepthInput(file.name, *file.read(genome, stage)) for file in files]
             windows, names = _windows(genome, samples, window, bed)
+            is_alt = find_alt_contigs(genome, alt, ignore_alt)
+            if is_alt[windows.contig].all():  # then they are what the user wants measured
+                is_alt[:] = False
             with backend.timed("measuring, in all"):
                 coverage, *controls = (
-                    measure_coverage(backend, genome, each, rules, windows, bool(bed)) for each in samples
+                    measure_coverage(backend, genome, each, rules, windows, bool(bed), is_alt) for each in samples
                 )
 
         for file in files:
@@ -122,7 +128,8 @@ def measure_depth(
 
         with backend.timed("normalising and writing, in all"):
             areas = [each.windows.area for each in (coverage, *controls)]
-            signal = make_signal(windows, *count_bases(backend, genome, windows), areas, gc_normalisation, max_n)
+            bases = count_bases(backend, genome, windows)
+            signal = make_signal(windows, *bases, areas, gc_normalisation, max_n, is_alt[windows.contig])
             summary, stem = metrics.summarise(coverage, signal), stage / prefix.name
             if summary.masked_windows == summary.windows:
                 warn("every window is masked, for its share of N or for having no depth in the control")
@@ -143,7 +150,7 @@ def measure_depth(
                 "summary": asdict(summary),
                 "covered": metrics.covered(coverage.territory),
                 "gc_bias": metrics.gc_bias(signal, gc_normalisation),
-                "track": metrics.track(genome, windows, signal),
+                "track": metrics.track(genome, windows, signal, is_alt),
             }
             if findings.mostly_duplicates(coverage):
                 report["covered_with_duplicates"] = metrics.covered(coverage.with_duplicates)

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pygpu.depth.alt_ties import ON_PRIMARY, TIED_ON_ALT, AltTieCounter
 from pygpu.depth.histograms import DepthHistogram, HistogramCounter
 from pygpu.depth.intervals import DepthTargets, IntervalCounter, IntervalTotals, ReadStarts
 from pygpu.depth.runs import depth_runs
@@ -41,8 +43,14 @@ class SampleCoverage(NamedTuple):
     contig_records: Int64s  # by contig of the reference
     genome: ContigDepths
     regions: ContigDepths | None
-    territory: TerritoryDepth  # of the regions or else the genome, less the reference's N
+    territory: TerritoryDepth  # of the regions or else the genome, less the ALT contigs and the reference's N
     with_duplicates: TerritoryDepth  # the same, had they counted
+    is_alt: NDArray[np.bool_]  # by contig of the reference
+    reads_on_primary: int  # mapped primary records; counted only if there are ALT contigs
+    ties_on_alt: int  # the same, of those on ALT contigs that fit elsewhere as well
+
+    def primary_bases(self, scope: ContigDepths) -> int:
+        return int(scope.bases[~self.is_alt].sum())
 
 
 def _by_contig(reference: Reference, intervals: Intervals, values: Int64s) -> Int64s:
@@ -52,7 +60,13 @@ def _by_contig(reference: Reference, intervals: Intervals, values: Int64s) -> In
 
 
 def measure_coverage(
-    backend: Backend, reference: Reference, sample: DepthInput, rules: DepthRules, windows: Intervals, are_regions: bool
+    backend: Backend,
+    reference: Reference,
+    sample: DepthInput,
+    rules: DepthRules,
+    windows: Intervals,
+    are_regions: bool,
+    is_alt: NDArray[np.bool_],
 ) -> SampleCoverage:
     lengths = np.array(reference.lengths)[sample.contigs]
     axis, origins = np.append(0, lengths.cumsum()), np.zeros(len(reference.names), np.int64)
@@ -69,7 +83,8 @@ def measure_coverage(
         targets.append(DepthTargets(backend, *on_axis(scopes[-1])))
     sums = [IntervalCounter(backend, *on_axis(intervals)) for intervals in (windows, *scopes)]
     histograms = [HistogramCounter(backend, axis, each) for each in targets]
-    territory = TerritoryCounter(backend, DepthTargets(backend, *on_axis(without_n(backend, reference, scopes[-1]))))
+    on_primary = scopes[-1].take(np.flatnonzero(~is_alt[scopes[-1].contig]))
+    territory = TerritoryCounter(backend, DepthTargets(backend, *on_axis(without_n(backend, reference, on_primary))))
 
     def add(stretch: FinishedBlocks) -> None:
         runs, (positions, weights) = depth_runs(backend, stretch), stretch.starts
@@ -80,8 +95,8 @@ def measure_coverage(
             histogram.add(runs, stretch.begin, stretch.end)
         territory.add(runs, stretch.begin, stretch.end)
 
-    weigher = Weigher(backend, rules)
-    for stretch in sweep(map(weigher.weigh, sample.batches), BlockPile(backend, int(axis[-1]))):
+    weigher, ties = Weigher(backend, rules), AltTieCounter(backend, is_alt[sample.contigs])
+    for stretch in sweep(map(weigher.weigh, map(ties.add, sample.batches)), BlockPile(backend, int(axis[-1]))):
         add(stretch)
     weigher.warn_of_multi_mappers(sample.name)
 
@@ -103,4 +118,6 @@ def measure_coverage(
         genome,
         regions[0] if regions else None,
         *territory.total(),
+        is_alt,
+        *ties.counts[[ON_PRIMARY, TIED_ON_ALT]].tolist(),
     )

@@ -12,6 +12,7 @@ _FEWEST_LOW_PASS_READS = 10_000
 _LEAST_COUNTED = 0.1  # of the records
 _DEEP = 5  # the mean depth of the covered bases, if reads were aimed at them
 _MOST_DROPOUT = 1 / 3  # of the regions' bases
+_FEWEST_TIES, _MOST_TIES = 100, 0.1  # on ALT contigs: reads, and reads a base as a share of the primary assembly's
 
 
 def mostly_duplicates(coverage: SampleCoverage) -> bool:
@@ -24,7 +25,7 @@ def _judge_breadth(coverage: SampleCoverage) -> None:
     covered = depths.covered(1)
     deep = depths.mean >= _DEEP * covered > 0
     # Regions that take up most of the genome may be a low-pass sample's bins.
-    targeted = regions is not None and 2 * regions.bases.sum() < coverage.genome.bases.sum()
+    targeted = regions is not None and 2 * coverage.primary_bases(regions) < coverage.primary_bases(coverage.genome)
     scope = "the regions' bases" if regions else "the reference"
     fact = f"next to nothing is covered: {percent(covered)} of {scope}"
     if covered < _LITTLE and coverage.usable_records < _LEAST_COUNTED * coverage.records:
@@ -43,6 +44,18 @@ def _judge_breadth(coverage: SampleCoverage) -> None:
         )
 
 
+def _judge_alt_contigs(name: str, coverage: SampleCoverage) -> None:
+    """An ALT-aware mapper leaves an ALT contig only the reads of the little sequence that its chromosome lacks."""
+    primary_bases = coverage.primary_bases(coverage.genome)
+    expected = coverage.reads_on_primary * (int(coverage.genome.bases.sum()) - primary_bases) / primary_bases
+    if coverage.ties_on_alt >= max(_FEWEST_TIES, _MOST_TIES * expected):
+        warn(
+            f"{name} seems to be mapped without regard to ALT contigs: {count(coverage.ties_on_alt)} reads lie on "
+            "them and fit elsewhere as well. The chromosomes lack those reads, and so may show false losses. "
+            "Map the reads again with `pygpu map`"
+        )
+
+
 def judge_sample(name: str, coverage: SampleCoverage) -> None:
     """Note the findings on a sample, which is named by its file."""
     if not coverage.reads:
@@ -52,6 +65,7 @@ def judge_sample(name: str, coverage: SampleCoverage) -> None:
         )
     elif coverage.territory.at_least[0]:
         _judge_breadth(coverage)
+    _judge_alt_contigs(name, coverage)
     if mostly_duplicates(coverage):
         plain, full = coverage.territory.mean, coverage.with_duplicates.mean
         warn(
@@ -64,3 +78,4 @@ def judge_sample(name: str, coverage: SampleCoverage) -> None:
 def judge_control(name: str, coverage: SampleCoverage) -> None:
     if not coverage.reads:
         warn(f"the control {name}: none of its {count(coverage.records)} records counts, so there are no ratios")
+    _judge_alt_contigs(f"the control {name}", coverage)

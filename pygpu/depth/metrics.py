@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.depth.coverage import SampleCoverage
 from pygpu.depth.normalisation import LEVELS, DepthSignal, Floats, by_percent, centred_log2
@@ -22,7 +23,7 @@ class DepthSummary:
 
     records: int  # all that were read
     counted_reads: float  # those that passed the filters, each by its weight
-    mean_depth: float  # of all bases, or of those in the regions, that are not N in the reference
+    mean_depth: float  # of all bases, or of those in the regions, that are neither N nor on an ALT contig
     median_depth: float | None  # of the windows that are not masked
     windows: int
     masked_windows: int
@@ -58,7 +59,7 @@ def summarise(coverage: SampleCoverage, signal: DepthSignal) -> DepthSummary:
         round(coverage.territory.covered(20), _SHARE_DECIMALS),
         round(coverage.territory.covered(30), _SHARE_DECIMALS),
         _rounded(coverage.with_duplicates.mean),
-        int(scope.bases.sum() - coverage.territory.at_least[0]),
+        coverage.primary_bases(scope) - int(coverage.territory.at_least[0]),
     )
 
 
@@ -78,9 +79,9 @@ def gc_bias(signal: DepthSignal, method: str) -> dict[str, list[float]]:
     return {"gc": percents.tolist(), "windows": counts[percents].tolist(), **curves}
 
 
-def track(reference: Reference, windows: Intervals, signal: DepthSignal) -> dict[str, Any]:
-    """Merge neighbouring unmasked windows of the longest contigs into points."""
-    present = np.flatnonzero(np.bincount(windows.contig))
+def track(reference: Reference, windows: Intervals, signal: DepthSignal, is_alt: NDArray[np.bool_]) -> dict[str, Any]:
+    """Merge neighbouring unmasked windows of the primary assembly's longest contigs into points."""
+    present = np.flatnonzero(np.bincount(windows.contig, minlength=len(is_alt)) * ~is_alt)
     contigs = np.sort(present[np.argsort(-np.array(reference.lengths)[present], kind="stable")[:MOST_CONTIGS]])
     rows = np.flatnonzero(np.isin(windows.contig, contigs))
     points = windows.contig[rows] + np.arange(len(rows)) // -(-len(rows) // (MOST_POINTS - MOST_CONTIGS))

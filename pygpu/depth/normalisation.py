@@ -69,13 +69,22 @@ def centred_log2(values: Floats) -> Floats:
 
 
 def make_signal(
-    windows: Intervals, known: Int64s, gc_bases: Int64s, areas: list[Int64s], method: str, max_n: float
+    windows: Intervals,
+    known: Int64s,
+    gc_bases: Int64s,
+    areas: list[Int64s],
+    method: str,
+    max_n: float,
+    on_alt: NDArray[np.bool_],
 ) -> DepthSignal:
-    """Take the windows' counts from `count_bases`, and their summed depths in the sample and then in any control."""
+    """Take the windows' counts from `count_bases`, and their summed depths in the sample and then in any control.
+
+    `on_alt` flags the windows on ALT contigs, whose depth says nothing of copy number. It must not flag all.
+    """
     sizes = windows.end - windows.start
     percent = ((200 * gc_bases + known) // np.maximum(2 * known, 1)).astype(np.uint8)
     depths = [area / (ONE_READ * sizes) for area in areas]
-    masked = (known == 0) | ((sizes - known) / sizes > max_n)
+    masked = on_alt | (known == 0) | ((sizes - known) / sizes > max_n)
     for control in depths[1:]:
         masked |= control == 0
 
@@ -87,7 +96,7 @@ def make_signal(
         return depth * factors[percent], gc_weight
 
     (normalised, *controls), gc_weights = zip(*map(normalise, depths), strict=True)
-    weight = np.minimum(known / np.median(sizes), 1) * np.min(gc_weights, axis=0)[percent]
+    weight = np.minimum(known / np.median(sizes[~on_alt]), 1) * np.min(gc_weights, axis=0)[percent]
     gc = np.where(known > 0, gc_bases / np.maximum(known, 1), np.nan)
     log2 = centred_log2(normalised / controls[0] if controls else normalised)
     return DepthSignal(depths[0], gc, percent, normalised, log2, np.maximum(weight, LEAST_WEIGHT))

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pygpu.cli.options import PATH, computing, flags, size
+from pygpu.cli.options.alt_contigs import alt_contigs
 from pygpu.cli.terminal import progress_bars
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ logger = logging.getLogger(__name__)
     "--max-n", default=0.1, show_default=True, metavar="FRACTION", help="Mask windows with a greater share of N."
 )
 @click.option("--control", type=PATH, metavar="BAM", help="A BAM or CRAM file to take the .cnr's ratios against.")
+@alt_contigs
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
 @click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")
 @computing
