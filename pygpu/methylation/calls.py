@@ -74,7 +74,8 @@ def _call(
     read, data = read_of(batch, mated.reads, record, rules, axis), batch.data
     tally, second = record // _RECORDS_A_COPY % _COPIES * tallies.size, mated.reads.second[record]
     control = tallies.controls[read.contig]
-    operation, claim = before_cigar(batch, record), mated.links.claim_row[record]
+    operation, fragment = before_cigar(batch, record), mated.links.fragment[record]
+    claim = mated.links.claim_row[record]
     ignored = overlapping = poor = cpc = cpc_kept = 0
     for _ in range(batch.fields.operations[record]):
         operation = next_operation(batch, record, operation)
@@ -86,7 +87,7 @@ def _call(
                 bit, step = first_of(calls)
                 calls, position = calls ^ (1 << bit), low + step
                 own, kept = (masks.own >> bit) & 1, (masks.kept >> bit) & 1
-                claimed, claim = is_claimed(mated.claims, mated.claim_rows, claim, position)
+                claimed, claim = is_claimed(mated.claims, mated.claim_rows, fragment, claim, position)
                 count = 1 << (KEPT_SHIFT * kept)
                 if claimed:
                     overlapping += own

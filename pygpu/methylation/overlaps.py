@@ -32,7 +32,7 @@ def _claim(
         first, last = max(operation.start, low), min(operation.aligned_end, high)
         while first < last:
             row = open_row(claims, claimants, item, row, first)
-            following, first_bit = min(first + BASES_AT_ONCE, claims.end[row], last), claim_bit(claims, row, first)
+            following, first_bit = min(first + BASES_AT_ONCE, claims.end[row], last), claim_bit(first)
             index, claimed = index_at(operation, first), 0
             masks = cytosines_at(data, read, axis.words, first, following, index, rules.opposite)
             calls = masks.calls

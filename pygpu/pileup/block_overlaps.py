@@ -1,7 +1,6 @@
 """Mate overlap, by interval: among the blocks of a finished stretch, find those that one fragment lays on each other.
 
-A `BlockPile` carries a block until the sweep has passed it, so blocks that overlap are there together. They are matched
-by `fragment_key`, not by what a record says of its mate, which primer trimming or filtering leaves out of date.
+A `BlockPile` carries a block until the sweep has passed it, so blocks that overlap are there together.
 """
 
 from typing import NamedTuple
@@ -10,12 +9,11 @@ import numpy as np
 
 from pygpu.formats.fasta.reference import MOST_POSITIONS
 from pygpu.pileup.blocks import AlignedBlocks, FinishedBlocks
+from pygpu.pileup.mate_screen import ROW_MASK, shared_interval, sorted_labels
 from pygpu.pileup.sweep import take_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-_ROW_BITS = 32
-_ROW_MASK = (1 << _ROW_BITS) - 1
 _POSITION_BITS = MOST_POSITIONS.bit_length()
 
 
@@ -37,26 +35,10 @@ def edge_at(edges: BlockEdges, edge: int) -> tuple[int, int, int]:
     return edges.key[edge] & ((1 << _POSITION_BITS) - 1), edges.side[edge] >> 1, edges.side[edge] & 1
 
 
-@kernel(grain=1 << 16)
-def _label(row: int, fragments: Int64s, labels: Int64s) -> None:
-    """Pack the high half of a block's key above its row, or -1 if it has none: words sort much faster than rows."""
-    labels[row] = (fragments[row] & ~_ROW_MASK) | row if fragments[row] else -1
-
-
-@portable
-def _alike(labels: Int64s, size: int, one: int, other: int) -> bool:
-    return 0 <= other < size and (labels[one] >> _ROW_BITS) == (labels[other] >> _ROW_BITS)
-
-
 @kernel(grain=1 << 14)
 def _screen(item: int, labels: Int64s, size: int, blocks: AlignedBlocks, kept: Bytes) -> None:
-    """Of sorted labels, drop those that stand alone, or in a pair whose blocks lie apart. That is most of them."""
-    step = -1 if _alike(labels, size, item, item - 1) else 1
-    keep = labels[item] >= 0 and _alike(labels, size, item, item + step)
-    if keep and not _alike(labels, size, item, item - step) and not _alike(labels, size, item, item + 2 * step):
-        own, other = labels[item] & _ROW_MASK, labels[item + step] & _ROW_MASK
-        keep = blocks.start[own] < blocks.end[other] and blocks.start[other] < blocks.end[own]
-    kept[item] = keep
+    low, high = shared_interval(labels, size, item, blocks.start, blocks.end)
+    kept[item] = low < high
 
 
 @kernel(grain=1 << 15)
@@ -71,12 +53,9 @@ def _list_edges(
 
 def _candidates(backend: Backend, blocks: AlignedBlocks) -> Int64s:
     """Return the rows of the blocks that may overlap a mate's."""
-    size = len(blocks.start)
-    labels, kept = backend.empty(size, np.int64), backend.empty(size, np.uint8)
-    _label(backend, size, blocks.fragment, labels)
-    labels.sort()
-    _screen(backend, size, labels, size, blocks, kept)
-    return labels[backend.where(kept)] & _ROW_MASK
+    labels, kept = sorted_labels(backend, blocks.fragment), backend.empty(len(blocks.start), np.uint8)
+    _screen(backend, len(labels), labels, len(labels), blocks, kept)
+    return labels[backend.where(kept)] & ROW_MASK
 
 
 def overlap_edges(backend: Backend, stretch: FinishedBlocks) -> BlockEdges:

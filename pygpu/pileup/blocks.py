@@ -8,7 +8,7 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bam.records import BamBatch
 from pygpu.pileup.cigar import before_cigar, next_block
-from pygpu.pileup.mate_keys import fragment_key
+from pygpu.pileup.mate_keys import NO_FRAGMENT, fragment_key, is_second_mate
 from pygpu.pileup.sweep import END_OF_FILE, carry_over, join_tables
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -23,7 +23,7 @@ class AlignedBlocks(NamedTuple):
     end: Int64s
     weight: Int32s  # its record's
     traits: Bytes  # SECOND_MATE and DUPLICATE
-    fragment: Int64s  # a positive key that the blocks of both mates share, or 0 if it is not to be paired
+    fragment: Int64s  # its `fragment_key`, which the blocks of both mates share, or NO_FRAGMENT
 
 
 class RecordStarts(NamedTuple):
@@ -49,9 +49,7 @@ class FinishedBlocks(NamedTuple):
 
 @portable
 def _traits(flag: int, mark_duplicates: bool) -> int:
-    """Where the flags do not number a mate, its strand does."""
-    numbered = ((flag & bam.FIRST) != 0) != ((flag & bam.SECOND) != 0)
-    second = flag & (bam.SECOND if numbered else bam.REVERSE)
+    second = is_second_mate(flag, (flag & bam.SECOND) != 0)
     return (SECOND_MATE if second else 0) | (DUPLICATE if mark_duplicates and flag & bam.DUPLICATE else 0)
 
 
@@ -69,9 +67,7 @@ def _list(
     """Write a record's blocks from `rows[record]` on or, when counting, set that to their number."""
     row, flag = 0 if counting else rows[record], batch.fields.flag[record]
     if weights[record]:
-        fragment = 0
-        if not counting and pairing and flag & bam.PAIRED:
-            fragment = fragment_key(batch, record) | 1
+        fragment = fragment_key(batch, record) if pairing and not counting else NO_FRAGMENT
         operation, start, end = next_block(batch, record, before_cigar(batch, record))
         while start < end:
             if not counting:

@@ -69,9 +69,12 @@ class CountPile:
             self._counts = PositionCounts(counters, origin, channels)
 
     def add(self, content: MatedBatch, first: int) -> int:
-        starts = content.batch.fields.start
-        last = int(self._backend.xp.searchsorted(starts, starts[first : first + 1] + self._window)[0])
-        self._covered = max(self._covered, min(int(content.reads.end[first:last].max()) + 1, self._axis_length))
+        last, end = content.batch.size, content.last_end
+        if content.last_start >= self._counts.origin + self._window:
+            starts = content.batch.fields.start
+            last = int(self._backend.xp.searchsorted(starts, starts[first : first + 1] + self._window)[0])
+            end = int(content.reads.end[first:last].max())
+        self._covered = max(self._covered, min(end + 1, self._axis_length))
         self._extend(self._covered)
         self._count(content, first, last, self._counts)
         return last

@@ -1,49 +1,53 @@
 """Mate overlap, base by base: bring each read 2 together with the claims of its read 1, across batches.
 
-Mates are primary records that point at each other's positions and share a `pair_key`. In a sorted file read 2 may come
-first. It is then held back, with a copy of its record, until the file has passed the start of its mate.
+Mates are those of `mate_keys`, so nothing tells ahead where a mate will start. Within a batch, `mate_screen` finds the
+few records that overlap theirs. A record that reaches into another batch may meet its mate there: a read 1 then claims
+for all its length, and a read 2 is held back, with a copy of its record, until the file has passed its end.
 """
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pygpu.formats import bam
 from pygpu.formats.bam.records import BamBatch, copy_records
 from pygpu.pileup.claims import NO_ROW, Claimants, ClaimRule, Claims, find_claims, make_claims, merge_claims
 from pygpu.pileup.filters import COUNTED, PileupReads
-from pygpu.pileup.mate_keys import distance_to_mate, pair_key
+from pygpu.pileup.mate_keys import FRAGMENT_BITS, NO_FRAGMENT, fragment_key, is_second_mate
+from pygpu.pileup.mate_screen import ROW_MASK, shared_interval, sorted_labels
 from pygpu.pileup.sweep import END_OF_FILE, SweepBatch, take_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 # A record's role: it can be counted; it is a read 1 that claims; a read 2 that has yet to look; one that must wait.
 _READY, _CLAIMING, _SEEKING, _HELD = range(4)
-_NOT_A_MATE = bam.MATE_UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY
+_ROWS_A_RECORD = 4  # the claims are sorted again when a record has come for so many of their rows
 
 
 class MateLinks(NamedTuple):
     """By record."""
 
     role: Bytes
-    pair: Int64s  # its key, if it claims or seeks
-    mate_start: Int64s
+    fragment: Int64s  # its key, or NO_FRAGMENT
     claim_row: Int64s  # for `is_claimed`: the first of its mate's claims if it is a read 2, or else NO_ROW
 
 
+class LinkedBatch(NamedTuple):
+    batch: BamBatch
+    reads: PileupReads
+    links: MateLinks
+    last_start: int  # no record starts after this
+    last_end: int  # or ends after this
+
+
 class MatedBatch(NamedTuple):
-    """What a consumer's kernel takes. It must pass over each record that is not `is_due`."""
+    """What a consumer's kernel takes: a `LinkedBatch` with claims. It must pass over records that are not `is_due`."""
 
     batch: BamBatch
     reads: PileupReads
     links: MateLinks
+    last_start: int
+    last_end: int
     claims: Claims
     claim_rows: int
-
-
-class _HeldRecords(NamedTuple):
-    records: tuple[BamBatch, PileupReads, MateLinks]
-    first_start: int
-    last_mate_start: int
 
 
 @portable
@@ -53,71 +57,113 @@ def is_due(mated: MatedBatch, record: int) -> bool:
 
 
 @kernel(grain=2048)
-def _assign_role(
-    record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pairing: bool, longest: int
-) -> None:
-    """Find whether a record can overlap its mate. No alignment so far, in this batch too, spans more than `longest`."""
-    flag, (together, distance) = batch.fields.flag[record], distance_to_mate(batch, record)
-    mate_start, role = batch.fields.start[record] + distance, _READY
-    paired = together and (flag & (bam.PAIRED | _NOT_A_MATE)) == bam.PAIRED and reads.fate[record] == COUNTED
-    if pairing and paired and mate_start < reads.end[record] and -distance < longest:
-        role = _SEEKING if reads.second[record] else _CLAIMING
-        # Reads of different original strands are not two looks at one molecule.
-        links.pair[record] = pair_key(batch, record, distance) ^ reads.bottom[record]
-    links.role[record], links.mate_start[record], links.claim_row[record] = role, mate_start, NO_ROW
+def _key(record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pairing: bool) -> None:
+    fragment = NO_FRAGMENT
+    if pairing and batch.fields.start[record] < reads.end[record]:
+        fragment = fragment_key(batch, record)
+    if fragment != NO_FRAGMENT:  # reads of different original strands are not two looks at one molecule
+        fragment ^= reads.bottom[record] << (FRAGMENT_BITS - 1)
+    links.role[record], links.fragment[record], links.claim_row[record] = _READY, fragment, NO_ROW
+
+
+@kernel(grain=1 << 14)
+def _assign_role(item: int, labels: Int64s, linked: LinkedBatch, earlier_end: int, lows: Int64s, highs: Int64s) -> None:
+    """Find where a label's record may overlap its mate. No record of an earlier batch ends after `earlier_end`."""
+    if labels[item] < 0:
+        return
+    record, fields, ends = labels[item] & ROW_MASK, linked.batch.fields, linked.reads.end
+    low, high = fields.start[record], ends[record]
+    if earlier_end <= low and high <= linked.last_start:
+        low, high = shared_interval(labels, linked.batch.size, item, fields.start, ends)
+    if low < high:
+        second = is_second_mate(fields.flag[record], linked.reads.second[record] != 0)
+        linked.links.role[record], lows[record], highs[record] = _SEEKING if second else _CLAIMING, low, high
 
 
 @kernel(grain=4096)
-def _seek(record: int, links: MateLinks, claims: Claims, size: int, reached: int) -> None:
-    """Link a read 2 to its mate's claims, or hold it. All the records that start before `reached` have made theirs."""
+def _seek(record: int, mated: MatedBatch, settled: int) -> None:
+    """Link a read 2 to its mate's claims, or hold it. No more claims can come for the positions before `settled`."""
+    links, start, end = mated.links, mated.batch.fields.start[record], mated.reads.end[record]
     if links.role[record] >= _SEEKING:
-        links.claim_row[record] = row = find_claims(claims, size, links.pair[record])
-        links.role[record] = _HELD if row == NO_ROW and links.mate_start[record] >= reached else _READY
+        links.role[record] = _HELD if end > settled else _READY
+        if end <= settled:
+            links.claim_row[record] = find_claims(mated.claims, mated.claim_rows, links.fragment[record], start, end)
 
 
-def _hold(backend: Backend, mated: MatedBatch, records: Int64s) -> _HeldRecords:
-    batch, links = copy_records(backend, mated.batch, records), take_rows(mated.links, records)
-    first_start, last_mate_start = int(batch.fields.start[0]), int(links.mate_start.max())
-    return _HeldRecords((batch, take_rows(mated.reads, records), links), first_start, last_mate_start)
+def _link(backend: Backend, batch: BamBatch, reads: PileupReads, pairing: bool) -> LinkedBatch:
+    links = backend.table(MateLinks, batch.size)
+    _key(backend, batch.size, batch, reads, links, pairing)
+    bounds = backend.xp.concatenate([batch.fields.start[-1:], reads.end.max(keepdims=True)])
+    return LinkedBatch(batch, reads, links, *backend.to_host(bounds).tolist())
 
 
-def _claimants(backend: Backend, batch: BamBatch, reads: PileupReads, links: MateLinks, longest: int) -> Claimants:
-    """A mate that starts earlier has been seen, so it spans `longest` positions at most."""
-    records, xp = backend.where(links.role == _CLAIMING), backend.xp
-    start, end, mate_start = batch.fields.start[records], reads.end[records], links.mate_start[records]
-    high = xp.where(mate_start < start, xp.minimum(end, mate_start + longest), end)
-    return Claimants(records, links.pair[records], xp.maximum(start, mate_start), high, records[:0])
+def _claim(backend: Backend, linked: LinkedBatch, earlier_end: int, rule: ClaimRule) -> Claims:
+    """Give the records their roles, and return the claims of those that are read 1."""
+    batch, reads, links, *_ = linked
+    lows, highs = backend.xp.empty_like(reads.end), backend.xp.empty_like(reads.end)
+    _assign_role(backend, batch.size, sorted_labels(backend, links.fragment), linked, earlier_end, lows, highs)
+    records = backend.where(links.role == _CLAIMING)
+    claimants = Claimants(records, links.fragment[records], lows[records], highs[records], records[:0])
+    return make_claims(backend, batch, reads, claimants, rule)
+
+
+class _Matcher:
+    """The claims and the held records that pass from one batch to the next."""
+
+    def __init__(self, backend: Backend, rule: ClaimRule) -> None:
+        self._backend, self._rule = backend, rule
+        self._claims = backend.table(Claims, 0)  # sorted
+        self._fresh: list[Claims] = []
+        self._fresh_records = 0  # that have come since the claims were sorted
+        self._held: list[tuple[int, LinkedBatch]] = []  # each with its first start
+        self._frontier = self._earlier_end = 0
+
+    def _mated(self, linked: LinkedBatch, settled: int) -> MatedBatch:
+        mated = MatedBatch(*linked, self._claims, len(self._claims.key))
+        _seek(self._backend, linked.batch.size, mated, settled)
+        return mated
+
+    def _hold(self, linked: LinkedBatch) -> None:
+        if len(records := self._backend.where(linked.links.role == _HELD)):
+            batch = copy_records(self._backend, linked.batch, records)
+            reads, links = take_rows(linked.reads, records), take_rows(linked.links, records)
+            self._held.append((int(batch.fields.start[0]), linked._replace(batch=batch, reads=reads, links=links)))
+
+    def settle(self, settled: int) -> Iterator[SweepBatch[MatedBatch]]:
+        """Sort the claims, which are complete before `settled`, and yield the held records that end by there."""
+        if self._fresh:
+            self._claims = merge_claims(self._backend, self._claims, self._frontier, self._fresh)
+        self._fresh, self._fresh_records = [], 0
+        held, self._held = self._held, [each for each in self._held if each[1].last_end > settled]
+        for _, linked in held:
+            if linked.last_end <= settled:
+                yield SweepBatch(linked.batch.fields.start, self._mated(linked, settled), self._frontier)
+
+    def add(self, linked: LinkedBatch) -> Iterator[SweepBatch[MatedBatch]]:
+        self._fresh.append(_claim(self._backend, linked, self._earlier_end, self._rule))
+        self._fresh_records += linked.batch.size
+        settled = linked.last_start
+        if settled < self._earlier_end and _ROWS_A_RECORD * self._fresh_records < len(self._claims.key):
+            settled = 0  # or a deep amplicon's claims would be sorted again for every batch
+        else:
+            yield from self.settle(settled)
+        mated = self._mated(linked, settled)
+        self._hold(linked)
+        self._earlier_end = max(self._earlier_end, linked.last_end)
+        self._frontier = self._held[0][0] if self._held else linked.last_start
+        yield SweepBatch(linked.batch.fields.start, mated, self._frontier)
 
 
 def pair_mates(
     backend: Backend, batches: Iterable[tuple[BamBatch, PileupReads]], rule: ClaimRule | None
 ) -> Iterator[SweepBatch[MatedBatch]]:
     """Yield batches for a `CountPile`, in which each record that counts is due once. With no rule, none is claimed."""
-    claims, frontier, longest = backend.table(Claims, 0), 0, 0
-    held: list[_HeldRecords] = []
-
-    def seek(batch: BamBatch, reads: PileupReads, links: MateLinks, reached: int) -> MatedBatch:
-        _seek(backend, batch.size, links, claims, len(claims.pair), reached)
-        return MatedBatch(batch, reads, links, claims, len(claims.pair))
-
-    def release(reached: int) -> Iterator[SweepBatch[MatedBatch]]:
-        nonlocal held
-        ready = [each.records for each in held if each.last_mate_start < reached]
-        held = [each for each in held if each.last_mate_start >= reached]
-        for batch, reads, links in ready:
-            yield SweepBatch(batch.fields.start, seek(batch, reads, links, reached), frontier)
-
-    for batch, reads in batches:
-        links, reached = backend.table(MateLinks, batch.size), int(batch.fields.start[-1])
-        longest = max(longest, int((reads.end - batch.fields.start).max()))
-        _assign_role(backend, batch.size, batch, reads, links, rule is not None, longest)
-        if rule is not None:
-            claimants = _claimants(backend, batch, reads, links, longest)
-            claims = merge_claims(backend, claims, frontier, make_claims(backend, batch, reads, claimants, rule))
-        yield from release(reached)
-        mated = seek(batch, reads, links, reached)
-        if len(records := backend.where(links.role == _HELD)):
-            held.append(_hold(backend, mated, records))
-        frontier = min([reached, *(each.first_start for each in held)])
-        yield SweepBatch(batch.fields.start, mated, frontier)
-    yield from release(END_OF_FILE)
+    linked_batches = (_link(backend, batch, reads, rule is not None) for batch, reads in batches)
+    if rule is None:
+        for linked in linked_batches:
+            yield SweepBatch(linked.batch.fields.start, MatedBatch(*linked, backend.table(Claims, 0), 0))
+    else:
+        matcher = _Matcher(backend, rule)
+        for linked in linked_batches:
+            yield from matcher.add(linked)
+        yield from matcher.settle(END_OF_FILE)

@@ -42,7 +42,7 @@ def naive_counts(contigs, bam, filters=FILTERS, min_quality=0, mates_once=True):
                     shown.append((position + step, base if base in "ACGT" else "N", 1))
                     shown.append((position + step, "quality", qualities[index + step]))
             position, index = position + length * (kind in "M=XDN"), index + length * (kind in "M=XIS")
-        is_mate = mates_once and (read.flag & 0x909) == 1
+        is_mate = mates_once and read.is_paired
         for at, channel, amount in shown:
             if at < len(genome) and not (is_mate and read.is_read2 and (read.query_name, at) in claimed):
                 found[read.reference_name, at, channel] += amount

@@ -3,6 +3,8 @@
 Where mates overlap, read 2 gives way at the positions at which read 1 has a good base or a deletion.
 """
 
+from contextlib import contextmanager
+
 import numpy as np
 
 from pygpu.formats import bam
@@ -46,7 +48,7 @@ def _claim(item: int, batch: BamBatch, claimants: Claimants, claims: Claims, min
             for position in range(max(operation.start, claimants.low[item]), min(operation.end, claimants.high[item])):
                 if _shows(batch.data, bases, operation, position, min_quality):
                     row = open_row(claims, claimants, item, row, position)
-                    claims.bits[row] |= 1 << claim_bit(claims, row, position)
+                    claims.bits[row] |= 1 << claim_bit(position)
 
 
 @portable
@@ -68,17 +70,18 @@ def _count(
     if not is_due(mated, record):
         return
     bases, operation, row = bases_of(batch, record), before_cigar(batch, record), mated.links.claim_row[record]
+    fragment = mated.links.fragment[record]
     for _ in range(batch.fields.operations[record]):
         operation = next_operation(batch, record, operation)
         if operation.kind == bam.INSERTION or operation.kind == bam.SOFT_CLIP:
             anchor = max(operation.start - 1, batch.fields.start[record])
-            claimed, row = is_claimed(mated.claims, mated.claim_rows, row, anchor)
+            claimed, row = is_claimed(mated.claims, mated.claim_rows, fragment, row, anchor)
             if not claimed and anchor < batch.fields.limit[record]:
                 channel = INSERTION if operation.kind == bam.INSERTION else CLIP
                 atomic_add(counts.counters, counter_at(counts, anchor, channel), 1)
         elif (_SHOWING >> operation.kind) & 1:
             for position in range(operation.start, operation.end):
-                claimed, row = is_claimed(mated.claims, mated.claim_rows, row, position)
+                claimed, row = is_claimed(mated.claims, mated.claim_rows, fragment, row, position)
                 if claimed or not _shows(batch.data, bases, operation, position, min_quality):
                     continue
                 channel, index = DELETION, index_at(operation, position)
@@ -89,8 +92,9 @@ def _count(
                 atomic_add(counts.counters, counter_at(counts, position, channel), 1)
 
 
-def count_alleles(backend, fasta, path, batch_bytes, filters, min_quality=0, mates_once=True):
-    """Return the counts that are not 0, by contig, position and channel."""
+@contextmanager
+def mated_batches(backend, fasta, path, batch_bytes, filters, min_quality=0, mates_once=True):
+    """Give a file's contig names, its axis, and its batches for the sweep."""
 
     def described(batches):
         for batch in batches:
@@ -101,21 +105,28 @@ def count_alleles(backend, fasta, path, batch_bytes, filters, min_quality=0, mat
     def claim(batch, reads, claimants, claims):
         _claim(backend, len(claimants.record), batch, claimants, claims, min_quality)
 
+    reference = read_reference(backend, fasta)
+    with open_alignments(backend, path, batch_bytes) as file:
+        contigs, batches = file.read(reference, path.parent)
+        mated = pair_mates(backend, described(batches), ClaimRule(_SHOWING, claim) if mates_once else None)
+        yield file.header.names, reference_axis(backend, file.header, reference.genome, contigs), mated
+
+
+def count_alleles(backend, fasta, path, batch_bytes, filters, min_quality=0, mates_once=True):
+    """Return the counts that are not 0, by contig, position and channel."""
+
     def count(mated, first, last, counts):
         _count(backend, last - first, first, mated, axis, min_quality, counts)
 
-    reference, found = read_reference(backend, fasta), {}
-    with open_alignments(backend, path, batch_bytes) as file:
-        contigs, batches = file.read(reference, path.parent)
-        axis = reference_axis(backend, file.header, reference.genome, contigs)
+    found = {}
+    with mated_batches(backend, fasta, path, batch_bytes, filters, min_quality, mates_once) as (names, axis, mated):
         starts = backend.to_host(axis.starts).tolist()
         pile = CountPile(backend, count, len(CHANNELS), axis.length, window_for(batch_bytes))
-        mated = pair_mates(backend, described(batches), ClaimRule(_SHOWING, claim) if mates_once else None)
         for counts, size in sweep(mated, pile):
             table = backend.to_host(counts.counters[: size * len(CHANNELS)]).reshape(size, -1)
             rows, channels = np.nonzero(table)
             contig_numbers = np.searchsorted(starts, counts.origin + rows, "right") - 1
             for row, channel, contig in zip(rows.tolist(), channels.tolist(), contig_numbers.tolist(), strict=True):
-                key = file.header.names[contig], counts.origin + row - starts[contig], CHANNELS[channel]
+                key = names[contig], counts.origin + row - starts[contig], CHANNELS[channel]
                 found[key] = int(table[row, channel])
     return found

@@ -87,9 +87,15 @@ def awkward_sample(folder, seed, fragments=500):
             flag = shared | (16 * strands[mate]) | ((1 | proper | (32 * strands[1 - mate]) | (64 << mate)) * paired)
             qualities = "*" if rng.random() < 0.05 else "".join(rng.choices("%&5III", k=len(bases)))
             other, tag = starts[1 - mate] if paired else None, tags[bottom]
+            if paired and not shared & 0x100 and number % 3 == 0:  # out of date
+                other = (None, 0, other + 20, last)[(number + mate) % 4]
             lines.append(
                 sam_line(f"r{number}", flag, contig, starts[mate], cigar, bases, tag, mapqs[mate], other, qualities)
             )
+            if not shared & 0x900 and number % 7 == 0:
+                near = max(starts[mate] - number % 30, 0)
+                part = _aligned(random.Random(number), contigs[contig], near, bottom)
+                lines.append(sam_line(f"r{number}", flag | 0x800, contig, near, *part, tag, mapqs[mate], other))
     return contigs, *write_sample(folder, contigs, lines)
 
 
@@ -123,7 +129,7 @@ def naive_calls(contigs, bam, **options):
     for read in sorted(reads, key=lambda read: read.is_read2):
         genome, r2 = contigs[read.reference_name], "_r2" * read.is_read2
         bottom = read.get_tag("YD" if read.has_tag("YD") else "XG") in ("GA", "r")
-        once = read.is_paired and not read.flag & 0x900 and option["mate_overlaps"] == "once"
+        once = read.is_paired and option["mate_overlaps"] == "once"
         columns = [column for column in _columns(read) if column[0] in "M=XI"]
         outside = read.reference_start - 2, read.reference_start - 1, read.reference_end, read.reference_end + 1
         places = [*outside[:2], *(-1 if kind == "I" else at for kind, *_, at in columns), *outside[2:]]
@@ -136,18 +142,18 @@ def naive_calls(contigs, bam, **options):
             call = read.query_name, bottom, position
             if before < option.get(f"ignore{r2}", 0) or after < option.get(f"ignore_3prime{r2}", 0):
                 losses["ignored_ends"] += own
-            elif once and r2 and call in called:
+            elif once and r2 and (*call, "") in called:
                 losses["mate_overlap"] += own
             elif read.query_qualities and read.query_qualities[index] < option["min_base_quality"]:
                 losses["low_base_quality"] += own
             elif not own:
                 site["opposite", shown == base] += 1
-                called.add(call)
+                called.add((*call, r2))
             else:
                 following = reverse_complement(along[column - 2 : column]) if bottom else along[column + 1 : column + 3]
                 site[context_of(following), shown == base] += 1
                 if context_of(following) != "unknown":
-                    called.add(call)
+                    called.add((*call, r2))
                 if read.reference_name not in ("lambda", option.get("control_contig")):
                     cycles[read.is_read2, context_of(following), shown == base, before] += 1
     return sites, cycles, losses
