@@ -19,14 +19,17 @@ def at_least(counts: Sequence[float]) -> Points:
     return range(len(tails)), [tail / tails[0] for tail in tails]
 
 
-def density(counts: Sequence[float], bins: int = 100) -> Points:
-    """Return the middles of at most `bins` bins and the share for each value in them, without the last 0.1 %."""
+def density(counts: Sequence[float], bins: int = 100, step: int = 1) -> Points:
+    """Return the middles of at most `bins` bins and the share for each value in them, without the last 0.1 %.
+
+    Each count is of `step` consecutive values.
+    """
     total = sum(counts)
     end = bisect_left(list(accumulate(counts)), 0.999 * total) + 1
     width = -(-end // bins)
     starts = range(0, end if total else 0, width)
-    heights = [sum(counts[start : start + width]) / width / total for start in starts]
-    return [start + (width - 1) / 2 for start in starts], heights
+    heights = [sum(counts[start : start + width]) / width / step / total for start in starts]
+    return [start * step + (width * step - 1) / 2 for start in starts], heights
 
 
 def percent_of(what: str, high: float | None = None) -> Axis:

@@ -42,6 +42,11 @@ def findings(path):
 
 
 SOUND, FOREIGN = pairs(fragments(GENOME)), pairs(fragments(random_bases(60_000, 2)))
+SKIPPING = "".join(GENOME[start : start + 120] for start in range(0, 58_000, 2000))
+BEFORE_GT = [GENOME.index("GTT", start) for start in (1000, 2000, 3000)]
+LIGATED = [GENOME[(start := 997 * number % 59_000) : start + 75] for number in range(900)]
+random.Random(1).shuffle(LIGATED := [*LIGATED, *map(reverse_complement, LIGATED)])
+HI_C = [(LIGATED[n] + LIGATED[n + 1], LIGATED[n + 2] + LIGATED[n + 3]) for n in range(0, 1200, 4)]
 LIBRARIES = {
     "sound": (SOUND, []),
     "another species": (FOREIGN, [("fail", "none of the reads map to ref.fa")]),
@@ -63,6 +68,20 @@ LIBRARIES = {
         [("warn", "end at a splice site")],
     ),
     "adapters": ([(bases + ADAPTER[:30],) for bases in fragments(GENOME, size=70)], [("warn", "which --qc cuts")]),
+    "spliced, with few introns": (
+        [(bases,) for bases in fragments("".join(EXONS[:3]), size=100)],
+        [("warn", "spliced")],
+    ),
+    "spliced, with no motifs": (pairs(fragments(SKIPPING, size=230)), [("warn", "skip an intron's length")]),
+    "a deletion at depth": ([(bases,) for bases in fragments(GENOME[:400] + GENOME[1400:1800], size=100)], []),
+    "amplicons that end before GT": (
+        [(GENOME[end - 70 : end] + ADAPTER[:30],) for end in BEFORE_GT] * 100,
+        [("warn", "which --qc cuts"), ("warn", "duplicates")],
+    ),
+    "Hi-C": (
+        HI_C,
+        [("warn", "split between two places. Map Hi-C"), ("warn", "proper pairs"), ("warn", "face inwards")],
+    ),
 }
 
 

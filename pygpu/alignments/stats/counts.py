@@ -14,8 +14,11 @@ from pygpu.report.parts import Json
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
-# A mapper's own counts, by name. Those of one name are summed over batches and shards, and so have one shape.
+# Further counts by name, a mapper's own among them. Those of one name are summed over batches and shards, and so have
+# one shape. A sample, or a stored shard, may lack any of them.
 ExtraCounts = Mapping[str, Int64s]
+JUMPS, JUNCTIONS = "jumps", "junctions"  # the names of the tables of `count_records` and of `count_outcomes`
+PAIRING_SKIPPED = "pairing skipped"  # the name of a note: the user asked that each mate be placed on its own
 
 
 class BatchCounts(NamedTuple):
@@ -26,7 +29,10 @@ class BatchCounts(NamedTuple):
 
 
 def count_batch(backend: Backend, batch: AlignedBatch, extra: ExtraCounts) -> BatchCounts:
-    return BatchCounts(*count_records(backend, batch), count_outcomes(backend, batch), extra)
+    by_flag, histograms, jumps = count_records(backend, batch)
+    outcomes, junctions = count_outcomes(backend, batch)
+    tables = {JUNCTIONS: junctions, JUMPS: jumps} if jumps.any() else {JUNCTIONS: junctions}
+    return BatchCounts(by_flag, histograms, outcomes, {**extra, **tables})
 
 
 @dataclass

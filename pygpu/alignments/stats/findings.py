@@ -5,8 +5,10 @@ docs/commands/report.md lists the thresholds.
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pygpu.alignments.stats import outcomes
-from pygpu.alignments.stats.counts import SampleCounts
+from pygpu.alignments.stats.counts import JUNCTIONS, PAIRING_SKIPPED, SampleCounts
 from pygpu.alignments.stats.metrics import NOT_PRIMARY, MappingSummary, count_flags
 from pygpu.alignments.stats.outcomes import SHORTEST_CLIP, reads_with
 from pygpu.formats import bam
@@ -21,6 +23,7 @@ _MOST_DUPLICATES, _MOST_CLIPPED = 0.5, 0.3
 # In genomic DNA few reads skip an intron's length, and one clip in eight is at a splice site by chance.
 _MOST_ACROSS_INTRONS, _FEW_CLIPPED, _MOST_AT_SPLICE_SITES = 0.02, 0.03, 0.35
 _MOST_COLLINEAR_SPLITS = 0.7  # the junctions of Hi-C and other chimeras lie every way
+_FEW_SITES = 8  # so many busy ones are more likely structural variants or amplicons than a transcriptome
 
 
 def judge_mapping(
@@ -41,8 +44,7 @@ def judge_mapping(
     else:
         _judge_lanes(counts.outcomes, lanes, reference)
     if mapped >= max(_FEWEST_READS, usable):  # else the few that map say nothing of the library
-        _judge_pairs(counts.by_flag, left_out)
-        _judge_clips(counts.outcomes)
+        _judge_library(counts, left_out)
         if summary.duplicates > _MOST_DUPLICATES * summary.mapped:
             warn(
                 "%s of the mapped reads are duplicates, as amplicons would be. If they are amplicons, map them with "
@@ -62,29 +64,54 @@ def _judge_lanes(by_lane: Int64s, lanes: Sequence[str], reference: str) -> None:
             )
 
 
+def _judge_library(counts: SampleCounts, left_out: int) -> None:
+    """Spliced reads are clipped and their pairs improper too, which needs no other explanation."""
+    if signs := _signs_of_splicing(counts):
+        warn("the reads look spliced: %s. pygpu maps DNA; for RNA-seq use a spliced aligner", ", and ".join(signs))
+        return
+    is_hi_c = counts.notes.get(PAIRING_SKIPPED, False)
+    if not is_hi_c:
+        _judge_pairs(counts.by_flag, left_out)
+    mapped, split = (reads_with(counts.outcomes, kind) for kind in (outcomes.MAPPED, outcomes.SPLIT))
+    unexplained = reads_with(counts.outcomes, outcomes.CLIPPED, lacking=outcomes.SPLIT)
+    if unexplained + split * (not is_hi_c) <= _MOST_CLIPPED * mapped:
+        return
+    if split > unexplained and not is_hi_c:
+        warn(
+            "%s of the mapped reads are split between two places. Map Hi-C reads with -5SP; in any other library, "
+            "the fragments are chimeric or the sample differs much from the reference",
+            percent(split / mapped),
+        )
+    else:
+        warn(
+            "%s of the mapped reads are clipped by %d bases or more. They may hold adapters, which --qc cuts, "
+            "or be of a related species",
+            *(percent(reads_with(counts.outcomes, outcomes.CLIPPED) / mapped), SHORTEST_CLIP),
+        )
+
+
 def _judge_pairs(by_flag: Int64s, left_out: int) -> None:
     paired, proper = (count_flags(by_flag, flag, left_out | bam.UNMAPPED) for flag in (bam.PAIRED, bam.PROPER_PAIR))
     if paired >= _FEWEST_READS and proper < _PROPER_TO_PASS * paired:
         warn(
-            "only %s of the mapped reads are in proper pairs. Unless this is a mate-pair or Hi-C library, "
-            "its fragments are chimeric or the reference is in many pieces",
+            "only %s of the mapped reads are in proper pairs. Map Hi-C reads with -5SP; in any other library, "
+            "the fragments are chimeric or the reference is in many pieces",
             percent(proper / paired),
         )
 
 
-def _judge_clips(counts: Int64s) -> None:
+def _signs_of_splicing(counts: SampleCounts) -> list[str]:
+    """One sign alone must be seen at many sites. A skip between both of an intron's motifs is enough at any."""
     kinds = outcomes.MAPPED, outcomes.CLIPPED, outcomes.AT_SPLICE_SITE, outcomes.SPLIT, outcomes.ACROSS_INTRON
-    mapped, clipped, at_sites, split, across = (reads_with(counts, kind) for kind in kinds)
-    signs = []
-    if across > max(_MOST_ACROSS_INTRONS * mapped, _MOST_COLLINEAR_SPLITS * split):
+    mapped, clipped, at_motifs, split, across = (reads_with(counts.outcomes, kind) for kind in kinds)
+    by_site = counts.extra.get(JUNCTIONS, np.zeros((3, 1), np.int64))
+    busiest = np.sort(by_site)[:, -_FEW_SITES:].sum(axis=1).tolist()
+    introns = int(by_site[outcomes.SKIPS_BETWEEN_MOTIFS].sum())
+    signs, few = [], busiest[outcomes.SKIPS_INTRON] * (2 * introns <= across)
+    if across - few > max(_MOST_ACROSS_INTRONS * mapped, _MOST_COLLINEAR_SPLITS * (split - few)):
         signs.append(f"{percent(across / mapped)} of the mapped reads skip an intron's length")
-    if clipped >= max(_FEWEST_READS, _FEW_CLIPPED * mapped) and at_sites > _MOST_AT_SPLICE_SITES * clipped:
-        signs.append(f"{percent(at_sites / clipped)} of the clipped reads end at a splice site")
-    if signs:
-        warn("the reads look spliced: %s. pygpu maps DNA; for RNA-seq use a spliced aligner", ", and ".join(signs))
-    elif clipped > _MOST_CLIPPED * mapped:
-        warn(
-            "%s of the mapped reads are clipped by %d bases or more. They may hold adapters, which --qc cuts, "
-            "or be of a related species",
-            *(percent(clipped / mapped), SHORTEST_CLIP),
-        )
+    few = busiest[outcomes.CLIPPED_AT_MOTIF]
+    is_clipped = clipped >= max(_FEWEST_READS, _FEW_CLIPPED * mapped)
+    if is_clipped and at_motifs - few > max(_MOST_AT_SPLICE_SITES * (clipped - few), _FEW_SITES):
+        signs.append(f"{percent(at_motifs / clipped)} of the clipped reads end at a splice site")
+    return signs

@@ -4,7 +4,10 @@ import click
 
 
 def insert_numbers(text: str) -> tuple[float, ...]:
-    return tuple(map(float, text.split(",")))
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise ValueError(f"expected numbers such as 400 or 400,50,700,100, found {text!r}") from None
 
 
 stated_insert_size = click.option(
@@ -12,5 +15,5 @@ stated_insert_size = click.option(
     "--insert-size",
     type=insert_numbers,
     metavar="MEAN[,SD[,MAX[,MIN]]]",
-    help="The library's insert size.  [default: learnt from the pairs]",
+    help="As for bwa mem; a negative mean if the mates face outwards.  [default: learnt from the pairs]",
 )

@@ -1,35 +1,26 @@
-"""A lane's insert-size distribution: which pairs are proper, and how unlikely each size is.
+"""The insert-size model that pairing and mate rescue use: which pairs are proper, and how unlikely each size is.
 
-An insert runs from one mate's 5' end to the other's, and the mates face inwards (FR). The model is Student's t
-distribution, with the median as its centre and a scale from the interquartile range.
+An insert runs from one mate's 5' end to the other's. The model is learnt from the reads (see `insert_learning.py`),
+unless the user states it as for `bwa mem -I`.
 """
 
-import logging
+import math
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.run_log import warn
+from pygpu.alignments.stats.histograms import LONGEST_INSERT
+from pygpu.errors import UsageError
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.runtime.kernels import Bytes
 
-logger = logging.getLogger(__name__)
-PAIRS_TO_LEARN_FROM = 1 << 15  # always a lane's first, so that the model does not depend on batches
-FEWEST_PAIRS = 25  # to fit a model to
-LONGEST_INSERT = 5000
-UNINFORMED_LONGEST = 1000  # the longest proper insert when there are fewer
-_HIGHEST_PENALTY = 40  # Phred
-_IQR_PER_SD = 1.349  # in a normal distribution
-_LEAST_SPREAD = 15  # bases: amplicons have one size, and indels still change it
-_DEGREES_OF_FREEDOM = 8  # real libraries have heavier tails than a normal distribution
-
-
+UNINFORMED_LONGEST = 1000  # the longest proper insert when nothing is known
+HIGHEST_PENALTY = 40  # Phred, of a proper pair
 NOT_PROPER = 255
 InsertSize = tuple[float, ...]  # as a user states it: the mean, and optionally the deviation, longest and shortest
-
-
-def check_insert_size(stated: InsertSize | None) -> None:
-    """Refuse a wrong value before any work is done."""
+_DEVIATION_PER_MEAN, _PROPER_DEVIATIONS = 0.1, 4  # BWA-MEM's defaults
+_PHRED_PER_NAT = 10 / math.log(10)
 
 
 class InsertModel(NamedTuple):
@@ -44,28 +35,51 @@ class InsertModel(NamedTuple):
     penalty: Bytes
 
 
-def uninformed_model(backend: Backend) -> InsertModel:
-    return InsertModel(1, UNINFORMED_LONGEST, backend.zeros(UNINFORMED_LONGEST, np.uint8))
+def on_device(backend: Backend, model: InsertModel) -> InsertModel:
+    """Models are made on the host, and kernels need them on the device."""
+    return model._replace(penalty=backend.to_device(model.penalty))
 
 
-def fit_insert_model(backend: Backend, inserts: Int64s, lane: str) -> InsertModel:
-    """Fit the inserts, on the host, of pairs whose mates were each placed with confidence.
+def uninformed_model() -> InsertModel:
+    return InsertModel(1, UNINFORMED_LONGEST, np.zeros(UNINFORMED_LONGEST, np.uint8))
 
-    0 stands for a pair that does not face inwards.
-    """
-    sizes = inserts[(inserts > 0) & (inserts <= LONGEST_INSERT)]
-    if len(inserts) >= FEWEST_PAIRS and 2 * len(sizes) < len(inserts):
-        warn(
-            "%s: only %d of %d pairs face inwards within %d bases. Other pairs are mapped, but not as proper pairs",
-            *(lane, len(sizes), len(inserts), LONGEST_INSERT),
+
+def _with_defaults(stated: InsertSize) -> tuple[float, float, float, float]:
+    """Return the mean, deviation, longest and shortest, all as for mates that face inwards."""
+    mean = abs(stated[0])
+    deviation = stated[1] if len(stated) > 1 else _DEVIATION_PER_MEAN * mean
+    longest = stated[2] if len(stated) > 2 else min(mean + _PROPER_DEVIATIONS * deviation, LONGEST_INSERT)
+    shortest = stated[3] if len(stated) > 3 else max(mean - _PROPER_DEVIATIONS * deviation, 0)
+    return mean, deviation, longest, shortest
+
+
+def check_insert_size(stated: InsertSize | None) -> None:
+    """Refuse a wrong value before any work is done."""
+    if stated is None:
+        return
+    numbers = stated if isinstance(stated, tuple | list) else ()
+    if not 1 <= len(numbers) <= 4 or any(isinstance(each, bool) or not isinstance(each, Real) for each in numbers):
+        raise UsageError(f"--insert-size must be one to four numbers, MEAN[,SD[,MAX[,MIN]]], not {stated!r:.60}")
+    if not 1 <= abs(stated[0]) <= LONGEST_INSERT:
+        raise UsageError(
+            f"--insert-size: MEAN must be from 1 to {LONGEST_INSERT:,}, or the negative of that for mates that face "
+            f"outwards, not {stated[0]}"
         )
-    if len(sizes) < FEWEST_PAIRS:
-        logger.info("%s: too few pairs to learn the insert size; allowing up to %d", lane, UNINFORMED_LONGEST)
-        return uninformed_model(backend)
-    low, median, high = np.percentile(sizes, [25, 50, 75])
-    spread = max((high - low) / _IQR_PER_SD, _LEAST_SPREAD)
-    longest = min(int(max(median + 5 * spread, high + 3 * (high - low))), LONGEST_INSERT)
-    logger.info("%s: insert size %d (quartiles %d and %d), proper up to %d", lane, median, low, high, longest)
-    t = (np.arange(1, longest + 1) - median) / spread
-    penalty = 5 * (_DEGREES_OF_FREEDOM + 1) * np.log10(1 + t**2 / _DEGREES_OF_FREEDOM)  # -10 log10 of density / peak
-    return InsertModel(1, longest, backend.to_device(np.minimum(penalty.round(), _HIGHEST_PENALTY).astype(np.uint8)))
+    mean, deviation, longest, shortest = _with_defaults(stated)
+    if not 0 < deviation <= LONGEST_INSERT:
+        raise UsageError(f"--insert-size: SD must be above 0 and at most {LONGEST_INSERT:,}, not {deviation}")
+    if not mean <= longest <= LONGEST_INSERT:
+        raise UsageError(f"--insert-size: MAX must be from {mean:g} to {LONGEST_INSERT:,}, not {longest}")
+    if not 0 <= shortest <= mean:
+        raise UsageError(f"--insert-size: MIN must be from 0 to {mean:g}, not {shortest}")
+
+
+def stated_model(stated: InsertSize) -> InsertModel:
+    """Return a normal distribution, cut off at the stated sizes."""
+    mean, deviation, longest, shortest = _with_defaults(stated)
+    sizes = np.arange(max(1, round(shortest)), round(longest) + 1)
+    deviations = (sizes - round(mean)) / max(deviation, 1)
+    penalty = np.minimum((_PHRED_PER_NAT * deviations**2 / 2).round(), HIGHEST_PENALTY).astype(np.uint8)
+    if stated[0] < 0:
+        return InsertModel(-int(sizes[-1]), -int(sizes[0]), penalty[::-1].copy())
+    return InsertModel(int(sizes[0]), int(sizes[-1]), penalty)

@@ -19,17 +19,8 @@ def section(metrics: Json) -> Section:
             [Series(*shares(metrics["mapq"]), mark="columns")],
         ),
     ]
-    if "insert_size" in metrics:
-        panels.append(
-            Plot(
-                "Insert size",
-                "The fragments' lengths, from proper pairs. One peak is expected, at the size that was selected.",
-                Axis("Insert size (bp)", 0, whole=True),
-                percent_of("proper pairs, per bp"),
-                [Series(*density(metrics["insert_size"]["histogram"]), mark="columns")],
-                comparison="From proper pairs. Libraries made together should peak at one size.",
-            )
-        )
+    if inserts := metrics.get("insert_size"):
+        panels += [_insert_plot(sizes) for sizes in (inserts, inserts.get("other_orientation")) if sizes]
     if (bisulfite := metrics.get("bisulfite")) and bisulfite["libraries"]:
         hint = (
             f"Mapped as {' and '.join(bisulfite['libraries'])}. OT and OB are the converted top and bottom strands, "
@@ -39,6 +30,27 @@ def section(metrics: Json) -> Section:
             Bars("Bisulfite strands", hint, sum(bisulfite["strands"].values()), [*bisulfite["strands"].items()])
         )
     return Section("Mapping", "paired reads" if summary["paired"] else "single reads", _headlines(metrics), [panels])
+
+
+def _faces_outwards(sizes: Json) -> bool:
+    """The earliest metrics files have only inward pairs, and do not say so."""
+    return bool(sizes.get("orientation") == "outward")
+
+
+def _insert_plot(sizes: Json) -> Plot:
+    title, pairs = "Insert size", "inward proper pairs"
+    hint = "The fragments' lengths. Size selection gives one peak; nucleosomes, amplicons or joined libraries, several."
+    if _faces_outwards(sizes):
+        title, pairs = "Insert size, facing outwards", "outward proper pairs"
+        hint = "The distances between the mates of a mate-pair library. Its inward pairs hold no junction."
+    return Plot(
+        title,
+        hint,
+        Axis("Insert size (bp)", 0, whole=True),
+        percent_of(f"{pairs}, per bp"),
+        [Series(*density(sizes["histogram"], step=sizes.get("bin_width", 1)), mark="columns")],
+        comparison=f"From {pairs}. Libraries made together should peak at the same sizes.",
+    )
 
 
 def _headlines(metrics: Json) -> list[Headline]:
@@ -51,10 +63,11 @@ def _headlines(metrics: Json) -> list[Headline]:
         Headline("Duplicates", share(duplicates, mapped), percent, marked, overview=True),
     ]
     if "insert_size" in metrics:
-        proper = summary["properly_paired"]
+        proper, inserts = summary["properly_paired"], metrics["insert_size"]
+        note = "median, facing outwards" if _faces_outwards(inserts) else "median"
         headlines += [
             Headline("Properly paired", share(proper, paired), percent, f"{count(proper)} reads", overview=True),
-            Headline("Insert size", metrics["insert_size"]["median"], bases, "median", overview=True),
+            Headline("Insert size", inserts["median"], bases, note, overview=True),
         ]
     return headlines
 
