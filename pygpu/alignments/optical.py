@@ -112,7 +112,9 @@ def _cluster(
 
 def count_optical(backend: Backend, copies: TileCopies, distance: int, read_groups: int) -> Int64s:
     """Return, on the host, the optical duplicates of each read group."""
-    rows, counts = len(copies.location), backend.zeros(read_groups, np.int64)
+    if not (rows := len(copies.location)):
+        return np.zeros(read_groups, np.int64)
+    counts = backend.zeros(read_groups, np.int64)
     squares, parents = backend.empty(rows, np.int64), backend.empty(rows, np.int64)
     _find_square(backend, rows, copies, distance, squares)
     order, runs = backend.order(squares), len(copies.starts) - 1

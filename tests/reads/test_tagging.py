@@ -68,6 +68,10 @@ def test_mates_whose_names_are_cut_at_the_slash_keep_their_umi(backend, tmp_path
     assert tags_of(backend, tmp_path, titles, paired=True) == [{"RX": f"ACGT{base}-TTGCA"} for base in "AACC"]
 
 
+def test_a_lone_read_keeps_its_umi(backend, tmp_path):
+    assert tags_of(backend, tmp_path, ["a_ACGTA"]) == [{"RX": "ACGTA"}]
+
+
 def test_many_copies_of_few_molecules_are_no_index(backend, tmp_path):
     (batch,) = batches_of(backend, tmp_path, ["a_ACGTA", "b_TTGCA"])
     deep = batch.rows(backend.to_device(np.arange(2).repeat([500, 3])))

@@ -76,6 +76,6 @@ def choose_umi_place(backend: Backend, first_reads: Sequence[ReadBatch]) -> int:
     whole = np.flatnonzero(found & (kinds & _HAS_N == 0))
     different = whole[np.unique(with_bases[whole], return_index=True)[1]]
     counts = np.sort(np.unique(suffixes[different], return_counts=True)[1])
-    if _is_index(counts, bool((kinds[found] & _AFTER_ILLUMINA_NAME).all())):
+    if len(found) > 1 and _is_index(counts, bool((kinds[found] & _AFTER_ILLUMINA_NAME).all())):
         return NOWHERE
     return LIKELY_NAME if 2 * found.sum() >= len(found) else ILLUMINA_NAME
