@@ -8,7 +8,24 @@ from pygpu.reads.fastq import read_fastq
 from pygpu.reads.tagging import Tagging, tag_reads
 from support.sequences import random_bases
 
-MAPPERS_TAGS = {b"NM", b"MD", b"AS", b"XS", b"XA", b"SA", b"MC", b"MQ", b"ms", b"NH", b"RG", b"XM", b"XR", b"XG", b"CG"}
+MAPPERS_TAGS = {
+    b"NM",
+    b"MD",
+    b"AS",
+    b"XS",
+    b"XA",
+    b"SA",
+    b"MC",
+    b"MQ",
+    b"ms",
+    b"pa",
+    b"NH",
+    b"RG",
+    b"XM",
+    b"XR",
+    b"XG",
+    b"CG",
+}
 _PACKING = dict(zip("cCsSiIf", "bBhHiIf", strict=True))
 _INTEGER, _FLOAT = rb"[-+]?\d+", rb"[-+]?\d*\.?\d+([eE][-+]?\d+)?"
 _TAG = re.compile(rb"[A-Za-z][A-Za-z0-9]:[A-Za-z]:")

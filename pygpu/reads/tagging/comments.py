@@ -16,10 +16,7 @@ from pygpu.reads.tagging.umi_names import barcode_start, illumina_comment_start,
 from pygpu.runtime.kernels import Bytes, portable
 
 # Those that describe an alignment or name its read group, and so are the mapper's to write.
-MAPPERS_TAGS = "NM MD AS XS XA SA MC MQ ms NH RG XM XR XG CG"
-_FIRST_FOUR, _SECOND_FOUR, _THIRD_FOUR, _LAST_FOUR = (
-    tag(MAPPERS_TAGS.replace(" ", "")[at:][:8]) for at in (0, 8, 16, 24)
-)
+_MAPPERS_TAGS = tuple(map(tag, "NM MD AS XS XA SA MC MQ ms pa NH RG XM XR XG CG".split()))  # noqa: SIM905
 HAS_MAPPERS_TAG, HAS_BAD_TAG = 1, 2  # what was left out of a comment, as bits
 # Bytes written for each of a comment's: as a tag or two barcodes, and as the text of CO.
 TAG_GROWTH, TEXT_GROWTH = 3, 4
@@ -40,15 +37,6 @@ def next_word(text: Bytes, place: int, end: int) -> int:
     while place < end and is_blank(text[place]):
         place += 1
     return place
-
-
-@portable
-def _is_mappers_tag(name: int) -> bool:
-    found = False
-    for shift in range(0, 64, 16):
-        found |= ((_FIRST_FOUR >> shift) & 0xFFFF) == name or ((_SECOND_FOUR >> shift) & 0xFFFF) == name
-        found |= ((_THIRD_FOUR >> shift) & 0xFFFF) == name or ((_LAST_FOUR >> shift) & 0xFFFF) == name
-    return found
 
 
 @portable
@@ -90,7 +78,7 @@ def _field_end(text: Bytes, field: int, end: int, tabs: int) -> int:
 def _put_tag(data: Bytes, first: int, cursor: int, text: Bytes, field: int, end: int) -> tuple[int, int]:
     """Add a tag to those from `first` up to `cursor`. Return the cursor, and why the tag was left out, or 0."""
     name = get_bytes(text, field, 2)
-    if _is_mappers_tag(name):
+    if name in _MAPPERS_TAGS:
         return cursor, HAS_MAPPERS_TAG
     following = put_sam_tag(data, cursor, text, field, end)
     if following < 0 or place_of_tag(data, first, cursor, name) < cursor:
