@@ -65,7 +65,7 @@ def test_a_listing_is_found_beside_the_reference(alts_of, tmp_path, listing, lin
 
 
 @pytest.mark.parametrize(
-    "text", [b"one\ntwo", b"\xef\xbb\xbfone \r\n\r\n# note\r\n two\r\n", b"one\rtwo\r", b'name,n\n"one",1\n>two\n']
+    "text", [b"one\ntwo", b"\xef\xbb\xbfone \r\n\r\n# note\r\n two\r\n", b"one\rtwo\r", b'name,n\n"one",1\n>two;2\n']
 )
 def test_a_stated_listing_as_people_save_it(alts_of, tmp_path, text):
     (tmp_path / "ref.fa.alt").write_text("chr1\n")

@@ -23,7 +23,7 @@ from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
 _SUFFIXES = ".alt", ".64.alt"  # the second is that of `bwa index -6`
-_FIRST_CELL = re.compile(r'[>"]?([^\s",]*)')  # of a spreadsheet's row, or of a FASTA title
+_FIRST_CELL = re.compile(r'[>"]?([^\s",;]*)')  # of a spreadsheet's row, or of a FASTA title
 
 
 def _listing_beside(fasta: Path) -> Path | None:
