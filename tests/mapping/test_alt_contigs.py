@@ -10,6 +10,8 @@ from support.samples.bisulfite import library
 from support.sequences import fasta_text, fastq_text, hard_sample, random_bases, reverse_complement, substituted
 
 from pygpu.formats.fasta.reference import read_reference
+from pygpu.mapping import lane_loop
+from pygpu.mapping.alt_mapper import with_alt_contigs
 from pygpu.mapping.index import alt_split
 from pygpu.mapping.index.seed_index import index_reference, position_bits
 
@@ -166,13 +168,23 @@ def test_reads_keep_the_places_that_the_primary_assembly_gives(hard, device, tmp
 def test_batches_shards_and_a_stored_index_give_the_same_records(hard, device, tmp_path):
     arguments = hard[1], *hard[2], "--device", device, "--multi-mappers", "all"
     expected = mapped_lines(tmp_path / "a.bam", *arguments)
-    assert mapped_lines(tmp_path / "b.bam", *arguments, "--batch-size", "4K") == expected
+    assert mapped_lines(tmp_path / "b.bam", *arguments, "--batch-size", "32K") == expected
     pygpu("index", hard[1], "-o", tmp_path / "index", "--device", device)
     shards = [tmp_path / f"{number}.shard" for number in (1, 2)]
     for number, shard in enumerate(shards, 1):
         pygpu("map", *arguments, "--index", tmp_path / "index", "--shard", f"{number}/2", "-o", shard, "--sample", "s")
     pygpu("gather", hard[1], *shards, "-o", tmp_path / "c.bam", "--device", device)
     assert lines(tmp_path / "c.bam") == expected
+
+
+def test_batches_that_are_halved_for_their_seed_hits_give_the_same_records(hard, device, tmp_path, monkeypatch):
+    def halving(mapper, alt_index):
+        return with_alt_contigs(mapper._replace(most_hits=3000), alt_index)
+
+    arguments = hard[1], *hard[2], "--device", device
+    expected = mapped_lines(tmp_path / "a.bam", *arguments)
+    monkeypatch.setattr(lane_loop, "with_alt_contigs", halving)
+    assert mapped_lines(tmp_path / "b.bam", *arguments) == expected
 
 
 def test_samtools_and_picard_accept_the_records(hard, tmp_path, outside_tools):
