@@ -30,6 +30,19 @@ def test_joined_and_empty_files_are_read_whole(tmp_path, suffix):
     assert read(tmp_path, compressed(suffix, b"")) == b""
 
 
+@pytest.mark.parametrize("program", ["gzip", "bgzip", "bzip2", "xz"])
+def test_padding_after_the_data_is_skipped(tmp_path, program, caplog):
+    """With these lengths, some streams end in bytes that look like padding."""
+    for text in TEXT, *(TEXT[:size] for size in range(40)):
+        whole = subprocess.run([program, "-c"], input=text, capture_output=True, check=True).stdout
+        for padding in b"", b"\n", b"\r\n \n", bytes(200_000) + b"\n":
+            assert read(tmp_path, whole + padding) == text
+    assert not caplog.text
+    for damaged in whole[:-2] + b"\n" * 9, whole[:30] + bytes(999), whole + b"\n?", whole + b"\n" + whole[:9]:
+        with pytest.raises(InputError, match=r"data is (truncated|corrupt)"):
+            read(tmp_path, damaged)
+
+
 @each_program
 def test_damage_is_refused(tmp_path, suffix):
     whole = compressed(suffix, TEXT)

@@ -218,8 +218,8 @@ def test_inflating_on_several_threads_misses_no_damage(backend, tmp_path, monkey
     text = fastq_text(reads).encode()
     packed, unfinished, heard = gzip.compress(text), zlib.compressobj(wbits=31), []
     assert parsed(backend, written(tmp_path, packed * 2)) == reads * 2
-    for padding in 1, 4, 5, 9, 512:
-        assert parsed(backend, written(tmp_path, packed + bytes(padding))) == reads
+    for padding in *map(bytes, (1, 4, 5, 9, 512)), b"\n", b"\r\n" * 2, b"\n" * 5:
+        assert parsed(backend, written(tmp_path, packed + padding)) == reads
     list(read_fastq(backend, written(tmp_path, packed), False, 1 << 16, heard.append))
     assert sum(heard) == len(packed)
     flushed = unfinished.compress(text) + unfinished.flush(zlib.Z_SYNC_FLUSH)  # as a killed pigz leaves it

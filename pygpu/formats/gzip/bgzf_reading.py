@@ -7,15 +7,17 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from isal import igzip
 
 from pygpu.errors import InputError
 from pygpu.formats.gzip.bgzf import END_OF_FILE
-from pygpu.formats.gzip.host_inflate import CORRUPT, SerialInflater
+from pygpu.formats.gzip.host_inflate import CORRUPT, PADDING
 from pygpu.formats.gzip.inflate import Members, inflate
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 
 LARGEST_BLOCK = 1 << 16  # stored or inflated
+_STEP_BYTES = 1 << 20  # ISA-L's output is copied while the cache still holds it
 _USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
 _HEADER, _SUBFIELD, _SIZE = struct.Struct("<4s6xH4sH"), struct.Struct("<2xH"), struct.Struct("<I")
 MAGIC, _SIZE_SUBFIELD = END_OF_FILE[:4], END_OF_FILE[12:16]
@@ -52,11 +54,17 @@ def _last_byte(extra: bytes) -> int:
     return 0
 
 
+def _is_padding(stored: bytes | memoryview) -> bool:
+    return not bytes(stored).strip(PADDING)
+
+
 def _whole_blocks(name: str, offset: int, stored: Bytes, room: int) -> StoredBlocks:
     """Return the first blocks, as many as inflate to at most `room` bytes."""
     in_file, in_data, at, view = [0], [0], 0, stored.data
     while at + _HEADER.size <= len(view):
         magic, extra, subfield, last_byte = _HEADER.unpack_from(view, at)
+        if magic != MAGIC and _is_padding(view[at:]):
+            break
         if magic == MAGIC and subfield != _SIZE_SUBFIELD:
             if at + _EXTRA_AT + extra > len(view):
                 break
@@ -98,8 +106,12 @@ def read_blocks(
             break
         ended_well = blocks.in_data[-2] == blocks.in_data[-1]
         yield blocks
-    if len(rest) or not ended_well:
-        problem = "it ends inside a block" if len(rest) else "it has no end-of-file block"
+    is_cut = not _is_padding(rest.data)
+    while not is_cut and (more := file.read(_STEP_BYTES)):
+        if not _is_padding(more):
+            raise _corrupt(name, offset, "no block starts there")
+    if is_cut or not ended_well:
+        problem = "it ends inside a block" if is_cut else "it has no end-of-file block"
         raise InputError(f"{name} is truncated: {problem}. Copy or download the file again")
 
 
@@ -115,9 +127,12 @@ def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
 
     def inflate_part(edges: tuple[int, int]) -> None:
         part, target = blocks.part(*edges), data[blocks.in_data[edges[0]] : blocks.in_data[edges[1]]]
-        reader = SerialInflater(io.BytesIO(part.stored.data))
+        reader = igzip.open(io.BytesIO(part.stored.data))
         try:
-            if reader.readinto(target) != len(target) or reader.read(1):
+            steps = range(0, len(target), _STEP_BYTES)
+            if sum(reader.readinto(target[at : at + _STEP_BYTES].data) for at in steps) != len(target) or reader.read(
+                1
+            ):
                 raise _corrupt(name, part.offset, "a block is not of the size that it claims")
         except (*CORRUPT, EOFError) as error:
             raise _corrupt(name, part.offset, error) from error

@@ -8,17 +8,17 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, cast
+from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 from pygpu.errors import InputError, UsageError, reading
-from pygpu.formats.gzip.bgzf import END_OF_FILE, is_bgzf
+from pygpu.formats.gzip.bgzf import is_bgzf
 from pygpu.formats.gzip.host_inflate import CORRUPT, ParallelInflater, SerialInflater
-from pygpu.formats.streams.stored import StoredInput, unheard
+from pygpu.formats.streams.padding import Unpadded, ends_bzip2, ends_xz
+from pygpu.formats.streams.stored import Preview, StoredInput, unheard
 from pygpu.run_log import current_run, warn
 
 STANDARD_INPUT = Path("-")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_PADDING = bytes(5)  # tape archives add zeros, and rapidgzip refuses so many
 THREADS_WORTH_IT, BYTES_WORTH_IT = 4, 64 << 20  # inflating one stream in parallel takes about three times the work
 # By how they start: each one's name, and xopen's word for it. pzstd starts with a skippable frame.
 _OTHER_COMPRESSIONS: dict[bytes, tuple[str, Literal["bz2", "xz", "zst"]]] = {
@@ -26,12 +26,13 @@ _OTHER_COMPRESSIONS: dict[bytes, tuple[str, Literal["bz2", "xz", "zst"]]] = {
     rb"\xfd7zXZ\0": ("xz", "xz"),
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": ("Zstandard", "zst"),
 }
+_STREAM_ENDS = {"bzip2": ends_bzip2, "xz": ends_xz}
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
 _PACKED_FORMATS = {  # which are refused, by how they start once decompressed
     b"|".join(_OTHER_COMPRESSIONS): "a file that was compressed twice. Unpack it once",
     rb"\x1f\x8b\x08": "gzip inside gzip. Unpack it once with `gzip -d`",
     rb"(?s).{257}ustar(\0|  \0)": "a tar archive. Unpack it with `tar -xf`",
-    rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `samtools fastq` takes out its reads",
+    rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `pygpu map` takes its reads, as a lane of one file",
     rb"NCBI\.sra": "an SRA archive. `fasterq-dump` takes out its reads",
 }
 
@@ -89,19 +90,24 @@ def open_binary(path: Path, threads: int) -> Iterator[Any]:
         yield stream
 
 
-def _inflater(stored: StoredInput) -> io.RawIOBase:
-    if stored.threads >= THREADS_WORTH_IT and stored.size >= BYTES_WORTH_IT:
-        tail = os.pread(stored.file.fileno(), len(END_OF_FILE), stored.size - len(END_OF_FILE))
-        if tail == END_OF_FILE or not tail.endswith(_PADDING):
-            stored.tail = tail  # rapidgzip reads the file by itself
-            return ParallelInflater(stored.file.fileno(), stored.threads, stored.advance)
+def _inflater(stored: StoredInput) -> SerialInflater | ParallelInflater:
+    is_worth_it = stored.threads >= THREADS_WORTH_IT and stored.size >= BYTES_WORTH_IT
+    if is_worth_it and ParallelInflater.can_read(stored.file.fileno(), stored.size):
+        return ParallelInflater(stored.file.fileno(), stored.threads, stored.advance)
     return SerialInflater(stored)
 
 
-def _decompressing(stored: StoredInput) -> tuple[str, Any, tuple[type[Exception], ...]]:
-    """Return the name of the input's compression, a buffered stream of its content, and what bad data raises."""
+class _Content(NamedTuple):
+    compression: str  # its name
+    stream: Any  # buffered
+    corrupt: tuple[type[Exception], ...]  # what bad data raises
+    source: io.RawIOBase  # from which the stream reads
+
+
+def _content_of(stored: StoredInput) -> _Content:
     if stored.head.startswith(b"\x1f"):
-        return "gzip", io.BufferedReader(_inflater(stored)), CORRUPT
+        inflater = _inflater(stored)
+        return _Content("gzip", io.BufferedReader(inflater), CORRUPT, inflater)
     for start, (name, kind) in _OTHER_COMPRESSIONS.items():
         if re.match(start, stored.head):
             import lzma  # few runs need these, and they would slow the start of all
@@ -113,36 +119,54 @@ def _decompressing(stored: StoredInput) -> tuple[str, Any, tuple[type[Exception]
             else:
                 from backports.zstd import ZstdError
 
-            stream = xopen.xopen(cast(BinaryIO, stored), "rb", threads=0, format=kind)
-            return name, stream, (OSError, lzma.LZMAError, ZstdError)
-    return "", io.BufferedReader(stored), ()
+            source = Unpadded(stored, _STREAM_ENDS[name]) if name in _STREAM_ENDS else stored
+            stream = xopen.xopen(cast(BinaryIO, source), "rb", threads=0, format=kind)
+            return _Content(name, stream, (OSError, lzma.LZMAError, ZstdError), source)
+    return _Content("", io.BufferedReader(stored), (), stored)
+
+
+@contextmanager
+def _decompressing(stored: StoredInput) -> Iterator[_Content]:
+    """Skip a byte order mark, and word the errors of damaged data."""
+    content = _content_of(stored)
+    try:
+        with content.stream as stream:
+            if stream.peek().startswith(BYTE_ORDER_MARK):
+                stream.read(len(BYTE_ORDER_MARK))
+            yield content
+    except EOFError as error:
+        problem = f"the {content.compression} data is truncated"
+        raise InputError(f"{stored.name}: {problem}. Copy or download the file again") from error
+    except content.corrupt as error:
+        if getattr(error, "errno", None):  # the system's own
+            raise
+        problem = f"the {content.compression} data is corrupt ({error})"
+        raise InputError(f"{stored.name}: {problem}. Copy or download it again") from error
+
+
+def preview(stored: StoredInput, size: int) -> bytes:
+    """Return up to `size` of an input's first bytes, decompressed, and leave it unread."""
+    with (
+        reading(stored.name),
+        StoredInput(stored.name, cast(io.FileIO, Preview(stored))) as copy,
+        _decompressing(copy) as content,
+    ):
+        return content.stream.read(size)
 
 
 @contextmanager
 def uncompressed(stored: StoredInput) -> Iterator[Any]:
     """Give a text input's bytes, decompressed and without a byte order mark, to be read to their end."""
-    compression, stream, corrupt = _decompressing(stored)
-    try:
-        with stream:
-            for start, found in _PACKED_FORMATS.items():
-                if re.match(start, stream.peek()):
-                    raise InputError(f"{stored.name}: expected text, plain or compressed, found {found}")
-            if stream.peek().startswith(BYTE_ORDER_MARK):
-                stream.read(len(BYTE_ORDER_MARK))
-            yield stream
-            # Python's readers take a damaged stream that follows a sound one for the end of the file, and stop
-            # there. After a sound last stream, they look for more.
-            if compression in ("bzip2", "xz") and (stream.closed or not stream.peek()) and not stored.is_exhausted:
-                raise OSError("more follows the last sound stream")
-    except EOFError as error:
-        problem = f"the {compression} data is truncated"
-        raise InputError(f"{stored.name}: {problem}. Copy or download the file again") from error
-    except corrupt as error:
-        if getattr(error, "errno", None):  # the system's own
-            raise
-        problem = f"the {compression} data is corrupt ({error})"
-        raise InputError(f"{stored.name}: {problem}. Copy or download it again") from error
-    if is_bgzf(stored.head) and stored.tail != END_OF_FILE:
+    with _decompressing(stored) as (_, stream, _, source):
+        for start, found in _PACKED_FORMATS.items():
+            if re.match(start, stream.peek()):
+                raise InputError(f"{stored.name}: expected text, plain or compressed, found {found}")
+        yield stream
+        # Python's readers take a damaged stream that follows a sound one for the end of the file, and stop
+        # there. After a sound last stream, they look for more.
+        if isinstance(source, Unpadded) and (stream.closed or not stream.peek()) and not source.is_exhausted:
+            raise OSError("more follows the last sound stream")
+    if is_bgzf(stored.head) and isinstance(source, SerialInflater | ParallelInflater) and not source.ends_empty:
         # Some sequencers' software never writes one, so this cannot be an error.
         warn("%s has no BGZF end-of-file block, so it may be truncated", stored.name)
 

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pygpu.formats.gzip.bgzf import END_OF_FILE
-
 HEAD_BYTES = 18  # a BGZF block's header, which is enough to tell the formats apart
 _MOST_READERS, _READ_BYTES = 8, 2 << 20
 
@@ -17,7 +15,7 @@ def unheard(size: int) -> None:
 
 
 class StoredInput(io.RawIOBase):
-    """Its `head` tells the format before anything is consumed, even of a pipe; `tail` is the last bytes read.
+    """Its `head` tells the format before anything is consumed, even of a pipe.
 
     `advance` hears of each read's size. Large reads from disk take several threads,
     since one cannot copy from the system's cache as fast as a GPU uses the bytes.
@@ -26,9 +24,8 @@ class StoredInput(io.RawIOBase):
     def __init__(self, name: str, file: io.FileIO, threads: int = 1, advance: Callable[[int], None] = unheard) -> None:
         self.name, self.file, self.threads, self.advance = name, file, threads, advance
         self._readers = ThreadPoolExecutor(min(max(threads, 1), _MOST_READERS))
-        head = memoryview(bytearray(HEAD_BYTES))
-        self.head = self._unread = bytes(head[: self._fill(head)])
-        self.tail = b""
+        self._unread = bytearray()
+        self.head = self.ahead(0, HEAD_BYTES)
         self.is_exhausted = False  # whether the last read found nothing more
 
     @property
@@ -39,13 +36,20 @@ class StoredInput(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def ahead(self, start: int, end: int) -> bytes:
+        """Return some of the bytes that are yet to be read, and leave them so."""
+        if end > len(self._unread):
+            more = memoryview(bytearray(end - len(self._unread)))
+            self._unread += more[: self._fill(more)]
+        return bytes(self._unread[start:end])
+
     def readinto(self, buffer: Any) -> int:
         """Fill the buffer, unless the input ends."""
         target = memoryview(buffer)
-        replayed, self._unread = self._unread[: len(target)], self._unread[len(target) :]
+        replayed = self._unread[: len(target)]
+        del self._unread[: len(target)]
         target[: len(replayed)] = replayed
         size = len(replayed) + self._fill(target[len(replayed) :])
-        self.tail = (self.tail + bytes(target[:size][-len(END_OF_FILE) :]))[-len(END_OF_FILE) :]
         self.is_exhausted = not size
         self.advance(size)
         return size
@@ -67,3 +71,16 @@ class StoredInput(io.RawIOBase):
     def close(self) -> None:
         self._readers.shutdown()
         super().close()
+
+
+class Preview(io.RawIOBase):
+    """Reads an input without consuming it, so that even a pipe can be read from its start afterwards."""
+
+    def __init__(self, stored: StoredInput) -> None:
+        self._stored, self._at = stored, 0
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stored.ahead(self._at, self._at + len(buffer))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
