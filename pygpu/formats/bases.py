@@ -30,6 +30,7 @@ _A_TO_P, _Q_TO_Z = (
 )
 _FIRST_LETTERS, _LAST_LETTERS = (_table(letters.encode(), 8) for letters in (LETTERS[:8], LETTERS[8:]))
 _COMPLEMENTS = _table(map(LETTERS.index, "TGCANYRMKSWVHDB"))
+_CODES_IN_BAM = _table(LETTERS.find(letter) % 16 for letter in "=ACMGRSVTWYHKDBN")
 _BAM_CODES = _table(map("=ACMGRSVTWYHKDBN".index, LETTERS))
 
 
@@ -64,6 +65,12 @@ def complement(code: int) -> int:
 @portable
 def bam_code(code: int) -> int:
     return (_BAM_CODES >> (4 * code)) & 15
+
+
+@portable
+def letter_of_bam_code(stored: int, complemented: bool) -> int:
+    code = (_CODES_IN_BAM >> (4 * stored)) & 15
+    return letter_of(complement(code) if complemented else code)
 
 
 @portable

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -32,8 +32,11 @@ from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
+from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
 from pygpu.reads.fastq import check_reading
-from pygpu.reads.lanes import Lane, files_of, read_groups_of
+from pygpu.reads.lane_groups import read_groups_of
+from pygpu.reads.lanes import Lane, check_lanes, files_of, open_lanes
+from pygpu.reads.sources import Reading
 from pygpu.reads.tagging import Tagging, UmiSource, check_tagging
 from pygpu.run_log import logged_run
 from pygpu.runtime.backends.choice import Device, open_backend
@@ -41,6 +44,7 @@ from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.external import check_memory, check_scratch
 
 logger = logging.getLogger(__name__)
+_COLLATING_DIVISOR = 4  # the reads of BAM files wait for their mates in a quarter of the sorting memory
 
 
 def build_index(
@@ -71,6 +75,7 @@ def map_reads(
     bisulfite: Literal["auto", "directional", "pbat", "non-directional"] | None = None,
     rrbs: Rrbs | None = None,
     phred: Literal[33, 64] | None = None,
+    cram_reference: str | PathLike[str] | None = None,
     multi_mappers: Literal["best", "unique", "all"] = "best",
     alignment: AlignmentOptions | None = None,
     insert_size: InsertSize | None = None,
@@ -91,7 +96,7 @@ def map_reads(
     command: str | None = None,
     progress: Progress | None = None,
 ) -> MappingSummary:
-    """Map lanes of FASTQ to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
+    """Map lanes of reads to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
 
     The options are those of `pygpu map`; `memory` and `batch_size` are in bytes, `qc=QcRules()` is `--qc`,
     `rrbs=Rrbs()` is `--rrbs`, and `shard=(2, 8)` is `--shard 2/8`. `command` is recorded in the header.
@@ -116,62 +121,70 @@ def map_reads(
     check_insert_size(insert_size)
     check_tagging(tagging)
     check_optical_distance(optical_distance)
-    groups = read_groups_of(lanes, output.stem if sample is None else sample)
+    check_lanes(lanes)
     files = [path for lane in lanes for path in files_of(lane)]
     check_distinct(files)
-    check_standard_input(Path(reference), *files)
-    input_bytes = stored_size(files)
-    name = groups[0]["SM"] if sample is None else sample
+    check_standard_input(Path(reference), Path(cram_reference) if cram_reference else None, *files)
+    advance = counter(progress, "mapping", stored_size(files))
     scratch = output.parent if tmp_dir is None else Path(tmp_dir)
     staging = staged(output.parent, output.name) if shard else staged_results(output, report_headings(output))
 
-    with open_backend(device, threads, gpus) as backend, staging as stage:
+    with ExitStack() as stack:
+        opened = stack.enter_context(open_lanes(lanes, advance))
+        groups, lane_groups = read_groups_of(opened, sample, output.stem)
+        name = groups[0]["SM"] if sample is None else sample
+        backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(scratch)
         with backend.timed("loading the reference, in all"):
             genome = read_reference(backend, Path(reference))
             genome.check_sam_names()
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
+            decoded_with = genome if cram_reference is None else read_reference(backend, Path(cram_reference))
         with backend.timed("loading or building the index, in all"):
             seed_index = open_index(backend, genome, index, bool(bisulfite))
             seed_index, alt_index = split_index(backend, genome.genome, seed_index, is_alt)
         rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
         cleaner = None if qc is None else Cleaner(backend, qc)
-        settings = MappingSettings(rule, batch_bytes, phred, cleaner, bisulfite, rrbs, alignment, insert_size, tagging)
         marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)
-        with closing(
-            AlignmentSink(
+        collating = memory // _COLLATING_DIVISOR if any(lane.alignments for lane in opened) else 0
+        reading = Reading(Sorting(collating or min(memory, SINGLETON_MEMORY), scratch, batch_bytes), phred, advance)
+        settings = MappingSettings(
+            rule, reading, decoded_with, cleaner, bisulfite, rrbs, alignment, insert_size, tagging
+        )
+        sink = AlignmentSink(
+            backend,
+            genome,
+            groups,
+            mark_duplicates=marking,
+            use_umis=umi != "none",
+            memory=memory - collating,
+            scratch=scratch,
+            shard=shard,
+        )
+        stack.callback(sink.close)
+        with backend.timed("mapping, in all"):
+            map_lanes(
+                backend, genome.genome, seed_index, alt_index, zip(opened, lane_groups, strict=True), settings, sink
+            )
+        del seed_index, alt_index, decoded_with, settings  # to free the device's memory for sorting
+        sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
+        aligned, path = sink.sample(name, [program_line(command)]), stage / output.name
+        if not shard:
+            extra = bisulfite_results(output, aligned.counts)
+            return finish_sample(
                 backend,
                 genome,
-                groups,
-                mark_duplicates=marking,
-                use_umis=umi != "none",
-                memory=memory,
+                aligned,
+                extra,
+                path,
+                csi=csi,
+                optical_distance=optical_distance,
                 scratch=scratch,
-                shard=shard,
+                progress=progress,
             )
-        ) as sink:
-            with backend.timed("mapping, in all"):
-                advance = counter(progress, "mapping", input_bytes)
-                map_lanes(backend, genome.genome, seed_index, alt_index, lanes, settings, sink, advance)
-            del seed_index, alt_index  # to free the device's memory for sorting
-            sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
-            aligned, path = sink.sample(name, [program_line(command)]), stage / output.name
-            if not shard:
-                extra = bisulfite_results(output, aligned.counts)
-                return finish_sample(
-                    backend,
-                    genome,
-                    aligned,
-                    extra,
-                    path,
-                    csi=csi,
-                    optical_distance=optical_distance,
-                    scratch=scratch,
-                    progress=progress,
-                )
-            alts = is_alt.nonzero()[0].tolist()
-            options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64, alignment, insert_size, tagging, alts])
-            write_shard(backend, genome, reference_checksum(backend, genome), aligned, path, shard, options)
+        alts = is_alt.nonzero()[0].tolist()
+        options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64, alignment, insert_size, tagging, alts])
+        write_shard(backend, genome, reference_checksum(backend, genome), aligned, path, shard, options)
     return summarise(aligned.counts.by_flag, no_duplicates(1))
 
 

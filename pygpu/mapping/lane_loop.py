@@ -1,11 +1,12 @@
-"""The loop over lanes: read and clean each, learn its kind of library and its insert sizes, and map it."""
+"""The loop over lanes: read and clean each run of reads, learn its kind of library and its insert sizes, and map it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import NamedTuple
 
 from pygpu.alignments.sink import AlignmentSink
-from pygpu.formats.fasta.reference import Genome
+from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.formats.streams.inputs import shown
 from pygpu.mapping.alt_mapper import with_alt_contigs
 from pygpu.mapping.bisulfite.calls import no_calls
@@ -20,21 +21,25 @@ from pygpu.mapping.short.options import AlignmentOptions
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
-from pygpu.reads.batch import ReadBatch, peek, read_name
-from pygpu.reads.fastq import read_fastq
-from pygpu.reads.lanes import Lane, files_of
-from pygpu.reads.read_groups import add_platform_unit
+from pygpu.reads.batch import peek, read_name
+from pygpu.reads.collating import Run
+from pygpu.reads.lane_groups import LaneGroups
+from pygpu.reads.lanes import OpenLane
+from pygpu.reads.loose import SECOND
+from pygpu.reads.read_groups import ReadGroup, add_platform_unit
+from pygpu.reads.sources import Reading, read_lane
 from pygpu.reads.tagging import Tagging, tag_reads
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
 BYTES_PER_HIT = 96  # of device memory for each seed hit, at the peak of a batch's work
+_AS_READ_2 = {"directional": "pbat", "pbat": "directional"}  # without read 1, it is of the complementary strands
 
 
 class MappingSettings(NamedTuple):
     multi_mappers: int  # an index in MULTI_MAPPERS
-    batch_bytes: int
-    phred: int | None
+    reading: Reading
+    cram_reference: Reference  # the one that CRAM input was made with
     cleaner: Cleaner | None
     bisulfite: str | None  # the kind of library that the user stated
     rrbs: Rrbs | None
@@ -43,43 +48,72 @@ class MappingSettings(NamedTuple):
     tagging: Tagging
 
 
+class _Mapping(NamedTuple):
+    """What all the lanes share."""
+
+    mapper: ShortReadMapper  # before it knows a lane's library and insert sizes
+    doubled: Genome  # see `BisulfiteSettings`
+    alt_index: SeedIndex | None
+    settings: MappingSettings
+    sink: AlignmentSink
+
+
+def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[ReadGroup]) -> str:
+    """Say in messages which of a file's reads these are."""
+    parts = [f"read group {read_groups[run.read_group]['ID']}"] * (len(groups.by_id) > 1)
+    parts += ["reads without a mate"] * bool(run.orphans)
+    return f"{file} ({', '.join(parts)})" if parts else file
+
+
+def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
+    """Return the kind of bisulfite library that it was mapped as, if any."""
+    mapper, doubled, alt_index, settings, sink = mapping
+    backend, cleaner, stated = mapper.backend, settings.cleaner, settings.bisulfite
+    with ExitStack() as stack:
+        batches = tag_reads(backend, run.batches, name, settings.tagging)
+        if cleaner:
+            batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read, run.orphans)))
+        first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
+        for first in first_templates[:1]:
+            add_platform_unit(sink.read_groups[run.read_group], read_name(backend, first.text, first.reads, 0))
+        if not cleaner:  # which checks the mates itself, before it trims them
+            check_mates(backend, first_templates, name)
+        if stated and run.orphans == SECOND:
+            stated = _AS_READ_2.get(stated, stated)
+        if (library := choose_library(backend, first_templates, stated, name)) is not None:
+            mapper = mapper._replace(bisulfite=BisulfiteSettings(doubled, library, settings.rrbs))
+        if stated:
+            sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
+        parts = with_insert_models(mapper, batches, name, settings.insert_size) if run.paired else [(mapper, batches)]
+        for part_mapper, part in parts:
+            sink.add(with_alt_contigs(part_mapper, alt_index), part)
+    return library
+
+
 def map_lanes(
     backend: Backend,
     genome: Genome,
     index: SeedIndex,
     alt_index: SeedIndex | None,
-    lanes: Sequence[Lane],
+    lanes: Iterable[tuple[OpenLane, LaneGroups]],
     settings: MappingSettings,
     sink: AlignmentSink,
-    advance: Callable[[int], None],
 ) -> None:
-    """Map the lanes into the sink, which has a read group for each. `advance` is told of the bytes that are read."""
-    counts, cleaner, libraries = sink.counts, settings.cleaner, set[int]()
+    """Map the lanes into the sink, which has all their read groups."""
+    counts, reading, libraries = sink.counts, settings.reading, set[int]()
+    most_hits = min(2 * reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
+    mapper = ShortReadMapper(backend, genome, index, most_hits, settings.multi_mappers, settings.alignment)
     doubled = two_copy_genome(backend, genome) if settings.bisulfite else genome
-    most_hits = min(2 * settings.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
-    for number, lane in enumerate(lanes):
-        paths, templates_before = files_of(lane), counts.templates
-        paired, name = lane.interleaved or len(paths) == 2, shown(paths[0])
-        mapper = ShortReadMapper(backend, genome, index, most_hits, settings.multi_mappers, settings.alignment)
-        with ExitStack() as stack:
-            fastq = read_fastq(backend, paths, paired, settings.batch_bytes, advance, settings.phred, read_group=number)
-            batches: Iterator[ReadBatch] = stack.enter_context(closing(fastq))
-            batches = tag_reads(backend, batches, name, settings.tagging)
-            if cleaner:
-                batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read)))
-            first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
-            for first in first_templates[:1]:
-                add_platform_unit(sink.read_groups[number], read_name(backend, first.text, first.reads, 0))
-            if not cleaner:  # which checks the mates itself, before it trims them
-                check_mates(backend, first_templates, name)
-            if (library := choose_library(backend, first_templates, settings.bisulfite, name)) is not None:
-                mapper = mapper._replace(bisulfite=BisulfiteSettings(doubled, library, settings.rrbs))
-                libraries.add(library)
-            if settings.bisulfite:
-                counts.add_extra(no_calls(paired))  # so that an empty lane gets its report too
-            runs = with_insert_models(mapper, batches, name, settings.insert_size) if paired else [(mapper, batches)]
-            for run_mapper, run in runs:
-                sink.add(with_alt_contigs(run_mapper, alt_index), run)
+    mapping = _Mapping(mapper, doubled, alt_index, settings, sink)
+    for lane, groups in lanes:
+        file, templates_before = shown(Path(lane.lane.reads)), counts.templates
+        with closing(
+            read_lane(backend, lane, groups, reading, settings.cram_reference, bool(settings.bisulfite))
+        ) as runs:
+            for run in runs:
+                library = _map_run(mapping, run, _run_name(file, run, groups, sink.read_groups))
+                if library is not None and not (run.orphans and libraries):
+                    libraries.add(library)
         if counts.templates == templates_before:
-            warn("%s holds no reads", name)
+            warn("%s holds no reads", file)
     counts.notes[LIBRARIES_NOTE] = sorted(libraries)

@@ -4,12 +4,11 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from pygpu.errors import UsageError, check_range, writing
+from pygpu.errors import InputError, UsageError, check_range, writing
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, shown, stored_size
 from pygpu.qc.cleaner import Cleaner
@@ -18,7 +17,10 @@ from pygpu.qc.fastq_files import DedupSettings, OutputFiles, write_cleaned, writ
 from pygpu.qc.metrics import QcSummary, qc_metrics, summarise
 from pygpu.qc.rules import QcRules
 from pygpu.reads.batch import LONGEST_SHORT_READ
-from pygpu.reads.fastq import check_reading, read_fastq
+from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
+from pygpu.reads.fastq import ONLY_MAP, check_reading
+from pygpu.reads.lanes import Lane, open_lanes
+from pygpu.reads.sources import Reading, text_runs
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, of_earlier_run, write_metrics
 from pygpu.run_log import fail, logged_run
@@ -85,32 +87,45 @@ def clean_reads(
         raise UsageError("--keep-unpaired needs paired reads")
     mates, unpaired = ([prefix.name + end for end in ends] for ends in (_PAIRED if paired else _SINGLE, _UNPAIRED))
     metrics_name, report_name = f"{prefix.name}.json", f"{prefix.name}.html"
+    has_unpaired = keep_unpaired or interleaved  # in which a read may come without its mate
     names = [*mates, *unpaired * paired, metrics_name, report_name]
     _check_files(paths, interleaved, [prefix.with_name(name) for name in names])
     if (input_bytes := stored_size(paths)) is None:
-        _check_pipe(prefix, [*mates, *unpaired * keep_unpaired], metrics_name)
+        _check_pipe(prefix, [*mates, *unpaired * has_unpaired], metrics_name)
     advance = counter(progress, "cleaning", input_bytes)
     outdated = partial(earlier_extras, prefix, ".json")
+    given = Lane(*paths, interleaved=interleaved, single_end=not paired)
+    scratch = prefix.parent if tmp_dir is None else Path(tmp_dir)
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, metrics_name, outdated) as stage:
-        files = OutputFiles([stage / name for name in mates], [stage / name for name in unpaired * keep_unpaired])
+    with (
+        open_lanes([given], advance) as (opened,),
+        open_backend(device, threads) as backend,
+        staged(prefix.parent, metrics_name, outdated) as stage,
+    ):
         cleaner, lane = Cleaner(backend, rules), shown(paths[0])
+        if opened.alignments:
+            found = f"{opened.alignments.format}, whose tags and read groups FASTQ would lose"
+            raise InputError(f"{lane}: expected FASTQ, found {found}. {ONLY_MAP}")
+        mate_files, unpaired_files = ([stage / name for name in own] for own in (mates, unpaired * has_unpaired))
+        files = OutputFiles(mate_files, unpaired_files, keep_unpaired)
         batch_bytes = batch_size or max(backend.batch_bytes, CPU_BATCH_BYTES)
+        reading = Reading(Sorting(SINGLETON_MEMORY, scratch, batch_bytes), phred, advance, needs_qualities=True)
         with (
-            writing(" and ".join(str(prefix.with_name(path.name)) for path in chain(*files))),
-            closing(read_fastq(backend, paths, paired, batch_bytes, advance, phred)) as batches,
+            writing(" and ".join(str(prefix.with_name(name)) for name in [*mates, *unpaired * keep_unpaired])),
+            closing(text_runs(backend, opened, 0, reading)) as runs,
         ):
             if dedup:
-                scratch = prefix.parent if tmp_dir is None else Path(tmp_dir)
                 settings = DedupSettings(criteria, backend.buffer_bytes(memory), scratch, batch_bytes, progress)
-                write_deduplicated(backend, cleaner, batches, lane, files, settings)
+                write_deduplicated(backend, cleaner, runs, lane, files, settings)
             else:
-                write_cleaned(backend, cleaner, batches, lane, files)
+                write_cleaned(backend, cleaner, runs, lane, files)
         summary = summarise(cleaner)
         if not summary.reads:
             fail("%s holds no reads", lane)
         name = prefix.name if sample is None else sample
-        extras = _UNPAIRED * keep_unpaired
+        extras = _UNPAIRED * (keep_unpaired or cleaner.has_orphans)
+        if has_unpaired and not extras:
+            files.unpaired[0].unlink()
         metrics = write_metrics(stage / metrics_name, "qc", name, qc_metrics(cleaner, name), extras=extras)
         write_report([metrics], stage / report_name)
     return summary

@@ -23,9 +23,10 @@ from pygpu.qc.mates import check_mates
 from pygpu.qc.outcomes import FILTER_RESULT, HISTOGRAMS, KEPT, UNPAIRED, VALUES, record_outcomes
 from pygpu.qc.poly_g import cut_poly_g, has_poly_g
 from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
-from pygpu.qc.rules import QcRules, kernel_rules
+from pygpu.qc.rules import KernelRules, QcRules, as_read_2, kernel_rules
 from pygpu.qc.trimming import TrimPoints, mask_poor_bases, trim_and_filter
 from pygpu.reads.batch import LONGEST_SHORT_READ, QC_FAILED, QC_PASSED, TRIMMED_AWAY, ReadBatch, peek
+from pygpu.reads.loose import SECOND
 from pygpu.run_log import fail, warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
@@ -99,28 +100,35 @@ class Cleaner:
     """Cleans the lanes of one sample, and adds up what was done to them for the metrics."""
 
     def __init__(self, backend: Backend, rules: QcRules) -> None:
-        self._backend, self.rules, self._kernel_rules = backend, rules, kernel_rules(rules)
+        self._backend, self.rules = backend, rules
         self.before, self.after = ReadStats(), ReadStats()
         self.histograms = np.zeros((HISTOGRAMS, VALUES), np.int64)  # see outcomes.py
         self.masked_bases = 0
         self.adapters: list[LaneAdapter] = []
-        self.poly_g = False  # in any lane
+        self.poly_g = self.has_orphans = False  # in any lane
 
     def clean_lane(
-        self, batches: Iterator[ReadBatch], lane: str, finish: Callable[[Cleaned], Result]
+        self, batches: Iterator[ReadBatch], lane: str, finish: Callable[[Cleaned], Result], orphans: int = 0
     ) -> Generator[Result]:
-        """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch."""
-        backend = self._backend
+        """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch.
+
+        `orphans` is not 0 for reads whose mates are missing, and is SECOND if they are read 2.
+        """
+        backend, rules = self._backend, as_read_2(self.rules) if orphans == SECOND else self.rules
         first_reads, batches = peek(batches, detection.TEMPLATES_TO_LEARN_FROM)
         if not first_reads:
             return
+        self.has_orphans |= bool(orphans)
         check_mates(backend, first_reads, lane)
         with backend.timed("detecting adapters"):
-            adapters, poly_g = self._learn(first_reads, lane)
+            adapters, poly_g = self._learn(first_reads, lane, rules)
+        paired, by_kernel = first_reads[0].paired, kernel_rules(rules)
+        if not (paired or orphans) and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
+            warn("%s holds single reads, so the options for read 2 have no effect", lane)
 
         def process(batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
             before = batch_stats(backend, batch)
-            cleaned, histograms, masked = self._clean(batch, adapters, poly_g)
+            cleaned, histograms, masked = self._clean(batch, adapters, poly_g, by_kernel)
             return finish(cleaned), before, batch_stats(backend, cleaned.passed), histograms, masked
 
         earlier_results = self.histograms[FILTER_RESULT].copy()
@@ -130,7 +138,8 @@ class Cleaner:
             self.histograms += histograms
             self.masked_bases += masked
             yield result
-        _report_low_pass_rate(lane, self.histograms[FILTER_RESULT] - earlier_results, first_reads[0].paired)
+        if not orphans:  # which are often the poor reads that an earlier filter parted from their mates
+            _report_low_pass_rate(lane, self.histograms[FILTER_RESULT] - earlier_results, paired)
 
     def every_read(self, cleaned: Cleaned) -> ReadBatch:
         """Return all of a batch's reads, trimmed, for a mapper. Each is flagged by its own result, not its mate's."""
@@ -139,13 +148,13 @@ class Cleaner:
         _flag_failed(
             backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, qc_status
         )
+        if batch.qc_status is not None:  # a read that came as failed stays so
+            qc_status = backend.xp.maximum(qc_status, batch.qc_status)
         return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(qc_status=qc_status)
 
-    def _learn(self, first_reads: Sequence[ReadBatch], lane: str) -> tuple[AdapterPatterns, bool]:
+    def _learn(self, first_reads: Sequence[ReadBatch], lane: str, rules: QcRules) -> tuple[AdapterPatterns, bool]:
         """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""
-        rules, paired = self.rules, first_reads[0].paired
-        if not paired and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
-            warn("%s holds single reads, so the options for read 2 have no effect", lane)
+        paired = first_reads[0].paired
         mates = [take_sample(self._backend, first_reads, mate) for mate in range(1 + paired)]
         poly_g = any(map(has_poly_g, mates)) if rules.trim_poly_g is None else rules.trim_poly_g
         if poly_g and not rules.trim_poly_g:
@@ -165,7 +174,9 @@ class Cleaner:
             logger.info("%s: no adapter detected%s", lane, "; pairs are still cut by their overlap" * paired)
         return pack_adapters(self._backend, lists), poly_g
 
-    def _clean(self, batch: ReadBatch, adapters: AdapterPatterns, poly_g: bool) -> tuple[Cleaned, Int64s, int]:
+    def _clean(
+        self, batch: ReadBatch, adapters: AdapterPatterns, poly_g: bool, by_kernel: KernelRules
+    ) -> tuple[Cleaned, Int64s, int]:
         """Return the cleaned batch, its histograms, and the number of bases masked in the templates that passed."""
         backend, rules = self._backend, self.rules
         text, reads, size, paired = batch.text, batch.reads, batch.size, batch.paired
@@ -179,7 +190,7 @@ class Cleaner:
             find_adapters(backend, size, text, reads, lengths, adapters, cuts.before_adapter)
         if rules.disable_adapter_trimming:  # the overlaps still give the insert sizes
             cuts = cuts._replace(before_adapter=lengths)
-        trim_and_filter(backend, size, text, reads, paired, self._kernel_rules, cuts)
+        trim_and_filter(backend, size, text, reads, paired, by_kernel, cuts)
 
         bins, destinations = backend.empty(size * HISTOGRAMS, np.int32), backend.empty(size, np.uint8)
         record_outcomes(backend, size, reads.length, paired, cuts, inserts, bins, destinations)

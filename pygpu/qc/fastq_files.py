@@ -1,9 +1,9 @@
 """Write cleaned reads to gzipped FASTQ files: in one pass, or in two if duplicates are removed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pygpu.errors import writing
 from pygpu.formats.fastq.records import PHRED
@@ -15,6 +15,7 @@ from pygpu.qc.dedup.keys import DuplicateCriteria, duplicate_keys, renumber
 from pygpu.qc.dedup.near_duplicates import find_duplicates
 from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
 from pygpu.reads.batch import ReadBatch, numbered
+from pygpu.reads.collating import Run
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.fastq_writing import encode_fastq
 from pygpu.runtime.backends.base import Backend
@@ -23,10 +24,13 @@ from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.buffer import Records
 from pygpu.sorting.external import ExternalSorter
 
+Result = TypeVar("Result")
+
 
 class OutputFiles(NamedTuple):
     mates: list[Path]  # one file for single reads, two for pairs
-    unpaired: list[Path]  # one file, or none
+    unpaired: list[Path]  # one file, or none. It takes the reads that came without their mates
+    keep_unpaired: bool  # and with this, those whose mates failed
 
 
 class DedupSettings(NamedTuple):
@@ -43,25 +47,37 @@ def _write(backend: Backend, paths: Sequence[Path], batches: Iterable[list[Bytes
         write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths], batches)
 
 
+def _holds_orphans(batch: ReadBatch, outputs: OutputFiles) -> bool:
+    return len(outputs.mates) == 2 and not batch.paired
+
+
 def _encoder(backend: Backend, outputs: OutputFiles) -> Callable[[Cleaned], list[Bytes]]:
-    return lambda cleaned: [
-        text
-        for batch in (cleaned.passed, cleaned.unpaired)[: 1 + len(outputs.unpaired)]
-        for text in encode_fastq(backend, batch)
-    ]
+    def encode(cleaned: Cleaned) -> list[Bytes]:
+        texts, nothing = encode_fastq(backend, cleaned.passed), cleaned.passed.text[:0]
+        if _holds_orphans(cleaned.passed, outputs):
+            return [nothing, nothing, *texts]
+        unpaired = encode_fastq(backend, cleaned.unpaired) if outputs.keep_unpaired else [nothing]
+        return texts + unpaired[: len(outputs.unpaired)]
+
+    return encode
 
 
-def write_cleaned(
-    backend: Backend, cleaner: Cleaner, batches: Iterator[ReadBatch], lane: str, outputs: OutputFiles
-) -> None:
-    with closing(cleaner.clean_lane(batches, lane, _encoder(backend, outputs))) as texts:
+def _clean_runs(
+    cleaner: Cleaner, runs: Iterable[Run], lane: str, finish: Callable[[Cleaned], Result]
+) -> Generator[Result]:
+    for run in runs:
+        yield from cleaner.clean_lane(run.batches, lane, finish, run.orphans)
+
+
+def write_cleaned(backend: Backend, cleaner: Cleaner, runs: Iterable[Run], lane: str, outputs: OutputFiles) -> None:
+    with closing(_clean_runs(cleaner, runs, lane, _encoder(backend, outputs))) as texts:
         _write(backend, [*outputs.mates, *outputs.unpaired], texts)
 
 
 def write_deduplicated(
     backend: Backend,
     cleaner: Cleaner,
-    batches: Iterator[ReadBatch],
+    runs: Iterable[Run],
     lane: str,
     outputs: OutputFiles,
     settings: DedupSettings,
@@ -70,16 +86,21 @@ def write_deduplicated(
 
     Two passes are needed because the copy to keep, the one with the best qualities, may be the last read.
     """
-    encode, templates = _encoder(backend, outputs), 0
+    encode, templates, orphans = _encoder(backend, outputs), 0, ReadStats()
 
-    def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records]:
+    def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records | BatchStats]:
+        if _holds_orphans(cleaned.passed, outputs):  # which are all kept
+            return encode(cleaned), batch_stats(backend, cleaned.passed)
         return encode(cleaned), duplicate_keys(backend, cleaned.clipped, settings.criteria.key_bases)
 
-    def sorting(results: Iterator[tuple[list[Bytes], Records]]) -> Iterator[list[Bytes]]:
+    def sorting(results: Iterator[tuple[list[Bytes], Records | BatchStats]]) -> Iterator[list[Bytes]]:
         nonlocal templates
-        for texts, keys in results:
-            sorter.add(renumber(keys, templates))
-            templates += len(keys.key)
+        for texts, found in results:
+            if isinstance(found, BatchStats):
+                orphans.add(found)
+            else:
+                sorter.add(renumber(found, templates))
+                templates += len(found.key)
             yield texts
 
     with ExitStack() as stack:
@@ -87,13 +108,13 @@ def write_deduplicated(
             folder = stack.enter_context(scratch_folder(settings.scratch))
             temporary = [folder / path.name for path in outputs.mates]
             sorter = stack.enter_context(closing(ExternalSorter(backend, settings.memory, settings.scratch)))
-            results = stack.enter_context(closing(cleaner.clean_lane(batches, lane, finish)))
+            results = stack.enter_context(closing(_clean_runs(cleaner, runs, lane, finish)))
             _write(backend, [*temporary, *outputs.unpaired], sorting(results))
         with backend.timed("finding duplicates"):
             is_duplicate = find_duplicates(backend, sorter.sorted(), templates, settings.criteria.mismatches)
         advance = counter(settings.progress, "removing duplicates", stored_size(temporary))
         again = read_fastq(backend, temporary, len(temporary) == 2, settings.batch_bytes, advance, PHRED, warn=False)
-        cleaner.after = ReadStats()
+        cleaner.after = orphans
         texts = _without_duplicates(backend, stack.enter_context(closing(again)), is_duplicate, cleaner.after)
         _write(backend, outputs.mates, texts)
 

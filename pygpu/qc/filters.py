@@ -2,6 +2,7 @@
 
 from pygpu.formats.ascii import LOWER_CASE_BIT
 from pygpu.formats.bases import N, code_of
+from pygpu.formats.fastq.records import has_qualities
 from pygpu.qc.rules import KernelRules
 from pygpu.runtime.kernels import Bytes, portable
 
@@ -16,7 +17,7 @@ def filter_read(text: Bytes, bases: int, qualities: int, length: int, rules: Ker
     for place in range(length):
         poor += text[qualities + place] < rules.qualified
         unknown += code_of(text[bases + place]) >= N
-    if 100 * poor > rules.unqualified_percent * length:
+    if 100 * poor > rules.unqualified_percent * length and has_qualities(text, qualities, length):
         return LOW_QUALITY
     if unknown > rules.most_n:
         return TOO_MANY_N

@@ -8,7 +8,7 @@ import numpy as np
 from pygpu.formats.bases import LETTERS, N
 from pygpu.qc import filters, outcomes
 from pygpu.qc.cleaner import Cleaner
-from pygpu.qc.read_stats import GC_PERCENT, LENGTH, MEAN_QUALITY, Q20, Q30, QUALITY, SKETCH_SIZE, ReadStats
+from pygpu.qc.read_stats import GC_PERCENT, LENGTH, MEAN_QUALITY, Q20, Q30, QUALITY, SCORED, SKETCH_SIZE, ReadStats
 from pygpu.runtime.kernels import Int64s
 
 _MOST_COPIES = 20  # the last level of the duplication histogram, which takes all higher ones
@@ -62,8 +62,8 @@ def _overview(stats: ReadStats, mates: int) -> dict[str, Any]:
     totals = _totals(stats, slice(None))
     return {
         **totals,
-        "q20_rate": _ratio(totals["q20_bases"], totals["total_bases"]),
-        "q30_rate": _ratio(totals["q30_bases"], totals["total_bases"]),
+        "q20_rate": _ratio(totals["q20_bases"], stats.by_cycle[..., SCORED].sum()),
+        "q30_rate": _ratio(totals["q30_bases"], stats.by_cycle[..., SCORED].sum()),
         **{
             f"read{mate + 1}_mean_length": _sum_of_values(stats.by_read[mate, LENGTH]) // max(1, _reads(stats, mate))
             for mate in range(mates)
@@ -79,7 +79,7 @@ def _curves(stats: ReadStats, mate: int) -> dict[str, Any]:
     return {
         **_totals(stats, mate),
         "total_cycles": len(bases),
-        "quality_curves": {"mean": _ratio(by_cycle[:, QUALITY], bases)},
+        "quality_curves": {"mean": _ratio(by_cycle[:, QUALITY], by_cycle[:, SCORED])},
         "content_curves": {**content, "GC": _ratio(by_cycle[:, _GC].sum(axis=1), bases)},
         "length_histogram": _trimmed_list(by_read[LENGTH]),
         "gc_histogram": by_read[GC_PERCENT, :101].tolist(),

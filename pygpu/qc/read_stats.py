@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bases import N
-from pygpu.formats.fastq.records import PHRED, ReadColumns
+from pygpu.formats.fastq.records import NO_QUALITY, PHRED, ReadColumns, has_qualities
 from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
 from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
-QUALITY, Q20, Q30, CYCLE_COLUMNS = range(N + 1, N + 5)  # columns by cycle, after those of A, C, G, T and the rest
+# The columns by cycle, after those of A, C, G, T and the rest. SCORED counts the bases that have a quality.
+QUALITY, Q20, Q30, SCORED, CYCLE_COLUMNS = range(N + 1, N + 6)
 LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)  # the histograms by read
-VALUES = LONGEST_SHORT_READ + 2  # in each; the last is for an empty read's GC and quality
+VALUES = LONGEST_SHORT_READ + 2  # in each; the last is for an empty read's GC, and for no quality
 SKETCH_SIZE = 1 << 18  # distinct sequences
 _GROUP_TEMPLATES = 255  # that are counted together, so that a count fits a byte
 
@@ -33,13 +34,13 @@ def _count_cycles(
     each. `counts` is [item, cycle, column].
     """
     cycle, mate, first = item % octets * 8, item // octets % mates, item // octets // mates * mates * _GROUP_TEMPLATES
-    a = c = g = t = present = q20 = q30 = even = odd = 0
+    a = c = g = t = present = scored = q20 = q30 = even = odd = 0
     for row in range(first + mate, min(size, first + mates * _GROUP_TEMPLATES), mates):
         left = reads.length[row] - cycle
         is_a, is_c, is_g, is_t = bases_in(eight_letters(text, reads.bases[row] + cycle, left))
         a, c, g, t = a + is_a, c + is_c, g + is_g, t + is_t
         word = eight_letters(text, reads.qualities[row] + cycle, left)
-        present = present + at_least(word, 1)
+        present, scored = present + at_least(word, 1), scored + at_least(word, PHRED)
         q20, q30 = q20 + at_least(word, PHRED + 20), q30 + at_least(word, PHRED + 30)
         even, odd = even + (word & EVEN_BYTES), odd + ((word >> 8) & EVEN_BYTES)
     for byte in range(8):
@@ -47,7 +48,8 @@ def _count_cycles(
         for code, flags in enumerate((a, c, g, t, present - a - c - g - t)):
             counts[at + code] = (flags >> shift) & 255
         total = ((odd if byte & 1 else even) >> (16 * (byte >> 1))) & 0xFFFF
-        counts[at + QUALITY] = total - PHRED * ((present >> shift) & 255)
+        counts[at + QUALITY] = total - NO_QUALITY * ((present >> shift) & 255) - ((scored >> shift) & 255)
+        counts[at + SCORED] = (scored >> shift) & 255
         counts[at + Q20], counts[at + Q30] = (q20 >> shift) & 255, (q30 >> shift) & 255
 
 
@@ -72,7 +74,8 @@ def _measure_template(template: int, text: Bytes, reads: ReadColumns, mates: int
         at, first = row * MEASURES, mate * MEASURES * VALUES
         bins[at + LENGTH] = first + LENGTH * VALUES + length
         bins[at + GC_PERCENT] = first + GC_PERCENT * VALUES + percent
-        bins[at + MEAN_QUALITY] = first + MEAN_QUALITY * VALUES + (total // length - PHRED if length else VALUES - 1)
+        mean = total // length - PHRED if length and has_qualities(text, qualities, length) else VALUES - 1
+        bins[at + MEAN_QUALITY] = first + MEAN_QUALITY * VALUES + mean
     hashes[template] = hashed
 
 

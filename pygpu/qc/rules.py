@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pygpu.errors import UsageError, check_range
@@ -85,6 +85,12 @@ class KernelRules(NamedTuple):
     shortest: int
     longest: int
     complexity: int  # the least percentage of bases that differ from the next
+
+
+def as_read_2(rules: QcRules) -> QcRules:
+    """Return the rules for single reads that were sequenced as read 2."""
+    filled, adapters = kernel_rules(rules), rules.adapter_sequence_r2 or rules.adapter_sequence
+    return replace(rules, adapter_sequence=adapters, trim_front1=filled.front2, trim_tail1=filled.tail2)
 
 
 def kernel_rules(rules: QcRules) -> KernelRules:

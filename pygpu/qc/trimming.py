@@ -1,13 +1,14 @@
 """Fixed clipping, sliding-window quality trimming as in fastp, and masking of poor bases.
 
 A window is poor if its mean quality is under `--cut-mean-quality`. A read that is shorter than a window is one window.
+A read with no qualities has no poor base.
 """
 
 from typing import NamedTuple
 
 from pygpu.formats.ascii import UPPER_N
 from pygpu.formats.bases import N, code_of
-from pygpu.formats.fastq.records import PHRED, ReadColumns
+from pygpu.formats.fastq.records import PHRED, ReadColumns, has_qualities
 from pygpu.qc.filters import filter_read
 from pygpu.qc.rules import KernelRules
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
@@ -63,14 +64,15 @@ def trim_and_filter(
     end = cuts.clip_end[read] = max(0, min(cuts.before_adapter[read], reads.length[read] - tail))
     start = cuts.clip_start[read] = min(front, end)
     qualities = reads.qualities[read]
-    if rules.cut_front:
+    is_scored = has_qualities(text, qualities, reads.length[read])
+    if rules.cut_front and is_scored:
         start += _poor_end(text, reads, read, start, 1, end - start, rules)
-    if rules.cut_right:
+    if rules.cut_right and is_scored:
         good = start + _count_windows(text, qualities + start, 1, end - start, rules, False)
         while good < end and text[qualities + good] >= rules.window_quality:
             good += 1
         end = good
-    if rules.cut_tail:
+    if rules.cut_tail and is_scored:
         end -= _poor_end(text, reads, read, end - 1, -1, end - start, rules)
     cuts.start[read], cuts.end[read] = start, end
     cuts.filter_result[read] = filter_read(text, reads.bases[read] + start, qualities + start, end - start, rules)
@@ -81,7 +83,8 @@ def mask_poor_bases(read: int, text: Bytes, reads: ReadColumns, quality: int, ma
     """Turn bases below a quality into N, and count them. Here and in the filters, IUPAC letters already are N."""
     count = 0
     for place in range(reads.length[read]):
-        if text[reads.qualities[read] + place] < PHRED + quality and code_of(text[reads.bases[read] + place]) < N:
+        is_poor = PHRED <= text[reads.qualities[read] + place] < PHRED + quality
+        if is_poor and code_of(text[reads.bases[read] + place]) < N:
             text[reads.bases[read] + place] = UPPER_N
             count += 1
     masked[read] = count

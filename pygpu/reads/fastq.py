@@ -1,14 +1,15 @@
-"""FASTQ as a source of `ReadBatch`es: keep two files in step, check the mates' names, and judge the quality scale."""
+"""FASTQ and FASTA as sources of `ReadBatch`es: keep two files in step, check mates' names, judge the quality scale."""
 
 import re
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
 import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_choice
 from pygpu.formats.fastq.buffer import SAMPLED_RECORDS, FastqBuffer
+from pygpu.formats.fastq.from_fasta import clear_qualities
 from pygpu.formats.fastq.records import (
     NO_PLUS,
     UNEQUAL_LENGTHS,
@@ -21,11 +22,13 @@ from pygpu.formats.fastq.records import (
 )
 from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.streams.inputs import open_stored, shown, stored_size
+from pygpu.formats.streams.stored import StoredInput
 from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
 LARGEST_BATCH = 1 << 29
+ONLY_MAP = "`pygpu map --qc` cleans such reads as it maps them"
 LOWEST_PHRED_64 = ord(";")  # Solexa's -5
 # The highest letters that only Phred+64 files have. Below them is Phred+33 up to Q60, which no short-read instrument
 # passes. Above them is more than Q46 in Phred+64, which none reached; consensus and HiFi reads do in Phred+33.
@@ -66,7 +69,9 @@ def _take(backend: Backend, files: list[FastqBuffer], records: int, paired: bool
             problem = f"expected the mate of {title} in {files[0].name}, found {other}"
             raise files[-1].error(second // len(files), 0, f"{problem}. Mates must have one name and be in step")
     for file, source in zip(files, sources, strict=True):
-        if file.lowest >= LOWEST_PHRED_64:
+        if file.is_fasta:
+            clear_qualities(backend, records, text, source, reads)
+        elif file.lowest >= LOWEST_PHRED_64:
             lowest, highest = backend.empty(records, np.uint8), backend.empty(records, np.uint8)
             quality_range(backend, records, text, source, reads, lowest, highest)
             file.lowest = min(file.lowest, int(backend.to_host(lowest).min()))
@@ -123,10 +128,12 @@ def read_fastq(
     warn: bool = True,
     longest: int = LONGEST_SHORT_READ,
     read_group: int = 0,
+    needs_qualities: bool = False,
+    opener: Callable[[Path, Callable[[int], None], int], AbstractContextManager[StoredInput]] = open_stored,
 ) -> Generator[ReadBatch]:
     """Yield the reads of one file, or the pairs of two files or of one interleaved file.
 
-    The qualities come out as Phred+33. With no `phred` they must look like it.
+    The qualities come out as Phred+33. With no `phred` they must look like it. FASTA's are NO_QUALITY.
     With `warn`, single reads that look like interleaved pairs get a warning. A read of over `longest` bases is refused.
     """
     together = 2 if paired and len(paths) == 1 else 1
@@ -135,12 +142,14 @@ def read_fastq(
     with ExitStack() as stack:
         files = []
         for path in paths:
-            opening = open_stored(path, advance, backend.spare_threads // len(paths))
+            opening = opener(path, advance, backend.spare_threads // len(paths))
             stream = stack.enter_context(closing(DeviceStream(backend, opening, "text", piece_bytes)))
             files.append(FastqBuffer(backend, shown(path), stream, phred, longest))
         while True:
             for file, other in zip(files, reversed(files), strict=True):
                 file.fill(together, other if two_pipes else None)
+                if needs_qualities and file.is_fasta:
+                    raise InputError(f"{file.name}: expected FASTQ, found FASTA, which has no qualities. {ONLY_MAP}")
             records = min(file.records for file in files) // together * together
             if not any(len(file.text) for file in files):
                 break

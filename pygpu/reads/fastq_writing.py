@@ -4,12 +4,11 @@ import numpy as np
 
 from pygpu.formats.ascii import NEWLINE
 from pygpu.formats.byte_cursor import put_byte, put_bytes, put_text
-from pygpu.formats.fastq.records import ReadColumns, line_end
+from pygpu.formats.fastq.records import BEFORE_QUALITIES, ReadColumns, line_end
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
-_BETWEEN = int.from_bytes(b"\n+\n", "little")
 _SEPARATORS = 5  # bytes: four line ends and the plus
 
 
@@ -28,7 +27,7 @@ def _write(record: int, text: Bytes, reads: ReadColumns, first: int, step: int, 
     length = reads.length[row]
     title = starts[record + 1] - starts[record] - 2 * length - _SEPARATORS
     cursor = put_byte(written, put_text(written, starts[record], text, reads.name[row] - 1, title), NEWLINE)
-    cursor = put_bytes(written, put_text(written, cursor, text, reads.bases[row], length), _BETWEEN, 3)
+    cursor = put_bytes(written, put_text(written, cursor, text, reads.bases[row], length), BEFORE_QUALITIES, 3)
     put_byte(written, put_text(written, cursor, text, reads.qualities[row], length), NEWLINE)
 
 

@@ -1,17 +1,28 @@
-"""The input of a run: lanes of FASTQ, each with a read group."""
+"""The input of a run: lanes of reads, and what kind of file each is."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from pygpu.errors import UsageError
-from pygpu.reads.read_groups import MOST_READ_GROUPS, ReadGroup, parse_read_group, with_defaults
+from pygpu.formats.bam.any_order import AlignmentHeader, alignment_format, preview_header
+from pygpu.formats.streams.inputs import STANDARD_INPUT, open_stored, stored_size
+from pygpu.formats.streams.stored import StoredInput
+from pygpu.reads.read_groups import MOST_READ_GROUPS
+
+_ALIGNMENT_SUFFIXES = ".bam", ".cram", ".sam"
 
 
 @dataclass(frozen=True)
 class Lane:
-    """The FASTQ files of one read group: single reads, two files of mates, or one of interleaved pairs.
+    """One file of reads, or two FASTQ or FASTA files of mates.
+
+    One FASTQ or FASTA file holds pairs if it is `interleaved`, and single reads if it is `single_end`. With neither,
+    its first names tell. BAM, CRAM and SAM say themselves which reads are mates, and have their own read groups.
 
     `read_group` is a SAM header line such as "@RG\\tID:a\\tLB:b"; the fields that it lacks are filled in.
     """
@@ -20,25 +31,77 @@ class Lane:
     mates: str | PathLike[str] | None = None
     _: KW_ONLY
     interleaved: bool = False
+    single_end: bool = False
     read_group: str | None = None
+
+
+class OpenLane(NamedTuple):
+    lane: Lane
+    alignments: AlignmentHeader | None = None  # for BAM, CRAM and SAM
+    pipe: StoredInput | None = None  # one that was opened to see what it holds
+
+    def opening(self, path: Path, advance: Callable[[int], None], threads: int) -> AbstractContextManager[StoredInput]:
+        return nullcontext(self.pipe) if self.pipe else open_stored(path, advance, threads)
 
 
 def files_of(lane: Lane) -> list[Path]:
     return [Path(path) for path in (lane.reads, lane.mates) if path is not None]
 
 
-def read_groups_of(lanes: Sequence[Lane], sample: str) -> list[ReadGroup]:
-    """Check the lanes, and return each one's read group."""
+def holds_alignments(path: Path) -> bool:
+    """Say whether a file is BAM, CRAM or SAM. A pipe is not opened, so only its name can tell."""
+    if path == STANDARD_INPUT or not path.is_file():
+        return path.suffix in _ALIGNMENT_SUFFIXES
+    with open_stored(path) as stored:
+        return alignment_format(stored) is not None
+
+
+def files_by_lane(paths: Sequence[Path], one_each: bool) -> list[list[Path]]:
+    """Give each file of alignments a lane. Each two others are mates, unless there is `one_each` or only one."""
+    alone = [one_each or len(paths) == 1 or holds_alignments(path) for path in paths]
+    if (others := alone.count(False)) > 1 and others % 2:
+        raise UsageError(f"{others} files do not make pairs. Give R1 R2 for each lane, or use --single-end")
+    lanes: list[list[Path]] = []
+    waiting: list[Path] = []
+    for path, is_alone in zip(paths, alone, strict=True):
+        if is_alone:
+            lanes.append([path])
+        elif len(waiting) == 1:
+            waiting.append(path)
+        else:
+            lanes.append(waiting := [path])
+    return lanes
+
+
+def check_lanes(lanes: Sequence[Lane]) -> None:
     if not 0 < len(lanes) <= MOST_READ_GROUPS:
         raise UsageError(f"expected 1 to {MOST_READ_GROUPS} lanes, found {len(lanes)}")
-    groups: list[ReadGroup] = []
-    for number, lane in enumerate(lanes, 1):
-        if lane.interleaved and lane.mates is not None:
-            raise UsageError(f"{lane.reads} is interleaved, so it cannot have its mates in {lane.mates}")
-        default_id = f"{sample}.{number}" if len(lanes) > 1 else sample
-        given = {"ID": default_id} if lane.read_group is None else parse_read_group(lane.read_group)
-        group = with_defaults(given, sample)
-        if any(group["ID"] == other["ID"] for other in groups):
-            raise UsageError(f"two lanes have the read group ID {group['ID']}. Give each its own")
-        groups.append(group)
-    return groups
+    for lane in lanes:
+        if lane.interleaved and lane.single_end:
+            raise UsageError(f"{lane.reads} cannot be both interleaved and single-end")
+        if (lane.interleaved or lane.single_end) and lane.mates is not None:
+            layout = "interleaved" if lane.interleaved else "single-end"
+            raise UsageError(f"{lane.reads} is {layout}, so it cannot have its mates in {lane.mates}")
+
+
+def _must_wait(path: Path) -> bool:
+    """Say whether this is a named pipe of text, whose writer may first have to finish the earlier lanes."""
+    return Path(os.path.realpath(path)).is_fifo() and path.suffix not in _ALIGNMENT_SUFFIXES
+
+
+@contextmanager
+def open_lanes(lanes: Sequence[Lane], advance: Callable[[int], None]) -> Iterator[list[OpenLane]]:
+    """Look at the start of each lane that has one file. `advance` hears of the bytes that are then read from pipes."""
+    with ExitStack() as stack:
+        opened: list[OpenLane] = []
+        for lane in lanes:
+            path = Path(lane.reads)
+            if lane.mates is not None or (opened and _must_wait(path)):
+                opened.append(OpenLane(lane))
+            elif path == STANDARD_INPUT or stored_size([path]) is None:
+                pipe = stack.enter_context(open_stored(path, advance))
+                opened.append(OpenLane(lane, preview_header(pipe), pipe))
+            else:
+                with open_stored(path) as stored:
+                    opened.append(OpenLane(lane, preview_header(stored)))
+        yield opened

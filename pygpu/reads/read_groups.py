@@ -23,6 +23,16 @@ def parse_read_group(line: str) -> ReadGroup:
     return group
 
 
+def header_read_groups(text: str) -> list[ReadGroup]:
+    """Return the read groups of a file's header. Fields with no value are left out, and so is an ID's second line."""
+    groups: dict[str, ReadGroup] = {}
+    for line in re.findall(r"^@RG(\t.*)", text, re.MULTILINE):
+        group = dict(re.findall(r"\t([A-Za-z][A-Za-z0-9]):([^\t\r\0]+)", line))
+        if "ID" in group:
+            groups.setdefault(group["ID"], group)
+    return list(groups.values())
+
+
 def with_defaults(given: ReadGroup, sample: str) -> ReadGroup:
     """Fill in the sample, library and platform where they are missing."""
     group = dict(given)

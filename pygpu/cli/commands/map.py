@@ -48,10 +48,15 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
     help="A .bam, .cram or .sam file, or with --shard a .shard file.",
 )
 @click.option("--index", type=PATH, metavar="DIR", help="From `pygpu index`.  [default: build it now]")
-@click.option("--single-end", is_flag=True, help="Each file is a lane of single reads.")
-@click.option("-p", "--interleaved", is_flag=True, help="Each file is a lane of interleaved pairs.")
+@click.option("--single-end", is_flag=True, help="Each FASTQ file is a lane of single reads.")
+@click.option("-p", "--interleaved", is_flag=True, help="Each FASTQ file is a lane of interleaved pairs.")
+@click.option(
+    "--cram-reference", type=PATH, metavar="FASTA", help="The one that CRAM reads were made with.  [default: REFERENCE]"
+)
 @quality_scale
-@click.option("--sample", metavar="NAME", help="The sample's name.  [default: the output's, less its suffix]")
+@click.option(
+    "--sample", metavar="NAME", help="The sample's name.  [default: that in the reads' header, or the output's name]"
+)
 @click.option(
     "-R",
     "--read-group",
@@ -101,19 +106,13 @@ def map_command(
     rrbs_sizes: dict[str, int] | None,
     **options: Any,
 ) -> None:
-    """Map FASTQ reads to a sorted, duplicate-marked, indexed BAM.
+    """Map reads to a sorted, duplicate-marked, indexed BAM.
 
-    READS is R1 alone, or R1 R2, or R1 R2 for one lane after another. Files may be plain or compressed,
-    and - is standard input.
+    READS is one FASTQ or FASTA file, or R1 R2 for one lane after another; or BAM, CRAM or SAM files, each a lane
+    of its own. Files may be plain or compressed, and - is standard input.
     """
     if single_end and interleaved:
         raise click.UsageError("--single-end and --interleaved exclude each other")
-    per_lane = 1 if single_end or interleaved or len(reads) == 1 else 2
-    if len(reads) % per_lane:
-        raise click.UsageError(f"{len(reads)} files do not make pairs. Give R1 R2 for each lane, or use --single-end")
-    files = [reads[first : first + per_lane] for first in range(0, len(reads), per_lane)]
-    if read_groups and len(read_groups) != len(files):
-        raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")
     if (rules := take_rules(options)) and not qc:
         raise click.UsageError(f"--{next(iter(rules)).replace('_', '-')} needs --qc")
     digest: dict[str, Any] = ({} if rrbs_site is None else {"site": rrbs_site}) | (rrbs_sizes or {})
@@ -123,12 +122,16 @@ def map_command(
     started = time.monotonic()
     from pygpu.mapping import AlignmentOptions, Lane, Rrbs, map_reads
     from pygpu.qc import QcRules
+    from pygpu.reads.lanes import files_by_lane
 
+    files = files_by_lane(reads, single_end or interleaved)
+    if read_groups and len(read_groups) != len(files):
+        raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")
     options["alignment"] = AlignmentOptions(**take_alignment_options(options))
     options["qc"] = QcRules(**rules) if qc else None
     options["rrbs"] = Rrbs(**digest) if rrbs else None
     lanes = [
-        Lane(*paths, interleaved=interleaved, read_group=group)
+        Lane(*paths, interleaved=interleaved, single_end=single_end, read_group=group)
         for paths, group in zip(files, read_groups or [None] * len(files), strict=True)
     ]
     with progress_bars() as progress:

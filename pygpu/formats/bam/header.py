@@ -16,9 +16,11 @@ from pygpu.formats.fasta.reference import Reference, contig_name
 from pygpu.formats.streams.inputs import shown
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.runtime.overlap import map_in_order
 
 CHECKSUM_CONTIGS, CHECKSUM_BASES = 100, 64 << 20  # MD5 is slow, so only the shortest contigs are compared by it
 _COPY_BYTES = 1 << 20
+_MOST_AT_ONCE = 4  # contigs in the host's memory while their MD5s are computed
 
 
 class Header(NamedTuple):
@@ -29,6 +31,10 @@ class Header(NamedTuple):
     def samples(self) -> list[str]:
         """Return the different samples that the read groups name."""
         return sorted(set(re.findall(r"^@RG\b.*\tSM:([^\t\r\n]+)", self.text, re.MULTILINE)))
+
+    def is_sorted(self) -> bool:
+        """Say whether it claims that the records are in order of coordinate."""
+        return bool(re.match(r"@HD\b.*\tSO:coordinate\b", self.text))
 
 
 def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
@@ -75,8 +81,12 @@ def _checksums(header: Header) -> dict[str, str]:
     return {contig_name(line.get("SN", "")): line["M5"].lower() for line in tags}
 
 
+def _md5_of(letters: Bytes) -> str:
+    return hashlib.md5(letters.data, usedforsecurity=False).hexdigest()
+
+
 def _md5(backend: Backend, reference: Reference, contig: int) -> str:
-    return hashlib.md5(reference.spelling(backend, contig).data, usedforsecurity=False).hexdigest()
+    return _md5_of(reference.spelling(backend, contig))
 
 
 def spelled_for(backend: Backend, header: Header, reference: Reference) -> Reference:
@@ -90,6 +100,25 @@ def spelled_for(backend: Backend, header: Header, reference: Reference) -> Refer
             if name in stated and _md5(backend, reference, contig) != stated[name]:
                 return plain if _md5(backend, plain, contig) == stated[name] else reference
     return reference
+
+
+def contigs_by_content(backend: Backend, header: Header, reference: Reference) -> Int64s:
+    """Return the reference's number for each of the header's contigs, or -1 if it has no such sequence.
+
+    A contig is found by its MD5, whatever its name; one with no MD5, by its name and length.
+    """
+    stated = _checksums(header)
+    lengths = {length for name, length in zip(header.names, header.lengths, strict=True) if name in stated}
+    candidates = [contig for contig, length in enumerate(reference.lengths) if length in lengths]
+    letters = (reference.spelling(backend, contig) for contig in candidates)
+    checksums = map_in_order(backend.host_pool, _md5_of, letters, min(backend.threads, _MOST_AT_ONCE))
+    by_md5 = dict(zip(checksums, candidates, strict=True))
+    by_name = {contig: number for number, contig in enumerate(zip(reference.names, reference.lengths, strict=True))}
+    contigs = zip(header.names, header.lengths, strict=True)
+    found = [
+        by_md5.get(stated[name], -1) if name in stated else by_name.get((name, size), -1) for name, size in contigs
+    ]
+    return np.array(found, np.int64)
 
 
 def match_contigs(backend: Backend, name: str, header: Header, reference: Reference) -> Int64s:

@@ -1,4 +1,4 @@
-"""Read a coordinate-sorted BAM or CRAM file from start to end. No index is needed, and BAM may come from a pipe."""
+"""Read a coordinate-sorted BAM or CRAM file from start to end. No index is needed, and it may be a pipe."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -33,7 +33,7 @@ def _check_format(stored: StoredInput) -> None:
 
 
 @contextmanager
-def _open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, Iterator[Bytes]]]:
+def open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, Iterator[Bytes]]]:
     """Give the header, and the pieces that follow it."""
     with closing(DeviceStream(backend, nullcontext(stored), "bam", batch_bytes)) as stream:
         yield read_header(backend, stored.name, iter(stream))
@@ -47,7 +47,7 @@ class AlignmentInput:
         self._backend, self._stack, self._stored, self._batch_bytes = backend, stack, stored, batch_bytes
         self.name = stored.name
         if stored.head.startswith(MAGIC):
-            self.header, self._pieces = stack.enter_context(_open_bam(backend, stored, batch_bytes))
+            self.header, self._pieces = stack.enter_context(open_bam(backend, stored, batch_bytes))
         else:
             self.header = read_cram_header(stored)
 
@@ -60,13 +60,13 @@ class AlignmentInput:
         contigs = match_contigs(self._backend, self.name, self.header, reference)
         if self._stored.head.startswith(MAGIC):
             return contigs, read_records(self._backend, self.name, self.header, self._pieces)
-        return contigs, self._stack.enter_context(closing(self._decode(reference, scratch)))
+        return contigs, self._stack.enter_context(closing(self._decode(reference, contigs, scratch)))
 
-    def _decode(self, reference: Reference, scratch: Path) -> Generator[BamBatch]:
-        backend = self._backend
+    def _decode(self, reference: Reference, contigs: Int64s, scratch: Path) -> Generator[BamBatch]:
+        backend, advice = self._backend, f"It is corrupt, or was made against another reference than {reference.path}"
         with (
-            decoding(backend, self._stored, reference, scratch) as decoded,
-            _open_bam(backend, decoded, self._batch_bytes) as (header, pieces),
+            decoding(backend, self._stored, self.header, reference, contigs, scratch, advice) as decoded,
+            open_bam(backend, decoded, self._batch_bytes) as (header, pieces),
         ):
             yield from read_records(backend, self.name, header, pieces)
 

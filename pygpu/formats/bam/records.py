@@ -1,4 +1,4 @@
-"""Turn the inflated bytes of a coordinate-sorted BAM file into batches of checked records, on the device."""
+"""Turn the inflated bytes of a BAM file into batches of checked records, on the device."""
 
 import struct
 from collections.abc import Iterator
@@ -30,6 +30,14 @@ class RecordFields(NamedTuple):
     flag: Int32s  # with UNMAPPED set if there is no contig
     cigar: Int64s  # an offset in the data: that of the CG tag's values, if it holds the CIGAR
     operations: Int32s  # how many the CIGAR has
+
+
+class StoredRecords(NamedTuple):
+    """Whole records in any order, whose fields lie within them."""
+
+    data: Bytes
+    offsets: Int64s  # of each record in the data
+    before: int  # how many records the earlier batches held
 
 
 class BamBatch(NamedTuple):
@@ -91,11 +99,17 @@ def _describe(record: int, batch: BamBatch, axis: Int64s, contigs: int, reached:
     problems[record] = problem
 
 
+def record_name(backend: Backend, data: Bytes, at: int) -> str:
+    """Return the name of the record at data[at], for a message."""
+    name = backend.to_host(data[at + bam.NAME_AT : at + bam.NAME_AT + 255]).tobytes().partition(b"\0")[0]
+    return ascii(name.decode(errors="replace"))[1:-1]
+
+
 def _explain(backend: Backend, header: Header, batch: BamBatch, record: int, problem: int, reached: int) -> str:
     at, axis = int(batch.offsets[record]), axis_of(header)
-    head = backend.to_host(batch.data[at : at + bam.NAME_AT + 255]).tobytes()
+    head = backend.to_host(batch.data[at : at + bam.NAME_AT]).tobytes()
     contig, position = struct.unpack_from("<ii", head, bam.CONTIG_AT)
-    read = ascii(head[bam.NAME_AT :].partition(b"\0")[0].decode(errors="replace"))[1:-1]
+    read = record_name(backend, batch.data, at)
     subject = f"record {batch.before + record + 1:,} ({read} at {header.names[contig]}:{position + 1})"
     if problem == _BAD_CIGAR:
         return f"{subject} has a CIGAR that is malformed, or does not fit its sequence. The file is corrupt"
@@ -124,10 +138,9 @@ def copy_records(backend: Backend, batch: BamBatch, records: Int64s) -> BamBatch
     return BamBatch(data, offsets, fields, len(records), 0)
 
 
-def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[Bytes]) -> Iterator[BamBatch]:
+def split_records(backend: Backend, name: str, contigs: int, pieces: Iterator[Bytes]) -> Iterator[StoredRecords]:
     """Take the pieces that follow the header, and yield the records that each completes."""
-    axis, contigs = backend.to_device(axis_of(header)), len(header.names)
-    rest, before, reached = backend.empty(0, np.uint8), 0, 0
+    rest, before = backend.empty(0, np.uint8), 0
     for piece in filter(len, pieces):
         data = backend.empty(len(rest) + len(piece), np.uint8)
         data[: len(rest)], data[len(rest) :] = rest, piece
@@ -139,13 +152,22 @@ def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[B
                 f"The file is corrupt, or the record exceeds the limit of {LONGEST_RECORD >> 20} MiB"
             )
         if size:
-            batch = BamBatch(data, offsets, backend.table(RecordFields, size), size, before)
-            problems = backend.empty(size, np.uint8)
-            _describe(backend, size, batch, axis, contigs, reached, problems)
-            if len(bad := backend.where(problems)):
-                record = int(bad[0])
-                raise InputError(f"{name}: {_explain(backend, header, batch, record, int(problems[record]), reached)}")
-            before, reached = before + size, int(batch.fields.start[size - 1])
-            yield batch
+            yield StoredRecords(data, offsets, before)
+            before += size
     if len(rest):
         raise InputError(f"{name} is truncated: it ends inside record {before + 1:,}. Copy or download the file again")
+
+
+def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[Bytes]) -> Iterator[BamBatch]:
+    """Like `split_records`, for a file that must be sorted by coordinate."""
+    axis, contigs, reached = backend.to_device(axis_of(header)), len(header.names), 0
+    for data, offsets, before in split_records(backend, name, contigs, pieces):
+        size = len(offsets)
+        batch = BamBatch(data, offsets, backend.table(RecordFields, size), size, before)
+        problems = backend.empty(size, np.uint8)
+        _describe(backend, size, batch, axis, contigs, reached, problems)
+        if len(bad := backend.where(problems)):
+            record = int(bad[0])
+            raise InputError(f"{name}: {_explain(backend, header, batch, record, int(problems[record]), reached)}")
+        reached = int(batch.fields.start[size - 1])
+        yield batch

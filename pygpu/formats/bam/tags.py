@@ -9,7 +9,7 @@ CHARACTER, FLOAT, TEXT, HEX, ARRAY = b"AfZHB"
 
 
 @portable
-def _integer_size(kind: int) -> int:
+def integer_size(kind: int) -> int:
     """Return the bytes of an integer type, or 0 for another type. The unsigned ones are in upper case."""
     kind |= LOWER_CASE_BIT
     return 1 if kind == INT8 else 2 if kind == INT16 else 4 if kind == INT32 else 0
@@ -17,7 +17,24 @@ def _integer_size(kind: int) -> int:
 
 @portable
 def _fixed_size(kind: int) -> int:
-    return 1 if kind == CHARACTER else 4 if kind == FLOAT else _integer_size(kind)
+    return 1 if kind == CHARACTER else 4 if kind == FLOAT else integer_size(kind)
+
+
+@portable
+def tag_end(data: Bytes, at: int, end: int) -> int:
+    """Return where the tag that starts at data[at] ends, or 0 unless it is sound and lies whole before `end`."""
+    if at + 3 >= end:
+        return 0
+    kind, following = data[at + 2], at + 3
+    if kind == TEXT or kind == HEX:  # noqa: SIM109 (`in` costs a tuple)
+        while following < end and data[following]:
+            following += 1
+        following += 1
+    elif kind == ARRAY and at + 8 <= end and _fixed_size(data[at + 3]):
+        following += 5 + _fixed_size(data[at + 3]) * get_bytes(data, at + 4, 4)
+    else:
+        following += _fixed_size(kind)
+    return following if at + 3 < following <= end else 0
 
 
 @portable
@@ -27,19 +44,9 @@ def find_tag(data: Bytes, record: int, name: int) -> int:
     `record` is the record's offset, and `name` a two-letter `bam.tag`.
     """
     at, end = record + tags_offset(data, record), record + record_size(data, record)
-    while at + 3 < end:
-        kind, following = data[at + 2], at + 3
-        if kind == TEXT or kind == HEX:  # noqa: SIM109 (`in` costs a tuple)
-            while following < end and data[following]:
-                following += 1
-            following += 1
-        elif kind == ARRAY and at + 8 <= end:
-            following += 5 + _fixed_size(data[at + 3]) * get_bytes(data, at + 4, 4)
-        else:
-            following += _fixed_size(kind)
-        if following == at + 3 or following > end:
-            break
-        if get_bytes(data, at, 2) == name:
+    while 0 < at < end:
+        following = tag_end(data, at, end)
+        if following and get_bytes(data, at, 2) == name:
             return at + 2
         at = following
     return 0
@@ -49,7 +56,7 @@ def find_tag(data: Bytes, record: int, name: int) -> int:
 def integer_tag(data: Bytes, record: int, name: int, missing: int) -> int:
     """Return the value of an integer tag of any width, or `missing`."""
     at = find_tag(data, record, name)
-    size = _integer_size(data[at]) if at else 0
+    size = integer_size(data[at]) if at else 0
     if not size:
         return missing
     value = get_bytes(data, at + 1, size)

@@ -1,10 +1,11 @@
-"""Hold the text of one FASTQ file that is on the device and not yet parsed, and know its lines and records."""
+"""Hold the text of one FASTQ or FASTA file that is on the device and not yet parsed, and know its lines and records."""
 
 import numpy as np
 
 from pygpu.errors import InputError
-from pygpu.formats.ascii import NEWLINE
+from pygpu.formats.ascii import GREATER, NEWLINE
 from pygpu.formats.bases import BLANKS
+from pygpu.formats.fastq.from_fasta import as_fastq
 from pygpu.formats.fastq.records import LINES, NO_AT, PHRED, TOO_LONG, explain
 from pygpu.formats.fastq.wrapping import unwrap
 from pygpu.formats.streams.device import DeviceStream
@@ -15,6 +16,8 @@ MOST_RECORDS = 1 << 20  # from one file in one batch
 TRAILING_LINES = 64  # blank ones that may end a file
 SAMPLED_RECORDS = 1000  # a file's first, from which its kind is judged
 _TAIL_BYTES = 1 << 20  # in which the trailing blank lines are sought
+_HEAD_BYTES = 4096
+_CARRIAGE_RETURNS = "lines end in a carriage return alone. Save it with Unix or Windows line ends"
 _STALLED_SECONDS = 0.2
 _MOST_PIECES = 64  # that one pipe may be ahead of the other
 
@@ -28,6 +31,8 @@ class FastqBuffer:
         self._most_bytes = max(4 << 20, TRAILING_LINES * longest)
         self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
         self.ended = False
+        self.is_fasta: bool | None = None  # None until a letter has been read. FASTA is held as FASTQ
+        self._last_fasta = self.text  # the record that may go on in the next piece
         self.parsed = 0  # records
         self.sample: list[bytes] = []  # the lines of the first of them
         self.usable = MOST_RECORDS  # records; fewer when a wrapped one has only begun
@@ -51,10 +56,38 @@ class FastqBuffer:
                 other.read()
 
     def read(self) -> None:
-        text = self._stream.read(carried=self.text)
+        text = self._stream.read(carried=self._last_fasta if self.is_fasta else self.text)
         self.ended = text is None
-        self.text = self._with_tidy_end() if text is None else text
+        if text is not None and self.is_fasta is None:
+            text = self._judge_format(text)
+        if self.is_fasta:
+            self._add_fasta(text)
+        else:
+            self.text = self._with_tidy_end() if text is None else text
         self.newlines, self.usable = self.backend.find(self.text, NEWLINE), MOST_RECORDS
+
+    def _judge_format(self, text: Bytes) -> Bytes:
+        """Tell FASTA by the first letter that is not blank, and return it from there."""
+        head = self.backend.to_host(text[:_HEAD_BYTES]).tobytes()
+        if content := head.lstrip(BLANKS):
+            self.is_fasta = content.startswith(b">")
+        if not self.is_fasta:
+            return text
+        self.text, self.wrapped, self.phred, self.lowest = text[:0], True, PHRED, 0
+        return text[len(head) - len(content) :]
+
+    def _add_fasta(self, text: Bytes | None) -> None:
+        """Append the records that are known to be whole, as FASTQ. None is the end of the file."""
+        backend = self.backend
+        if text is None:
+            text = backend.xp.concatenate([self._last_fasta, backend.to_device(np.array([NEWLINE, GREATER], np.uint8))])
+        if not self.parsed and b"\r" in backend.to_host(text[:_HEAD_BYTES]).tobytes().partition(b"\n")[0].rstrip():
+            raise self.error(0, 0, _CARRIAGE_RETURNS)
+        records, self._last_fasta = as_fastq(backend, text)
+        self.text = backend.xp.concatenate([self.text, records])
+        if len(self._last_fasta) > self._most_bytes:
+            problem = f"expected a read of at most {self.longest:,} bases, found megabytes. Is this the reference?"
+            raise self.error(len(backend.find(self.text, NEWLINE)) // LINES, 0, problem)
 
     def fill(self, fewest: int, other_pipe: "FastqBuffer | None") -> None:
         """Read until there is half a piece of text and `fewest` records, or the file ends."""
@@ -99,6 +132,7 @@ class FastqBuffer:
         """Return a record's four lines on the host, for a message."""
         start = self.size_of(record)
         text = self.backend.to_host(self.text[start : start + self._most_bytes]).tobytes()
+        text = b">" + text[1:] if self.is_fasta else text
         return [line.rstrip(BLANKS) for line in [*text.split(b"\n", 4), b"", b"", b""][:4]]
 
     def error(self, record: int, line: int, problem: str) -> InputError:
@@ -112,7 +146,7 @@ class FastqBuffer:
         if not title.startswith(b"@"):
             return self.error(0, *explain(NO_AT, lines, self.phred, self.longest))
         if b"\r" in title:
-            return self.error(0, 0, "lines end in a carriage return alone. Save it with Unix or Windows line ends")
+            return self.error(0, 0, _CARRIAGE_RETURNS)
         if len(bases) > self.longest and len(self.newlines) > 1:
             return self.error(0, *explain(TOO_LONG, lines, self.phred, self.longest))
         return self.error(0, line, problem)

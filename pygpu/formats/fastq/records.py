@@ -8,6 +8,8 @@ from pygpu.runtime.device.bits import scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 PHRED = 33
+NO_QUALITY = PHRED - 1  # the letter of every base of a read that has no qualities; BAM stores it as 0xff
+BEFORE_QUALITIES = int.from_bytes(b"\n+\n", "little")
 LINES = 4  # of a record: title, bases, plus line and qualities
 LONGEST_NAME = 254  # BAM's limit
 _FNV_PRIME = 0x100000001B3
@@ -38,6 +40,16 @@ class FileText(NamedTuple):
 
 
 @portable
+def line_start(newlines: Int64s, line: int) -> int:
+    return newlines[line - 1] + 1 if line else 0
+
+
+@portable
+def has_qualities(text: Bytes, qualities: int, length: int) -> bool:
+    return length == 0 or text[qualities] != NO_QUALITY
+
+
+@portable
 def line_end(text: Bytes, start: int, newline: int) -> int:
     """Return where a line ends, less its trailing blanks."""
     while newline > start and is_blank(text[newline - 1]):
@@ -54,7 +66,7 @@ def same_text(text: Bytes, first: int, second: int, length: int) -> bool:
 
 
 @portable
-def _set_name(text: Bytes, start: int, end: int, reads: ReadColumns, row: int) -> None:
+def set_name(text: Bytes, start: int, end: int, reads: ReadColumns, row: int) -> None:
     hashed = 0
     for place in range(start, end):
         hashed = wrapped_product(hashed ^ text[place], _FNV_PRIME)
@@ -62,7 +74,7 @@ def _set_name(text: Bytes, start: int, end: int, reads: ReadColumns, row: int) -
 
 
 @portable
-def _parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row: int) -> int:
+def parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row: int) -> int:
     if text[title] != AT_SIGN:
         return NO_AT
     start = end = title + 1
@@ -74,7 +86,7 @@ def _parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row
         end -= 2
     if not 0 < end - start <= LONGEST_NAME:
         return BAD_NAME
-    _set_name(text, start, end, reads, row)
+    set_name(text, start, end, reads, row)
     return FINE
 
 
@@ -84,7 +96,7 @@ def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: R
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
     title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
     length = line_end(text, bases, plus - 1) - bases
-    problem = _parse_name(text, title, title_end, reads, row)
+    problem = parse_name(text, title, title_end, reads, row)
     if problem:
         return problem
     if text[plus] != PLUS:
@@ -112,7 +124,7 @@ def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: R
 @kernel(grain=1024)
 def parse_records(record: int, text: Bytes, source: FileText, reads: ReadColumns, problems: Bytes) -> None:
     """Fill in a record's row, or note its first problem. Qualities are rewritten in place as Phred+33."""
-    title = source.start + (source.newlines[LINES * record - 1] + 1 if record else 0)
+    title = source.start + line_start(source.newlines, LINES * record)
     row = record * source.files + source.number
     problems[row] = _parse_record(text, title, source, LINES * record, reads, row)
 
@@ -154,20 +166,25 @@ def _shared_length(text: Bytes, one: int, other: int, length: int) -> int:
     return (place - 1) * is_numbered
 
 
+@portable
+def template_name_length(text: Bytes, reads: ReadColumns, row: int) -> int:
+    """Return how much of their names a read and the next have as mates, or 0 if those are not the names of mates."""
+    one, other, length = reads.name[row], reads.name[row + 1], reads.name_length[row]
+    if length != reads.name_length[row + 1]:
+        return 0
+    return length if same_text(text, one, other, length) else _shared_length(text, one, other, length)
+
+
 @kernel()
 def compare_names(pair: int, text: Bytes, reads: ReadColumns, differ: Bytes) -> None:
     """Flag the pairs whose mates' names differ in more than the mate's number, and end the others' names before it.
 
     So SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7; and r/1:umi and r/2:umi become r.
     """
-    one, other, length = reads.name[2 * pair], reads.name[2 * pair + 1], reads.name_length[2 * pair]
-    if length != reads.name_length[2 * pair + 1]:
-        shared = 0
-    else:
-        shared = length if same_text(text, one, other, length) else _shared_length(text, one, other, length)
-    if 0 < shared < length:
+    shared = template_name_length(text, reads, 2 * pair)
+    if 0 < shared < reads.name_length[2 * pair]:
         for row in range(2 * pair, 2 * pair + 2):
-            _set_name(text, reads.name[row], reads.name[row] + shared, reads, row)
+            set_name(text, reads.name[row], reads.name[row] + shared, reads, row)
     differ[pair] = shared == 0
 
 
@@ -180,7 +197,8 @@ def explain(problem: int, lines: list[bytes], phred: int, longest: int) -> tuple
         NO_AT: (0, f"expected a FASTQ title that starts with '@', found {title[:40]!r}"),
         BAD_NAME: (
             0,
-            f"expected '@' and a name of 1 to {LONGEST_NAME} printable ASCII characters but '@', found {title[:40]!r}",
+            f"expected {title[:1].decode(errors='replace')!r} and a name of 1 to {LONGEST_NAME} printable ASCII "
+            f"characters but '@', found {title[:40]!r}",
         ),
         BAD_BASE: (1, f"expected A, C, G, T, N or another IUPAC base, found {not_a_base!r}"),
         TOO_LONG: (1, f"expected at most {longest:,} bases, found {len(bases):,}. Use a tool for long reads"),

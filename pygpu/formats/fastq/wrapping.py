@@ -3,7 +3,7 @@
 import numpy as np
 
 from pygpu.formats.ascii import AT_SIGN, PLUS
-from pygpu.formats.fastq.records import line_end
+from pygpu.formats.fastq.records import line_end, line_start
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
@@ -11,14 +11,9 @@ MALFORMED, UNFINISHED, BLANK = -1, 0, 1  # in place of a record's count of lines
 
 
 @portable
-def _start(newlines: Int64s, line: int) -> int:
-    return newlines[line - 1] + 1 if line else 0
-
-
-@portable
 def _width(text: Bytes, newlines: Int64s, line: int) -> int:
     """Measure a line without its trailing blanks."""
-    start = _start(newlines, line)
+    start = line_start(newlines, line)
     return line_end(text, start, newlines[line]) - start
 
 
@@ -26,14 +21,14 @@ def _width(text: Bytes, newlines: Int64s, line: int) -> int:
 def _join(text: Bytes, newlines: Int64s, first: int, end: int, kept: Bytes) -> None:
     """Make one line of those from `first` up to `end`, by marking the line ends between them as dropped."""
     for line in range(first, end - 1):
-        for place in range(line_end(text, _start(newlines, line), newlines[line]), newlines[line] + 1):
+        for place in range(line_end(text, line_start(newlines, line), newlines[line]), newlines[line] + 1):
             kept[place] = False
 
 
 @portable
 def _plus_line(text: Bytes, newlines: Int64s, lines: int, title: int) -> int:
     line = title + 1
-    while line < lines and text[_start(newlines, line)] != PLUS and text[_start(newlines, line)] != AT_SIGN:
+    while line < lines and text[line_start(newlines, line)] != PLUS and text[line_start(newlines, line)] != AT_SIGN:
         line += 1
     return line
 
@@ -41,7 +36,7 @@ def _plus_line(text: Bytes, newlines: Int64s, lines: int, title: int) -> int:
 @kernel(grain=1024)
 def _measure(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32s) -> None:
     """Count the lines of the record that would start here."""
-    if text[_start(newlines, title)] != AT_SIGN:
+    if text[line_start(newlines, title)] != AT_SIGN:
         spans[title] = MALFORMED if _width(text, newlines, title) else BLANK
         return
     plus, missing = _plus_line(text, newlines, lines, title), 0  # qualities
@@ -54,7 +49,7 @@ def _measure(title: int, text: Bytes, newlines: Int64s, lines: int, spans: Int32
         spans[title] = UNFINISHED
     else:
         spans[title] = (
-            MALFORMED if missing or plus == title + 1 or text[_start(newlines, plus)] == AT_SIGN else end - title
+            MALFORMED if missing or plus == title + 1 or text[line_start(newlines, plus)] == AT_SIGN else end - title
         )
 
 

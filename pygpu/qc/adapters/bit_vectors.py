@@ -6,7 +6,7 @@ vector, with the first base in the lowest bit. 64 blank bases come before the re
 Several reads can share one array `bits`, each from its own word `origin`.
 """
 
-from pygpu.formats.fastq.records import PHRED, ReadColumns
+from pygpu.formats.fastq.records import PHRED, ReadColumns, has_qualities
 from pygpu.formats.letters import as_bits, at_least, bases_in, eight_letters
 from pygpu.qc.rules import RELIABLE_QUALITY
 from pygpu.reads.batch import LONGEST_SHORT_READ
@@ -29,6 +29,7 @@ def first_bits(count: int) -> int:
 def pack_read(bits: Int64s, origin: int, text: Bytes, reads: ReadColumns, row: int, length: int, reverse: bool) -> None:
     """Pack the first `length` bases of a read, or their reverse complement."""
     bases, qualities = reads.bases[row], reads.qualities[row]
+    lowest = PHRED + RELIABLE_QUALITY if has_qualities(text, qualities, length) else 1  # reliable letter
     for word in range(-1, (length >> 6) + 3):
         low = high = called = reliable = 0
         for bit in range(0, min(64, length - 64 * word) if word >= 0 else 0, 8):
@@ -37,7 +38,7 @@ def pack_read(bits: Int64s, origin: int, text: Bytes, reads: ReadColumns, row: i
             a, c, g, t = bases_in(eight_letters(text, bases + place, count))
             if reverse:
                 a, c, g, t = t, g, c, a
-            good = at_least(eight_letters(text, qualities + place, count), PHRED + RELIABLE_QUALITY)
+            good = at_least(eight_letters(text, qualities + place, count), lowest)
             low |= (as_bits(c | t, reverse) >> spare) << bit
             high |= (as_bits(g | t, reverse) >> spare) << bit
             called |= (as_bits(a | c | g | t, reverse) >> spare) << bit

@@ -1,0 +1,92 @@
+"""Give a run's lanes their read groups: from the user's lines, from the headers of BAM files, or by default."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pygpu.errors import InputError, UsageError
+from pygpu.formats.streams.inputs import shown
+from pygpu.reads.lanes import OpenLane
+from pygpu.reads.read_groups import MOST_READ_GROUPS, ReadGroup, header_read_groups, parse_read_group, with_defaults
+
+logger = logging.getLogger(__name__)
+
+
+class LaneGroups(NamedTuple):
+    """Indices among the run's read groups."""
+
+    by_id: dict[str, int]  # for each ID that the lane's records may name; empty if they all get one group
+    default: int | None  # for a read that names none
+
+
+def _stated_group(line: str, replaced: Sequence[ReadGroup]) -> ReadGroup:
+    """A line that replaces a file's read groups inherits the fields on which they all agree."""
+    given = parse_read_group(line)
+    shared = (field for group in replaced[:1] for field in group.items() if all(field in g.items() for g in replaced))
+    return given | {name: value for name, value in shared if name not in given}
+
+
+def _sample_of_files(lanes: Sequence[OpenLane], declared: Sequence[Sequence[ReadGroup]]) -> str | None:
+    """Return the one sample that the headers name, if they name any that no -R line replaces."""
+    files: dict[str, Path] = {}
+    for (lane, *_), groups in zip(lanes, declared, strict=True):
+        if lane.read_group is None or "SM" not in parse_read_group(lane.read_group):
+            files |= {group["SM"]: Path(lane.reads) for group in groups if "SM" in group}
+    if len(files) > 1:
+        found = " and ".join([f"{sample} in {shown(path)}" for sample, path in files.items()][:2])
+        raise InputError(
+            f"expected the reads of one sample, found {found}. "
+            "Map each on its own (`samtools split` parts a file), or give --sample if they are one sample"
+        )
+    return next(iter(files), None)
+
+
+def _renamed(group: ReadGroup, sample: str | None) -> ReadGroup:
+    """Give a file's read group the user's sample. Its library is still that of the sample it had."""
+    if sample is None or "SM" not in group:
+        return group
+    library = {"LB": group["SM"]} if group["SM"].isascii() else {}
+    return group | {"SM": sample} | ({} if "LB" in group else library)
+
+
+def read_groups_of(
+    lanes: Sequence[OpenLane], sample: str | None, fallback: str
+) -> tuple[list[ReadGroup], list[LaneGroups]]:
+    """Return the run's read groups, and each lane's. The sample is `sample`, or the files', or else `fallback`."""
+    declared = [header_read_groups(lane.alignments.header.text) if lane.alignments else [] for lane in lanes]
+    name = (_sample_of_files(lanes, declared) or fallback) if sample is None else sample
+    declared = [[_renamed(group, sample) for group in groups] for groups in declared]
+    made: dict[int, ReadGroup] = {}  # by the number of a lane that has just this one
+    taken: set[str] = set()
+    for number, ((lane, *_), own) in enumerate(zip(lanes, declared, strict=True), 1):
+        if lane.read_group is not None or not own:
+            default = {"ID": f"{name}.{number}" if len(lanes) > 1 else name}
+            made[number] = default if lane.read_group is None else _stated_group(lane.read_group, own)
+            if made[number]["ID"] in taken:
+                raise UsageError(f"two lanes have the read group ID {made[number]['ID']}. Give each its own")
+            taken.add(made[number]["ID"])
+
+    groups: list[ReadGroup] = []
+    by_lane, indices = [], dict[frozenset[tuple[str, str]], int]()
+    for number, ((lane, *_), own) in enumerate(zip(lanes, declared, strict=True), 1):
+        if number in made:
+            by_lane.append(LaneGroups({}, len(groups)))
+            groups.append(with_defaults(made[number], name))
+            continue
+        by_id = {}
+        for group in own:
+            # Files with the very same line are parts of one read group.
+            by_id[group["ID"]] = indices.setdefault(frozenset(group.items()), len(groups))
+            if by_id[group["ID"]] == len(groups):
+                unique = group["ID"]
+                while unique in taken:
+                    unique += f".{number}"
+                if unique != group["ID"]:
+                    logger.info("%s: the read group %s becomes %s", shown(Path(lane.reads)), group["ID"], unique)
+                taken.add(unique)
+                groups.append(with_defaults(group | {"ID": unique}, name))
+        by_lane.append(LaneGroups(by_id, by_id[own[0]["ID"]] if len(own) == 1 else None))
+    if len(groups) > MOST_READ_GROUPS:
+        raise InputError(f"expected at most {MOST_READ_GROUPS:,} read groups, found {len(groups):,}. -R joins a file's")
+    return groups, by_lane
