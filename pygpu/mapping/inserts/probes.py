@@ -17,7 +17,7 @@ from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
-_OFFSETS = 40  # the most seeds that are tried, from a read's 5' end
+_OFFSETS = 24  # the most seeds that are tried, from a read's 5' end
 _SYNCMER_GAP = 7  # any so many consecutive positions have one that is indexed
 _PLACE_BITS = 48
 
