@@ -82,6 +82,16 @@ def test_umis_and_cells_can_be_ignored(device, tmp_path):
     assert marking_of(tmp_path / "o.bam")["reads_with_umis"] == 0
 
 
+def test_a_bam_has_the_duplicates_of_its_fastq(device, tmp_path):
+    expected = kept(tmp_path, device, CASES["duplex"][0] + family("d", "RX:Z:AAA-CCCC CB:Z:ACGT"))
+    pygpu(
+        "map", tmp_path / "genome.fa", tmp_path / "o.bam", "--umi", "rx", "-o", tmp_path / "b.bam", "--device", device
+    )
+    again = {record.query_name: record.is_duplicate for record in records(tmp_path / "b.bam")}
+    assert (expected, sorted(again.values())) == ({"a", "c", "d"}, [False, False, False, True])
+    assert again["a"] != again["b"]
+
+
 def test_each_mate_may_have_its_half_of_the_umi_or_none(device, tmp_path):
     halves = {"a": ("AAA", "CCC"), "b": ("AAA", "GGG"), "c": ("CCC", "AAA"), "d": ("", "AAA-GGG"), "e": ("TTT-TTT", "")}
     reads = [

@@ -1,7 +1,7 @@
 """Find a read's own tags inside kernels."""
 
 from pygpu.formats.bam import tag
-from pygpu.formats.bam.tags import ARRAY, HEX, TEXT, _fixed_size
+from pygpu.formats.bam.tags import TEXT, tag_end
 from pygpu.formats.byte_cursor import get_bytes
 from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.kernels import Bytes, portable
@@ -10,23 +10,11 @@ RX, CB, BC, CO = map(tag, ("RX", "CB", "BC", "CO"))  # the UMI, the cell's barco
 
 
 @portable
-def tag_end(data: Bytes, at: int) -> int:
-    kind, following = data[at + 2], at + 3
-    if kind == TEXT or kind == HEX:  # noqa: SIM109 (`in` costs a tuple)
-        while data[following]:
-            following += 1
-        return following + 1
-    if kind == ARRAY:
-        return following + 5 + _fixed_size(data[at + 3]) * get_bytes(data, at + 4, 4)
-    return following + _fixed_size(kind)
-
-
-@portable
 def place_of_tag(data: Bytes, at: int, end: int, name: int) -> int:
     """Return where a tag starts among the whole tags from `at` up to `end`, or else `end`."""
     while at < end and get_bytes(data, at, 2) != name:
-        at = tag_end(data, at)
-    return min(at, end)
+        at = tag_end(data, at, end) or end
+    return at
 
 
 @portable
@@ -35,7 +23,7 @@ def text_between(data: Bytes, at: int, end: int, name: int) -> tuple[int, int]:
     at = place_of_tag(data, at, end, name)
     if at == end or data[at + 2] != TEXT:
         return 0, 0
-    return at + 3, tag_end(data, at) - at - 4
+    return at + 3, max(0, tag_end(data, at, end) - at - 4)
 
 
 @portable

@@ -2,7 +2,7 @@
 
 from pygpu.formats.ascii import COLON, COMMA, LOWER_A, LOWER_CASE_BIT, NINE, SPACE, TILDE, UPPER_A, ZERO
 from pygpu.formats.bam import INT32, put_number_tag
-from pygpu.formats.bam.tags import ARRAY, CHARACTER, FLOAT, HEX, TEXT, _fixed_size
+from pygpu.formats.bam.tags import ARRAY, CHARACTER, FLOAT, HEX, TEXT, integer_size
 from pygpu.formats.byte_cursor import get_bytes, put_byte, put_bytes, put_text
 from pygpu.reads.tagging.numbers import NO_NUMBER, read_float, read_integer
 from pygpu.runtime.kernels import Bytes, portable
@@ -40,7 +40,7 @@ def _element(text: Bytes, start: int, end: int, kind: int) -> int:
     """Read a number of one of BAM's types, or return NO_NUMBER. The unsigned types are in upper case."""
     if kind == FLOAT:
         return read_float(text, start, end)
-    value, values = read_integer(text, start, end), 1 << (8 * _fixed_size(kind))
+    value, values = read_integer(text, start, end), 1 << (8 * integer_size(kind))
     lowest = -(values >> 1) if kind & LOWER_CASE_BIT else 0
     return value if lowest <= value < lowest + values else NO_NUMBER
 
@@ -48,9 +48,10 @@ def _element(text: Bytes, start: int, end: int, kind: int) -> int:
 @portable
 def _put_array(data: Bytes, first: int, text: Bytes, start: int, end: int) -> int:
     """Write the type, count and elements of a value such as `c,1,-2`. Return the cursor, or -1."""
-    if start == end or text[start] == CHARACTER or not _fixed_size(text[start]):
+    kind, cursor, place, count = text[start] if start < end else 0, first + 5, start + 1, 0
+    size = 4 if kind == FLOAT else integer_size(kind)
+    if not size:
         return -1
-    kind, cursor, place, count = text[start], first + 5, start + 1, 0
     while place < end:
         comma, place = place, place + 1
         while place < end and text[place] != COMMA:
@@ -58,7 +59,7 @@ def _put_array(data: Bytes, first: int, text: Bytes, start: int, end: int) -> in
         value = _element(text, comma + 1, place, kind)
         if text[comma] != COMMA or value == NO_NUMBER:
             return -1
-        cursor, count = put_bytes(data, cursor, value, _fixed_size(kind)), count + 1
+        cursor, count = put_bytes(data, cursor, value, size), count + 1
     put_bytes(data, first, kind | (count << 8), 5)
     return cursor
 

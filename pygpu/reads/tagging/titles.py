@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.ascii import COLON, NEWLINE
+from pygpu.formats.bam.tags import tag_end
 from pygpu.formats.byte_cursor import put_byte, put_text
 from pygpu.formats.fastq.records import ReadColumns, line_end
 from pygpu.reads.batch import EncodedTags, ReadBatch
 from pygpu.reads.tagging.comments import TAG_GROWTH, TEXT_GROWTH, next_word, put_comment, put_text_tag_name, word_end
-from pygpu.reads.tagging.encoded_tags import CB, RX, place_of_tag, tag_end, text_between, text_of_tag
+from pygpu.reads.tagging.encoded_tags import CB, RX, place_of_tag, text_between, text_of_tag
 from pygpu.reads.tagging.sam_text import looks_like_tag
 from pygpu.reads.tagging.umi_names import barcode_start, find_umi, is_illumina_name, put_barcode
 from pygpu.runtime.backends.base import Backend
@@ -94,7 +95,7 @@ def _put_umi(data: Bytes, first: int, cursor: int, text: Bytes, cell: int, umi: 
     """Add RX to the tags from `first` up to `cursor`, in place of any other; and CB, unless they have one."""
     old = place_of_tag(data, first, cursor, RX)
     if old < cursor:
-        following = tag_end(data, old)
+        following = tag_end(data, old, cursor)
         cursor = put_text(data, old, data, following, cursor - following)
     cursor = put_byte(data, put_barcode(data, put_text_tag_name(data, cursor, RX), text, umi, end), 0)
     if cell < umi and place_of_tag(data, first, cursor, CB) == cursor:
