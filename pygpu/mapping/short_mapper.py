@@ -8,12 +8,17 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from pygpu.align.banded.recurrence import LONGEST_QUERY
 from pygpu.alignments.batch import AlignedBatch, new_batch
 from pygpu.alignments.stats.counts import ExtraCounts
+from pygpu.errors import InputError
+from pygpu.formats.bases import PER_WORD
 from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
-from pygpu.mapping.bisulfite.seeding import find_converted_hits
+from pygpu.mapping.bisulfite.seeding import converted_strands, find_converted_hits
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.short.candidates import (
     CandidateSearch,
@@ -22,20 +27,23 @@ from pygpu.mapping.short.candidates import (
     best_estimates,
     empty_search,
 )
+from pygpu.mapping.short.chimeras import correct_part_starts, prefer_five_prime
 from pygpu.mapping.short.extension import extend_candidates
 from pygpu.mapping.short.hit_keys import strand_of
+from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.likelihoods import weigh_alignments
 from pygpu.mapping.short.mapq import MapqEvidence
-from pygpu.mapping.short.options import AlignmentOptions
+from pygpu.mapping.short.options import AlignmentOptions, longest_read, scoring_of
 from pygpu.mapping.short.pairing import find_partners
 from pygpu.mapping.short.placements import REPORT_BEST, Placements, list_placements
-from pygpu.mapping.short.primaries import choose_primaries
+from pygpu.mapping.short.primaries import Contenders, choose_primaries
 from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.rescue import rescue_mates
-from pygpu.mapping.short.seeding import SeedCoverage, find_seed_hits
-from pygpu.mapping.short.start_correction import correct_starts
+from pygpu.mapping.short.scoring import score_limits
+from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
-from pygpu.reads.batch import ReadBatch
+from pygpu.reads.batch import ReadBatch, read_name
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, kernel
 
@@ -77,6 +85,12 @@ def _halves(reads: ReadBatch) -> tuple[ReadBatch, ReadBatch]:
     return reads.part(0, reads.templates // 2), reads.part(reads.templates // 2, reads.templates)
 
 
+def _check_lengths(backend: Backend, reads: ReadBatch, longest: int) -> None:
+    if longest < LONGEST_QUERY and len(too_long := backend.where(reads.reads.length > longest)):
+        name = read_name(backend, reads.text, reads.reads, int(too_long[0]))
+        raise InputError(f"the read {name} has over {longest} bases, the limit with these scores. Lower -A or -L")
+
+
 class BisulfiteSettings(NamedTuple):
     genome: Genome  # twice over, in the positions of the C-to-T and G-to-A converted reference
     library: int  # an index in LIBRARIES
@@ -114,17 +128,23 @@ class ShortReadMapper(NamedTuple):
 
     def _search(self, reads: ReadBatch) -> tuple[CandidateSearch, SeedCoverage] | None:
         """Return the candidates that the reads' seeds give, or None if they have too many hits."""
-        backend, index = self.backend, self.seed_index
+        backend, index, scoring = self.backend, self.seed_index, scoring_of(self.options)
+        _check_lengths(backend, reads, longest_read(scoring))
         strands, most = pack_strands(backend, reads), self.most_hits if reads.templates > 1 else sys.maxsize
         if self.bisulfite:
             genome, library, _ = self.bisulfite
-            found = find_converted_hits(backend, index, strands, reads.paired, library, most)
+            ways, in_both = converted_strands(backend, strands, reads.paired, library)
+            found = find_converted_hits(backend, index, ways, in_both, most)
         else:
-            genome, found = self.genome, find_seed_hits(backend, index, strands, most)
+            ways = [SoughtStrands(strands, backend.zeros(2 * reads.size, np.uint8))]
+            genome, found = self.genome, find_seed_hits(backend, index, strands, most, ways[0].g_to_a)
         if found is None:
             return None
         hits, coverage = found
-        return add_candidates(backend, empty_search(backend, genome, strands, index.ga_start), hits), coverage
+        search = add_candidates(backend, empty_search(backend, genome, strands, scoring, index.ga_start), hits)
+        if (inexact := find_inexact_hits(backend, index, search, ways, most)) is None:
+            return None
+        return add_candidates(backend, search, inexact) if len(inexact) else search, coverage
 
     def align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
         """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
@@ -135,17 +155,23 @@ class ShortReadMapper(NamedTuple):
             return
         (search, coverage), rrbs = found, self.bisulfite.rrbs if self.bisulfite else None
         del found  # or it would keep the first search on the device
-        if model and len(rescued := rescue_mates(backend, search, coverage, model)):
+        options, positions = self.options, len(self.genome.words) * PER_WORD
+        limits = score_limits(options.match, options.min_score, positions, self.bisulfite is not None)
+        if model and not options.skip_rescue and len(rescued := rescue_mates(backend, search, coverage, model, limits)):
             search = add_candidates(backend, search, rescued)
         if rrbs:
             search = favour_fragments(backend, search, rrbs)
+        model = None if options.skip_pairing else model
         extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, model))
-        correct_starts(backend, search, extended, None)
-        partners = find_partners(backend, search, extended.score, model)
-        primaries = choose_primaries(backend, search, extended, partners, model is not None)
-        correct_starts(backend, search, extended, primaries)
-        evidence = MapqEvidence(extended, partners, primaries, coverage)
-        placements, first_record = list_placements(backend, search, evidence, self.multi_mappers)
+        likelihoods = weigh_alignments(backend, search, extended, reads)
+        partners = find_partners(backend, search, likelihoods, model, in_phred=True)
+        contenders = Contenders(extended, likelihoods, partners, limits)
+        primaries = choose_primaries(backend, search, contenders, model is not None)
+        correct_part_starts(backend, search, contenders, primaries)
+        if options.five_prime_primary:
+            prefer_five_prime(backend, search, contenders, reads.paired, primaries)
+        evidence, capped = MapqEvidence(contenders, primaries, coverage), not options.five_prime_primary
+        placements, first_record = list_placements(backend, search, evidence, self.multi_mappers, capped)
         traces, cigar = trace_alignments(backend, search, extended, placements.row)
         batch = new_batch(backend, self.genome, reads, first_record, len(placements.row), cigar)
         _fill_record(backend, len(batch.read), placements, traces, search.candidates, index.ga_start, batch)

@@ -8,6 +8,7 @@ from pygpu.align.banded.recurrence import (
     BandScoring,
     Ends,
     Sequences,
+    Steps,
     advance,
     converted_base,
     steps_of,
@@ -71,11 +72,13 @@ def score_vectors(
     for row in range(rows):
         ignored = if_equal(queries[row], converted[0], broadcast(zero, TRANSITION), zero)
         letters = bit_or(queries[row], ignored)
+        mismatch = if_equal(queries[row], broadcast(zero, NO_BASE), broadcast(zero, -scoring.ambiguous), steps.mismatch)
+        row_steps = Steps(mismatch, steps.gap_first, steps.gap_next)
         deletion = row_best = row_column = here = zero
         for column in range(width):
             gain = if_equal(letters, bit_or(targets[row + column], ignored), reward, zero)
             rewarded = add(cells[column], gain)
-            cell, deletion, insertions[column] = advance(rewarded, deletion, insertions[column + 1], steps)
+            cell, deletion, insertions[column] = advance(rewarded, deletion, insertions[column + 1], row_steps)
             cells[column] = cell
             row_column = if_greater(row_best, cell, row_column, here)
             row_best = if_greater(row_best, cell, row_best, cell)

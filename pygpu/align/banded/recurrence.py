@@ -8,12 +8,13 @@ A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query bas
 
 from typing import Any, NamedTuple
 
-from pygpu.formats.bases import A, C, T
+from pygpu.formats.bases import NO_BASE, A, C, T
 from pygpu.runtime.device.simd import add, add_max, broadcast, max_or_zero
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 LONGEST_QUERY = 1000
 WIDEST_BAND = 256
+HIGHEST_SCORE = 2047
 QUERY_MARGIN = 32  # positions that must be readable on either side of a query
 TRANSITION = C ^ T  # the bit in which the codes of C and T differ, as do those of G and A
 
@@ -21,7 +22,7 @@ TRANSITION = C ^ T  # the bit in which the codes of C and T differ, as do those 
 class BandScoring(NamedTuple):
     """Penalties are positive, and a gap of length L costs gap_open + L x gap_extend.
 
-    A whole query must score under 2,048, and the bonus must not pay for a gap.
+    A whole query must score at most HIGHEST_SCORE, with its bonuses.
     """
 
     match: int
@@ -29,6 +30,7 @@ class BandScoring(NamedTuple):
     gap_open: int
     gap_extend: int
     end_bonus: int
+    ambiguous: int  # for a query base that is NO_BASE, in place of `mismatch`; at least 1
 
 
 class Sequences(NamedTuple):
@@ -69,6 +71,11 @@ class Steps(NamedTuple):
 def converted_base(ga_start: int, position: int) -> int:
     """Return the query base that bisulfite conversion makes at this target position (T or A), or -1 for none."""
     return -1 if not ga_start else A if position >= ga_start else T
+
+
+@portable
+def mismatch_penalty(scoring: BandScoring, query_base: int) -> int:
+    return scoring.ambiguous if query_base == NO_BASE else scoring.mismatch
 
 
 @portable

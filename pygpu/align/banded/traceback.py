@@ -5,8 +5,10 @@ from pygpu.align.banded.recurrence import (
     WIDEST_BAND,
     BandScoring,
     Sequences,
+    Steps,
     advance,
     converted_base,
+    mismatch_penalty,
     steps_of,
 )
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
@@ -29,7 +31,7 @@ def record_moves(
 
     A sub-warp's threads share the columns, as in wavefront.py. Among equal scores the move is a match, then a deletion.
     """
-    steps, share = steps_of(scoring, 0, 1), max(2, (width + subwarp_size() - 1) // subwarp_size())
+    gaps, share = steps_of(scoring, 0, 1), max(2, (width + subwarp_size() - 1) // subwarp_size())
     first = thread_rank() * share
     own = max(0, min(share, width - first))
     cells, insertions = stack(int32(0), _BAND_ROOM), stack(int32(0), _BAND_ROOM)
@@ -40,6 +42,7 @@ def record_moves(
         count = own if 0 <= row < rows else 0
         letter = base_at(sequences.queries, query + row) if count else 0
         ignored, column = TRANSITION * (letter == converted_base(sequences.ga_start, low)), 0
+        steps = Steps(-mismatch_penalty(scoring, letter), gaps.gap_first, gaps.gap_next)
         while column < share:
             if column < count:
                 before, insertion = cells[column], insertions[column + 1]

@@ -15,6 +15,7 @@ from pygpu.align.banded.recurrence import (
     Steps,
     advance,
     converted_base,
+    mismatch_penalty,
     steps_of,
 )
 from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
@@ -50,6 +51,12 @@ def _matches(bases: int, targets: int, converted: int) -> int:
     kept = uint32(_ALL_BUT_TRANSITIONS) if base == uint32(converted) else uint32(-1)
     changed = uint32((uint32(targets) ^ uint32(base * uint32(_EACH_BASE))) & kept)
     return uint32(~(uint32((changed & uint32(_LOW_BITS)) + uint32(_LOW_BITS)) | changed))
+
+
+@portable
+def _mismatch_step(scoring: BandScoring, bases: int) -> int:
+    """Return what a mismatch of a word's first base adds to a scaled score, as the low half of a register."""
+    return uint32(uint32(-COLUMNS * mismatch_penalty(scoring, uint32(shift_right(bases, 60)))) & uint32(0xFFFF))
 
 
 @portable
@@ -124,7 +131,8 @@ def score_wavefront(
             window_b, next_b = _target_words(sequences, target_b + min(row, length_b))
         if row == 0:
             best_a = best_b = int32(0)
-        row_steps = Steps(zero if row < 0 else steps.mismatch, steps.gap_first, steps.gap_next)
+        mismatch = uint32(_mismatch_step(scoring, bases_a) | (_mismatch_step(scoring, bases_b) << uint32(16)))
+        row_steps = Steps(zero if row < 0 else from_bits(zero, mismatch), steps.gap_first, steps.gap_next)
         flags = _in_halves(
             _matches(bases_a, window_a >> 32, converted_a), _matches(bases_b, window_b >> 32, converted_b)
         ) + _in_halves(_matches(bases_a, window_a, converted_a), _matches(bases_b, window_b, converted_b))

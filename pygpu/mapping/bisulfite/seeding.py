@@ -10,7 +10,7 @@ from pygpu.mapping.bisulfite.libraries import COMPLEMENTARY, EITHER, ORIGINAL, o
 from pygpu.mapping.index.converted_reference import bisulfite_convert
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.seeding import SeedCoverage, find_seed_hits
+from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
@@ -31,28 +31,39 @@ def _convert(
             words[word] = bisulfite_convert(strands.words[word], is_g_to_a[strand])
 
 
-def find_converted_hits(
-    backend: Backend, index: SeedIndex, strands: PackedStrands, paired: bool, library: int, most: int
-) -> tuple[Int64s, SeedCoverage] | None:
-    """As `find_seed_hits`. In a non-directional library, a template whose bases leave doubt is tried both ways.
+def converted_strands(
+    backend: Backend, strands: PackedStrands, paired: bool, library: int
+) -> tuple[list[SoughtStrands], Bytes]:
+    """Return the one or two ways in which the strands are looked up, and by strand whether it is in both.
 
-    In the other libraries, a template that is clearly of the wrong strands gets no hits: part of it might align, and
-    would seem methylated.
+    In a non-directional library, a template whose bases leave doubt is tried both ways. In the other libraries, a
+    template that is clearly of the wrong strands is left blank: part of it might align, and would seem methylated.
     """
 
-    def search(origins: Bytes) -> tuple[Int64s, SeedCoverage] | None:
+    def convert(origins: Bytes) -> SoughtStrands:
         words = backend.xp.full_like(strands.words, -1)
         is_g_to_a = backend.empty(2 * len(strands.length), np.uint8)
         _convert(backend, len(is_g_to_a), strands, paired, origins.astype(np.uint8), words, is_g_to_a)
-        return find_seed_hits(backend, index, strands._replace(words=words), most, is_g_to_a)
+        return SoughtStrands(strands._replace(words=words), is_g_to_a)
 
     xp, origins = backend.xp, origins_of(backend, strands, paired)
     doubtful = origins == EITHER
-    if library != EITHER:
-        return search(xp.where(doubtful, library, xp.where(origins == library, library, EITHER)))
-    first, second = search(xp.where(doubtful, ORIGINAL, origins)), search(xp.where(doubtful, COMPLEMENTARY, EITHER))
-    if first is None or second is None:
+    if library == EITHER:
+        ways = [xp.where(doubtful, ORIGINAL, origins), xp.where(doubtful, COMPLEMENTARY, EITHER)]
+    else:
+        ways = [xp.where(doubtful, library, xp.where(origins == library, library, EITHER))]
+    return list(map(convert, ways)), doubtful.repeat(2 << paired)
+
+
+def find_converted_hits(
+    backend: Backend, index: SeedIndex, ways: list[SoughtStrands], in_both: Bytes, most: int
+) -> tuple[Int64s, SeedCoverage] | None:
+    """As `find_seed_hits`, for what `converted_strands` gave."""
+    first, *others = (find_seed_hits(backend, index, way.strands, most, way.g_to_a) for way in ways)
+    if not others:
+        return first
+    if first is None or others[0] is None:
         return None
-    (hits, one), (more, other) = first, second
-    fewest = xp.where(doubtful.repeat(2 << paired), xp.minimum(one.differences, other.differences), one.differences)
+    (hits, one), (more, other), xp = first, others[0], backend.xp
+    fewest = xp.where(in_both, xp.minimum(one.differences, other.differences), one.differences)
     return xp.concatenate([hits, more]), SeedCoverage(fewest, one.skipped | other.skipped)

@@ -2,8 +2,7 @@
 
 A 16-mer is a closed syncmer if the first or the last of its eight 9-mers has the lowest hash, alone or tied. That
 depends on the 16-mer only, so a read and the reference choose the same positions wherever they match. About one
-position in four is chosen, and at least one in any seven: so an exact match of SHORTEST_SEED + 6 bases always holds a
-seed.
+position in four is chosen, and at least one in any seven: so an exact match of SURE_SEED bases always holds a seed.
 
 A seed is the k-mer of SHORTEST_SEED to LONGEST_SEED bases that starts at a syncmer. The k-mers are not canonical: the
 index has the reference's forward strand, and both strands of a read are looked up. Stored indexes depend on every
@@ -16,6 +15,7 @@ from pygpu.runtime.device.bits import count_ones, uint32
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
 
 SHORTEST_SEED, LONGEST_SEED = 19, 29  # bases
+SURE_SEED = SHORTEST_SEED + 6
 _SMER_BASES, _SMERS = 9, 8  # s, and the k - s + 1 s-mers of a syncmer
 _MULTIPLIER = 0x2545F << (32 - 2 * _SMER_BASES)  # odd, and shifted so that only the lowest s-mer's bits affect the hash
 _OFFSET = 0x9E3779B9

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.align.banded.recurrence import TRANSITION, Sequences, converted_base
+from pygpu.align.banded.recurrence import TRANSITION, BandScoring, Sequences, converted_base
 from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SUBSTITUTION_COST, end_bonuses
+from pygpu.mapping.short.scoring import DEFAULT_SCORING, ends_reached, substitution_cost
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import int32
+from pygpu.runtime.device.bits import int32, shift_right
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -24,6 +24,7 @@ from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portabl
 LONGEST_GAP = 100  # between two diagonals that are chained
 NEIGHBOURS = 16  # candidates on each side that are tried for chaining
 _PREFETCH_AHEAD = 8  # candidates
+_EACH_BYTE = 0x0101010101010101
 _OFFSET_BITS = 10  # for an offset in a strand: they hold LONGEST_QUERY, rounded up to whole words
 _LAST_OFFSET, _SCORE_SHIFT = (1 << _OFFSET_BITS) - 1, 2 * _OFFSET_BITS
 
@@ -51,6 +52,7 @@ class CandidateSearch(NamedTuple):
     strands: PackedStrands
     candidates: DiagonalCandidates
     first: Int64s  # strand s has the rows from first[s] up to first[s + 1]
+    scoring: BandScoring
     ga_start: int  # see index/converted_reference.py
     favoured: Bytes  # by candidate: whether the library's preparation makes it likelier, as at an RRBS cut site
 
@@ -86,6 +88,26 @@ def _find_first_row(strand: int, hits: Int64s, count: int, first: Int64s) -> Non
 
 
 @portable
+def mismatches_of(search: CandidateSearch, word: int, position: int) -> int:
+    """Set the lowest bit of each base of a strand's word that differs from the genome's, from `position` on.
+
+    A bisulfite conversion counts as a match.
+    """
+    ignored = TRANSITION * where_base(word, converted_base(search.ga_start, position)) if search.ga_start else 0
+    return differences(word | ignored, word_at(search.genome.words, position) | ignored)
+
+
+@portable
+def _gains(scoring: BandScoring, equal: int, ambiguous: int, beyond: int) -> int:
+    """Give each base that is in the low half of a byte of the masks its score + `mismatch`, in that byte."""
+    return (
+        (equal & _EACH_BYTE) * substitution_cost(scoring)
+        + (ambiguous & _EACH_BYTE) * (scoring.mismatch - scoring.ambiguous)
+        + (beyond & _EACH_BYTE) * scoring.ambiguous
+    )
+
+
+@portable
 def _score_ungapped(search: CandidateSearch, row: int) -> None:
     """Find the diagonal's maximum-scoring segment (Kadane's algorithm): of equals, the first to end, and shortest.
 
@@ -93,28 +115,30 @@ def _score_ungapped(search: CandidateSearch, row: int) -> None:
 
       | score | _LAST_OFFSET - end: 10 bits | start: 10 bits |
 
-    Bases beyond the strand's end, in its last word, score 0. A bisulfite conversion counts as a match.
+    Bases beyond the strand's end, in its last word, score 0.
     """
-    genome, strands, candidates = search.genome, search.strands, search.candidates
+    genome, strands, candidates, scoring = search.genome, search.strands, search.candidates, search.scoring
     strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
-    best = current = int32((END_BONUS << _SCORE_SHIFT) | (_LAST_OFFSET << _OFFSET_BITS))  # the best that ends here
+    best = current = int32(
+        (scoring.end_bonus << _SCORE_SHIFT) | (_LAST_OFFSET << _OFFSET_BITS)
+    )  # the best that ends here
     empty, offset = int32(_LAST_OFFSET << _OFFSET_BITS), 0
+    step = int32((scoring.mismatch << _SCORE_SHIFT) + (1 << _OFFSET_BITS))
     while offset < length:
         word = strands.words[first_word + (offset >> 4)]
-        ignored = TRANSITION * where_base(word, converted_base(search.ga_start, diagonal)) if search.ga_start else 0
-        equal = differences(word | ignored, word_at(genome.words, diagonal + offset) | ignored) ^ EACH_BASE
+        equal, ambiguous = mismatches_of(search, word, diagonal + offset) ^ EACH_BASE, shift_right(word, 3)
         beyond = EACH_BASE >> (4 * (length - offset)) if length - offset < PER_WORD else 0
-        gains = (equal & ~beyond) * SUBSTITUTION_COST + beyond * MISMATCH  # by base: its score + MISMATCH
+        even, odd = _gains(scoring, equal >> 4, ambiguous >> 4, beyond >> 4), _gains(scoring, equal, ambiguous, beyond)
         for base in range(PER_WORD):
-            gain = int32((gains >> (60 - 4 * base)) & 15) << _SCORE_SHIFT
+            gain = int32(((odd if base & 1 else even) >> (56 - 8 * (base >> 1))) & 255) << _SCORE_SHIFT
             empty = int32(empty + 1 - (1 << _OFFSET_BITS))
-            current = max(int32(current + gain - (MISMATCH << _SCORE_SHIFT) - (1 << _OFFSET_BITS)), empty)
+            current = max(int32(current + gain - step), empty)
             best = max(best, current)
         offset += PER_WORD
     # The segment that reaches the strand's end gains the bonus.
     start = min(current & _LAST_OFFSET, length)
-    score_and_end = (((current >> _SCORE_SHIFT) + END_BONUS) << _OFFSET_BITS) | (_LAST_OFFSET - length)
+    score_and_end = (((current >> _SCORE_SHIFT) + scoring.end_bonus) << _OFFSET_BITS) | (_LAST_OFFSET - length)
     best = max(best, (score_and_end << _OFFSET_BITS) | start)
     start, end = best & _LAST_OFFSET, _LAST_OFFSET - ((best >> _OFFSET_BITS) & _LAST_OFFSET)
     candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_SHIFT, start, end
@@ -139,16 +163,18 @@ def _score_candidate(
 
 
 @portable
-def _chained_score(candidates: DiagonalCandidates, left: int, right: int) -> int:
+def _chained_score(search: CandidateSearch, left: int, right: int) -> int:
     """Estimate the score of two segments with a gap between them; 0 unless `left` both starts and ends first.
 
-    A base that both segments use costs one point, and so does one that neither they nor the gap account for.
+    A base that both segments use costs one match, and so does one that neither they nor the gap account for.
     """
+    candidates, scoring = search.candidates, search.scoring
     if candidates.start[left] >= candidates.start[right] or candidates.end[left] >= candidates.end[right]:
         return 0
     shift = diagonal_of(candidates.hit[right]) - diagonal_of(candidates.hit[left])
     overlap = candidates.end[left] - candidates.start[right] + max(0, -shift)
-    return candidates.score[left] + candidates.score[right] - abs(overlap) - GAP_OPEN - GAP_EXTEND * abs(shift)
+    cost = scoring.match * abs(overlap) + scoring.gap_open + scoring.gap_extend * abs(shift)
+    return candidates.score[left] + candidates.score[right] - cost
 
 
 @portable
@@ -176,7 +202,7 @@ def _chain(row: int, search: CandidateSearch) -> None:
     is_piece = False
     low, high = neighbours_of(search, row, LONGEST_GAP, NEIGHBOURS)
     for other in range(low, high):
-        on_left, on_right = _chained_score(candidates, other, row), _chained_score(candidates, row, other)
+        on_left, on_right = _chained_score(search, other, row), _chained_score(search, row, other)
         if max(on_left, on_right) > max(score, candidates.score[other]):
             is_piece |= candidates.score[other] > score or (candidates.score[other] == score and other < row)
             shift = diagonal_of(candidates.hit[other]) - diagonal
@@ -191,8 +217,8 @@ def _chain(row: int, search: CandidateSearch) -> None:
 def _best_estimate(read: int, search: CandidateSearch, best: Int32s) -> None:
     candidates, (first, last), best[read] = search.candidates, candidates_of(search, read), 0
     for row in range(first, last):
-        bonuses = end_bonuses(candidates.start[row], candidates.end[row], search.strands.length[read])
-        best[read] = max(best[read], candidates.estimate[row] - bonuses)
+        ends = ends_reached(candidates.start[row], candidates.end[row], search.strands.length[read])
+        best[read] = max(best[read], candidates.estimate[row] - search.scoring.end_bonus * ends)
 
 
 def best_estimates(backend: Backend, search: CandidateSearch) -> Int32s:
@@ -202,11 +228,17 @@ def best_estimates(backend: Backend, search: CandidateSearch) -> Int32s:
     return best
 
 
-def empty_search(backend: Backend, genome: Genome, strands: PackedStrands, ga_start: int = 0) -> CandidateSearch:
+def empty_search(
+    backend: Backend,
+    genome: Genome,
+    strands: PackedStrands,
+    scoring: BandScoring = DEFAULT_SCORING._replace(ambiguous=4),
+    ga_start: int = 0,
+) -> CandidateSearch:
     """Return a search with no candidates, for `add_candidates`."""
     first = backend.zeros(len(strands.first_word), np.int64)
     candidates = backend.table(DiagonalCandidates, 0)
-    return CandidateSearch(genome, strands, candidates, first, ga_start, backend.empty(0, np.uint8))
+    return CandidateSearch(genome, strands, candidates, first, scoring, ga_start, backend.empty(0, np.uint8))
 
 
 def add_candidates(backend: Backend, earlier: CandidateSearch, hits: Int64s) -> CandidateSearch:

@@ -22,7 +22,7 @@ from pygpu.mapping.short.candidates import (
 from pygpu.mapping.short.hit_keys import diagonal_of, log_frequency_of, strand_of
 from pygpu.mapping.short.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, rank_key
 from pygpu.mapping.short.read_packing import strand_start
-from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, PHRED_PER_POINT, SCORING, perfect_score
+from pygpu.mapping.short.scoring import PHRED_PER_MATCH, highest_score, phred_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
@@ -34,10 +34,10 @@ BAND_MARGIN = 20  # diagonals that a narrow band must have on either side of tho
 LONG_READ = 300  # bases: in a longer read, one indel makes more of them likely
 RARE_EXTENDED = 16  # the most candidates of a read that are extended, of those whose seed has up to three hits
 COMMON_EXTENDED = 8  # and of the others
-# If a candidate is within NEARLY_PERFECT points of a perfect score, none is extended that is more than HOPELESS below
+# If a candidate is within NEARLY_PERFECT matches of a perfect score, none is extended that is more than HOPELESS below
 # it, or half the read's length if that is more.
 NEARLY_PERFECT, HOPELESS = 20, 70
-LEADING = 10  # points: a candidate this close to the most promising may get the widest band for a clipped end
+LEADING = 10  # in matches: a candidate this close to the most promising may get the widest band for a clipped end
 _REACH = WIDEST_BAND + LONGEST_GAP  # the most diagonals between two candidates whose bands overlap
 
 
@@ -49,7 +49,7 @@ class Extensions(NamedTuple):
     end: Int16s  # one past the last base
     width: Int16s  # of the band; 0 if the ungapped alignment stands
     column: Int16s  # of the band, in which the gapped alignment ends
-    hidden: Int16s  # what gaps would add to the score, were a better alignment not in the band; it lowers MAPQ
+    hidden: Int16s  # about what gaps would add to the score, had it a band to itself; it lowers MAPQ
 
 
 @portable
@@ -62,20 +62,21 @@ def band_first_diagonal(candidates: DiagonalCandidates, row: int, width: int) ->
 def _band_width(search: CandidateSearch, row: int, is_leading: bool) -> int:
     """Return the width of the band that a candidate needs, or 0 for none."""
     candidates, length = search.candidates, search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
-    if candidates.score[row] >= perfect_score(length) - GAP_OPEN - GAP_EXTEND:
+    scoring = search.scoring
+    if candidates.score[row] >= highest_score(scoring, length) - scoring.gap_open - scoring.gap_extend:
         return 0  # no gap can improve it
-    clip = max(candidates.start[row], length - candidates.end[row])
-    loss = perfect_score(length) - candidates.estimate[row]
-    if is_leading and min(clip + END_BONUS, loss) > GAP_OPEN + GAP_EXTEND * (NARROW_BAND >> 1):
+    clip = scoring.match * max(candidates.start[row], length - candidates.end[row]) + scoring.end_bonus
+    loss = highest_score(scoring, length) - candidates.estimate[row]
+    if is_leading and min(clip, loss) > scoring.gap_open + scoring.gap_extend * (NARROW_BAND >> 1):
         return WIDEST_BAND  # an end with no seed could pay for a gap that the narrow band cannot hold
     spread = candidates.below[row] + candidates.above[row]
     return WIDEST_BAND if spread + 2 * BAND_MARGIN > NARROW_BAND or (spread and length > LONG_READ) else NARROW_BAND
 
 
 @portable
-def _pair_estimate(candidates: DiagonalCandidates, partners: Partners, alone: int, row: int) -> int:
+def _pair_estimate(search: CandidateSearch, partners: Partners, alone: int, row: int) -> int:
     """Return, in Phred, a candidate's estimate plus its partner's support or, if more, what the mate adds `alone`."""
-    return PHRED_PER_POINT * candidates.estimate[row] + max(partners.support[row], alone)
+    return phred_of(search.scoring, search.candidates.estimate[row]) + max(partners.support[row], alone)
 
 
 @kernel(subwarp=8)
@@ -87,11 +88,11 @@ def _choose_bands(read: int, search: CandidateSearch, partners: Partners, widths
     common_size = rare_size = alone = nearly_perfect = top = 0
     for row in strided_range(first, last):
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
-        if candidates.estimate[row] >= perfect_score(length) - NEARLY_PERFECT:
-            nearly_perfect = max(nearly_perfect, PHRED_PER_POINT * candidates.estimate[row] + partners.support[row])
-    alone, lowest = subwarp_max(alone), subwarp_max(nearly_perfect) - PHRED_PER_POINT * max(HOPELESS, length >> 1)
+        if candidates.estimate[row] >= highest_score(search.scoring, length) - search.scoring.match * NEARLY_PERFECT:
+            nearly_perfect = max(nearly_perfect, _pair_estimate(search, partners, 0, row))
+    alone, lowest = subwarp_max(alone), subwarp_max(nearly_perfect) - PHRED_PER_MATCH * max(HOPELESS, length >> 1)
     for row in strided_range(first, last):
-        pair_estimate = _pair_estimate(candidates, partners, alone, row)
+        pair_estimate = _pair_estimate(search, partners, alone, row)
         if candidates.estimate[row] and pair_estimate >= lowest:
             value, top = (rank_key(search, row, pair_estimate) << ROW_BITS) | (row - first), max(top, pair_estimate)
             if log_frequency_of(candidates.hit[row]) <= 1:
@@ -100,10 +101,10 @@ def _choose_bands(read: int, search: CandidateSearch, partners: Partners, widths
                 common_size = keep_best(common, common_size, COMMON_EXTENDED, value)
     common_size = keep_subwarp_best(common, common_size, COMMON_EXTENDED)
     rare_size = keep_subwarp_best(rare, rare_size, RARE_EXTENDED)
-    leading = subwarp_max(top) - PHRED_PER_POINT * LEADING
+    leading = subwarp_max(top) - PHRED_PER_MATCH * LEADING
     for rank in range(common_size + rare_size):
         row = first + ((common[rank] if rank < common_size else rare[rank - common_size]) & ((1 << ROW_BITS) - 1))
-        widths[row] = _band_width(search, row, _pair_estimate(candidates, partners, alone, row) >= leading)
+        widths[row] = _band_width(search, row, _pair_estimate(search, partners, alone, row) >= leading)
 
 
 @kernel()
@@ -114,12 +115,12 @@ def _list_bands(band: int, search: CandidateSearch, rows: Int64s, width: int, ba
 
 
 @kernel()
-def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, extended: Extensions) -> None:
+def _keep_if_better(band: int, rows: Int64s, ends: Ends, width: int, match: int, extended: Extensions) -> None:
     """Replace a candidate's ungapped alignment with its band's, if that scores more."""
     row, score, end = rows[band], ends.score[band], ends.row[band] + 1
     if score > extended.score[row]:
         extended.score[row], extended.end[row] = score, end
-        extended.start[row] = max(0, min(extended.start[row], end - score))
+        extended.start[row] = max(0, min(extended.start[row], end - score // match))
         extended.width[row], extended.column[row] = width, ends.column[band]
 
 
@@ -148,14 +149,19 @@ def _share_a_piece(candidates: DiagonalCandidates, row: int, other: int) -> bool
 
 
 @kernel()
-def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, resolved: Extensions) -> None:
+def _resolve_overlaps(
+    row: int, search: CandidateSearch, bands: Int16s, extended: Extensions, resolved: Extensions
+) -> None:
     """Bands overlap, so two candidates may find the same alignment. Give the lesser its ungapped one back.
 
     In a tandem repeat the lesser may have a gapped alignment of its own, some periods away, which the better one hid.
-    `hidden` keeps what that would add, so that MAPQ still sees the tie.
+    `hidden` keeps what that would add, so that MAPQ still sees the tie. It does the same for a chain that was given
+    no band.
     """
     candidates, gapped = search.candidates, extended.width[row] != 0
     hidden = min(candidates.estimate[row], extended.score[row]) - candidates.score[row] if gapped else 0
+    if not bands[row] and candidates.estimate[row]:
+        hidden = candidates.estimate[row] - candidates.score[row]
     if gapped:
         low, high = neighbours_of(search, row, _REACH, _REACH)
         last = _last_diagonal(candidates, extended, row)
@@ -183,8 +189,8 @@ def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partn
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
-        ends = score_bands(backend, sequences_of(search), bands, width, SCORING)
-        _keep_if_better(backend, len(rows), rows, ends, width, extended)
+        ends = score_bands(backend, sequences_of(search), bands, width, search.scoring)
+        _keep_if_better(backend, len(rows), rows, ends, width, search.scoring.match, extended)
     resolved = backend.table(Extensions, count)
-    _resolve_overlaps(backend, count, search, extended, resolved)
+    _resolve_overlaps(backend, count, search, widths, extended, resolved)
     return resolved

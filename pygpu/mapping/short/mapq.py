@@ -23,9 +23,8 @@ from pygpu.alignments.batch import HIGHEST_MAPQ
 from pygpu.mapping.short.candidates import LONGEST_GAP, CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
-from pygpu.mapping.short.pairing import Partners
-from pygpu.mapping.short.primaries import Primaries, pair_score
-from pygpu.mapping.short.scoring import PHRED_PER_POINT, SUBSTITUTION_COST, end_bonuses
+from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score
+from pygpu.mapping.short.scoring import CLIP_COST, PHRED_AT_CHANCE, ends_reached, phred_of, substitution_cost
 from pygpu.mapping.short.seeding import SKIPPED_TANDEM, SeedCoverage
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max, subwarp_sum
 from pygpu.runtime.kernels import portable
@@ -46,8 +45,7 @@ _NEGLIGIBLE_DEFICIT = 110  # a higher one has no weight
 class MapqEvidence(NamedTuple):
     """What the earlier stages found, from which MAPQ is computed."""
 
-    extended: Extensions
-    partners: Partners
+    contenders: Contenders
     primaries: Primaries
     coverage: SeedCoverage
 
@@ -118,11 +116,17 @@ def phred_deficit(
     search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int, with_mate: bool
 ) -> int:
     """Return how much less likely `other` is than `row`, in Phred: on its own, or with its mate's support."""
-    extended, partners, alone = evidence.extended, evidence.partners, evidence.primaries.alone[read]
+    contenders, alone = evidence.contenders, evidence.primaries.alone[read]
+    partners, hidden = contenders.partners, contenders.extended.hidden
     favour = PHRED_FOR_FAVOUR * (search.favoured[row] - search.favoured[other])
-    if with_mate:
-        return favour + pair_score(extended, partners, alone, row) - pair_score(extended, partners, alone, other)
-    return favour + PHRED_PER_POINT * (extended.score[row] - extended.score[other])
+    own = contenders.likelihood[row] + favour
+    theirs = contenders.likelihood[other] + phred_of(search.scoring, hidden[other])
+    if not with_mate:
+        return own - theirs
+    support, partner = partners.support[other], partners.row[other]
+    if partner >= 0 and partner != partners.row[row]:
+        support += phred_of(search.scoring, hidden[partner])
+    return own + max(partners.support[row], alone) - theirs - max(support, alone)
 
 
 @portable
@@ -132,13 +136,15 @@ def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     That is at least a chance alignment, of CHANCE_SCORE. If some hits were not followed, it may be a copy of a repeat,
     which need differ only in the seeds that were followed in full.
     """
-    extended, coverage = evidence.extended, evidence.coverage
-    deficit = PHRED_PER_POINT * max(0, extended.score[row] - CHANCE_SCORE)
+    extended, coverage = evidence.contenders.extended, evidence.coverage
+    clipped_ends = 2 - ends_reached(extended.start[row], extended.end[row], search.strands.length[read])
+    chance = evidence.contenders.limits.chance + search.scoring.match * CLIP_COST * clipped_ends
+    deficit = max(0, PHRED_AT_CHANCE + phred_of(search.scoring, alignment_score(search, extended, row) - chance))
     for strand in range(2 * read, 2 * read + 2):
         if coverage.skipped[strand]:
             start, end = extended.start[row], extended.end[row]
-            flawless = end - start + end_bonuses(start, end, search.strands.length[read])
-            differences = (flawless - extended.score[row]) // SUBSTITUTION_COST
+            flawless = search.scoring.match * (end - start)
+            differences = (flawless - alignment_score(search, extended, row)) // substitution_cost(search.scoring)
             seeds = coverage.differences[strand]
             deficit = min(deficit, max(0, PHRED_PER_SEED * seeds - PHRED_PER_DIFFERENCE * min(differences, seeds)))
     return deficit
@@ -150,11 +156,10 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
 
     That is the one with the highest score, and of equals the lowest row. All threads of the sub-warp must call this.
     """
-    extended, primaries = evidence.extended, evidence.primaries
+    extended, primaries = evidence.contenders.extended, evidence.primaries
     with_mate = row == primaries.row[read] and primaries.proper[read] != 0
     start, end = extended.start[row], extended.end[row]
-    flawless = end - start + end_bonuses(start, end, search.strands.length[read])
-    score_share = _FULL_TRUST * extended.score[row] // flawless
+    score_share = _FULL_TRUST * alignment_score(search, extended, row) // (search.scoring.match * (end - start))
     trust = max(_FULL_TRUST // 2, (score_share * score_share) >> _TRUST_BITS)
 
     unseen = _unseen_deficit(search, evidence, read, row)
@@ -170,9 +175,8 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
         if is_alternative(search, extended, row, other):
             if extended.score[other] > suboptimal_score:
                 suboptimal, suboptimal_score = other, extended.score[other]
-            hidden = PHRED_PER_POINT * extended.hidden[other]
-            own = phred_deficit(search, evidence, read, row, other, False) - hidden
-            deficit = phred_deficit(search, evidence, read, row, other, with_mate) - hidden
+            own = phred_deficit(search, evidence, read, row, other, False)
+            deficit = phred_deficit(search, evidence, read, row, other, with_mate)
             own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
             pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
             tied |= deficit < TIE_PHRED

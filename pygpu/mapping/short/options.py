@@ -2,6 +2,14 @@
 
 from dataclasses import dataclass
 
+from pygpu.align.banded.recurrence import HIGHEST_SCORE, BandScoring
+from pygpu.errors import check_range
+from pygpu.mapping.short.scoring import DEFAULT_SCORING
+
+_HIGHEST_MATCH, _HIGHEST_MISMATCH, _HIGHEST_GAP = 10, 100, 1000  # so that the kernels' packed scores hold them
+# A higher clipping penalty acts as this one, which already keeps a read of some hundred bases from being clipped.
+_HIGHEST_BONUS = 500
+
 
 @dataclass(frozen=True, kw_only=True)
 class AlignmentOptions:
@@ -21,3 +29,30 @@ class AlignmentOptions:
     five_prime_primary: bool = False  # -5
     skip_rescue: bool = False  # -S
     skip_pairing: bool = False  # -P
+
+    def __post_init__(self) -> None:
+        check_range("match", self.match, 1, _HIGHEST_MATCH)
+        for name, lowest, highest in (
+            ("mismatch", 1, _HIGHEST_MISMATCH),
+            ("gap_open", 0, _HIGHEST_GAP),
+            ("gap_extend", 1, _HIGHEST_GAP),
+            ("clip_penalty", 0, 1 << 31),
+            ("min_score", 0, HIGHEST_SCORE),
+        ):
+            check_range(name, getattr(self, name), lowest, highest)
+
+
+def scoring_of(options: AlignmentOptions) -> BandScoring:
+    given = options.mismatch, options.gap_open, options.gap_extend, options.clip_penalty
+    mismatch, gap_open, gap_extend, bonus = (
+        options.match * default if value is None else value
+        for value, default in zip(given, DEFAULT_SCORING[1:5], strict=True)
+    )
+    return BandScoring(
+        options.match, mismatch, gap_open, gap_extend, min(bonus, _HIGHEST_BONUS), DEFAULT_SCORING.ambiguous
+    )
+
+
+def longest_read(scoring: BandScoring) -> int:
+    """Return the most bases whose score the kernels can hold."""
+    return (HIGHEST_SCORE - 2 * scoring.end_bonus) // scoring.match

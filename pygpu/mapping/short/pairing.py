@@ -11,13 +11,13 @@ from pygpu.mapping.short.candidates import CandidateSearch
 from pygpu.mapping.short.hit_keys import diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.insert_size import NOT_PROPER, InsertModel
 from pygpu.mapping.short.read_packing import OPPOSITE_MATE_STRAND
-from pygpu.mapping.short.scoring import PHRED_PER_POINT
+from pygpu.mapping.short.scoring import PHRED_PER_MATCH, phred_of
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import scramble, shift_right, wrapped_sum
+from pygpu.runtime.device.bits import scramble, shift_right
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable
 
-UNPAIRED_PENALTY = 17 * PHRED_PER_POINT  # for mates that are not placed as a proper pair; BWA-MEM's -U
+UNPAIRED_PENALTY = 17 * PHRED_PER_MATCH  # for mates that are not placed as a proper pair; BWA-MEM's -U
 MOST_PARTNERS = 256  # that are looked at for one candidate: satellites offer thousands
 ROW_BITS = 22  # that are free below a rank key, for a candidate's number among its read's
 _HASH_BITS = 24
@@ -34,13 +34,14 @@ class Partners(NamedTuple):
 def rank_key(search: CandidateSearch, row: int, value: int) -> int:
     """Return a key that orders candidates by `value`, and breaks ties alike on every run. From the highest bit down:
 
-      | value | favoured: 1 bit | a hash of the read's name, the diagonal and the direction: 24 bits |
+      | value | favoured: 1 bit | a hash of the direction and of the unclipped 5' position: 24 bits |
 
-    The hash spreads the reads of a repeat evenly over its copies.
+    The hash spreads a repeat's reads evenly over its copies, and yet sends the duplicates of a read to the same copy.
     """
     hit = search.candidates.hit[row]
-    place = (diagonal_of(hit) << 1) | (strand_of(hit) & 1)
-    hashed = shift_right(scramble(wrapped_sum(search.strands.name_hash[strand_of(hit) >> 1], place)), 64 - _HASH_BITS)
+    reverse = strand_of(hit) & 1
+    five_prime = diagonal_of(hit) + reverse * search.strands.length[strand_of(hit) >> 1]
+    hashed = shift_right(scramble((five_prime << 1) | reverse), 64 - _HASH_BITS)
     return (((value << 1) | search.favoured[row]) << _HASH_BITS) | hashed
 
 
@@ -55,6 +56,12 @@ def mate_diagonal(search: CandidateSearch, row: int, insert: int) -> int:
 
 
 @portable
+def insert_of(search: CandidateSearch, row: int, partner: int) -> int:
+    distance = diagonal_of(search.candidates.hit[partner]) - mate_diagonal(search, row, 0)
+    return -distance if strand_of(search.candidates.hit[row]) & 1 else distance
+
+
+@portable
 def mate_window(search: CandidateSearch, row: int, model: InsertModel) -> tuple[int, int]:
     """Return the lowest and the highest diagonal of a proper mate, within the contig."""
     near, far = mate_diagonal(search, row, model.shortest), mate_diagonal(search, row, model.longest)
@@ -64,27 +71,30 @@ def mate_window(search: CandidateSearch, row: int, model: InsertModel) -> tuple[
 
 
 @kernel()
-def _find_partner(row: int, search: CandidateSearch, scores: Int16s, model: InsertModel, partners: Partners) -> None:
+def _find_partner(
+    row: int, search: CandidateSearch, scores: Int16s, in_phred: bool, model: InsertModel, partners: Partners
+) -> None:
     """Scan the mate's candidates in the window of proper inserts for the highest support; `rank_key` breaks ties."""
     partner, support, best = -1, 0, 0
     if scores[row]:
         hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
-        (low, high), origin = mate_window(search, row, model), mate_diagonal(search, row, 0)
+        low, high = mate_window(search, row, model)
         other = upper_bound(hits, search.first[strand], search.first[strand + 1], hit_key(strand, low, 1) - 1)
         last = min(search.first[strand + 1], other + MOST_PARTNERS)
         while other < last and diagonal_of(hits[other]) <= high:
-            insert = (diagonal_of(hits[other]) - origin) * (1 if strand & 1 else -1)
-            penalty = model.penalty[insert - model.shortest]
-            value = PHRED_PER_POINT * scores[other] - penalty
+            penalty = model.penalty[insert_of(search, row, other) - model.shortest]
+            value = (scores[other] if in_phred else phred_of(search.scoring, scores[other])) - penalty
             if penalty != NOT_PROPER and value > 0 and value >= support and rank_key(search, other, value) > best:
                 partner, support, best = other, value, rank_key(search, other, value)
             other += 1
     partners.row[row], partners.support[row] = partner, support
 
 
-def find_partners(backend: Backend, search: CandidateSearch, scores: Int16s, model: InsertModel | None) -> Partners:
+def find_partners(
+    backend: Backend, search: CandidateSearch, scores: Int16s, model: InsertModel | None, in_phred: bool = False
+) -> Partners:
     """Pair by these scores, which are by candidate. One that scores 0 takes no part; with no model, none does."""
     partners = Partners(backend.xp.full(len(scores), -1, np.int32), backend.zeros(len(scores), np.int16))
     if model:
-        _find_partner(backend, len(scores), search, scores, model, partners)
+        _find_partner(backend, len(scores), search, scores, in_phred, model, partners)
     return partners

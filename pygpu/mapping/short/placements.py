@@ -1,6 +1,6 @@
 """List each read's records, with their MAPQ: the primary, then the supplementary ones, then the secondary ones.
 
-A chimeric read gets a supplementary record for each further part, chosen greedily by score. A multi-mapper, which is a
+A chimeric read gets a supplementary record for each further part. A multi-mapper, which is a
 read of MAPQ 0, is treated by the `rule` of `--multi-mappers`: one of its alignments is reported, or none, or all that
 are as good.
 """
@@ -11,26 +11,22 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
-from pygpu.mapping.short.extension import Extensions
+from pygpu.mapping.short.chimeras import MOST_PARTS, may_be_chimeric, next_part
 from pygpu.mapping.short.mapq import (
     TIE_PHRED,
     MapqEvidence,
-    cover_same_bases,
     is_alternative,
     mapping_quality,
     phred_deficit,
 )
-from pygpu.mapping.short.pairing import rank_key
-from pygpu.mapping.short.primaries import alignment_score
-from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE
+from pygpu.mapping.short.primaries import alignment_score, score_needed
+from pygpu.mapping.short.scoring import in_proper_pair
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 MULTI_MAPPERS = "best", "unique", "all"
 REPORT_BEST, REPORT_UNIQUE, REPORT_ALL = range(3)  # the rules, in that order
-MOST_PARTS = 8  # of one read: its primary and supplementary records
 MOST_COPIES = 100  # of one read: its primary and secondary records
 _SUPPLEMENTARY, _SECONDARY = 1, 2  # a candidate's role; 0 if it gets no further record
 
@@ -56,33 +52,11 @@ class _ReadSummaries(NamedTuple):
 
 
 @portable
-def may_be_chimeric(search: CandidateSearch, extended: Extensions, read: int, primary: int) -> bool:
-    """Say whether the primary clips more than half as many bases as a supplementary alignment needs."""
-    return 2 * (search.strands.length[read] - (extended.end[primary] - extended.start[primary])) > LOWEST_SCORE
-
-
-@portable
-def _next_part(search: CandidateSearch, evidence: MapqEvidence, read: int, parts: Int64s, count: int) -> int:
-    """Return the best candidate that aligns other bases of the read than the first `count` of `parts`, or -1."""
-    extended = evidence.extended
-    first, last = candidates_of(search, read)
-    best, best_rank = -1, 0
-    for row in strided_range(first, last):
-        if alignment_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE:
-            is_new = rank_key(search, row, extended.score[row]) > best_rank
-            for part in range(count):
-                is_new = is_new and not cover_same_bases(search, extended, parts[part], row)
-            if is_new:
-                best, best_rank = row, rank_key(search, row, extended.score[row])
-    return subwarp_argmax(best_rank, best)
-
-
-@portable
 def _is_equally_good(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int) -> bool:
-    extended = evidence.extended
+    extended = evidence.contenders.extended
     return (
         is_alternative(search, extended, row, other)
-        and alignment_score(extended, other, search.strands.length[read]) >= LOWEST_PAIRED_SCORE
+        and alignment_score(search, extended, other) >= in_proper_pair(score_needed(search, evidence.contenders, other))
         and phred_deficit(search, evidence, read, row, other, evidence.primaries.proper[read] != 0) < TIE_PHRED
     )
 
@@ -92,13 +66,13 @@ def _classify(
     read: int, search: CandidateSearch, evidence: MapqEvidence, rule: int, summaries: _ReadSummaries, roles: Bytes
 ) -> None:
     """Compute a read's MAPQ, mark its supplementary and secondary candidates in `roles`, and count its records."""
-    row, extended = evidence.primaries.row[read], evidence.extended
+    row, contenders = evidence.primaries.row[read], evidence.contenders
     mapq, suboptimal = mapping_quality(search, evidence, read, row) if row >= 0 else (0, -1)
     parts, count, copies = stack(0, MOST_PARTS), 1, 1
     if row >= 0 and (mapq or rule != REPORT_UNIQUE):
         parts[0] = row
-        while may_be_chimeric(search, extended, read, row) and count < MOST_PARTS:
-            part = _next_part(search, evidence, read, parts, count)
+        while may_be_chimeric(search, contenders, row) and count < MOST_PARTS:
+            part = next_part(search, contenders, read, parts, count)
             if part < 0 or (rule == REPORT_UNIQUE and not mapping_quality(search, evidence, read, part)[0]):
                 break
             parts[count], roles[part], count = part, _SUPPLEMENTARY, count + 1
@@ -109,6 +83,11 @@ def _classify(
                     roles[other], copies = _SECONDARY, copies + 1
     summaries.mapq[read], summaries.suboptimal[read] = mapq, suboptimal
     summaries.copies[read], summaries.records[read] = copies * (rule == REPORT_ALL), count + copies - 1
+
+
+@portable
+def _suboptimal_score(search: CandidateSearch, evidence: MapqEvidence, row: int) -> int:
+    return max(0, alignment_score(search, evidence.contenders.extended, row)) if row >= 0 else 0
 
 
 @portable
@@ -125,17 +104,18 @@ def _list_records(
     search: CandidateSearch,
     evidence: MapqEvidence,
     rule: int,
+    capped: bool,
     summaries: _ReadSummaries,
     roles: Bytes,
     first_record: Int64s,
     placements: Placements,
 ) -> None:
-    """Write a read's records, each role's in the order of the rows. No part has a higher MAPQ than the primary."""
-    record, end, length = first_record[read], first_record[read + 1], search.strands.length[read]
+    """Write a read's records, each role's in the order of the rows. If `capped`, no MAPQ exceeds the primary's."""
+    record, end = first_record[read], first_record[read + 1]
     primary, mapq, suboptimal = evidence.primaries.row[read], summaries.mapq[read], summaries.suboptimal[read]
     proper = evidence.primaries.proper[read] != 0 and (rule != REPORT_UNIQUE or min(mapq, summaries.mapq[read ^ 1]) > 0)
     flag = bam.PROPER_PAIR * proper
-    suboptimal_score = max(0, alignment_score(evidence.extended, suboptimal, length)) if suboptimal >= 0 else 0
+    suboptimal_score = _suboptimal_score(search, evidence, suboptimal)
     reported = primary if mapq or rule != REPORT_UNIQUE else -1
     _set_record(placements, record, read, reported, flag, mapq, suboptimal_score)
     for later in range(record, end):
@@ -150,13 +130,21 @@ def _list_records(
             elif roles[row] == role:
                 record += 1
                 own_mapq, suboptimal = mapping_quality(search, evidence, read, row)
-                score = max(0, alignment_score(evidence.extended, suboptimal, length)) if suboptimal >= 0 else 0
-                _set_record(placements, record, read, row, flag | bam.SUPPLEMENTARY, min(own_mapq, mapq), score)
+                score = _suboptimal_score(search, evidence, suboptimal)
+                _set_record(
+                    placements,
+                    record,
+                    read,
+                    row,
+                    flag | bam.SUPPLEMENTARY,
+                    min(own_mapq, mapq) if capped else own_mapq,
+                    score,
+                )
             row += 1
 
 
 def list_placements(
-    backend: Backend, search: CandidateSearch, evidence: MapqEvidence, rule: int
+    backend: Backend, search: CandidateSearch, evidence: MapqEvidence, rule: int, capped: bool
 ) -> tuple[Placements, Int64s]:
     """Return the records, and the prefix sums of their number by read. An unmapped read has one record."""
     reads = len(search.strands.length)
@@ -164,5 +152,5 @@ def list_placements(
     _classify(backend, reads, search, evidence, rule, summaries, roles)
     first_record, count = backend.offsets(summaries.records)
     placements = backend.table(Placements, count)
-    _list_records(backend, reads, search, evidence, rule, summaries, roles, first_record, placements)
+    _list_records(backend, reads, search, evidence, rule, capped, summaries, roles, first_record, placements)
     return placements, first_record

@@ -1,7 +1,7 @@
-"""Choose each read's primary alignment: its best on its own, unless a proper pair is at least as likely.
+"""Choose each read's primary alignment: its likeliest on its own, unless a proper pair is at least as likely.
 
-A proper pair scores its two alignments less the insert's penalty. Mates that are placed each on its own score theirs
-less UNPAIRED_PENALTY. `rank_key` breaks ties.
+A proper pair has its two alignments' likelihoods less the insert's penalty. Mates that are placed each on its own have
+theirs less UNPAIRED_PENALTY. `rank_key` breaks ties.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,19 @@ from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, rank_key
-from pygpu.mapping.short.scoring import LOWEST_PAIRED_SCORE, LOWEST_SCORE, PHRED_PER_POINT, end_bonuses
+from pygpu.mapping.short.scoring import ScoreLimits, ends_reached, in_proper_pair, needed_score
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
-from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, kernel, portable
+
+
+class Contenders(NamedTuple):
+    """The alignments to choose from, and what they must score."""
+
+    extended: Extensions
+    likelihood: Int16s  # by candidate
+    partners: Partners  # by those likelihoods
+    limits: ScoreLimits
 
 
 class Primaries(NamedTuple):
@@ -21,96 +30,94 @@ class Primaries(NamedTuple):
 
     row: Int32s  # the candidate; -1 for an unmapped read
     proper: Bytes  # whether it is in a proper pair
-    alone: Int32s  # what the mate adds to a candidate with no partner: its best score less UNPAIRED_PENALTY, in Phred
+    alone: Int32s  # what the mate adds to a candidate with no partner: its best likelihood less UNPAIRED_PENALTY
 
 
 @portable
-def alignment_score(extended: Extensions, row: int, length: int) -> int:
+def read_length(search: CandidateSearch, row: int) -> int:
+    return search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
+
+
+@portable
+def alignment_score(search: CandidateSearch, extended: Extensions, row: int) -> int:
     """Return the score without end bonuses, as the AS and XS tags give it."""
-    return extended.score[row] - end_bonuses(extended.start[row], extended.end[row], length)
+    ends = ends_reached(extended.start[row], extended.end[row], read_length(search, row))
+    return extended.score[row] - search.scoring.end_bonus * ends
 
 
 @portable
-def pair_score(extended: Extensions, partners: Partners, alone: int, row: int) -> int:
-    """Return the score, in Phred, of the best pair that has this candidate, proper or not."""
-    return PHRED_PER_POINT * extended.score[row] + max(partners.support[row], alone)
+def score_needed(search: CandidateSearch, contenders: Contenders, row: int) -> int:
+    """Return the `alignment_score` with which this candidate could be reported on its own."""
+    extended, length = contenders.extended, read_length(search, row)
+    clipped_ends = 2 - ends_reached(extended.start[row], extended.end[row], length)
+    return needed_score(search.scoring, contenders.limits, length, clipped_ends)
 
 
-@portable
-def _best_alone(search: CandidateSearch, extended: Extensions, read: int) -> int:
-    """Return the read's candidate with the highest score, or -1."""
+@kernel(subwarp=8)
+def _choose_single(read: int, search: CandidateSearch, contenders: Contenders, primaries: Primaries) -> None:
     first, last = candidates_of(search, read)
-    best, best_rank, best_score = -1, 0, 1
+    best, best_rank, highest = -1, 0, 1
     for row in strided_range(first, last):
-        score = extended.score[row]
-        if score >= best_score and rank_key(search, row, score) > best_rank:
-            best, best_rank, best_score = row, rank_key(search, row, score), score
-    return subwarp_argmax(best_rank, best)
+        likelihood = contenders.likelihood[row]
+        if likelihood >= highest and rank_key(search, row, likelihood) > best_rank:
+            best, best_rank, highest = row, rank_key(search, row, likelihood), likelihood
+    best = subwarp_argmax(best_rank, best)
+    if best >= 0 and alignment_score(search, contenders.extended, best) < score_needed(search, contenders, best):
+        best = -1
+    primaries.row[read], primaries.proper[read], primaries.alone[read] = best, 0, 0
 
 
 @portable
-def _if_mappable(search: CandidateSearch, extended: Extensions, read: int, row: int) -> int:
-    return row if row >= 0 and alignment_score(extended, row, search.strands.length[read]) >= LOWEST_SCORE else -1
+def _is_proper(search: CandidateSearch, contenders: Contenders, forward: int, reverse: int) -> bool:
+    """Say whether both mates score enough, and whether, if they face inwards, they still do once clipped.
+
+    Each may score less than on its own, but they must not fall shorter together than one may.
+    """
+    extended = contenders.extended
+    left, right = diagonal_of(search.candidates.hit[forward]), diagonal_of(search.candidates.hit[reverse])
+    outwards = left >= right + read_length(search, reverse)
+    facing = left + extended.start[forward] < right + extended.end[reverse]
+    one, other = alignment_score(search, extended, forward), alignment_score(search, extended, reverse)
+    one_needs, other_needs = score_needed(search, contenders, forward), score_needed(search, contenders, reverse)
+    together = min(one_needs + in_proper_pair(other_needs), other_needs + in_proper_pair(one_needs))
+    enough = one >= in_proper_pair(one_needs) and other >= in_proper_pair(other_needs) and one + other >= together
+    return (facing or outwards) and enough
 
 
 @kernel(subwarp=8)
-def _choose_single(read: int, search: CandidateSearch, extended: Extensions, primaries: Primaries) -> None:
-    primaries.row[read] = _if_mappable(search, extended, read, _best_alone(search, extended, read))
-    primaries.proper[read] = primaries.alone[read] = 0
+def _choose_pair(pair: int, search: CandidateSearch, contenders: Contenders, primaries: Primaries) -> None:
+    """Replace the mates' own choices with a proper pair, if that is at least as likely.
 
-
-@portable
-def _is_proper(search: CandidateSearch, extended: Extensions, row: int, partner: int) -> bool:
-    """Say whether both mates score enough, and whether, if they face inwards, they still do once clipped."""
-    hits = search.candidates.hit
-    forward, reverse = (partner, row) if strand_of(hits[row]) & 1 else (row, partner)
-    one = alignment_score(extended, forward, search.strands.length[strand_of(hits[forward]) >> 1])
-    other = alignment_score(extended, reverse, search.strands.length[strand_of(hits[reverse]) >> 1])
-    facing = diagonal_of(hits[forward]) + extended.start[forward] < diagonal_of(hits[reverse]) + extended.end[reverse]
-    outwards = (
-        diagonal_of(hits[forward]) >= diagonal_of(hits[reverse]) + search.strands.length[strand_of(hits[reverse]) >> 1]
-    )
-    return (
-        (facing or outwards)
-        and min(one, other) >= LOWEST_PAIRED_SCORE
-        and one + other >= LOWEST_SCORE + LOWEST_PAIRED_SCORE
-    )
-
-
-@kernel(subwarp=8)
-def _choose_pair(
-    pair: int, search: CandidateSearch, extended: Extensions, partners: Partners, primaries: Primaries
-) -> None:
-    """Replace the mates' own choices with a proper pair, if that is at least as likely."""
-    read, apart = 2 * pair, -UNPAIRED_PENALTY
+    The forward mate breaks ties, so that it does not matter which is read 1.
+    """
+    read, apart, partners = 2 * pair, -UNPAIRED_PENALTY, contenders.partners
     for mate in range(read, read + 2):
-        score = PHRED_PER_POINT * extended.score[primaries.row[mate]] if primaries.row[mate] >= 0 else 0
-        primaries.alone[mate ^ 1] = max(0, score - UNPAIRED_PENALTY)
-        apart += score
-    first, last = candidates_of(search, read)
+        likelihood = contenders.likelihood[primaries.row[mate]] if primaries.row[mate] >= 0 else 0
+        primaries.alone[mate ^ 1] = max(0, likelihood - UNPAIRED_PENALTY)
+        apart += likelihood
     best, best_rank = -1, 0
-    for row in strided_range(first, last):
-        partner, together = partners.row[row], PHRED_PER_POINT * extended.score[row] + partners.support[row]
-        if (
-            partner >= 0
-            and together >= apart
-            and rank_key(search, row, together) > best_rank
-            and _is_proper(search, extended, row, partner)
-        ):
-            best, best_rank = row, rank_key(search, row, together)
+    for strand in range(2 * read, 2 * read + 4, 2):
+        for row in strided_range(search.first[strand], search.first[strand + 1]):
+            partner, together = partners.row[row], contenders.likelihood[row] + partners.support[row]
+            if (
+                partner >= 0
+                and together >= apart
+                and rank_key(search, row, together) > best_rank
+                and _is_proper(search, contenders, row, partner)
+            ):
+                best, best_rank = row, rank_key(search, row, together)
     best = subwarp_argmax(best_rank, best)
     subwarp_sync()
     if best >= 0:
-        primaries.row[read], primaries.row[read + 1] = best, partners.row[best]
+        forward = strand_of(search.candidates.hit[best]) >> 1
+        primaries.row[forward], primaries.row[forward ^ 1] = best, partners.row[best]
         primaries.proper[read] = primaries.proper[read + 1] = 1
 
 
-def choose_primaries(
-    backend: Backend, search: CandidateSearch, extended: Extensions, partners: Partners, paired: bool
-) -> Primaries:
+def choose_primaries(backend: Backend, search: CandidateSearch, contenders: Contenders, paired: bool) -> Primaries:
     reads = len(search.strands.length)
     primaries = backend.table(Primaries, reads)
-    _choose_single(backend, reads, search, extended, primaries)
+    _choose_single(backend, reads, search, contenders, primaries)
     if paired:
-        _choose_pair(backend, reads // 2, search, extended, partners, primaries)
+        _choose_pair(backend, reads // 2, search, contenders, primaries)
     return primaries

@@ -10,7 +10,7 @@ import numpy as np
 from pygpu.align.banded.recurrence import QUERY_MARGIN
 from pygpu.formats.bases import NO_BASE, PER_WORD, N, code_of
 from pygpu.formats.fastq.records import ReadColumns
-from pygpu.mapping.short.scoring import SHORTEST_READ
+from pygpu.mapping.short.scoring import SHORTEST_MAPPED
 from pygpu.reads.batch import TRIMMED_AWAY, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -25,7 +25,6 @@ class PackedStrands(NamedTuple):
     words: Int64s
     first_word: Int64s  # by strand, and then the end of the last
     length: Int32s  # by read
-    name_hash: Int64s  # by read; it breaks ties, so that no result depends on a read's place in its batch
 
 
 @portable
@@ -42,7 +41,7 @@ def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
 @kernel()
 def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: PackedStrands) -> None:
     length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
-    if length < SHORTEST_READ:
+    if length < SHORTEST_MAPPED:
         return  # left blank, it has no seeds and matches nothing
     cursor, step, complement = (bases + length - 1, -1, 3) if strand & 1 else (bases, 1, 0)
     word = base = 0
@@ -64,6 +63,6 @@ def pack_strands(backend: Backend, batch: ReadBatch) -> PackedStrands:
     _count_words(backend, len(counts), lengths, counts)
     first_word, size = backend.offsets(counts)
     words = backend.xp.full(size + 2 * _MARGIN_WORDS, -1, np.int64)
-    strands = PackedStrands(words, first_word + _MARGIN_WORDS, lengths, batch.reads.name_hash)
+    strands = PackedStrands(words, first_word + _MARGIN_WORDS, lengths)
     _pack(backend, len(counts), batch.text, batch.reads, strands)
     return strands

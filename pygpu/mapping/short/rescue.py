@@ -2,6 +2,9 @@
 
 The window of proper insert sizes is tiled with bands. Each band in which the mate aligns gives one more hit, on the
 diagonal where that alignment ends, which then becomes a candidate like any other.
+
+That is too slow for the hundreds of copies that a repeat may have. But a fragment has about the same size in each. So
+beside every other contending candidate, the mate gets one hit, at the insert size of the best pair.
 """
 
 import numpy as np
@@ -9,28 +12,36 @@ import numpy as np
 from pygpu.align.banded.recurrence import Bands, Ends
 from pygpu.align.banded.scores import score_bands
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, sequences_of
-from pygpu.mapping.short.hit_keys import hit_key, strand_of
+from pygpu.mapping.short.hit_keys import hit_key, log_frequency_of, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
-from pygpu.mapping.short.pairing import ROW_BITS, Partners, find_partners, mate_window, rank_key
+from pygpu.mapping.short.pairing import (
+    ROW_BITS,
+    Partners,
+    find_partners,
+    insert_of,
+    mate_diagonal,
+    mate_window,
+    rank_key,
+)
 from pygpu.mapping.short.read_packing import OPPOSITE_MATE_STRAND, strand_start
 from pygpu.mapping.short.scoring import (
-    LOWEST_PAIRED_SCORE,
-    LOWEST_SCORE,
-    SCORING,
-    SHORTEST_READ,
-    SUBSTITUTION_COST,
-    perfect_score,
+    SHORTEST_MAPPED,
+    ScoreLimits,
+    highest_score,
+    in_proper_pair,
+    needed_score,
+    substitution_cost,
 )
 from pygpu.mapping.short.seeding import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.device.subwarps import strided_range, subwarp_max
+from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 MOST_TRIES = 10  # candidates of one read beside which its mate is sought
 BAND_WIDTH = 128  # diagonals
-NEAR_BEST = 25  # points: a candidate that is further below its read's best is not worth a try
+NEAR_BEST = 25  # in matches: a candidate that is further below its read's best is not worth a try
 NEAR_BEST_PAIR = 10  # nor is one whose pair cannot come this close to the best pair
 
 
@@ -47,27 +58,44 @@ def _choose_windows(
     coverage: SeedCoverage,
     partners: Partners,
     model: InsertModel,
+    limits: ScoreLimits,
     band_counts: Int32s,
+    projected: Int64s,
 ) -> None:
     """Choose the read's candidates beside which its mate is sought, and set how many bands each needs.
 
     A candidate qualifies if its partner scores under two thirds of the mate's length, and if an alignment that seeding
-    may have missed could bring the pair near the best.
+    may have missed could bring the pair near the best. `projected` gets a hit for each such candidate, however good its partner.
     """
     estimate, mate_length = search.candidates.estimate, search.strands.length[read ^ 1]
+    scoring, needed = search.scoring, needed_score(search.scoring, limits, search.strands.length[read], 0)
     first, last = candidates_of(search, read)
-    best = best_pair = 0
+    best = best_pair = best_rank = 0
+    leader = -1
     for row in strided_range(first, last):
         best = max(best, estimate[row])
         if partners.row[row] >= 0:
-            best_pair = max(best_pair, estimate[row] + estimate[partners.row[row]])
+            together = estimate[row] + estimate[partners.row[row]]
+            if together >= best_pair and rank_key(search, row, together) > best_rank:
+                leader, best_pair, best_rank = row, together, rank_key(search, row, together)
+    leader = subwarp_argmax(best_rank, leader)
+    insert = insert_of(search, leader, partners.row[leader]) if leader >= 0 else 0
     best, best_pair, chosen, size = subwarp_max(best), subwarp_max(best_pair), stack(0, MOST_TRIES), 0
     for row in strided_range(first, last):
-        if estimate[row] >= max(best - NEAR_BEST, LOWEST_SCORE) and mate_length >= SHORTEST_READ:
+        if estimate[row] >= max(best - scoring.match * NEAR_BEST, needed) and mate_length >= SHORTEST_MAPPED:
             partner_score = estimate[partners.row[row]] if partners.row[row] >= 0 else 0
             mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
-            best_unseen = perfect_score(mate_length) - SUBSTITUTION_COST * coverage.differences[mate_strand]
-            if 3 * partner_score < 2 * mate_length and estimate[row] + best_unseen >= best_pair - NEAR_BEST_PAIR:
+            best_unseen = (
+                highest_score(scoring, mate_length) - substitution_cost(scoring) * coverage.differences[mate_strand]
+            )
+            is_poor = 3 * (highest_score(scoring, mate_length) - partner_score) > scoring.match * (mate_length + 30)
+            may_contend = estimate[row] + best_unseen >= best_pair - scoring.match * NEAR_BEST_PAIR
+            if may_contend and leader >= 0 and partner_score < best_unseen:
+                (low, high), diagonal = mate_window(search, row, model), mate_diagonal(search, row, insert)
+                is_new = partners.row[row] < 0 or insert_of(search, row, partners.row[row]) != insert
+                if is_new and low <= diagonal <= high:
+                    projected[row] = hit_key(mate_strand, diagonal, 1 << log_frequency_of(search.candidates.hit[row]))
+            if may_contend and is_poor:
                 key = (rank_key(search, row, estimate[row]) << ROW_BITS) | (row - first)
                 size = keep_best(chosen, size, MOST_TRIES, key)
     for rank in range(keep_subwarp_best(chosen, size, MOST_TRIES)):
@@ -88,21 +116,28 @@ def _list_bands(
 
 
 @kernel()
-def _band_to_hit(band: int, search: CandidateSearch, bands: Bands, ends: Ends, owners: Int32s, hits: Int64s) -> None:
+def _band_to_hit(
+    band: int, search: CandidateSearch, bands: Bands, ends: Ends, owners: Int32s, limits: ScoreLimits, hits: Int64s
+) -> None:
     """Write the hit of the diagonal on which the band's alignment ends, or 0 if it scores too little."""
     strand = strand_of(search.candidates.hit[owners[band]]) ^ OPPOSITE_MATE_STRAND
-    fits = ends.score[band] >= LOWEST_PAIRED_SCORE
+    fits = ends.score[band] >= in_proper_pair(needed_score(search.scoring, limits, bands.length[band], 0))
     hits[band] = hit_key(strand, bands.low[band] + ends.column[band], 1) if fits else 0
 
 
-def rescue_mates(backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel) -> Int64s:
+def rescue_mates(
+    backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, limits: ScoreLimits
+) -> Int64s:
     """Return the keys of new hits, which count as coming from unique seeds."""
     partners = find_partners(backend, search, search.candidates.estimate, model)
-    band_counts = backend.zeros(len(partners.row), np.int32)
-    _choose_windows(backend, len(search.strands.length), search, coverage, partners, model, band_counts)
+    band_counts, projected = backend.zeros(len(partners.row), np.int32), backend.zeros(len(partners.row), np.int64)
+    _choose_windows(
+        backend, len(search.strands.length), search, coverage, partners, model, limits, band_counts, projected
+    )
     first_band, count = backend.offsets(band_counts)
     bands, owners, hits = backend.table(Bands, count), backend.empty(count, np.int32), backend.empty(count, np.int64)
     _list_bands(backend, len(band_counts), search, model, first_band, bands, owners)
-    ends = score_bands(backend, sequences_of(search), bands, BAND_WIDTH, SCORING)
-    _band_to_hit(backend, count, search, bands, ends, owners, hits)
+    ends = score_bands(backend, sequences_of(search), bands, BAND_WIDTH, search.scoring)
+    _band_to_hit(backend, count, search, bands, ends, owners, limits, hits)
+    hits = backend.xp.concatenate([hits, projected])
     return hits[backend.where(hits)]

@@ -22,7 +22,7 @@ from pygpu.mapping.index.syncmers import (
 from pygpu.mapping.short.hit_keys import hit_key
 from pygpu.mapping.short.read_packing import PackedStrands, strand_start
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import shift_right, trailing_zeros
+from pygpu.runtime.device.bits import scramble, shift_right, trailing_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.device.subwarps import strided_range
@@ -33,9 +33,16 @@ MOST_HITS = 1024  # a seed with more is never followed in full
 SAMPLED_HITS = 128  # that are followed of such a seed, if it is the rarest that a strand has left
 WANTED_SEEDS = 4  # for each strand: seeds that have hits and do not overlap
 BISULFITE_SEED = 24  # bases: in three letters, about as rare as SHORTEST_SEED in four. Short reads have no room for it
-SKIPPED_TANDEM = 2  # a bit of SeedCoverage.skipped
+SKIPPED_TANDEM, LENGTHENED = 2, 4  # bits of SeedCoverage.skipped
 _GROWTH = 5  # bases by which a seed is lengthened at a time
 _PREFETCH_AHEAD = 12  # seeds
+
+
+class SoughtStrands(NamedTuple):
+    """Strands as they are looked up. For a bisulfite index they are converted."""
+
+    strands: PackedStrands
+    g_to_a: Bytes  # by strand: whether it is sought in the G-to-A copy
 
 
 class _StrandSeeds(NamedTuple):
@@ -45,6 +52,7 @@ class _StrandSeeds(NamedTuple):
     strand: Int32s
     offset: Int16s  # of its first base in the strand
     length: Bytes  # before the look-up, the most that it may have
+    lengthened: Bytes  # whether it had too many hits at first
     first: UInt32s  # of its entries in the index
     hits: UInt32s  # the number of those entries
     followed: Int32s  # how many of them are followed up
@@ -56,7 +64,7 @@ class SeedCoverage(NamedTuple):
     # The number of disjoint seeds whose hits were all followed. An alignment that no hit found has a difference in
     # each of them, so by the pigeonhole principle it has at least this many.
     differences: Bytes
-    # Not 0 if some hits were not followed. It has the bit SKIPPED_TANDEM if no seed was followed in full and the
+    # Not 0 if some hits were not followed, or were lost by lengthening a seed. It has the bit SKIPPED_TANDEM if no seed was followed in full and the
     # rarest occurs twice in the strand, as in a tandem repeat.
     skipped: Bytes
 
@@ -104,6 +112,7 @@ def _look_up(seed: int, index: SeedIndex, strands: PackedStrands, seeds: _Strand
         length = min(BISULFITE_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
     low, high = matching_entries(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
+    seeds.lengthened[seed] = high - low > rare
     while high - low > rare and length < seeds.length[seed]:
         longer = min(length + _GROWTH, seeds.length[seed])
         inner_low, inner_high = matching_entries(index, low, high, key, longer)
@@ -140,9 +149,9 @@ def _choose_seeds(
     3. If there are still fewer, up to SAMPLED_HITS of the rarest seed that is left: the first of equals.
     """
     first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
-    common = False
+    common = lengthened = False
     for seed in range(first, last):
-        common |= seeds.hits[seed] > rare
+        common, lengthened = common | (seeds.hits[seed] > rare), lengthened | (seeds.lengthened[seed] != 0)
         seeds.followed[seed] = seeds.hits[seed] if seeds.hits[seed] <= rare else 0
     found = WANTED_SEEDS
     if common:
@@ -163,7 +172,10 @@ def _choose_seeds(
     recurs = False
     for seed in range(first, last if rarest >= 0 and not fully_followed else first):
         recurs |= seed != rarest and seeds.first[seed] == seeds.first[rarest]
-    coverage.differences[strand], coverage.skipped[strand] = fully_followed, (rarest >= 0) | (SKIPPED_TANDEM * recurs)
+    coverage.differences[strand], coverage.skipped[strand] = (
+        fully_followed,
+        (rarest >= 0) | (LENGTHENED * lengthened) | (SKIPPED_TANDEM * recurs),
+    )
 
 
 @kernel()
@@ -180,10 +192,12 @@ def _list_hits(
         prefetch(index.entries, seeds.first[seed + _PREFETCH_AHEAD])
     count, followed, strand = seeds.hits[seed], seeds.followed[seed], seeds.strand[seed]
     entry, stride = seeds.first[seed], 1
-    if 0 < followed < count:  # an even sample, shifted by the read's name so that all copies get reads
-        stride = count // followed
-        entry += shift_right(strands.name_hash[strand >> 1], 1) % (count - stride * (followed - 1))
     first, offset = first_hit[seed], seeds.offset[seed]
+    if 0 < followed < count:
+        # An even sample. It is shifted by the seed's distance from the read's 5' end, so that all of a repeat's copies
+        # get reads, and the copies of one read get the same.
+        stride, distance = count // followed, strands.length[strand >> 1] - offset if strand & 1 else offset
+        entry += shift_right(scramble(entry + distance), 1) % (count - stride * (followed - 1))
     for hit in range(followed):
         position = index.entries[entry + hit * stride] & ((1 << position_bits(index.prefix)) - 1)
         hits[first + hit] = hit_key(strand, position - offset, count)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.align.banded.recurrence import mismatch_penalty
 from pygpu.align.banded.traceback import record_moves, walk_back
-from pygpu.formats.bam import MATCH
+from pygpu.formats.bam import DELETION, INSERTION, MATCH
+from pygpu.formats.bases import base_at
 from pygpu.mapping.short.candidates import CandidateSearch, sequences_of
 from pygpu.mapping.short.extension import Extensions, band_first_diagonal
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.read_packing import strand_start
-from pygpu.mapping.short.scoring import END_BONUS, GAP_EXTEND, GAP_OPEN, MISMATCH, SCORING, end_bonuses
+from pygpu.mapping.short.scoring import ends_reached
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import thread_rank
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -40,13 +42,14 @@ class TracedAlignments(NamedTuple):
 def _most_gap_cost(search: CandidateSearch, extended: Extensions, row: int) -> int:
     """Bound what a gapped alignment spent on gaps: the most that one with its end could score, less its score."""
     length = search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
-    return extended.end[row] + END_BONUS * (1 + (extended.end[row] == length)) - extended.score[row]
+    scoring, end = search.scoring, extended.end[row]
+    return scoring.match * end + scoring.end_bonus * ends_reached(0, end, length) - extended.score[row]
 
 
 @portable
 def _reachable_columns(search: CandidateSearch, extended: Extensions, row: int) -> tuple[int, int]:
     """Return the first column of the band that the alignment can have visited, and how many."""
-    drift = max(0, _most_gap_cost(search, extended, row) - GAP_OPEN) // GAP_EXTEND
+    drift = max(0, _most_gap_cost(search, extended, row) - search.scoring.gap_open) // search.scoring.gap_extend
     first = max(0, extended.column[row] - drift)
     return first, min(extended.width[row], extended.column[row] + drift + 1) - first
 
@@ -59,30 +62,54 @@ def _measure_room(
     row = rows[item]
     operations[item], moves[item] = 1, 0
     if row >= 0 and extended.width[row]:
-        operations[item] = 1 + 2 * (_most_gap_cost(search, extended, row) // (GAP_OPEN + GAP_EXTEND))
+        operations[item] = 1 + 2 * (
+            _most_gap_cost(search, extended, row) // (search.scoring.gap_open + search.scoring.gap_extend)
+        )
         moves[item] = extended.end[row] * _reachable_columns(search, extended, row)[1]
+
+
+@portable
+def _clip_overhang(
+    search: CandidateSearch, query: int, cigar: Int32s, operation: int, step: int, overhang: int
+) -> tuple[int, int, int, int]:
+    """Clip the `overhang` positions that one end of an alignment has in the padding, and then any gap.
+
+    That end has the base at `query` and the CIGAR's `operation`, and `step` is 1 or -1, inwards. Return the operation
+    that ends the alignment then, the positions and bases that were clipped, and the penalties that they had.
+    """
+    scoring, positions, bases, penalties = search.scoring, 0, 0, 0
+    while overhang > 0 and (positions < overhang or (cigar[operation] & 15) != MATCH):
+        kind = cigar[operation] & 15
+        if kind == MATCH:
+            penalties += mismatch_penalty(scoring, base_at(search.strands.words, query + step * bases))
+        else:
+            penalties += scoring.gap_extend + scoring.gap_open * ((cigar[operation] >> _LENGTH_SHIFT) == 1)
+        positions, bases = positions + (kind != INSERTION), bases + (kind != DELETION)
+        cigar[operation] -= 1 << _LENGTH_SHIFT
+        operation += step * ((cigar[operation] >> _LENGTH_SHIFT) == 0)
+    return operation, positions, bases, penalties
 
 
 @portable
 def _finish_alignment(
     search: CandidateSearch, extended: Extensions, row: int, item: int, alignments: TracedAlignments, cigar: Int32s
 ) -> None:
-    """Take the end bonuses off the score, and clip any base that lies outside the contig.
-
-    A bonus pays for one mismatch, so an alignment can run one base into the padding.
-    """
-    contig, length = search.candidates.contig[row], search.strands.length[strand_of(search.candidates.hit[row]) >> 1]
-    score = extended.score[row] - end_bonuses(alignments.start[item], alignments.end[item], length)
-    if alignments.position[item] < search.genome.starts[contig]:
-        alignments.position[item] += 1
-        alignments.start[item] += 1
-        cigar[alignments.first_operation[item]] -= 1 << _LENGTH_SHIFT
-        score += MISMATCH
-    if alignments.stop[item] > search.genome.ends[contig]:
-        alignments.stop[item] -= 1
-        alignments.end[item] -= 1
-        cigar[alignments.last_operation[item] - 1] -= 1 << _LENGTH_SHIFT
-        score += MISMATCH
+    """Take the end bonuses off the score, and clip the bases outside the contig that a bonus paid for."""
+    contig, strand = search.candidates.contig[row], strand_of(search.candidates.hit[row])
+    start, end, query = alignments.start[item], alignments.end[item], strand_start(search.strands, strand)
+    score = extended.score[row] - search.scoring.end_bonus * ends_reached(
+        start, end, search.strands.length[strand >> 1]
+    )
+    before = search.genome.starts[contig] - alignments.position[item]
+    after = alignments.stop[item] - search.genome.ends[contig]
+    if max(before, after) > 0 and max(before, after) < alignments.stop[item] - alignments.position[item]:
+        first, last = alignments.first_operation[item], alignments.last_operation[item] - 1
+        first, positions, bases, penalties = _clip_overhang(search, query + start, cigar, first, 1, before)
+        alignments.position[item] += positions
+        alignments.start[item], alignments.first_operation[item], score = start + bases, first, score + penalties
+        last, positions, bases, penalties = _clip_overhang(search, query + end - 1, cigar, last, -1, after)
+        alignments.stop[item] -= positions
+        alignments.end[item], alignments.last_operation[item], score = end - bases, last + 1, score + penalties
     alignments.score[item] = score
 
 
@@ -135,7 +162,7 @@ def _trace_gapped(
     low = band_first_diagonal(search.candidates, row, extended.width[row]) + skipped
     column = extended.column[row] - skipped
     query = strand_start(search.strands, strand_of(search.candidates.hit[row]))
-    record_moves(sequences_of(search), query, end, low, width, SCORING, tasks.moves, offset)
+    record_moves(sequences_of(search), query, end, low, width, search.scoring, tasks.moves, offset)
     if thread_rank():
         return
     first, start, first_column = walk_back(tasks.moves, offset, width, end - 1, column, cigar, slots[item + 1])

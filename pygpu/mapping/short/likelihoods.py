@@ -1,0 +1,125 @@
+"""Weigh the alignments that contend for a read by the qualities of their mismatched bases.
+
+A score treats all mismatches alike, but one at a poor base says much less against a place than one at a good base. So
+the places are chosen, and MAPQ is computed, by a *likelihood* in Phred: the score, corrected for each mismatch's
+quality and each gap's length. Reported scores and CIGARs do not change.
+
+Gapped contenders are traced back for this, which also tells where they start: scoring a band tells only where an
+alignment ends. The start decides its end bonus, and which bases it shares with other alignments.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pygpu.formats.bam import DELETION, INSERTION, MATCH
+from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
+from pygpu.formats.fastq.records import PHRED
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, mismatches_of
+from pygpu.mapping.short.extension import Extensions
+from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
+from pygpu.mapping.short.read_packing import strand_start
+from pygpu.mapping.short.scoring import phred_of
+from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
+from pygpu.reads.batch import ReadBatch
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import leading_zeros, shift_right
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+
+CONTENDING = 24  # matches below a read's best; a mate cannot make up for more
+_VARIANT_RATE = 1e-3  # of a base of the sample from the reference's
+
+
+def _discount(quality: int) -> int:
+    """Return how much less than a variant, in Phred, a mismatch costs at a base of this quality."""
+    error = min(10 ** (-quality / 10), 3 / 4)
+    return min(31, round(10 * math.log10((1 + error / _VARIANT_RATE) / (1 - error))))
+
+
+# For the qualities 0, 3, 6 up to 33, in five bits each. A better base has none.
+_DISCOUNTS = sum(_discount(3 * step + 1) << (5 * step) for step in range(12))
+
+
+class _Qualities(NamedTuple):
+    text: Bytes
+    first: Int64s  # by read
+
+
+@portable
+def _mismatch_discounts(
+    search: CandidateSearch, qualities: _Qualities, strand: int, start: int, end: int, diagonal: int
+) -> int:
+    """Sum the discounts of the mismatches among a strand's bases from `start` up to `end`, on this diagonal."""
+    query, length, total = strand_start(search.strands, strand), search.strands.length[strand >> 1], 0
+    for offset in range(start, end, PER_WORD):
+        word = word_at(search.strands.words, query + offset)
+        wrong = mismatches_of(search, word, diagonal + offset) & ~shift_right(word, 3)  # an N has its own score
+        if end - offset < PER_WORD:
+            wrong &= ~(EACH_BASE >> (4 * (end - offset)))
+        while wrong:
+            base = leading_zeros(wrong) >> 2
+            wrong ^= 1 << (60 - 4 * base)
+            place = length - 1 - offset - base if strand & 1 else offset + base
+            quality = qualities.text[qualities.first[strand >> 1] + place] - PHRED
+            if 0 <= quality < 36:  # a read with no qualities has -1
+                total += (_DISCOUNTS >> (5 * (quality // 3))) & 31
+    return total
+
+
+@portable
+def _scaled(search: CandidateSearch, discounts: int) -> int:
+    """A discount is of the default cost of a substitution, 30 Phred. Scale it to the cost that the scores give."""
+    return discounts * phred_of(search.scoring, search.scoring.match + search.scoring.mismatch) // 34
+
+
+@kernel(subwarp=8)
+def _weigh_ungapped(
+    read: int, search: CandidateSearch, extended: Extensions, qualities: _Qualities, likelihoods: Int16s, gapped: Bytes
+) -> None:
+    """Write the likelihood of each of a read's candidates, and flag the gapped contenders, which need a correction."""
+    first, last = candidates_of(search, read)
+    best = 0
+    for row in strided_range(first, last):
+        best = max(best, extended.score[row])
+    lowest = max(1, subwarp_max(best) - search.scoring.match * CONTENDING)
+    for row in strided_range(first, last):
+        hit, discounts = search.candidates.hit[row], 0
+        gapped[row] = extended.score[row] >= lowest and extended.width[row] != 0
+        if extended.score[row] >= lowest and not extended.width[row]:
+            start, end = extended.start[row], extended.end[row]
+            discounts = _mismatch_discounts(search, qualities, strand_of(hit), start, end, diagonal_of(hit))
+        likelihoods[row] = phred_of(search.scoring, extended.score[row]) + _scaled(search, discounts)
+
+
+@kernel()
+def _weigh_gapped(
+    item: int,
+    search: CandidateSearch,
+    extended: Extensions,
+    qualities: _Qualities,
+    rows: Int32s,
+    traces: TracedAlignments,
+    cigar: Int32s,
+    likelihoods: Int16s,
+) -> None:
+    row, place, position, discounts = rows[item], traces.start[item], traces.position[item], 0
+    extended.start[row], strand = place, strand_of(search.candidates.hit[row])
+    for operation in range(traces.first_operation[item], traces.last_operation[item]):
+        size, kind = cigar[operation] >> 4, cigar[operation] & 15
+        if kind == MATCH:
+            discounts += _mismatch_discounts(search, qualities, strand, place, place + size, position - place)
+        place, position = place + size * (kind != DELETION), position + size * (kind != INSERTION)
+    likelihoods[row] += _scaled(search, discounts)
+
+
+def weigh_alignments(backend: Backend, search: CandidateSearch, extended: Extensions, reads: ReadBatch) -> Int16s:
+    """Return each candidate's likelihood, which is 0 if its score is. Correct `extended.start` for the contenders."""
+    qualities, count = _Qualities(reads.text, reads.reads.qualities), len(extended.score)
+    likelihoods, gapped = backend.empty(count, np.int16), backend.empty(count, np.bool_)
+    _weigh_ungapped(backend, reads.size, search, extended, qualities, likelihoods, gapped.view(np.uint8))
+    rows = backend.where(gapped).astype(np.int32)
+    traces, cigar = trace_alignments(backend, search, extended, rows)
+    _weigh_gapped(backend, len(rows), search, extended, qualities, rows, traces, cigar, likelihoods)
+    return likelihoods
