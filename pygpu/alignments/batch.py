@@ -7,12 +7,13 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.bases import code_of, complement
 from pygpu.formats.fasta.reference import Genome
-from pygpu.formats.fastq.records import ReadColumns
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.reads.batch import QC_PASSED, EncodedTags, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, fields, portable
 
 HIGHEST_MAPQ = 60
+_GOOD_QUALITY = 15
 _INSERT_TOLERANCE = 100  # bases by which one pair's insert may differ between two copies of a repeat
 
 
@@ -35,6 +36,8 @@ class AlignedBatch(NamedTuple):
     read_tags: EncodedTags  # by read; they end each of its records, and must not repeat a tag that the encoder writes
     qc_status: Bytes  # by read; any but QC_PASSED flags its records as QC_FAIL
 
+    soft_clip_supplementary: bool
+    split_as_secondary: bool  # a SUPPLEMENTARY record is written with the flag SECONDARY in its place
     genome: Genome
     first_record: Int64s  # by read, and then the number of records
     cigar: Int32s  # operations as BAM packs them, of the kinds M, I and D only
@@ -73,6 +76,8 @@ def new_batch(
         "read_group": reads.read_group,
         "read_tags": no_tags(reads.size) if reads.tags is None else reads.tags,
         "qc_status": backend.xp.full(reads.size, QC_PASSED, np.uint8) if reads.qc_status is None else reads.qc_status,
+        "soft_clip_supplementary": False,
+        "split_as_secondary": False,
         "genome": genome,
         "first_record": first_record,
         "cigar": cigar,
@@ -93,6 +98,16 @@ def query_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -
 @portable
 def failed_filters(batch: AlignedBatch, read: int) -> bool:
     return batch.qc_status[read] != QC_PASSED
+
+
+@portable
+def quality_sum(batch: AlignedBatch, read: int) -> int:
+    """Sum a read's qualities of _GOOD_QUALITY or more, by which Picard and samtools choose among duplicates."""
+    total, cursor = 0, batch.reads.qualities[read]
+    while cursor < batch.reads.qualities[read] + batch.reads.length[read]:
+        quality = batch.text[cursor] - PHRED
+        total, cursor = total + quality * (quality >= _GOOD_QUALITY), cursor + 1
+    return total
 
 
 @portable
@@ -136,6 +151,8 @@ def sam_flag(batch: AlignedBatch, record: int, mate: int) -> int:
     """Return all of FLAG but DUPLICATE. `mate` is the record's `mate_record`."""
     read = batch.read[record]
     flag = batch.flag[record] | (bam.QC_FAIL * failed_filters(batch, read))
+    if batch.split_as_secondary and flag & bam.SUPPLEMENTARY:
+        flag ^= bam.SUPPLEMENTARY | bam.SECONDARY
     flag |= (bam.UNMAPPED * (batch.contig[record] < 0)) | (bam.REVERSE * batch.reverse[record])
     if batch.paired:
         flag |= bam.PROPER_PAIR * (mate > batch.first_record[read ^ 1])  # two secondary records that face each other
@@ -145,9 +162,14 @@ def sam_flag(batch: AlignedBatch, record: int, mate: int) -> int:
 
 
 @portable
+def is_hard_clipped(batch: AlignedBatch, record: int) -> bool:
+    return (batch.flag[record] & bam.SUPPLEMENTARY) != 0 and not batch.soft_clip_supplementary
+
+
+@portable
 def stored_span(batch: AlignedBatch, record: int) -> tuple[int, int]:
-    """Return the query span that a record's SEQ holds: the whole read, unless it is supplementary and hard-clipped."""
-    if batch.flag[record] & bam.SUPPLEMENTARY:
+    """Return the query span that a record's SEQ holds: the whole read, unless it is hard-clipped."""
+    if is_hard_clipped(batch, record):
         return batch.query_start[record], batch.query_end[record]
     return 0, batch.reads.length[batch.read[record]]
 

@@ -1,7 +1,8 @@
 """Encode an `AlignedBatch` as BAM records (SAM specification, section 4.2), each with its coordinate sort key.
 
 One function, `_put_record`, runs twice: from a MEASURING cursor to give each record's size, and after a prefix sum
-of the sizes to write it. The tags are NM, MD, the mapper's own, AS, XS, NH, SA, MC, MQ, RG, and then the read's own.
+of the sizes to write it. The tags are NM, MD, the mapper's own, AS, XS, NH, SA, MC, MQ, ms, RG, and then the
+read's own.
 """
 
 from collections.abc import Sequence
@@ -11,8 +12,10 @@ import numpy as np
 
 from pygpu.alignments.batch import (
     AlignedBatch,
+    is_hard_clipped,
     mapped_mate,
     mate_record,
+    quality_sum,
     query_base,
     sam_flag,
     stored_span,
@@ -36,6 +39,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 from pygpu.sorting.buffer import Records
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
+MS, XA = map(tag, ("ms", "XA:Z"))
 CARET = ord("^")
 MOST_CIGAR_OPERATIONS = (1 << 16) - 1  # BAM counts them in two bytes
 # A sort key is the position, the strand, and then the template's number less its low TEMPLATE_BLOCK_BITS. With a
@@ -49,11 +53,12 @@ def header_names(backend: Backend, reference: Reference, groups: Sequence[ReadGr
     return upload_strings(backend, [*reference.names, *(group["ID"] for group in groups)])
 
 
-class _Differences(NamedTuple):
-    """How each mapped record differs from the reference."""
+class _TagValues(NamedTuple):
+    """By record: what takes a pass over a read, and so is found only once."""
 
     edit_distance: Int32s  # NM
     md_length: Int32s  # of the MD tag's text
+    mate_score: Int32s  # ms, the mate's `quality_sum`; in any record of a pair
 
 
 @portable
@@ -140,31 +145,33 @@ def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, name
 
 @portable
 def _put_record(
-    data: Bytes, first: int, batch: AlignedBatch, record: int, names: DeviceStrings, differences: _Differences
+    data: Bytes, first: int, batch: AlignedBatch, record: int, names: DeviceStrings, values: _TagValues
 ) -> int:
     """Write a record from `first`, but only leave room for SEQ and QUAL. Return where it ends."""
     read, mate, is_mapped = batch.read[record], mate_record(batch, record), batch.contig[record] >= 0
     flag, reads = sam_flag(batch, record, mate), batch.reads
-    (start, end), clip = stored_span(batch, record), bam.HARD_CLIP if flag & bam.SUPPLEMENTARY else bam.SOFT_CLIP
+    (start, end), clip = stored_span(batch, record), bam.HARD_CLIP if is_hard_clipped(batch, record) else bam.SOFT_CLIP
 
     cursor = put_text(data, first + bam.NAME_AT, batch.text, reads.name[read], reads.name_length[read])
     cigar = put_byte(data, cursor, 0)
     sequence = _put_cigar(data, cigar, batch, record, clip, False) if is_mapped else cigar
     cursor = sequence + ((end - start + 1) >> 1) + end - start
     if is_mapped:
-        cursor = put_bytes(data, put_number_tag(data, cursor, NM, differences.edit_distance[record]), MD, 3)
+        cursor = put_bytes(data, put_number_tag(data, cursor, NM, values.edit_distance[record]), MD, 3)
         if cursor >= 0:  # its length is known, so measuring need not compare the bases again
             _put_md(data, cursor, batch, record)
-        cursor = put_byte(data, cursor + differences.md_length[record], 0)
+        cursor = put_byte(data, cursor + values.md_length[record], 0)
         cursor = _put_tags(data, cursor, batch.record_tags, record)
         cursor = put_number_tag(data, cursor, AS, batch.score[record])
         cursor = put_number_tag(data, cursor, XS, batch.suboptimal_score[record])
         if batch.hit_count[record]:
             cursor = put_number_tag(data, cursor, NH, batch.hit_count[record])
-        cursor = _put_sa_tag(data, cursor, batch, record, names, differences.edit_distance)
+        cursor = _put_sa_tag(data, cursor, batch, record, names, values.edit_distance)
     if mate >= 0:
         cursor = put_byte(data, _put_cigar(data, put_bytes(data, cursor, MC, 3), batch, mate, bam.SOFT_CLIP, True), 0)
         cursor = put_number_tag(data, cursor, MQ, batch.mapq[mate])
+    if batch.paired:
+        cursor = put_number_tag(data, cursor, MS, values.mate_score[record])
     cursor = put_string(data, put_bytes(data, cursor, RG, 3), names, batch.genome.contigs + batch.read_group)
     last = _put_tags(data, put_byte(data, cursor, 0), batch.read_tags, read)
 
@@ -184,15 +191,16 @@ def _put_record(
 
 
 @kernel()
-def _compare_with_reference(record: int, batch: AlignedBatch, differences: _Differences, refused: Int32s) -> None:
-    """Fill in `differences`. Raise refused[0] to 1 + the read's row if the CIGAR is too long for BAM."""
+def _find_tag_values(record: int, batch: AlignedBatch, values: _TagValues, refused: Int32s) -> None:
+    """Fill in `values`. Raise refused[0] to 1 + the read's row if the CIGAR is too long for BAM."""
+    values.mate_score[record] = quality_sum(batch, batch.read[record] ^ 1) if batch.paired else 0
     if batch.contig[record] >= 0:
         read = batch.read[record]
         clips = int(batch.query_start[record] > 0) + int(batch.query_end[record] < batch.reads.length[read])
         if batch.cigar_end[record] - batch.cigar_start[record] + clips > MOST_CIGAR_OPERATIONS:
             raise_to(refused, 0, 1 + read)
-        cursor, differences.edit_distance[record] = _put_md(batch.text, MEASURING, batch, record)
-        differences.md_length[record] = cursor - MEASURING
+        cursor, values.edit_distance[record] = _put_md(batch.text, MEASURING, batch, record)
+        values.md_length[record] = cursor - MEASURING
 
 
 @kernel()
@@ -200,13 +208,13 @@ def _write_record(
     record: int,
     batch: AlignedBatch,
     names: DeviceStrings,
-    differences: _Differences,
+    values: _TagValues,
     measuring: bool,
     starts: Int64s,
     records: Records,
 ) -> None:
     first = MEASURING if measuring else starts[record]
-    records.size[record] = _put_record(records.data, first, batch, record, names, differences) - first
+    records.size[record] = _put_record(records.data, first, batch, record, names, values) - first
 
 
 @kernel(subwarp=8)
@@ -235,6 +243,34 @@ def _write_sort_key(record: int, batch: AlignedBatch, templates: Int64s, records
     records.label[record] = template if is_markable else NOT_MARKABLE
 
 
+@kernel()
+def _write_xa_tag(
+    record: int, listed: AlignedBatch, first_listed: Int64s, names: DeviceStrings, measuring: bool, tags: EncodedTags
+) -> None:
+    data, first = tags.data, MEASURING if measuring else tags.start[record]
+    cursor = first
+    for item in range(first_listed[record], first_listed[record + 1]):
+        contig, position = _contig_and_position(listed, item)
+        cursor = put_bytes(data, cursor, XA, 3) if cursor == first else cursor
+        cursor = put_byte(data, put_string(data, cursor, names, contig), COMMA)
+        cursor = put_byte(data, cursor, MINUS if listed.reverse[item] else PLUS)
+        cursor = put_byte(data, put_decimal(data, cursor, position + 1), COMMA)
+        cursor = put_byte(data, _put_cigar(data, cursor, listed, item, bam.SOFT_CLIP, True), COMMA)
+        cursor = put_byte(data, put_decimal(data, cursor, _put_md(data, MEASURING, listed, item)[1]), SEMICOLON)
+    tags.length[record] = 0 if cursor == first else put_byte(data, cursor, 0) - first
+
+
+def xa_tags(backend: Backend, listed: AlignedBatch, first_listed: Int64s, names: DeviceStrings) -> EncodedTags:
+    """Return BWA's XA tags. That of record r lists those of `listed` from first_listed[r] up to first_listed[r + 1]."""
+    count = len(first_listed) - 1
+    tags = backend.table(EncodedTags, count)
+    _write_xa_tag(backend, count, listed, first_listed, names, True, tags)
+    starts, size = backend.offsets(tags.length)
+    tags = tags._replace(data=backend.empty(size, np.uint8), start=starts[:-1])
+    _write_xa_tag(backend, count, listed, first_listed, names, False, tags)
+    return tags
+
+
 def _long_cigar_error(backend: Backend, batch: AlignedBatch, read: int) -> InputError:
     name = read_name(backend, batch.text, batch.reads, read)
     return InputError(
@@ -246,14 +282,14 @@ def _long_cigar_error(backend: Backend, batch: AlignedBatch, read: int) -> Input
 def encode_records(backend: Backend, batch: AlignedBatch, names: DeviceStrings, templates: Int64s) -> Records:
     """`templates` numbers the batch's templates within the sample. A record's label is that number, or NOT_MARKABLE."""
     count, refused = len(batch.read), backend.zeros(1, np.int32)
-    differences, records = backend.table(_Differences, count), backend.table(Records, count)
-    _compare_with_reference(backend, count, batch, differences, refused)
-    _write_record(backend, count, batch, names, differences, True, records.key, records)
+    values, records = backend.table(_TagValues, count), backend.table(Records, count)
+    _find_tag_values(backend, count, batch, values, refused)
+    _write_record(backend, count, batch, names, values, True, records.key, records)
     starts, size = backend.offsets(records.size)
     if row := int(refused[0]):
         raise _long_cigar_error(backend, batch, row - 1)
     records = records._replace(data=backend.empty(size, np.uint8))
-    _write_record(backend, count, batch, names, differences, False, starts, records)
+    _write_record(backend, count, batch, names, values, False, starts, records)
     _write_sequence(backend, count, batch, starts, records.data)
     _write_sort_key(backend, count, batch, templates, records)
     return records

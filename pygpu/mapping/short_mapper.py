@@ -12,14 +12,17 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import LONGEST_QUERY
 from pygpu.alignments.batch import AlignedBatch, new_batch
+from pygpu.alignments.encoding import xa_tags
 from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.errors import InputError
 from pygpu.formats.bases import PER_WORD
+from pygpu.formats.device_strings import DeviceStrings
 from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import converted_strands, find_converted_hits
 from pygpu.mapping.index.seed_index import SeedIndex
+from pygpu.mapping.short.alternatives import list_alternatives
 from pygpu.mapping.short.candidates import (
     CandidateSearch,
     DiagonalCandidates,
@@ -28,7 +31,7 @@ from pygpu.mapping.short.candidates import (
     empty_search,
 )
 from pygpu.mapping.short.chimeras import correct_part_starts, prefer_five_prime
-from pygpu.mapping.short.extension import extend_candidates
+from pygpu.mapping.short.extension import Extensions, extend_candidates
 from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
@@ -36,7 +39,7 @@ from pygpu.mapping.short.likelihoods import weigh_alignments
 from pygpu.mapping.short.mapq import MapqEvidence
 from pygpu.mapping.short.options import AlignmentOptions, longest_read, scoring_of
 from pygpu.mapping.short.pairing import find_partners
-from pygpu.mapping.short.placements import REPORT_BEST, Placements, list_placements
+from pygpu.mapping.short.placements import REPORT_ALL, REPORT_BEST, Placements, list_placements
 from pygpu.mapping.short.primaries import Contenders, choose_primaries
 from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.rescue import rescue_mates
@@ -45,7 +48,7 @@ from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_h
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch, read_name
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int32s, kernel
+from pygpu.runtime.kernels import Int32s, Int64s, kernel
 
 
 @kernel()
@@ -108,6 +111,7 @@ class ShortReadMapper(NamedTuple):
     options: AlignmentOptions
     insert_model: InsertModel | None = None  # with none, each mate is placed on its own
     bisulfite: BisulfiteSettings | None = None
+    contig_names: DeviceStrings | None = None  # for XA tags; with none, there are no such tags
 
     def map(self, reads: ReadBatch) -> Iterator[tuple[AlignedBatch, ExtraCounts]]:
         return map(self.annotate, self.align(reads))
@@ -118,7 +122,7 @@ class ShortReadMapper(NamedTuple):
 
     def unpaired(self) -> "ShortReadMapper":
         """Return a mapper that gives each mate its best place on its own, from which insert sizes are learnt."""
-        return self._replace(multi_mappers=REPORT_BEST, insert_model=None)
+        return self._replace(multi_mappers=REPORT_BEST, insert_model=None, contig_names=None)
 
     def estimate(self, reads: ReadBatch) -> Int32s:
         """Return by read the AS that its best alignment would about have, from seeds and ungapped extension alone."""
@@ -148,7 +152,7 @@ class ShortReadMapper(NamedTuple):
 
     def align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
         """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
-        backend, index, model = self.backend, self.seed_index, self.insert_model
+        backend, model = self.backend, self.insert_model
         if (found := self._search(reads)) is None:
             for half in _halves(reads):
                 yield from self.align(half)
@@ -172,10 +176,29 @@ class ShortReadMapper(NamedTuple):
             prefer_five_prime(backend, search, contenders, reads.paired, primaries)
         evidence, capped = MapqEvidence(contenders, primaries, coverage), not options.five_prime_primary
         placements, first_record = list_placements(backend, search, evidence, self.multi_mappers, capped)
-        traces, cigar = trace_alignments(backend, search, extended, placements.row)
-        batch = new_batch(backend, self.genome, reads, first_record, len(placements.row), cigar)
-        _fill_record(backend, len(batch.read), placements, traces, search.candidates, index.ga_start, batch)
-        del placements, traces  # or they would stay on the device while the batch is encoded
+        batch = self._records(reads, search, extended, placements, first_record)
+        if self.contig_names and not self.bisulfite and self.multi_mappers != REPORT_ALL:
+            listed, first_listed = list_alternatives(backend, search, extended, placements)
+            others = self._records(reads, search, extended, listed, first_record)
+            batch = batch._replace(record_tags=xa_tags(backend, others, first_listed, self.contig_names))
+        del placements  # or it would stay on the device while the batch is encoded
         if rrbs:
             clip_filled_in(backend, batch, rrbs)
         yield batch
+
+    def _records(
+        self,
+        reads: ReadBatch,
+        search: CandidateSearch,
+        extended: Extensions,
+        placements: Placements,
+        first_record: Int64s,
+    ) -> AlignedBatch:
+        """Trace the placements back, and return a record for each."""
+        traces, cigar = trace_alignments(self.backend, search, extended, placements.row)
+        batch = new_batch(self.backend, self.genome, reads, first_record, len(placements.row), cigar)._replace(
+            soft_clip_supplementary=self.options.soft_clip_supplementary,
+            split_as_secondary=self.options.split_as_secondary,
+        )
+        _fill_record(self.backend, len(batch.read), placements, traces, search.candidates, search.ga_start, batch)
+        return batch

@@ -15,7 +15,7 @@ from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.device.subwarps import thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
-BWA = BandScoring(1, 4, 6, 1, 5)
+BWA = BandScoring(1, 4, 6, 1, 5, 1)
 GAP = 400  # between the sequences of a batch
 
 
@@ -32,7 +32,8 @@ def oracle(query, target, width, scoring, free=None):
                 best.get((i - 1, j), lowest) - first, inserting.get((i - 1, j), lowest) - scoring.gap_extend
             )
             before = best[i - 1, j - 1] if i else scoring.end_bonus
-            step = scoring.match if base == target[j] or (base, target[j]) == free else -scoring.mismatch
+            penalty = scoring.ambiguous if base == 15 else scoring.mismatch
+            step = scoring.match if base == target[j] or (base, target[j]) == free else -penalty
             best[i, j] = max(0, before + step, deleting[i, j], inserting[i, j])
             ends.append((best[i, j] + scoring.end_bonus * (i == len(query) - 1), -i, j - i))
     score, row, column = max(ends)
@@ -73,7 +74,15 @@ def scored(backend, pairs, width, scoring):
     return list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True))
 
 
-scorings = st.sampled_from([BWA, BandScoring(2, 3, 5, 2, 0), BandScoring(1, 1, 0, 1, 0), BandScoring(3, 2, 4, 1, 4)])
+scorings = st.sampled_from(
+    [
+        BWA,
+        BandScoring(2, 3, 5, 2, 0, 3),
+        BandScoring(1, 1, 0, 1, 0, 1),
+        BandScoring(3, 2, 4, 1, 4, 1),
+        BandScoring(1, 2, 6, 1, 100, 1),
+    ]
+)
 
 
 @settings(max_examples=25)
@@ -140,7 +149,7 @@ def test_a_traceback_earns_its_score(backend, seed):
     earned = BWA.end_bonus * (i == 0)
     for size, kind in ((int(size), kind) for size, kind in re.findall(r"(\d+)(\D)", cigar)):
         if kind == "M":
-            earned += sum(1 if query[i + k] == target[j + k] else -4 for k in range(size))
+            earned += sum(1 if query[i + k] == target[j + k] else -1 if query[i + k] == 15 else -4 for k in range(size))
         else:
             earned -= 6 + size
         i, j = i + size * (kind != "D"), j + size * (kind != "I")

@@ -96,6 +96,8 @@ def _clip(record: int, batch: AlignedBatch, digest: _Digest) -> None:
         if is_ob:
             site = batch.reference_start[record] + beyond + digest.cut - digest.length
         excess = beyond if _is_site(batch.genome.words, site, digest) else excess
+    if excess >= batch.reference_end[record] - batch.reference_start[record]:
+        return
 
     number, step = (batch.cigar_start[record], 1) if is_ob else (batch.cigar_end[record] - 1, -1)
     in_reference = in_query = 0

@@ -14,7 +14,7 @@ from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, wo
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.scoring import DEFAULT_SCORING, ends_reached, substitution_cost
+from pygpu.mapping.short.scoring import MARKER_SCORING, ends_reached, substitution_cost
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32, shift_right
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -232,7 +232,7 @@ def empty_search(
     backend: Backend,
     genome: Genome,
     strands: PackedStrands,
-    scoring: BandScoring = DEFAULT_SCORING._replace(ambiguous=4),
+    scoring: BandScoring = MARKER_SCORING,
     ga_start: int = 0,
 ) -> CandidateSearch:
     """Return a search with no candidates, for `add_candidates`."""

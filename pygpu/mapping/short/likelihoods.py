@@ -1,8 +1,8 @@
 """Weigh the alignments that contend for a read by the qualities of their mismatched bases.
 
 A score treats all mismatches alike, but one at a poor base says much less against a place than one at a good base. So
-the places are chosen, and MAPQ is computed, by a *likelihood* in Phred: the score, corrected for each mismatch's
-quality and each gap's length. Reported scores and CIGARs do not change.
+the places are chosen, and MAPQ is computed, by a *likelihood* in Phred: the score, with a discount for each mismatch at
+a poor base. Reported scores and CIGARs do not change.
 
 Gapped contenders are traced back for this, which also tells where they start: scoring a band tells only where an
 alignment ends. The start decides its end bonus, and which bases it shares with other alignments.
@@ -20,7 +20,7 @@ from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, misma
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.read_packing import strand_start
-from pygpu.mapping.short.scoring import phred_of
+from pygpu.mapping.short.scoring import phred_of, substitution_cost
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
@@ -30,16 +30,21 @@ from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portabl
 
 CONTENDING = 24  # matches below a read's best; a mate cannot make up for more
 _VARIANT_RATE = 1e-3  # of a base of the sample from the reference's
+_QUALITY_STEP, _STEPS, _DISCOUNT_BITS = 3, 12, 5  # qualities share a discount in steps; a base above them has none
 
 
-def _discount(quality: int) -> int:
-    """Return how much less than a variant, in Phred, a mismatch costs at a base of this quality."""
-    error = min(10 ** (-quality / 10), 3 / 4)
-    return min(31, round(10 * math.log10((1 + error / _VARIANT_RATE) / (1 - error))))
+def _mismatch_cost(error: float) -> float:
+    """Return, in Phred, how much less likely a given other base is than the reference's, at this rate of errors."""
+    return -10 * math.log10((error + _VARIANT_RATE) / 3 / (1 - error))
 
 
-# For the qualities 0, 3, 6 up to 33, in five bits each. A better base has none.
-_DISCOUNTS = sum(_discount(3 * step + 1) << (5 * step) for step in range(12))
+def _discount(step: int) -> int:
+    """Return the share of a good base's cost that a mismatch is spared, in units of 2 ** -_DISCOUNT_BITS."""
+    error = min(10 ** (-(_QUALITY_STEP * step + 1) / 10), 2 / 3)
+    return round((1 << _DISCOUNT_BITS) * (1 - _mismatch_cost(error) / _mismatch_cost(0)))
+
+
+_DISCOUNTS = sum(_discount(step) << (_DISCOUNT_BITS * step) for step in range(_STEPS))
 
 
 class _Qualities(NamedTuple):
@@ -63,15 +68,14 @@ def _mismatch_discounts(
             wrong ^= 1 << (60 - 4 * base)
             place = length - 1 - offset - base if strand & 1 else offset + base
             quality = qualities.text[qualities.first[strand >> 1] + place] - PHRED
-            if 0 <= quality < 36:  # a read with no qualities has -1
-                total += (_DISCOUNTS >> (5 * (quality // 3))) & 31
+            if 0 <= quality < _QUALITY_STEP * _STEPS:  # a read with no qualities has -1
+                total += (_DISCOUNTS >> (_DISCOUNT_BITS * (quality // _QUALITY_STEP))) & ((1 << _DISCOUNT_BITS) - 1)
     return total
 
 
 @portable
-def _scaled(search: CandidateSearch, discounts: int) -> int:
-    """A discount is of the default cost of a substitution, 30 Phred. Scale it to the cost that the scores give."""
-    return discounts * phred_of(search.scoring, search.scoring.match + search.scoring.mismatch) // 34
+def _in_phred(search: CandidateSearch, discounts: int) -> int:
+    return (discounts * phred_of(search.scoring, substitution_cost(search.scoring))) >> _DISCOUNT_BITS
 
 
 @kernel(subwarp=8)
@@ -90,7 +94,7 @@ def _weigh_ungapped(
         if extended.score[row] >= lowest and not extended.width[row]:
             start, end = extended.start[row], extended.end[row]
             discounts = _mismatch_discounts(search, qualities, strand_of(hit), start, end, diagonal_of(hit))
-        likelihoods[row] = phred_of(search.scoring, extended.score[row]) + _scaled(search, discounts)
+        likelihoods[row] = phred_of(search.scoring, extended.score[row]) + _in_phred(search, discounts)
 
 
 @kernel()
@@ -111,7 +115,7 @@ def _weigh_gapped(
         if kind == MATCH:
             discounts += _mismatch_discounts(search, qualities, strand, place, place + size, position - place)
         place, position = place + size * (kind != DELETION), position + size * (kind != INSERTION)
-    likelihoods[row] += _scaled(search, discounts)
+    likelihoods[row] += _in_phred(search, discounts)
 
 
 def weigh_alignments(backend: Backend, search: CandidateSearch, extended: Extensions, reads: ReadBatch) -> Int16s:

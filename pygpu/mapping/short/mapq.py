@@ -6,15 +6,15 @@ which is how much less likely it is, in Phred. One more term stands for the best
   W = 10^(-u / 10) + sum over i of 10^(-t x d[i] / 10)
   Q = -10 log10(W / (1 + W)), rounded down, and at most HIGHEST_MAPQ
 
-- d[i] is PHRED_PER_POINT for each point of score between the two, where i's score includes what `extended.hidden` gives
-  it; and PHRED_FOR_FAVOUR if only one is favoured. In a proper pair, each has its mate's support added.
+- d[i] is the difference of their likelihoods, where i's includes what `extended.hidden` gives it; and PHRED_FOR_FAVOUR
+  if only one is favoured. In a proper pair, each has its mate's support added.
 - t, the trust, is the square of the alignment's score over the most that its span could score, and at least 1/2. The
   more a read differs from its best place, the less one more difference says.
 - u is the deficit of the unseen alignment: see `_unseen_deficit`. In a proper pair the mate's is added, up to
   MOST_PHRED_FROM_MATE.
 
 MAPQ is 0 if any d[i] is under TIE_PHRED. Otherwise it is Q, but at most MOST_PHRED_FROM_MATE above the Q that the read
-has without its mate. All of it is computed in fixed point, so that every back end gives the same.
+has without its mate, and at most the mate's MAPQ above that (see `limited_by_mate`). All of it is computed in fixed point, so that every back end gives the same.
 """
 
 from typing import NamedTuple
@@ -133,7 +133,7 @@ def phred_deficit(
 def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> int:
     """Return how much less likely than `row`, in Phred, the best alignment is that seeding may have missed.
 
-    That is at least a chance alignment, of CHANCE_SCORE. If some hits were not followed, it may be a copy of a repeat,
+    That is at least a chance alignment. If some hits were not followed, it may be a copy of a repeat,
     which need differ only in the seeds that were followed in full.
     """
     extended, coverage = evidence.contenders.extended, evidence.coverage
@@ -151,8 +151,14 @@ def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, 
 
 
 @portable
-def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> tuple[int, int]:
-    """Return the MAPQ of one of a read's alignments, and the row of its best suboptimal alignment, or -1.
+def limited_by_mate(mapq: int, alone: int, mate_mapq: int) -> int:
+    """Where its mate is misplaced, a read is right only as often as it would be `alone`. This makes no MAPQ 0."""
+    return min(mapq, max(1, alone + mate_mapq))
+
+
+@portable
+def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> tuple[int, int, int]:
+    """Return an alignment's MAPQ, its Q without the mate, and the row of its best suboptimal alignment, or -1.
 
     That is the one with the highest score, and of equals the lowest row. All threads of the sub-warp must call this.
     """
@@ -182,6 +188,7 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
             tied |= deficit < TIE_PHRED
     suboptimal = subwarp_argmax(suboptimal_score, suboptimal)
     if subwarp_max(tied):
-        return 0, suboptimal
+        return 0, 0, suboptimal
     own_weight, pair_weight = subwarp_sum(own_weight) + own_unseen, subwarp_sum(pair_weight) + pair_unseen
-    return min(_quality_of(pair_weight), _quality_of(own_weight) + MOST_PHRED_FROM_MATE), suboptimal
+    alone = _quality_of(own_weight)
+    return min(_quality_of(pair_weight), alone + MOST_PHRED_FROM_MATE), alone, suboptimal

@@ -16,6 +16,7 @@ from pygpu.mapping.short.mapq import (
     TIE_PHRED,
     MapqEvidence,
     is_alternative,
+    limited_by_mate,
     mapping_quality,
     phred_deficit,
 )
@@ -46,6 +47,7 @@ class _ReadSummaries(NamedTuple):
     """By read."""
 
     mapq: Bytes  # of its primary alignment
+    alone: Bytes  # the same, were it not for its mate
     suboptimal: Int32s  # the candidate that is the best alternative to that; -1 for none
     copies: Bytes  # as in Placements
     records: Int32s
@@ -67,7 +69,7 @@ def _classify(
 ) -> None:
     """Compute a read's MAPQ, mark its supplementary and secondary candidates in `roles`, and count its records."""
     row, contenders = evidence.primaries.row[read], evidence.contenders
-    mapq, suboptimal = mapping_quality(search, evidence, read, row) if row >= 0 else (0, -1)
+    mapq, alone, suboptimal = mapping_quality(search, evidence, read, row) if row >= 0 else (0, 0, -1)
     parts, count, copies = stack(0, MOST_PARTS), 1, 1
     if row >= 0 and (mapq or rule != REPORT_UNIQUE):
         parts[0] = row
@@ -81,7 +83,7 @@ def _classify(
             for other in range(first, last):
                 if copies < MOST_COPIES and _is_equally_good(search, evidence, read, row, other):
                     roles[other], copies = _SECONDARY, copies + 1
-    summaries.mapq[read], summaries.suboptimal[read] = mapq, suboptimal
+    summaries.mapq[read], summaries.alone[read], summaries.suboptimal[read] = mapq, alone, suboptimal
     summaries.copies[read], summaries.records[read] = copies * (rule == REPORT_ALL), count + copies - 1
 
 
@@ -114,6 +116,8 @@ def _list_records(
     record, end = first_record[read], first_record[read + 1]
     primary, mapq, suboptimal = evidence.primaries.row[read], summaries.mapq[read], summaries.suboptimal[read]
     proper = evidence.primaries.proper[read] != 0 and (rule != REPORT_UNIQUE or min(mapq, summaries.mapq[read ^ 1]) > 0)
+    if evidence.primaries.proper[read]:
+        mapq = limited_by_mate(mapq, summaries.alone[read], summaries.mapq[read ^ 1])
     flag = bam.PROPER_PAIR * proper
     suboptimal_score = _suboptimal_score(search, evidence, suboptimal)
     reported = primary if mapq or rule != REPORT_UNIQUE else -1
@@ -129,7 +133,7 @@ def _list_records(
                 _set_record(placements, record, read, row, bam.SECONDARY, 0, suboptimal_score)
             elif roles[row] == role:
                 record += 1
-                own_mapq, suboptimal = mapping_quality(search, evidence, read, row)
+                own_mapq, _, suboptimal = mapping_quality(search, evidence, read, row)
                 score = _suboptimal_score(search, evidence, suboptimal)
                 _set_record(
                     placements,

@@ -17,6 +17,7 @@ SHORTEST_MAPPED = 18  # bases; a shorter read is left unmapped
 MIN_SCORE = 30  # in matches
 CLIP_COST = 5  # in matches, for each clipped end of a short read: a part of it fits somewhere by chance far sooner
 PHRED_AT_CHANCE = 20  # one random read in a hundred may reach the chance score
+MARKER_SCORING = DEFAULT_SCORING._replace(ambiguous=DEFAULT_SCORING.mismatch)
 SUBSTITUTION_COST = 5
 
 

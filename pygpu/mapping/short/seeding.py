@@ -33,7 +33,7 @@ MOST_HITS = 1024  # a seed with more is never followed in full
 SAMPLED_HITS = 128  # that are followed of such a seed, if it is the rarest that a strand has left
 WANTED_SEEDS = 4  # for each strand: seeds that have hits and do not overlap
 BISULFITE_SEED = 24  # bases: in three letters, about as rare as SHORTEST_SEED in four. Short reads have no room for it
-SKIPPED_TANDEM, LENGTHENED = 2, 4  # bits of SeedCoverage.skipped
+SKIPPED_TANDEM = 2  # a bit of SeedCoverage.skipped
 _GROWTH = 5  # bases by which a seed is lengthened at a time
 _PREFETCH_AHEAD = 12  # seeds
 
@@ -52,7 +52,6 @@ class _StrandSeeds(NamedTuple):
     strand: Int32s
     offset: Int16s  # of its first base in the strand
     length: Bytes  # before the look-up, the most that it may have
-    lengthened: Bytes  # whether it had too many hits at first
     first: UInt32s  # of its entries in the index
     hits: UInt32s  # the number of those entries
     followed: Int32s  # how many of them are followed up
@@ -64,7 +63,7 @@ class SeedCoverage(NamedTuple):
     # The number of disjoint seeds whose hits were all followed. An alignment that no hit found has a difference in
     # each of them, so by the pigeonhole principle it has at least this many.
     differences: Bytes
-    # Not 0 if some hits were not followed, or were lost by lengthening a seed. It has the bit SKIPPED_TANDEM if no seed was followed in full and the
+    # Not 0 if some hits were not followed. It has the bit SKIPPED_TANDEM if no seed was followed in full and the
     # rarest occurs twice in the strand, as in a tandem repeat.
     skipped: Bytes
 
@@ -112,7 +111,6 @@ def _look_up(seed: int, index: SeedIndex, strands: PackedStrands, seeds: _Strand
         length = min(BISULFITE_SEED, seeds.length[seed])
     bucket = bucket_of(key, index.prefix)
     low, high = matching_entries(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
-    seeds.lengthened[seed] = high - low > rare
     while high - low > rare and length < seeds.length[seed]:
         longer = min(length + _GROWTH, seeds.length[seed])
         inner_low, inner_high = matching_entries(index, low, high, key, longer)
@@ -149,9 +147,9 @@ def _choose_seeds(
     3. If there are still fewer, up to SAMPLED_HITS of the rarest seed that is left: the first of equals.
     """
     first, last = first_seed[strands.first_word[strand]], first_seed[strands.first_word[strand + 1]]
-    common = lengthened = False
+    common = False
     for seed in range(first, last):
-        common, lengthened = common | (seeds.hits[seed] > rare), lengthened | (seeds.lengthened[seed] != 0)
+        common |= seeds.hits[seed] > rare
         seeds.followed[seed] = seeds.hits[seed] if seeds.hits[seed] <= rare else 0
     found = WANTED_SEEDS
     if common:
@@ -172,10 +170,7 @@ def _choose_seeds(
     recurs = False
     for seed in range(first, last if rarest >= 0 and not fully_followed else first):
         recurs |= seed != rarest and seeds.first[seed] == seeds.first[rarest]
-    coverage.differences[strand], coverage.skipped[strand] = (
-        fully_followed,
-        (rarest >= 0) | (LENGTHENED * lengthened) | (SKIPPED_TANDEM * recurs),
-    )
+    coverage.differences[strand], coverage.skipped[strand] = fully_followed, (rarest >= 0) | (SKIPPED_TANDEM * recurs)
 
 
 @kernel()
