@@ -5,7 +5,7 @@ from support import extremes
 from support.commands import lines, records
 from support.sequences import fasta_text, fastq_text, reverse_complement
 
-from pygpu.mapping import Lane, Rrbs, build_index, gather_shards, map_reads
+from pygpu.mapping import AlignmentOptions, Lane, Rrbs, build_index, gather_shards, map_reads
 
 
 def _reads(rng, contigs, bisulfite):
@@ -44,6 +44,19 @@ def _check(found, contigs, mates):
             assert record.get_tag("NM") == unlike + sum(size for kind, size in cigar if kind in (1, 2))
 
 
+def _alignment(rng):
+    """Scores with which a read of 1,000 bases is allowed."""
+    scores = {
+        "mismatch": rng.choice([None, 1, 2, 9, 100]),
+        "gap_open": rng.choice([None, 0, 1, 16, 1000]),
+        "gap_extend": rng.choice([None, 2, 50]),
+        "min_score": rng.choice([None, 0, 10, 60]),
+    }
+    scores |= rng.choice([{"match": 2}, {"clip_penalty": rng.choice([0, 5, 12, 100, 9999])}])
+    flags = "soft_clip_supplementary", "split_as_secondary", "five_prime_primary", "skip_rescue", "skip_pairing"
+    return AlignmentOptions(**scores, **{flag: rng.random() < 0.3 for flag in flags})
+
+
 def trial(rng, folder, device="cpu"):
     contigs = extremes.genome(rng)
     bisulfite = rng.choice([None] * 4 + ["auto", "directional", "pbat", "non-directional"])
@@ -54,6 +67,7 @@ def trial(rng, folder, device="cpu"):
     lanes, rule = [Lane(*paths)], rng.choice(["best", "unique", "all"])
     rrbs = Rrbs(shortest=1, longest=rng.choice([220, 1000])) if bisulfite and rng.random() < 0.3 else None
     options = {"sample": "s", "bisulfite": bisulfite, "rrbs": rrbs, "multi_mappers": rule}
+    options["alignment"] = _alignment(rng) if rng.random() < 0.5 else None
     map_reads(reference, lanes, folder / "whole.bam", **options, device="cpu", threads=1)
     _check(records(folder / "whole.bam"), contigs, mates)
 

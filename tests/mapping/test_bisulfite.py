@@ -280,7 +280,8 @@ def test_rrbs_prefers_the_copy_in_a_fragment_of_the_kept_size(mapping, sizes, ex
         genome, places = reverse_complement(genome), [len(genome) - place - 60 for place in places]
     reads = [(number, treated(start[1:61], random.Random(number))) for number in range(20)]
     found = mapping(genome, [reads], "--bisulfite", "directional", "--rrbs", "--rrbs-sizes", sizes)[0]
-    assert {record.reference_start for record in found} == ({*places} if expected is None else {places[expected]})
+    (chosen,) = {record.reference_start for record in found}
+    assert chosen in (places if expected is None else [places[expected]])
     assert {record.mapping_quality for record in found} == {0 if expected is None else 13}
 
 

@@ -1,50 +1,8 @@
 """Reads planted at known places get exactly the right records."""
 
-import random
-
 import pytest
-from support.commands import records
-from support.sequences import fasta_text, fastq_text, random_bases, reverse_complement, substituted
-
-from pygpu.mapping import Lane, map_reads
-
-ONE, TWO, COPY = random_bases(20000, "one"), random_bases(3000, "two"), random_bases(1000, "copy")
-FAMILY = random_bases(300, "family")
-CONTIGS = {
-    "one": ONE,
-    "two": TWO,
-    "copies": COPY + random_bases(2000, "a") + COPY + random_bases(2000, "b") + reverse_complement(COPY),
-    "family": "".join(random_bases(500, copy) + FAMILY for copy in range(40)),
-    "tandem": random_bases(500, "e") + random_bases(20, "unit") * 13 + random_bases(500, "f"),
-    "near": substituted(ONE[15000:15150], 70),
-    "odd": random_bases(100, "c").lower() + "RN" + random_bases(100, "d"),
-}
-
-
-@pytest.fixture
-def place(device, tmp_path):
-    """Map single reads, or one pair beside 200 ordinary ones. Return their records in the order of input."""
-    (tmp_path / "r.fa").write_text(fasta_text(CONTIGS))
-
-    def place(*reads, pair=False, **options):
-        named = [(0 if pair else number, bases) for number, bases in enumerate(reads)]
-        rng = random.Random(1)
-        for number in range(200 * pair):
-            start = rng.randrange(14000)
-            fragment = ONE[start : start + round(rng.gauss(400, 40))]
-            named += [(f"x{number}", fragment[:100]), (f"x{number}", reverse_complement(fragment)[:100])]
-        (tmp_path / "r.fq").write_text(fastq_text(named))
-        map_reads(
-            tmp_path / "r.fa", [Lane(tmp_path / "r.fq", interleaved=pair)], tmp_path / "o.bam", device=device, **options
-        )
-        found = [record for record in records(tmp_path / "o.bam") if record.query_name.isdigit()]
-        return sorted(found, key=lambda record: (int(record.query_name), record.is_read2, record.flag & 0x900))
-
-    return place
-
-
-def where(record):
-    return record.reference_name, record.reference_start, record.cigarstring
+from support.samples.planted import CONTIGS, COPY, FAMILY, ONE, TWINS, TWO, where
+from support.sequences import random_bases, reverse_complement, substituted
 
 
 def test_exact_reads_of_every_length_on_both_strands(place):
@@ -58,7 +16,7 @@ def test_exact_reads_of_every_length_on_both_strands(place):
 
 
 def test_short_empty_and_foreign_reads_are_kept_unmapped(place):
-    reads = [ONE[100:129], "A", "N" * 100, random_bases(150, "foreign"), ""]
+    reads = [ONE[100:117], "A", "N" * 100, random_bases(150, "foreign"), ""]
     found = place(*reads)
     assert [(r.flag, r.reference_id, r.query_sequence or "") for r in found] == [(4, -1, read) for read in reads]
 
@@ -126,9 +84,9 @@ def test_a_suboptimal_alignment_lowers_mapq(place):
 
 def test_the_three_rules_for_multi_mappers(place):
     homes = {100, 3100, 6750}
-    best = place(*[COPY[100:250]] * 90)
+    best = place(*(COPY[start : start + 150] for start in range(90)))
     assert {record.mapping_quality for record in best} == {0}
-    assert all(15 < sum(record.reference_start == home for record in best) < 45 for home in homes)
+    assert all(15 < sum(record.reference_start // 3000 == copy for record in best) < 45 for copy in range(3))
     assert [record.flag for record in place(COPY[100:250], ONE[:150], multi_mappers="unique")] == [4, 0]
     *copies, alone = place(COPY[100:250], ONE[:150], multi_mappers="all")
     assert {record.reference_start for record in copies} == homes
@@ -138,6 +96,50 @@ def test_the_three_rules_for_multi_mappers(place):
         (True, 3),
         (False, 1),
     ]
+
+
+def test_copies_of_a_multi_mapper_are_placed_alike_despite_errors_and_trimming(place):
+    for start in range(0, 300, 100):
+        read = reverse_complement(FAMILY[start // 2 : start // 2 + 150])
+        found = place(*(substituted(read, 5 * copy)[: 150 - copy] for copy in range(20)))
+        assert sum(record.is_duplicate for record in found) == 19
+
+
+def test_either_mate_of_a_repeated_fragment_may_be_read_1(place):
+    for start in range(0, 600, 150):
+        mates = COPY[start : start + 100], reverse_complement(COPY[start + 300 : start + 400])
+        assert [*map(where, place(*mates, pair=True))] == [*map(where, place(*mates[::-1], pair=True))][::-1]
+
+
+def test_a_poor_base_tells_less_between_two_places(place):
+    mapqs = [place((ONE[15000:15150], "F" * 70 + chr(33 + q) + "F" * 79))[0].mapping_quality for q in (37, 25, 11, 2)]
+    assert mapqs == [30, 24, 12, 0]
+
+
+@pytest.mark.parametrize("turn", [str, reverse_complement])
+def test_two_poor_mismatches_are_likelier_than_one_good_one(place, turn):
+    bases, qualities = substituted(TWINS[0], 30), "".join("#" if base in (70, 110) else "F" for base in range(150))
+    (record,) = place((turn(bases), qualities if turn is str else qualities[::-1]))
+    assert (where(record), record.get_tag("AS"), record.get_tag("XS")) == (("twins", 150, "150M"), 140, 145)
+
+
+def test_xa_lists_up_to_five_places_with_four_fifths_of_the_score(place):
+    start = next(s for s in range(100, 200) if COPY[s + 59] != COPY[s + 62])
+    near, gapped, many, lone = place(
+        ONE[15000:15150], COPY[start : start + 60] + COPY[start + 63 : start + 153], FAMILY[:150], ONE[:150]
+    )
+    assert near.get_tag("XA") == "near,+1,150M,1;"
+    own = f"copies,{'-' if gapped.is_reverse else '+'}{gapped.reference_start + 1},{gapped.cigarstring},3"
+    listed = sorted([own, *gapped.get_tag("XA").split(";")[:-1]], key=lambda item: abs(int(item.split(",")[1])))
+    assert listed[:2] == [f"copies,+{origin + start + 1},60M3D90M,3" for origin in (0, 3000)]
+    assert [item.split(",")[1] for item in listed[2:]] == [f"-{7000 - start - 152}"]
+    assert [many.has_tag("XA"), lone.has_tag("XA")] == [False, False]
+
+
+def test_ms_is_the_sum_of_the_mates_good_qualities(place):
+    found = place((TWO[500:600], "0" * 50 + "/" * 50), ("ACGT", "FFFF"), pair=True)
+    assert [record.get_tag("ms") for record in found] == [4 * 37, 50 * 15]
+    assert not place(ONE[:100])[0].has_tag("ms")
 
 
 def test_a_pair_has_its_mate_fields(place):

@@ -1,0 +1,21 @@
+"""A small genome with each kind of repeat, to plant reads in."""
+
+from support.sequences import random_bases, reverse_complement, substituted
+
+ONE, TWO, COPY = random_bases(20000, "one"), random_bases(3000, "two"), random_bases(1000, "copy")
+FAMILY = random_bases(300, "family")
+TWINS = (_TWIN := random_bases(150, "twin")), substituted(_TWIN, 30, 70, 110)
+CONTIGS = {
+    "one": ONE,
+    "two": TWO,
+    "copies": COPY + random_bases(2000, "a") + COPY + random_bases(2000, "b") + reverse_complement(COPY),
+    "family": "".join(random_bases(500, copy) + FAMILY for copy in range(40)),
+    "tandem": random_bases(500, "e") + random_bases(20, "unit") * 13 + random_bases(500, "f"),
+    "near": substituted(ONE[15000:15150], 70),
+    "twins": "".join(TWINS),
+    "odd": random_bases(100, "c").lower() + "RN" + random_bases(100, "d"),
+}
+
+
+def where(record):
+    return record.reference_name, record.reference_start, record.cigarstring
