@@ -14,7 +14,7 @@ import numpy as np
 
 from pygpu.alignments.batch import AlignedBatch
 from pygpu.formats import bam
-from pygpu.mapping.short.scoring import PHRED_PER_POINT
+from pygpu.mapping.short.scoring import PHRED_PER_MATCH
 from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, element_type, fields, kernel, portable
@@ -153,7 +153,7 @@ def _list_records(
             rival = _rival_score(primary, read, alt, alt_record) if is_contested else 0
             pool.suboptimal_score[record] = max(pool.suboptimal_score[record], rival)
             if not moves:
-                lead = PHRED_PER_POINT * (alt.score[alt_record] - rival)
+                lead = PHRED_PER_MATCH * (alt.score[alt_record] - rival)
                 pool.mapq[record] = min(pool.mapq[record], (lead + scoring.match - 1) // scoring.match)
                 pool.flag[record] = (primary.flag[first] & bam.PROPER_PAIR) | bam.SUPPLEMENTARY
                 pool.hit_count[record] = primary.hit_count[first]
