@@ -17,6 +17,7 @@ from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 MOST_LISTED = 5
+_TOO_MANY = MOST_LISTED + 1
 _ROW_MASK = (1 << 32) - 1
 
 
@@ -33,14 +34,14 @@ def _find_listed(
             if extended.score[other] >= lowest and is_alternative(search, extended, row, other):
                 score = alignment_score(search, extended, other)
                 if score >= lowest:
-                    count = keep_best(keys, count, MOST_LISTED + 1, (score << 32) | (_ROW_MASK - other))
+                    count = keep_best(keys, count, _TOO_MANY, (score << 32) | (_ROW_MASK - other))
             other += 1
     return count if count <= MOST_LISTED else 0
 
 
 @kernel()
 def _count(record: int, search: CandidateSearch, extended: Extensions, placements: Placements, counts: Int32s) -> None:
-    counts[record] = _find_listed(search, extended, placements, record, stack(0, MOST_LISTED + 1))
+    counts[record] = _find_listed(search, extended, placements, record, stack(0, _TOO_MANY))
 
 
 @kernel()
@@ -52,7 +53,7 @@ def _list(
     first: Int64s,
     listed: Placements,
 ) -> None:
-    keys = stack(0, MOST_LISTED + 1)
+    keys = stack(0, _TOO_MANY)
     for rank in range(
         _find_listed(search, extended, placements, record, keys) if first[record + 1] > first[record] else 0
     ):
