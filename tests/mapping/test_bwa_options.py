@@ -54,9 +54,7 @@ def test_the_records_are_those_of_bwa_mem(device, sample, tmp_path, options):
 
     (tmp_path / "bwa.sam").write_text(run("bwa", "mem", *options.split(), *sample).stdout)
     pygpu("map", *sample, "-o", tmp_path / "o.bam", "--device", device, *options.split())
-    ours, theirs = summary(tmp_path / "o.bam"), summary(tmp_path / "bwa.sam")
-    assert len(ours) == len(theirs)
-    assert len(ours - theirs) <= 0.01 * len(theirs)
+    assert summary(tmp_path / "o.bam") == summary(tmp_path / "bwa.sam")
 
 
 @pytest.mark.parametrize("options", ["-Y", "-M", "-5SP", "-L 100"])

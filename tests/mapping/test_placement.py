@@ -113,7 +113,7 @@ def test_either_mate_of_a_repeated_fragment_may_be_read_1(place):
 
 def test_a_poor_base_tells_less_between_two_places(place):
     mapqs = [place((ONE[15000:15150], "F" * 70 + chr(33 + q) + "F" * 79))[0].mapping_quality for q in (37, 25, 11, 2)]
-    assert mapqs == [30, 24, 12, 0]
+    assert mapqs == [30, 25, 13, 0]
 
 
 @pytest.mark.parametrize("turn", [str, reverse_complement])

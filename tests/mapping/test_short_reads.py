@@ -33,7 +33,7 @@ def test_ancient_reads_with_deaminated_ends(place):
 
 
 def test_short_foreign_reads_stay_unmapped(place):
-    found = place(*(random_bases(18 + number % 45, number) for number in range(2000)))
+    found = place(*(random_bases(18 + number % 45, f"foreign {number}") for number in range(2000)))
     assert sum(not record.is_unmapped for record in found) == 0
 
 
