@@ -5,12 +5,15 @@ A batch passes them in this order:
   read_packing      both strands of each read, as 4-bit codes
   seeding           k-mers at the reads' syncmers are looked up, which gives seed hits (see hit_keys)
   candidates        each diagonal that has a hit is scored without gaps, and chained with its neighbours
+  inexact_seeding   more hits for short reads that have no perfect candidate
   pairing           each candidate's best partner among the mate's, by the model in insert_size
   rescue            a mate that has no good candidate is aligned near those of its partner
   extension         banded Smith-Waterman with affine gaps, for each read's most promising candidates
-  start_correction  traceback finds where the contending gapped alignments start
+  likelihoods       the contending alignments are weighed by the qualities of their mismatches
   primaries         each read's primary alignment, for a pair both at once
+  chimeras          the further parts of a read that the primary clips
   placements        the records of each read, with their MAPQ (see mapq)
+  alternatives      the suboptimal alignments for each record's XA tag
   traceback         each record's coordinates and CIGAR
 
 The stages share these words:

@@ -43,12 +43,39 @@ MOST_TRIES = 10  # candidates of one read beside which its mate is sought
 BAND_WIDTH = 128  # diagonals
 NEAR_BEST = 25  # in matches: a candidate that is further below its read's best is not worth a try
 NEAR_BEST_PAIR = 10  # nor is one whose pair cannot come this close to the best pair
+POOR_PARTNER = 10  # in matches
 
 
 @portable
 def _bands_in_window(search: CandidateSearch, row: int, model: InsertModel) -> int:
     low, high = mate_window(search, row, model)
     return max(0, (high - low) // BAND_WIDTH + 1)
+
+
+@portable
+def _best_pair(search: CandidateSearch, partners: Partners, read: int) -> tuple[int, int]:
+    """Return the read's candidate with the highest sum of its estimate and its partner's, and that sum; or -1 and 0."""
+    estimate, (first, last) = search.candidates.estimate, candidates_of(search, read)
+    best, best_sum, best_rank = -1, 0, 0
+    for row in strided_range(first, last):
+        together = estimate[row] + estimate[partners.row[row]] if partners.row[row] >= 0 else -1
+        if together >= best_sum and rank_key(search, row, together) > best_rank:
+            best, best_sum, best_rank = row, together, rank_key(search, row, together)
+    return subwarp_argmax(best_rank, best), subwarp_max(best_sum)
+
+
+@portable
+def _projected_hit(search: CandidateSearch, partners: Partners, model: InsertModel, row: int, insert: int) -> int:
+    """Return the mate's hit at this insert size from a candidate; 0 if its partner is there, or the contig is not."""
+    (low, high), diagonal, hit = (
+        mate_window(search, row, model),
+        mate_diagonal(search, row, insert),
+        search.candidates.hit[row],
+    )
+    is_new = partners.row[row] < 0 or insert_of(search, row, partners.row[row]) != insert
+    if is_new and low <= diagonal <= high:
+        return hit_key(strand_of(hit) ^ OPPOSITE_MATE_STRAND, diagonal, 1 << log_frequency_of(hit))
+    return 0
 
 
 @kernel(subwarp=8)
@@ -62,40 +89,28 @@ def _choose_windows(
     band_counts: Int32s,
     projected: Int64s,
 ) -> None:
-    """Choose the read's candidates beside which its mate is sought, and set how many bands each needs.
+    """Choose the read's candidates beside which its mate is sought: set their `projected` hits and numbers of bands.
 
-    A candidate qualifies if its partner scores under two thirds of the mate's length, and if an alignment that seeding
-    may have missed could bring the pair near the best. `projected` gets a hit for each such candidate, however good its partner.
+    A candidate qualifies if an alignment that seeding may have missed could bring the pair near the best. It gets bands
+    only if its partner lacks POOR_PARTNER and a third of the mate's length.
     """
-    estimate, mate_length = search.candidates.estimate, search.strands.length[read ^ 1]
-    scoring, needed = search.scoring, needed_score(search.scoring, limits, search.strands.length[read], 0)
-    first, last = candidates_of(search, read)
-    best = best_pair = best_rank = 0
-    leader = -1
+    scoring, estimate, mate_length = search.scoring, search.candidates.estimate, search.strands.length[read ^ 1]
+    (first, last), (leader, best_pair) = candidates_of(search, read), _best_pair(search, partners, read)
+    insert = insert_of(search, leader, partners.row[leader]) if leader >= 0 else 0
+    best = 0
     for row in strided_range(first, last):
         best = max(best, estimate[row])
-        if partners.row[row] >= 0:
-            together = estimate[row] + estimate[partners.row[row]]
-            if together >= best_pair and rank_key(search, row, together) > best_rank:
-                leader, best_pair, best_rank = row, together, rank_key(search, row, together)
-    leader = subwarp_argmax(best_rank, leader)
-    insert = insert_of(search, leader, partners.row[leader]) if leader >= 0 else 0
-    best, best_pair, chosen, size = subwarp_max(best), subwarp_max(best_pair), stack(0, MOST_TRIES), 0
-    for row in strided_range(first, last):
-        if estimate[row] >= max(best - scoring.match * NEAR_BEST, needed) and mate_length >= SHORTEST_MAPPED:
+    needed = needed_score(scoring, limits, search.strands.length[read], 0)
+    lowest, perfect = max(subwarp_max(best) - scoring.match * NEAR_BEST, needed), highest_score(scoring, mate_length)
+    chosen, size = stack(0, MOST_TRIES), 0
+    for row in strided_range(first, last if mate_length >= SHORTEST_MAPPED else first):
+        mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
+        best_unseen = perfect - substitution_cost(scoring) * coverage.differences[mate_strand]
+        if estimate[row] >= max(lowest, best_pair - scoring.match * NEAR_BEST_PAIR - best_unseen):
             partner_score = estimate[partners.row[row]] if partners.row[row] >= 0 else 0
-            mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
-            best_unseen = (
-                highest_score(scoring, mate_length) - substitution_cost(scoring) * coverage.differences[mate_strand]
-            )
-            is_poor = 3 * (highest_score(scoring, mate_length) - partner_score) > scoring.match * (mate_length + 30)
-            may_contend = estimate[row] + best_unseen >= best_pair - scoring.match * NEAR_BEST_PAIR
-            if may_contend and leader >= 0 and partner_score < best_unseen:
-                (low, high), diagonal = mate_window(search, row, model), mate_diagonal(search, row, insert)
-                is_new = partners.row[row] < 0 or insert_of(search, row, partners.row[row]) != insert
-                if is_new and low <= diagonal <= high:
-                    projected[row] = hit_key(mate_strand, diagonal, 1 << log_frequency_of(search.candidates.hit[row]))
-            if may_contend and is_poor:
+            if leader >= 0 and partner_score < best_unseen:
+                projected[row] = _projected_hit(search, partners, model, row, insert)
+            if 3 * (perfect - partner_score) > scoring.match * (3 * POOR_PARTNER + mate_length):
                 key = (rank_key(search, row, estimate[row]) << ROW_BITS) | (row - first)
                 size = keep_best(chosen, size, MOST_TRIES, key)
     for rank in range(keep_subwarp_best(chosen, size, MOST_TRIES)):
@@ -128,7 +143,7 @@ def _band_to_hit(
 def rescue_mates(
     backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, limits: ScoreLimits
 ) -> Int64s:
-    """Return the keys of new hits, which count as coming from unique seeds."""
+    """Return the keys of new hits. Those from bands count as coming from unique seeds."""
     partners = find_partners(backend, search, search.candidates.estimate, model)
     band_counts, projected = backend.zeros(len(partners.row), np.int32), backend.zeros(len(partners.row), np.int64)
     _choose_windows(
