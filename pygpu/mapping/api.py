@@ -17,7 +17,7 @@ from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.errors import UsageError, check_choice, check_range
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import read_reference
-from pygpu.formats.outputs import staged
+from pygpu.formats.outputs import check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
@@ -124,6 +124,7 @@ def map_reads(
     check_lanes(lanes)
     files = [path for lane in lanes for path in files_of(lane)]
     check_distinct(files)
+    check_apart([output], files)
     check_standard_input(Path(reference), Path(cram_reference) if cram_reference else None, *files)
     advance = counter(progress, "mapping", stored_size(files))
     scratch = output.parent if tmp_dir is None else Path(tmp_dir)

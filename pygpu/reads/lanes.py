@@ -41,7 +41,10 @@ class OpenLane(NamedTuple):
     pipe: StoredInput | None = None  # one that was opened to see what it holds
 
     def opening(self, path: Path, advance: Callable[[int], None], threads: int) -> AbstractContextManager[StoredInput]:
-        return nullcontext(self.pipe) if self.pipe else open_stored(path, advance, threads)
+        if self.pipe is None:
+            return open_stored(path, advance, threads)
+        self.pipe.threads = threads  # standard input may be a file on disk
+        return nullcontext(self.pipe)
 
 
 def files_of(lane: Lane) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.ascii import COLON, ONE, SLASH, SPACE, TWO
+from pygpu.formats.ascii import COLON, NINE, ONE, SLASH, SPACE, TWO
 from pygpu.formats.fastq.records import ReadColumns, same_text, set_name, template_name_length
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.packing import join_reads
@@ -47,7 +47,8 @@ def first_reads(
 def _label_by_title(read: int, text: Bytes, reads: ReadColumns, read_group: int, labels: Int64s) -> None:
     """The mate's number is in a final /1 or /2, or else starts Illumina's comment, such as 2:N:0:ACGT."""
     end, mate = reads.name[read] + reads.name_length[read], UNNUMBERED
-    is_numbered = text[end] == SLASH or (text[end] == SPACE and text[end + 2] == COLON)
+    is_comment = text[end] == SPACE and text[end + 2] == COLON and text[end + 4] == COLON
+    is_numbered = text[end] == SLASH or (is_comment and text[end + 3] > NINE)
     if is_numbered and ONE <= text[end + 1] <= TWO:
         mate = FIRST + text[end + 1] - ONE
     labels[read] = (read_group << MATE_BITS) | mate

@@ -32,7 +32,7 @@ def _one_file_runs(
     backend: Backend, batches: Iterator[ReadBatch], name: str, read_group: int, interleaved: bool, sorting: Sorting
 ) -> Iterator[Run]:
     sample, parts = first_reads(backend, (loose_fastq(backend, batch) for batch in batches), READS_TO_JUDGE_BY)
-    is_paired = sample is not None and (interleaved or holds_pairs(backend, sample))
+    is_paired = sample is not None and (holds_pairs(backend, sample, name) or interleaved)
     if is_paired and not interleaved:
         logger.info("%s holds mates, so it is read as pairs", name)
     del sample  # or its text would stay on the device

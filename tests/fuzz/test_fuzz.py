@@ -12,7 +12,19 @@ def test_damaged_files_are_read_or_refused_within_bounds():
     tests = TESTS
     printed = run(sys.executable, "-m", "fuzz", "read_*", cwd=tests).stdout
     counts = re.findall(r"read_(\w+): (\d+) taken, (\d+) refused", printed)
-    readers = ["alt_listing", "bam", "bgzf", "fasta", "fastq", "networks", "sequences", "shards", "site", "titles"]
+    readers = [
+        "alt_listing",
+        "bam",
+        "bgzf",
+        "fasta",
+        "fastq",
+        "networks",
+        "sequences",
+        "shards",
+        "site",
+        "stored_reads",
+        "titles",
+    ]
     assert [name for name, _, _ in counts] == readers
     assert all(int(read) >= 10 and int(refused) >= 10 for _, read, refused in counts), counts
 

@@ -157,6 +157,12 @@ def test_cram_of_another_reference_needs_its_fasta(reference, tmp_path):
     assert [(one.reference_start, one.cigarstring) for one in records(output)] == [(500, "100M")]
 
 
+def test_the_reads_are_not_replaced_by_their_alignments(reference, tmp_path):
+    before = (reads := lane(tmp_path / "r.bam")).read_bytes()
+    assert "both an input and an output" in pygpu("map", reference, reads, "-o", reads, status=2).stderr
+    assert reads.read_bytes() == before
+
+
 def test_a_file_with_no_reads_gives_a_warning(reference, tmp_path):
     said = pygpu("map", reference, write_bam(tmp_path / "r.bam", []), "-o", tmp_path / "o.bam").stderr
     assert "r.bam holds no reads" in said

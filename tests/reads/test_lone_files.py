@@ -19,7 +19,7 @@ def layout(backend, folder, titles, **options):
 
 
 @pytest.mark.parametrize("interleaved", [True, False])
-@pytest.mark.parametrize("form", ["{}/{}", "{} {}:N:0:ACGT", "{}", "SRR1.{}.{}", "{}/{}:umi"])
+@pytest.mark.parametrize("form", ["{}/{}", "{} {}:N:0:ACGT", "{}", "SRR1.{}.{}", "{}/{}:umi", "ERR1.{} 1:2:345/{}"])
 def test_singletons_among_pairs_stay_single(backend, tmp_path, form, interleaved, caplog):
     reads = [(10, 1), (11, 1), (11, 2), (12, 1), (12, 2), (13, 1), (14, 1), (14, 2), (15, 1)]
     found = layout(backend, tmp_path, [form.format(*read) for read in reads], interleaved=interleaved)
@@ -52,6 +52,11 @@ def test_numbered_mates_are_joined_from_anywhere(backend, tmp_path, caplog):
 def test_single_reads_are_not_taken_for_pairs(backend, tmp_path, titles, caplog):
     assert layout(backend, tmp_path, titles) == [(row,) for row in range(len(titles))]
     assert "WARNING" not in caplog.text
+
+
+def test_mates_that_lie_apart_need_their_numbers(backend, tmp_path):
+    with pytest.raises(InputError, match="found many names twice and apart"):
+        layout(backend, tmp_path, [f"r{number % 50}" for number in range(100)])
 
 
 def test_single_end_is_obeyed(backend, tmp_path, caplog):

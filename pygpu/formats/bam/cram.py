@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pysam
 
 from pygpu.errors import InputError, writing
 from pygpu.formats.bam.conversion import converting
@@ -37,6 +36,8 @@ def _check_ending(stored: StoredInput, tail: bytes) -> None:
 
 def read_cram_header(stored: StoredInput) -> Header:
     """Leave the input unread."""
+    import pysam  # only here, since it is slow to import and no other format needs it
+
     name = stored.name
     if stored.file.seekable():
         _check_ending(stored, os.pread(stored.file.fileno(), _TAIL_BYTES, max(0, stored.size - _TAIL_BYTES)))
