@@ -221,7 +221,7 @@ def collate(
             yield Run(read_group, content, map(itemgetter(1), batches))
     if collator.orphans:
         warn(
-            "%s: no mate was found for %s, which stay single. A mate is missing, or a name is not unique",
+            "%s: no mate was found for %s. A read whose mate is missing, or whose name is not unique, stays single",
             *(name, counted(collator.orphans, "read")),
         )
 

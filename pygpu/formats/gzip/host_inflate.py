@@ -14,7 +14,7 @@ from pygpu.formats.gzip.bgzf import END_OF_FILE
 
 CORRUPT = BadGzipFile, isal_zlib.error  # what they raise for bad data; for data that is cut short, EOFError
 PADDING = b"\0 \t\r\n"  # which editors, `echo` and tape archives add to a file
-_STEP_BYTES, _STORED_STEP_BYTES = 1 << 20, 1 << 17
+_STEP_BYTES, _STORED_STEP_BYTES = 1 << 20, 1 << 16
 _MAGIC = b"\x1f\x8b"
 _MOST_PADDING = 4  # bytes that rapidgzip ignores
 _TAIL_BYTES = len(END_OF_FILE) + _MOST_PADDING
