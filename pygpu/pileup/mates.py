@@ -116,7 +116,7 @@ class _Matcher:
         self._fresh: list[Claims] = []
         self._fresh_records = 0  # that have come since the claims were sorted
         self._held: list[tuple[int, LinkedBatch]] = []  # each with its first start
-        self._frontier = self._earlier_end = 0
+        self._frontier = self._earlier_start = self._earlier_end = 0
 
     def _mated(self, linked: LinkedBatch, settled: int) -> MatedBatch:
         mated = MatedBatch(*linked, self._claims, len(self._claims.key))
@@ -142,14 +142,14 @@ class _Matcher:
     def add(self, linked: LinkedBatch) -> Iterator[SweepBatch[MatedBatch]]:
         self._fresh.append(_claim(self._backend, linked, self._earlier_end, self._rule))
         self._fresh_records += linked.batch.size
-        settled = linked.last_start
-        if settled < self._earlier_end and _ROWS_A_RECORD * self._fresh_records < len(self._claims.key):
+        settled, too_soon = linked.last_start, _ROWS_A_RECORD * self._fresh_records < len(self._claims.key)
+        if settled == self._earlier_start or (settled < self._earlier_end and too_soon):
             settled = 0  # or a deep amplicon's claims would be sorted again for every batch
         else:
             yield from self.settle(settled)
         mated = self._mated(linked, settled)
         self._hold(linked)
-        self._earlier_end = max(self._earlier_end, linked.last_end)
+        self._earlier_start, self._earlier_end = linked.last_start, max(self._earlier_end, linked.last_end)
         self._frontier = self._held[0][0] if self._held else linked.last_start
         yield SweepBatch(linked.batch.fields.start, mated, self._frontier)
 
