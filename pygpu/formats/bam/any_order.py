@@ -61,7 +61,8 @@ def _as_bam(
     if found.format == "BAM":
         return nullcontext(stored)
     if found.format == "SAM":  # on one thread, with which htslib names the line at fault
-        return converting(stored, uncompressed(stored), "", scratch, "the SAM", "Mend that line")
+        advice = "Each line must be a record, after the header that `samtools view -h` writes"
+        return converting(stored, uncompressed(stored), "", scratch, "the SAM", advice)
     reference = spelled_for(backend, found.header, reference)
     contigs = contigs_by_content(backend, found.header, reference)
     advice = "It is corrupt, or was made against another reference"

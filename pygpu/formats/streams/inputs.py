@@ -32,7 +32,7 @@ _PACKED_FORMATS = {  # which are refused, by how they start once decompressed
     b"|".join(_OTHER_COMPRESSIONS): "a file that was compressed twice. Unpack it once",
     rb"\x1f\x8b\x08": "gzip inside gzip. Unpack it once with `gzip -d`",
     rb"(?s).{257}ustar(\0|  \0)": "a tar archive. Unpack it with `tar -xf`",
-    rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `pygpu map` takes its reads, as a lane of one file",
+    rb"BAM\x01|CRAM[\x01-\x04]": "BAM or CRAM. `pygpu map` takes each as a lane of reads; several pipes need -p",
     rb"NCBI\.sra": "an SRA archive. `fasterq-dump` takes out its reads",
 }
 
