@@ -13,6 +13,7 @@ from pygpu.alignments.duplicates import Duplicates, find_duplicates, mark_duplic
 from pygpu.alignments.flow_cells import PATTERNED_DISTANCE
 from pygpu.alignments.sample import AlignedSample
 from pygpu.alignments.stats.findings import MAPPED_TO_USE, judge_mapping
+from pygpu.alignments.stats.insert_sizes import insert_size_metrics
 from pygpu.alignments.stats.metrics import MappingSummary, duplication_metrics, flagstat, mapping_metrics, summarise
 from pygpu.alignments.writing import SUFFIXES, write_alignments
 from pygpu.errors import UsageError
@@ -96,7 +97,8 @@ def _write_metrics(
         texts[_DUPLICATES] = duplication_metrics(printable_name(output), libraries, counts.by_flag, duplicates)
     for ending, text in texts.items():
         Path(stem + ending).write_text(text)
-    metrics = mapping_metrics(counts.by_flag, duplicates, counts.histograms, sample.mark_duplicates) | extra.metrics
+    metrics = mapping_metrics(counts.by_flag, duplicates, counts.histograms, sample.mark_duplicates)
+    metrics |= insert_size_metrics(counts) | extra.metrics
     files = [write_metrics(Path(stem + _MAPPING), "mapping", sample.name, metrics, reference)]
     if counts.qc:
         files.append(write_metrics(Path(stem + _QC), "qc", sample.name, counts.qc, reference))

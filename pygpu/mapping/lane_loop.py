@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pygpu.alignments.sink import AlignmentSink
+from pygpu.alignments.stats.counts import PAIRING_SKIPPED
 from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.formats.streams.inputs import shown
 from pygpu.mapping.alt_mapper import with_alt_contigs
@@ -117,3 +118,4 @@ def map_lanes(
         if counts.templates == templates_before:
             warn("%s holds no reads", file)
     counts.notes[LIBRARIES_NOTE] = sorted(libraries)
+    counts.notes[PAIRING_SKIPPED] = settings.alignment.skip_pairing

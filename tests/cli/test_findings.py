@@ -97,6 +97,14 @@ def test_each_kind_of_library_gets_its_findings(device, tmp_path, kind):
     assert all(message in log for _, message in found)
 
 
+def test_hi_c_that_is_mapped_as_such_has_no_finding(tmp_path):
+    reference, *reads = write(tmp_path, HI_C)
+    pygpu("map", reference, *reads, "-5SP", "-o", tmp_path / "whole.bam")
+    pygpu("map", reference, *reads, "-5SP", "--sample", "s", "--shard", "1/1", "-o", tmp_path / "1.shard")
+    pygpu("gather", reference, tmp_path / "1.shard", "-o", tmp_path / "gathered.bam")
+    assert findings(tmp_path / "whole.mapping.json") == findings(tmp_path / "gathered.mapping.json") == []
+
+
 def test_a_bad_lane_is_not_hidden_by_the_others_nor_by_shards(tmp_path):
     lanes = [*write(tmp_path, pairs(fragments(GENOME, 5000)), "a"), *write(tmp_path, FOREIGN, "b")[1:]]
     lanes += write(tmp_path, [(first, first) for first, _ in SOUND[:20]], "c")[1:]

@@ -42,7 +42,24 @@ def test_a_library_is_proper_and_its_sizes_are_reported(device, reference, tmp_p
     rows, metrics = proper_rows(tmp_path / "o.bam"), json.loads((tmp_path / "o.mapping.json").read_text())
     assert len(rows) > 0.995 * len(fragments)
     assert metrics["findings"] == []
+    commoner, sizes = metrics["insert_size"], fragments[rows, 1]
+    assert commoner["orientation"] == ("inward" if kind == "cfDNA" else "outward")
+    reported = {each["orientation"]: each for each in (commoner, commoner.get("other_orientation")) if each}
+    for orientation, lengths in ("inward", sizes[sizes > 0]), ("outward", -sizes[sizes < 0]):
+        assert (orientation in reported) == bool(len(lengths))
+        if each := reported.get(orientation):
+            assert each["histogram"] == np.bincount(lengths // each["bin_width"]).tolist()
+            assert each["median"] == pytest.approx(np.median(lengths), abs=each["bin_width"])
+    assert ("Insert size, facing outwards" in (tmp_path / "o.mapping.html").read_text()) == (kind != "cfDNA")
     assert (tmp_path / "o.flagstat").read_text() == pysam.flagstat(str(tmp_path / "o.bam"))
+
+
+def test_long_inward_inserts_are_counted_with_the_short_ones(device, reference, tmp_path):
+    fragments = np.concatenate([normal_library(12_000, 1500, 300, LENGTH), normal_library(300, 30, 100, LENGTH)])
+    pygpu("map", reference, *write_pairs(tmp_path, GENOME, fragments), "-o", tmp_path / "o.bam", "--device", device)
+    sizes = json.loads((tmp_path / "o.mapping.json").read_text())["insert_size"]
+    assert (sizes["orientation"], sizes["histogram"]) == ("inward", np.bincount(fragments[:, 1] // 20).tolist())
+    assert sizes["median"] == pytest.approx(np.median(fragments[:, 1]), abs=20)
 
 
 def test_the_pairs_of_a_longer_amplicon_are_proper(device, reference, tmp_path):

@@ -14,7 +14,7 @@ import numpy as np
 from pygpu import __version__
 from pygpu.alignments.batch import HIGHEST_MAPQ
 from pygpu.alignments.duplicates import OPTICAL_DUPLICATE, PAIR_DUPLICATE, SINGLE_DUPLICATE, Duplicates
-from pygpu.alignments.stats.histograms import FAILED_OFFSET, INSERT_SIZE, MAPQ, MAPQ_OF_MATES_APART
+from pygpu.alignments.stats.histograms import FAILED_OFFSET, MAPQ, MAPQ_OF_MATES_APART
 from pygpu.formats import bam
 from pygpu.formats.bam import FLAGS
 from pygpu.formats.tables import escape_cell
@@ -126,8 +126,6 @@ def flagstat(by_flag: Int64s, histograms: Int64s, by_high_byte: Int64s) -> str:
 
 def mapping_metrics(by_flag: Int64s, duplicates: Duplicates, histograms: Int64s, marked: bool) -> dict[str, Any]:
     summary, paired = summarise(by_flag, duplicates.counts), count_flags(by_flag, bam.PAIRED, NOT_PRIMARY)
-    inserts = np.trim_zeros(histograms[INSERT_SIZE], "b")
-    median = int(inserts.cumsum().searchsorted(inserts.sum() / 2)) if len(inserts) else None
     marking = {"optical_distance": duplicates.optical_distances, "reads_with_umis": duplicates.reads_with_umis}
     return {
         "summary": {
@@ -141,5 +139,4 @@ def mapping_metrics(by_flag: Int64s, duplicates: Duplicates, histograms: Int64s,
         },
         **({"duplicate_marking": marking} if marked else {}),
         "mapq": histograms[MAPQ, : HIGHEST_MAPQ + 1].tolist(),
-        **({"insert_size": {"median": median, "histogram": inserts.tolist()}} if paired else {}),
     }
