@@ -180,3 +180,19 @@ def unclipped_five_prime(batch: AlignedBatch, record: int) -> int:
     if batch.reverse[record]:
         return batch.reference_end[record] - 1 + batch.reads.length[batch.read[record]] - batch.query_end[record]
     return batch.reference_start[record] - batch.query_start[record]
+
+
+@portable
+def _span_in_read(batch: AlignedBatch, record: int) -> tuple[int, int]:
+    """Return a record's aligned bases, 0-based and half-open in the read as it was sequenced."""
+    if batch.reverse[record]:
+        length = batch.reads.length[batch.read[record]]
+        return length - batch.query_end[record], length - batch.query_start[record]
+    return batch.query_start[record], batch.query_end[record]
+
+
+@portable
+def share_read_bases(batch: AlignedBatch, record: int, other_batch: AlignedBatch, other: int) -> bool:
+    """Say whether two mapped records of one read overlap in it by at least half of the shorter."""
+    (start, end), (other_start, other_end) = _span_in_read(batch, record), _span_in_read(other_batch, other)
+    return 2 * (min(end, other_end) - max(start, other_start)) >= min(end - start, other_end - other_start)

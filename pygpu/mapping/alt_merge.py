@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pygpu.alignments.batch import AlignedBatch
+from pygpu.alignments.batch import AlignedBatch, share_read_bases
 from pygpu.formats import bam
 from pygpu.mapping.short.scoring import PHRED_PER_MATCH
 from pygpu.reads.batch import EncodedTags
@@ -79,21 +79,11 @@ def _moves(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, s
 
 
 @portable
-def _span_in_read(batch: AlignedBatch, record: int) -> tuple[int, int]:
-    """Return a record's aligned bases, 0-based and half-open in the read as it was sequenced."""
-    if batch.reverse[record]:
-        length = batch.reads.length[batch.read[record]]
-        return length - batch.query_end[record], length - batch.query_start[record]
-    return batch.query_start[record], batch.query_end[record]
-
-
-@portable
 def _rival_score(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: int) -> int:
-    """Return the best score among a mapped read's records that overlap the ALT's by half of the shorter, or 0."""
-    (alt_start, alt_end), best = _span_in_read(alt, alt_record), 0
+    """Return the best score among a mapped read's records that align the same bases as the ALT's, or 0."""
+    best = 0
     for record in range(primary.first_record[read], primary.first_record[read + 1]):
-        start, end = _span_in_read(primary, record)
-        if 2 * (min(end, alt_end) - max(start, alt_start)) >= min(end - start, alt_end - alt_start):
+        if share_read_bases(primary, record, alt, alt_record):
             best = max(best, primary.score[record])
     return best
 

@@ -95,6 +95,14 @@ def test_the_rule(placed):
     assert [words[-2:] for words in placed("--ignore-alt")["shared"]] == ["?p", "?p"]
 
 
+def test_a_better_fit_on_an_alt_contig_is_no_split_read(device, tmp_path):
+    reads = write_pairs(tmp_path, {start: pair_from(HAPLOTYPE, start) for start in range(370, 490)})
+    reference = write_fasta(tmp_path / "ref.fa", CONTIGS)
+    log = pygpu("map", reference, *reads, "-o", tmp_path / "o.bam", "--device", device).stderr
+    assert sum(record.is_supplementary for record in records(tmp_path / "o.bam")) == 120
+    assert "warning" not in log
+
+
 def test_multi_mappers(placed):
     best, unique, every = placed(), placed("--multi-mappers", "unique"), placed("--multi-mappers", "all")
     assert unique == best | {"on_two_alts": ["*", "*"], "multi_mapper": ["*", "*"]}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pygpu.alignments.batch import AlignedBatch, failed_filters
+from pygpu.alignments.batch import AlignedBatch, failed_filters, share_read_bases
 from pygpu.formats import bam
 from pygpu.formats.bases import LETTERS, word_at
 from pygpu.runtime.backends.base import Backend
@@ -68,7 +68,8 @@ def _classify(read: int, batch: AlignedBatch, bins: Int32s) -> None:
             forward, reverse = (_GT, _CT) if right >= left else (_AG, _AC)
             outcome |= CLIPPED | (AT_SPLICE_SITE * (beyond == forward or beyond == reverse))  # noqa: SIM109 (no tuples)
         for part in range(primary + 1, batch.first_record[read + 1]):
-            if batch.flag[part] & bam.SUPPLEMENTARY:
+            # One on an ALT contig may align the same bases better, which is no split.
+            if batch.flag[part] & bam.SUPPLEMENTARY and not share_read_bases(batch, primary, batch, part):
                 outcome |= SPLIT
                 is_first = batch.query_start[primary] < batch.query_start[part]
                 first, second = (primary, part) if is_first else (part, primary)

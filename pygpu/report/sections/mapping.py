@@ -83,5 +83,8 @@ def _counts(summary: Json) -> Bars:
         ("Supplementary", summary["supplementary"]),
         ("Secondary", summary["secondary"]),
     ]
-    hint = "As shares of all reads. Supplementary records are the other parts of split reads; secondary, other places."
+    hint = (
+        "As shares of all reads. Supplementary records are the other parts of split reads, or better fits on ALT "
+        "contigs; secondary, other places."
+    )
     return Bars("Reads and records", hint, summary["reads"], [(label, n) for label, n in rows if n is not None])
