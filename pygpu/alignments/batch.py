@@ -129,19 +129,25 @@ def template_length(batch: AlignedBatch, record: int, mate: int) -> int:
 
 
 @portable
+def _signed_insert(batch: AlignedBatch, record: int, mate: int) -> int:
+    """Return the insert size, which is negative if the mates face outwards, and 0 if they have one strand."""
+    return template_length(batch, record, mate) * (batch.reverse[mate] - batch.reverse[record])
+
+
+@portable
 def mate_record(batch: AlignedBatch, record: int) -> int:
     """Return the mapped record that this one's mate fields describe, or -1.
 
-    That is the mate's primary, with one exception. A secondary record of a proper pair takes the mate's secondary
-    that faces it at about the primaries' insert size: the nearest to that size, and among equals the first.
+    That is the mate's primary, with one exception. A secondary record of a proper pair takes the mate's secondary that
+    lies as the primaries do, at about their insert size: the nearest to that size, and among equals the first.
     """
     read = batch.read[record]
     mate = mapped_mate(batch, read)
     if batch.flag[record] & bam.SECONDARY and batch.flag[batch.first_record[read]] & bam.PROPER_PAIR:
-        insert, nearest = abs(template_length(batch, batch.first_record[read], mate)), _INSERT_TOLERANCE + 1
+        insert, nearest = _signed_insert(batch, batch.first_record[read], mate), _INSERT_TOLERANCE + 1
         for other in range(mate + 1, batch.first_record[(read ^ 1) + 1]):
-            length = template_length(batch, record, other) * (batch.reverse[other] - batch.reverse[record])
-            if batch.flag[other] & bam.SECONDARY and length > 0 and abs(length - insert) < nearest:
+            length = _signed_insert(batch, record, other)
+            if batch.flag[other] & bam.SECONDARY and length * insert > 0 and abs(length - insert) < nearest:
                 mate, nearest = other, abs(length - insert)
     return mate
 

@@ -11,19 +11,18 @@ Shards store the keys, as `Records`, so their layout is a file format:
 
 import numpy as np
 
-from pygpu.alignments.batch import AlignedBatch, failed_filters, mapped_mate, unclipped_five_prime
+from pygpu.alignments.batch import AlignedBatch, failed_filters, mapped_mate, quality_sum, unclipped_five_prime
 from pygpu.alignments.encoding import NOT_MARKABLE
 from pygpu.alignments.flow_cells import flow_cell_location
 from pygpu.alignments.umis import with_barcodes
 from pygpu.formats import bam
 from pygpu.formats.fasta.reference import PADDING
-from pygpu.formats.fastq.records import PHRED
 from pygpu.reads.read_groups import READ_GROUP_BITS
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel, portable
 from pygpu.sorting.buffer import Records
 
-_GOOD_QUALITY, _HIGHEST_READ_SCORE, SCORE_BITS = 15, 16383, 15
+_HIGHEST_READ_SCORE, SCORE_BITS = 16383, 15
 _FAILED_SHIFT = 7  # brings a failed copy's score under 256, which a read of 30 good bases exceeds
 # These stand in place of the mate's end. A pair is classified at its lower end only, so its higher end serves just to
 # outrank single reads, which sort after all pairs.
@@ -48,11 +47,7 @@ def _end(batch: AlignedBatch, record: int) -> int:
 
 @portable
 def _quality_score(batch: AlignedBatch, read: int) -> int:
-    total, cursor = 0, batch.reads.qualities[read]
-    while cursor < batch.reads.qualities[read] + batch.reads.length[read]:
-        quality = batch.text[cursor] - PHRED
-        total, cursor = total + quality * (quality >= _GOOD_QUALITY), cursor + 1
-    return min(total, _HIGHEST_READ_SCORE)
+    return min(quality_sum(batch, read), _HIGHEST_READ_SCORE)
 
 
 @kernel()

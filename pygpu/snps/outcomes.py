@@ -4,7 +4,7 @@ An outcome is a row of OUTCOMES. Their order matters: those up to BY_CHROMOSOME 
 no usable alignment, and those from FIRST_MALFORMED on are faults of the input.
 """
 
-from pygpu.mapping.short.scoring import SHORTEST_READ
+from pygpu.snps.scoring import FEWEST_KNOWN
 
 FLANK = 150  # bases used on each side of the marker
 LONGEST_ALLELE, MOST_ALLELES = 500, 16
@@ -29,7 +29,7 @@ CHROMOSOME_ABSENT = _outcome("conflict", "the reference lacks the stated chromos
 UNCONFIRMED = _outcome("conflict", "the best place is not known to be on the stated chromosome, and may be a copy")
 NO_HIT = _outcome("unmapped", "no place resembles the flanks")
 POOR_HIT = _outcome("unmapped", "the best place differs too much from the flanks")
-TOO_SHORT = _outcome("unmapped", f"the flanks have fewer than {SHORTEST_READ} known bases")
+TOO_SHORT = _outcome("unmapped", f"the flanks have fewer than {FEWEST_KNOWN} known bases")
 FIRST_MALFORMED = len(OUTCOMES)
 NO_NAME = _outcome("malformed", "expected a name")
 NO_MARKER = _outcome("malformed", "expected flanks with one marker, as LEFT[A/G]RIGHT")

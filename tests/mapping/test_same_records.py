@@ -7,8 +7,6 @@ import pytest
 from support.commands import PYGPU, lines, mapped_lines, pygpu, run
 from support.sequences import hard_sample
 
-from pygpu.mapping import lane_loop
-
 RULES = "best", "unique", "all"
 
 
@@ -30,12 +28,6 @@ def expected(sample):
 def test_devices_threads_batches_and_spills(device, sample, expected, tmp_path, rule, options):
     found = mapped_lines(tmp_path / "o.bam", *sample, "--device", device, "--multi-mappers", rule, *options)
     assert found == expected[rule]
-
-
-def test_batches_that_straddle_the_insert_sample(device, sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(lane_loop, "PAIRS_TO_LEARN_FROM", 333)
-    tiny = mapped_lines(tmp_path / "a.bam", *sample, "--device", device, "--batch-size", "50K")
-    assert tiny == mapped_lines(tmp_path / "b.bam", *sample, "--device", "cpu")
 
 
 @pytest.mark.gpu

@@ -14,7 +14,7 @@ from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, wo
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.scoring import MARKER_SCORING, ends_reached, substitution_cost
+from pygpu.mapping.short.scoring import ends_reached, substitution_cost
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32, shift_right
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -229,11 +229,7 @@ def best_estimates(backend: Backend, search: CandidateSearch) -> Int32s:
 
 
 def empty_search(
-    backend: Backend,
-    genome: Genome,
-    strands: PackedStrands,
-    scoring: BandScoring = MARKER_SCORING,
-    ga_start: int = 0,
+    backend: Backend, genome: Genome, strands: PackedStrands, scoring: BandScoring, ga_start: int = 0
 ) -> CandidateSearch:
     """Return a search with no candidates, for `add_candidates`."""
     first = backend.zeros(len(strands.first_word), np.int64)

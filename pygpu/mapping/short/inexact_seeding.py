@@ -42,10 +42,14 @@ def _has_room(strands: PackedStrands, read: int) -> bool:
 
 @kernel()
 def _count_seeds(read: int, search: CandidateSearch, counts: Int32s) -> None:
-    """Count a seed for each offset of both strands; or none if the read has room, or a perfect alignment already."""
+    """Count a seed for each offset of both strands.
+
+    A read needs none if it has room. Nor does it if it has a perfect alignment, and is so long that exact seeds find
+    every other that has one difference.
+    """
     length, (first, last) = search.strands.length[read], candidates_of(search, read)
     wanted = length >= SHORTEST_MAPPED and not _has_room(search.strands, read)
-    for row in range(first, last if wanted and length >= SURE_SEED else first):
+    for row in range(first, last if wanted and length >= 2 * SURE_SEED else first):
         wanted &= search.candidates.score[row] < highest_score(search.scoring, length)
     counts[read] = 2 * length * wanted
 

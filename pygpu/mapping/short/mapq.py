@@ -13,8 +13,9 @@ which is how much less likely it is, in Phred. One more term stands for the best
 - u is the deficit of the unseen alignment: see `_unseen_deficit`. In a proper pair the mate's is added, up to
   MOST_PHRED_FROM_MATE.
 
-MAPQ is 0 if any d[i] is under TIE_PHRED. Otherwise it is Q, but at most MOST_PHRED_FROM_MATE above the Q that the read
-has without its mate, and at most the mate's MAPQ above that (see `limited_by_mate`). All of it is computed in fixed point, so that every back end gives the same.
+MAPQ is 0 if any d[i] is under TIE_PHRED. Otherwise it is Q, but no more than the Q that the read has on its own plus
+the lesser of MOST_PHRED_FROM_MATE and the mate's MAPQ. All of it is computed in fixed point, so that every back end
+gives the same.
 """
 
 from typing import NamedTuple
@@ -31,7 +32,6 @@ from pygpu.runtime.kernels import portable
 
 TIE_PHRED = 3  # a suboptimal alignment with a smaller deficit is as good
 MOST_PHRED_FROM_MATE = 40  # some fragments are chimeric, so a mate's evidence is worth no more
-CHANCE_SCORE = 24  # what a read scores somewhere in a large genome by chance
 # The deficit of an unseen copy: so much for each seed that was followed in full, less so much for each difference
 # that the reported alignment has itself.
 PHRED_PER_SEED, PHRED_PER_DIFFERENCE = 30, 20

@@ -40,6 +40,7 @@ from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
 
 MOST_TRIES = 10  # candidates of one read beside which its mate is sought
+MOST_BANDS = 256  # for one read: there are fewer tries in the wide windows of a mate-pair library, but at least one
 BAND_WIDTH = 128  # diagonals
 NEAR_BEST = 25  # in matches: a candidate that is further below its read's best is not worth a try
 NEAR_BEST_PAIR = 10  # nor is one whose pair cannot come this close to the best pair
@@ -102,6 +103,7 @@ def _choose_windows(
         best = max(best, estimate[row])
     needed = needed_score(scoring, limits, search.strands.length[read], 0)
     lowest, perfect = max(subwarp_max(best) - scoring.match * NEAR_BEST, needed), highest_score(scoring, mate_length)
+    tries = max(1, min(MOST_TRIES, MOST_BANDS * BAND_WIDTH // (model.longest - model.shortest + 1)))
     chosen, size = stack(0, MOST_TRIES), 0
     for row in strided_range(first, last if mate_length >= SHORTEST_MAPPED else first):
         mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
@@ -112,8 +114,8 @@ def _choose_windows(
                 projected[row] = _projected_hit(search, partners, model, row, insert)
             if 3 * (perfect - partner_score) > scoring.match * (3 * POOR_PARTNER + mate_length):
                 key = (rank_key(search, row, estimate[row]) << ROW_BITS) | (row - first)
-                size = keep_best(chosen, size, MOST_TRIES, key)
-    for rank in range(keep_subwarp_best(chosen, size, MOST_TRIES)):
+                size = keep_best(chosen, size, tries, key)
+    for rank in range(keep_subwarp_best(chosen, size, tries)):
         row = first + (chosen[rank] & ((1 << ROW_BITS) - 1))
         band_counts[row] = _bands_in_window(search, row, model)
 

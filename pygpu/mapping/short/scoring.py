@@ -12,18 +12,10 @@ from pygpu.runtime.kernels import portable
 
 DEFAULT_SCORING = BandScoring(match=1, mismatch=4, gap_open=6, gap_extend=1, end_bonus=5, ambiguous=1)
 PHRED_PER_MATCH = 6  # one base in four matches by chance; so by default a substitution costs 30
-SHORTEST_READ = 30  # bases; a shorter read is left unmapped
 SHORTEST_MAPPED = 18  # bases; a shorter read is left unmapped
 MIN_SCORE = 30  # in matches
 CLIP_COST = 5  # in matches, for each clipped end of a short read: a part of it fits somewhere by chance far sooner
 PHRED_AT_CHANCE = 20  # one random read in a hundred may reach the chance score
-MARKER_SCORING = DEFAULT_SCORING._replace(ambiguous=DEFAULT_SCORING.mismatch)
-SUBSTITUTION_COST = 5
-
-
-@portable
-def perfect_score(length: int) -> int:
-    return length + 10
 
 
 class ScoreLimits(NamedTuple):

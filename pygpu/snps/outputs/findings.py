@@ -9,7 +9,6 @@ import numpy as np
 from pygpu.errors import InputError, counted
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.streams.inputs import shown
-from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.run_log import fail, warn
 from pygpu.runtime.kernels import Bytes, Int32s
 from pygpu.snps.chromosomes import is_stated
@@ -18,6 +17,7 @@ from pygpu.snps.outputs.metrics import SnpSummary
 from pygpu.snps.outputs.plink import FLIP, PlinkLists
 from pygpu.snps.placement.conflicts import PlacedHits, fit_closely
 from pygpu.snps.probes.reading import Probes
+from pygpu.snps.scoring import SUBSTITUTION_COST
 
 logger = logging.getLogger(__name__)
 _FEWEST_PLACED = 0.8  # as a fraction; random sites of the human X, repeats included, give 0.95

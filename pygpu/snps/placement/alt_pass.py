@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.outcomes import BY_CHROMOSOME, NO_HIT, PLACED
 from pygpu.snps.placement.classify import ProbePlacements, empty_placements
 from pygpu.snps.placement.conflicts import StatedChromosomes, placed_hits
 from pygpu.snps.placement.placer import Placer
+from pygpu.snps.scoring import SUBSTITUTION_COST
 
 _CLEARLY_BETTER = 2 * SUBSTITUTION_COST  # one difference may be a variant that the ALT contig happens to have
 

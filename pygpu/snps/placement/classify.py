@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.mapping.short.seeding import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, GAP_NEARBY, NO_HIT, PLACED, POOR_HIT, REPETITIVE, TIED
 from pygpu.snps.placement.markers import AlleleReads, Markers
 from pygpu.snps.placement.sites import SITES_PER_READ, CandidateSites
+from pygpu.snps.scoring import SUBSTITUTION_COST
 
 
 class ProbeSites(NamedTuple):

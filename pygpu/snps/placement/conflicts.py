@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygpu.formats.fasta.reference import Reference
-from pygpu.mapping.short.scoring import SUBSTITUTION_COST
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, Int32s, Int64s
 from pygpu.snps.chromosomes import (
@@ -27,6 +26,7 @@ from pygpu.snps.outcomes import BY_CHROMOSOME, CHROMOSOME_ABSENT, OTHER_CHROMOSO
 from pygpu.snps.placement.classify import ProbePlacements
 from pygpu.snps.placement.markers import Markers
 from pygpu.snps.probes.reading import Probes
+from pygpu.snps.scoring import SUBSTITUTION_COST
 
 _BASES_PER_DIFFERENCE = 50  # flanks differ from their own locus by under 2 %, on average
 _FEWEST_VOTES = 3

@@ -9,12 +9,12 @@ from pygpu.formats.bases import NO_BASE, N, code_of
 from pygpu.formats.byte_cursor import put_text
 from pygpu.formats.device_strings import DeviceStrings
 from pygpu.formats.fastq.records import ReadColumns
-from pygpu.mapping.short.scoring import SHORTEST_READ
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps import outcomes
 from pygpu.snps.outcomes import FLANK, LONGEST_ALLELE, MOST_ALLELES
+from pygpu.snps.scoring import FEWEST_KNOWN
 
 
 class Markers(NamedTuple):
@@ -81,7 +81,7 @@ def _parse(markers: Markers, probe: int, start: int, end: int) -> int:
         known += code_of(text[opening + base if base < 0 else closing + 1 + base]) < N
     markers.opening[probe], markers.closing[probe], markers.alleles[probe] = opening, closing, alleles
     markers.left[probe], markers.right[probe], markers.known[probe] = left, right, known
-    if known < SHORTEST_READ:
+    if known < FEWEST_KNOWN:
         return outcomes.TOO_SHORT
     markers.bases[probe] = alleles * (left + right) + bases
     return outcomes.PLACED

@@ -20,6 +20,7 @@ from pygpu.snps.placement.classify import ProbePlacements, classify
 from pygpu.snps.placement.markers import Markers, allele_reads
 from pygpu.snps.placement.mismatch_seeds import mismatch_hits
 from pygpu.snps.placement.sites import find_sites
+from pygpu.snps.scoring import FLANK_SCORING
 
 _SENSITIVE_COST = 16  # its batches are this much smaller, for their many hits
 
@@ -60,7 +61,7 @@ class Placer:
         if sensitive:
             inexact = mismatch_hits(backend, self.index, strands, self.markers, alleles, self.placements.outcome)
             hits = backend.xp.concatenate([hits, inexact])
-        search = add_candidates(backend, empty_search(backend, self.circular, strands), hits)
+        search = add_candidates(backend, empty_search(backend, self.circular, strands, FLANK_SCORING), hits)
         extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, None))
         sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)
         unsure = classify(backend, self.markers, alleles, sites, coverage, self.placements)

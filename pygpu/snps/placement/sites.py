@@ -10,9 +10,8 @@ from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import strand_of
-from pygpu.mapping.short.mapq import CHANCE_SCORE
 from pygpu.mapping.short.read_packing import strand_start
-from pygpu.mapping.short.scoring import SUBSTITUTION_COST, perfect_score
+from pygpu.mapping.short.scoring import highest_score
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best
@@ -20,6 +19,7 @@ from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import GAP_NEARBY, NO_SITE, ON_UNKNOWN, ONE_FLANK, PLACED, POOR_HIT
 from pygpu.snps.placement.markers import AlleleReads, Markers
+from pygpu.snps.scoring import SHORTEST_SPAN, SUBSTITUTION_COST
 
 _KEPT = 3  # of a read's candidates on the stated chromosome, and as many elsewhere
 SITES_PER_READ = 2 * _KEPT
@@ -53,7 +53,10 @@ def _shortlist(
     probe, (first, last) = alleles.probe[read], candidates_of(search, read)
     unknown = markers.left[probe] + markers.right[probe] - markers.known[probe]
     lowest = max(
-        1, perfect_score(search.strands.length[read]) - SUBSTITUTION_COST * unknown - 3 * markers.known[probe] // 4
+        1,
+        highest_score(search.scoring, search.strands.length[read])
+        - SUBSTITUTION_COST * unknown
+        - 3 * markers.known[probe] // 4,
     )
     best = stack(0, _KEPT)
     stated_contig = markers.stated_contig[probe]
@@ -148,7 +151,11 @@ def _locate(
     probe, strand, length = alleles.probe[read], strand_of(search.candidates.hit[row]), search.strands.length[read]
     query, flanks = strand_start(search.strands, strand), markers.left[probe] + markers.right[probe]
     marker, size = markers.right[probe] if strand & 1 else markers.left[probe], length - flanks
-    start, end, penalty = alignments.start[item], alignments.end[item], perfect_score(length) - extended.score[row]
+    start, end, penalty = (
+        alignments.start[item],
+        alignments.end[item],
+        highest_score(search.scoring, length) - extended.score[row],
+    )
     for base in range(length if markers.known[probe] < flanks else 0):
         if base_at(search.strands.words, query + base) == NO_BASE:
             penalty -= SUBSTITUTION_COST if start <= base < end else 1
@@ -168,7 +175,7 @@ def _locate(
     if position < origin or position + size > origin + contig_length:
         outcome = NO_SITE
     overhang = max(0, search.genome.starts[contig] - head) + max(0, tail - search.genome.ends[contig])
-    if 2 * (penalty - overhang) > markers.known[probe] - overhang or end - start < CHANCE_SCORE:
+    if 2 * (penalty - overhang) > markers.known[probe] - overhang or end - start < SHORTEST_SPAN:
         outcome = POOR_HIT
     sites.position[item], sites.size[item] = max(0, min(position - origin, contig_length - size)), size
     sites.head[item], sites.tail[item] = head - origin, tail - origin
