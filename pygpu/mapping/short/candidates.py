@@ -11,7 +11,7 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import TRANSITION, BandScoring, Sequences, converted_base
 from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
-from pygpu.formats.fasta.reference import Genome, contig_at
+from pygpu.formats.fasta.reference import PADDING, Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
 from pygpu.mapping.short.scoring import ends_reached, substitution_cost
@@ -33,7 +33,7 @@ class DiagonalCandidates(NamedTuple):
     """By candidate, sorted by strand and then by diagonal."""
 
     hit: Int64s  # the key of the diagonal's hit from the rarest seed
-    contig: Int32s  # at the middle of the segment
+    contig: Int32s  # the nearest to the middle of the segment
     score: Int16s  # of the best ungapped segment
     start: Int16s  # the segment, 0-based and half-open in the strand
     end: Int16s
@@ -142,7 +142,7 @@ def _score_ungapped(search: CandidateSearch, row: int) -> None:
     best = max(best, (score_and_end << _OFFSET_BITS) | start)
     start, end = best & _LAST_OFFSET, _LAST_OFFSET - ((best >> _OFFSET_BITS) & _LAST_OFFSET)
     candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_SHIFT, start, end
-    candidates.contig[row] = contig_at(genome, diagonal + ((start + end) >> 1))
+    candidates.contig[row] = contig_at(genome, diagonal + ((start + end + PADDING) >> 1))
 
 
 @kernel()
