@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.errors import InputError, counted
+from pygpu.errors import counted
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.loose import (
     FIRST,
@@ -42,7 +42,6 @@ from pygpu.runtime.kernels import Bytes, Int64s
 from pygpu.sorting.external import ExternalSorter
 
 READS_TO_JUDGE_BY = 1000
-_FEWEST_PAIRS = 0.05  # for each of those reads, to show that a file holds pairs
 SINGLETON_MEMORY = 64 << 20  # for a FASTQ file's reads that wait, which are seldom many
 PAIRS = 1 << MATE_BITS  # a run's content, if it is not single reads with one mate label
 _CONTENT_BITS = MATE_BITS + 1
@@ -224,19 +223,3 @@ def collate(
             "%s: no mate was found for %s. A read whose mate is missing, or whose name is not unique, stays single",
             *(name, counted(collator.orphans, "read")),
         )
-
-
-def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
-    """Judge the first reads of a FASTQ file: both mates' numbers occur, or a tenth are neighbours with one name."""
-    mates = backend.to_host(sample.labels) & MATE_MASK
-    if FIRST in mates or SECOND in mates:
-        return FIRST in mates and SECOND in mates
-    is_linked = np.pad(backend.to_host(neighbour_links(backend, sample, True)) > 0, 1)
-    neighbours = int((is_linked[1:-1] & ~is_linked[:-2] & ~is_linked[2:]).sum())
-    _, copies = np.unique(backend.to_host(sample.batch.reads.name_hash), return_counts=True)
-    if (copies == 2).sum() - neighbours >= max(neighbours, _FEWEST_PAIRS * READS_TO_JUDGE_BY, 2):
-        raise InputError(
-            f"{name}: expected mates to be neighbours, or numbered as in /1 and /2, but found many names twice and "
-            "apart. Give the BAM file that they came from, or --single-end if they are no mates"
-        )
-    return neighbours >= _FEWEST_PAIRS * len(mates)

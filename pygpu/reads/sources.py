@@ -11,10 +11,11 @@ from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.streams.inputs import shown
 from pygpu.reads.bam import reads_of_records
 from pygpu.reads.batch import ReadBatch
-from pygpu.reads.collating import PAIRS, READS_TO_JUDGE_BY, Run, Sorting, collate, holds_pairs
+from pygpu.reads.collating import PAIRS, READS_TO_JUDGE_BY, Run, Sorting, collate
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.lane_groups import LaneGroups
 from pygpu.reads.lanes import OpenLane, files_of
+from pygpu.reads.layout import holds_pairs, single_reads
 from pygpu.reads.loose import SINGLE, first_reads, loose_fastq
 from pygpu.runtime.backends.base import Backend
 
@@ -32,15 +33,19 @@ def _one_file_runs(
     backend: Backend, batches: Iterator[ReadBatch], name: str, read_group: int, interleaved: bool, sorting: Sorting
 ) -> Iterator[Run]:
     sample, parts = first_reads(backend, (loose_fastq(backend, batch) for batch in batches), READS_TO_JUDGE_BY)
-    is_paired = sample is not None and (holds_pairs(backend, sample, name) or interleaved)
+    if sample is None:
+        yield Run(read_group, PAIRS if interleaved else SINGLE, iter(()))
+        return
+    is_paired = holds_pairs(backend, sample, name)
+    start = int(sample.labels[0]), backend.to_host(sample.batch.reads.name_hash).copy()
+    del sample  # or its text would stay on the device
     if is_paired and not interleaved:
         logger.info("%s holds mates, so it is read as pairs", name)
-    del sample  # or its text would stay on the device
-    if is_paired:
+    if is_paired or interleaved:
         yield from collate(backend, parts, name, sorting, by_name_alone=True)
     else:
-        single = (part.batch._replace(read_group=read_group, tags=None, qc_status=None) for part in parts)
-        yield Run(read_group, PAIRS if interleaved else SINGLE, single)
+        single = single_reads(backend, parts, name, *start)
+        yield Run(read_group, SINGLE, (batch._replace(read_group=read_group) for batch in single))
 
 
 def text_runs(backend: Backend, opened: OpenLane, read_group: int, reading: Reading) -> Generator[Run]:

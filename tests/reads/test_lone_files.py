@@ -59,6 +59,16 @@ def test_mates_that_lie_apart_need_their_numbers(backend, tmp_path):
         layout(backend, tmp_path, [f"r{number % 50}" for number in range(100)])
 
 
+def test_mates_that_come_only_after_the_first_reads_are_not_taken_for_single_reads(backend, tmp_path, monkeypatch):
+    monkeypatch.setattr("pygpu.reads.sources.READS_TO_JUDGE_BY", 3)
+    joined = [f"{name}/{mate}" for mate in (1, 2) for name in "abcd"]
+    for titles in joined, ["x", "y", "z", "a/1", "a/2"]:
+        with pytest.raises(InputError, match="but found mates later"):
+            layout(backend, tmp_path, titles)
+    assert sorted(layout(backend, tmp_path, joined, interleaved=True)) == [(row, row + 4) for row in range(4)]
+    assert layout(backend, tmp_path, [*joined[:4], "e/2"]) == [(row,) for row in range(5)]
+
+
 def test_single_end_is_obeyed(backend, tmp_path, caplog):
     assert layout(backend, tmp_path, ["a/1", "a/2"], single_end=True) == [(0,), (1,)]
     assert "use --interleaved" in caplog.text

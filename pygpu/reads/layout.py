@@ -1,0 +1,50 @@
+"""Tell from its titles whether one FASTQ or FASTA file holds pairs, or only single reads."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pygpu.errors import InputError
+from pygpu.reads.batch import ReadBatch
+from pygpu.reads.collating import READS_TO_JUDGE_BY
+from pygpu.reads.loose import FIRST, MATE_MASK, SECOND, LooseReads, neighbour_links
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.kernels import Int64s
+
+_FEWEST_PAIRS = 0.05  # for each of the first reads, to show that a file holds pairs
+
+
+def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
+    """Judge the first reads of a FASTQ file: both mates' numbers occur, or a tenth are neighbours with one name."""
+    mates = backend.to_host(sample.labels) & MATE_MASK
+    if FIRST in mates or SECOND in mates:
+        return FIRST in mates and SECOND in mates
+    is_linked = np.pad(backend.to_host(neighbour_links(backend, sample, True)) > 0, 1)
+    neighbours = int((is_linked[1:-1] & ~is_linked[:-2] & ~is_linked[2:]).sum())
+    _, copies = np.unique(backend.to_host(sample.batch.reads.name_hash), return_counts=True)
+    if (copies == 2).sum() - neighbours >= max(neighbours, _FEWEST_PAIRS * READS_TO_JUDGE_BY, 2):
+        raise InputError(
+            f"{name}: expected mates to be neighbours, or numbered as in /1 and /2, but found many names twice and "
+            "apart. Give the BAM file that they came from, or --single-end if they are no mates"
+        )
+    return neighbours >= _FEWEST_PAIRS * len(mates)
+
+
+def single_reads(
+    backend: Backend, parts: Iterator[LooseReads], name: str, first_label: int, first_hashes: Int64s
+) -> Iterator[ReadBatch]:
+    """Pass on the reads of a file that seemed to hold no pairs, and refuse it if numbered mates come later.
+
+    `first_label` is the first read's. `first_hashes`, on the host, are those of the first reads' names.
+    """
+    for loose in parts:
+        if len(others := backend.where(loose.labels != first_label)):
+            hashes = backend.to_host(loose.batch.reads.name_hash[others])
+            is_numbered = (first_label & MATE_MASK) in (FIRST, SECOND)
+            has_neighbours = len(backend.where(neighbour_links(backend, loose, False))) > 0
+            if has_neighbours or (is_numbered and np.isin(hashes, first_hashes).any()):
+                raise InputError(
+                    f"{name}: expected single reads, like the first {READS_TO_JUDGE_BY:,}, but found mates later. "
+                    "Use --interleaved to pair them, or --single-end if they are no mates"
+                )
+        yield loose.batch._replace(tags=None, qc_status=None)
