@@ -111,6 +111,8 @@ def map_reads(
         check_range("shard", shard[0], 1, shard[1])
         if sample is None:
             raise UsageError("--shard needs --sample: the name cannot come from the output's, which differs by shard")
+        if optical_distance is not None:
+            raise UsageError("with --shard, give --optical-distance to pygpu gather, which marks the duplicates")
     check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
     check_choice("bisulfite", bisulfite, (AUTO, *LIBRARIES, None))
     if rrbs and not bisulfite:
@@ -164,9 +166,7 @@ def map_reads(
         )
         stack.callback(sink.close)
         with backend.timed("mapping, in all"):
-            map_lanes(
-                backend, genome.genome, seed_index, alt_index, zip(opened, lane_groups, strict=True), settings, sink
-            )
+            map_lanes(backend, genome, seed_index, alt_index, zip(opened, lane_groups, strict=True), settings, sink)
         del seed_index, alt_index, decoded_with, settings  # to free the device's memory for sorting
         sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
         aligned, path = sink.sample(name, [program_line(command)]), stage / output.name

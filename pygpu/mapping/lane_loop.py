@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.counts import PAIRING_SKIPPED
+from pygpu.formats.device_strings import upload_strings
 from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.formats.streams.inputs import shown
 from pygpu.mapping.alt_mapper import with_alt_contigs
@@ -93,7 +94,7 @@ def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
 
 def map_lanes(
     backend: Backend,
-    genome: Genome,
+    reference: Reference,
     index: SeedIndex,
     alt_index: SeedIndex | None,
     lanes: Iterable[tuple[OpenLane, LaneGroups]],
@@ -103,7 +104,10 @@ def map_lanes(
     """Map the lanes into the sink, which has all their read groups."""
     counts, reading, libraries = sink.counts, settings.reading, set[int]()
     most_hits = min(2 * reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
-    mapper = ShortReadMapper(backend, genome, index, most_hits, settings.multi_mappers, settings.alignment)
+    genome, names = reference.genome, upload_strings(backend, reference.names)
+    mapper = ShortReadMapper(
+        backend, genome, index, most_hits, settings.multi_mappers, settings.alignment, contig_names=names
+    )
     doubled = two_copy_genome(backend, genome) if settings.bisulfite else genome
     mapping = _Mapping(mapper, doubled, alt_index, settings, sink)
     for lane, groups in lanes:

@@ -47,7 +47,11 @@ def test_the_records_are_those_of_bwa_mem(device, sample, tmp_path, options):
                 r.reference_name,
                 r.reference_start - r.query_alignment_start * (r.flag < 256),
             )
-            + ((r.cigarstring, r.get_tag("AS")) if int(r.query_name[1:]) % 5 < 3 else ("H" in r.cigarstring,))
+            + (
+                (r.cigarstring, r.get_tag("AS"))
+                if int(r.query_name[1:]) % 5 < 3
+                else ("H" in r.cigarstring, r.has_tag("SA"))
+            )
             for r in records(path)
             if not r.is_unmapped
         }
