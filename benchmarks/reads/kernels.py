@@ -7,16 +7,16 @@ import importlib
 import logging
 from collections import Counter
 
-from benchmarks.support.timing import parser_for, simulated, stored_index
+from benchmarks.support.timing import flawed_library, parser_for, stored_index
 from pygpu.mapping import Lane, map_reads
 from pygpu.runtime.kernels import KERNELS
 
 STAGES = {  # a kernel belongs to the first stage with a string that its name holds
     "copies to and from the host": ("Memcpy HtoD", "Memcpy DtoH"),
-    "parsing": ("fastq", "short.read_packing"),
-    "seeds": ("index.syncmers", "short.seeding"),
+    "parsing": ("fastq", "reads.", "short.read_packing"),
+    "seeds": ("index.syncmers", "seeding"),
     "ungapped scores": ("short.candidates",),
-    "gapped alignment": ("align.", "short.extension", "short.rescue", "short.traceback", "short.start_correction"),
+    "gapped alignment": ("align.", "short.extension", "short.rescue", "short.traceback"),
     "BAM records": ("alignments.", "bam.index"),
     "pairing and MAPQ": ("mapping.",),
     "compression": ("deflate", "bgzf"),
@@ -27,7 +27,7 @@ STAGES = {  # a kernel belongs to the first stage with a string that its name ho
 
 def main() -> None:
     args = parser_for(__doc__, pairs=20_000_000).parse_args()
-    reads, index = simulated(args, args.pairs), stored_index(args)
+    reads, index = flawed_library(args, args.pairs), stored_index(args)
     profiler = importlib.import_module("torch.profiler")
     logging.getLogger("pygpu").setLevel(logging.DEBUG)  # which is what makes the batches take turns
     with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as profile:

@@ -118,6 +118,16 @@ def simulated(
     return [Path(f"{prefix}_{mate}.fq.gz") for mate in (1, 2)]
 
 
+def flawed_library(args: argparse.Namespace, pairs: int) -> list[Path]:
+    """Return reads as a sequencer delivers them: in no order, and with duplicates, adapters, chimeras and bad tails."""
+    args.work.mkdir(parents=True, exist_ok=True)
+    prefix = args.work / f"{args.reference.stem}-{pairs}-flawed"
+    if not Path(f"{prefix}.done").exists():
+        timed(sys.executable, "-m", "benchmarks.support.simulate_library", args.reference, prefix, "--pairs", pairs)
+        Path(f"{prefix}.done").touch()
+    return [Path(f"{prefix}_{mate}.fq.gz") for mate in (1, 2)]
+
+
 def scored(alignments: Path, reads: int) -> str:
     scorer = Path(__file__).with_name("score_mapping.py")
     return subprocess.check_output([sys.executable, scorer, alignments, "--reads", str(reads)], text=True).strip()
