@@ -110,11 +110,14 @@ def test_longest_queries_in_wide_bands(backend, width):
 @pytest.mark.gpu
 @pytest.mark.parametrize("dpx", [True, False])
 @pytest.mark.parametrize("width", [16, 64, 128, 256])
-def test_both_gpu_paths_equal_the_cpu(dpx, width):
+@pytest.mark.parametrize(
+    "scoring", [BWA, BandScoring(1, 2, 6, 1, 500, 1), BandScoring(5, 100, 500, 500, 9, 1)], ids=str
+)
+def test_both_gpu_paths_equal_the_cpu(dpx, width, scoring):
     from pygpu.runtime.backends.cuda import CudaBackend
 
     pairs = related_pairs(width, 2001, width, 300)
-    assert scored(CudaBackend(1, dpx), pairs, width, BWA) == scored(CpuBackend(2), pairs, width, BWA)
+    assert scored(CudaBackend(1, dpx), pairs, width, scoring) == scored(CpuBackend(2), pairs, width, scoring)
 
 
 @kernel(subwarp=8)

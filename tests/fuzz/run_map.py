@@ -48,7 +48,7 @@ def _alignment(rng):
     """Scores with which a read of 1,000 bases is allowed."""
     scores = {
         "mismatch": rng.choice([None, 1, 2, 9, 100]),
-        "gap_open": rng.choice([None, 0, 1, 16, 1000]),
+        "gap_open": rng.choice([None, 0, 1, 16, 500]),
         "gap_extend": rng.choice([None, 2, 50]),
         "min_score": rng.choice([None, 0, 10, 60]),
     }

@@ -3,7 +3,8 @@
 An alignment is local, with a bonus for each end of the query that it reaches. Row i is the query's base i.
 A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query base i with target base
 `low + c + i`. A cell takes a match from (i - 1, c), a deletion from (i, c - 1), or an insertion from
-(i - 1, c + 1). Among equal scores, the alignment ends in the first row, and there in the last column.
+(i - 1, c + 1). Among equal scores, the alignment ends in the first row, and there in the last column. It never starts
+with a gap, but a high bonus can make it end with an insertion.
 """
 
 from typing import Any, NamedTuple

@@ -123,7 +123,7 @@ def score_wavefront(
 
     step, last_step = int32(0), int32(rows + group - 1)
     while step < last_step:
-        row = int32(step - rank)  # rows outside the query match nothing, and those before it cost nothing
+        row = int32(step - rank)  # rows outside the query match nothing
         if (step & 15) == 0:
             bases_a = _query_word(sequences, query_a, length_a, row)
             bases_b = _query_word(sequences, query_b, length_b, row)
@@ -132,7 +132,9 @@ def score_wavefront(
         if row == 0:
             best_a = best_b = int32(0)
         mismatch = uint32(_mismatch_step(scoring, bases_a) | (_mismatch_step(scoring, bases_b) << uint32(16)))
-        row_steps = Steps(zero if row < 0 else from_bits(zero, mismatch), steps.gap_first, steps.gap_next)
+        row_steps = Steps(from_bits(zero, mismatch), steps.gap_first, steps.gap_next)
+        if row < 0:  # the cells keep the bonus, and no gap takes it into the first row
+            row_steps = Steps(zero, broadcast(zero, -COLUMNS * scoring.end_bonus), steps.gap_next)
         flags = _in_halves(
             _matches(bases_a, window_a >> 32, converted_a), _matches(bases_b, window_b >> 32, converted_b)
         ) + _in_halves(_matches(bases_a, window_a, converted_a), _matches(bases_b, window_b, converted_b))

@@ -14,12 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
-from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
+from pygpu.formats.bases import EACH_BASE, PER_WORD
 from pygpu.formats.fastq.records import PHRED
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, mismatches_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
-from pygpu.mapping.short.read_packing import strand_start
 from pygpu.mapping.short.scoring import phred_of, substitution_cost
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
@@ -57,10 +56,12 @@ def _mismatch_discounts(
     search: CandidateSearch, qualities: _Qualities, strand: int, start: int, end: int, diagonal: int
 ) -> int:
     """Sum the discounts of the mismatches among a strand's bases from `start` up to `end`, on this diagonal."""
-    query, length, total = strand_start(search.strands, strand), search.strands.length[strand >> 1], 0
-    for offset in range(start, end, PER_WORD):
-        word = word_at(search.strands.words, query + offset)
+    first_word, length, total = search.strands.first_word[strand], search.strands.length[strand >> 1], 0
+    for offset in range(start & -PER_WORD, end, PER_WORD):
+        word = search.strands.words[first_word + (offset >> 4)]
         wrong = mismatches_of(search, word, diagonal + offset) & ~shift_right(word, 3)  # an N has its own score
+        if offset < start:
+            wrong &= EACH_BASE >> (4 * (start - offset))
         if end - offset < PER_WORD:
             wrong &= ~(EACH_BASE >> (4 * (end - offset)))
         while wrong:

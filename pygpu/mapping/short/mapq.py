@@ -178,11 +178,12 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     suboptimal = -1
     first, last = candidates_of(search, read)
     for other in strided_range(first, last):
-        if is_alternative(search, extended, row, other):
-            if extended.score[other] > suboptimal_score:
+        is_better = extended.score[other] > suboptimal_score
+        if (is_better or not tied) and is_alternative(search, extended, row, other):  # a tie settles the MAPQ
+            if is_better:
                 suboptimal, suboptimal_score = other, extended.score[other]
             own = phred_deficit(search, evidence, read, row, other, False)
-            deficit = phred_deficit(search, evidence, read, row, other, with_mate)
+            deficit = phred_deficit(search, evidence, read, row, other, True) if with_mate else own
             own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
             pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
             tied |= deficit < TIE_PHRED

@@ -6,7 +6,7 @@ from pygpu.align.banded.recurrence import HIGHEST_SCORE, BandScoring
 from pygpu.errors import check_range
 from pygpu.mapping.short.scoring import DEFAULT_SCORING
 
-_HIGHEST_MATCH, _HIGHEST_MISMATCH, _HIGHEST_GAP = 10, 100, 1000  # so that the kernels' packed scores hold them
+_HIGHEST_MATCH, _HIGHEST_MISMATCH, _HIGHEST_GAP = 10, 100, 500  # so that the kernels' packed scores hold them
 # A higher clipping penalty acts as this one, which already keeps a read of some hundred bases from being clipped.
 _HIGHEST_BONUS = 500
 
