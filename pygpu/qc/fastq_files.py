@@ -18,6 +18,7 @@ from pygpu.reads.batch import ReadBatch, numbered
 from pygpu.reads.collating import Run
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.fastq_writing import encode_fastq
+from pygpu.reads.tagging import tag_barcodes
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.progress import Progress, counter
@@ -87,6 +88,7 @@ def write_deduplicated(
     Two passes are needed because the copy to keep, the one with the best qualities, may be the last read.
     """
     encode, templates, orphans = _encoder(backend, outputs), 0, ReadStats()
+    runs = (run._replace(batches=tag_barcodes(backend, run.batches)) for run in runs)
 
     def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records | BatchStats]:
         if _holds_orphans(cleaned.passed, outputs):  # which are all kept
@@ -113,7 +115,7 @@ def write_deduplicated(
         with backend.timed("finding duplicates"):
             is_duplicate = find_duplicates(backend, sorter.sorted(), templates, settings.criteria.mismatches)
         advance = counter(settings.progress, "removing duplicates", stored_size(temporary))
-        again = read_fastq(backend, temporary, len(temporary) == 2, settings.batch_bytes, advance, PHRED, warn=False)
+        again = read_fastq(backend, temporary, settings.batch_bytes, advance, PHRED, warn=False)
         cleaner.after = orphans
         texts = _without_duplicates(backend, stack.enter_context(closing(again)), is_duplicate, cleaner.after)
         _write(backend, outputs.mates, texts)

@@ -10,11 +10,14 @@ from pygpu.runtime.kernels import Bytes, portable
 _INTEGER, _TEXT, _CHARACTER, _FLOAT, _OTHER, _BESIDE_XR = (1 << bit for bit in range(6))
 _ANY = _BESIDE_XR - 1
 _XR = bam.tag("XR")
+# All that pygpu writes: for any read, and besides for a bisulfite read. A read must not bring its own, or its records
+# would have them twice.
+WRITTEN_TAGS, BISULFITE_TAGS = "NM MD AS XS XA SA MC MQ ms NH RG", "XM XR XG"
 # Names in lower case, or with X, Y or Z, mean different things to different programs. So most go only with the type
 # that a mapper gives them: XC:Z and XM:Z are Drop-seq's barcodes, and XT:i is Picard's mark of an adapter.
 _DROPPED = {
     _ANY: (
-        "NM MD AS XS XA SA MC MQ ms NH pa RG "  # which pygpu writes
+        f"{WRITTEN_TAGS} pa "  # the last is bwa's, beside ALT contigs
         "AM BQ CC CG CP E2 H0 H1 H2 HI IH OA OC OP OQ PG PQ SM TS U2 UQ "  # the SAM specification's
         "BD BI DI DS DT"  # GATK's indel qualities, and Picard's sets of duplicates
     ),
@@ -31,8 +34,8 @@ def dropped_tags(bisulfite: bool) -> Bytes:
     table = np.zeros(1 << 16, np.uint8)
     for types, names in _DROPPED.items():
         table[list(map(bam.tag, names.split()))] |= types
-    if bisulfite:  # which writes its own
-        table[list(map(bam.tag, ("XM", "XR", "XG")))] = _ANY
+    if bisulfite:
+        table[list(map(bam.tag, BISULFITE_TAGS.split()))] = _ANY
     return table
 
 

@@ -42,10 +42,10 @@ def check_reading(batch_bytes: int | None, phred: int | None) -> None:
     check_choice("phred", phred, (33, 64, None))
 
 
-def _take(backend: Backend, files: list[FastqBuffer], records: int, paired: bool) -> ReadBatch | None:
+def _take(backend: Backend, files: list[FastqBuffer], records: int) -> ReadBatch | None:
     """Parse and check the next records of each file. None means that they had to be unwrapped first."""
     texts = [file.text[: file.size_of(records)] for file in files]
-    text, size = backend.xp.concatenate(texts), records * len(files)
+    text, size, paired = backend.xp.concatenate(texts), records * len(files), len(files) == 2
     reads, problems = backend.table(ReadColumns, size), backend.empty(size, np.uint8)
     sources = [
         FileText(n * len(texts[0]), file.newlines, n, len(files), file.phred, file.longest)
@@ -63,11 +63,9 @@ def _take(backend: Backend, files: list[FastqBuffer], records: int, paired: bool
     if paired:
         compare_names(backend, size // 2, text, reads, problems)
         if len(bad := backend.where(problems[: size // 2])):
-            first, second = (2 * int(bad[0]) + mate for mate in (0, 1))
-            title = files[0].lines(first // len(files))[0].split()[0].decode()
-            other = files[-1].lines(second // len(files))[0].split()[0].decode()
+            title, other = (file.lines(int(bad[0]))[0].split()[0].decode() for file in files)
             problem = f"expected the mate of {title} in {files[0].name}, found {other}"
-            raise files[-1].error(second // len(files), 0, f"{problem}. Mates must have one name and be in step")
+            raise files[1].error(int(bad[0]), 0, f"{problem}. Mates must have one name and be in step")
     for file, source in zip(files, sources, strict=True):
         if file.is_fasta:
             clear_qualities(backend, records, text, source, reads)
@@ -108,10 +106,8 @@ def _explain_rest(backend: Backend, files: list[FastqBuffer]) -> None:
             raise file.unfinished(len(file.newlines), "the file ends inside this record. Is it truncated?")
     for file, other in zip(files, reversed(files), strict=True):
         if file.records:
-            if not _take(backend, [file], 1, paired=False):
+            if not _take(backend, [file], 1):
                 return
-            if file is other:
-                raise file.error(-1, 0, "the last read of an interleaved file has no mate")
             raise InputError(
                 f"{other.name} ends after {other.parsed:,} reads, but {file.name} has more. "
                 "The two files of a pair must hold the same reads"
@@ -121,7 +117,6 @@ def _explain_rest(backend: Backend, files: list[FastqBuffer]) -> None:
 def read_fastq(
     backend: Backend,
     paths: Sequence[Path],
-    paired: bool,
     batch_bytes: int,
     advance: Callable[[int], None],
     phred: int | None = None,
@@ -131,14 +126,13 @@ def read_fastq(
     needs_qualities: bool = False,
     opener: Callable[[Path, Callable[[int], None], int], AbstractContextManager[StoredInput]] = open_stored,
 ) -> Generator[ReadBatch]:
-    """Yield the reads of one file, or the pairs of two files or of one interleaved file.
+    """Yield the reads of one file, or the pairs of two files.
 
     The qualities come out as Phred+33. With no `phred` they must look like it. FASTA's are NO_QUALITY.
     With `warn`, single reads that look like interleaved pairs get a warning. A read of over `longest` bases is refused.
     """
-    together = 2 if paired and len(paths) == 1 else 1
-    piece_bytes = max(1, batch_bytes // len(paths))
-    two_pipes = len(paths) == 2 and all(stored_size([path]) is None for path in paths)
+    paired, piece_bytes = len(paths) == 2, max(1, batch_bytes // len(paths))
+    two_pipes = paired and all(stored_size([path]) is None for path in paths)
     with ExitStack() as stack:
         files = []
         for path in paths:
@@ -147,15 +141,15 @@ def read_fastq(
             files.append(FastqBuffer(backend, shown(path), stream, phred, longest))
         while True:
             for file, other in zip(files, reversed(files), strict=True):
-                file.fill(together, other if two_pipes else None)
+                file.fill(other if two_pipes else None)
                 if needs_qualities and file.is_fasta:
                     raise InputError(f"{file.name}: expected FASTQ, found FASTA, which has no qualities. {ONLY_MAP}")
-            records = min(file.records for file in files) // together * together
+            records = min(file.records for file in files)
             if not any(len(file.text) for file in files):
                 break
             if not records:
                 _explain_rest(backend, files)
-            elif batch := _take(backend, files, records, paired):
+            elif batch := _take(backend, files, records):
                 for file in files:
                     if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
                         _check_kind(file, warn and not paired, phred)

@@ -56,7 +56,6 @@ def text_runs(backend: Backend, opened: OpenLane, read_group: int, reading: Read
         read_fastq(
             backend,
             paths,
-            paired,
             sorting.batch_bytes,
             advance,
             phred,

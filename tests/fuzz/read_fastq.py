@@ -54,10 +54,8 @@ def naive_records(text):
     return records
 
 
-def naive_mates(texts, paired):
+def naive_mates(texts):
     mates = [naive_records(text) for text in texts]
-    if paired and len(mates) == 1:
-        mates = [mates[0][::2], mates[0][1::2]]
     for pair in zip(*mates, strict=True):
         names = {re.sub(rb"(?<=..)/[12]$", b"", title.split()[0]) for title, _, _ in pair}
         spots = {re.fullmatch(rb"(@.+\.\d+)\.[1-9]|.*", name)[1] for name in names}
@@ -73,7 +71,7 @@ def naive_mates(texts, paired):
 def trial(rng, folder):
     name = rng.choice(["r{}", "r{}/{}", "r{}/{}:umi", "SRR1.{}.{} length=8", "n" * 250 + "{:04}"])
     titles = [[name.format(spot, mate) for mate in (1, 2)] for spot in range(rng.choice([1, 3, 40]))]
-    paired, files = rng.choice([(False, 1), (True, 1), (True, 2)])
+    files = rng.choice([1, 2])
     texts = [sample(rng, own) for own in (zip(*titles, strict=True) if files == 2 else [chain(*titles)])]
     if rng.random() < 0.8:
         texts.append(damaged(rng, texts.pop(), WORDS))
@@ -82,12 +80,12 @@ def trial(rng, folder):
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(rng.choice([bytes, gzip.compress])(text))
     try:
-        expected = naive_mates(texts, paired)
+        expected = naive_mates(texts)
     except ValueError:
         expected = None
-    found = [b""] * (1 + paired)
+    found = [b""] * files
     try:
-        for batch in read_fastq(BACKEND, paths, paired, rng.choice([200, 1500, 1 << 16]), lambda size: None, 33):
+        for batch in read_fastq(BACKEND, paths, rng.choice([200, 1500, 1 << 16]), lambda size: None, 33):
             found = [old + new.tobytes() for old, new in zip(found, encode_fastq(BACKEND, batch), strict=True)]
     except InputError:
         assert expected is None

@@ -105,7 +105,7 @@ def test_probes_find_the_true_sizes(backend, reference, tmp_path, bisulfite, len
     odd = [(GENOME[:60], GENOME[300:360]), (GENOME[-60:], reverse_complement(other)), ("N" * 60, "ACGT"), ("", "A")]
     for mate, path in enumerate(paths := [tmp_path / "r1.fq", tmp_path / "r2.fq"]):
         path.write_text(path.read_text() + fastq_text(("odd", pair[mate]) for pair in odd))
-    with closing(read_fastq(backend, paths, True, 1 << 20, lambda _: None)) as batches:
+    with closing(read_fastq(backend, paths, 1 << 20, lambda _: None)) as batches:
         batch, mapper = next(batches), mapper_of(backend, reference, bisulfite)
     expected = fragments[:200, 1].tolist() + [0] * 5
     assert probe_inserts(mapper, batch, 0, 1).tolist() == expected
@@ -125,7 +125,7 @@ def learn(backend, reference, tmp_path, short_windows):
 
     def learn(fragments):
         paths, starts, found = write_pairs(tmp_path, GENOME, fragments), [], []
-        with closing(read_fastq(backend, paths, True, 1 << 20, lambda _: None)) as batches:
+        with closing(read_fastq(backend, paths, 1 << 20, lambda _: None)) as batches:
             for mapper, part in insert_learning.with_insert_models(
                 mapper_of(backend, reference), batches, "lane", None
             ):

@@ -42,7 +42,7 @@ def tags_of(backend, batch):
 @pytest.mark.parametrize("mates", [1, 2])
 @pytest.mark.parametrize("rules", [QcRules(), QcRules(cut_tail=True, mask_quality=5)], ids=["defaults", "masked"])
 def test_the_read_group_and_tags_stay_with_their_reads(backend, tmp_path, mates, rules):
-    batches = read_fastq(backend, write_mates(tmp_path, MATES[:mates]), mates == 2, 50_000, lambda _: None)
+    batches = read_fastq(backend, write_mates(tmp_path, MATES[:mates]), 50_000, lambda _: None)
     cleaner = Cleaner(backend, rules)
 
     def views(cleaned):

@@ -122,3 +122,40 @@ def test_a_copy_that_fails_a_filter_removes_no_other(tmp_path):
     bases = random_bases(50, 1)
     reads = [("fails", bases, "~" * 25 + "#" * 25), ("passes", bases, "5" * 50)]
     assert cleaned(tmp_path, [reads], "--dedup").mates == [reads[1:]]
+
+
+@pytest.mark.parametrize("mates", [1, 2])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "A:1:F:1:1101:{n}:5:{umi}+{cell} 1:N:0:ACGT",
+        "r{n}_{cell}_{umi}",
+        "r{n}\tRX:Z:{umi}\tCB:Z:{cell}",
+        "r{n} CB:Z:{cell}{umi}-1 XY:i:{n}",
+    ],
+    ids=["BCL Convert", "UMI-tools", "tags", "cells alone"],
+)
+def test_only_reads_of_one_umi_and_cell_are_duplicates(device, tmp_path, title, mates):
+    """Each molecule has a copy with an error. Reads with no barcodes come first, in batches of their own, and last."""
+    molecules = [(random_bases(8, number // 2), "AACCGGT" + "AC"[number % 2]) for number in range(100)]
+    titles = [title.format(n=n, umi=umi, cell=cell) for n, (umi, cell) in enumerate(molecules * 2)]
+    best, copy = with_quality(AMPLICON, "I")[1:], with_quality(ALLELE, "#")[1:]
+    reads = [("plain", *best)] * 40 + [(own, *(copy if n < 100 else best)) for n, own in enumerate(titles)]
+    for memory in (), ("--memory", "64K", "--batch-size", "8K"):
+        files = [[*reads, reads[0]], [(own, AMPLICON[::-1]) for own, _, _ in [*reads, reads[0]]]][:mates]
+        found = cleaned(tmp_path, files, "--dedup", "--device", device, *AS_THEY_ARE, *memory)
+        assert found.mates[0] == [reads[0], *reads[140:]]
+
+
+def test_each_mate_may_have_its_own_umi(device, tmp_path):
+    halves = [("AAA", "CCC"), ("AAA", "GGG"), ("CCC", "AAA"), ("AAA", "CCC")]
+    mates = [[(f"r{n} RX:Z:{both[mate]}", random_bases(50, mate)) for n, both in enumerate(halves)] for mate in (0, 1)]
+    found = cleaned(tmp_path, mates, "--dedup", "--device", device)
+    assert [title.split()[0] for title, _, _ in found.mates[0]] == ["r0", "r1", "r2"]
+
+
+def test_a_samples_index_in_the_names_is_no_umi(device, tmp_path):
+    reads = [(f"r{number}:ACGTAC", random_bases(50, number)) for number in range(100)]
+    assert (
+        len(cleaned(tmp_path, [[*reads, ("copy:ACGTAA", reads[0][1])]], "--dedup", "--device", device).mates[0]) == 100
+    )

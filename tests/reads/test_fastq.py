@@ -18,9 +18,9 @@ from pygpu.reads.fastq import read_fastq
 GOOD = b"@a\nACGT\n+\nFFFF\n"
 
 
-def parsed(backend, paths, paired=False, batch_bytes=1 << 16, phred=None, **options):
+def parsed(backend, paths, batch_bytes=1 << 16, phred=None, **options):
     found = []
-    for batch in read_fastq(backend, paths, paired, batch_bytes, lambda size: None, phred, **options):
+    for batch in read_fastq(backend, paths, batch_bytes, lambda size: None, phred, **options):
         text = backend.to_host(batch.text).tobytes().decode()
         for name, size, _, bases, qualities, length in zip(*map(backend.to_host, batch.reads), strict=True):
             found.append((text[name : name + size], text[bases : bases + length], text[qualities : qualities + length]))
@@ -55,8 +55,8 @@ def test_mates_stay_in_step_in_any_batches(backend, tmp_path, pairs, batch_bytes
         return text.replace("\n", newline).encode()
 
     first, second, both = written(tmp_path, saved(reads[::2], "/1"), saved(reads[1::2], "/2 x"), saved(reads, "\t1:N"))
-    assert parsed(backend, [first, second], True, batch_bytes) == reads
-    assert parsed(backend, [both], True, batch_bytes) == reads
+    assert parsed(backend, [first, second], batch_bytes) == reads
+    assert parsed(backend, [both], batch_bytes) == reads
 
 
 @pytest.mark.parametrize("batch_bytes", [16, 1 << 16])
@@ -64,7 +64,7 @@ def test_blank_lines_between_records_make_no_difference(backend, tmp_path, batch
     """They come of joining files with cat."""
     empty = b"@a\n\n+\n\n"
     paths = written(tmp_path, (b"\n" + GOOD * 20 + empty + b" \r\n") * 2, (GOOD * 20 + empty) * 2 + b"\n" * 300)
-    assert parsed(backend, paths, True, batch_bytes) == ([("a", "ACGT", "FFFF")] * 40 + [("a", "", "")] * 2) * 2
+    assert parsed(backend, paths, batch_bytes) == ([("a", "ACGT", "FFFF")] * 40 + [("a", "", "")] * 2) * 2
 
 
 def from_sra(*names):
@@ -73,19 +73,18 @@ def from_sra(*names):
 
 def test_mates_lose_the_read_numbers_of_fastq_dump(backend, tmp_path, caplog):
     def names(*texts):
-        batch = next(read_fastq(backend, written(tmp_path, *texts), True, 1 << 16, lambda size: None))
+        batch = next(read_fastq(backend, written(tmp_path, *texts), 1 << 16, lambda size: None))
         return backend.to_host(batch.reads.name_length).tolist(), backend.to_host(batch.reads.name_hash).tolist()
 
-    clean = names(from_sra("SRR1.1", "SRR1.1", "SRR1.12", "SRR1.12"))
+    clean = names(*[from_sra("SRR1.1", "SRR1.12")] * 2)
     assert clean[0] == [6, 6, 7, 7]
     assert names(from_sra("SRR1.1.1", "SRR1.12.2"), from_sra("SRR1.1.2", "SRR1.12.4")) == clean
-    assert names(interleaved := from_sra("SRR1.1.1", "SRR1.1.2", "SRR1.12.1", "SRR1.12.2")) == clean
     for strangers in ("SRR1.1", "SRR1.2"), ("SRR1.1.1", "SRR1.2.2"), ("SRR1.1.11", "SRR1.1.12"), ("a.b.1", "a.b.2"):
         with pytest.raises(InputError, match="expected the mate of"):
-            names(from_sra(*strangers))
+            names(*map(from_sra, strangers))
     assert parsed(backend, written(tmp_path, from_sra("SRR1.1", "SRR1.2")))[1][0] == "SRR1.2"
     assert "--interleaved" not in caplog.text
-    assert parsed(backend, written(tmp_path, interleaved))[1][0] == "SRR1.1.2"
+    assert parsed(backend, written(tmp_path, from_sra("SRR1.1.1", "SRR1.1.2")))[1][0] == "SRR1.1.2"
     assert "--interleaved" in caplog.text
 
 
@@ -95,14 +94,13 @@ def test_a_mates_number_may_have_more_of_the_name_after_it(backend, tmp_path, ca
         return f"@{name}\nACGT\n+\nFFFF\n".encode()
 
     first, second = record(form.format(1)), record(form.format(2))
-    for files in (first, second), (first + second,):
-        assert [read[0] for read in parsed(backend, written(tmp_path, *files), True)] == [form.partition("/")[0]] * 2
+    assert [read[0] for read in parsed(backend, written(tmp_path, first, second))] == [form.partition("/")[0]] * 2
     for stranger in form.format(2)[:-1] + "?", "?" + form.format(2)[1:], form.format(7):
         with pytest.raises(InputError, match="expected the mate of"):
-            parsed(backend, written(tmp_path, first, record(stranger)), True)
+            parsed(backend, written(tmp_path, first, record(stranger)))
     for hole in "movie/{}/ccs", "movie/{}0":
         with pytest.raises(InputError, match="expected the mate of"):
-            parsed(backend, written(tmp_path, record(hole.format(1)), record(hole.format(2))), True)
+            parsed(backend, written(tmp_path, record(hole.format(1)), record(hole.format(2))))
     parsed(backend, written(tmp_path, first + second))
     assert "use --interleaved" in caplog.text
 
@@ -152,7 +150,7 @@ def test_one_writer_can_feed_two_pipes_with_unequal_reads(backend, tmp_path):
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(write)
-        assert [len(bases) for _, bases, _ in parsed(backend, paths, True, 200_000)] == [28, 500] * 2500
+        assert [len(bases) for _, bases, _ in parsed(backend, paths, 200_000)] == [28, 500] * 2500
 
 
 @pytest.mark.parametrize("batch_bytes", [64, 1 << 16])
@@ -190,8 +188,6 @@ def test_a_bad_record_is_named(backend, tmp_path, text, message, batch_bytes):
             (GOOD * 2, GOOD + GOOD.replace(b"@a", b"@ab")),
             "R2.fq: record 2, line 5: expected the mate of @a .*found @ab",
         ),
-        ((GOOD * 3,), "record 3, line 9: the last read of an interleaved file has no mate"),
-        ((GOOD * 3 + GOOD.replace(b"@a", b"@b"),), "record 4, line 13: expected the mate of @a"),
         ((GOOD.replace(b"FFFF", b"Bhhh") * 2,), "Phred\\+64"),
         ((b"@" * (5 << 20),), "a record of a megabyte"),
         ((GOOD.replace(b"\n", b"\r") * (1 << 19),), "carriage return alone"),
@@ -199,9 +195,9 @@ def test_a_bad_record_is_named(backend, tmp_path, text, message, batch_bytes):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_bad_pairs_are_named(backend, tmp_path, texts, message):
+def test_bad_files_are_named(backend, tmp_path, texts, message):
     with pytest.raises(InputError, match=message):
-        parsed(backend, written(tmp_path, *texts), paired=True)
+        parsed(backend, written(tmp_path, *texts))
 
 
 def test_a_gzip_cut_anywhere_is_refused(backend, tmp_path):
@@ -220,7 +216,7 @@ def test_inflating_on_several_threads_misses_no_damage(backend, tmp_path, monkey
     assert parsed(backend, written(tmp_path, packed * 2)) == reads * 2
     for padding in *map(bytes, (1, 4, 5, 9, 512)), b"\n", b"\r\n" * 2, b"\n" * 5:
         assert parsed(backend, written(tmp_path, packed + padding)) == reads
-    list(read_fastq(backend, written(tmp_path, packed), False, 1 << 16, heard.append))
+    list(read_fastq(backend, written(tmp_path, packed), 1 << 16, heard.append))
     assert sum(heard) == len(packed)
     flushed = unfinished.compress(text) + unfinished.flush(zlib.Z_SYNC_FLUSH)  # as a killed pigz leaves it
     cuts = [packed[:-size] for size in (*range(1, 12), 500, 40000)]

@@ -4,28 +4,12 @@ import re
 import struct
 from fractions import Fraction
 
+from pygpu.reads.alignment_tags import BISULFITE_TAGS, WRITTEN_TAGS
 from pygpu.reads.fastq import read_fastq
 from pygpu.reads.tagging import Tagging, tag_reads
 from support.sequences import random_bases
 
-MAPPERS_TAGS = {
-    b"NM",
-    b"MD",
-    b"AS",
-    b"XS",
-    b"XA",
-    b"SA",
-    b"MC",
-    b"MQ",
-    b"ms",
-    b"pa",
-    b"NH",
-    b"RG",
-    b"XM",
-    b"XR",
-    b"XG",
-    b"CG",
-}
+MAPPERS_TAGS = f"{WRITTEN_TAGS} {BISULFITE_TAGS} pa CG".encode().split()
 _PACKING = dict(zip("cCsSiIf", "bBhHiIf", strict=True))
 _INTEGER, _FLOAT = rb"[-+]?\d+", rb"[-+]?\d*\.?\d+([eE][-+]?\d+)?"
 _TAG = re.compile(rb"[A-Za-z][A-Za-z0-9]:[A-Za-z]:")
@@ -68,12 +52,14 @@ def tags_of_batches(backend, batches, **options):
 
 
 def batches_of(backend, folder, titles, paired=False, batch_bytes=1 << 20):
-    """Each read has other bases."""
-    with (folder / "titles.fq").open("wb") as file:
-        for seed, title in enumerate(titles):
-            text = title if isinstance(title, bytes) else title.encode()
-            file.write(b"@%s\n%s\n+\n%s\n" % (text, random_bases(20, seed).encode(), b"F" * 20))
-    return read_fastq(backend, [folder / "titles.fq"], paired, batch_bytes, lambda size: None, 33, warn=False)
+    """Each read has other bases. With `paired`, the titles are of read 1 and read 2 in turn."""
+    paths, records = [folder / f"titles{mate}.fq" for mate in range(1 + paired)], []
+    for seed, title in enumerate(titles):
+        text = title if isinstance(title, bytes) else title.encode()
+        records.append(b"@%s\n%s\n+\n%s\n" % (text, random_bases(20, seed).encode(), b"F" * 20))
+    for mate, path in enumerate(paths):
+        path.write_bytes(b"".join(records[mate :: len(paths)]))
+    return read_fastq(backend, paths, batch_bytes, lambda size: None, 33, warn=False)
 
 
 def tags_of(backend, folder, titles, paired=False, batch_bytes=1 << 20, **options):

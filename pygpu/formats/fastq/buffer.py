@@ -89,10 +89,10 @@ class FastqBuffer:
             problem = f"expected a read of at most {self.longest:,} bases, found megabytes. Is this the reference?"
             raise self.error(len(backend.find(self.text, NEWLINE)) // LINES, 0, problem)
 
-    def fill(self, fewest: int, other_pipe: "FastqBuffer | None") -> None:
-        """Read until there is half a piece of text and `fewest` records, or the file ends."""
-        while not self.ended and (len(self.text) < self._stream.piece_bytes // 2 or self.records < fewest):
-            if self.records < fewest and len(self.text) > self._most_bytes:
+    def fill(self, other_pipe: "FastqBuffer | None") -> None:
+        """Read until there is half a piece of text and a record, or the file ends."""
+        while not self.ended and (len(self.text) < self._stream.piece_bytes // 2 or not self.records):
+            if not self.records and len(self.text) > self._most_bytes:
                 raise self.unfinished(0, "expected FASTQ, found a record of a megabyte or more")
             if other_pipe:
                 self._make_room_in(other_pipe)

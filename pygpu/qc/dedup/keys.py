@@ -1,6 +1,6 @@
 """Duplicate keys: each template as a record for the external sort.
 
-- The *key* is a hash of the mates' lengths and prefixes, which duplicates share.
+- The *key* is a hash of the mates' lengths and prefixes, and of any UMIs and cell barcodes, which duplicates share.
 - The *label* has the template's number above RANK_BITS of rank. The rank is the sum of its qualities, counted down from
   the highest number that fits, so the best template has the lowest.
 
@@ -19,7 +19,8 @@ import numpy as np
 from pygpu.formats.bases import EACH_BASE, PER_WORD, N, code_of, differences
 from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.qc.rules import RELIABLE_QUALITY
-from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
+from pygpu.reads.batch import LONGEST_SHORT_READ, EncodedTags, ReadBatch
+from pygpu.reads.tagging.encoded_tags import hash_barcodes
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones, scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -116,6 +117,15 @@ def _pack_template(
     out.label[template] = ((template + 1) << RANK_BITS) - 1 - quality_sum
 
 
+@kernel()
+def _add_barcodes(template: int, tags: EncodedTags, mates: int, keys: Int64s) -> None:
+    """A template with no barcodes keeps its key, as it does in a batch that has no tags."""
+    hashed = 0  # which stays 0 as long as only zeros are added
+    for row in range(template * mates, (template + 1) * mates):
+        hashed = hash_barcodes(hashed, tags, row)
+    keys[template] ^= shift_right(hashed, 2)
+
+
 def duplicate_keys(backend: Backend, batch: ReadBatch, prefix: int) -> Records:
     """Return a record for each template. They are numbered from 0 in the batch, until `renumber`."""
     records = backend.table(Records, batch.templates)
@@ -123,6 +133,8 @@ def duplicate_keys(backend: Backend, batch: ReadBatch, prefix: int) -> Records:
     starts, size = backend.offsets(records.size)
     words = backend.empty(size // 8, np.int64)
     _pack_template(backend, batch.templates, batch.text, batch.reads, 1 + batch.paired, prefix, starts, words, records)
+    if batch.tags is not None:
+        _add_barcodes(backend, batch.templates, batch.tags, 1 + batch.paired, records.key)
     return records._replace(data=words.view(np.uint8))
 
 

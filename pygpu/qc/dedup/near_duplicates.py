@@ -1,6 +1,6 @@
 """Find near-duplicate templates by greedy clustering, with no reference.
 
-A duplicate has its original's lengths and prefixes, and differs from it in a few low-quality bases at most: see `keys`.
+A duplicate has its original's key, and differs from it in a few low-quality bases at most: see `keys`.
 Templates are taken from the highest sum of qualities down, equals in their order; each is kept unless it duplicates a
 kept one. That is a greedy maximal independent set, found in parallel rounds (Blelloch, Fineman and Shun 2012): a
 template is decided once a better one that it duplicates is kept, or once none is left.

@@ -3,6 +3,6 @@
 A title is a FASTQ record's first line: a name, and after a blank a comment.
 """
 
-from pygpu.reads.tagging.lanes import Tagging, UmiSource, check_tagging, tag_reads
+from pygpu.reads.tagging.lanes import Tagging, UmiSource, check_tagging, tag_barcodes, tag_reads
 
-__all__ = ["Tagging", "UmiSource", "check_tagging", "tag_reads"]
+__all__ = ["Tagging", "UmiSource", "check_tagging", "tag_barcodes", "tag_reads"]

@@ -10,13 +10,14 @@ from pygpu.formats.bam import tag
 from pygpu.formats.bam.tags import TEXT
 from pygpu.formats.bases import is_blank
 from pygpu.formats.byte_cursor import get_bytes, put_byte, put_bytes, put_text
+from pygpu.reads.alignment_tags import BISULFITE_TAGS, WRITTEN_TAGS
 from pygpu.reads.tagging.encoded_tags import BC, CO, RX, place_of_tag
 from pygpu.reads.tagging.sam_text import TYPE_AT, VALUE_AT, looks_like_tag, put_sam_tag
 from pygpu.reads.tagging.umi_names import barcode_start, illumina_comment_start, put_barcode
 from pygpu.runtime.kernels import Bytes, portable
 
 # Those that describe an alignment or name its read group, and so are the mapper's to write.
-_MAPPERS_TAGS = tuple(map(tag, "NM MD AS XS XA SA MC MQ ms pa NH RG XM XR XG CG".split()))  # noqa: SIM905
+_MAPPERS_TAGS = tuple(map(tag, f"{WRITTEN_TAGS} {BISULFITE_TAGS} pa CG".split()))
 HAS_MAPPERS_TAG, HAS_BAD_TAG = 1, 2  # what was left out of a comment, as bits
 # Bytes written for each of a comment's: as a tag or two barcodes, and as the text of CO.
 TAG_GROWTH, TEXT_GROWTH = 3, 4

@@ -4,6 +4,7 @@ from pygpu.formats.bam import tag
 from pygpu.formats.bam.tags import TEXT, tag_end
 from pygpu.formats.byte_cursor import get_bytes
 from pygpu.reads.batch import EncodedTags
+from pygpu.runtime.device.bits import scramble
 from pygpu.runtime.kernels import Bytes, portable
 
 RX, CB, BC, CO = map(tag, ("RX", "CB", "BC", "CO"))  # the UMI, the cell's barcode, the sample's, and a comment
@@ -32,3 +33,19 @@ def text_of_tag(tags: EncodedTags, row: int, name: int) -> tuple[int, int]:
     if not tags.length[row]:
         return 0, 0
     return text_between(tags.data, tags.start[row], tags.start[row] + tags.length[row], name)
+
+
+@portable
+def hash_onto(hashed: int, text: Bytes, start: int, end: int) -> int:
+    for place in range(start, end):
+        hashed = scramble(hashed ^ text[place])
+    return hashed
+
+
+@portable
+def hash_barcodes(hashed: int, tags: EncodedTags, row: int) -> int:
+    """Add a read's UMI and cell barcode to a hash."""
+    start, length = text_of_tag(tags, row, RX)
+    hashed = hash_onto(scramble(hashed ^ length), tags.data, start, start + length)
+    start, length = text_of_tag(tags, row, CB)
+    return hash_onto(scramble(hashed ^ length), tags.data, start, start + length)

@@ -81,6 +81,16 @@ def _report(lane: str, note: int, read: str, umi: UmiSource) -> None:
         logger.info("%s: UMIs found in %s, first for %s", lane, where, read)
 
 
+def tag_barcodes(backend: Backend, batches: Iterator[ReadBatch]) -> Iterator[ReadBatch]:
+    """Tag reads as `tag_reads` does by default, but with no messages: for a caller that only looks up RX and CB."""
+    first_reads, batches = peek(batches, TEMPLATES_TO_SURVEY)
+    rules = TitleRules(choose_umi_place(backend, first_reads) if first_reads else titles.NOWHERE, False)
+    del first_reads
+    any_work = backend.zeros(1, np.int32)
+    for batch in batches:
+        yield tag_batch(backend, batch, rules, any_work)[0]
+
+
 def tag_reads(backend: Backend, batches: Iterator[ReadBatch], lane: str, tagging: Tagging) -> Iterator[ReadBatch]:
     """Add to each read's tags those in its comment, and its UMI as RX. `lane` is a name for messages.
 

@@ -29,6 +29,15 @@ class TitleRules(NamedTuple):
     copy_comments: bool
 
 
+class _Titles(NamedTuple):
+    """A batch's reads, and the tags that they came with."""
+
+    text: Bytes
+    reads: ReadColumns
+    given: EncodedTags  # to be read only if `has_tags`
+    has_tags: bool
+
+
 @portable
 def title_umi(text: Bytes, name: int, name_end: int, end: int, place: int) -> tuple[int, int, int, bool]:
     """Return what `find_umi` does, and whether the UMI follows an Illumina name.
@@ -63,17 +72,9 @@ def title_ends(text: Bytes, reads: ReadColumns, read: int) -> tuple[int, int]:
 
 
 @kernel(grain=4096)
-def _measure_room(
-    read: int,
-    text: Bytes,
-    reads: ReadColumns,
-    given: EncodedTags,
-    has_tags: bool,
-    rules: TitleRules,
-    room: Int32s,
-    any_work: Int32s,
-) -> None:
+def _measure_room(read: int, titles: _Titles, rules: TitleRules, room: Int32s, any_work: Int32s) -> None:
     """Bound the bytes of a read's tags. Set any_work[0] if it may have a tag to add, or has a UMI."""
+    text, reads, given, has_tags = titles
     name_end, end = title_ends(text, reads, read)
     _, umi, umi_end, _ = title_umi(text, reads.name[read], name_end, end, rules.umi_place)
     has_work = umi < umi_end or (rules.copy_comments and name_end < end)
@@ -104,17 +105,9 @@ def _put_umi(data: Bytes, first: int, cursor: int, text: Bytes, cell: int, umi: 
 
 
 @kernel(grain=1024)
-def _write_tags(
-    read: int,
-    text: Bytes,
-    reads: ReadColumns,
-    given: EncodedTags,
-    has_tags: bool,
-    rules: TitleRules,
-    tags: EncodedTags,
-    notes: Bytes,
-) -> None:
+def _write_tags(read: int, titles: _Titles, rules: TitleRules, tags: EncodedTags, notes: Bytes) -> None:
     """Write a read's given tags, its comment's, and its name's. Its room ends at the next read's start."""
+    text, reads, given, has_tags = titles
     data, first = tags.data, tags.start[read]
     cursor = put_text(data, first, given.data, given.start[read], given.length[read]) if has_tags else first
     name_end, end = title_ends(text, reads, read)
@@ -138,11 +131,11 @@ def tag_batch(
     """
     sizes = backend.empty(batch.size, np.int32)
     given = EncodedTags(batch.text, batch.reads.name, sizes) if batch.tags is None else batch.tags
-    arguments = batch.text, batch.reads, given, batch.tags is not None, rules
-    _measure_room(backend, batch.size, *arguments, sizes, any_work)
+    titles = _Titles(batch.text, batch.reads, given, batch.tags is not None)
+    _measure_room(backend, batch.size, titles, rules, sizes, any_work)
     if not backend.to_host(any_work)[0]:
         return batch, None
     starts, room = backend.offsets(sizes)
     tags, notes = EncodedTags(backend.empty(room, np.uint8), starts, sizes), backend.empty(batch.size, np.uint8)
-    _write_tags(backend, batch.size, *arguments, tags, notes)
+    _write_tags(backend, batch.size, titles, rules, tags, notes)
     return batch._replace(tags=tags._replace(start=starts[:-1])), notes

@@ -12,10 +12,10 @@ import numpy as np
 from pygpu.formats.ascii import UPPER_N
 from pygpu.formats.fastq.records import ReadColumns
 from pygpu.reads.batch import ReadBatch
+from pygpu.reads.tagging.encoded_tags import hash_onto
 from pygpu.reads.tagging.titles import ILLUMINA_NAME, LIKELY_NAME, NOWHERE, title_ends, title_umi
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import scramble
-from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 _FOUND, _AFTER_ILLUMINA_NAME, _HAS_N = 1, 2, 4
 _BASES_COMPARED = 16
@@ -32,13 +32,6 @@ class _Suffixes(NamedTuple):
     with_bases: Int64s  # a hash of that and the read's first bases
 
 
-@portable
-def _hash_onto(hashed: int, text: Bytes, start: int, end: int) -> int:
-    for place in range(start, end):
-        hashed = scramble(hashed ^ text[place])
-    return hashed
-
-
 @kernel()
 def _find_suffix(template: int, text: Bytes, reads: ReadColumns, paired: bool, found: _Suffixes) -> None:
     read = template << paired
@@ -47,9 +40,9 @@ def _find_suffix(template: int, text: Bytes, reads: ReadColumns, paired: bool, f
     kind = _FOUND | (_AFTER_ILLUMINA_NAME * int(is_illumina)) if umi < umi_end else 0
     for place in range(umi, umi_end):
         kind |= _HAS_N * int(text[place] == UPPER_N)
-    hashed, bases = _hash_onto(0, text, umi, umi_end), reads.bases[read]
+    hashed, bases = hash_onto(0, text, umi, umi_end), reads.bases[read]
     found.kind[template], found.suffix[template] = kind, hashed
-    found.with_bases[template] = _hash_onto(hashed, text, bases, bases + min(reads.length[read], _BASES_COMPARED))
+    found.with_bases[template] = hash_onto(hashed, text, bases, bases + min(reads.length[read], _BASES_COMPARED))
 
 
 def _suffixes(backend: Backend, batch: ReadBatch) -> list[Bytes | Int64s]:
