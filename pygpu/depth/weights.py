@@ -9,6 +9,7 @@ from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bam.tags import integer_tag
 from pygpu.pileup.blocks import BlockBatch, RecordStarts, list_blocks
 from pygpu.pileup.filters import COUNTED, ReadFilters, filter_record
+from pygpu.pileup.mate_keys import is_other_placement
 from pygpu.pileup.sweep import SweepBatch
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
@@ -38,28 +39,33 @@ class _Weights(NamedTuple):
 
 
 @kernel(grain=2048)
-def _weigh(record: int, batch: BamBatch, filters: ReadFilters, rule: int, dropped: int, weights: _Weights) -> None:
-    """`rule` is that for multi-mappers. A record with the flag `dropped` has a weight only `with_duplicates`."""
+def _weigh(record: int, batch: BamBatch, filters: ReadFilters, rule: int, excluded: int, weights: _Weights) -> None:
+    """`rule` is that for multi-mappers. `excluded` are the user's flags, some of which `filters` lets pass.
+
+    The rule `all` takes a secondary record in spite of them, unless it is a part of a split read.
+    """
     at, flag = batch.offsets[record], batch.fields.flag[record]
     weight, kind = ONE_READ, _PLAIN
     if filter_record(batch, record, filters) != COUNTED:
         weight = 0
     elif rule != BEST:
-        mapq, secondary = batch.data[at + bam.MAPQ_AT], (flag & bam.SECONDARY) != 0
+        mapq, secondary = batch.data[at + bam.MAPQ_AT], is_other_placement(batch, record)
         places = integer_tag(batch.data, at, _NH, 0)
         tied = mapq == 0
         if mapq == 1:  # which Bowtie 2 gives to a tie
             tied = integer_tag(batch.data, at, _XS, -_NO_SCORE) >= integer_tag(batch.data, at, _AS, _NO_SCORE)
         if rule == UNIQUE:
             weight *= not tied and places <= 1
-        elif places > 1 and not flag & bam.SUPPLEMENTARY:  # which is written once, however many places its read has
+        elif flag & (bam.SECONDARY | bam.SUPPLEMENTARY) and not secondary:
+            weight *= not flag & excluded & bam.SECONDARY  # a part is written once, however many places its read has
+        elif places > 1:
             weight, kind = (ONE_READ + (places >> 1)) // places, _SHARED_PRIMARY + secondary
         elif secondary:
             weight, kind = 0, _UNTAGGED_SECONDARY
         elif places < 1 and tied:
             kind = _UNTAGGED_PRIMARY
     weights.with_duplicates[record] = weight
-    if flag & dropped:
+    if flag & excluded & bam.DUPLICATE:
         weight, kind = 0, _PLAIN
     weights.counted[record], weights.kind[record] = weight, kind
 
@@ -71,20 +77,19 @@ class Weigher:
         self._backend, self._rules = backend, rules
         # Duplicates pass the filters, for the depth with duplicates. The rule `all` needs secondary records.
         excluded, passed = rules.filters.exclude_flags, bam.DUPLICATE | (bam.SECONDARY * (rules.multi_mappers == ALL))
-        self._filters, self._dropped = (
-            rules.filters._replace(exclude_flags=excluded & ~passed),
-            excluded & bam.DUPLICATE,
-        )
+        self._filters = rules.filters._replace(exclude_flags=excluded & ~passed)
         self._kinds = np.zeros(len(_KINDS), np.int64)
         self.records = self.usable_records = 0
 
     def weigh(self, batch: BamBatch) -> SweepBatch[BlockBatch]:
         backend, rules, weights = self._backend, self._rules, self._backend.table(_Weights, batch.size)
-        _weigh(backend, batch.size, batch, self._filters, rules.multi_mappers, self._dropped, weights)
+        excluded = rules.filters.exclude_flags
+        _weigh(backend, batch.size, batch, self._filters, rules.multi_mappers, excluded, weights)
         if rules.multi_mappers == ALL:
             self._kinds += backend.tally(weights.kind, len(_KINDS))
+        marking = bool(excluded & bam.DUPLICATE)
         blocks = list_blocks(
-            backend, batch, weights.with_duplicates, pairing=rules.overlaps_once, mark_duplicates=bool(self._dropped)
+            backend, batch, weights.with_duplicates, pairing=rules.overlaps_once, mark_duplicates=marking
         )
         self.records += batch.size
         self.usable_records += int(backend.xp.count_nonzero(weights.with_duplicates))

@@ -1,6 +1,7 @@
 """The three rules for reads that map to several places."""
 
 import pysam
+import pytest
 from support.commands import pygpu
 from support.samples.depth import SECONDARY, Read, depth, write_bam, write_fasta
 from support.sequences import fastq_text, random_bases, reverse_complement
@@ -60,3 +61,19 @@ def test_placements_of_a_pair_that_start_alike_have_their_own_overlaps(tmp_path,
     files = write_fasta(tmp_path / "r.fa", contigs), write_bam(tmp_path / "r.bam", contigs, reads)
     found = depth(*files, tmp_path / "s", "--multi-mappers", "all", "--window", 100, device=device)
     assert found.depth.tolist() == [1, 0.3333, 0.3333, 0.3333]
+
+
+@pytest.mark.parametrize("places", [[], [("NH", 2)]], ids=["no NH", "NH"])
+@pytest.mark.parametrize(("excluded", "expected"), [(1796, 0), (1796 - SECONDARY, 1)])
+def test_a_part_that_is_flagged_secondary_is_no_placement(tmp_path, device, places, excluded, expected):
+    contigs = {"c": random_bases(400, 1)}
+    reads = [
+        Read("c", 0, "100M100S", 0, "r", 60, None, [("SA", "c,101,+,100S100M,60,0;"), *places]),
+        Read("c", 100, "100H100M", SECONDARY, "r", 60, None, [("SA", "c,1,+,100M100S,60,0;"), *places]),
+        *[Read("c", 200, "100M100S", SECONDARY, "r", 60, None, places)] * len(places),
+    ]
+    files = write_fasta(tmp_path / "r.fa", contigs), write_bam(tmp_path / "r.bam", contigs, reads)
+    options = "--multi-mappers", "all", "--window", 100, "-F", excluded
+    found = depth(*files, tmp_path / "s", *options, device=device)
+    assert found.depth.tolist() == ([0.5, expected, 0.5, 0] if places else [1, expected, 0, 0])
+    assert "NH" not in pygpu("depth", *files, "-o", tmp_path / "s", *options, "--device", device).stderr
