@@ -42,10 +42,24 @@ def _passed_label(metrics: Json) -> str:
     return "Passed" if _keeps_all(metrics) else "Kept"
 
 
+def _has_qualities(metrics: Json, stage: str) -> bool:
+    """Reads from FASTA have none."""
+    return any(
+        any(metrics.get(f"read{mate}_{stage}_filtering", {}).get("mean_quality_histogram", ())) for mate in (1, 2)
+    )
+
+
+def _quality_rates(metrics: Json, key: str) -> list[float | None]:
+    """Return a share of the bases that have qualities, before and after filtering."""
+    return [
+        metrics["summary"][f"{stage}_filtering"][key] if _has_qualities(metrics, stage) else None for stage in _STAGES
+    ]
+
+
 def _headlines(metrics: Json) -> list[Headline]:
     before, after = _summaries(metrics)
     reads, duplication = before["total_reads"], metrics["duplication"]
-    q30_before, q30 = (share(stage["q30_bases"], stage["total_bases"]) for stage in (before, after))
+    q30_before, q30 = _quality_rates(metrics, "q30_rate")
     cut = metrics.get("adapter_cutting", {}).get("adapter_trimmed_reads")
     how = "of reads, estimated" if duplication["estimated"] else "of reads"
     passed = f"{count(after['total_reads'])} reads" + "; all are kept" * _keeps_all(metrics)
@@ -91,7 +105,9 @@ def _totals(metrics: Json, mates: Sequence[int]) -> Table:
         ]
 
     rows = [row("Reads", "total_reads", count), row("Bases", "total_bases", count)]
-    rows += [row("Q20", "q20_rate", percent), row("Q30", "q30_rate", percent), row("GC", "gc_content", percent)]
+    for quality in 20, 30:
+        rows.append([f"Q{quality}", *(shown(rate, percent) for rate in _quality_rates(metrics, f"q{quality}_rate"))])
+    rows.append(row("GC", "gc_content", percent))
     for mate in mates:
         reads = (metrics[f"read{mate}_{stage}_filtering"] for stage in _STAGES)
         means = (share(read["total_bases"], read["total_reads"]) for read in reads)
