@@ -10,11 +10,10 @@ import argparse
 import multiprocessing
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support.simulate_reads import COMPLEMENT, LETTERS, G, N, digits, make_donor, read_contigs
+from benchmarks.support.simulate_reads import COMPLEMENT, LETTERS, G, N, digits, make_donor, read_contigs, write_mates
 
 LENGTH, LONGEST_FRAGMENT, PAIRS_PER_CHUNK = 151, 1200, 50_000
 ADAPTERS = (
@@ -102,21 +101,8 @@ def main() -> None:
     with ThreadPoolExecutor() as threads:
         donor = np.concatenate(list(threads.map(vary, enumerate(read_contigs(args.reference)))))
     jobs = [(args.seed, at, min(PAIRS_PER_CHUNK, args.pairs - at)) for at in range(0, args.pairs, PAIRS_PER_CHUNK)]
-    checksums, sizes = [0, 0], [0, 0]
-    with (
-        Path(f"{args.prefix}_1.fq.gz").open("wb") as out1,
-        Path(f"{args.prefix}_2.fq.gz").open("wb") as out2,
-        multiprocessing.get_context("fork").Pool() as pool,
-    ):
-        for out in out1, out2:
-            out.write(b"\x1f\x8b\x08\0\0\0\0\0\0\3")
-        for mates in pool.imap(simulate_chunk, jobs):
-            for mate, (out, (text, packed)) in enumerate(zip((out1, out2), mates, strict=True)):
-                out.write(packed)
-                checksums[mate] = zlib.crc32(text, checksums[mate])
-                sizes[mate] += len(text)
-        for out, checksum, size in zip((out1, out2), checksums, sizes, strict=True):
-            out.write(b"\3\0" + checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little"))
+    with multiprocessing.get_context("fork").Pool() as pool:
+        write_mates(args.prefix, pool.imap(simulate_chunk, jobs))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ three bins and errors follow them. With --bisulfite, a CpG is 80 % methylated in
 import argparse
 import gzip
 import zlib
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -125,6 +126,21 @@ def deflate(text: bytes) -> bytes:
     return compressor.compress(text) + compressor.flush(zlib.Z_SYNC_FLUSH)
 
 
+def write_mates(prefix: str, chunks: Iterable[list[tuple[bytes, bytes]]]) -> None:
+    """Write one gzip stream for each mate. A chunk has each mate's text, plain and deflated."""
+    checksums, sizes = [0, 0], [0, 0]
+    with Path(f"{prefix}_1.fq.gz").open("wb") as out1, Path(f"{prefix}_2.fq.gz").open("wb") as out2:
+        for out in out1, out2:
+            out.write(b"\x1f\x8b\x08\0\0\0\0\0\0\3")
+        for mates in chunks:
+            for mate, (out, (text, packed)) in enumerate(zip((out1, out2), mates, strict=True)):
+                out.write(packed)
+                checksums[mate] = zlib.crc32(text, checksums[mate])
+                sizes[mate] += len(text)
+        for out, checksum, size in zip((out1, out2), checksums, sizes, strict=True):
+            out.write(b"\3\0" + checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("reference")
@@ -151,18 +167,8 @@ def main() -> None:
     def produce(chunk: tuple[Donor, int, int, int]) -> list[tuple[bytes, bytes]]:
         return [(text, deflate(text)) for text in simulate_chunk(*chunk, args)]
 
-    checksums, sizes = [0, 0], [0, 0]
-    with Path(f"{args.prefix}_1.fq.gz").open("wb") as out1, Path(f"{args.prefix}_2.fq.gz").open("wb") as out2:
-        for out in out1, out2:
-            out.write(b"\x1f\x8b\x08\0\0\0\0\0\0\3")
-        with ThreadPoolExecutor() as pool:
-            for mates in pool.map(produce, chunks):
-                for mate, (out, (text, packed)) in enumerate(zip((out1, out2), mates, strict=True)):
-                    out.write(packed)
-                    checksums[mate] = zlib.crc32(text, checksums[mate])
-                    sizes[mate] += len(text)
-        for out, checksum, size in zip((out1, out2), checksums, sizes, strict=True):
-            out.write(b"\3\0" + checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little"))
+    with ThreadPoolExecutor() as pool:
+        write_mates(args.prefix, pool.map(produce, chunks))
 
 
 if __name__ == "__main__":
