@@ -71,11 +71,15 @@ def _write_key(item: int, batch: AlignedBatch, primaries: Int64s, library: int, 
     words[PLAIN_WORDS * item + 1] = location
 
 
-def duplicate_keys(backend: Backend, batch: AlignedBatch, records: Records, library: int, use_umis: bool) -> Records:
+def duplicate_keys(
+    backend: Backend, batch: AlignedBatch, records: Records, library: int, use_umis: bool, all_read_2: bool
+) -> Records:
     """Return a key for each mapped primary record. `records` are the batch's, from `encode_records`."""
     primaries = backend.where((records.label != NOT_MARKABLE) & ((batch.flag & bam.SECONDARY) == 0))
     keys, words = backend.empty(len(primaries), np.int64), backend.empty(PLAIN_WORDS * len(primaries), np.int64)
     _write_key(backend, len(primaries), batch, primaries, library, keys, words)
     sizes = backend.xp.full(len(primaries), 8 * PLAIN_WORDS, np.int32)
     plain = Records(keys, records.label[primaries], sizes, words.view(np.uint8))
-    return with_barcodes(backend, batch, primaries, plain) if use_umis and len(batch.read_tags.data) else plain
+    return (
+        with_barcodes(backend, batch, primaries, plain, all_read_2) if use_umis and len(batch.read_tags.data) else plain
+    )

@@ -141,6 +141,7 @@ def finish_sample(
     with backend.timed("writing, in all"):
         write_alignments(backend, output, reference, header_lines, marked_records(), csi, scratch)
     summary = summarise(counts.by_flag, duplicates.counts)
-    judge_mapping(counts, summary, [group["ID"] for group in groups], reference.path.name, extra.mapped_to_use)
+    lanes = [group["ID"] for group in groups]
+    judge_mapping(counts, summary, duplicates.reads_with_umis, lanes, reference.path.name, extra.mapped_to_use)
     _write_metrics(output, reference.path, sample, extra, duplicates, by_high_byte)
     return summary

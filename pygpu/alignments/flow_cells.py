@@ -14,14 +14,16 @@ import numpy as np
 
 from pygpu.formats.ascii import COLON, NINE, ZERO
 from pygpu.reads.read_groups import ReadGroup
+from pygpu.reads.tagging.sam_text import is_letter
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add, raise_to
 from pygpu.runtime.device.bits import scramble, shift_right
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 UNPATTERNED_DISTANCE, PATTERNED_DISTANCE = 100, 2500  # pixels, along each axis: Picard's default, and its advice
-_TILE_BITS, AXIS_BITS = 16, 17
-_TILE_MASK, _AXIS_MASK = (1 << _TILE_BITS) - 1, (1 << AXIS_BITS) - 1
+_TILE_BITS, X_BITS, Y_BITS = 16, 17, 18  # y passes 200,000 on a HiSeq 2000
+_TILE_MASK, _X_MASK, _AXIS_MASK = (1 << _TILE_BITS) - 1, (1 << X_BITS) - 1, (1 << Y_BITS) - 1
+_LANE_STEP = 1 << (_TILE_BITS - 2)
 _CLOSE, _NEAR, _FAR, _RANGES = range(4)  # within the smaller distance, within the larger, and beyond
 _EDGES = 4
 _MOST_SAMPLED = 8  # distances from one set on one tile, so that a few huge sets do not drown the others
@@ -54,31 +56,52 @@ def no_spacing(read_groups: int) -> Spacing:
 
 
 @portable
+def _tile_offset(text: Bytes, name: int, lane_field: int, lane: int) -> int:
+    """Return what to add to tile numbers, so that those of lanes that share a read group differ.
+
+    Lanes 1 to 4 are a step apart, which is more than the range of five-digit tiles. Lanes 5 to 8 lie halfway between
+    them: a flow cell with so many has four-digit tiles. Flow cells are told apart by hashing the word before the lane.
+    """
+    hashed, place = 0, lane_field - 2
+    while place >= name and (is_letter(text[place]) or ZERO <= text[place] <= NINE):
+        hashed, place = scramble(hashed ^ text[place]), place - 1
+    return (hashed & _TILE_MASK) + lane * _LANE_STEP + ((lane - 1) >> 2) * (_LANE_STEP >> 1)
+
+
+@portable
 def flow_cell_location(text: Bytes, name: int, length: int, read_group: int, strand: int) -> int:
-    """Pack the read group, the strand, and the tile, x and y that end an Illumina name of five or seven fields.
+    """Pack the read group, the strand, and the lane, tile, x and y that end an Illumina name of five or seven fields.
 
     Anything may follow y, such as a UMI, but a further field that starts with a digit. Other names give 0.
     """
-    colons, tile, x, y = 0, -1, -1, -1  # until a field starts with a digit
-    in_number, end = True, name + length
+    colons, lane, tile, x, y = 0, -1, -1, -1, -1  # until a field starts with a digit
+    in_number, end, second_field, fourth_field = True, name + length, 0, 0
     for place in range(name, end):
         if text[place] == COLON:
             goes_on = in_number and place + 1 < end and ZERO <= text[place + 1] <= NINE
             if (colons == 4 or colons == 6) and min(tile, x, y) >= 0 and not goes_on:
                 break
-            colons, tile, x, y, in_number = colons + 1, x, y, -1, True
+            colons, lane, tile, x, y, in_number = colons + 1, tile, x, y, -1, True
+            second_field = place + 1 if colons == 1 else second_field
+            fourth_field = place + 1 if colons == 3 else fourth_field
         else:
             in_number &= ZERO <= text[place] <= NINE
             y = (10 * max(y, 0) + text[place] - ZERO) & _AXIS_MASK if in_number else y
     if (colons != 4 and colons != 6) or min(tile, x, y) < 0:
         return 0
+    tile += _tile_offset(text, name, second_field if colons == 4 else fourth_field, lane)
     location = (((read_group << 1) | strand) << _TILE_BITS) | (tile & _TILE_MASK)
-    return (((location << AXIS_BITS) | x) << AXIS_BITS) | y
+    return (((location << X_BITS) | (x & _X_MASK)) << Y_BITS) | y
+
+
+def widen_y(locations: Int64s) -> Int64s:
+    """Convert locations whose y has as few bits as x."""
+    return ((locations >> X_BITS) << Y_BITS) | (locations & _X_MASK)
 
 
 @portable
 def x_of(location: int) -> int:
-    return (location >> AXIS_BITS) & _AXIS_MASK
+    return (location >> Y_BITS) & _X_MASK
 
 
 @portable
@@ -89,7 +112,7 @@ def y_of(location: int) -> int:
 @portable
 def tile_of(location: int) -> int:
     """Return the tile with its read group and strand: only copies that share these can be optical duplicates."""
-    return location >> (2 * AXIS_BITS)
+    return shift_right(location, X_BITS + Y_BITS)
 
 
 @portable

@@ -7,7 +7,7 @@ joins neighbouring squares, each two in one pass over their copies, so the count
 
 import numpy as np
 
-from pygpu.alignments.flow_cells import AXIS_BITS, TileCopies, read_group_of, tile_of, x_of, y_of
+from pygpu.alignments.flow_cells import X_BITS, Y_BITS, TileCopies, read_group_of, tile_of, x_of, y_of
 from pygpu.alignments.molecules import number_runs
 from pygpu.errors import check_range
 from pygpu.runtime.backends.base import Backend
@@ -16,8 +16,8 @@ from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 _LARGEST_DISTANCE = 100_000
-_GRID_BITS = AXIS_BITS + 1  # for a square's column or row, with room for a neighbour beyond the last
-_ONE_COLUMN = 1 << _GRID_BITS
+_ROW_BITS = Y_BITS + 1  # for a square's row, with room for a neighbour beyond the last
+_ONE_COLUMN = 1 << _ROW_BITS
 
 
 def check_optical_distance(distance: int | None) -> None:
@@ -56,8 +56,8 @@ def copies_on_tiles(backend: Backend, sets: Int64s, locations: Int64s) -> TileCo
 @kernel()
 def _find_square(row: int, copies: TileCopies, distance: int, squares: Int64s) -> None:
     """Pack the run, and the column and row of the square."""
-    column = (copies.run[row] << _GRID_BITS) | (x_of(copies.location[row]) // (distance + 1))
-    squares[row] = (column << _GRID_BITS) | (y_of(copies.location[row]) // (distance + 1))
+    column = (copies.run[row] << X_BITS) | (x_of(copies.location[row]) // (distance + 1))
+    squares[row] = (column << _ROW_BITS) | (y_of(copies.location[row]) // (distance + 1))
 
 
 @portable

@@ -12,6 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from pygpu.alignments.duplicate_keys import PLAIN_WORDS
+from pygpu.alignments.flow_cells import widen_y
 from pygpu.alignments.sample import AlignedSample
 from pygpu.alignments.stats.counts import SampleCounts
 from pygpu.alignments.stats.outcomes import OUTCOMES
@@ -20,6 +22,7 @@ from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.gzip.bgzf import Blocks
 from pygpu.run_log import Finding, current_run, in_order, note
 from pygpu.runtime.backends.base import Backend
+from pygpu.sorting.buffer import Records
 from pygpu.sorting.manifests import PYGPU_VERSION, Manifest, ShardFormat
 from pygpu.sorting.runs import SortedRun, merge_runs, write_run
 
@@ -33,7 +36,7 @@ _FORMAT = ShardFormat(
     repeated="Give each shard once",
     missing="Missing: {all}",
 )
-_WITHOUT_BARCODES = 1  # the format whose duplicate keys all have the plain size, and which is otherwise the same
+_FIRST_FORMAT = 1  # which differs only in its duplicate keys: they have no barcodes, and one bit less for y
 _MAGIC = b"pygpu shard, format "
 _RUNS = "signatures", "records"  # the stored names of the duplicate keys and the BAM records
 _COUNTS = "by_flag", "outcomes", "tallies"  # the last is the stored name of the histograms
@@ -45,6 +48,7 @@ class _Shard(Manifest):
     members: dict[str, Any]  # the rest of the manifest
     counts: dict[str, Any]  # arrays by name: _COUNTS, and the mapper's extra ones
     runs: dict[str, SortedRun]
+    format_version: int
 
     def identity(self) -> dict[str, Any]:
         """The read groups come last: other reads give them another PU, and a message should name the reads."""
@@ -92,7 +96,7 @@ def write_shard(
 def _read(path: Path, file: IO[bytes]) -> _Shard:
     line = file.readline(64)
     _FORMAT.check_magic(path, line, _MAGIC)
-    if (version := int(line.removeprefix(_MAGIC))) != _WITHOUT_BARCODES:
+    if (version := int(line.removeprefix(_MAGIC))) != _FIRST_FORMAT:
         _FORMAT.check_version(path, version)
     end = file.seek(-_OFFSET_BYTES, os.SEEK_END)
     start = file.seek(min(int.from_bytes(file.read(), "little"), end))
@@ -105,7 +109,7 @@ def _read(path: Path, file: IO[bytes]) -> _Shard:
         for name in _RUNS
     }
     members = json.loads(tables.pop("manifest").tobytes())
-    return _Shard(path, members.pop("number"), members.pop("common"), members, tables, runs)
+    return _Shard(path, members.pop("number"), members.pop("common"), members, tables, runs, version)
 
 
 @contextmanager
@@ -117,6 +121,12 @@ def open_shards(paths: Sequence[Path]) -> Iterator[list[_Shard]]:
             with _FORMAT.reading(path):
                 shards.append(_read(path, stack.enter_context(path.open("rb"))))
         yield _FORMAT.whole_run(shards)
+
+
+def _from_first_format(keys: Records) -> Records:
+    words = keys.data.view(np.int64)
+    words[1::PLAIN_WORDS] = widen_y(words[1::PLAIN_WORDS])
+    return keys
 
 
 def join_shards(
@@ -137,4 +147,6 @@ def join_shards(
     by_flag, outcomes, histograms = map(totals.pop, _COUNTS)
     counts = SampleCounts(by_flag, outcomes, histograms, totals, common["number of reads"], notes=notes, qc=qc)
     keys, records = (merge_runs(backend, [shard.runs[run] for shard in shards], memory) for run in _RUNS)
+    if shards[0].format_version == _FIRST_FORMAT:  # then all are: shards of one run have one version of pygpu
+        keys = map(_from_first_format, keys)
     return AlignedSample(name, groups, [*programs, program], marking, counts, keys, records)

@@ -39,6 +39,7 @@ class _Encoder(NamedTuple):
     libraries: Int64s  # on the host: the index of each read group's library
     mark_duplicates: bool
     use_umis: bool
+    all_read_2: bool = False
 
 
 class _EncodedBatch(NamedTuple):
@@ -49,11 +50,11 @@ class _EncodedBatch(NamedTuple):
 
 
 def _map_and_encode(shared: tuple[Mapper, _Encoder], numbered: tuple[ReadBatch, Int64s]) -> list[_EncodedBatch]:
-    (mapper, (backend, names, libraries, mark_duplicates, use_umis)), (reads, templates) = shared, numbered
+    (mapper, (backend, names, libraries, mark_duplicates, use_umis, all_read_2)), (reads, templates) = shared, numbered
     library, encoded = int(libraries[reads.read_group]), []
     for batch, extra in mapper.map(reads):
         records = encode_records(backend, batch, names, templates)
-        keys = duplicate_keys(backend, batch, records, library, use_umis) if mark_duplicates else None
+        keys = duplicate_keys(backend, batch, records, library, use_umis, all_read_2) if mark_duplicates else None
         encoded.append(_EncodedBatch(reads.read_group, records, keys, count_batch(backend, batch, extra)))
         templates = templates[len(batch.reads.length) >> reads.paired :]
     return encoded
@@ -87,9 +88,13 @@ class AlignmentSink:
         self._duplicate_keys = ExternalSorter(backend, key_memory, scratch)
         self._records = ExternalSorter(backend, memory - key_memory, scratch)
 
-    def add(self, mapper: Mapper, batches: Iterable[ReadBatch]) -> None:
-        """Map the sample's next reads, on every card. Each shard must be given all the reads, in the same order."""
-        results = self._backend.share(_map_and_encode, (mapper, self._encoder), self._own_templates(batches))
+    def add(self, mapper: Mapper, batches: Iterable[ReadBatch], all_read_2: bool = False) -> None:
+        """Map the sample's next reads, on every card. Each shard must be given all the reads, in the same order.
+
+        `all_read_2` says that they are single only because their first mates are missing.
+        """
+        encoder = self._encoder._replace(all_read_2=all_read_2)
+        results = self._backend.share(_map_and_encode, (mapper, encoder), self._own_templates(batches))
         for batch in chain.from_iterable(results):
             self._records.add(batch.records)
             if batch.duplicate_keys:

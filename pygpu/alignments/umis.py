@@ -15,6 +15,7 @@ from pygpu.alignments.batch import AlignedBatch
 from pygpu.formats.ascii import LOWER_A, LOWER_CASE_BIT, MINUS, PLUS, UNDERSCORE
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_text
 from pygpu.formats.fastq.records import same_text
+from pygpu.reads.loose import SECOND, mate_in_title
 from pygpu.reads.tagging.encoded_tags import CB, RX, text_of_tag
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble
@@ -63,7 +64,7 @@ def _put_letters(data: Bytes, cursor: int, text: Bytes, start: int, length: int)
 
 
 @portable
-def _put_umi(data: Bytes, cursor: int, batch: AlignedBatch, read: int) -> int:
+def _put_umi(data: Bytes, cursor: int, batch: AlignedBatch, read: int, all_read_2: bool) -> int:
     """Write read 1's UMI, or else read 2's. Mates with different UMIs of one part each have a half of the pair's."""
     text = batch.read_tags.data
     start, length = text_of_tag(batch.read_tags, read - (read & batch.paired), RX)
@@ -78,7 +79,8 @@ def _put_umi(data: Bytes, cursor: int, batch: AlignedBatch, read: int) -> int:
         other, other_length, length = start + separator + 1, length - separator - 1, separator
     elif separators or not other_length or (length == other_length and same_text(text, start, other, length)):
         return _put_letters(data, cursor, text, start, length)
-    if read & batch.paired:
+    is_lone_read_2 = not batch.paired and (all_read_2 or mate_in_title(batch.text, batch.reads, read) == SECOND)
+    if read & batch.paired or is_lone_read_2:
         start, length, other, other_length = other, other_length, start, length
     cursor = put_byte(data, _put_letters(data, cursor, text, start, length), MINUS)
     return _put_letters(data, cursor, text, other, other_length)
@@ -86,7 +88,14 @@ def _put_umi(data: Bytes, cursor: int, batch: AlignedBatch, read: int) -> int:
 
 @kernel()
 def _extend_key(
-    item: int, batch: AlignedBatch, primaries: Int64s, plain: Records, measuring: bool, starts: Int64s, keys: Records
+    item: int,
+    batch: AlignedBatch,
+    primaries: Int64s,
+    plain: Records,
+    all_read_2: bool,
+    measuring: bool,
+    starts: Int64s,
+    keys: Records,
 ) -> None:
     """Copy the data of the key of the record primaries[item], and add its barcodes. Plain keys are all of one size."""
     read, first = batch.read[primaries[item]], MEASURING if measuring else starts[item]
@@ -94,20 +103,25 @@ def _extend_key(
     cell, length = text_of_tag(batch.read_tags, read - (read & batch.paired), CB)
     if not length:
         cell, length = text_of_tag(batch.read_tags, read | batch.paired, CB)
-    end = _put_umi(keys.data, cursor + _WORD, batch, read)
+    end = _put_umi(keys.data, cursor + _WORD, batch, read, all_read_2)
     if length or end > cursor + _WORD:
         put_bytes(keys.data, cursor, _text_hash(batch.read_tags.data, cell, length), _WORD)
         cursor = put_bytes(keys.data, end, 0, (first - end) & (_WORD - 1))
     keys.size[item] = cursor - first
 
 
-def with_barcodes(backend: Backend, batch: AlignedBatch, primaries: Int64s, plain: Records) -> Records:
-    """Extend the keys of these records by their templates' barcodes."""
+def with_barcodes(
+    backend: Backend, batch: AlignedBatch, primaries: Int64s, plain: Records, all_read_2: bool
+) -> Records:
+    """Extend the keys of these records by their templates' barcodes.
+
+    A single read counts as read 2 if its title says so, or with `all_read_2`.
+    """
     keys = plain._replace(size=backend.empty(len(primaries), np.int32))
-    _extend_key(backend, len(primaries), batch, primaries, plain, True, plain.key, keys)
+    _extend_key(backend, len(primaries), batch, primaries, plain, all_read_2, True, plain.key, keys)
     starts, size = backend.offsets(keys.size)
     keys = keys._replace(data=backend.empty(size, np.uint8))
-    _extend_key(backend, len(primaries), batch, primaries, plain, False, starts, keys)
+    _extend_key(backend, len(primaries), batch, primaries, plain, all_read_2, False, starts, keys)
     return keys
 
 

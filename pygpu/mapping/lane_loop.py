@@ -88,7 +88,7 @@ def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
             sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
         parts = with_insert_models(mapper, batches, name, settings.insert_size) if run.paired else [(mapper, batches)]
         for part_mapper, part in parts:
-            sink.add(with_alt_contigs(part_mapper, alt_index), part)
+            sink.add(with_alt_contigs(part_mapper, alt_index), part, all_read_2=run.orphans == SECOND)
     return library
 
 

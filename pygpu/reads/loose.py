@@ -11,7 +11,7 @@ from pygpu.formats.fastq.records import ReadColumns, same_text, set_name, templa
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.packing import join_reads
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 # What a file says of a read: that it has no mate; which mate it is; or nothing, as a FASTQ title may.
 SINGLE, FIRST, SECOND, UNNUMBERED = range(4)
@@ -43,15 +43,18 @@ def first_reads(
     return first.rows(slice(wanted)), chain(iter([first]), parts)
 
 
-@kernel()
-def _label_by_title(read: int, text: Bytes, reads: ReadColumns, read_group: int, labels: Int64s) -> None:
+@portable
+def mate_in_title(text: Bytes, reads: ReadColumns, read: int) -> int:
     """The mate's number is in a final /1 or /2, or else starts Illumina's comment, such as 2:N:0:ACGT."""
-    end, mate = reads.name[read] + reads.name_length[read], UNNUMBERED
+    end = reads.name[read] + reads.name_length[read]
     is_comment = text[end] == SPACE and text[end + 2] == COLON and text[end + 4] == COLON
     is_numbered = text[end] == SLASH or (is_comment and text[end + 3] > NINE)
-    if is_numbered and ONE <= text[end + 1] <= TWO:
-        mate = FIRST + text[end + 1] - ONE
-    labels[read] = (read_group << MATE_BITS) | mate
+    return FIRST + text[end + 1] - ONE if is_numbered and ONE <= text[end + 1] <= TWO else UNNUMBERED
+
+
+@kernel()
+def _label_by_title(read: int, text: Bytes, reads: ReadColumns, read_group: int, labels: Int64s) -> None:
+    labels[read] = (read_group << MATE_BITS) | mate_in_title(text, reads, read)
 
 
 def loose_fastq(backend: Backend, batch: ReadBatch) -> LooseReads:

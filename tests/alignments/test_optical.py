@@ -8,12 +8,21 @@ import pytest
 from support.commands import picard, pygpu, run
 from support.copies import duplicate_metrics, marking_of, mates, naive_optical, write_genome, write_pairs
 
-from pygpu.alignments.flow_cells import measure_spacing, patterned_groups
+from pygpu.alignments import shards
+from pygpu.alignments.flow_cells import flow_cell_location, measure_spacing, patterned_groups
 from pygpu.alignments.optical import copies_on_tiles, count_optical
+from pygpu.mapping import api
+from pygpu.reads.read_groups import MOST_READ_GROUPS
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
+
+
+@kernel()
+def _locate(row: int, names: Bytes, locations: Int64s) -> None:
+    locations[row] = flow_cell_location(names, 32 * row, 32, MOST_READ_GROUPS - 1, 1)
 
 
 def located(tile, x, y):
-    return (np.asarray(tile, np.int64) << 34) | (np.asarray(x, np.int64) << 17) | y
+    return (np.asarray(tile, np.int64) << 35) | (np.asarray(x, np.int64) << 18) | y
 
 
 def on_tiles(backend, sets, locations):
@@ -116,3 +125,57 @@ def test_a_name_gives_its_place_whatever_follows(device, tmp_path, suffix):
     reads = lane(tmp_path / "r.fq", "F", 1, 60, 5, suffix)
     pygpu("map", write_genome(tmp_path), reads, "-p", "-o", tmp_path / "o.bam", "--device", device)
     assert optical(tmp_path / "o.duplicate_metrics.txt") == 5
+
+
+NAMES = {
+    "HiSeq 2000, across y = 2 ** 17": (["H:1:C0D8DACXX:1:1304:7855:131050", "H:1:C0D8DACXX:1:1304:7855:131090"], 1),
+    "HiSeq 2000, 2 ** 17 apart": (["H:1:C0D8DACXX:1:1304:7855:2000", "H:1:C0D8DACXX:1:1304:7855:133072"], 0),
+    "NovaSeq X": (["LH1:28:22GLGMLT3:8:2498:52000:29000", "LH1:28:22GLGMLT3:8:2498:52050:29016"], 1),
+    "NovaSeq X, joined lanes": ([f"LH1:28:22GLGMLT3:{n}:1101:5928:1016" for n in range(1, 9)], 0),
+    "joined flow cells": ([f"LH1:28:{cell}:1:1101:5928:1016" for cell in ("22GLGMLT3", "22GLGMLT4")], 0),
+    "five fields": ([f"{cell}:{n}:2203:20232:64281" for cell in ("HK35MCCXX", "HK3T5CCXX") for n in (3, 4)], 0),
+    "a prefix for each read": ([f"SRR1.{n}_HWI-ST1033:3:2203:20232:6428{n}" for n in (1, 2)], 1),
+    "AVITI": ([f"AV1:run-a:2345645132:{n}:10102:0001:02{y}" for n in (1, 2) for y in (13, 50)], 2),
+    "DNBSEQ": (["E100003218L1C034R0294035623", "E100003218L1C034R0294035624"], 0),
+}
+
+
+@pytest.mark.parametrize("case", NAMES)
+def test_real_instruments_names_give_their_true_places(device, tmp_path, case):
+    names, expected = NAMES[case]
+    reads = write_pairs(tmp_path / "r.fq", [(name, mates(100, 400)) for name in names])
+    pygpu("map", write_genome(tmp_path), reads, "-p", "-o", tmp_path / "o.bam", "--device", device)
+    assert optical(tmp_path / "o.duplicate_metrics.txt") == expected
+
+
+@pytest.mark.parametrize(("lanes", "tiles"), [(8, range(1101, 2799)), (4, range(11101, 23613))], ids=["S4", "NextSeq"])
+def test_no_two_tiles_of_a_flow_cell_are_confused(backend, lanes, tiles):
+    """The read group is the last that there can be, which fills the word."""
+    names = [f"A:1:F:{number + 1}:{tile}:99999:200000" for number in range(lanes) for tile in tiles]
+    text = np.frombuffer("".join(name.ljust(32, "#") for name in names).encode(), np.uint8).copy()
+    locations = backend.empty(len(names), np.int64)
+    _locate(backend, len(names), backend.to_device(text), locations)
+    twice = np.tile(backend.to_host(locations), 2)
+    counts = count_optical(backend, on_tiles(backend, np.zeros(len(twice)), twice), 100, MOST_READ_GROUPS)
+    assert counts[-1] == counts.sum() == len(names)
+
+
+def test_a_shard_of_format_1_keeps_its_places(device, tmp_path, monkeypatch):
+    """The stored shard of that format has no pairs. So this one is made: its y has 17 bits, and lies right below x."""
+
+    def narrowed(keys):
+        words = keys.data.view(np.int64)
+        words[1::2] = ((words[1::2] >> 18) << 17) | (words[1::2] & 0x1FFFF)
+        return keys
+
+    def write_first_format(backend, reference, checksum, sample, *rest):
+        older = sample._replace(duplicate_keys=map(narrowed, sample.duplicate_keys))
+        shards.write_shard(backend, reference, checksum, older, *rest)
+
+    monkeypatch.setattr(api, "write_shard", write_first_format)
+    reference, shard = write_genome(tmp_path), tmp_path / "1.shard"
+    reads = lane(tmp_path / "r.fq", "F", 1, 60)
+    pygpu("map", reference, reads, "-p", "--sample", "s", "--shard", "1/1", "-o", shard, "--device", "cpu")
+    shard.write_bytes(shard.read_bytes().replace(b"format 2", b"format 1", 1))
+    pygpu("gather", reference, shard, "-o", tmp_path / "o.bam", "--device", device)
+    assert optical(tmp_path / "o.duplicate_metrics.txt") == 60

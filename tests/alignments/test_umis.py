@@ -1,5 +1,6 @@
 """Duplicates of reads that have UMIs and cell barcodes."""
 
+import json
 import random
 from collections import Counter, defaultdict
 
@@ -8,6 +9,7 @@ import pytest
 from support.commands import lines, picard, pygpu, records
 from support.copies import duplicate_metrics, marking_of, mates, naive_molecules, write_genome, write_pairs
 from support.sequences import fasta_text, fastq_text, random_bases, reverse_complement
+from support.stored_reads import sam_line, write_bam
 
 from pygpu.alignments.duplicates import PAIR_DUPLICATE, find_duplicates
 from pygpu.sorting.buffer import Records
@@ -104,6 +106,43 @@ def test_each_mate_may_have_its_half_of_the_umi_or_none(device, tmp_path):
     assert {record.query_name for record in records(tmp_path / "o.bam") if record.is_duplicate} == {"c", "d"}
 
 
+@pytest.mark.parametrize("source", ["BAM", "interleaved", "a lane of its own"])
+def test_a_duplex_read_whose_mate_is_missing_loses_to_its_own_pair(device, tmp_path, source):
+    """Only the read 2 of the other strand starts where the pair's read 1 does."""
+    left, right = mates(100, 400)
+    reads = [
+        ("pair", 1, "AAA-CCC", left),
+        ("pair", 2, "AAA-CCC", right),
+        ("copy of read 1", 1, "AAA-CCC", left),
+        ("copy of read 2", 2, "AAA-CCC", right),
+        ("copy from the other strand", 2, "CCC-AAA", left),
+        ("another molecule", 2, "AAA-CCC", left),
+    ]
+    texts = [(f"{name.replace(' ', '.')} {mate}:N:0:1 RX:Z:{umi}", bases) for name, mate, umi, bases in reads]
+    if source == "BAM":
+        stored = [
+            sam_line(name.replace(" ", "."), 13 + 64 * mate, bases, "F" * 50, f"RX:Z:{umi}")
+            for name, mate, umi, bases in reads
+        ]
+        inputs = [write_bam(tmp_path / "r.bam", stored)]
+    else:
+        lanes = [texts] if source == "interleaved" else [texts[:3], texts[3:]]
+        inputs = [tmp_path / f"{number}.fq" for number in range(len(lanes))]
+        for path, lane in zip(inputs, lanes, strict=True):
+            path.write_text(fastq_text(lane))
+    pygpu("map", write_genome(tmp_path), *inputs, "-p", "-o", tmp_path / "o.bam", "--device", device)
+    flagged = {record.query_name.replace(".", " ") for record in records(tmp_path / "o.bam") if record.is_duplicate}
+    assert flagged == {name for name, *_ in reads if name.startswith("copy")}
+
+
+@pytest.mark.parametrize(("options", "advised"), [((), False), (("--umi", "none"), True)])
+def test_reads_with_umis_are_not_advised_to_go_unmarked(tmp_path, options, advised):
+    kept(tmp_path, "cpu", family("a", "RX:Z:AAAA", 100), *options)
+    findings = json.loads((tmp_path / "o.mapping.json").read_text())["findings"]
+    (message,) = (one["message"] for one in findings if "99.0 % of the mapped reads are duplicates" in one["message"])
+    assert ("--no-mark-duplicates" in message, "UMIs" in message) == (advised, not advised)
+
+
 def test_the_naive_rule_holds_with_any_batches_and_shards(device, tmp_path):
     """The UMIs are short and unevenly common, so that their graphs are dense. One lane has none."""
     rng, umis, lanes = random.Random(1), defaultdict(list), [[], []]
@@ -183,7 +222,7 @@ def _map_at_real_positions(folder, bam, paired):
         reads.append((record.query_name + (f"\tRX:Z:{record.get_tag('RX')}" if paired else ""), bases))
     (folder / "g.fa").write_text(fasta_text({"c": genome}))
     (folder / "r.fq").write_text(fastq_text(reads))
-    pygpu("map", folder / "g.fa", folder / "r.fq", *["-p"] * paired, "-o", folder / "o.bam")
+    pygpu("map", folder / "g.fa", folder / "r.fq", "-p" if paired else "--single-end", "-o", folder / "o.bam")
     return sum(not record.is_duplicate and not record.is_read2 for record in records(folder / "o.bam"))
 
 

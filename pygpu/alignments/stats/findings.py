@@ -27,7 +27,12 @@ _FEW_SITES = 8  # so many busy ones are more likely structural variants or ampli
 
 
 def judge_mapping(
-    counts: SampleCounts, summary: MappingSummary, lanes: Sequence[str], reference: str, mapped_to_use: float
+    counts: SampleCounts,
+    summary: MappingSummary,
+    reads_with_umis: int,
+    lanes: Sequence[str],
+    reference: str,
+    mapped_to_use: float,
 ) -> None:
     """`lanes` are the read groups' IDs, and `reference` is a name for the messages. See MAPPED_TO_USE."""
     left_out = NOT_PRIMARY | bam.QC_FAIL
@@ -45,12 +50,25 @@ def judge_mapping(
         _judge_lanes(counts.outcomes, lanes, reference)
     if mapped >= max(_FEWEST_READS, usable):  # else the few that map say nothing of the library
         _judge_library(counts, left_out)
-        if summary.duplicates > _MOST_DUPLICATES * summary.mapped:
-            warn(
-                "%s of the mapped reads are duplicates, as amplicons would be. If they are amplicons, map them with "
-                "--no-mark-duplicates; if not, the library has few distinct molecules",
-                percent(summary.duplicates / summary.mapped),
-            )
+        _judge_duplicates(summary, reads_with_umis)
+
+
+def _judge_duplicates(summary: MappingSummary, reads_with_umis: int) -> None:
+    """Where most reads have UMIs, an amplicon's molecules are told apart, and its duplicates are true copies."""
+    if (share := summary.duplicates / summary.mapped) <= _MOST_DUPLICATES:
+        return
+    if 2 * reads_with_umis > summary.mapped:
+        warn(
+            "%s of the mapped reads are duplicates, by their positions and UMIs. The library has few distinct "
+            "molecules for its depth, so more reads would add little",
+            percent(share),
+        )
+    else:
+        warn(
+            "%s of the mapped reads are duplicates, as amplicons would be. If they are amplicons, map them with "
+            "--no-mark-duplicates; if not, the library has few distinct molecules",
+            percent(share),
+        )
 
 
 def _judge_lanes(by_lane: Int64s, lanes: Sequence[str], reference: str) -> None:
