@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from support.commands import picard, pygpu, run
 from support.copies import duplicate_metrics, marking_of, mates, naive_optical, write_genome, write_pairs
+from support.folders import STORED
 
-from pygpu.alignments import shards
 from pygpu.alignments.flow_cells import flow_cell_location, measure_spacing, patterned_groups
 from pygpu.alignments.optical import copies_on_tiles, count_optical
-from pygpu.mapping import api
 from pygpu.reads.read_groups import MOST_READ_GROUPS
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
@@ -160,22 +159,7 @@ def test_no_two_tiles_of_a_flow_cell_are_confused(backend, lanes, tiles):
     assert counts[-1] == counts.sum() == len(names)
 
 
-def test_a_shard_of_format_1_keeps_its_places(device, tmp_path, monkeypatch):
-    """The stored shard of that format has no pairs. So this one is made: its y has 17 bits, and lies right below x."""
-
-    def narrowed(keys):
-        words = keys.data.view(np.int64)
-        words[1::2] = ((words[1::2] >> 18) << 17) | (words[1::2] & 0x1FFFF)
-        return keys
-
-    def write_first_format(backend, reference, checksum, sample, *rest):
-        older = sample._replace(duplicate_keys=map(narrowed, sample.duplicate_keys))
-        shards.write_shard(backend, reference, checksum, older, *rest)
-
-    monkeypatch.setattr(api, "write_shard", write_first_format)
-    reference, shard = write_genome(tmp_path), tmp_path / "1.shard"
-    reads = lane(tmp_path / "r.fq", "F", 1, 60)
-    pygpu("map", reference, reads, "-p", "--sample", "s", "--shard", "1/1", "-o", shard, "--device", "cpu")
-    shard.write_bytes(shard.read_bytes().replace(b"format 2", b"format 1", 1))
-    pygpu("gather", reference, shard, "-o", tmp_path / "o.bam", "--device", device)
+def test_a_stored_shard_of_format_1_keeps_its_places(device, tmp_path):
+    """It holds a `lane` with a spread of 60."""
+    pygpu("gather", write_genome(tmp_path), STORED / "optical-1.shard", "-o", tmp_path / "o.bam", "--device", device)
     assert optical(tmp_path / "o.duplicate_metrics.txt") == 60

@@ -43,6 +43,13 @@ def test_padding_after_the_data_is_skipped(tmp_path, program, caplog):
             read(tmp_path, damaged)
 
 
+def test_zstandard_with_a_newline_after_it_is_refused_as_by_zstd(tmp_path):
+    padded = compressed("zst", TEXT) + b"\n"
+    assert subprocess.run(["zstd", "-t"], input=padded, capture_output=True, check=False).returncode
+    with pytest.raises(InputError, match="the Zstandard data is corrupt"):
+        read(tmp_path, padded)
+
+
 @each_program
 def test_damage_is_refused(tmp_path, suffix):
     whole = compressed(suffix, TEXT)
