@@ -35,6 +35,7 @@ WRITTEN = {
     "q.fa": ">q\nTGTTACGG\n",
     "t.fa": ">t\nGGTTGACTA\n",
     "primers.fa amplicons.fa long.fa assembled.fa reads.fa": f">one\n{PRIMER}\n",
+    "haplotypes.txt": "haplotype\n",
     "exons.bed": "chr1\t1000\t3000\nchr1\t9000\t12000\n",
 }
 COPIED = {  # from `pygpu example`
@@ -70,6 +71,7 @@ def files(example, tmp_path_factory, outside_tools):
         write(names, text)
     genome = (example / "reference.fa").read_text().replace(">chr2", ">chr20").replace(">chrM", ">lambda")
     write("ref.fa GRCh37.fa GRCh38.fa", genome)
+    write("pangenome.fa", f"{genome}>haplotype\n{genome[6:600]}\n")
     write("windows.fa", f">window\n{genome[6:600]}\n" * 20)
     write("R1.fastq.gz a_R1.fq.gz reads.fastq.gz a.fq", reads("bisulfite_R1.fastq.gz"))
     write("R2.fastq.gz a_R2.fq.gz", reads("bisulfite_R2.fastq.gz"))
@@ -87,8 +89,11 @@ def files(example, tmp_path_factory, outside_tools):
         shutil.copy("sample.mapping.json", "results/mapping")
         run("samtools", "sort", "-n", "sample.bam", "-o", "bismark.bam")
         run("samtools", "import", "b_R1.fq.gz", "b_R2.fq.gz", "-o", "unaligned.bam")
+        run("samtools", "fastq", "unaligned.bam", "-o", "interleaved.fastq.gz")
+        for lane in "lane1", "lane2":
+            run("samtools", "import", "-r", f"ID:{lane}", "b_R1.fq.gz", "b_R2.fq.gz", "-o", f"{lane}.unaligned.bam")
         run("zstd", "proteins.fa", "-o", "uniref50.fa.zst")
-        for name in "tumour.cram", "normal.cram":
+        for name in "tumour.cram", "normal.cram", "old.cram":
             run("samtools", "view", "-T", "ref.fa", "sample.bam", "-o", name)
     return folder
 
