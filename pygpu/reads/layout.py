@@ -8,10 +8,14 @@ from pygpu.errors import InputError
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.collating import READS_TO_JUDGE_BY
 from pygpu.reads.loose import FIRST, MATE_MASK, SECOND, LooseReads, neighbour_links
+from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 _FEWEST_PAIRS = 0.05  # for each of the first reads, to show that a file holds pairs
+_MOSTLY = (
+    0.5  # of the first reads. If fewer share a name, they may be single reads that an earlier mapping listed twice
+)
 
 
 def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
@@ -22,10 +26,15 @@ def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
     is_linked = np.pad(backend.to_host(neighbour_links(backend, sample, True)) > 0, 1)
     neighbours = int((is_linked[1:-1] & ~is_linked[:-2] & ~is_linked[2:]).sum())
     _, copies = np.unique(backend.to_host(sample.batch.reads.name_hash), return_counts=True)
-    if (copies == 2).sum() - neighbours >= max(neighbours, _FEWEST_PAIRS * READS_TO_JUDGE_BY, 2):
-        raise InputError(
-            f"{name}: expected mates to be neighbours, or numbered as in /1 and /2, but found many names twice and "
-            "apart. Give the BAM file that they came from, or --single-end if they are no mates"
+    if (apart := (copies == 2).sum() - neighbours) >= max(neighbours, _FEWEST_PAIRS * READS_TO_JUDGE_BY):
+        if 2 * apart >= _MOSTLY * len(mates):
+            raise InputError(
+                f"{name}: expected mates to be neighbours, or numbered as in /1 and /2, but found most names twice and "
+                "apart. Give the BAM file that they came from, or --single-end if they are no mates"
+            )
+        warn(
+            "%s: many names occur twice, and apart. If those reads are mates, give the BAM file that they came from",
+            name,
         )
     return neighbours >= _FEWEST_PAIRS * len(mates)
 

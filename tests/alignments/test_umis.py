@@ -222,7 +222,7 @@ def _map_at_real_positions(folder, bam, paired):
         reads.append((record.query_name + (f"\tRX:Z:{record.get_tag('RX')}" if paired else ""), bases))
     (folder / "g.fa").write_text(fasta_text({"c": genome}))
     (folder / "r.fq").write_text(fastq_text(reads))
-    pygpu("map", folder / "g.fa", folder / "r.fq", "-p" if paired else "--single-end", "-o", folder / "o.bam")
+    pygpu("map", folder / "g.fa", folder / "r.fq", *["-p"] * paired, "-o", folder / "o.bam")
     return sum(not record.is_duplicate and not record.is_read2 for record in records(folder / "o.bam"))
 
 

@@ -55,8 +55,13 @@ def test_single_reads_are_not_taken_for_pairs(backend, tmp_path, titles, caplog)
 
 
 def test_mates_that_lie_apart_need_their_numbers(backend, tmp_path):
-    with pytest.raises(InputError, match="found many names twice and apart"):
+    with pytest.raises(InputError, match="found most names twice and apart"):
         layout(backend, tmp_path, [f"r{number % 50}" for number in range(100)])
+
+
+def test_single_reads_of_which_some_are_listed_twice(backend, tmp_path, caplog):
+    assert layout(backend, tmp_path, [f"r{number % 240}" for number in range(300)]) == [(row,) for row in range(300)]
+    assert "many names occur twice, and apart" in caplog.text
 
 
 def test_mates_that_come_only_after_the_first_reads_are_not_taken_for_single_reads(backend, tmp_path, monkeypatch):
