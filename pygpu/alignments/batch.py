@@ -12,7 +12,7 @@ from pygpu.reads.batch import QC_PASSED, EncodedTags, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, fields, portable
 
-HIGHEST_MAPQ = 60
+HIGHEST_MAPQ, CONFIDENT_MAPQ = 60, 20
 _GOOD_QUALITY = 15
 _INSERT_TOLERANCE = 100  # bases by which one pair's insert may differ between two copies of a repeat
 

@@ -14,7 +14,6 @@ from pygpu.alignments.sink import Mapper
 from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.mapping.alt_merge import AltScoring, merge_alt_records
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.scoring import MIN_SCORE
 from pygpu.mapping.short_mapper import ShortReadMapper
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -76,9 +75,8 @@ class AltAwareMapper(NamedTuple):
 
     def _with_alt_records(self, reads: ReadBatch, batch: AlignedBatch) -> AlignedBatch:
         on_alts = self.primary._replace(seed_index=self.alt_index)
-        backend, options = on_alts.backend, on_alts.options
-        lowest = MIN_SCORE * options.match if options.min_score is None else options.min_score
-        scoring, flags = AltScoring(options.match, lowest), backend.empty(reads.size, np.uint8)
+        backend, scoring = on_alts.backend, AltScoring(on_alts.options.match, on_alts.limits().enough)
+        flags = backend.empty(reads.size, np.uint8)
         _flag_imperfect(backend, reads.size, batch, scoring, flags)
         if not len(rows := backend.where(flags)):
             return batch

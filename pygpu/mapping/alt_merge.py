@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pygpu.alignments.batch import AlignedBatch, share_read_bases
+from pygpu.alignments.batch import CONFIDENT_MAPQ, AlignedBatch, share_read_bases
 from pygpu.formats import bam
 from pygpu.mapping.short.scoring import PHRED_PER_MATCH
 from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, element_type, fields, kernel, portable
 
-_CONFIDENT_MAPQ = 20
 _FIRST_BY_RECORD = AlignedBatch._fields.index("read")
 
 
@@ -63,7 +62,7 @@ def _fits_far_better(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_re
 def _would_move(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int) -> bool:
     return _fits_far_better(primary, read, alt, alt_read) or (
         _is_proper(alt, alt_read)
-        and primary.mapq[primary.first_record[read]] < _CONFIDENT_MAPQ
+        and primary.mapq[primary.first_record[read]] < CONFIDENT_MAPQ
         and read_score(alt, alt_read) >= read_score(primary, read)
         and _fits_far_better(primary, read ^ 1, alt, alt_read ^ 1)
     )

@@ -37,15 +37,16 @@ from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.likelihoods import weigh_alignments
 from pygpu.mapping.short.mapq import MapqEvidence
-from pygpu.mapping.short.options import AlignmentOptions, longest_read, scoring_of
+from pygpu.mapping.short.options import AlignmentOptions, longest_read, placing_scoring, scoring_of
 from pygpu.mapping.short.pairing import find_partners
 from pygpu.mapping.short.placements import REPORT_ALL, REPORT_BEST, Placements, list_placements
 from pygpu.mapping.short.primaries import Contenders, choose_primaries
 from pygpu.mapping.short.read_packing import pack_strands
 from pygpu.mapping.short.rescue import rescue_mates
-from pygpu.mapping.short.scoring import score_limits
+from pygpu.mapping.short.scoring import ScoreLimits, score_limits
 from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
+from pygpu.mapping.short.unclipping import unclip
 from pygpu.reads.batch import ReadBatch, read_name
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel
@@ -130,11 +131,19 @@ class ShortReadMapper(NamedTuple):
             return self.backend.xp.concatenate([self.estimate(half) for half in _halves(reads)])
         return best_estimates(self.backend, found[0])
 
+    def limits(self) -> ScoreLimits:
+        positions = len(self.genome.words) * PER_WORD
+        return score_limits(self.options.match, self.options.min_score, positions, self.bisulfite is not None)
+
+    def _most(self, reads: ReadBatch) -> int:
+        """Return the most hits that the reads may have. One template cannot be halved, so it has no limit."""
+        return self.most_hits if reads.templates > 1 else sys.maxsize
+
     def _search(self, reads: ReadBatch) -> tuple[CandidateSearch, SeedCoverage] | None:
         """Return the candidates that the reads' seeds give, or None if they have too many hits."""
         backend, index, scoring = self.backend, self.seed_index, scoring_of(self.options)
         _check_lengths(backend, reads, longest_read(scoring))
-        strands, most = pack_strands(backend, reads), self.most_hits if reads.templates > 1 else sys.maxsize
+        strands, most = pack_strands(backend, reads), self._most(reads)
         if self.bisulfite:
             genome, library, _ = self.bisulfite
             ways, in_both = converted_strands(backend, strands, reads.paired, library)
@@ -145,31 +154,37 @@ class ShortReadMapper(NamedTuple):
         if found is None:
             return None
         hits, coverage = found
-        search = add_candidates(backend, empty_search(backend, genome, strands, scoring, index.ga_start), hits)
+        search = add_candidates(
+            backend, empty_search(backend, genome, strands, placing_scoring(scoring), index.ga_start), hits
+        )
         if (inexact := find_inexact_hits(backend, index, search, ways, most)) is None:
             return None
         return add_candidates(backend, search, inexact) if len(inexact) else search, coverage
 
+    def _search_with_mates(self, reads: ReadBatch) -> tuple[CandidateSearch, SeedCoverage] | None:
+        """As `_search`, with the candidates that mate rescue adds."""
+        found, model = self._search(reads), self.insert_model
+        if found is None or model is None or self.options.skip_rescue:
+            return found
+        if (rescued := rescue_mates(self.backend, *found, model, self.limits(), self._most(reads))) is None:
+            return None
+        return (add_candidates(self.backend, found[0], rescued), found[1]) if len(rescued) else found
+
     def align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
         """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
-        backend, model = self.backend, self.insert_model
-        if (found := self._search(reads)) is None:
+        if (found := self._search_with_mates(reads)) is None:
             for half in _halves(reads):
                 yield from self.align(half)
             return
-        (search, coverage), rrbs = found, self.bisulfite.rrbs if self.bisulfite else None
-        del found  # or it would keep the first search on the device
-        options, positions = self.options, len(self.genome.words) * PER_WORD
-        limits = score_limits(options.match, options.min_score, positions, self.bisulfite is not None)
-        if model and not options.skip_rescue and len(rescued := rescue_mates(backend, search, coverage, model, limits)):
-            search = add_candidates(backend, search, rescued)
+        backend, options, (search, coverage) = self.backend, self.options, found
+        rrbs = self.bisulfite.rrbs if self.bisulfite else None
         if rrbs:
             search = favour_fragments(backend, search, rrbs)
-        model = None if options.skip_pairing else model
+        model = None if options.skip_pairing else self.insert_model
         extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, model))
         likelihoods = weigh_alignments(backend, search, extended, reads)
         partners = find_partners(backend, search, likelihoods, model, in_phred=True)
-        contenders = Contenders(extended, likelihoods, partners, limits)
+        contenders = Contenders(extended, likelihoods, partners, self.limits())
         primaries = choose_primaries(backend, search, contenders, model is not None)
         correct_part_starts(backend, search, contenders, primaries)
         if options.five_prime_primary:
@@ -196,6 +211,8 @@ class ShortReadMapper(NamedTuple):
     ) -> AlignedBatch:
         """Trace the placements back, and return a record for each."""
         traces, cigar = trace_alignments(self.backend, search, extended, placements.row)
+        if (penalty := scoring_of(self.options).end_bonus) > search.scoring.end_bonus:
+            traces, cigar = unclip(self.backend, search, extended, placements, (traces, cigar), penalty)
         batch = new_batch(self.backend, self.genome, reads, first_record, len(placements.row), cigar)._replace(
             soft_clip_supplementary=self.options.soft_clip_supplementary,
             split_as_secondary=self.options.split_as_secondary,

@@ -76,6 +76,21 @@ def test_a_high_clipping_penalty_aligns_whole_reads_but_not_past_a_contig(place)
     assert overhanging.get_tag("AS") == 100
 
 
+@pytest.mark.parametrize("penalty", [50, 100, 10000])
+def test_a_high_clipping_penalty_unmaps_no_read(place, penalty):
+    reads = [ONE[500 : 500 + kept] + random_bases(150 - kept, f"tail {kept}") for kept in range(40, 140, 10)]
+    found = place(*reads, alignment=AlignmentOptions(clip_penalty=penalty))
+    assert {(r.reference_start, r.mapping_quality, r.get_tag("AS") > 0) for r in found} == {(500, 60, True)}
+    assert (found[0].query_alignment_length < 60, found[-1].query_alignment_length) == (True, 150)
+
+
+@pytest.mark.parametrize("score", [0, 10])
+def test_a_low_minimum_score_finds_no_place_for_a_random_mate(place, score):
+    for seed in range(5):
+        mates = TWO[500:600], random_bases(150, f"junk {seed}")
+        assert place(*mates, pair=True, alignment=AlignmentOptions(min_score=score))[1].is_unmapped
+
+
 def test_a_stated_minimum_score_holds_for_reads_of_any_length(place):
     reads = ONE[100:125], ONE[200:245], ONE[300:325] + random_bases(100, "y")
     for score, mapped in (None, [True, True, False]), (40, [False, True, False]), (20, [True, True, True]):

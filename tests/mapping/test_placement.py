@@ -1,7 +1,7 @@
 """Reads planted at known places get exactly the right records."""
 
 import pytest
-from support.samples.planted import CONTIGS, COPY, FAMILY, ONE, TWINS, TWO, where
+from support.samples.planted import CONTIGS, COPY, FAMILY, ONE, RIVALS, TWINS, TWO, where
 from support.sequences import random_bases, reverse_complement, substituted
 
 
@@ -134,6 +134,11 @@ def test_xa_lists_up_to_five_places_with_four_fifths_of_the_score(place):
     assert listed[:2] == [f"copies,+{origin + start + 1},60M3D90M,3" for origin in (0, 3000)]
     assert [item.split(",")[1] for item in listed[2:]] == [f"-{7000 - start - 152}"]
     assert [many.has_tag("XA"), lone.has_tag("XA")] == [False, False]
+
+
+def test_xs_is_the_highest_score_even_if_that_alignment_is_clipped(place):
+    (record,) = place(RIVALS[0])
+    assert (record.get_tag("XS"), record.get_tag("XA")) == (122, "rivals,+165,14S122M14S,0;")
 
 
 def test_ms_is_the_sum_of_the_mates_good_qualities(place):

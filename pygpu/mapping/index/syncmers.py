@@ -15,7 +15,8 @@ from pygpu.runtime.device.bits import count_ones, uint32
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
 
 SHORTEST_SEED, LONGEST_SEED = 19, 29  # bases
-SURE_SEED = SHORTEST_SEED + 6
+SYNCMER_GAP = 7  # any so many consecutive positions have a syncmer
+SURE_SEED = SHORTEST_SEED + SYNCMER_GAP - 1
 _SMER_BASES, _SMERS = 9, 8  # s, and the k - s + 1 s-mers of a syncmer
 _MULTIPLIER = 0x2545F << (32 - 2 * _SMER_BASES)  # odd, and shifted so that only the lowest s-mer's bits affect the hash
 _OFFSET = 0x9E3779B9

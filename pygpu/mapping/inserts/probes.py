@@ -10,7 +10,7 @@ from pygpu.formats.bases import A, C, G, N, T, code_of
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.formats.fastq.records import ReadColumns
 from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
-from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED
+from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, SYNCMER_GAP
 from pygpu.mapping.short.seeding import matching_entries
 from pygpu.mapping.short_mapper import ShortReadMapper
 from pygpu.reads.batch import ReadBatch
@@ -18,7 +18,6 @@ from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 _OFFSETS = 24  # the most seeds that are tried, from a read's 5' end
-_SYNCMER_GAP = 7  # any so many consecutive positions have one that is indexed
 _PLACE_BITS = 48
 
 
@@ -50,7 +49,7 @@ def _locate(index: SeedIndex, text: Bytes, reads: ReadColumns, read: int) -> tup
 
     Return the seed's position or -1, whether the read is reversed, and the bound of the fragment at the read's 5' end.
     """
-    length = max(SHORTEST_SEED, min(reads.length[read] - _SYNCMER_GAP + 1, LONGEST_SEED))
+    length = max(SHORTEST_SEED, min(reads.length[read] - SYNCMER_GAP + 1, LONGEST_SEED))
     found = 0  # | _OFFSETS less the offset | position, and then 1 if reversed: _PLACE_BITS |
     for offset in strided_range(0, min(_OFFSETS, reads.length[read] - length + 1)):
         for way in range(4 if index.ga_start else 2):

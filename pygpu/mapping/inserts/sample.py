@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.alignments.batch import AlignedBatch, mapped_mate, unclipped_five_prime
+from pygpu.alignments.batch import CONFIDENT_MAPQ, AlignedBatch, mapped_mate, unclipped_five_prime
 from pygpu.alignments.stats.histograms import LONGEST_INSERT
 from pygpu.mapping.short_mapper import ShortReadMapper
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.kernels import Int64s, kernel
 
-CONFIDENT_MAPQ = 20
 Mask = NDArray[np.bool_]
 
 

@@ -15,6 +15,7 @@ A batch passes them in this order:
   placements        the records of each read, with their MAPQ (see mapq)
   alternatives      the suboptimal alignments for each record's XA tag
   traceback         each record's coordinates and CIGAR
+  unclipping        with a high clipping penalty, the clipped records are aligned again
 
 The stages share these words:
 

@@ -45,7 +45,7 @@ class Extensions(NamedTuple):
     """By candidate: its best alignment, gapped or not."""
 
     score: Int16s  # 0 if the candidate is only a piece of another's alignment
-    start: Int16s  # 0-based in the strand; of a gapped alignment, only an estimate until `correct_starts`
+    start: Int16s  # 0-based in the strand; of a gapped alignment, only an estimate until it is traced back
     end: Int16s  # one past the last base
     width: Int16s  # of the band; 0 if the ungapped alignment stands
     column: Int16s  # of the band, in which the gapped alignment ends
@@ -179,18 +179,23 @@ def _resolve_overlaps(
     resolved.hidden[row] = 0 if gapped else hidden
 
 
-def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> Extensions:
-    """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
-    candidates, count = search.candidates, len(search.candidates.hit)
-    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
-    _choose_bands(backend, len(search.strands.length), search, partners, widths)
-    extended = Extensions(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
+def align_in_bands(backend: Backend, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
+    """Align each candidate whose width is not 0 in its band, and keep the result in `extended` if it scores more."""
     for width in NARROW_BAND, WIDEST_BAND:
         rows = backend.where(widths == width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
         ends = score_bands(backend, sequences_of(search), bands, width, search.scoring)
         _keep_if_better(backend, len(rows), rows, ends, width, search.scoring.match, extended)
+
+
+def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> Extensions:
+    """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
+    candidates, count = search.candidates, len(search.candidates.hit)
+    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
+    _choose_bands(backend, len(search.strands.length), search, partners, widths)
+    extended = Extensions(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
+    align_in_bands(backend, search, widths, extended)
     resolved = backend.table(Extensions, count)
     _resolve_overlaps(backend, count, search, widths, extended, resolved)
     return resolved

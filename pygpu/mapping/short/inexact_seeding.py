@@ -25,6 +25,7 @@ ENOUGH_ROOM = 40  # offsets at which SURE_SEED plain bases start; a read of 64 b
 MOST_ENTRIES = 64  # that are compared with one seed. A seed with more must match further bases exactly
 _FEWEST_BASES = 9  # of a seed, however small the genome
 _BASES_PER_DIFFERENCE = 6  # one of so many may differ, in the rest of the k-mer
+_SEEDS_PER_HIT = 4  # that take about as much memory
 _EACH_TWO_BITS = 0x1555555555555555
 
 
@@ -100,11 +101,13 @@ def _look_up(
 def find_inexact_hits(
     backend: Backend, index: SeedIndex, search: CandidateSearch, ways: list[SoughtStrands], most_hits: int
 ) -> Int64s | None:
-    """Return the keys of further hits, for the reads that `search` leaves in doubt; or None if over `most_hits`."""
+    """Return the keys of further hits, for the reads that `search` leaves in doubt; or None if they are too many."""
     reads = len(search.strands.length)
     counts = backend.empty(reads, np.int32)
     _count_seeds(backend, reads, search, counts)
     first_seed, seeds = backend.offsets(counts)
+    if seeds > _SEEDS_PER_HIT * most_hits:
+        return None
     found = [backend.empty(0, np.int64)]
     for sought in ways if seeds else []:
         hit_counts = backend.empty(seeds, np.int64)

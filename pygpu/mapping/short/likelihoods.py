@@ -27,7 +27,7 @@ from pygpu.runtime.device.bits import leading_zeros, shift_right
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
-CONTENDING = 24  # matches below a read's best; a mate cannot make up for more
+CONTENDING = 24  # matches below a read's best. A mate makes up for no more than UNPAIRED_PENALTY, which is 17
 _VARIANT_RATE = 1e-3  # of a base of the sample from the reference's
 _QUALITY_STEP, _STEPS, _DISCOUNT_BITS = 3, 12, 5  # qualities share a discount in steps; a base above them has none
 

@@ -160,7 +160,7 @@ def limited_by_mate(mapq: int, alone: int, mate_mapq: int) -> int:
 def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int) -> tuple[int, int, int]:
     """Return an alignment's MAPQ, its Q without the mate, and the row of its best suboptimal alignment, or -1.
 
-    That is the one with the highest score, and of equals the lowest row. All threads of the sub-warp must call this.
+    That is the one with the highest AS, and of equals the lowest row. All threads of the sub-warp must call this.
     """
     extended, primaries = evidence.contenders.extended, evidence.primaries
     with_mate = row == primaries.row[read] and primaries.proper[read] != 0
@@ -178,10 +178,12 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     suboptimal = -1
     first, last = candidates_of(search, read)
     for other in strided_range(first, last):
-        is_better = extended.score[other] > suboptimal_score
+        is_better = (
+            extended.score[other] > suboptimal_score and alignment_score(search, extended, other) > suboptimal_score
+        )
         if (is_better or not tied) and is_alternative(search, extended, row, other):  # a tie settles the MAPQ
             if is_better:
-                suboptimal, suboptimal_score = other, extended.score[other]
+                suboptimal, suboptimal_score = other, alignment_score(search, extended, other)
             own = phred_deficit(search, evidence, read, row, other, False)
             deficit = phred_deficit(search, evidence, read, row, other, True) if with_mate else own
             own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)

@@ -53,6 +53,11 @@ def scoring_of(options: AlignmentOptions) -> BandScoring:
     )
 
 
+def placing_scoring(scoring: BandScoring) -> BandScoring:
+    """Return the scores by which places are chosen: see unclipping.py."""
+    return scoring._replace(end_bonus=min(scoring.end_bonus, scoring.match * DEFAULT_SCORING.end_bonus))
+
+
 def longest_read(scoring: BandScoring) -> int:
     """Return the most bases whose score the kernels can hold."""
     return (HIGHEST_SCORE - 2 * scoring.end_bonus) // scoring.match

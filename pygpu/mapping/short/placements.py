@@ -20,8 +20,7 @@ from pygpu.mapping.short.mapq import (
     mapping_quality,
     phred_deficit,
 )
-from pygpu.mapping.short.primaries import alignment_score, score_needed
-from pygpu.mapping.short.scoring import in_proper_pair
+from pygpu.mapping.short.primaries import alignment_score, scores_needed
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -58,7 +57,7 @@ def _is_equally_good(search: CandidateSearch, evidence: MapqEvidence, read: int,
     extended = evidence.contenders.extended
     return (
         is_alternative(search, extended, row, other)
-        and alignment_score(search, extended, other) >= in_proper_pair(score_needed(search, evidence.contenders, other))
+        and alignment_score(search, extended, other) >= scores_needed(search, evidence.contenders, other)[1]
         and phred_deficit(search, evidence, read, row, other, evidence.primaries.proper[read] != 0) < TIE_PHRED
     )
 

@@ -10,7 +10,7 @@ from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, rank_key
-from pygpu.mapping.short.scoring import ScoreLimits, ends_reached, in_proper_pair, needed_score
+from pygpu.mapping.short.scoring import ScoreLimits, ends_reached, needed_in_pair, needed_score
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, kernel, portable
@@ -46,11 +46,12 @@ def alignment_score(search: CandidateSearch, extended: Extensions, row: int) -> 
 
 
 @portable
-def score_needed(search: CandidateSearch, contenders: Contenders, row: int) -> int:
-    """Return the `alignment_score` with which this candidate could be reported on its own."""
+def scores_needed(search: CandidateSearch, contenders: Contenders, row: int) -> tuple[int, int]:
+    """Return the `alignment_score` with which this candidate could be reported: on its own, and in a proper pair."""
     extended, length = contenders.extended, read_length(search, row)
     clipped_ends = 2 - ends_reached(extended.start[row], extended.end[row], length)
-    return needed_score(search.scoring, contenders.limits, length, clipped_ends)
+    alone = needed_score(search.scoring, contenders.limits, length, clipped_ends)
+    return alone, needed_in_pair(search.scoring, contenders.limits, length, clipped_ends)
 
 
 @kernel(subwarp=8)
@@ -62,7 +63,7 @@ def _choose_single(read: int, search: CandidateSearch, contenders: Contenders, p
         if likelihood >= highest and rank_key(search, row, likelihood) > best_rank:
             best, best_rank, highest = row, rank_key(search, row, likelihood), likelihood
     best = subwarp_argmax(best_rank, best)
-    if best >= 0 and alignment_score(search, contenders.extended, best) < score_needed(search, contenders, best):
+    if best >= 0 and alignment_score(search, contenders.extended, best) < scores_needed(search, contenders, best)[0]:
         best = -1
     primaries.row[read], primaries.proper[read], primaries.alone[read] = best, 0, 0
 
@@ -78,9 +79,10 @@ def _is_proper(search: CandidateSearch, contenders: Contenders, forward: int, re
     outwards = left >= right + read_length(search, reverse)
     facing = left + extended.start[forward] < right + extended.end[reverse]
     one, other = alignment_score(search, extended, forward), alignment_score(search, extended, reverse)
-    one_needs, other_needs = score_needed(search, contenders, forward), score_needed(search, contenders, reverse)
-    together = min(one_needs + in_proper_pair(other_needs), other_needs + in_proper_pair(one_needs))
-    enough = one >= in_proper_pair(one_needs) and other >= in_proper_pair(other_needs) and one + other >= together
+    one_alone, one_paired = scores_needed(search, contenders, forward)
+    other_alone, other_paired = scores_needed(search, contenders, reverse)
+    together = min(one_alone + other_paired, other_alone + one_paired)
+    enough = one >= one_paired and other >= other_paired and one + other >= together
     return (facing or outwards) and enough
 
 

@@ -28,7 +28,7 @@ from pygpu.mapping.short.scoring import (
     SHORTEST_MAPPED,
     ScoreLimits,
     highest_score,
-    in_proper_pair,
+    needed_in_pair,
     needed_score,
     substitution_cost,
 )
@@ -138,20 +138,30 @@ def _band_to_hit(
 ) -> None:
     """Write the hit of the diagonal on which the band's alignment ends, or 0 if it scores too little."""
     strand = strand_of(search.candidates.hit[owners[band]]) ^ OPPOSITE_MATE_STRAND
-    fits = ends.score[band] >= in_proper_pair(needed_score(search.scoring, limits, bands.length[band], 0))
+    fits = ends.score[band] >= needed_in_pair(search.scoring, limits, bands.length[band], 0)
     hits[band] = hit_key(strand, bands.low[band] + ends.column[band], 1) if fits else 0
 
 
 def rescue_mates(
-    backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, limits: ScoreLimits
-) -> Int64s:
-    """Return the keys of new hits. Those from bands count as coming from unique seeds."""
+    backend: Backend,
+    search: CandidateSearch,
+    coverage: SeedCoverage,
+    model: InsertModel,
+    limits: ScoreLimits,
+    most_bands: int,
+) -> Int64s | None:
+    """Return the keys of new hits, or None if that takes over `most_bands`.
+
+    Hits from bands count as coming from unique seeds.
+    """
     partners = find_partners(backend, search, search.candidates.estimate, model)
     band_counts, projected = backend.zeros(len(partners.row), np.int32), backend.zeros(len(partners.row), np.int64)
     _choose_windows(
         backend, len(search.strands.length), search, coverage, partners, model, limits, band_counts, projected
     )
     first_band, count = backend.offsets(band_counts)
+    if count > most_bands:
+        return None
     bands, owners, hits = backend.table(Bands, count), backend.empty(count, np.int32), backend.empty(count, np.int64)
     _list_bands(backend, len(band_counts), search, model, first_band, bands, owners)
     ends = score_bands(backend, sequences_of(search), bands, BAND_WIDTH, search.scoring)

@@ -14,6 +14,7 @@ DEFAULT_SCORING = BandScoring(match=1, mismatch=4, gap_open=6, gap_extend=1, end
 PHRED_PER_MATCH = 6  # one base in four matches by chance; so by default a substitution costs 30
 SHORTEST_MAPPED = 18  # bases; a shorter read is left unmapped
 MIN_SCORE = 30  # in matches
+_LOWEST_STATED = 19  # in matches: BWA-MEM reports nothing shorter than its seeds, whatever its -T
 CLIP_COST = 5  # in matches, for each clipped end of a short read: a part of it fits somewhere by chance far sooner
 PHRED_AT_CHANCE = 20  # one random read in a hundred may reach the chance score
 
@@ -32,7 +33,7 @@ def score_limits(match: int, min_score: int | None, positions: int, bisulfite: b
     chance = match * math.ceil(math.log(2 * positions * (1 + bisulfite) * 10 ** (PHRED_AT_CHANCE / 10), letters))
     if min_score is None:
         return ScoreLimits(match * MIN_SCORE, chance, chance)
-    return ScoreLimits(max(1, min_score), max(1, min_score), chance)
+    return ScoreLimits(max(min_score, match * _LOWEST_STATED), max(min_score, chance), chance)
 
 
 @portable
@@ -43,9 +44,14 @@ def needed_score(scoring: BandScoring, limits: ScoreLimits, length: int, clipped
 
 
 @portable
-def in_proper_pair(needed: int) -> int:
-    """Return what is enough in place of `needed` for a mate in a proper pair."""
-    return max(1, 2 * needed // 3)
+def needed_in_pair(scoring: BandScoring, limits: ScoreLimits, length: int, clipped_ends: int) -> int:
+    """Return what a mate in a proper pair needs: two thirds as much.
+
+    A low -T is not cut further, or a random mate would find enough of a match in its partner's window.
+    """
+    by_default = ScoreLimits(scoring.match * MIN_SCORE, limits.chance, limits.chance)
+    needed = needed_score(scoring, limits, length, clipped_ends)
+    return min(needed, 2 * max(needed, needed_score(scoring, by_default, length, clipped_ends)) // 3)
 
 
 @portable

@@ -5,6 +5,8 @@ from support.sequences import random_bases, reverse_complement, substituted
 ONE, TWO, COPY = random_bases(20000, "one"), random_bases(3000, "two"), random_bases(1000, "copy")
 FAMILY = random_bases(300, "family")
 TWINS = (_TWIN := random_bases(150, "twin")), substituted(_TWIN, 30, 70, 110)
+_RIVAL = random_bases(150, "rival")
+RIVALS = _RIVAL, substituted(_RIVAL, *range(14), *range(136, 150)), substituted(_RIVAL, *range(30, 65, 5))
 CONTIGS = {
     "one": ONE,
     "two": TWO,
@@ -13,6 +15,7 @@ CONTIGS = {
     "tandem": random_bases(500, "e") + random_bases(20, "unit") * 13 + random_bases(500, "f"),
     "near": substituted(ONE[15000:15150], 70),
     "twins": "".join(TWINS),
+    "rivals": "".join(RIVALS),
     "odd": random_bases(100, "c").lower() + "RN" + random_bases(100, "d"),
 }
 
