@@ -18,8 +18,11 @@ ALT_TITLES = [
     "NT_187600.1 Homo sapiens chromosome 14 genomic scaffold, GRCh38.p14 alternate locus group ALT_REF_LOCI_1",
     "NW_013171804.1 Homo sapiens chromosome 9 genomic patch of type NOVEL, GRCh38.p14 PATCHES HSCHR9_1_CTG6",
     "KN196487.1 Homo sapiens chromosome Y genomic contig HG2062_PATCH, GRC reference assembly FIX PATCH for GRCh38",
+    *("chr6_GL000251v2_ALT", "chr1_KN196473v1_Fix", "GL000250.2", "KI270938v1", "NT_167244.2", "NW_003315905.1"),
+    "GL000209.2",
 ]
 PRIMARY_TITLES = [
+    *("GL000209.1", "GL000249.1", "GL000259.1", "KI270757.1", "NT_187513.1", "snp_REF", "snp_ALT"),
     *("chr6", "chr1_KI270706v1_random", "chrUn_KI270302v1", "chrUn_JTFH01001998v1_decoy", "hs37d5", "chrEBV"),
     *("chr6_hap2", "chr9_scaffolded_hap1", "HLA-A", "site_ref", "site_alt", "cobalt", "HSCHR1_CTG1_UNLOCALIZED"),
     *("GL000008.2 GL000008.2", "KI270302.1 HSCHRUN_RANDOM_100", "1 dna:chromosome chromosome:GRCh38:1:1:9:1 REF"),
