@@ -52,6 +52,11 @@ LIBRARIES = {
     "another species": (FOREIGN, [("fail", "none of the reads map to ref.fa")]),
     "mostly foreign": (SOUND[:120] + FOREIGN[:180], [("fail", "only 40.0 % of the reads map")]),
     "contaminated": (SOUND[:210] + FOREIGN[:90], [("warn", "only 70.0 % of the reads map")]),
+    "small RNA": (
+        [(bases + ADAPTER[:35],) for bases in fragments(GENOME, size=19)],
+        [("fail", "small RNA do: --qc cuts them")],
+    ),
+    "index reads": ([(bases,) for bases in fragments(GENOME, size=8)], [("fail", "index or UMI reads")]),
     "empty": ([], [("fail", "no reads"), ("warn", "holds no reads")]),
     "chimeric": (
         SOUND[:210] + [(one[0], other[1]) for one, other in zip(SOUND[210:], SOUND, strict=False)],
@@ -103,6 +108,29 @@ def test_hi_c_that_is_mapped_as_such_has_no_finding(tmp_path):
     pygpu("map", reference, *reads, "-5SP", "--sample", "s", "--shard", "1/1", "-o", tmp_path / "1.shard")
     pygpu("gather", reference, tmp_path / "1.shard", "-o", tmp_path / "gathered.bam")
     assert findings(tmp_path / "whole.mapping.json") == findings(tmp_path / "gathered.mapping.json") == []
+
+
+def test_only_the_lane_of_index_reads_is_called_too_short(tmp_path):
+    lanes = [
+        *write(tmp_path, pairs(fragments(GENOME, 3000)), "a"),
+        *write(tmp_path, pairs(fragments(GENOME), 12), "b")[1:],
+    ]
+    lanes += write(tmp_path, FOREIGN, "c")[1:]
+    pygpu("map", *lanes, "--sample", "s", "--shard", "1/1", "-o", tmp_path / "1.shard")
+    pygpu("gather", lanes[0], tmp_path / "1.shard", "-o", tmp_path / "o.bam")
+    found = [message for _, message in findings(tmp_path / "o.mapping.json") if "reads of the lane" in message]
+    assert [("s.2" in message, "too short" in message) for message in found] == [(True, True), (False, False)]
+
+
+def test_alt_contigs_with_unknown_names_are_a_finding_until_listed(tmp_path):
+    reference, *reads = write(tmp_path, SOUND)
+    reference.write_text(fasta_text({"plain": GENOME, "other": GENOME[:50_000]}))
+    pygpu("map", reference, *reads, "-o", tmp_path / "o.bam")
+    [(level, message)] = findings(tmp_path / "o.mapping.json")
+    assert (level, "have MAPQ 0" in message, "--alt" in message) == ("warn", True, True)
+    (tmp_path / "list").write_text("other\n")
+    pygpu("map", reference, *reads, "--alt", tmp_path / "list", "-o", tmp_path / "o.bam")
+    assert findings(tmp_path / "o.mapping.json") == []
 
 
 def test_a_bad_lane_is_not_hidden_by_the_others_nor_by_shards(tmp_path):

@@ -18,6 +18,7 @@ from pygpu.runtime.kernels import Int64s
 # one shape. A sample, or a stored shard, may lack any of them.
 ExtraCounts = Mapping[str, Int64s]
 JUMPS, JUNCTIONS = "jumps", "junctions"  # the names of the tables of `count_records` and of `count_outcomes`
+TOO_SHORT = "too short"  # the name of a table by read group, of the reads that are too short to map
 PAIRING_SKIPPED = "pairing skipped"  # the name of a note: the user asked that each mate be placed on its own
 
 
@@ -26,13 +27,14 @@ class BatchCounts(NamedTuple):
     histograms: Int64s
     outcomes: Int64s
     extra: ExtraCounts
+    too_short: int
 
 
 def count_batch(backend: Backend, batch: AlignedBatch, extra: ExtraCounts) -> BatchCounts:
     by_flag, histograms, jumps = count_records(backend, batch)
-    outcomes, junctions = count_outcomes(backend, batch)
+    outcomes, junctions, too_short = count_outcomes(backend, batch)
     tables = {JUNCTIONS: junctions, JUMPS: jumps} if jumps.any() else {JUNCTIONS: junctions}
-    return BatchCounts(by_flag, histograms, outcomes, {**extra, **tables})
+    return BatchCounts(by_flag, histograms, outcomes, {**extra, **tables}, too_short)
 
 
 @dataclass
@@ -53,6 +55,8 @@ class SampleCounts:
         self.outcomes[read_group] += counts.outcomes
         self.histograms += counts.histograms
         self.add_extra(counts.extra)
+        if counts.too_short:
+            self.add_extra({TOO_SHORT: counts.too_short * (np.arange(len(self.outcomes)) == read_group)})
 
     def add_extra(self, extra: ExtraCounts) -> None:
         for name, counts in extra.items():

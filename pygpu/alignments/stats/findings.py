@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pygpu.alignments.stats import outcomes
-from pygpu.alignments.stats.counts import JUNCTIONS, PAIRING_SKIPPED, SampleCounts
+from pygpu.alignments.stats.counts import JUNCTIONS, PAIRING_SKIPPED, TOO_SHORT, SampleCounts
+from pygpu.alignments.stats.histograms import MAPQ
 from pygpu.alignments.stats.metrics import NOT_PRIMARY, MappingSummary, count_flags
-from pygpu.alignments.stats.outcomes import SHORTEST_CLIP, reads_with
+from pygpu.alignments.stats.outcomes import SHORTEST_CLIP, SHORTEST_READ, reads_with
 from pygpu.formats import bam
 from pygpu.report.numbers import percent
 from pygpu.run_log import fail, warn
@@ -19,7 +20,7 @@ from pygpu.runtime.kernels import Int64s
 _FEWEST_READS = 100  # by which to judge the kind of library
 MAPPED_TO_USE = 0.5  # a sample fails if a smaller share of its reads map, unless its mapper says otherwise
 _MAPPED_TO_PASS, _PROPER_TO_PASS = 0.8, 0.8  # smaller shares get a warning
-_MOST_DUPLICATES, _MOST_CLIPPED = 0.5, 0.3
+_MOST_DUPLICATES, _MOST_CLIPPED, _MOST_AT_MAPQ_0 = 0.5, 0.3, 0.5
 # In genomic DNA few reads skip an intron's length, and one clip in eight is at a splice site by chance.
 _MOST_ACROSS_INTRONS, _FEW_CLIPPED, _MOST_AT_SPLICE_SITES = 0.02, 0.03, 0.35
 _MOST_COLLINEAR_SPLITS = 0.7  # the junctions of Hi-C and other chimeras lie every way
@@ -37,20 +38,39 @@ def judge_mapping(
     """`lanes` are the read groups' IDs, and `reference` is a name for the messages. See MAPPED_TO_USE."""
     left_out = NOT_PRIMARY | bam.QC_FAIL
     passed, mapped = (count_flags(counts.by_flag, 0, left_out | flag) for flag in (0, bam.UNMAPPED))
-    usable = mapped_to_use * passed
+    usable, too_short = mapped_to_use * passed, counts.extra.get(TOO_SHORT, np.zeros(len(lanes), np.int64))
     if not summary.reads:
         fail("the sample has no reads. Check that its files are whole, and how it was demultiplexed")
     elif mapped < _MAPPED_TO_PASS * passed:
-        (fail if mapped < usable else warn)(
-            "%s of the reads map to %s. The sample may be of another species or contaminated, "
-            "the reference may be the wrong one, or the reads too short",
-            *(f"only {percent(mapped / passed)}" if mapped else "none", reference),
-        )
+        usual = "The sample may be of another species or contaminated, or the reference may be the wrong one"
+        cause = _why_unmapped(counts, passed - mapped, int(too_short.sum()), usual)
+        share = f"only {percent(mapped / passed)}" if mapped else "none"
+        (fail if mapped < usable else warn)("%s of the reads map to %s. %s", share, reference, cause)
     else:
-        _judge_lanes(counts.outcomes, lanes, reference)
+        _judge_lanes(counts, too_short, lanes, reference)
     if mapped >= max(_FEWEST_READS, usable):  # else the few that map say nothing of the library
         _judge_library(counts, left_out)
         _judge_duplicates(summary, reads_with_umis)
+        _judge_mapq(counts.histograms[MAPQ], reference)
+
+
+def _why_unmapped(counts: SampleCounts, unmapped: int, too_short: int, usual_cause: str) -> str:
+    if 2 * too_short > unmapped:
+        return (
+            f"Most unmapped reads are too short to map, with under {SHORTEST_READ} bases. "
+            "If they are index or UMI reads, leave their files out"
+        )
+    adapters = ". The reads may also run into adapters, as those of small RNA do: --qc cuts them"
+    return usual_cause if counts.qc else usual_cause + adapters
+
+
+def _judge_mapq(by_mapq: Int64s, reference: str) -> None:
+    if by_mapq[0] > _MOST_AT_MAPQ_0 * by_mapq.sum():
+        warn(
+            "%s of the mapped reads have MAPQ 0, and most callers ignore such reads. %s may hold a sequence twice, or "
+            "ALT contigs, which --alt can list; or the reads are short or come from repeats",
+            *(percent(by_mapq[0] / by_mapq.sum()), reference),
+        )
 
 
 def _judge_duplicates(summary: MappingSummary, reads_with_umis: int) -> None:
@@ -71,15 +91,13 @@ def _judge_duplicates(summary: MappingSummary, reads_with_umis: int) -> None:
         )
 
 
-def _judge_lanes(by_lane: Int64s, lanes: Sequence[str], reference: str) -> None:
+def _judge_lanes(counts: SampleCounts, too_short: Int64s, lanes: Sequence[str], reference: str) -> None:
     """Warn of a lane that maps poorly, which good lanes can hide in the sample's total."""
-    for lane, counts in zip(lanes, by_lane, strict=True):
-        passed, mapped = reads_with(counts, outcomes.PASSED), reads_with(counts, outcomes.MAPPED)
+    for lane, own, short in zip(lanes, counts.outcomes, too_short.tolist(), strict=True):
+        passed, mapped = reads_with(own, outcomes.PASSED), reads_with(own, outcomes.MAPPED)
         if passed >= _FEWEST_READS and mapped < _MAPPED_TO_PASS * passed:
-            warn(
-                "only %s of the reads of the lane %s map to %s. Check that its files are of this sample",
-                *(percent(mapped / passed), lane, reference),
-            )
+            cause = _why_unmapped(counts, passed - mapped, short, "Check that its files are of this sample")
+            warn("only %s of the reads of the lane %s map to %s. %s", percent(mapped / passed), lane, reference, cause)
 
 
 def _judge_library(counts: SampleCounts, left_out: int) -> None:

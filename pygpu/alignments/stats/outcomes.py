@@ -16,6 +16,8 @@ CLIPPED_AT_MOTIF, SKIPS_INTRON, SKIPS_BETWEEN_MOTIFS = range(3)
 _SITES = 128
 _BETWEEN_MOTIFS = OUTCOMES  # a further bit, which is kept only in that table
 SHORTEST_CLIP = 10
+SHORTEST_READ = 20  # an unmapped read of fewer bases is too short to map
+_TOO_SHORT = 1  # stands in place of such a read's site
 _MOST_SHIFT = (
     8  # bases by which a junction may lie from where an alignment ends, as the exon's next bases can match too
 )
@@ -75,16 +77,18 @@ def _classify(read: int, batch: AlignedBatch, bins: Int32s) -> None:
                 first, second = (primary, part) if is_first else (part, primary)
                 if _skips_intron(batch, first, second):
                     outcome |= ACROSS_INTRON | (_BETWEEN_MOTIFS * _between_motifs(batch, first, second))
+    elif batch.reads.length[read] < SHORTEST_READ:
+        site = _TOO_SHORT
     bins[read] = 2 * OUTCOMES * site + outcome
 
 
-def count_outcomes(backend: Backend, batch: AlignedBatch) -> tuple[Int64s, Int64s]:
-    """Return, on the host, how many reads have each outcome; and how many have each sign of splicing at each site."""
+def count_outcomes(backend: Backend, batch: AlignedBatch) -> tuple[Int64s, Int64s, int]:
+    """Count on the host the reads with each outcome, with each sign of splicing at each site, and too short to map."""
     bins = backend.empty(len(batch.reads.length), np.int32)
     _classify(backend, len(bins), batch, bins)
     counts = backend.tally(bins, _SITES * 2 * OUTCOMES).reshape(_SITES, -1)
     signs = np.array([[AT_SPLICE_SITE], [ACROSS_INTRON], [_BETWEEN_MOTIFS]]) & np.arange(2 * OUTCOMES)
-    return counts.reshape(-1, OUTCOMES).sum(axis=0), (signs != 0) @ counts.T
+    return counts.reshape(-1, OUTCOMES).sum(axis=0), (signs != 0) @ counts.T, int(counts[_TOO_SHORT, PASSED])
 
 
 def reads_with(counts: Int64s, bit: int, lacking: int = 0) -> int:
