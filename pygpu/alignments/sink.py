@@ -64,7 +64,7 @@ class AlignmentSink:
     """Collects one sample's alignments. It sorts within `memory` bytes of the device, and then through `scratch`.
 
     With `shard`, which is its number from 1 and how many there are, it maps only that shard's reads.
-    With `use_umis`, reads whose RX or CB tags tell them apart are not duplicates.
+    With `use_umis`, reads whose UMIs, cell barcodes or MI tags tell them apart are not duplicates.
     """
 
     def __init__(

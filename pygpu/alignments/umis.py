@@ -1,7 +1,7 @@
-"""The part of a duplicate key that holds a template's cell barcode (CB) and its UMI (RX).
+"""The part of a duplicate key that holds a template's cell barcode, its molecule's ID and its UMI.
 
-It is a word with a hash of the cell barcode, or 0; and then the UMI's text in upper case, padded with zeros to whole
-words. A template with neither has no such part.
+It is a word with a hash of the first two, or 0; and then the UMI's text in upper case, padded with zeros to whole
+words. A template with none of them has no such part.
 
 A UMI of two parts has the part of the key's own end first. So the two strands of a duplex molecule, whose reads have
 A-B and B-A, get the same text.
@@ -16,7 +16,7 @@ from pygpu.formats.ascii import LOWER_A, LOWER_CASE_BIT, MINUS, PLUS, UNDERSCORE
 from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_text
 from pygpu.formats.fastq.records import same_text
 from pygpu.reads.loose import SECOND, mate_in_title
-from pygpu.reads.tagging.encoded_tags import CB, RX, text_of_tag
+from pygpu.reads.tagging.encoded_tags import UMI_TAGS, hash_origin, text_of_tag
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble
 from pygpu.runtime.device.spans import load_word
@@ -29,8 +29,8 @@ _WORD = 8
 class Barcodes(NamedTuple):
     """A row for each duplicate key. A UMI is `length` letters of the keys' data, from `start`."""
 
-    cell: Int64s  # a hash, or 0
-    umi: Int64s  # likewise
+    cell: Int64s  # `hash_origin`
+    umi: Int64s  # a hash, or 0
     start: Int64s
     length: Int32s
 
@@ -67,8 +67,8 @@ def _put_letters(data: Bytes, cursor: int, text: Bytes, start: int, length: int)
 def _put_umi(data: Bytes, cursor: int, batch: AlignedBatch, read: int, all_read_2: bool) -> int:
     """Write read 1's UMI, or else read 2's. Mates with different UMIs of one part each have a half of the pair's."""
     text = batch.read_tags.data
-    start, length = text_of_tag(batch.read_tags, read - (read & batch.paired), RX)
-    other, other_length = text_of_tag(batch.read_tags, read | batch.paired, RX)
+    start, length = text_of_tag(batch.read_tags, read - (read & batch.paired), UMI_TAGS)
+    other, other_length = text_of_tag(batch.read_tags, read | batch.paired, UMI_TAGS)
     if not length:
         start, length = other, other_length
     separators = separator = 0
@@ -100,12 +100,12 @@ def _extend_key(
     """Copy the data of the key of the record primaries[item], and add its barcodes. Plain keys are all of one size."""
     read, first = batch.read[primaries[item]], MEASURING if measuring else starts[item]
     cursor = put_text(keys.data, first, plain.data, item * plain.size[item], plain.size[item])
-    cell, length = text_of_tag(batch.read_tags, read - (read & batch.paired), CB)
-    if not length:
-        cell, length = text_of_tag(batch.read_tags, read | batch.paired, CB)
+    origin = hash_origin(batch.read_tags, read - (read & batch.paired))
+    if not origin:
+        origin = hash_origin(batch.read_tags, read | batch.paired)
     end = _put_umi(keys.data, cursor + _WORD, batch, read, all_read_2)
-    if length or end > cursor + _WORD:
-        put_bytes(keys.data, cursor, _text_hash(batch.read_tags.data, cell, length), _WORD)
+    if origin or end > cursor + _WORD:
+        put_bytes(keys.data, cursor, origin, _WORD)
         cursor = put_bytes(keys.data, end, 0, (first - end) & (_WORD - 1))
     keys.size[item] = cursor - first
 

@@ -51,6 +51,29 @@ CASES = {
     "other strand, other molecule": ([*family("a", "RX:Z:AAA-CCC"), *family("b", "RX:Z:AAA-CCC", bottom=True)], "a b"),
     "cells": ([*family("a", "RX:Z:AAAA CB:Z:ACGT-1", 2), *family("b", "RX:Z:AAAA CB:Z:ACGT-2")], "a b"),
     "cells alone": ([*family("a", "CB:Z:ACGT", 2), *family("b", "CB:Z:ACGA"), *family("c", "", 2)], "a b c"),
+    "UB, or else UR": (
+        [
+            *family("a", "UR:Z:CCCC UB:Z:AAAA"),
+            *family("b", "UB:Z:GGGG", 2),
+            *family("c", "UB:Z:- UR:Z:CCCC", 2),
+            *family("d", "UR:Z:AAAA"),
+            *family("e", "UB:Z:TTTT RX:Z:GGGG"),
+        ],
+        "a b c",
+    ),
+    "raw cells": (
+        [*family("a", "CR:Z:CC CB:Z:AA"), *family("b", "CB:Z:- CR:Z:CC", 2), *family("c", "CB:Z:- CR:Z:AA")],
+        "a b",
+    ),
+    "molecules' IDs": (
+        [
+            *family("a", "MI:Z:1/A RX:Z:AAA-CCC"),
+            *family("b", "MI:Z:10 RX:Z:AAT-CCC"),
+            *family("c", "MI:Z:1/B RX:Z:CCC-AAA", bottom=True),
+            *family("d", "MI:Z:2", 2),
+        ],
+        "a b d",
+    ),
     "no UMI": ([*family("a", "RX:Z:AAAA", 2), *family("b", "RX:Z:CCCC"), *family("c", "", 5)], "a b"),
     "reads with no mapped mate": (
         [
@@ -92,6 +115,15 @@ def test_a_bam_has_the_duplicates_of_its_fastq(device, tmp_path):
     again = {record.query_name: record.is_duplicate for record in records(tmp_path / "b.bam")}
     assert (expected, sorted(again.values())) == ({"a", "c", "d"}, [False, False, False, True])
     assert again["a"] != again["b"]
+
+
+def test_tags_with_a_value_for_each_base_are_never_reversed(tmp_path):
+    tags, (_, bases) = ("cd:B:s,1,2,3", "ac:Z:AAC"), mates(100, 400)
+    source = write_bam(tmp_path / "r.bam", [sam_line("r", 4, bases, "F" * 50, *tags)])
+    for output in tmp_path / "from_unaligned.bam", tmp_path / "from_aligned.bam":
+        pygpu("map", write_genome(tmp_path), source, "-o", output)
+        (record,) = records(source := output)
+        assert (record.is_reverse, list(record.get_tag("cd")), record.get_tag("ac")) == (True, [1, 2, 3], "AAC")
 
 
 def test_each_mate_may_have_its_half_of_the_umi_or_none(device, tmp_path):

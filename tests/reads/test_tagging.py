@@ -1,6 +1,7 @@
 """UMIs and SAM tags in reads' titles."""
 
 import logging
+import random
 
 import numpy as np
 import pytest
@@ -61,6 +62,60 @@ def test_umis_are_found_and_nothing_else_is(backend, tmp_path, title, umi, cell)
         own["index"] = substituted(own["index"], own["n"] % 7)
     expected = [{name: form.format(**own) for name, form in (("RX", umi), ("CB", cell)) if form} for own in values]
     assert tags_of(backend, tmp_path, [title.format(**own) for own in values]) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "parts", "length", "reads", "are_umis"),
+    [
+        *((count, 1, 8, 400, False) for count in (1, 2, 4, 8, 12)),
+        *((1, 2, 8, 400, False), (2, 2, 10, 400, False), (1, 2, 20, 400, False), (4, 1, 6, 60, False)),
+        *((16, 1, 6, 400, True), (16, 1, 8, 60, True), (32, 2, 8, 400, True), (96, 1, 8, 400, True)),
+        (1000, 1, 4, 400, True),
+    ],
+)
+def test_misread_indexes_are_told_from_sets_of_umis(backend, tmp_path, caplog, values, parts, length, reads, are_umis):
+    rng = random.Random(1)
+
+    def misread(seed):
+        return "".join(rng.choice("ACGT") if rng.random() < 0.03 else base for base in random_bases(length, seed))
+
+    suffixes = ["+".join(misread(n % values + 1000 * part) for part in range(parts)) for n in range(reads)]
+    with caplog.at_level(logging.INFO, "pygpu"):
+        found = tags_of(backend, tmp_path, [f"{ILLUMINA}:{suffix}" for suffix in suffixes])
+    assert found == [{"RX": suffix.replace("+", "-")} if are_umis else {} for suffix in suffixes]
+    assert f"have {len(set(suffixes))} distinct values" in caplog.text
+    assert ("use --umi name" in caplog.text) != are_umis
+
+
+@pytest.mark.parametrize(
+    ("title", "source", "umi"),
+    [
+        (ILLUMINA + "#{a}/1", "name", "{a}"),
+        (ILLUMINA + "|{a} 1:N:0:ACGT", "name", "{a}"),
+        (ILLUMINA + "+{a}-{b}", "name", "{a}-{b}"),
+        ("{n}readA+{a}", "name", "{a}"),
+        ("r{n}_{a}", "name", "{a}"),
+        ("r{n}#ACGTAC 1:N:0:ACGTACGT+{a}", "comment", "{a}"),
+        ("r{n} 1:N:0:{a}+{b}", "comment", "{a}-{b}"),
+        ("r{n} 1:N:0:ACGT{a}", "comment", "ACGT{a}"),
+        ("r{n} {a}", "comment", "{a}"),
+    ],
+)
+def test_the_advice_after_a_wrong_source_finds_the_umis(backend, tmp_path, title, source, umi):
+    values = [{"n": n, "a": random_bases(8, n), "b": random_bases(6, -n)} for n in range(80)]
+    titles = [title.format(**own) for own in values]
+    for wrong in sorted({"name", "comment", "rx"} - {source}):
+        with pytest.raises(InputError, match=f"use --umi {source}$"):
+            tags_of(backend, tmp_path, titles, umi=wrong)
+    assert tags_of(backend, tmp_path, titles, umi=source) == [{"RX": umi.format(**own)} for own in values]
+
+
+def test_the_advice_names_tags_and_never_an_index(backend, tmp_path):
+    with pytest.raises(InputError, match=r"use --umi rx$"):
+        tags_of(backend, tmp_path, ["r UB:Z:ACGT"], umi="name")
+    for source in "name", "comment":
+        with pytest.raises(InputError, match="Write each UMI"):
+            tags_of(backend, tmp_path, [f"r{n}#ACGTAC 1:N:0:ACGT+TTGA" for n in range(80)], umi=source)
 
 
 def test_mates_whose_names_are_cut_at_the_slash_keep_their_umi(backend, tmp_path):

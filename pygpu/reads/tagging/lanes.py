@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from pygpu.errors import InputError, check_choice
+from pygpu.errors import InputError, check_choice, counted
 from pygpu.reads.batch import ReadBatch, peek, read_name
 from pygpu.reads.tagging import titles
 from pygpu.reads.tagging.comments import HAS_BAD_TAG, HAS_MAPPERS_TAG
 from pygpu.reads.tagging.titles import UMI_IN_TAG, UMI_IN_TITLE, TitleRules, tag_batch
-from pygpu.reads.tagging.umi_survey import choose_umi_place
+from pygpu.reads.tagging.umi_survey import choose_umi_place, survey
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
@@ -35,9 +35,11 @@ class _Source(NamedTuple):
 
 
 _SOURCES = {
-    "name": _Source(titles.ANY_NAME, UMI_IN_TITLE, "a name that ends in ':' or '_' and then bases"),
-    "comment": _Source(titles.COMMENT_WORD, UMI_IN_TITLE | UMI_IN_TAG, "a comment such as RX:Z:ACGT or ACGT"),
-    "rx": _Source(titles.NOWHERE, UMI_IN_TAG, "an RX tag"),
+    "name": _Source(titles.ANY_NAME, UMI_IN_TITLE, "a name that ends in a mark such as ':' and then bases"),
+    "comment": _Source(
+        titles.COMMENT_WORD, UMI_IN_TITLE | UMI_IN_TAG, "a comment such as RX:Z:ACGT, ACGT or 1:N:0:INDEX+UMI"
+    ),
+    "rx": _Source(titles.NOWHERE, UMI_IN_TAG, "an RX tag, or UB or UR"),
 }
 
 
@@ -52,22 +54,56 @@ def _noted(backend: Backend, notes: Bytes | None) -> int:
     return 0 if notes is None else int(np.bitwise_or.reduce(np.flatnonzero(backend.tally(notes, titles.NOTES))))
 
 
+def _has_source(backend: Backend, first_reads: Sequence[ReadBatch], umi: UmiSource) -> bool:
+    source, any_work = _SOURCES[umi], backend.zeros(1, np.int32)
+    notes = (tag_batch(backend, batch, TitleRules(source.place, False), any_work)[1] for batch in first_reads)
+    return any(_noted(backend, each) & source.notes for each in notes)
+
+
+def _place_of_index(backend: Backend, first_reads: Sequence[ReadBatch], umi: UmiSource) -> int:
+    """Return a place in this source where a sample's index is usual, if its bases vary as UMIs do. Else NOWHERE."""
+    if umi == "name" and survey(backend, first_reads, titles.MARKED_NAME).has_umis:
+        return titles.MARKED_NAME
+    if umi == "comment" and survey(backend, first_reads, titles.WHOLE_INDEX).has_umis:
+        return titles.LATER_INDEX if survey(backend, first_reads, titles.FIRST_INDEX).is_index else titles.WHOLE_INDEX
+    return titles.NOWHERE
+
+
+def _advice(backend: Backend, first_reads: Sequence[ReadBatch]) -> str:
+    """Say how to use the UMIs of reads that have none in the source that the user named."""
+    if _has_source(backend, first_reads, "rx"):
+        return "The reads have UMIs in tags: use --umi rx"
+    if _place_of_index(backend, first_reads, "name"):
+        return "If the bases that end the names are the UMIs, use --umi name"
+    if _place_of_index(backend, first_reads, "comment") or survey(backend, first_reads, titles.COMMENT_WORD).has_umis:
+        return "If the bases in the comments are the UMIs, use --umi comment"
+    return (
+        "Write each UMI in its read's comment, as in RX:Z:ACGT, or move it from the bases to the name with fastp or "
+        "UMI-tools. Only then, or if the sample has no UMIs, leave --umi out"
+    )
+
+
 def _umi_place(backend: Backend, first_reads: Sequence[ReadBatch], lane: str, umi: UmiSource) -> int:
     if umi == "none" or not first_reads:
         return titles.NOWHERE
     if umi == "auto":
-        if (place := choose_umi_place(backend, first_reads)) == titles.NOWHERE:
-            logger.info("%s: the bases that end the names vary too little for UMIs. If they are, use --umi name", lane)
-        return place
-    source, any_work = _SOURCES[umi], backend.zeros(1, np.int32)
-    for batch in first_reads:
-        if _noted(backend, tag_batch(backend, batch, TitleRules(source.place, False), any_work)[1]) & source.notes:
-            return source.place
-    name = read_name(backend, first_reads[0].text, first_reads[0].reads, 0)
-    raise InputError(
-        f"{lane}: --umi {umi} expects {source.expected}, but none of the first reads has one, starting with {name}. "
-        "Leave --umi out, and each lane's UMIs are found wherever it has any"
-    )
+        found = survey(backend, first_reads, titles.LIKELY_NAME)
+        place = choose_umi_place(found)
+    elif _has_source(backend, first_reads, umi):
+        found = survey(backend, first_reads, place := _SOURCES[umi].place)
+    elif place := _place_of_index(backend, first_reads, umi):
+        found = survey(backend, first_reads, place)
+    else:
+        name = read_name(backend, first_reads[0].text, first_reads[0].reads, 0)
+        raise InputError(
+            f"{lane}: --umi {umi} expects {_SOURCES[umi].expected}, but none of the first reads has such a UMI, "
+            f"starting with {name}. {_advice(backend, first_reads)}"
+        )
+    if found.values:
+        where = "in the first comments" if umi == "comment" else "that end the first names"
+        verdict = "" if place else ", and vary as sample indexes do. If they are UMIs, use --umi name"
+        logger.info("%s: the bases %s have %s%s", lane, where, counted(found.values, "distinct value"), verdict)
+    return place
 
 
 def _report(lane: str, note: int, read: str, umi: UmiSource) -> None:
@@ -77,18 +113,20 @@ def _report(lane: str, note: int, read: str, umi: UmiSource) -> None:
     elif note == HAS_MAPPERS_TAG:
         logger.info("%s: comments have tags that a mapper writes, such as NM or RG. These are not copied", lane)
     elif umi != "none":
-        where = "RX tags" if note == UMI_IN_TAG else "the comments" if umi == "comment" else "the read names"
+        where = (
+            "the tags RX, UB or UR" if note == UMI_IN_TAG else "the comments" if umi == "comment" else "the read names"
+        )
         logger.info("%s: UMIs found in %s, first for %s", lane, where, read)
 
 
 def tag_barcodes(backend: Backend, batches: Iterator[ReadBatch]) -> Iterator[ReadBatch]:
-    """Tag reads as `tag_reads` does by default, but with no messages: for a caller that only looks up RX and CB."""
+    """Tag reads as `tag_reads` does by default, but with no messages: for a caller that only looks up barcodes."""
     first_reads, batches = peek(batches, TEMPLATES_TO_SURVEY)
-    rules = TitleRules(choose_umi_place(backend, first_reads) if first_reads else titles.NOWHERE, False)
+    place = choose_umi_place(survey(backend, first_reads, titles.LIKELY_NAME)) if first_reads else titles.NOWHERE
     del first_reads
     any_work = backend.zeros(1, np.int32)
     for batch in batches:
-        yield tag_batch(backend, batch, rules, any_work)[0]
+        yield tag_batch(backend, batch, TitleRules(place, False), any_work)[0]
 
 
 def tag_reads(backend: Backend, batches: Iterator[ReadBatch], lane: str, tagging: Tagging) -> Iterator[ReadBatch]:

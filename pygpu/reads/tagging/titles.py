@@ -10,15 +10,17 @@ from pygpu.formats.byte_cursor import put_byte, put_text
 from pygpu.formats.fastq.records import ReadColumns, line_end
 from pygpu.reads.batch import EncodedTags, ReadBatch
 from pygpu.reads.tagging.comments import TAG_GROWTH, TEXT_GROWTH, next_word, put_comment, put_text_tag_name, word_end
-from pygpu.reads.tagging.encoded_tags import CB, RX, place_of_tag, text_between, text_of_tag
+from pygpu.reads.tagging.encoded_tags import CB, RX, UMI_TAGS, place_of_tag, text_between, text_of_tag
 from pygpu.reads.tagging.sam_text import looks_like_tag
-from pygpu.reads.tagging.umi_names import barcode_start, find_umi, is_illumina_name, put_barcode
+from pygpu.reads.tagging.umi_names import barcode_start, find_umi, index_field, is_illumina_name, put_barcode
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
 
-# Where to look for a UMI that is no tag. The second and third take only a likely length; the fourth replaces any RX.
-NOWHERE, ILLUMINA_NAME, LIKELY_NAME, ANY_NAME, COMMENT_WORD = range(5)
+# Where to look for a UMI that is no tag. The second and third take only a likely length. The last two of the names
+# replace any RX, and MARKED_NAME allows any punctuation before the bases.
+NOWHERE, ILLUMINA_NAME, LIKELY_NAME, ANY_NAME, MARKED_NAME, COMMENT_WORD = range(6)
+WHOLE_INDEX, FIRST_INDEX, LATER_INDEX = range(6, 9)  # the parts of the last field of a comment such as 1:N:0:ACGT+TTGA
 UMI_IN_TITLE, UMI_IN_TAG, NOTES = 4, 8, 16  # bits of a read's notes, above those of comments.py; and their values
 _SHORTEST_UMI, _LONGEST_UMI = 4, 64
 _ROOM_FOR_NAMES = 24  # of the tags RX, CB, BC and CO, with their types and their ends
@@ -44,13 +46,18 @@ def title_umi(text: Bytes, name: int, name_end: int, end: int, place: int) -> tu
 
     That name may be the comment's first word, where SRA keeps the one that it replaced.
     """
+    word = next_word(text, name_end, end)
+    if place >= WHOLE_INDEX:
+        umi_end = word_end(text, word)
+        umi, first_end = index_field(text, word, umi_end)
+        umi = min(first_end + 1, umi_end) if place == LATER_INDEX else umi
+        return umi, umi, first_end if place == FIRST_INDEX else umi_end, False
     cell = umi = umi_end = name_end
     if NOWHERE < place < COMMENT_WORD:
-        cell, umi, umi_end = find_umi(text, name, name_end)
-    word = next_word(text, name_end, end)
+        cell, umi, umi_end = find_umi(text, name, name_end, place == MARKED_NAME)
     if umi == umi_end and place != NOWHERE and word + 1 < end and text[word + 1] != COLON:  # as in 1:N:0:INDEX
         name, name_end = word, word_end(text, word)
-        cell, umi, umi_end = find_umi(text, name, name_end)
+        cell, umi, umi_end = find_umi(text, name, name_end, place == MARKED_NAME)
         if place == COMMENT_WORD and barcode_start(text, name, name_end) == name:
             cell, umi, umi_end = name, name, name_end
         elif looks_like_tag(text, name, name_end) or not (place == COMMENT_WORD or is_illumina_name(text, name, umi)):
@@ -87,7 +94,7 @@ def _measure_room(read: int, titles: _Titles, rules: TitleRules, room: Int32s, a
         growth = TAG_GROWTH + 2 * TEXT_GROWTH * int(rules.copy_comments)
         size = _ROOM_FOR_NAMES + name_end - reads.name[read] + growth * (end - name_end)
     room[read] = size + (given.length[read] if has_tags else 0)
-    if has_work or (has_tags and text_of_tag(given, read, RX)[1] > 0):
+    if has_work or (has_tags and text_of_tag(given, read, UMI_TAGS)[1] > 0):
         raise_to(any_work, 0, 1)
 
 
@@ -114,8 +121,8 @@ def _write_tags(read: int, titles: _Titles, rules: TitleRules, tags: EncodedTags
     spare = tags.start[read + 1] - TEXT_GROWTH * (end - name_end) if rules.copy_comments else -1
     cursor, note = put_comment(data, first, cursor, text, name_end, end, spare)
     cell, umi, umi_end, _ = title_umi(text, reads.name[read], name_end, end, rules.umi_place)
-    has_umi = text_between(data, first, cursor, RX)[1] > 0
-    if umi < umi_end and (rules.umi_place == ANY_NAME or not has_umi):
+    has_umi = text_between(data, first, cursor, UMI_TAGS)[1] > 0
+    if umi < umi_end and (ANY_NAME <= rules.umi_place <= MARKED_NAME or not has_umi):
         cursor, note = _put_umi(data, first, cursor, text, cell, umi, umi_end), note | UMI_IN_TITLE
     elif has_umi:
         note |= UMI_IN_TAG

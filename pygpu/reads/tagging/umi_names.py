@@ -67,9 +67,11 @@ def _starts_fastp_field(text: Bytes, start: int, place: int) -> bool:
 
 
 @portable
-def _suffix(text: Bytes, start: int, end: int) -> tuple[int, int]:
+def _suffix(text: Bytes, start: int, end: int, any_mark: bool) -> tuple[int, int]:
     umi = barcode_start(text, start, end)
-    if umi == end or umi - 1 <= start or (text[umi - 1] != COLON and text[umi - 1] != UNDERSCORE):
+    while any_mark and start < umi < end and (is_letter(text[umi - 1]) or ZERO <= text[umi - 1] <= NINE):
+        umi += 1  # these bases end a word, as in readA+UMI
+    if umi == end or umi - 1 <= start or not (any_mark or text[umi - 1] == COLON or text[umi - 1] == UNDERSCORE):
         return end, end
     other = _part_start(text, start, umi - 1)
     if text[umi - 1] == UNDERSCORE and start + 1 < other < umi - 1:
@@ -81,19 +83,30 @@ def _suffix(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @portable
-def find_umi(text: Bytes, start: int, end: int) -> tuple[int, int, int]:
+def find_umi(text: Bytes, start: int, end: int, any_mark: bool) -> tuple[int, int, int]:
     """Return where a name's cell barcode starts, and where its UMI starts and ends. An absent one is empty.
 
-    One character lies between the two.
+    One character lies between the two. With `any_mark`, any punctuation may come before the UMI, as in name#UMI.
     """
     if end - start > 2 and text[end - 2] == SLASH and ONE <= text[end - 1] <= TWO:
         end -= 2
-    cell, umi = _suffix(text, start, end)
+    cell, umi = _suffix(text, start, end, any_mark)
     comment = illumina_comment_start(text, start, umi) if umi < end else -1
     if comment >= 0:
         end = max(start, comment - 1)
-        cell, umi = _suffix(text, start, end)
+        cell, umi = _suffix(text, start, end, any_mark)
     return cell, umi, end
+
+
+@portable
+def index_field(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Return where the bases of a word such as 1:N:0:ACGT+TTGA start, and where their first part ends; or `end`."""
+    first = place = barcode_start(text, start, end)
+    if first == end or illumina_comment_start(text, start, first) != start:
+        return end, end
+    while place < end and is_letter(text[place]):
+        place += 1
+    return first, place
 
 
 @portable
