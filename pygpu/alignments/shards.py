@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +52,10 @@ class _Shard(Manifest):
 
     def identity(self) -> dict[str, Any]:
         """The read groups come last: other reads give them another PU, and a message should name the reads."""
-        return dict(sorted(self.common.items(), key=lambda member: member[0] == "read groups"))
+        common = dict(self.common)
+        if isinstance(common.get("options"), dict):  # in format 1 they are one string
+            common |= {f"options: {name}": value for name, value in common.pop("options").items()}
+        return dict(sorted(common.items(), key=lambda member: member[0] == "read groups"))
 
 
 def _identify(reference: Reference, checksum: str) -> dict[str, Any]:
@@ -66,9 +69,9 @@ def write_shard(
     sample: AlignedSample,
     path: Path,
     shard: tuple[int, int],
-    options: str,
+    options: Mapping[str, str],
 ) -> None:
-    """`checksum` is of the reference's bases. `options` spells out the mapper's settings, which shards must share."""
+    """`checksum` is of the reference's bases. `options` are the mapper's settings by name, which shards must share."""
     counts = sample.counts
     common = {
         "reference": _identify(reference, checksum),

@@ -3,42 +3,46 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
+from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.alignments.duplicates import no_duplicates
 from pygpu.alignments.finish import check_output, finish_sample, staged_results
 from pygpu.alignments.optical import check_optical_distance
-from pygpu.alignments.sample import program_line
+from pygpu.alignments.sample import AlignedSample, program_line
 from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, join_shards, open_shards, write_shard
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.metrics import MappingSummary, summarise
-from pygpu.errors import UsageError, check_choice, check_range
+from pygpu.errors import UsageError, as_path, check_range
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
-from pygpu.formats.fasta.reference import read_reference
+from pygpu.formats.fasta.reference import Reference, read_reference
 from pygpu.formats.outputs import check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
-from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index.alt_split import split_index
 from pygpu.mapping.index.files import check_index_folder, open_index, reference_checksum, save_index
-from pygpu.mapping.index.seed_index import index_reference
+from pygpu.mapping.index.seed_index import SeedIndex, index_reference
 from pygpu.mapping.lane_loop import MappingSettings, map_lanes
-from pygpu.mapping.short.insert_size import InsertSize, check_insert_size
+from pygpu.mapping.options import MappingOptions, check_type
+from pygpu.mapping.short.insert_size import InsertSize, as_insert_size
 from pygpu.mapping.short.options import AlignmentOptions
-from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
 from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
 from pygpu.reads.fastq import check_reading
 from pygpu.reads.lane_groups import read_groups_of
-from pygpu.reads.lanes import Lane, check_lanes, files_of, open_lanes
+from pygpu.reads.lanes import Lane, check_lanes, check_reference_first, files_of, open_lanes
 from pygpu.reads.sources import Reading
-from pygpu.reads.tagging import Tagging, UmiSource, check_tagging
+from pygpu.reads.tagging import Tagging, UmiSource
 from pygpu.run_log import logged_run
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.choice import Device, open_backend
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.external import check_memory, check_scratch
@@ -63,6 +67,87 @@ def build_index(
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
 
 
+class _Output(NamedTuple):
+    """Where and how a sample is written."""
+
+    path: Path
+    csi: bool
+    optical_distance: int | None
+    scratch: Path
+    progress: Progress | None
+
+    def finish(self, backend: Backend, genome: Reference, aligned: AlignedSample, stage: Path) -> MappingSummary:
+        """Mark the duplicates, and write the alignments and their metrics in the folder `stage`."""
+        return finish_sample(
+            backend,
+            genome,
+            aligned,
+            bisulfite_results(self.path, aligned.counts),
+            stage / self.path.name,
+            csi=self.csi,
+            optical_distance=self.optical_distance,
+            scratch=self.scratch,
+            progress=self.progress,
+        )
+
+
+def _checked_output(
+    output: str | PathLike[str],
+    csi: bool,
+    optical_distance: int | None,
+    tmp_dir: str | PathLike[str] | None,
+    progress: Progress | None,
+    shard: tuple[int, int] | None = None,
+) -> _Output:
+    path = as_path("output", output)
+    if shard is None:
+        check_output(path, csi)
+    else:
+        check_output(path, csi, [SUFFIX])
+        if not isinstance(shard, tuple | list) or len(shard) != 2:
+            raise UsageError(f"shard must be two numbers such as (2, 8), not {shard!r:.60}")
+        check_range("shard", shard[1], 1, MOST_SHARDS)
+        check_range("shard", shard[0], 1, shard[1])
+        if optical_distance is not None:
+            raise UsageError("with --shard, give --optical-distance to pygpu gather, which marks the duplicates")
+    check_optical_distance(optical_distance)
+    return _Output(path, csi, optical_distance, path.parent if tmp_dir is None else Path(tmp_dir), progress)
+
+
+def _check_sizes(memory: int | None, batch_size: int | None = None, phred: int | None = None) -> None:
+    for name, size in ("memory", memory), ("batch_size", batch_size):
+        check_type(name, size, Real, "a number of bytes, such as 64 << 20")
+    check_memory(memory)
+    check_reading(batch_size, phred)
+
+
+def _checked_files(
+    reference: Path, cram_reference: str | PathLike[str] | None, lanes: Sequence[Lane], output: Path
+) -> list[Path]:
+    """Return the files of reads."""
+    check_lanes(lanes)
+    files = [path for lane in lanes for path in files_of(lane)]
+    check_distinct(files)
+    check_apart([output], files)
+    check_standard_input(reference, Path(cram_reference) if cram_reference else None, *files)
+    check_reference_first(reference)
+    return files
+
+
+def _load_genome(backend: Backend, reference: Path) -> Reference:
+    genome = read_reference(backend, reference)
+    genome.check_sam_names()
+    return genome
+
+
+def _load_indices(
+    backend: Backend, genome: Reference, index: str | PathLike[str] | None, is_alt: NDArray[np.bool_], bisulfite: bool
+) -> tuple[SeedIndex, SeedIndex | None]:
+    """Return the index of the primary contigs, and that of the ALT contigs if there are any."""
+    with backend.timed("loading or building the index, in all"):
+        return split_index(backend, genome.genome, open_index(backend, genome, index, bisulfite), is_alt)
+
+
 @logged_run()
 def map_reads(
     reference: str | PathLike[str],
@@ -78,7 +163,7 @@ def map_reads(
     cram_reference: str | PathLike[str] | None = None,
     multi_mappers: Literal["best", "unique", "all"] = "best",
     alignment: AlignmentOptions | None = None,
-    insert_size: InsertSize | None = None,
+    insert_size: InsertSize | float | None = None,
     alt: str | PathLike[str] | None = None,
     ignore_alt: bool = False,
     mark_duplicates: bool = True,
@@ -102,90 +187,66 @@ def map_reads(
     `rrbs=Rrbs()` is `--rrbs`, and `shard=(2, 8)` is `--shard 2/8`. `command` is recorded in the header.
     `progress(stage, done, total)` is called from any thread, one call at a time; an unknown total is None.
     """
-    output = Path(output)
-    if shard is None:
-        check_output(output, csi)
-    else:
-        check_output(output, csi, [SUFFIX])
-        check_range("shard", shard[1], 1, MOST_SHARDS)
-        check_range("shard", shard[0], 1, shard[1])
-        if sample is None:
-            raise UsageError("--shard needs --sample: the name cannot come from the output's, which differs by shard")
-        if optical_distance is not None:
-            raise UsageError("with --shard, give --optical-distance to pygpu gather, which marks the duplicates")
-    check_choice("multi_mappers", multi_mappers, MULTI_MAPPERS)
-    check_choice("bisulfite", bisulfite, (AUTO, *LIBRARIES, None))
-    if rrbs and not bisulfite:
-        raise UsageError("--rrbs needs --bisulfite")
-    check_memory(memory)
-    check_reading(batch_size, phred)
-    alignment, tagging = alignment or AlignmentOptions(), Tagging(umi, copy_comments)
-    check_insert_size(insert_size)
-    check_tagging(tagging)
-    check_optical_distance(optical_distance)
-    check_lanes(lanes)
-    files = [path for lane in lanes for path in files_of(lane)]
-    check_distinct(files)
-    check_apart([output], files)
-    check_standard_input(Path(reference), Path(cram_reference) if cram_reference else None, *files)
-    advance = counter(progress, "mapping", stored_size(files))
-    scratch = output.parent if tmp_dir is None else Path(tmp_dir)
-    staging = staged(output.parent, output.name) if shard else staged_results(output, report_headings(output))
+    # Check the arguments.
+    reference, out = (
+        as_path("reference", reference),
+        _checked_output(output, csi, optical_distance, tmp_dir, progress, shard),
+    )
+    options = MappingOptions(
+        multi_mappers=multi_mappers,
+        bisulfite=bisulfite,
+        rrbs=rrbs or None,
+        qc=qc,
+        phred=phred,
+        alignment=alignment or AlignmentOptions(),
+        insert_size=as_insert_size(insert_size),
+        tagging=Tagging(umi, copy_comments),
+    )
+    _check_sizes(memory, batch_size, phred)
+    check_type("sample", sample, str, "text")
+    advance = counter(progress, "mapping", stored_size(_checked_files(reference, cram_reference, lanes, out.path)))
+    staging = staged(out.path.parent, out.path.name) if shard else staged_results(out.path, report_headings(out.path))
 
     with ExitStack() as stack:
+        # Open the reads, the device and the reference.
         opened = stack.enter_context(open_lanes(lanes, advance))
-        groups, lane_groups = read_groups_of(opened, sample, output.stem)
+        groups, lane_groups = read_groups_of(opened, sample, None if shard else out.path.stem)
         name = groups[0]["SM"] if sample is None else sample
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
-        check_scratch(scratch)
+        check_scratch(out.scratch)
         with backend.timed("loading the reference, in all"):
-            genome = read_reference(backend, Path(reference))
-            genome.check_sam_names()
+            genome = _load_genome(backend, reference)
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
             decoded_with = genome if cram_reference is None else read_reference(backend, Path(cram_reference))
-        with backend.timed("loading or building the index, in all"):
-            seed_index = open_index(backend, genome, index, bool(bisulfite))
-            seed_index, alt_index = split_index(backend, genome.genome, seed_index, is_alt)
-        rule, batch_bytes = MULTI_MAPPERS.index(multi_mappers), batch_size or backend.batch_bytes
-        cleaner = None if qc is None else Cleaner(backend, qc)
-        marking, memory = mark_duplicates and not rrbs, backend.buffer_bytes(memory)
+        indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
+
+        # Map into a sorter.
+        cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory)
         collating = memory // _COLLATING_DIVISOR if any(lane.alignments for lane in opened) else 0
-        reading = Reading(Sorting(collating or min(memory, SINGLETON_MEMORY), scratch, batch_bytes), phred, advance)
-        settings = MappingSettings(
-            rule, reading, decoded_with, cleaner, bisulfite, rrbs, alignment, insert_size, tagging
-        )
+        sorting = Sorting(collating or min(memory, SINGLETON_MEMORY), out.scratch, batch_size or backend.batch_bytes)
+        settings = MappingSettings(options, Reading(sorting, phred, advance), decoded_with, cleaner)
         sink = AlignmentSink(
             backend,
             genome,
             groups,
-            mark_duplicates=marking,
+            mark_duplicates=mark_duplicates and not rrbs,
             use_umis=umi != "none",
             memory=memory - collating,
-            scratch=scratch,
+            scratch=out.scratch,
             shard=shard,
         )
         stack.callback(sink.close)
         with backend.timed("mapping, in all"):
-            map_lanes(backend, genome, seed_index, alt_index, zip(opened, lane_groups, strict=True), settings, sink)
-        del seed_index, alt_index, decoded_with, settings  # to free the device's memory for sorting
+            map_lanes(backend, genome, *indices, zip(opened, lane_groups, strict=True), settings, sink)
+        del indices, decoded_with, settings  # to free the device's memory for sorting
+
+        # Write the sample, or its shard.
         sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
-        aligned, path = sink.sample(name, [program_line(command)]), stage / output.name
+        aligned = sink.sample(name, [program_line(command)])
         if not shard:
-            extra = bisulfite_results(output, aligned.counts)
-            return finish_sample(
-                backend,
-                genome,
-                aligned,
-                extra,
-                path,
-                csi=csi,
-                optical_distance=optical_distance,
-                scratch=scratch,
-                progress=progress,
-            )
-        alts = is_alt.nonzero()[0].tolist()
-        options = repr([multi_mappers, bisulfite, rrbs, qc, phred == 64, alignment, insert_size, tagging, alts])
-        write_shard(backend, genome, reference_checksum(backend, genome), aligned, path, shard, options)
+            return out.finish(backend, genome, aligned, stage)
+        shared = options.by_flag() | {"ALT contigs": repr(is_alt.nonzero()[0].tolist())}
+        write_shard(backend, genome, reference_checksum(backend, genome), aligned, stage / out.path.name, shard, shared)
     return summarise(aligned.counts.by_flag, no_duplicates(1))
 
 
@@ -208,33 +269,18 @@ def gather_shards(
 
     The keywords are those of `map_reads`.
     """
-    output = Path(output)
-    check_output(output, csi)
-    check_memory(memory)
-    check_optical_distance(optical_distance)
+    reference, out = as_path("reference", reference), _checked_output(output, csi, optical_distance, tmp_dir, progress)
+    _check_sizes(memory)
     if isinstance(shards, str | PathLike) or not shards:
         raise UsageError(f"expected a list of shards, found {shards!r}")
-    scratch = output.parent if tmp_dir is None else Path(tmp_dir)
+    check_reference_first(reference)
     with (
-        open_shards(list(map(Path, shards))) as opened,
+        open_shards([as_path("a shard", shard) for shard in shards]) as opened,
         open_backend(device, threads) as backend,
-        staged_results(output, report_headings(output)) as stage,
+        staged_results(out.path, report_headings(out.path)) as stage,
     ):
-        check_scratch(scratch)
-        genome = read_reference(backend, Path(reference))
-        genome.check_sam_names()
-        program = program_line(command, "ID:pygpu-gather\tPP:pygpu")
-        checksum, path = reference_checksum(backend, genome), stage / output.name
+        check_scratch(out.scratch)
+        genome, program = _load_genome(backend, reference), program_line(command, "ID:pygpu-gather\tPP:pygpu")
+        checksum = reference_checksum(backend, genome)
         aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
-        extra = bisulfite_results(output, aligned.counts)
-        return finish_sample(
-            backend,
-            genome,
-            aligned,
-            extra,
-            path,
-            csi=csi,
-            optical_distance=optical_distance,
-            scratch=scratch,
-            progress=progress,
-        )
+        return out.finish(backend, genome, aligned, stage)

@@ -14,23 +14,22 @@ from pygpu.mapping.alt_mapper import with_alt_contigs
 from pygpu.mapping.bisulfite.calls import no_calls
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.bisulfite.metrics import LIBRARIES_NOTE
-from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index.converted_reference import two_copy_genome
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.insert_learning import with_insert_models
-from pygpu.mapping.short.insert_size import InsertSize
-from pygpu.mapping.short.options import AlignmentOptions
+from pygpu.mapping.options import MappingOptions
+from pygpu.mapping.short.placements import MULTI_MAPPERS
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates
-from pygpu.reads.batch import peek, read_name
+from pygpu.reads.batch import fingerprint, peek, read_name
 from pygpu.reads.collating import Run
 from pygpu.reads.lane_groups import LaneGroups
 from pygpu.reads.lanes import OpenLane
 from pygpu.reads.loose import SECOND
 from pygpu.reads.read_groups import ReadGroup, add_platform_unit
 from pygpu.reads.sources import Reading, read_lane
-from pygpu.reads.tagging import Tagging, tag_reads
+from pygpu.reads.tagging import tag_reads
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
@@ -39,15 +38,10 @@ _AS_READ_2 = {"directional": "pbat", "pbat": "directional"}  # without read 1, i
 
 
 class MappingSettings(NamedTuple):
-    multi_mappers: int  # an index in MULTI_MAPPERS
+    options: MappingOptions
     reading: Reading
     cram_reference: Reference  # the one that CRAM input was made with
     cleaner: Cleaner | None
-    bisulfite: str | None  # the kind of library that the user stated
-    rrbs: Rrbs | None
-    alignment: AlignmentOptions
-    insert_size: InsertSize | None
-    tagging: Tagging
 
 
 class _Mapping(NamedTuple):
@@ -58,6 +52,7 @@ class _Mapping(NamedTuple):
     alt_index: SeedIndex | None
     settings: MappingSettings
     sink: AlignmentSink
+    earlier: dict[frozenset[tuple[int, bytes]], str]  # the names of the runs so far, by their fingerprints
 
 
 def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[ReadGroup]) -> str:
@@ -69,24 +64,28 @@ def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[Rea
 
 def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
     """Return the kind of bisulfite library that it was mapped as, if any."""
-    mapper, doubled, alt_index, settings, sink = mapping
-    backend, cleaner, stated = mapper.backend, settings.cleaner, settings.bisulfite
+    mapper, doubled, alt_index, (options, _, _, cleaner), sink, earlier = mapping
+    backend, stated = mapper.backend, options.bisulfite
     with ExitStack() as stack:
-        batches = tag_reads(backend, run.batches, name, settings.tagging)
+        batches = tag_reads(backend, run.batches, name, options.tagging)
         if cleaner:
             batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read, run.orphans)))
         first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
         for first in first_templates[:1]:
             add_platform_unit(sink.read_groups[run.read_group], read_name(backend, first.text, first.reads, 0))
+        if (start := fingerprint(backend, first_templates)) and not run.orphans:
+            if start in earlier:
+                warn("%s starts with the same reads as %s, so they are mapped twice. Give one", name, earlier[start])
+            earlier.setdefault(start, name)
         if not cleaner:  # which checks the mates itself, before it trims them
             check_mates(backend, first_templates, name)
         if stated and run.orphans == SECOND:
             stated = _AS_READ_2.get(stated, stated)
         if (library := choose_library(backend, first_templates, stated, name)) is not None:
-            mapper = mapper._replace(bisulfite=BisulfiteSettings(doubled, library, settings.rrbs))
+            mapper = mapper._replace(bisulfite=BisulfiteSettings(doubled, library, options.rrbs))
         if stated:
             sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
-        parts = with_insert_models(mapper, batches, name, settings.insert_size) if run.paired else [(mapper, batches)]
+        parts = with_insert_models(mapper, batches, name, options.insert_size) if run.paired else [(mapper, batches)]
         for part_mapper, part in parts:
             sink.add(with_alt_contigs(part_mapper, alt_index), part, all_read_2=run.orphans == SECOND)
     return library
@@ -102,18 +101,17 @@ def map_lanes(
     sink: AlignmentSink,
 ) -> None:
     """Map the lanes into the sink, which has all their read groups."""
-    counts, reading, libraries = sink.counts, settings.reading, set[int]()
+    counts, options, reading, libraries = sink.counts, settings.options, settings.reading, set[int]()
     most_hits = min(2 * reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
     genome, names = reference.genome, upload_strings(backend, reference.names)
-    mapper = ShortReadMapper(
-        backend, genome, index, most_hits, settings.multi_mappers, settings.alignment, contig_names=names
-    )
-    doubled = two_copy_genome(backend, genome) if settings.bisulfite else genome
-    mapping = _Mapping(mapper, doubled, alt_index, settings, sink)
+    rule = MULTI_MAPPERS.index(options.multi_mappers)
+    mapper = ShortReadMapper(backend, genome, index, most_hits, rule, options.alignment, contig_names=names)
+    doubled = two_copy_genome(backend, genome) if options.bisulfite else genome
+    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, {})
     for lane, groups in lanes:
         file, templates_before = shown(Path(lane.lane.reads)), counts.templates
         with closing(
-            read_lane(backend, lane, groups, reading, settings.cram_reference, bool(settings.bisulfite))
+            read_lane(backend, lane, groups, reading, settings.cram_reference, bool(options.bisulfite))
         ) as runs:
             for run in runs:
                 library = _map_run(mapping, run, _run_name(file, run, groups, sink.read_groups))
@@ -122,4 +120,4 @@ def map_lanes(
         if counts.templates == templates_before:
             warn("%s holds no reads", file)
     counts.notes[LIBRARIES_NOTE] = sorted(libraries)
-    counts.notes[PAIRING_SKIPPED] = settings.alignment.skip_pairing
+    counts.notes[PAIRING_SKIPPED] = options.alignment.skip_pairing

@@ -12,6 +12,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 LONGEST_SHORT_READ = 1000
 # What became of a read in the filters, in a batch that keeps those that fail.
 QC_PASSED, QC_FAILED, TRIMMED_AWAY = range(3)  # the last is too short to map once trimmed, so it is kept as sequenced
+_FINGERPRINT_TEMPLATES = 8
 
 
 class EncodedTags(NamedTuple):
@@ -66,6 +67,16 @@ def peek(batches: Iterator[ReadBatch], wanted: int) -> tuple[list[ReadBatch], It
         sample.append(batch.part(0, wanted))
         wanted -= sample[-1].templates
     return sample, chain(read, batches)
+
+
+def fingerprint(backend: Backend, batches: Iterable[ReadBatch]) -> frozenset[tuple[int, bytes]]:
+    """Return the hashed names and the bases of the first few reads, by which a copy of a lane can be known."""
+    found = set()
+    for batch in peek(iter(batches), _FINGERPRINT_TEMPLATES)[0]:
+        names, starts = backend.to_host(batch.reads.name_hash).tolist(), backend.to_host(batch.reads.bases).tolist()
+        for name, start, length in zip(names, starts, backend.to_host(batch.reads.length).tolist(), strict=True):
+            found.add((name, backend.to_host(batch.text[start : start + length]).tobytes()))
+    return frozenset(found)
 
 
 def numbered(batches: Iterable[ReadBatch], first: int = 0) -> Iterator[tuple[int, ReadBatch]]:

@@ -34,12 +34,27 @@ LOWEST_PHRED_64 = ord(";")  # Solexa's -5
 # passes. Above them is more than Q46 in Phred+64, which none reached; consensus and HiFi reads do in Phred+33.
 _HIGHEST_IN_PHRED_64 = range(ord("^"), ord("n") + 1)
 _MATE_SUFFIX = re.compile(rb"/[12](?![/\d]).*|(\.\d+)\.[1-9]$")
+_MATE_NUMBER = re.compile(rb"\S+(?:/([12])(?!\S)| ([1-4]):[YN]:)")
 
 
 def check_reading(batch_bytes: int | None, phred: int | None) -> None:
     if batch_bytes is not None and not 0 < batch_bytes <= LARGEST_BATCH:
         raise UsageError(f"the batch size must be 1 byte to 512M, not {batch_bytes} bytes")
     check_choice("phred", phred, (33, 64, None))
+
+
+def _starts_with_mates(titles: Sequence[bytes]) -> bool:
+    names = [_MATE_SUFFIX.sub(rb"\1", word) for title in titles[:2] for word in title.split()[:1]]
+    return len(set(names)) < len(names)
+
+
+def _remedy_for_names(file: FastqBuffer, record: int) -> str:
+    """Say what to do when this is the first record whose name is not its mate's."""
+    if file.parsed + record:
+        return "If a file was filtered or sorted alone, give the original files"
+    if _starts_with_mates([file.lines(row)[0] for row in range(min(2, file.records))]):
+        return "If each file holds pairs, map them with --interleaved"
+    return "Give each lane's R1 and then its own R2. Only if no read has a mate, map the files with --single-end"
 
 
 def _take(backend: Backend, files: list[FastqBuffer], records: int) -> ReadBatch | None:
@@ -65,7 +80,8 @@ def _take(backend: Backend, files: list[FastqBuffer], records: int) -> ReadBatch
         if len(bad := backend.where(problems[: size // 2])):
             title, other = (file.lines(int(bad[0]))[0].split()[0].decode() for file in files)
             problem = f"expected the mate of {title} in {files[0].name}, found {other}"
-            raise files[1].error(int(bad[0]), 0, f"{problem}. Mates must have one name and be in step")
+            remedy = _remedy_for_names(files[0], int(bad[0]))
+            raise files[1].error(int(bad[0]), 0, f"{problem}. Mates must have one name and be in step. {remedy}")
     for file, source in zip(files, sources, strict=True):
         if file.is_fasta:
             clear_qualities(backend, records, text, source, reads)
@@ -94,9 +110,19 @@ def _check_kind(file: FastqBuffer, may_hide_mates: bool, phred: int | None) -> N
     """Check the first records for what no one record shows: Phred+64 qualities, and pairs read as single reads."""
     if not phred and (qualities := b"".join(file.sample[3::4])):
         _check_scale(file, min(qualities), max(qualities))
-    names = [_MATE_SUFFIX.sub(rb"\1", title.split()[0]) for title in file.sample[:8:4]]
-    if may_hide_mates and len(set(names)) < len(names):
+    if may_hide_mates and _starts_with_mates(file.sample[::4]):
         warn("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
+
+
+def _check_order(first: FastqBuffer, second: FastqBuffer) -> None:
+    """The files' order says which is read 1, so warn if their first titles say otherwise."""
+    one, other = (_MATE_NUMBER.match(file.sample[0]) for file in (first, second))
+    if one and other and (one[1] or one[2]) > (other[1] or other[2]):
+        warn(
+            "%s is taken as read 1 and %s as read 2, but their titles say the opposite. Give R1 first",
+            first.name,
+            second.name,
+        )
 
 
 def _explain_rest(backend: Backend, files: list[FastqBuffer]) -> None:
@@ -150,6 +176,8 @@ def read_fastq(
             if not records:
                 _explain_rest(backend, files)
             elif batch := _take(backend, files, records):
+                if paired and files[0].parsed == records:
+                    _check_order(*files)
                 for file in files:
                     if file.parsed - records < SAMPLED_RECORDS <= file.parsed:
                         _check_kind(file, warn and not paired, phred)

@@ -9,8 +9,11 @@ from pygpu.errors import InputError, UsageError
 from pygpu.formats.streams.inputs import shown
 from pygpu.reads.lanes import OpenLane
 from pygpu.reads.read_groups import MOST_READ_GROUPS, ReadGroup, header_read_groups, parse_read_group, with_defaults
+from pygpu.run_log import warn
 
 logger = logging.getLogger(__name__)
+# The SAM specification's, and two more that Picard takes. Case is ignored.
+_PLATFORMS = "BGI|CAPILLARY|DNBSEQ|ELEMENT|HELICOS|ILLUMINA|IONTORRENT|LS454|ONT|OTHER|PACBIO|SINGULAR|SOLID|ULTIMA"
 
 
 class LaneGroups(NamedTuple):
@@ -42,6 +45,24 @@ def _sample_of_files(lanes: Sequence[OpenLane], declared: Sequence[Sequence[Read
     return next(iter(files), None)
 
 
+def _sample_name(lanes: Sequence[OpenLane], declared: Sequence[Sequence[ReadGroup]], fallback: str | None) -> str:
+    stated = (parse_read_group(lane.read_group).get("SM") for lane, *_ in lanes if lane.read_group is not None)
+    if (name := _sample_of_files(lanes, declared) or next(filter(None, stated), fallback)) is None:
+        raise UsageError("--shard needs --sample: the name cannot come from the output's, which differs by shard")
+    return name
+
+
+def _warn_of_fields(groups: Sequence[ReadGroup], sample: str | None) -> None:
+    first, *others = dict.fromkeys(group["SM"] for group in groups)
+    if others:
+        warn("the read groups name several samples, such as %s and %s. Give each -R the same SM", first, others[0])
+    elif sample not in (None, first):
+        warn("the read groups' sample is %s, from -R, and not %s, from --sample. Give only one name", first, sample)
+    for platform in dict.fromkeys(group["PL"] for group in groups):
+        if platform.upper() not in _PLATFORMS.split("|"):
+            warn("PL:%s is no platform of SAM's, so Picard rejects it. Give -R one such as PL:ILLUMINA", platform)
+
+
 def _renamed(group: ReadGroup, sample: str | None) -> ReadGroup:
     """Give a file's read group the user's sample. Its library is still that of the sample it had."""
     if sample is None or "SM" not in group:
@@ -51,11 +72,14 @@ def _renamed(group: ReadGroup, sample: str | None) -> ReadGroup:
 
 
 def read_groups_of(
-    lanes: Sequence[OpenLane], sample: str | None, fallback: str
+    lanes: Sequence[OpenLane], sample: str | None, fallback: str | None
 ) -> tuple[list[ReadGroup], list[LaneGroups]]:
-    """Return the run's read groups, and each lane's. The sample is `sample`, or the files', or else `fallback`."""
+    """Return the run's read groups, and each lane's.
+
+    The sample is `sample`, or the files', or that of the first -R line with one, or else `fallback`. A shard has none.
+    """
     declared = [header_read_groups(lane.alignments.header.text) if lane.alignments else [] for lane in lanes]
-    name = (_sample_of_files(lanes, declared) or fallback) if sample is None else sample
+    name = _sample_name(lanes, declared, fallback) if sample is None else sample
     declared = [[_renamed(group, sample) for group in groups] for groups in declared]
     made: dict[int, ReadGroup] = {}  # by the number of a lane that has just this one
     taken: set[str] = set()
@@ -89,4 +113,5 @@ def read_groups_of(
         by_lane.append(LaneGroups(by_id, by_id[own[0]["ID"]] if len(own) == 1 else None))
     if len(groups) > MOST_READ_GROUPS:
         raise InputError(f"expected at most {MOST_READ_GROUPS:,} read groups, found {len(groups):,}. -R joins a file's")
+    _warn_of_fields(groups, sample)
     return groups, by_lane

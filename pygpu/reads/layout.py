@@ -13,9 +13,10 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 _FEWEST_PAIRS = 0.05  # for each of the first reads, to show that a file holds pairs
-_MOSTLY = (
-    0.5  # of the first reads. If fewer share a name, they may be single reads that an earlier mapping listed twice
-)
+# Of the first reads. If fewer share a name, they may be single reads that an earlier mapping listed twice.
+_MOSTLY = 0.5
+_SLOTS = 1 << 16  # in the table of the first names
+_GIVE_MATES = "give R1 and R2 as two files, or the BAM file that they came from"
 
 
 def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
@@ -30,12 +31,9 @@ def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
         if 2 * apart >= _MOSTLY * len(mates):
             raise InputError(
                 f"{name}: expected mates to be neighbours, or numbered as in /1 and /2, but found most names twice and "
-                "apart. Give the BAM file that they came from, or --single-end if they are no mates"
+                f"apart. If they are mates, {_GIVE_MATES}; if not, use --single-end"
             )
-        warn(
-            "%s: many names occur twice, and apart. If those reads are mates, give the BAM file that they came from",
-            name,
-        )
+        warn("%s: many names occur twice, and apart. If those reads are mates, %s", name, _GIVE_MATES)
     return neighbours >= _FEWEST_PAIRS * len(mates)
 
 
@@ -44,9 +42,15 @@ def single_reads(
 ) -> Iterator[ReadBatch]:
     """Pass on the reads of a file that seemed to hold no pairs, and refuse it if numbered mates come later.
 
+    If only the first names come again, nothing says that they are mates, and there is a warning.
     `first_label` is the first read's. `first_hashes`, on the host, are those of the first reads' names.
     """
+    slots = np.zeros(_SLOTS, np.int64)
+    slots[first_hashes & (_SLOTS - 1)] = first_hashes
+    known, namesakes = backend.to_device(slots), backend.zeros(1, np.int64)
     for loose in parts:
+        names = loose.batch.reads.name_hash
+        namesakes += (known[names & (_SLOTS - 1)] == names).sum()
         if len(others := backend.where(loose.labels != first_label)):
             hashes = backend.to_host(loose.batch.reads.name_hash[others])
             is_numbered = (first_label & MATE_MASK) in (FIRST, SECOND)
@@ -57,3 +61,8 @@ def single_reads(
                     "Use --interleaved to pair them, or --single-end if they are no mates"
                 )
         yield loose.batch._replace(tags=None, qc_status=None)
+    if int(namesakes[0]) > (1 + _MOSTLY) * len(first_hashes):
+        warn(
+            "%s: the first reads' names come again later, but all are taken as single reads. If they are mates, %s",
+            *(name, _GIVE_MATES),
+        )

@@ -150,7 +150,7 @@ def write(backend, reference, by_group, output, shard=None):
             sink.add(ByHand(backend, reference.genome, reads), [read_batch(backend, reads, group)])
         sink.counts.notes["preset"] = "by hand"
         if shard:
-            return write_shard(backend, reference, "checksum", sink.sample("s", []), output, shard, "options")
+            return write_shard(backend, reference, "checksum", sink.sample("s", []), output, shard, {})
         return finish(backend, reference, sink.sample("s", []), output)
 
 

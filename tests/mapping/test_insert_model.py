@@ -128,7 +128,7 @@ def test_a_stated_size_has_bwas_defaults(stated, shortest, longest):
 
 WRONG = [
     (),
-    300,
+    0,
     "300",
     ("300",),
     (True,),

@@ -74,6 +74,14 @@ def test_mates_that_come_only_after_the_first_reads_are_not_taken_for_single_rea
     assert layout(backend, tmp_path, [*joined[:4], "e/2"]) == [(row,) for row in range(5)]
 
 
+def test_unnumbered_names_that_come_again_after_the_first_reads(backend, tmp_path, caplog):
+    """As after `cat R1 R2`."""
+    for names, is_warned in (3000, False), (2900, False), (1500, True):
+        (path := tmp_path / "r.fq").write_text(fastq_text([(f"r{number % names}", "A") for number in range(3000)]))
+        assert len(templates_of(backend, path, batch_bytes=9000)) == 3000
+        assert ("the first reads' names come again later" in caplog.text) == is_warned
+
+
 def test_single_end_is_obeyed(backend, tmp_path, caplog):
     assert layout(backend, tmp_path, ["a/1", "a/2"], single_end=True) == [(0,), (1,)]
     assert "use --interleaved" in caplog.text

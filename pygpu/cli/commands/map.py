@@ -10,7 +10,7 @@ import click
 
 from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spilling
 from pygpu.cli.options.alt_contigs import alt_contigs
-from pygpu.cli.options.bwa import aligning, take_alignment_options
+from pygpu.cli.options.bwa import BwaCommand, aligning, take_alignment_options
 from pygpu.cli.options.cleaning import cleaning, take_rules
 from pygpu.cli.options.duplicates import optical_distance, tagging
 from pygpu.cli.options.insert_size import stated_insert_size
@@ -36,7 +36,7 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
     logger.info("%s reads in %.1f s: %s", f"{summary.reads:,}", time.monotonic() - started, shares)
 
 
-@click.command("map")
+@click.command("map", cls=BwaCommand)
 @click.argument("reference", type=PATH)
 @click.argument("reads", type=PATH, nargs=-1, required=True)
 @click.option(
@@ -55,7 +55,9 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
 )
 @quality_scale
 @click.option(
-    "--sample", metavar="NAME", help="The sample's name.  [default: that in the reads' header, or the output's name]"
+    "--sample",
+    metavar="NAME",
+    help="The sample's name.  [default: that in -R or the reads' header, or the output's name]",
 )
 @click.option(
     "-R",
@@ -122,8 +124,9 @@ def map_command(
     started = time.monotonic()
     from pygpu.mapping import AlignmentOptions, Lane, Rrbs, map_reads
     from pygpu.qc import QcRules
-    from pygpu.reads.lanes import files_by_lane
+    from pygpu.reads.lanes import check_reference_first, files_by_lane
 
+    check_reference_first(reference)
     files = files_by_lane(reads, single_end or interleaved)
     if read_groups and len(read_groups) != len(files):
         raise click.UsageError(f"expected one --read-group for each of {len(files)} lanes, found {len(read_groups)}")

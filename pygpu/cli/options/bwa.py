@@ -1,6 +1,9 @@
 """The options of `pygpu map` that have the letters and meanings of `bwa mem`'s."""
 
+import re
 from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,9 +33,37 @@ _OPTIONS: list[tuple[str, str, dict[str, Any], str]] = [
     ("-P", "--skip-pairing", _FLAG, "Place each mate on its own."),
 ]
 _NAMES = [flag[2:].replace("-", "_") for _, flag, _, _ in _OPTIONS]
+_LEAVE_OUT = "Leave it out"
+_LACKING = dict.fromkeys("cdDGhkmNQrsuUVwWXyz", _LEAVE_OUT) | {  # by bwa's letter: what to do
+    "a": "--multi-mappers all writes the placements that tie with the best",
+    "H": "Add header lines afterwards, with `samtools reheader`",
+    "q": "With -5, every part of a chimeric read keeps its own MAPQ",
+    "v": "pygpu's -v takes no number",
+    "x": "pygpu maps short reads only; set their scores with -A, -B, -O, -E and -L",
+}
+
+
+class BwaCommand(click.Command):
+    """A command that knows the options of bwa's that it lacks."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def lacking(option: str, letter: str) -> click.UsageError:
+            return click.UsageError(f"{option} is an option of bwa mem that pygpu lacks. {_LACKING[letter]}", ctx)
+
+        for flag, value in pairwise(args):  # pygpu has flags with these letters, so the number would pass for a file
+            if flag in ("-v", "-h") and re.fullmatch(r"\d{1,9}(,\d{1,9})?", value) and not Path(value).exists():
+                raise lacking(f"{flag} {value}", flag[1])
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if error.option_name[1:] in _LACKING:
+                raise lacking(error.option_name, error.option_name[1:]) from None
+            raise
 
 
 def aligning(command: Callable[..., None]) -> Callable[..., None]:
+    ignored = "Ignored: the records never depend on batches."
+    command = click.option("-K", type=int, metavar="N", expose_value=False, help=ignored)(command)
     for letter, flag, settings, meaning in reversed(_OPTIONS):
         command = click.option(letter, flag, help=meaning, **settings)(command)
     return command

@@ -5,8 +5,9 @@ unless the user states it as for `bwa mem -I`.
 """
 
 import math
+from collections.abc import Sequence
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,25 +54,26 @@ def _with_defaults(stated: InsertSize) -> tuple[float, float, float, float]:
     return mean, deviation, longest, shortest
 
 
-def check_insert_size(stated: InsertSize | None) -> None:
-    """Refuse a wrong value before any work is done."""
+def as_insert_size(stated: InsertSize | float | None) -> InsertSize | None:
+    """Refuse a wrong value before any work is done. A lone number is the mean."""
     if stated is None:
-        return
-    numbers = stated if isinstance(stated, tuple | list) else ()
+        return None
+    numbers: Sequence[Any] = stated if isinstance(stated, tuple | list) else [stated]
     if not 1 <= len(numbers) <= 4 or any(isinstance(each, bool) or not isinstance(each, Real) for each in numbers):
         raise UsageError(f"--insert-size must be one to four numbers, MEAN[,SD[,MAX[,MIN]]], not {stated!r:.60}")
-    if not 1 <= abs(stated[0]) <= LONGEST_INSERT:
+    if not 1 <= abs(numbers[0]) <= LONGEST_INSERT:
         raise UsageError(
             f"--insert-size: MEAN must be from 1 to {LONGEST_INSERT:,}, or the negative of that for mates that face "
-            f"outwards, not {stated[0]}"
+            f"outwards, not {numbers[0]}"
         )
-    mean, deviation, longest, shortest = _with_defaults(stated)
+    mean, deviation, longest, shortest = _with_defaults(tuple(numbers))
     if not 0 < deviation <= LONGEST_INSERT:
         raise UsageError(f"--insert-size: SD must be above 0 and at most {LONGEST_INSERT:,}, not {deviation}")
     if not mean <= longest <= LONGEST_INSERT:
         raise UsageError(f"--insert-size: MAX must be from {mean:g} to {LONGEST_INSERT:,}, not {longest}")
     if not 0 <= shortest <= mean:
         raise UsageError(f"--insert-size: MIN must be from 0 to {mean:g}, not {shortest}")
+    return tuple(map(float, numbers))
 
 
 def stated_model(stated: InsertSize) -> InsertModel:
