@@ -7,6 +7,7 @@
     <command><![CDATA[
 @FUNCTIONS@
 @LINK_REFERENCE@
+@LINK_ALT@
 $link('alignments', $alignments) $link('regions', $regions) $link('control', $control)
 pygpu depth reference/*/* alignments/*/* --sample $sample($sample_name, $alignments)
 #if $regions
@@ -17,7 +18,7 @@ pygpu depth reference/*/* alignments/*/* --sample $sample($sample_name, $alignme
 #if $control
     --control control/*/*
 #end if
-$options($advanced) -o out @COMPUTING@ &&
+$options($advanced) @ALT@ -o out @COMPUTING@ &&
 gzip -d out.windows.bed.gz
     ]]></command>
     <inputs>
@@ -42,6 +43,7 @@ gzip -d out.windows.bed.gz
             </param>
             <param argument="--max-n" type="float" min="0" max="1" value="0.1" label="Mask windows with a greater share of N"/>
         </section>
+        <expand macro="alt_contigs"/>
     </inputs>
     <outputs>
         <data name="windows" format="tabular" from_work_dir="out.windows.bed" label="${tool.name} on ${on_string}: depth">
@@ -76,10 +78,18 @@ gzip -d out.windows.bed.gz
             <param name="control" value="reads.bam" ftype="bam"/>
             <expand macro="has" output="ratios" text="chrM\t1000\t3000\tND1\t"/>
         </test>
+        <test expect_num_outputs="5">
+            <expand macro="test_alt_genome"/>
+            <param name="alignments" value="haplotypes.bam" ftype="bam"/>
+            <expand macro="has" output="windows" text="(?i)other\t0\t.*\tnan"/>
+            <assert_stdout>
+                <has_text text="1 ALT contig, such as other, by haplotypes.txt"/>
+            </assert_stdout>
+        </test>
     </tests>
     <help><![CDATA[
 Measures the mean depth in each window or region, as mosdepth does, and corrects it for GC content. In the normalised depth,
-1 is the sample's usual level, so a deletion of one of two copies is near 0.5.
+1 is the sample's usual level, so a deletion of one of two copies is near 0.5. Windows on ALT contigs are masked.
 
 **Outputs**
 

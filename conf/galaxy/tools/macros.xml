@@ -59,7 +59,7 @@
 #def sample(typed, dataset, is_mate=False)
     #set header = self.is_single(dataset) and dataset.unsanitized.metadata.get('bam_header') or {}
     #set own = list(set([group.get('SM', '') for group in header.get('RG', [])]))
-    #set name = re.sub(r'(?i)(?<=.)[.](f(ast)?q|bam|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset))
+    #set name = re.sub(r'(?i)(?<=.)[.](f(ast)?[qa]|[bs]am|cram|[ct]sv|txt|vcf)([.]gz)?\Z', '', self.name_of(dataset))
     #set name = re.sub(r'(?<=.)[._]R?[12](_001)?\Z', '', name) if is_mate and self.is_single(dataset) else name
     #return quote(str(typed or '') or (len(own) == 1 and own[0]) or name)
 #end def
@@ -102,9 +102,10 @@ trap 'case \$? in 137) echo "Error: @KILLED@";; 143) echo "Error: @STOPPED@";; e
     <xml name="switch" tokens="argument,label" token_help="">
         <param argument="@ARGUMENT@" type="boolean" truevalue="@ARGUMENT@" falsevalue="" label="@LABEL@" help="@HELP@"/>
     </xml>
-    <!-- Galaxy refuses a saved workflow that lacks a field of its tool, unless the field is in a repeat. So new ones go here. -->
-    <xml name="more" tokens="title">
-        <repeat name="more" title="@TITLE@" max="1">
+    <!-- Galaxy refuses a saved workflow that lacks a field of its tool, unless the field is in a repeat. So new ones go here,
+         under a new name if the tool was released with one. -->
+    <xml name="more" tokens="title" token_name="more">
+        <repeat name="@NAME@" title="@TITLE@" max="1">
             <yield/>
         </repeat>
     </xml>

@@ -27,6 +27,17 @@
     $link_as('reference', 0, $reference.genome.fields.path, str($reference.genome.fields.name))
 #end if
     ]]></token>
+    <xml name="alt_contigs">
+        <expand macro="more" name="alt_contigs" title="Settings for ALT contigs">
+            <param argument="--alt" type="data" format="txt,sam" optional="true" label="List of the ALT contigs" help="bwa's .alt file, or a name on each line. Without it, they are known by their usual names, or by the list beside this server's genome."/>
+            <expand macro="switch" argument="--ignore-alt" label="Treat ALT contigs like any others"/>
+        </expand>
+    </xml>
+    <token name="@LINK_ALT@"><![CDATA[
+#set alt = $alt_contigs[0].alt if $alt_contigs else None
+$link('alt', alt)
+    ]]></token>
+    <token name="@ALT@">$options($alt_contigs) #echo '--alt alt/*/*' if alt else ''#</token>
     <xml name="build">
         <actions>
             <conditional name="reference.source">
@@ -48,7 +59,7 @@
     </xml>
 
     <token name="@FASTQ@">fastq,fastq.gz,fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz</token>
-    <xml name="reads">
+    <xml name="reads" tokens="formats">
         <conditional name="reads">
             <param name="layout" type="select" label="The reads are">
                 <option value="two" selected="true">Paired, in two datasets</option>
@@ -58,17 +69,17 @@
                 <yield name="options"/>
             </param>
             <when value="two">
-                <param name="first" type="data" format="@FASTQ@" label="Forward reads (R1)"/>
-                <param name="second" type="data" format="@FASTQ@" label="Reverse reads (R2)"/>
+                <param name="first" type="data" format="@FORMATS@" label="Forward reads (R1)"/>
+                <param name="second" type="data" format="@FORMATS@" label="Reverse reads (R2)"/>
             </when>
             <when value="collection">
-                <param name="pair" type="data_collection" collection_type="paired" format="@FASTQ@" label="Paired reads" help="A list of pairs gives a job for each sample."/>
+                <param name="pair" type="data_collection" collection_type="paired" format="@FORMATS@" label="Paired reads" help="A list of pairs gives a job for each sample."/>
             </when>
             <when value="interleaved">
-                <param name="first" type="data" format="@FASTQ@" label="Interleaved reads"/>
+                <param name="first" type="data" format="@FORMATS@" label="Interleaved reads"/>
             </when>
             <when value="single">
-                <param name="first" type="data" format="@FASTQ@" label="Reads"/>
+                <param name="first" type="data" format="@FORMATS@" label="Reads"/>
             </when>
             <yield/>
         </conditional>
@@ -87,6 +98,9 @@
 #if $reads.layout == 'lanes'
     #set named = $reads.lanes
     $link_pairs('reads', *$reads.lanes)
+#elif $reads.layout == 'alignment_lanes'
+    #set named = $reads.lanes
+    $link('reads', *$reads.lanes)
 #elif $reads.layout == 'collection'
     #set named = $reads.pair
     $link_pairs('reads', $reads.pair)
@@ -96,7 +110,12 @@
 #end if
     ]]></token>
     <token name="@READS@"><![CDATA[
-reads/*/* --sample $sample($sample_name, named, $reads.layout == 'two') #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
+reads/*/* #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
+## Alignments keep their header's sample, and are refused if it names several. Galaxy does not know a CRAM's header.
+#set header = $reads.layout == 'alignments' and named.unsanitized.metadata.get('bam_header')
+#if $sample_name or $reads.layout != 'alignments' or header and not any(['SM' in group for group in header.get('RG', [])])
+    --sample $sample($sample_name, named, $reads.layout == 'two')
+#end if
     ]]></token>
 
     <xml name="cleaning">
@@ -144,6 +163,15 @@ reads/*/* --sample $sample($sample_name, named, $reads.layout == 'two') #echo '-
                 </collection>
             </param>
         </conditional>
+    </xml>
+    <xml name="test_alt_genome">
+        <conditional name="reference">
+            <param name="source" value="history"/>
+            <param name="fasta" value="haplotypes.fa" ftype="fasta"/>
+        </conditional>
+        <repeat name="alt_contigs">
+            <param name="alt" value="haplotypes.txt" ftype="txt"/>
+        </repeat>
     </xml>
     <xml name="test_genome">
         <conditional name="reference">

@@ -10,7 +10,7 @@
 pygpu qc @READS@ $options($adapters, $cutting, $filters, $advanced) #echo $adapters.poly_g or ''# -o out @COMPUTING@
     ]]></command>
     <inputs>
-        <expand macro="reads"/>
+        <expand macro="reads" formats="@FASTQ@"/>
         <expand macro="sample"/>
         <expand macro="cleaning"/>
         <section name="advanced" title="Advanced">

@@ -7,12 +7,13 @@
     <command><![CDATA[
 @FUNCTIONS@
 @LINK_REFERENCE@
+@LINK_ALT@
 $link('flanks', $flanks) $link('old', $old_reference)
 pygpu snpmap reference/*/* flanks/*/* --sample $sample($sample_name, $flanks) $options($flank_column, $more)
 #if $old_reference
     --old-reference old/*/*
 #end if
--o out @COMPUTING@ &&
+@ALT@ -o out @COMPUTING@ &&
 gzip -d out.vcf.gz
     ]]></command>
     <inputs>
@@ -25,6 +26,7 @@ gzip -d out.vcf.gz
         <expand macro="more" title="Settings for stated chromosomes">
             <expand macro="switch" argument="--any-chromosome" label="Place a marker even against its stated chromosome" help="For a genome whose chromosomes are not the chip's."/>
         </expand>
+        <expand macro="alt_contigs"/>
     </inputs>
     <outputs>
         <data name="placed" format="vcf" from_work_dir="out.vcf" label="${tool.name} on ${on_string}: placed markers">
@@ -52,9 +54,15 @@ gzip -d out.vcf.gz
                 <has_text text="--any-chromosome"/>
             </assert_command>
         </test>
+        <test expect_num_outputs="4">
+            <expand macro="test_alt_genome"/>
+            <param name="flanks" value="markers.tsv" ftype="tabular"/>
+            <expand macro="has" output="table" text="chrM_951\tplaced"/>
+        </test>
     </tests>
     <help><![CDATA[
-Aligns each marker's flanks to a genome build, to find its position, strand and alleles there.
+Aligns each marker's flanks to a genome build, to find its position, strand and alleles there. The primary assembly comes
+before ALT contigs.
 
 **Outputs**
 
