@@ -29,14 +29,14 @@ workflow {
     checkCluster(params)
 
     def of_reads = params.analysis in ['dna', 'bisulfite']
-    def paths = ['input', 'fasta', 'index', 'regions', 'old_fasta', 'matrix_file', 'labels', 'pattern'].collectEntries { name ->
+    def paths = ['input', 'fasta', 'index', 'alt', 'cram_reference', 'regions', 'old_fasta', 'matrix_file', 'labels', 'pattern'].collectEntries { name ->
         [name, params[name] != null ? file(params[name].toString(), glob: false) : null]
     }
     ch_pattern = paths.pattern ? channel.value(paths.pattern) : channel.empty()
     def inputs = paths.values().findAll()
     if (use_example) {
         PYGPU_EXAMPLE(params.analysis)
-        ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet) } : PYGPU_EXAMPLE.out.input
+        ch_input = of_reads ? PYGPU_EXAMPLE.out.input.flatMap { sheet -> readSamplesheet(sheet, params) } : PYGPU_EXAMPLE.out.input
         ch_reference = PYGPU_EXAMPLE.out.fasta
         ch_networks = PYGPU_EXAMPLE.out.network.flatMap { network, classes -> readNetworks(network, paths.labels ?: classes) }
         ch_pattern = paths.pattern ? ch_pattern : PYGPU_EXAMPLE.out.pattern
@@ -44,7 +44,7 @@ workflow {
     }
     else {
         // Read here and not in an operator, so that a bad sheet stops the run before any job starts.
-        def items = of_reads ? readSamplesheet(paths.input) : [paths.input]
+        def items = of_reads ? readSamplesheet(paths.input, params) : [paths.input]
         def networks = params.analysis == 'network' ? readNetworks(paths.input, paths.labels) : []
         inputs += (of_reads ? items : networks).collectMany { item -> item.drop(1).flatten() }
         ch_input = channel.fromList(items)
@@ -58,6 +58,8 @@ workflow {
         output_format: params.output_format,
         save_trimmed: isOn(params.save_trimmed),
         dedup_reads: isOn(params.dedup_reads),
+        ignore_alt: isOn(params.ignore_alt),
+        use_umis: params.umi != 'none' && !isOn(params.skip_markduplicates),
         shards: params.shards.toString().toInteger(),
         depth: !isOn(params.skip_depth),
         save_msa: isOn(params.save_msa),

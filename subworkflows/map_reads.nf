@@ -3,14 +3,17 @@ include { PYGPU_INDEX                } from '../modules/pygpu/pygpu/index/main'
 include { PYGPU_MAP                  } from '../modules/pygpu/pygpu/map/main'
 include { CLEAN_LANES as DEDUP_LANES } from './clean_lanes'
 include { CLEAN_LANES as TRIM_LANES  } from './clean_lanes'
+include { withAltList                } from './utils/alt_contigs'
 include { taskLogs                   } from './utils/findings'
+include { showsUmis                  } from './utils/read_files'
 include { stamp                      } from './utils/stamps'
 
 workflow MAP_READS {
     take:
-    ch_reads // channel: [meta, [fastq, ...]], one item per sample
+    ch_reads // channel: [meta, [file, ...]], one item per sample
     ch_fasta // value channel: [meta, fasta]
-    options  // map: index (a path or null), output_format, save_trimmed and dedup_reads (booleans), shards (a number)
+    options  // map: index and cram_reference (paths or null), output_format, save_trimmed, dedup_reads and
+             // use_umis (booleans), shards (a number), and those of withAltList
 
     main:
     // channel: [meta, json]
@@ -19,11 +22,18 @@ workflow MAP_READS {
 
     // -resume is blind to the order of a task's files, and would miss that mates or lanes have changed places.
     ch_raw = ch_reads.map { meta, reads -> [meta + [order: reads*.toUriString()] + stamp(reads), reads] }
-    ch_to_map = ch_raw
+    ch_to_map = ch_raw.map { meta, reads -> forMapping(meta, reads, options.cram_reference) }
+    ch_reference = withAltList(ch_fasta, options)
 
     if (options.dedup_reads) {
-        DEDUP_LANES(ch_raw, 'dedup')
-        ch_to_map = DEDUP_LANES.out.reads
+        // UMIs that differ in one base are told from errors by their numbers of copies, which mapping must therefore see.
+        ch_kinds = ch_raw.branch { _meta, reads ->
+            with_umis: options.use_umis && reads.any { path -> showsUmis(path) }
+            plain: true
+        }
+        ch_kinds.with_umis.subscribe { meta, _reads -> log.warn("${meta.id} has UMIs, so --dedup_reads leaves its reads in. Their duplicates are marked by molecule.") }
+        DEDUP_LANES(ch_kinds.plain, 'dedup')
+        ch_to_map = DEDUP_LANES.out.reads.mix(ch_kinds.with_umis)
         ch_lane_metrics = DEDUP_LANES.out.json
         ch_logs = ch_logs.mix(DEDUP_LANES.out.logs)
     }
@@ -36,7 +46,7 @@ workflow MAP_READS {
     if (shards > 1) {
         // conf/modules.config turns meta.shard into --shard.
         ch_shares = ch_to_map.flatMap { meta, reads -> (1..shards).collect { number -> [meta + [shard: "${number}/${shards}".toString()], reads] } }
-        PYGPU_MAP(ch_shares, ch_fasta, ch_index, 'shard')
+        PYGPU_MAP(ch_shares, ch_reference, ch_index, 'shard')
         // channel: [meta, [shard, ...]], in an order that -resume can count on
         ch_shards = PYGPU_MAP.out.shard
             .map { meta, shard -> [meta.findAll { key, _value -> key != 'shard' }, shard] }
@@ -45,7 +55,7 @@ workflow MAP_READS {
         ch_logs = ch_logs.mix(taskLogs('map', PYGPU_MAP.out.shard))
     }
     else {
-        PYGPU_MAP(ch_to_map, ch_fasta, ch_index, options.output_format)
+        PYGPU_MAP(ch_to_map, ch_reference, ch_index, options.output_format)
     }
 
     // These files lack the reads that fail, so they are not the ones that are mapped. The step comes last, because
@@ -65,5 +75,15 @@ workflow MAP_READS {
     alignments = ch_alignments // channel: [meta, alignments]
     metrics = ch_metrics // channel: [meta, file], for pygpu's report
     multiqc = ch_multiqc
+    reference = ch_reference // value channel: [meta, fasta], with its list of ALT contigs
     logs = ch_logs.mix(taskLogs(shards > 1 ? 'gather' : 'map', mapped.json))
+}
+
+// A sample as PYGPU_MAP takes it.
+def forMapping(meta, reads, cram_reference) {
+    if (meta.has_cram && cram_reference) {
+        return [meta + [cram_reference: true] + stamp(reads + [cram_reference]), reads + [cram_reference]]
+    }
+    // Told nothing of a lone file, pygpu finds any mates in it, also where the sheet's check could not read it.
+    return [reads.size() == 1 ? meta + [single_end: false] : meta, reads]
 }

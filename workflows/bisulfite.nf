@@ -5,7 +5,7 @@ include { MAP_READS         } from '../subworkflows/map_reads'
 // conf/modules.config gives --bisulfite to indexing and mapping.
 workflow BISULFITE {
     take:
-    ch_reads // channel: [meta, [fastq, ...]], one item per sample
+    ch_reads // channel: [meta, [file, ...]], one item per sample
     ch_fasta // value channel: [meta, fasta]
     options  // map: as for MAP_READS
 

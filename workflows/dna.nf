@@ -5,7 +5,7 @@ include { stamp       } from '../subworkflows/utils/stamps'
 
 workflow DNA {
     take:
-    ch_reads   // channel: [meta, [fastq, ...]], one item per sample
+    ch_reads   // channel: [meta, [file, ...]], one item per sample
     ch_fasta   // value channel: [meta, fasta]
     ch_control // value channel: the id of the control sample, or ''
     options    // map: as for MAP_READS, with regions (a path or null) and depth (a boolean)
@@ -31,7 +31,7 @@ workflow DNA {
             .combine(ch_mapped.map { meta, alignments -> [meta.id, alignments] }, by: 0)
             .map { _id, meta, alignments, control -> [meta, alignments, control] }
 
-        PYGPU_DEPTH(ch_roles.alone.mix(ch_compared), ch_fasta, [stamp([options.regions]), options.regions ?: []])
+        PYGPU_DEPTH(ch_roles.alone.mix(ch_compared), MAP_READS.out.reference, [stamp([options.regions]), options.regions ?: []])
         ch_metrics = ch_metrics.mix(PYGPU_DEPTH.out.json)
         ch_multiqc = ch_multiqc.mix(PYGPU_DEPTH.out.summary_txt, PYGPU_DEPTH.out.global_txt, PYGPU_DEPTH.out.regions_txt)
         ch_logs = ch_logs.mix(taskLogs('depth', PYGPU_DEPTH.out.json))

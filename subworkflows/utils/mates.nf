@@ -1,7 +1,9 @@
 // Finds the mates that a sheet of reads has put in the wrong cells. The first reads of the files are the evidence, and
 // the files' names count where the reads cannot tell: liver_1.fq and liver_2.fq may be mates, or two lanes.
 
-// Takes the rows of readRows. Returns [problems, doubts], two lists of messages.
+include { firstRecords } from './read_files'
+
+// Takes the rows of FASTQ and FASTA. Returns [problems, doubts], two lists of messages.
 def checkMates(rows) {
     def described = rows.findAll { row -> row.files.fastq_1 }.collect { row ->
         row.files.collect { _column, path -> [row: row.number, sample: row.sample ?: '', name: path.name] + mateByName(path) + firstReads(path) }
@@ -16,14 +18,12 @@ def checkMates(rows) {
     }
 
     def singles = described.findAll { files -> files.size() == 1 }.flatten()
-    def interleaved = singles.findAll { fastq -> isInterleaved(fastq.reads) }
-        .collect { fastq -> "row ${fastq.row}: ${fastq.name} holds interleaved pairs, which would be mapped as single reads; split it into fastq_1 and fastq_2" }
     // One mate may be mapped as a sample of its own on purpose, but hardly under a name such as liver_R2.
     def parted = partedMates(singles).split { one, other ->
         withoutMate(one.sample).stem == withoutMate(other.sample).stem
     }
     return [
-        problems: index_reads + mispaired + interleaved + parted[0].collect { one, other -> "${areMates(one, other)}, and would be mapped as single reads; put them in one row, as fastq_1 and fastq_2" },
+        problems: index_reads + mispaired + parted[0].collect { one, other -> "${areMates(one, other)}, and would be mapped as single reads; put them in one row, as fastq_1 and fastq_2" },
         doubts: parted[1].collect { one, other -> "In the sample sheet, ${areMates(one, other)}, but are mapped as single reads of the samples ${one.sample} and ${other.sample}." },
     ]
 }
@@ -83,9 +83,11 @@ def arePartedMates(one, other) {
     return isCounter(one.reads[0]) ? by_name && (one.sample == other.sample || one.is_plain && other.is_plain) : by_name || one.sample == other.sample
 }
 
-def isInterleaved(read_names) {
-    def pairs = read_names.collate(2, false)
-    return pairs.size() > 1 && pairs.every { pair -> pair[0] == pair[1] } && pairs[0] != pairs[1]
+// Whether a lone file holds pairs: its titles number both mates, or a tenth of its reads are named like one neighbour.
+def isInterleaved(path) {
+    def start = firstReads(path)
+    def twins = start.reads.countBy { name -> name }.count { name, count -> count == 2 && start.reads.lastIndexOf(name) == start.reads.indexOf(name) + 1 }
+    return start.mates.containsAll([1, 2]) || twins > 1 && 20 * twins >= start.reads.size()
 }
 
 def shareReadNames(one, other) {
@@ -118,16 +120,15 @@ def withoutMate(name) {
     def mark = name.findAll(form).last()
     def digit = mark.find('[123]')
     def mate = digit ? digit.toInteger() : mark.toLowerCase().startsWith('r') ? 2 : 1
-    def stem = name.replaceFirst("^(.*)(?:${form})", '$1#').replaceFirst('(?i)\\.f(ast)?q(\\.(b?gz|bz2|xz|zst))?$', '')
+    def stem = name.replaceFirst("^(.*)(?:${form})", '$1#').replaceFirst('(?i)\\.f(ast)?[qa](\\.(b?gz|bz2|xz|zst))?$', '')
     return [named_mate: mate, stem: stem, is_plain: form != forms.last()]
 }
 
-// The names, without a mate's number, and the bases of a file's first reads, and titled_mate: the number that their
-// titles give, or null. The lists are empty for what is not local FASTQ, plain or gzip.
+// The names, without a mate's number, and the bases of a file's first reads; the mates' numbers in their titles; and
+// titled_mate: the one that they all have, or null. The lists are empty for a file that cannot be read here.
 def firstReads(path) {
-    def lines = path.scheme == 'file' && path.isFile() ? firstLines(path) : []
-    def records = lines.collate(4, false).takeWhile { record -> record[0].startsWith('@') && record[2].startsWith('+') }
-    def titles = records.collect { record -> record[0].drop(1) }
+    def records = firstRecords(path)
+    def titles = records.collect { record -> record[0] }
     // As in name/2, Illumina's `name 2:N:0:ACGT`, and SRR1.7.2 from fastq-dump.
     def mate_number = '/([1-4])(?![0-9])|(?<=[\\s_])([1-4])(?=:[YN]:)|(?<=^[SED]RR\\d{1,12}\\.\\d{1,12})\\.([1-4])(?!\\S)'
     def mates = titles.collect { title -> title.find(mate_number)?.find('\\d')?.toInteger() }.unique()
@@ -137,17 +138,7 @@ def firstReads(path) {
     return [
         reads: has_suffix ? names.collect { name -> name.dropRight(2) } : names,
         bases: records.collect { record -> record[1] },
+        mates: mates,
         titled_mate: mates.size() == 1 ? mates[0] : null,
     ]
-}
-
-def firstLines(path) {
-    try {
-        def is_gzip = path.withInputStream { stream -> stream.read() == 0x1f }
-        def start = path.withInputStream { stream -> (is_gzip ? new java.util.zip.GZIPInputStream(stream) : stream).readNBytes(8192) }
-        return new String(start, 'UTF-8').replace('\uFEFF', '').readLines()
-    }
-    catch (java.io.IOException _cause) {
-        return []
-    }
 }

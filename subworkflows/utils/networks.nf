@@ -7,7 +7,7 @@ def readNetworks(input, labels) {
     if (!isSheet(input)) {
         return [[metaOfFile(input, 'network'), input, labels ?: []]]
     }
-    def rows = readRows(input, ['network', 'labels'], [])
+    def rows = readRows(input, ['network', 'labels'], [], [])
     def repeated = rows.findAll { row -> row.sample }.groupBy { row -> row.sample.toLowerCase() }.values().collectMany { same ->
         same.drop(1).collect { row -> "row ${row.number}: sample '${row.sample}' is in row ${same[0].number} too; give each network its own name" }
     }

@@ -24,9 +24,10 @@ def checkParameters(given, positional, supplied) {
         .findAll { name, spec -> spec.type == 'string' && name != 'control' && given[name] instanceof Number && !(typedValue(name) in [null, given[name].toString()]) }
         .collect { name, _spec -> "--${name}: Nextflow reads ${typedValue(name)} as the number ${given[name]}; give it in quotes in a -params-file" }
     def chosen = specs.findAll { name, spec -> spec.type == 'boolean' ? isOn(given[name]) : given[name]?.toString() != spec['default']?.toString() }.keySet()
-    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs'], ['directed', 'undirected']]
+    problems += [['save_trimmed', 'skip_qc'], ['dedup_reads', 'skip_qc'], ['window', 'regions'], ['dedup_reads', 'rrbs'], ['directed', 'undirected'], ['alt', 'ignore_alt']]
         .findAll { pair -> chosen.containsAll(pair) }
         .collect { pair -> "--${pair[0]} and --${pair[1]} exclude each other" }
+    problems += 'dedup_reads' in chosen && given.umi in ['name', 'comment', 'rx'] ? ["--dedup_reads and --umi ${given.umi} exclude each other: mapping needs all of a molecule's copies to group its UMIs, and marks them"] : []
     problems += [rrbs_site: 'rrbs', rrbs_sizes: 'rrbs', seed: 'shuffles'].findResults { name, needed ->
         name in chosen && !(needed in chosen) ? "--${name} needs --${needed}" : null
     }

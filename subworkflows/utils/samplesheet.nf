@@ -1,22 +1,37 @@
-include { realPath                                  } from './checks'
-include { checkMates                                } from './mates'
-include { isNamedAfter; mayBeConverted; nameProblem } from './names'
-include { checkRows; readRows                       } from './sheets'
+include { realPath                                     } from './checks'
+include { checkMates; isInterleaved                    } from './mates'
+include { isNamedAfter; mayBeConverted; nameProblem    } from './names'
+include { holdsAlignments; readGroupLines; readsFormat } from './read_files'
+include { checkRows; readRows                          } from './sheets'
 
-// Returns one [meta, [fastq, ...]] per sample, its lanes in the sheet's order, or stops the run with every problem.
-def readSamplesheet(sheet) {
-    def rows = readRows(sheet, ['fastq_1', 'fastq_2'], ['lane', 'library']).collect { row ->
-        row + [lane: row.values.lane, problems: row.problems + laneProblems(row)]
-    }
-    def mates = checkMates(rows)
-    checkRows(sheet, rows, repeatedFiles(rows) + conflicts(rows) + mergedByMistake(rows) + mates.problems + severalGenomes(rows))
+// Returns one [meta, [file, ...]] per sample, its lanes in the sheet's order, or stops the run with every problem.
+// `given` are the parameters.
+def readSamplesheet(sheet, given) {
+    def rows = readRows(sheet, ['fastq_1', 'fastq_2'], ['lane', 'library'], ['bam', 'cram'])
+        .collect { row -> row + [lane: row.values.lane] + contents(row.files.values().toList()) }
+        .collect { row -> row + [problems: row.problems + laneProblems(row) + alignmentProblems(row) + routeProblems(row, given)] }
+    def mates = checkMates(rows.findAll { row -> row.layout })
+    def lacks_cram = given.cram_reference && !rows.any { row -> row.format == 'CRAM' } ? ['--cram_reference is given, but no row has a CRAM file'] : []
+    checkRows(sheet, rows, repeatedFiles(rows) + conflicts(rows) + mergedByMistake(rows) + mates.problems + severalGenomes(rows) + lacks_cram)
     mates.doubts.each { doubt -> log.warn(doubt) }
-    return rows.groupBy { row -> row.sample }.collect { sample, lanes ->
-        def meta = [id: sample, single_end: !lanes[0].files.fastq_2]
-        def names = lanes[0].lane ? [lanes: lanes.collect { row -> row.lane }] : [:]
-        def libraries = lanes[0].values.library ? [libraries: lanes.collect { row -> row.values.library }] : [:]
-        [meta + names + libraries, lanes.collectMany { row -> row.files.values() }]
-    }
+    return rows.groupBy { row -> row.sample }.collect { sample, lanes -> [metaOf(sample, lanes), lanes.collectMany { row -> row.files.values() }] }
+}
+
+// A row's format and, unless its records say themselves which are mates, its layout.
+def contents(files) {
+    def formats = files.collect { path -> readsFormat(path) }
+    def format = formats.find { each -> holdsAlignments(each) } ?: formats[0]
+    def layout = !files || holdsAlignments(format) ? null : files.size() > 1 ? 'paired' : isInterleaved(files[0]) ? 'interleaved' : 'single-end'
+    return [format: format, layout: layout]
+}
+
+def metaOf(sample, lanes) {
+    def layout = lanes.findResult { row -> row.layout }
+    def libraries = lanes[0].values.library ? lanes.collect { row -> row.values.library } : null
+    // A name for a lane would replace the read groups that its BAM file has.
+    def names = lanes[0].lane && (libraries || lanes.every { row -> row.layout }) ? lanes.collect { row -> row.lane } : null
+    def optional = [interleaved: layout == 'interleaved', has_cram: lanes.any { row -> row.format == 'CRAM' }, lanes: names, libraries: libraries]
+    return [id: sample, single_end: layout == 'single-end'] + optional.findAll { _key, value -> value }
 }
 
 // Returns the name of the sample that --control means, or '' if there is no control, or stops the run.
@@ -41,6 +56,30 @@ def laneProblems(row) {
     // A SAM header is ASCII, and --read-group takes a backslash and a t for a tab.
     def library_problem = !library || library.matches('[ -~&&[^\\\\]]+') ? null : "library '${library}' must be printable ASCII, with no backslash"
     return problems + [row.values.lane ? nameProblem('lane', row.values.lane) : null, library_problem].findAll()
+}
+
+def alignmentProblems(row) {
+    if (!holdsAlignments(row.format)) {
+        return []
+    }
+    if (row.files.size() > 1) {
+        return ["a ${row.format} file holds both mates, and needs a row of its own, but this row has ${row.files.values()*.name.join(' and ')}"]
+    }
+    def path = row.files.values().first()
+    def groups = readGroupLines(path)
+    def samples = groups.findResults { line -> line.find('(?<=\\tSM:)[^\\t]+') }.unique()
+    return [
+        samples.size() > 1 ? "${path.name} holds the samples ${samples[0]} and ${samples[1]}, which would be merged; part it with `samtools split`, and give each part a row" : null,
+        groups.size() > 1 && row.values.library ? "${path.name} has ${groups.size()} read groups, which the column library would replace by one; leave it empty for this sample, or part the file with `samtools split`" : null,
+    ].findAll()
+}
+
+// These parameters run `pygpu qc`, and pass on the FASTQ files that it writes.
+def routeProblems(row, given) {
+    def kind = row.layout == 'interleaved' ? 'interleaved pairs' : row.format in ['FASTQ', null] ? null : row.format
+    return ['dedup_reads', 'save_trimmed'].findAll { name -> kind && given[name].toString().toBoolean() }.collect { name ->
+        "--${name} takes only FASTQ with a file for each mate, but ${row.files.values().first().name} holds ${kind}; without it, the reads are still trimmed and their duplicates marked"
+    }
 }
 
 def repeatedFiles(rows) {
@@ -78,9 +117,14 @@ def conflicts(rows) {
         def first = lanes[0]
         lanes.drop(1).findResults { row ->
             def twin = lanes.find { other -> other.lane == row.lane }
+            def model = lanes.find { other -> other.layout }
             def problem = disagreement(first, row)
             if (problem) {
                 return "rows ${first.number} and ${row.number}: sample '${first.sample}' ${problem}"
+            }
+            if (row.layout && row.layout != model.layout) {
+                def layouts = [model.layout, row.layout].toSorted().reverse()
+                return "rows ${model.number} and ${row.number}: sample '${row.sample}' mixes ${layouts.join(' and ')} rows; ${'interleaved' in layouts ? 'give its lanes in one form' : 'fill in fastq_2'}, or use two sample names"
             }
             row.lane && twin != row ? "rows ${twin.number} and ${row.number}: sample '${row.sample}' has lane '${row.lane}' twice" : null
         }
@@ -97,9 +141,6 @@ def disagreement(first, row) {
     }
     if ((row.values.status == '1') != (first.values.status == '1')) {
         return 'is both tumour and normal by its status; rows with one name are merged, so give each sample its own'
-    }
-    if (!row.files.fastq_2 != !first.files.fastq_2) {
-        return 'mixes single-end and paired rows; fill in fastq_2, or use two sample names'
     }
     if (!row.values.library != !first.values.library) {
         return 'has a library in one row but not in the other'

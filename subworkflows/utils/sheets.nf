@@ -4,12 +4,14 @@ include { looseName; pathProblem; stopOnProblems } from './checks'
 include { sampleProblem                          } from './names'
 
 // Returns a map for each row that is not empty. The columns `sample` and the first of `file_columns` are required.
+// Where a row lacks that file, it may be in one of the `stand_ins`.
 //   number: as in the file     sample: its name     values: by the column's loose name     files: paths by column
 //   unused: [column, value] for each value in a column that is not read     problems: of this row alone
-def readRows(sheet, file_columns, text_columns) {
+def readRows(sheet, file_columns, text_columns, stand_ins) {
     def lines = readLines(sheet)
     def required = ['sample', file_columns[0]]
-    def first = lines.take(100).find { line -> isHeader(line.text, required) }
+    def leading = file_columns.take(1) + stand_ins
+    def first = lines.take(100).find { line -> leading.any { column -> isHeader(line.text, ['sample', column]) } }
     stopOnSheet(sheet, first ? [] : ["row ${lines[0].number}: expected a header with the columns ${required.join(' and ')}, found '${lines[0].text.take(100)}'"])
 
     def separator = [',', ';', '\t'].max { candidate -> first.text.count(candidate) }
@@ -17,7 +19,7 @@ def readRows(sheet, file_columns, text_columns) {
     def below = rows.findAll { row -> row.number >= first.number }
     def header = below[0].cells ?: []
     def used = (['sample'] + file_columns + text_columns).collect { column -> looseName(column) }
-    def problems = header.findAll { column -> looseName(column) in used }.groupBy { column -> looseName(column) }.values()
+    def problems = header.findAll { column -> looseName(column) in used + stand_ins }.groupBy { column -> looseName(column) }.values()
         .findAll { same -> same.size() > 1 }
         .collect { same -> "row ${first.number}: the column ${same[0]} appears ${same.size()} times" }
     problems += below.findAll { row -> row.cells == null }
@@ -25,14 +27,14 @@ def readRows(sheet, file_columns, text_columns) {
 
     // Sorting a sheet can put samples above its header, and they must not pass for a title.
     def titles = rows.take(rows.size() - below.size())
-    def position = header.findIndexOf { column -> looseName(column) == looseName(file_columns[0]) }
+    def position = header.findIndexOf { column -> looseName(column) in leading.collect { name -> looseName(name) } }
     problems += titles.findAll { row -> row.cells?.getAt(position)?.matches('.*\\.[A-Za-z]\\w*') }
         .collect { row -> "row ${row.number}: it names a file, but is above the header in row ${first.number}" }
     stopOnSheet(sheet, problems ?: below.size() > 1 ? [] : ['it has a header but no samples'])
     if (titles) {
         log.warn("The header of the sample sheet is in row ${first.number}, and the rows above it are not used.")
     }
-    return below.drop(1).collect { row -> describeRow(row, header, used, file_columns, sheet) }
+    return below.drop(1).collect { row -> describeRow(row, header, used, file_columns, stand_ins, sheet) }
 }
 
 // Stops the run with the rows' own problems and `others`, or else says what is not used.
@@ -79,18 +81,19 @@ def splitCells(line, separator) {
     return cells*.whole.join('') == text ? cells.collect { cell -> cell.value.replaceAll('^\\h+|\\h+$', '') } : null
 }
 
-def describeRow(row, header, used, file_columns, sheet) {
+def describeRow(row, header, used, file_columns, stand_ins, sheet) {
     def cells = row.cells.take(header.size()).withIndex()
         .collect { value, i -> [column: header[i] ?: "${i + 1}".toString(), value: value] }
         .findAll { cell -> cell.value }
     def values = cells.collectEntries { cell -> [looseName(cell.column), cell.value] }
-    def texts = file_columns.collectEntries { column -> [column, values[looseName(column)]] }.findAll { _column, text -> text }
+    def leading = values[looseName(file_columns[0])] ? file_columns.take(1) : stand_ins.findAll { column -> values[looseName(column)] }
+    def texts = (leading + file_columns.drop(1)).collectEntries { column -> [column, values[looseName(column)]] }.findAll { _column, text -> text }
     def files = texts.collectEntries { column, text -> [column, locate(text, sheet, row.number)] }
     def surplus = row.cells.drop(header.size()).find()
     def problems = [
         surplus ? "there are more values than columns, from '${surplus}' on" : null,
         values.sample ? sampleProblem(values.sample, files.values()) : 'sample is empty',
-        texts[file_columns[0]] ? null : "${file_columns[0]} is empty",
+        leading ? null : "${file_columns[0]} is empty",
     ]
     problems += files.collect { column, path ->
         def problem = pathProblem(path, 'file')
@@ -98,7 +101,7 @@ def describeRow(row, header, used, file_columns, sheet) {
         def elsewhere = problem && !path.exists() && file(texts[column], glob: false).exists()
         problem ? "${column} ${problem}${elsewhere ? "; a relative path starts at the sheet's folder" : ''}" : null
     }
-    def unused = cells.findAll { cell -> !(looseName(cell.column) in used) }
+    def unused = cells.findAll { cell -> !(looseName(cell.column) in used + leading) }
     return [number: row.number, sample: values.sample, values: values, files: files, unused: unused, problems: problems.findAll()]
 }
 

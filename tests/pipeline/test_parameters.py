@@ -50,7 +50,8 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--window 1.5 --regions absent.bed --skip_qc --dedup_reads --save_trimmed false --control "
         "--multi-mappers all --genome hg38 --config_profile_name site --site pelle "
         "--analysis paths --distances none --evalue 0 --group_by $(id) --all_pairs --gamma 0.4 --steps clique "
-        "--rrbs_site C-CGA --rrbs_sizes 220-40 --account $(id) --qos 0042 --outdir"
+        "--rrbs_site C-CGA --rrbs_sizes 220-40 --account $(id) --qos 0042 "
+        "--alt ref.fa --ignore_alt --umi rx --insert_size 400;id --match 0 --outdir"
     )
     run = brief_nextflow(tmp_path, *arguments.split(), env=env)
     run.assert_refused(
@@ -66,6 +67,10 @@ def test_every_wrong_parameter_is_named(tmp_path, env):
         "--account: expected a value such as my_project, found '$(id)'",
         "--rrbs_site: expected a palindromic site of 4 to 8 bases, found 'C-CGA'",
         "--rrbs_sizes: expected the shortest and then the longest",
+        "--alt and --ignore_alt exclude each other",
+        "--dedup_reads and --umi rx exclude each other",
+        "--insert_size: expected a value such as 400,50, found '400;id'",
+        "--match: expected a whole number from 1 to 10, found '0'",
         "--outdir: needs a value",
         "--window: expected a whole number from 1 up, found '1.5'",
         f"--regions: {tmp_path}/absent.bed does not exist",

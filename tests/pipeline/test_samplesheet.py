@@ -3,9 +3,11 @@
 import gzip
 import json
 import os
+import shutil
 import zipfile
 from pathlib import Path
 
+import pysam
 import pytest
 from support.folders import ROOT
 from support.pipeline.runner import brief_nextflow, nextflow
@@ -113,7 +115,21 @@ REFUSED |= {
     "mismatched": (PAIRED + "x,one.fq,ENCFF2.fq\n", ["are not mates: they start with the reads 'M1:7:FC:2:"]),
     "crossed": (PAIRED + "x,SRR5_1.fq.gz,xR2.fq\ny,xR1.fq,SRR5_2.fq.gz\n", ["row 2: SRR5_1", "row 3: xR1.fq and"]),
     "copied": (PAIRED + "x,ENCFF1.fq,copy.fq\n", ["one is a copy of the other"]),
-    "interleaved": (PAIRED + "x,both.fq,\n", ["row 2: both.fq holds interleaved pairs"]),
+    "interleaved": (PAIRED + "x,u.bam,\nx,both.fq,\nx,a.fq,\n", ["rows 3 and 4: sample 'x' mixes single-end and int"]),
+    "BAM as a mate": (PAIRED + "x,a.fq,u.bam\n", ["row 2: a BAM file holds both mates, and needs a row of its own"]),
+    "two formats": ("sample,bam,cram\nx,u.bam,u.cram\n", ["but this row has u.bam and u.cram"]),
+    "absent BAM": ("sample,bam\nx,absent.bam\n", ["row 2: bam /"]),
+    "two samples": (
+        PAIRED + "x,two.bam,\ny,two.cram,\nz,two.sam,\n",
+        [f"two.{suffix} holds the samples normal and tumour" for suffix in ("bam", "cram", "sam")],
+    ),
+    "groups": ("sample,library,bam\nx,A,lanes.bam\n", ["lanes.bam has 2 read groups, which the column library would"]),
+    "with dedup_reads": (
+        PAIRED + "x,u.bam,\ny,both.fq,\nz,both.fa,\nw,single.fa,\n",
+        ["--dedup_reads takes only FASTQ", "u.bam holds BAM", "both.fa holds interleaved", "single.fa holds FASTA"],
+    ),
+    "with save_trimmed": (PAIRED + "x,unnamed,\n", ["--save_trimmed takes only FASTQ", "unnamed holds CRAM"]),
+    "with cram_reference": (PAIRED + "x,u.bam,\n", ["--cram_reference is given, but no row has a CRAM file"]),
     "barcodes": (PAIRED + "x,x_S1_L001_I1_001.fastq.gz,\n", ["is named as the index reads"]),
     "merged": (
         PAIRED + "123000000000,a.fq,\n123000000000,b.fq,\n2024-03-01,c.fq,\n2024-03-01,d.fq,\n",
@@ -135,14 +151,30 @@ SOUND = {
     "names": (PAIRED + "1E5,a.fq\nOct-4,b.fq\n2024-03-01,c.fq\n123000000000,d.fq\n1-Mar,1-Mar.fq\n", 5),
     "lanes of a day": ("sample,lane,fastq_1\n2024-03-01,1,a.fq\n2024-03-01,2,b.fq\n", 1),
 }
+# The read groups of each file of alignments, as their samples.
+ALIGNMENTS = {"u.bam": ["x"], "u.cram": [], "lanes.bam": ["x", "x"]}
+ALIGNMENTS |= {f"two.{suffix}": ["normal", "tumour"] for suffix in ("bam", "cram", "sam")}
+# Sheets of one sample, its meta besides its name, and its files.
+OTHER_READS = {
+    "sarek's BAM": ("sample,lane,bam,bai\nx,L1,lanes.bam,lanes.bai\n", {}, ["lanes.bam"]),
+    "BAM beside FASTQ": ("sample,fastq_1,bam\nx,a.fq,u.bam\n", {"single_end": True}, ["a.fq"]),
+    "BAM and pairs": (
+        PAIRED + "x,u.bam,\nx,a.fq,b.fq\nx,unnamed,\n",
+        {"has_cram": True},
+        ["u.bam", "a.fq", "b.fq", "unnamed"],
+    ),
+    "a BAM's library": ("sample,lane,library,bam\nx,L1,A,u.bam\n", {"lanes": ["L1"], "libraries": ["A"]}, ["u.bam"]),
+    "interleaved lanes": (PAIRED + "x,both.fq,\nx,both.fa,\n", {"interleaved": True}, ["both.fq", "both.fa"]),
+}
 SCRIPT = f"""
 include {{ readNetworks }} from '{ROOT}/subworkflows/utils/networks'
 include {{ readSamplesheet }} from '{ROOT}/subworkflows/utils/samplesheet'
 workflow {{
     files('my sheets/*.csv').each {{ sheet ->
         def answer = file(sheet.baseName + '.json')
+        def given = sheet.name.startsWith('with ') ? [(sheet.baseName - 'with '): true] : [:]
         try {{
-            def samples = sheet.name.startsWith('networks') ? readNetworks(sheet, null) : readSamplesheet(sheet)
+            def samples = sheet.name.startsWith('networks') ? readNetworks(sheet, null) : readSamplesheet(sheet, given)
             def named = samples.collect {{ row -> [row[0], row.drop(1).flatten()*.name] }}
             answer.text = groovy.json.JsonOutput.toJson(named)
         }}
@@ -178,7 +210,14 @@ def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     for name, reads in FASTQ.items():
         write_fastq(sheets / name, *reads)
     (sheets / "both.fq").write_text("".join(f"@r{pair}/{mate}\nA\n+\nI\n" for pair in "ab" for mate in "12"))
-    cases = {name: case[0] for name, case in (REFUSED | SOUND).items()}
+    (sheets / "both.fa").write_text("".join(f">{name}\nAC\nGT\n" for name in "aabcc"))
+    (sheets / "single.fa").write_text(">a\nACGT\n")
+    for name, samples in ALIGNMENTS.items():
+        groups = [{"ID": str(number), "SM": sample} for number, sample in enumerate(samples)]
+        mode = {"bam": "wb", "cram": "wc", "sam": "wh"}[name.partition(".")[2]]
+        pysam.AlignmentFile(sheets / name, mode, header={"HD": {"VN": "1.6"}, "RG": groups, "CO": ["a" * 999]}).close()
+    shutil.copy(sheets / "u.cram", sheets / "unnamed")
+    cases = {name: case[0] for name, case in (REFUSED | SOUND | OTHER_READS).items()}
     for name, content in (SAVED_FORMS | SAVED_NETWORKS | cases).items():
         data = content.format(folder=sheets).encode() if isinstance(content, str) else content
         (sheets / f"{name}.csv").write_bytes(data or b"")
@@ -196,6 +235,8 @@ def test_a_sheet_as_users_save_it_gives_the_same_samples_or_its_cause(tmp_path):
     for name, (_, count) in SOUND.items():
         samples = found.pop(name)
         assert isinstance(samples, list) and len(samples) == count, (name, samples)
+    for name, (_, meta, files) in OTHER_READS.items():
+        assert found.pop(name) == [[{"id": "x", "single_end": False} | meta, files]], name
     assert run.output.count("but are mapped as single reads of the samples") == 1
     assert "of the samples barcode and insert" in run.output
     networks = [[{"id": "x"}, ["a.fq", "b.fq"]], [{"id": "y"}, ["e f.fq"]]]

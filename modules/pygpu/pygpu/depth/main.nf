@@ -8,7 +8,7 @@ process PYGPU_DEPTH {
 
     input:
     tuple val(meta), path(alignments, stageAs: 'alignments/*'), path(control, stageAs: 'control/*')
-    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*', arity: '1..2')
     tuple val(meta3), path(regions, stageAs: 'regions/*')
 
     output:
@@ -30,13 +30,15 @@ process PYGPU_DEPTH {
     def args2 = task.ext.args2 ?: ''
     def prefix = task.ext.prefix ?: fileName(meta.id)
     """
+    ${linkAltList(fasta)}
     pygpu depth \\
-        ${shellWord(fasta)} \\
+        ${shellWord(fasta[0])} \\
         ${shellWord(alignments)} \\
         -o ${shellWord(prefix)} \\
         --sample ${shellWord(meta.id)} \\
         ${regions ? '--regions ' + shellWord(regions) : ''} \\
         ${control ? '--control ' + shellWord(control) : ''} \\
+        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${args} \\
@@ -51,6 +53,12 @@ process PYGPU_DEPTH {
     echo -n | gzip > ${shellWord(prefix + '.windows.bed.gz')}
     touch -- ${(suffixes + by_region).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
     """
+}
+
+// `reference` is the FASTA, or that and its list of ALT contigs. pygpu seeks the list by the FASTA's name.
+def linkAltList(reference) {
+    def wanted = "${reference[0]}.alt".toString()
+    return reference.size() > 1 && reference[1].toString() != wanted ? "ln -sf -- ${shellWord(reference[1].toString() - 'reference/')} ${shellWord(wanted)}" : ''
 }
 
 // Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.

@@ -33,10 +33,14 @@ input:
           - edam: "http://edamontology.org/format_3462" # CRAM
   - - meta2:
         type: map
-        description: Reference information, e.g. `[ id:'genome' ]`
+        description: |
+          Reference information, e.g. `[ id:'genome' ]`.
+          With `alt_stated:true`, a list of ALT contigs that does not fit the reference is an error, not a warning.
     - fasta:
         type: file
-        description: Reference genome, plain or compressed
+        description: |
+          Reference genome, plain or compressed; or `[ fasta, alt ]`,
+          where `alt` lists its ALT contigs, as bwa's `.alt` file does.
         pattern: "*.{fa,fasta,fna}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1929" # FASTA

@@ -43,6 +43,7 @@ process PYGPU_GATHER {
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
+        ${meta.gather_args ?: ''} \\
         ${args} \\
         ${args2}
     """

@@ -7,9 +7,9 @@ process PYGPU_MAP {
     conda "${moduleDir}/environment.yml"
 
     input:
-    // Each FASTQ file gets its own folder, because files of different lanes may share a name.
+    // Each file of reads gets its own folder, because files of different lanes may share a name.
     tuple val(meta), path(reads, stageAs: 'reads?/*', arity: '1..*')
-    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*', arity: '1..2')
     tuple val(meta3), path(index, stageAs: 'index')
     val output_fmt
 
@@ -37,20 +37,28 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: fileName(meta.id)
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    // Duplicates are marked by PYGPU_GATHER, so a shard's meta takes this option there.
+    def optical = '(?<!\\S)--optical-distance[ =]+\\S+'
+    def deferred = output_fmt.toString() == 'shard' ? args.toString().findAll(optical).join(' ') : ''
+    meta = deferred ? meta + [gather_args: deferred] : meta
+    def lanes = meta.cram_reference ? reads.dropRight(1) : reads
     def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
     """
+    ${linkAltList(fasta)}
     pygpu map \\
-        ${shellWord(fasta)} \\
-        ${reads.collect { fastq -> shellWord(fastq) }.join(' ')} \\
+        ${shellWord(fasta[0])} \\
+        ${lanes.collect { path -> shellWord(path) }.join(' ')} \\
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --sample ${shellWord(meta.id)} \\
-        ${meta.single_end ? '--single-end' : ''} \\
+        ${meta.single_end ? '--single-end' : meta.interleaved ? '--interleaved' : ''} \\
+        ${meta.cram_reference ? '--cram-reference ' + shellWord(reads.last()) : ''} \\
         ${index ? '--index index' : ''} \\
+        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
         ${cards} \\
-        ${args} \\
+        ${deferred ? args.toString().replaceAll(optical, '') : args} \\
         ${args2}
     """
 
@@ -61,7 +69,8 @@ process PYGPU_MAP {
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
     def duplicates = args.tokenize().any { word -> word in ['--no-mark-duplicates', '--rrbs'] } ? [] : ['duplicate_metrics.txt']
     def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
-    def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (meta.single_end ? '_SE' : '_PE') + '_report.txt') : ''
+    def is_single = meta.single_end || reads.size() == 1 && !meta.interleaved
+    def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (is_single ? '_SE' : '_PE') + '_report.txt') : ''
     def is_shard = output_fmt.toString() == 'shard'
     """
     touch -- ${(is_shard ? ['shard'] : suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${is_shard ? '' : bismark}
@@ -74,6 +83,12 @@ def checkFormat(output_fmt) {
         error("PYGPU_MAP: output_fmt must be 'bam', 'cram' or 'shard', found '${output_fmt}'.")
     }
     return output_fmt
+}
+
+// `reference` is the FASTA, or that and its list of ALT contigs. pygpu seeks the list by the FASTA's name.
+def linkAltList(reference) {
+    def wanted = "${reference[0]}.alt".toString()
+    return reference.size() > 1 && reference[1].toString() != wanted ? "ln -sf -- ${shellWord(reference[1].toString() - 'reference/')} ${shellWord(wanted)}" : ''
 }
 
 // Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.

@@ -20,20 +20,29 @@ input:
         description: |
           Sample information, e.g. `[ id:'liver', single_end:false ]`.
           `id` becomes SM and LB. Each lane is a read group: `<id>`, or `<id>.1`, `<id>.2`, ...
+          BAM, CRAM and SAM files keep their own read groups.
     - reads:
         type: file
         description: |
-          FASTQ files, plain or compressed, lane after lane: R1, R2, R1, R2, ... for paired reads,
-          or one file per lane when `meta.single_end` is true.
-        pattern: "*.{fq,fastq}{,.gz}"
+          FASTQ or FASTA files, plain or compressed, lane after lane: R1, R2, R1, R2, ... for paired reads,
+          or one file per lane when `meta.single_end` or `meta.interleaved` is true. Each BAM, CRAM or SAM file is a lane.
+          When `meta.cram_reference` is true, the last file is the FASTA that the CRAM files were made with.
+        pattern: "*.{fq,fastq,fa,fasta,bam,cram,sam}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1930" # FASTQ
+          - edam: "http://edamontology.org/format_1929" # FASTA
+          - edam: "http://edamontology.org/format_2572" # BAM
+          - edam: "http://edamontology.org/format_3462" # CRAM
   - - meta2:
         type: map
-        description: Reference information, e.g. `[ id:'genome' ]`
+        description: |
+          Reference information, e.g. `[ id:'genome' ]`.
+          With `alt_stated:true`, a list of ALT contigs that does not fit the reference is an error, not a warning.
     - fasta:
         type: file
-        description: Reference genome, plain or compressed
+        description: |
+          Reference genome, plain or compressed; or `[ fasta, alt ]`,
+          where `alt` lists its ALT contigs, as bwa's `.alt` file does.
         pattern: "*.{fa,fasta,fna}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1929" # FASTA
@@ -156,7 +165,7 @@ output:
   shard:
     - - meta:
           type: map
-          description: The sample information, unchanged
+          description: The sample information. An `--optical-distance` in `ext.args` is added as `gather_args`, for pygpu/gather
       - "*.shard":
           type: file
           description: One share of the sample, for pygpu/gather

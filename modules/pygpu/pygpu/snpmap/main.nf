@@ -8,7 +8,7 @@ process PYGPU_SNPMAP {
 
     input:
     tuple val(meta), path(flanks, stageAs: 'flanks/*'), path(old_fasta, stageAs: 'old_reference/*')
-    tuple val(meta2), path(fasta, stageAs: 'reference/*')
+    tuple val(meta2), path(fasta, stageAs: 'reference/*', arity: '1..2')
     tuple val(meta3), path(index, stageAs: 'index')
 
     output:
@@ -28,13 +28,15 @@ process PYGPU_SNPMAP {
     def args2 = task.ext.args2 ?: ''
     def prefix = task.ext.prefix ?: fileName(meta.id)
     """
+    ${linkAltList(fasta)}
     pygpu snpmap \\
-        ${shellWord(fasta)} \\
+        ${shellWord(fasta[0])} \\
         ${shellWord(flanks)} \\
         -o ${shellWord(prefix)} \\
         --sample ${shellWord(meta.id)} \\
         ${index ? '--index index' : ''} \\
         ${old_fasta ? '--old-reference ' + shellWord(old_fasta) : ''} \\
+        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${args} \\
@@ -49,6 +51,12 @@ process PYGPU_SNPMAP {
     echo -n | gzip > ${shellWord(prefix + '.vcf.gz')}
     touch -- ${suffixes.collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')}
     """
+}
+
+// `reference` is the FASTA, or that and its list of ALT contigs. pygpu seeks the list by the FASTA's name.
+def linkAltList(reference) {
+    def wanted = "${reference[0]}.alt".toString()
+    return reference.size() > 1 && reference[1].toString() != wanted ? "ln -sf -- ${shellWord(reference[1].toString() - 'reference/')} ${shellWord(wanted)}" : ''
 }
 
 // Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.
