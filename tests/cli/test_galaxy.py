@@ -17,6 +17,10 @@ from pygpu import __version__
 from pygpu.cli import main
 from pygpu.cli.galaxy.forms import read_forms
 from pygpu.cli.galaxy.history import SHOWN, TOOLS_VARIABLE, telling_galaxy
+from pygpu.cli.options.alt_contigs import alt_contigs
+from pygpu.cli.options.bwa import aligning
+from pygpu.cli.options.duplicates import optical_distance, tagging
+from pygpu.cli.options.insert_size import stated_insert_size
 from pygpu.errors import DeviceError, InputError
 from pygpu.run_log import current_run, fail, logged_run, warn
 from pygpu.sites.galaxy import CPU_TOOLS, GPU_TOOLS
@@ -71,6 +75,14 @@ def test_a_lost_option_is_found(monkeypatch, option):
     command = COMMANDS["pygpu depth"]
     monkeypatch.setattr(command, "params", [kept for kept in command.params if option not in kept.opts])
     assert unknown_options(TOOLS["pygpu_depth"]) == {option}
+
+
+@pytest.mark.parametrize("name", ["pygpu_map", "pygpu_depth", "pygpu_snpmap"])
+def test_a_tool_offers_each_option_of_alt_contigs_tags_and_scores(name):
+    command = click.command()(alt_contigs(aligning(stated_insert_size(tagging(optical_distance(lambda: None))))))
+    wanted = {option.opts[-1] for option in command.params} & set(options_of(TOOLS[name]))
+    assert "--alt" in wanted
+    assert wanted <= {field.get("argument") for field in TOOLS[name].iterfind("inputs//param")}
 
 
 @each_tool
@@ -253,6 +265,8 @@ def test_the_worst_comes_first(linked, capsys, error, shown):
             "Try “Bisulfite or EM-seq library: PBAT” or “Trim and filter the reads first”",
         ),
         ("map", "Use --no-mark-duplicates", "Use “Mark duplicates: No”"),
+        ("map", "Use --single-end", "Use “The reads are: Single, even if their names show pairs”"),
+        ("map", "-C keeps them, or -R", "“Keep all of each FASTQ comment” keeps them, or “Read group”"),
         ("qc", "Use --interleaved", "Use “The reads are: Paired, in one interleaved dataset”"),
         ("qc", "Use --phred33 if so", "Use “Scale of the qualities: Phred+33 (Sanger)” if so"),
         ("depth", "--exclude-flags 0x304", "“Leave out records with any of these SAM flags” 772"),

@@ -23,7 +23,7 @@ def read_forms(folder: Path) -> dict[str, Form]:
     """Return each tool's form by the tool's name, which is its command, such as `pygpu graph paths`."""
     files = {path.name: ElementTree.parse(path).getroot() for path in folder.glob("*.xml")}
     return {
-        tool.attrib["name"]: dict(_fields(_expanded(inputs, _macros(tool, files), {})))
+        tool.attrib["name"]: dict(_fields(_expanded(inputs, _macros(tool, files), tool)))
         for tool in files.values()
         for inputs in tool.iterfind("inputs")
     }
@@ -36,17 +36,24 @@ def _macros(file: Element, files: Mapping[str, Element]) -> dict[str, Element]:
     return macros | {macro.attrib["name"]: macro for macro in file.iter("xml")}
 
 
-def _expanded(element: Element, macros: Mapping[str, Element], tokens: Mapping[str, str]) -> Element:
-    """Copy an element with each macro's content inside the <expand> that calls it, and its tokens filled in."""
+def _expanded(element: Element, macros: Mapping[str, Element], call: Element) -> Element:
+    """Copy an element with each macro in place of the <expand> that calls it.
+
+    `call` is the <expand> that this element came by. It has the tokens, and what takes the place of a <yield>.
+    """
     filled = {
-        key: re.sub(r"@(\w+)@", lambda token: tokens.get(token[1].lower(), ""), text) for key, text in element.items()
+        key: re.sub(r"@(\w+)@", lambda token: call.get(token[1].lower(), ""), text) for key, text in element.items()
     }
     copy = Element(element.tag, filled)
     copy.text = element.text
-    if element.tag == "expand":
-        copy.extend(_expanded(macros[filled["macro"]], macros, filled))
-    copy.extend([_expanded(child, macros, tokens) for child in element])
-    return copy
+    for child in element:
+        if child.tag != "yield":
+            copy.append(_expanded(child, macros, call))
+        elif name := child.get("name"):
+            copy.extend(call.findall(f"token[@name='{name}']/*"))
+        else:
+            copy.extend([given for given in call if given.tag != "token"])
+    return _expanded(macros[filled["macro"]], macros, copy) if element.tag == "expand" else copy
 
 
 def _fields(group: Element, title: str | None = None) -> Iterator[tuple[str, Field]]:

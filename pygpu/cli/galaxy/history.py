@@ -10,12 +10,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pygpu.cli.terminal import show_log
 from pygpu.errors import DeviceError, PygpuError
 from pygpu.run_log import current_run
+
+if TYPE_CHECKING:
+    from pygpu.cli.galaxy.forms import Form
 
 TOOLS_VARIABLE = "PYGPU_GALAXY_TOOLS"  # the folder of the tools' XML, which they set
 SHOWN = 255  # characters of a dataset's info
@@ -37,6 +41,14 @@ class _Records(logging.Handler):
 def _all_options(command: click.Command) -> set[str]:
     own = {name for option in command.params for name in option.opts + option.secondary_opts}
     return own.union(*map(_all_options, getattr(command, "commands", {}).values()))
+
+
+def _with_letters(commands: click.Command, tool: str, form: "Form") -> "Form":
+    """Let a tool's fields also go by their options' short names, such as -R."""
+    for word in tool.split()[1:]:
+        commands = getattr(commands, "commands", {}).get(word, commands)
+    spellings = (option.opts for option in commands.params)
+    return {name: form[own] for names in spellings for own in names if own in form for name in names} | dict(form)
 
 
 def _explained(error: Exception) -> str:
@@ -79,7 +91,8 @@ def telling_galaxy(commands: click.Command, arguments: Sequence[str]) -> Iterato
     from pygpu.cli.galaxy.forms import read_forms
     from pygpu.cli.galaxy.wording import Wording
 
-    run, wording = current_run(), Wording(read_forms(Path(tools)), arguments, _all_options(commands))
+    forms = {tool: _with_letters(commands, tool, form) for tool, form in read_forms(Path(tools)).items()}
+    run, wording = current_run(), Wording(forms, arguments, _all_options(commands))
     run.wording, run.command = wording, shlex.join(["pygpu", *map(wording.with_names, arguments)])
     show_log(logging.INFO)
     logging.root.addHandler(kept := _Records())

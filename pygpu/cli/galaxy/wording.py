@@ -8,7 +8,7 @@ from pygpu.cli.galaxy.forms import Form
 
 # The tools link each dataset as FOLDER/NUMBER/NAME, where NAME is its name in the history.
 _LINK = re.compile(r"\w+/\d+/([^/]+)")
-_OPTION = r"(?<![^\s(/])(?P<option>--[a-z][\w-]*|-[a-z]\b)(?: (?P<value>\w[\w-]*+)(?!/))?"
+_OPTION = r"(?<![^\s(/])(?P<option>--[a-z][\w-]*|-[a-zA-Z]\b)(?: (?P<value>\w[\w-]*+)(?!/))?"
 _PARTS = (
     r"`(?P<command>pygpu(?: [a-z][\w-]*)+)(?P<arguments>[^`]*)`",
     r"(?<!\w)(?:'[^']*'|\"[^\"]*\"|“[^”]*”|`[^`]*`)(?!\w)",  # a user's text, a label, or another program's command
