@@ -22,7 +22,7 @@ def altListBeside(fasta) {
     return candidates.unique { path -> path.toUriString() }.find { path -> isReadable(path) }
 }
 
-// To Nextflow, every file of an FTP server exists.
+// To Nextflow, every file of an FTP server exists, and opening an absent one throws no IOException.
 def isReadable(path) {
     if (path.scheme != 'ftp') {
         return path.exists() && !path.isDirectory()
@@ -31,7 +31,7 @@ def isReadable(path) {
         path.withInputStream { stream -> stream.read() }
         return true
     }
-    catch (java.io.IOException _absent) {
+    catch (Exception _absent) {
         return false
     }
 }
