@@ -79,10 +79,10 @@ workflow MAP_READS {
     logs = ch_logs.mix(taskLogs(shards > 1 ? 'gather' : 'map', mapped.json))
 }
 
-// A sample as PYGPU_MAP takes it.
+// A sample as PYGPU_MAP takes it. conf/modules.config names its last file as --cram-reference.
 def forMapping(meta, reads, cram_reference) {
     if (meta.has_cram && cram_reference) {
-        return [meta + [cram_reference: true] + stamp(reads + [cram_reference]), reads + [cram_reference]]
+        return [meta + stamp(reads + [cram_reference]), reads + [cram_reference]]
     }
     // Told nothing of a lone file, pygpu finds any mates in it, also where the sheet's check could not read it.
     return [reads.size() == 1 ? meta + [single_end: false] : meta, reads]

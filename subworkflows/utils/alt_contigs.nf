@@ -8,7 +8,7 @@ include { stamp    } from './stamps'
 def withAltList(ch_fasta, options) {
     return ch_fasta.map { meta, fasta ->
         def list = options.ignore_alt ? null : options.alt ?: altListBeside(fasta)
-        list ? [meta + stamp([fasta, list]) + [alt_stated: options.alt != null], [fasta, list]] : [meta, fasta]
+        list ? [meta + stamp([fasta, list]), [fasta, list]] : [meta, fasta]
     }
 }
 

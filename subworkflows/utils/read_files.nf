@@ -25,7 +25,7 @@ def firstRecords(path) {
 // Whether the first reads have RX tags, or names that end in bases which vary.
 def showsUmis(path) {
     def titles = firstRecords(path).collect { record -> record[0] }
-    def endings = titles.collect { title -> title.findAll('\\S+').take(2).findAll { word -> !word.find('^\\d:[YN]:') }.findResult { word -> word.find('[:_][ACGTNr+-]{4,}(?=(/[12])?$)') } }
+    def endings = titles.collect { title -> title.findAll('\\S+').take(2).findAll { word -> !word.find('^(\\d:[YN]|\\w\\w:Z):') }.findResult { word -> word.find('[:_][ACGTNr+-]{4,}(?=(/[12])?$)') } }
     return titles.any { title -> title.find('\\sRX:Z:') } || endings.findAll().unique().size() > 2
 }
 

@@ -88,22 +88,24 @@ def test_every_format_keeps_its_mates_umis_and_read_groups_and_the_alt_list_is_f
 
 
 def test_shards_take_the_parameters_beside_a_users_own_options(data):
-    (data / "my list").write_text("other\n")
+    (data / "Ann's list").write_text("other\n")
     (data / "store/Ann's.fa.64.alt").unlink()
     (data / "both.fq").write_text(fastq(1, 2))
     (data / "again.fq").write_text(fastq(1, 2))
     flags = ["copy_comments", "soft_clip_supplementary", "split_as_secondary", "five_prime_primary", "skip_rescue"]
     values = {"umi": "rx", "match": 2, "mismatch": 7, "gap_open": 0, "gap_extend": 3, "clip_penalty": 0}
     given = [f"--{name}" for name in flags] + [f"--{name}={value}" for name, value in values.items()]
-    others = "--insert_size=-300,20.5", "--min_alignment_score", "50", "--alt", "my list", "--shards", "2"
-    config = "process { withName: PYGPU_MAP { ext.args = '-P --optical-distance 600' } }"
+    others = "--insert_size=-300,20.5", "--min_alignment_score", "50", "--alt", "Ann's list", "--shards", "2"
+    config = "process { withName: PYGPU_MAP { ext.args = '-P' } }"
     sheet = "sample,library,fastq_1\ns,A,both.fq\ns,B,again.fq\n"
-    run = run_sheet(data, sheet, *given, *others, "--skip_depth", config=config, env=STRING_PARAMS)
+    run = run_sheet(
+        data, sheet, *given, *others, "--optical_distance", "600", "--skip_depth", config=config, env=STRING_PARAMS
+    )
 
     options = [word.replace("_", "-") for word in given] + ["--insert-size=-300,20.5", "--min-score=50"]
     for command in run.commands("PYGPU_MAP"):
-        assert set(command.split()) >= {*options, "-P", "--alt"}
-    options += ["-pP", "--alt", data / "my list", "-R", r"@RG\tID:s.1\tLB:A", "-R", r"@RG\tID:s.2\tLB:B"]
+        assert set(command.split()) >= {*options, "-P", "--alt", "--interleaved"}
+    options += ["-pP", "--alt", data / "Ann's list", "-R", r"@RG\tID:s.1\tLB:A", "-R", r"@RG\tID:s.2\tLB:B"]
     pygpu("map", data / "ref.fa", data / "both.fq", data / "again.fq", "-o", data / "s.bam", *options)
     assert mapped(run, "s") == records(data / "s.bam") != []
     distances = metrics(run, "mapping/s.mapping.json")["duplicate_marking"]["optical_distance"]

@@ -38,7 +38,6 @@ process PYGPU_DEPTH {
         --sample ${shellWord(meta.id)} \\
         ${regions ? '--regions ' + shellWord(regions) : ''} \\
         ${control ? '--control ' + shellWord(control) : ''} \\
-        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${args} \\

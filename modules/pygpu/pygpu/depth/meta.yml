@@ -33,9 +33,7 @@ input:
           - edam: "http://edamontology.org/format_3462" # CRAM
   - - meta2:
         type: map
-        description: |
-          Reference information, e.g. `[ id:'genome' ]`.
-          With `alt_stated:true`, a list of ALT contigs that does not fit the reference is an error, not a warning.
+        description: Reference information, e.g. `[ id:'genome' ]`
     - fasta:
         type: file
         description: |

@@ -43,7 +43,6 @@ process PYGPU_GATHER {
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
-        ${meta.gather_args ?: ''} \\
         ${args} \\
         ${args2}
     """

@@ -37,12 +37,10 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: fileName(meta.id)
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
-    // Duplicates are marked by PYGPU_GATHER, so a shard's meta takes this option there.
-    def optical = '(?<!\\S)--optical-distance[ =]+\\S+'
-    def deferred = output_fmt.toString() == 'shard' ? args.toString().findAll(optical).join(' ') : ''
-    meta = deferred ? meta + [gather_args: deferred] : meta
-    def lanes = meta.cram_reference ? reads.dropRight(1) : reads
     def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
+    // A CRAM's reference is staged with the reads, where its name cannot clash with the FASTA's.
+    def cram_folder = "${args} ${args2}".toString().find('(?<=--cram-reference[ =][\'"]?)reads\\d+/')
+    def lanes = reads.findAll { path -> !cram_folder || !path.toString().startsWith(cram_folder) }
     """
     ${linkAltList(fasta)}
     pygpu map \\
@@ -50,15 +48,13 @@ process PYGPU_MAP {
         ${lanes.collect { path -> shellWord(path) }.join(' ')} \\
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --sample ${shellWord(meta.id)} \\
-        ${meta.single_end ? '--single-end' : meta.interleaved ? '--interleaved' : ''} \\
-        ${meta.cram_reference ? '--cram-reference ' + shellWord(reads.last()) : ''} \\
+        ${meta.single_end ? '--single-end' : ''} \\
         ${index ? '--index index' : ''} \\
-        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
         ${cards} \\
-        ${deferred ? args.toString().replaceAll(optical, '') : args} \\
+        ${args} \\
         ${args2}
     """
 
@@ -69,7 +65,7 @@ process PYGPU_MAP {
     def suffixes = checkFormat(output_fmt) == 'cram' ? ['cram', 'cram.crai'] : ['bam', bam_index]
     def duplicates = args.tokenize().any { word -> word in ['--no-mark-duplicates', '--rrbs'] } ? [] : ['duplicate_metrics.txt']
     def metrics = ['flagstat', 'mapping.json', 'mapping.html'] + duplicates + (args.tokenize().contains('--qc') ? ['mapping.qc.json'] : [])
-    def is_single = meta.single_end || reads.size() == 1 && !meta.interleaved
+    def is_single = meta.single_end || reads.size() == 1 && !"${args} ${task.ext.args2}".tokenize().contains('--interleaved')
     def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (is_single ? '_SE' : '_PE') + '_report.txt') : ''
     def is_shard = output_fmt.toString() == 'shard'
     """

@@ -25,8 +25,8 @@ input:
         type: file
         description: |
           FASTQ or FASTA files, plain or compressed, lane after lane: R1, R2, R1, R2, ... for paired reads,
-          or one file per lane when `meta.single_end` or `meta.interleaved` is true. Each BAM, CRAM or SAM file is a lane.
-          When `meta.cram_reference` is true, the last file is the FASTA that the CRAM files were made with.
+          or one file per lane when `meta.single_end` is true or with `--interleaved`. Each BAM, CRAM or SAM file is a lane.
+          A file that `--cram-reference` names in `ext.args` is not a lane, but the FASTA that the CRAM files were made with.
         pattern: "*.{fq,fastq,fa,fasta,bam,cram,sam}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1930" # FASTQ
@@ -35,9 +35,7 @@ input:
           - edam: "http://edamontology.org/format_3462" # CRAM
   - - meta2:
         type: map
-        description: |
-          Reference information, e.g. `[ id:'genome' ]`.
-          With `alt_stated:true`, a list of ALT contigs that does not fit the reference is an error, not a warning.
+        description: Reference information, e.g. `[ id:'genome' ]`
     - fasta:
         type: file
         description: |
@@ -165,7 +163,7 @@ output:
   shard:
     - - meta:
           type: map
-          description: The sample information. An `--optical-distance` in `ext.args` is added as `gather_args`, for pygpu/gather
+          description: The sample information, unchanged
       - "*.shard":
           type: file
           description: One share of the sample, for pygpu/gather

@@ -36,7 +36,6 @@ process PYGPU_SNPMAP {
         --sample ${shellWord(meta.id)} \\
         ${index ? '--index index' : ''} \\
         ${old_fasta ? '--old-reference ' + shellWord(old_fasta) : ''} \\
-        ${meta2 instanceof Map && meta2.alt_stated ? '--alt ' + shellWord(fasta[1]) : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${args} \\

@@ -34,9 +34,7 @@ input:
           - edam: "http://edamontology.org/format_1929" # FASTA
   - - meta2:
         type: map
-        description: |
-          Reference information, e.g. `[ id:'genome' ]`.
-          With `alt_stated:true`, a list of ALT contigs that does not fit the reference is an error, not a warning.
+        description: Reference information, e.g. `[ id:'genome' ]`
     - fasta:
         type: file
         description: |
