@@ -68,6 +68,16 @@ def test_format_1_still_opens(device, tmp_path):
     assert (tmp_path / "o.flagstat").read_text() == pysam.flagstat(str(tmp_path / "o.bam"))
 
 
+def test_format_2_still_opens(device, tmp_path):
+    """Never rebuild this shard. At each of 10 places, two reads share a UMI and a third has another."""
+    shard, output = STORED / "umis-2.shard", tmp_path / "o.bam"
+    pygpu("gather", STORED / "index-1/reference.fa", shard, "-o", output, "--device", device)
+    found = sorted((record.reference_start, record.get_tag("RX"), record.is_duplicate) for record in records(output))
+    place = ("ACGTACGT", False), ("ACGTACGT", True), ("TTGGCCAA", False)
+    assert found == [(start, *read) for start in range(0, 900, 90) for read in place]
+    assert (tmp_path / "o.flagstat").read_text() == pysam.flagstat(str(output))
+
+
 @pytest.fixture(scope="module")
 def inputs(example):
     return example / "reference.fa", example / "single_L001_R1.fastq.gz"
