@@ -80,7 +80,7 @@ def test_a_lost_option_is_found(monkeypatch, option):
 @pytest.mark.parametrize("name", ["pygpu_map", "pygpu_depth", "pygpu_snpmap"])
 def test_a_tool_offers_each_option_of_alt_contigs_tags_and_scores(name):
     command = click.command()(alt_contigs(aligning(stated_insert_size(tagging(optical_distance(lambda: None))))))
-    wanted = {option.opts[-1] for option in command.params} & set(options_of(TOOLS[name]))
+    wanted = {option.opts[-1] for option in command.params if option.expose_value} & set(options_of(TOOLS[name]))
     assert "--alt" in wanted
     assert wanted <= {field.get("argument") for field in TOOLS[name].iterfind("inputs//param")}
 

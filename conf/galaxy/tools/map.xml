@@ -94,8 +94,8 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
         <expand macro="more" name="aligning" title="Settings of bwa mem">
             <param argument="--match" type="integer" min="1" max="10" value="1" label="Score of a match (-A)" help="It multiplies the defaults of the next five."/>
             <param argument="--mismatch" type="integer" min="1" max="100" optional="true" label="Penalty for a mismatch (-B)" help="If empty, 4."/>
-            <param argument="--gap-open" type="integer" min="0" max="1000" optional="true" label="Penalty for a gap (-O)" help="If empty, 6."/>
-            <param argument="--gap-extend" type="integer" min="1" max="1000" optional="true" label="Penalty for each base of a gap (-E)" help="If empty, 1."/>
+            <param argument="--gap-open" type="integer" min="0" max="500" optional="true" label="Penalty for a gap (-O)" help="If empty, 6."/>
+            <param argument="--gap-extend" type="integer" min="1" max="500" optional="true" label="Penalty for each base of a gap (-E)" help="If empty, 1."/>
             <param argument="--clip-penalty" type="integer" min="0" optional="true" label="Penalty for clipping an end (-L)" help="If empty, 5."/>
             <param argument="--min-score" type="integer" min="0" optional="true" label="Lowest score to be mapped (-T)" help="If empty, 30, or less for short reads."/>
             <expand macro="switch" argument="--soft-clip-supplementary" label="Keep all bases in supplementary records (-Y)"/>
