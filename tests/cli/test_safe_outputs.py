@@ -134,7 +134,7 @@ def test_a_rerun_keeps_who_may_read_the_result(single, tmp_path):
 
 def test_a_sample_name_is_no_formula_in_the_duplicate_metrics(single, tmp_path):
     pygpu("map", *single, "-o", tmp_path / "o.bam", "--sample", "=x")
-    assert (tmp_path / "o.duplicate_metrics.txt").read_text().splitlines()[5].startswith("'=x\t1000\t")
+    assert (tmp_path / "o.duplicate_metrics.txt").read_text().splitlines()[7].startswith("'=x\t1000\t")
 
 
 @pytest.mark.usefixtures("outside_tools")

@@ -7,6 +7,7 @@ positive. The parts of a chimeric read stay as they are.
 
 import numpy as np
 
+from pygpu.align.banded.recurrence import WIDEST_BAND
 from pygpu.formats import bam
 from pygpu.mapping.short.candidates import CandidateSearch
 from pygpu.mapping.short.extension import NARROW_BAND, Extensions, align_in_bands
@@ -38,7 +39,8 @@ def _choose_clipped(
     row, rows[record] = placements.row[record], -1
     is_clipped = row >= 0 and traces.end[record] - traces.start[record] < search.strands.length[placements.read[record]]
     if is_clipped and not _is_chimeric(placements, record, records):
-        rows[record], widths[row] = row, max(extended.width[row], NARROW_BAND)
+        is_chained = search.candidates.below[row] + search.candidates.above[row] > 0
+        rows[record], widths[row] = row, WIDEST_BAND if is_chained else max(extended.width[row], NARROW_BAND)
 
 
 def unclip(
@@ -55,6 +57,7 @@ def unclip(
     _choose_clipped(backend, len(rows), search, extended, placements, len(rows), traces, rows, widths)
     search = search._replace(scoring=search.scoring._replace(end_bonus=penalty))
     again = Extensions._make(backend.zeros(count, np.int16) for _ in Extensions._fields)
+    again.score[:] = penalty  # which an empty alignment at an end of the read has
     align_in_bands(backend, search, widths, again)
     longer, more = trace_alignments(backend, search, again, rows)
     longer = longer._replace(
