@@ -7,7 +7,16 @@ import tempfile
 
 import pysam
 
-from benchmarks.support.timing import bwa_mem, map_command, minibwa_meth, parser_for, pygpu_map, simulated, stored_index
+from benchmarks.support.timing import (
+    bwa_mem,
+    flawed_library,
+    map_command,
+    minibwa_meth,
+    parser_for,
+    pygpu_map,
+    simulated,
+    stored_index,
+)
 
 
 def main() -> None:
@@ -16,6 +25,7 @@ def main() -> None:
     parser.add_argument("--bwa-pairs", type=int, default=500_000, help="0 runs no peer")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--bisulfite", metavar="LIBRARY", help="simulate and map this kind of library")
+    parser.add_argument("--flawed", action="store_true", help="reads with duplicates, adapters and bad tails")
     parser.add_argument("--index", action="store_true", help="store an index first, and map with it")
     parser.add_argument("--qc", action="store_true")
     parser.add_argument("--start-up", action="store_true", help="first map 2,000 reads with an empty kernel cache")
@@ -31,7 +41,7 @@ def main() -> None:
         cold, *warm = (f"{pygpu_map(args, tiny, output, *options):.1f}" for _ in range(1 + args.runs))
         print(f"2,000 reads: {cold} s with an empty kernel cache; then {', '.join(warm)} s")
 
-    reads = simulated(args, args.pairs, library=args.bisulfite)
+    reads = flawed_library(args, args.pairs) if args.flawed else simulated(args, args.pairs, library=args.bisulfite)
     options += ["--index", stored_index(args, bool(args.bisulfite))] if args.index else []
     os.sync()
     seconds = [pygpu_map(args, reads, output, *options) for _ in range(args.runs)]
