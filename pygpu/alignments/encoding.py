@@ -244,8 +244,19 @@ def _write_sort_key(record: int, batch: AlignedBatch, templates: Int64s, records
 
 
 @kernel()
+def _count_edits(record: int, batch: AlignedBatch, edits: Int32s) -> None:
+    edits[record] = _put_md(batch.text, MEASURING, batch, record)[1]
+
+
+@kernel()
 def _write_xa_tag(
-    record: int, listed: AlignedBatch, first_listed: Int64s, names: DeviceStrings, measuring: bool, tags: EncodedTags
+    record: int,
+    listed: AlignedBatch,
+    edits: Int32s,
+    first_listed: Int64s,
+    names: DeviceStrings,
+    measuring: bool,
+    tags: EncodedTags,
 ) -> None:
     data, first = tags.data, MEASURING if measuring else tags.start[record]
     cursor = first
@@ -256,18 +267,19 @@ def _write_xa_tag(
         cursor = put_byte(data, cursor, MINUS if listed.reverse[item] else PLUS)
         cursor = put_byte(data, put_decimal(data, cursor, position + 1), COMMA)
         cursor = put_byte(data, _put_cigar(data, cursor, listed, item, bam.SOFT_CLIP, True), COMMA)
-        cursor = put_byte(data, put_decimal(data, cursor, _put_md(data, MEASURING, listed, item)[1]), SEMICOLON)
+        cursor = put_byte(data, put_decimal(data, cursor, edits[item]), SEMICOLON)
     tags.length[record] = 0 if cursor == first else put_byte(data, cursor, 0) - first
 
 
 def xa_tags(backend: Backend, listed: AlignedBatch, first_listed: Int64s, names: DeviceStrings) -> EncodedTags:
     """Return BWA's XA tags. That of record r lists those of `listed` from first_listed[r] up to first_listed[r + 1]."""
     count = len(first_listed) - 1
-    tags = backend.table(EncodedTags, count)
-    _write_xa_tag(backend, count, listed, first_listed, names, True, tags)
+    tags, edits = backend.table(EncodedTags, count), backend.empty(len(listed.read), np.int32)
+    _count_edits(backend, len(edits), listed, edits)
+    _write_xa_tag(backend, count, listed, edits, first_listed, names, True, tags)
     starts, size = backend.offsets(tags.length)
     tags = tags._replace(data=backend.empty(size, np.uint8), start=starts[:-1])
-    _write_xa_tag(backend, count, listed, first_listed, names, False, tags)
+    _write_xa_tag(backend, count, listed, edits, first_listed, names, False, tags)
     return tags
 
 

@@ -36,7 +36,7 @@ from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.likelihoods import weigh_alignments
-from pygpu.mapping.short.mapq import MapqEvidence
+from pygpu.mapping.short.mapq import gather_evidence
 from pygpu.mapping.short.options import AlignmentOptions, longest_read, placing_scoring, scoring_of
 from pygpu.mapping.short.pairing import find_partners
 from pygpu.mapping.short.placements import REPORT_ALL, REPORT_BEST, Placements, list_placements
@@ -189,8 +189,10 @@ class ShortReadMapper(NamedTuple):
         correct_part_starts(backend, search, contenders, primaries)
         if options.five_prime_primary:
             prefer_five_prime(backend, search, contenders, reads.paired, primaries)
-        evidence, capped = MapqEvidence(contenders, primaries, coverage), not options.five_prime_primary
-        placements, first_record = list_placements(backend, search, evidence, self.multi_mappers, capped)
+        evidence = gather_evidence(backend, search, contenders, primaries, coverage)
+        placements, first_record = list_placements(
+            backend, search, evidence, self.multi_mappers, not options.five_prime_primary
+        )
         batch = self._records(reads, search, extended, placements, first_record)
         if self.contig_names and not self.bisulfite and self.multi_mappers != REPORT_ALL:
             listed, first_listed = list_alternatives(backend, search, extended, placements)

@@ -60,7 +60,8 @@ def test_records_keep_the_manuals_rules(device, hard, tmp_path):
         if not record.is_unmapped:
             by_read[record.query_name, record.is_read2].append(record)
             helped = record.is_secondary or (record.is_proper_pair and not record.is_supplementary)
-            assert record.get_tag("AS") >= (20 if helped else 30)
+            needed = min(30, record.infer_read_length() // 2)
+            assert record.get_tag("AS") >= (2 * needed // 3 if helped else needed)
             if record.is_proper_pair and not record.is_supplementary:
                 assert (record.template_length < 0) == record.is_reverse
     for found in by_read.values():

@@ -1,7 +1,7 @@
 """Reads planted at known places get exactly the right records."""
 
 import pytest
-from support.samples.planted import CONTIGS, COPY, FAMILY, ONE, RIVALS, TWINS, TWO, where
+from support.samples.planted import CONTIGS, COPY, FAMILY, HEAD, ONE, RIVALS, TAILS, TWINS, TWO, where
 from support.sequences import random_bases, reverse_complement, substituted
 
 
@@ -194,6 +194,12 @@ def test_an_indel_does_not_hide_the_ties_in_a_tandem_repeat(place):
     tandem = CONTIGS["tandem"]
     found = place(*(tandem[530 : 530 + cut] + tandem[531 + cut : 681] for cut in range(35, 120, 7)))
     assert {(record.get_tag("AS"), record.mapping_quality) for record in found} == {(143, 0)}
+
+
+def test_copies_that_were_not_extended_still_tie(place):
+    """Of twenty copies with one start, only one has the read's end, which lies beyond a gap and has no seed."""
+    found = place(*(HEAD + tail[2:] for tail in TAILS))
+    assert [r.mapping_quality for n, r in enumerate(found) if r.reference_start != 200 * n and r.mapping_quality] == []
 
 
 def test_a_long_read_with_many_indels_stays_whole(place):

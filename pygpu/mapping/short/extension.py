@@ -22,7 +22,7 @@ from pygpu.mapping.short.candidates import (
 from pygpu.mapping.short.hit_keys import diagonal_of, log_frequency_of, strand_of
 from pygpu.mapping.short.pairing import ROW_BITS, UNPAIRED_PENALTY, Partners, rank_key
 from pygpu.mapping.short.read_packing import strand_start
-from pygpu.mapping.short.scoring import PHRED_PER_MATCH, highest_score, phred_of
+from pygpu.mapping.short.scoring import PHRED_PER_MATCH, highest_score, phred_of, substitution_cost
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
@@ -50,6 +50,7 @@ class Extensions(NamedTuple):
     width: Int16s  # of the band; 0 if the ungapped alignment stands
     column: Int16s  # of the band, in which the gapped alignment ends
     hidden: Int16s  # about what gaps would add to the score, had it a band to itself; it lowers MAPQ
+    best: Int16s  # by read, unlike the others: the highest score of its candidates
 
 
 @portable
@@ -149,19 +150,14 @@ def _share_a_piece(candidates: DiagonalCandidates, row: int, other: int) -> bool
 
 
 @kernel()
-def _resolve_overlaps(
-    row: int, search: CandidateSearch, bands: Int16s, extended: Extensions, resolved: Extensions
-) -> None:
+def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, resolved: Extensions) -> None:
     """Bands overlap, so two candidates may find the same alignment. Give the lesser its ungapped one back.
 
     In a tandem repeat the lesser may have a gapped alignment of its own, some periods away, which the better one hid.
-    `hidden` keeps what that would add, so that MAPQ still sees the tie. It does the same for a chain that was given
-    no band.
+    `hidden` keeps what that would add, so that MAPQ still sees the tie.
     """
     candidates, gapped = search.candidates, extended.width[row] != 0
     hidden = min(candidates.estimate[row], extended.score[row]) - candidates.score[row] if gapped else 0
-    if not bands[row] and candidates.estimate[row]:
-        hidden = candidates.estimate[row] - candidates.score[row]
     if gapped:
         low, high = neighbours_of(search, row, _REACH, _REACH)
         last = _last_diagonal(candidates, extended, row)
@@ -179,6 +175,29 @@ def _resolve_overlaps(
     resolved.hidden[row] = 0 if gapped else hidden
 
 
+@kernel(subwarp=8)
+def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
+    """Find a read's best score, and set `hidden` for its candidates that were given no band.
+
+    A repeat has too many copies to extend them all. Any other may have what its chain promises. If gaps gained the
+    best more than that, they may gain the other as much, and two substitutions besides, if it clips enough bases.
+    """
+    candidates, scoring, (first, last) = search.candidates, search.scoring, candidates_of(search, read)
+    best = 0  # a score above the gain that gave it
+    for row in strided_range(first, last):
+        gain = max(0, extended.score[row] - candidates.estimate[row])
+        best = max(best, (extended.score[row] << 16) | gain)
+    best = subwarp_max(best)
+    extended.best[read], gain = best >> 16, best & 0xFFFF
+    presumed = gain + 2 * substitution_cost(scoring) if gain else 0
+    for row in strided_range(first, last):
+        if candidates.estimate[row] and not widths[row]:
+            clipped = search.strands.length[read] - (candidates.end[row] - candidates.start[row])
+            most = scoring.match * clipped + scoring.end_bonus - scoring.gap_open - scoring.gap_extend
+            chained = candidates.estimate[row] - candidates.score[row]
+            extended.hidden[row] = max(chained, min(chained + presumed, most))
+
+
 def align_in_bands(backend: Backend, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
     """Align each candidate whose width is not 0 in its band, and keep the result in `extended` if it scores more."""
     for width in NARROW_BAND, WIDEST_BAND:
@@ -192,10 +211,11 @@ def align_in_bands(backend: Backend, search: CandidateSearch, widths: Int16s, ex
 def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> Extensions:
     """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
     candidates, count = search.candidates, len(search.candidates.hit)
-    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
+    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(5))
     _choose_bands(backend, len(search.strands.length), search, partners, widths)
     extended = Extensions(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
     align_in_bands(backend, search, widths, extended)
-    resolved = backend.table(Extensions, count)
-    _resolve_overlaps(backend, count, search, widths, extended, resolved)
+    resolved = backend.table(Extensions, count)._replace(best=backend.empty(len(search.strands.length), np.int16))
+    _resolve_overlaps(backend, count, search, extended, resolved)
+    _presume_gains(backend, len(resolved.best), search, widths, resolved)
     return resolved

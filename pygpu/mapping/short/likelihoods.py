@@ -16,7 +16,7 @@ import numpy as np
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
 from pygpu.formats.bases import EACH_BASE, PER_WORD
 from pygpu.formats.fastq.records import PHRED
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, mismatches_of
+from pygpu.mapping.short.candidates import CandidateSearch, mismatches_of
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.scoring import phred_of, substitution_cost
@@ -24,7 +24,6 @@ from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import leading_zeros, shift_right
-from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 CONTENDING = 24  # matches below a read's best. A mate makes up for no more than UNPAIRED_PENALTY, which is 17
@@ -79,23 +78,18 @@ def _in_phred(search: CandidateSearch, discounts: int) -> int:
     return (discounts * phred_of(search.scoring, substitution_cost(search.scoring))) >> _DISCOUNT_BITS
 
 
-@kernel(subwarp=8)
+@kernel()
 def _weigh_ungapped(
-    read: int, search: CandidateSearch, extended: Extensions, qualities: _Qualities, likelihoods: Int16s, gapped: Bytes
+    row: int, search: CandidateSearch, extended: Extensions, qualities: _Qualities, likelihoods: Int16s, gapped: Bytes
 ) -> None:
-    """Write the likelihood of each of a read's candidates, and flag the gapped contenders, which need a correction."""
-    first, last = candidates_of(search, read)
-    best = 0
-    for row in strided_range(first, last):
-        best = max(best, extended.score[row])
-    lowest = max(1, subwarp_max(best) - search.scoring.match * CONTENDING)
-    for row in strided_range(first, last):
-        hit, discounts = search.candidates.hit[row], 0
-        gapped[row] = extended.score[row] >= lowest and extended.width[row] != 0
-        if extended.score[row] >= lowest and not extended.width[row]:
-            start, end = extended.start[row], extended.end[row]
-            discounts = _mismatch_discounts(search, qualities, strand_of(hit), start, end, diagonal_of(hit))
-        likelihoods[row] = phred_of(search.scoring, extended.score[row]) + _in_phred(search, discounts)
+    """Write a candidate's likelihood. Flag it if it is a gapped contender, which still needs its discounts."""
+    hit, score, discounts = search.candidates.hit[row], extended.score[row], 0
+    contends = score >= max(1, extended.best[strand_of(hit) >> 1] - search.scoring.match * CONTENDING)
+    gapped[row] = contends and extended.width[row] != 0
+    if contends and not extended.width[row]:
+        start, end = extended.start[row], extended.end[row]
+        discounts = _mismatch_discounts(search, qualities, strand_of(hit), start, end, diagonal_of(hit))
+    likelihoods[row] = phred_of(search.scoring, score) + _in_phred(search, discounts)
 
 
 @kernel()
@@ -123,7 +117,7 @@ def weigh_alignments(backend: Backend, search: CandidateSearch, extended: Extens
     """Return each candidate's likelihood, which is 0 if its score is. Correct `extended.start` for the contenders."""
     qualities, count = _Qualities(reads.text, reads.reads.qualities), len(extended.score)
     likelihoods, gapped = backend.empty(count, np.int16), backend.empty(count, np.bool_)
-    _weigh_ungapped(backend, reads.size, search, extended, qualities, likelihoods, gapped.view(np.uint8))
+    _weigh_ungapped(backend, count, search, extended, qualities, likelihoods, gapped.view(np.uint8))
     rows = backend.where(gapped).astype(np.int32)
     traces, cigar = trace_alignments(backend, search, extended, rows)
     _weigh_gapped(backend, len(rows), search, extended, qualities, rows, traces, cigar, likelihoods)

@@ -20,6 +20,8 @@ gives the same.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pygpu.alignments.batch import HIGHEST_MAPQ
 from pygpu.mapping.short.candidates import LONGEST_GAP, CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
@@ -27,8 +29,9 @@ from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score
 from pygpu.mapping.short.scoring import CLIP_COST, PHRED_AT_CHANCE, ends_reached, phred_of, substitution_cost
 from pygpu.mapping.short.seeding import SKIPPED_TANDEM, SeedCoverage
+from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max, subwarp_sum
-from pygpu.runtime.kernels import portable
+from pygpu.runtime.kernels import Int16s, kernel, portable
 
 TIE_PHRED = 3  # a suboptimal alignment with a smaller deficit is as good
 MOST_PHRED_FROM_MATE = 40  # some fragments are chimeric, so a mate's evidence is worth no more
@@ -48,6 +51,28 @@ class MapqEvidence(NamedTuple):
     contenders: Contenders
     primaries: Primaries
     coverage: SeedCoverage
+    # By candidate: the likelihood that it may have as another's rival, on its own and with its mate's support.
+    as_rival: Int16s
+    as_paired_rival: Int16s
+
+
+@kernel()
+def _weigh_rival(row: int, search: CandidateSearch, evidence: MapqEvidence) -> None:
+    """A rival is given the benefit of the doubt: what `extended.hidden` would add to it, and to its partner."""
+    contenders, hidden = evidence.contenders, evidence.contenders.extended.hidden
+    own = contenders.likelihood[row] + phred_of(search.scoring, hidden[row]) + PHRED_FOR_FAVOUR * search.favoured[row]
+    partner, alone = contenders.partners.row[row], evidence.primaries.alone[strand_of(search.candidates.hit[row]) >> 1]
+    support = contenders.partners.support[row] + phred_of(search.scoring, hidden[partner]) if partner >= 0 else 0
+    evidence.as_rival[row], evidence.as_paired_rival[row] = own, own + max(support, alone)
+
+
+def gather_evidence(
+    backend: Backend, search: CandidateSearch, contenders: Contenders, primaries: Primaries, coverage: SeedCoverage
+) -> MapqEvidence:
+    count = len(contenders.likelihood)
+    evidence = MapqEvidence(contenders, primaries, coverage, *(backend.empty(count, np.int16) for _ in range(2)))
+    _weigh_rival(backend, count, search, evidence)
+    return evidence
 
 
 @portable
@@ -112,21 +137,15 @@ def is_alternative(search: CandidateSearch, extended: Extensions, row: int, othe
 
 
 @portable
-def phred_deficit(
-    search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int, with_mate: bool
-) -> int:
-    """Return how much less likely `other` is than `row`, in Phred: on its own, or with its mate's support."""
-    contenders, alone = evidence.contenders, evidence.primaries.alone[read]
-    partners, hidden = contenders.partners, contenders.extended.hidden
-    favour = PHRED_FOR_FAVOUR * (search.favoured[row] - search.favoured[other])
-    own = contenders.likelihood[row] + favour
-    theirs = contenders.likelihood[other] + phred_of(search.scoring, hidden[other])
-    if not with_mate:
-        return own - theirs
-    support, partner = partners.support[other], partners.row[other]
-    if partner >= 0 and partner != partners.row[row]:
-        support += phred_of(search.scoring, hidden[partner])
-    return own + max(partners.support[row], alone) - theirs - max(support, alone)
+def own_likelihood(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, with_mate: bool) -> int:
+    """Return the likelihood of a reported alignment, from which a rival's is taken to give its deficit."""
+    own = evidence.contenders.likelihood[row] + PHRED_FOR_FAVOUR * search.favoured[row]
+    return own + max(evidence.contenders.partners.support[row], evidence.primaries.alone[read]) if with_mate else own
+
+
+@portable
+def rival_likelihood(evidence: MapqEvidence, row: int, with_mate: bool) -> int:
+    return evidence.as_paired_rival[row] if with_mate else evidence.as_rival[row]
 
 
 @portable
@@ -177,18 +196,23 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     own_weight = pair_weight = suboptimal_score = tied = 0
     suboptimal = -1
     first, last = candidates_of(search, read)
+    single, paired = (
+        own_likelihood(search, evidence, read, row, False),
+        own_likelihood(search, evidence, read, row, with_mate),
+    )
     for other in strided_range(first, last):
-        is_better = (
-            extended.score[other] > suboptimal_score and alignment_score(search, extended, other) > suboptimal_score
-        )
-        if (is_better or not tied) and is_alternative(search, extended, row, other):  # a tie settles the MAPQ
-            if is_better:
-                suboptimal, suboptimal_score = other, alignment_score(search, extended, other)
-            own = phred_deficit(search, evidence, read, row, other, False)
-            deficit = phred_deficit(search, evidence, read, row, other, True) if with_mate else own
-            own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
-            pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
-            tied |= deficit < TIE_PHRED
+        own, deficit = single - evidence.as_rival[other], paired - rival_likelihood(evidence, other, with_mate)
+        has_weight = (
+            not tied and ((min(own, deficit) * trust) >> _TRUST_BITS) <= _NEGLIGIBLE_DEFICIT
+        )  # a tie settles it
+        if (has_weight or extended.score[other] > suboptimal_score) and is_alternative(search, extended, row, other):
+            score = alignment_score(search, extended, other)
+            if score > suboptimal_score:
+                suboptimal, suboptimal_score = other, score
+            if has_weight:
+                own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
+                pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
+                tied |= deficit < TIE_PHRED
     suboptimal = subwarp_argmax(suboptimal_score, suboptimal)
     if subwarp_max(tied):
         return 0, 0, suboptimal

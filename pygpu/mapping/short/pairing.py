@@ -78,11 +78,12 @@ def _find_partner(
     partner, support, best = -1, 0, 0
     if scores[row]:
         hits, strand = search.candidates.hit, strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
-        low, high = mate_window(search, row, model)
+        (low, high), origin = mate_window(search, row, model), mate_diagonal(search, row, 0)
         other = upper_bound(hits, search.first[strand], search.first[strand + 1], hit_key(strand, low, 1) - 1)
         last = min(search.first[strand + 1], other + MOST_PARTNERS)
         while other < last and diagonal_of(hits[other]) <= high:
-            penalty = model.penalty[insert_of(search, row, other) - model.shortest]
+            insert = diagonal_of(hits[other]) - origin if strand & 1 else origin - diagonal_of(hits[other])
+            penalty = model.penalty[insert - model.shortest]
             value = (scores[other] if in_phred else phred_of(search.scoring, scores[other])) - penalty
             if penalty != NOT_PROPER and value > 0 and value >= support and rank_key(search, other, value) > best:
                 partner, support, best = other, value, rank_key(search, other, value)

@@ -18,7 +18,8 @@ from pygpu.mapping.short.mapq import (
     is_alternative,
     limited_by_mate,
     mapping_quality,
-    phred_deficit,
+    own_likelihood,
+    rival_likelihood,
 )
 from pygpu.mapping.short.primaries import alignment_score, scores_needed
 from pygpu.runtime.backends.base import Backend
@@ -54,11 +55,12 @@ class _ReadSummaries(NamedTuple):
 
 @portable
 def _is_equally_good(search: CandidateSearch, evidence: MapqEvidence, read: int, row: int, other: int) -> bool:
-    extended = evidence.contenders.extended
+    extended, with_mate = evidence.contenders.extended, evidence.primaries.proper[read] != 0
     return (
         is_alternative(search, extended, row, other)
         and alignment_score(search, extended, other) >= scores_needed(search, evidence.contenders, other)[1]
-        and phred_deficit(search, evidence, read, row, other, evidence.primaries.proper[read] != 0) < TIE_PHRED
+        and own_likelihood(search, evidence, read, row, with_mate) - rival_likelihood(evidence, other, with_mate)
+        < TIE_PHRED
     )
 
 

@@ -7,6 +7,8 @@ FAMILY = random_bases(300, "family")
 TWINS = (_TWIN := random_bases(150, "twin")), substituted(_TWIN, 30, 70, 110)
 _RIVAL = random_bases(150, "rival")
 RIVALS = _RIVAL, substituted(_RIVAL, *range(14), *range(136, 150)), substituted(_RIVAL, *range(30, 65, 5))
+HEAD, _TAIL = random_bases(130, "head"), random_bases(20, "tail")
+TAILS = [substituted(_TAIL, 4 + copy % 10, *[16] * (copy // 10)) for copy in range(20)]
 CONTIGS = {
     "one": ONE,
     "two": TWO,
@@ -16,6 +18,7 @@ CONTIGS = {
     "near": substituted(ONE[15000:15150], 70),
     "twins": "".join(TWINS),
     "rivals": "".join(RIVALS),
+    "tails": "".join(HEAD + tail + random_bases(50, tail) for tail in TAILS),
     "odd": random_bases(100, "c").lower() + "RN" + random_bases(100, "d"),
 }
 
