@@ -53,6 +53,7 @@ class _Mapping(NamedTuple):
     settings: MappingSettings
     sink: AlignmentSink
     earlier: dict[frozenset[tuple[int, bytes]], str]  # the names of the runs so far, by their fingerprints
+    umi_places: dict[int, int]  # see `tag_reads`
 
 
 def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[ReadGroup]) -> str:
@@ -64,10 +65,10 @@ def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[Rea
 
 def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
     """Return the kind of bisulfite library that it was mapped as, if any."""
-    mapper, doubled, alt_index, (options, _, _, cleaner), sink, earlier = mapping
+    mapper, doubled, alt_index, (options, _, _, cleaner), sink, earlier, umi_places = mapping
     backend, stated = mapper.backend, options.bisulfite
     with ExitStack() as stack:
-        batches = tag_reads(backend, run.batches, name, options.tagging)
+        batches = tag_reads(backend, run.batches, name, options.tagging, umi_places)
         if cleaner:
             batches = stack.enter_context(closing(cleaner.clean_lane(batches, name, cleaner.every_read, run.orphans)))
         first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
@@ -107,7 +108,7 @@ def map_lanes(
     rule = MULTI_MAPPERS.index(options.multi_mappers)
     mapper = ShortReadMapper(backend, genome, index, most_hits, rule, options.alignment, contig_names=names)
     doubled = two_copy_genome(backend, genome) if options.bisulfite else genome
-    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, {})
+    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, {}, {})
     for lane, groups in lanes:
         file, templates_before = shown(Path(lane.lane.reads)), counts.templates
         with closing(

@@ -5,7 +5,7 @@ import json
 import pysam
 import pytest
 from support.commands import PYGPU, lines, mapped_lines, only_error, picard, pygpu, records, run
-from support.sequences import random_bases
+from support.sequences import fasta_text, fastq_text, random_bases, reverse_complement
 from support.stored_reads import sam_line, write_bam
 
 GENOME = random_bases(3000, 5)
@@ -166,3 +166,12 @@ def test_the_reads_are_not_replaced_by_their_alignments(reference, tmp_path):
 def test_a_file_with_no_reads_gives_a_warning(reference, tmp_path):
     said = pygpu("map", reference, write_bam(tmp_path / "r.bam", []), "-o", tmp_path / "o.bam").stderr
     assert "r.bam holds no reads" in said
+
+
+def test_a_lone_orphan_takes_no_sample_index_for_its_umi(tmp_path):
+    mates = [(f"A:1:FC:1:1101:{n}:7:ACGTACGT", GENOME[5 * n : 5 * n + 200]) for n in range(300)]
+    reads = [(name, bases[:80]) for name, fragment in mates for bases in (fragment, reverse_complement(fragment))]
+    (tmp_path / "r.fa").write_text(fasta_text({"g": GENOME}))
+    (tmp_path / "r.fq").write_text(fastq_text(reads[1:]))
+    pygpu("map", tmp_path / "r.fa", tmp_path / "r.fq", "-o", tmp_path / "o.bam", "--device", "cpu")
+    assert {(r.is_paired, r.has_tag("RX")) for r in records(tmp_path / "o.bam")} == {(True, False), (False, False)}

@@ -42,7 +42,7 @@ def decoded(data):
 
 def tags_of_batches(backend, batches, **options):
     found = []
-    for batch in tag_reads(backend, batches, "lane", Tagging(**options)):
+    for batch in tag_reads(backend, batches, "lane", Tagging(**options), {}):
         if batch.tags is None:
             found += [{}] * batch.size
         else:

@@ -84,7 +84,7 @@ def _advice(backend: Backend, first_reads: Sequence[ReadBatch]) -> str:
 
 
 def _umi_place(backend: Backend, first_reads: Sequence[ReadBatch], lane: str, umi: UmiSource) -> int:
-    if umi == "none" or not first_reads:
+    if umi == "none":
         return titles.NOWHERE
     if umi == "auto":
         found = survey(backend, first_reads, titles.LIKELY_NAME)
@@ -129,13 +129,20 @@ def tag_barcodes(backend: Backend, batches: Iterator[ReadBatch]) -> Iterator[Rea
         yield tag_batch(backend, batch, TitleRules(place, False), any_work)[0]
 
 
-def tag_reads(backend: Backend, batches: Iterator[ReadBatch], lane: str, tagging: Tagging) -> Iterator[ReadBatch]:
+def tag_reads(
+    backend: Backend, batches: Iterator[ReadBatch], lane: str, tagging: Tagging, places: dict[int, int]
+) -> Iterator[ReadBatch]:
     """Add to each read's tags those in its comment, and its UMI as RX. `lane` is a name for messages.
 
-    A read's title runs in the batch's text from its name to the next newline.
+    A read's title runs in the batch's text from its name to the next newline. `places` keeps where each read group has
+    its UMIs, so that its few reads without a mate are not judged by themselves.
     """
     first_reads, batches = peek(batches, TEMPLATES_TO_SURVEY)
-    rules = TitleRules(_umi_place(backend, first_reads, lane, tagging.umi), tagging.copy_comments)
+    if not first_reads:
+        return
+    if (group := first_reads[0].read_group) not in places:
+        places[group] = _umi_place(backend, first_reads, lane, tagging.umi)
+    rules = TitleRules(places[group], tagging.copy_comments)
     del first_reads
     any_work, reported = backend.zeros(1, np.int32), 0
     for batch in batches:
