@@ -18,7 +18,7 @@ from pygpu.mapping.index.converted_reference import two_copy_genome
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.insert_learning import with_insert_models
 from pygpu.mapping.options import MappingOptions
-from pygpu.mapping.short.placements import MULTI_MAPPERS
+from pygpu.mapping.short.records.placements import MULTI_MAPPERS
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.mates import check_mates

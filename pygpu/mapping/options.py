@@ -7,7 +7,7 @@ from pygpu.mapping.bisulfite.libraries import AUTO, LIBRARIES
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.short.insert_size import InsertSize
 from pygpu.mapping.short.options import AlignmentOptions
-from pygpu.mapping.short.placements import MULTI_MAPPERS
+from pygpu.mapping.short.records.placements import MULTI_MAPPERS
 from pygpu.qc import QcRules
 from pygpu.reads.tagging import Tagging, check_tagging
 

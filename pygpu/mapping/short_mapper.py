@@ -22,7 +22,6 @@ from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
 from pygpu.mapping.bisulfite.seeding import converted_strands, find_converted_hits
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.short.alternatives import list_alternatives
 from pygpu.mapping.short.candidates import (
     CandidateSearch,
     DiagonalCandidates,
@@ -30,23 +29,24 @@ from pygpu.mapping.short.candidates import (
     best_estimates,
     empty_search,
 )
-from pygpu.mapping.short.chimeras import correct_part_starts, prefer_five_prime
 from pygpu.mapping.short.extension import Extensions, extend_candidates
 from pygpu.mapping.short.hit_keys import strand_of
 from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.likelihoods import weigh_alignments
-from pygpu.mapping.short.mapq import gather_evidence
 from pygpu.mapping.short.options import AlignmentOptions, longest_read, placing_scoring, scoring_of
 from pygpu.mapping.short.pairing import find_partners
-from pygpu.mapping.short.placements import REPORT_ALL, REPORT_BEST, Placements, list_placements
 from pygpu.mapping.short.primaries import Contenders, choose_primaries
 from pygpu.mapping.short.read_packing import pack_strands
+from pygpu.mapping.short.records.alternatives import list_alternatives
+from pygpu.mapping.short.records.chimeras import correct_part_starts, prefer_five_prime
+from pygpu.mapping.short.records.mapq import gather_evidence
+from pygpu.mapping.short.records.placements import REPORT_ALL, REPORT_BEST, Placements, list_placements
+from pygpu.mapping.short.records.unclipping import unclip
 from pygpu.mapping.short.rescue import rescue_mates
 from pygpu.mapping.short.scoring import ScoreLimits, score_limits
 from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
-from pygpu.mapping.short.unclipping import unclip
 from pygpu.reads.batch import ReadBatch, read_name
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s, Int64s, kernel

@@ -11,11 +11,15 @@ A batch passes them in this order:
   extension         banded Smith-Waterman with affine gaps, for each read's most promising candidates
   likelihoods       the contending alignments are weighed by the qualities of their mismatches
   primaries         each read's primary alignment, for a pair both at once
+
+Those in records/ then give the result:
+
   chimeras          the further parts of a read that the primary clips
   placements        the records of each read, with their MAPQ (see mapq)
   alternatives      the suboptimal alignments for each record's XA tag
-  traceback         each record's coordinates and CIGAR
   unclipping        with a high clipping penalty, the clipped records are aligned again
+
+`traceback` gives an alignment its exact coordinates and CIGAR, for any stage that needs them.
 
 The stages share these words:
 

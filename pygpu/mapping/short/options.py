@@ -54,7 +54,7 @@ def scoring_of(options: AlignmentOptions) -> BandScoring:
 
 
 def placing_scoring(scoring: BandScoring) -> BandScoring:
-    """Return the scores by which places are chosen: see unclipping.py."""
+    """Return the scores by which places are chosen: see records/unclipping.py."""
     return scoring._replace(end_bonus=min(scoring.end_bonus, scoring.match * DEFAULT_SCORING.end_bonus))
 
 

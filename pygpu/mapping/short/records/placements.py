@@ -11,8 +11,9 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
-from pygpu.mapping.short.chimeras import MOST_PARTS, may_be_chimeric, next_part
-from pygpu.mapping.short.mapq import (
+from pygpu.mapping.short.primaries import alignment_score, scores_needed
+from pygpu.mapping.short.records.chimeras import MOST_PARTS, may_be_chimeric, next_part
+from pygpu.mapping.short.records.mapq import (
     TIE_PHRED,
     MapqEvidence,
     is_alternative,
@@ -21,7 +22,6 @@ from pygpu.mapping.short.mapq import (
     own_likelihood,
     rival_likelihood,
 )
-from pygpu.mapping.short.primaries import alignment_score, scores_needed
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable

@@ -8,9 +8,9 @@ import numpy as np
 
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.extension import Extensions
-from pygpu.mapping.short.mapq import is_alternative
-from pygpu.mapping.short.placements import Placements
 from pygpu.mapping.short.primaries import alignment_score
+from pygpu.mapping.short.records.mapq import is_alternative
+from pygpu.mapping.short.records.placements import Placements
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best
 from pygpu.runtime.device.spans import stack

@@ -11,7 +11,7 @@ from pygpu.align.banded.recurrence import WIDEST_BAND
 from pygpu.formats import bam
 from pygpu.mapping.short.candidates import CandidateSearch
 from pygpu.mapping.short.extension import NARROW_BAND, Extensions, align_in_bands
-from pygpu.mapping.short.placements import Placements
+from pygpu.mapping.short.records.placements import Placements
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
-from pygpu.mapping.short.mapq import cover_same_bases, span_in_read
 from pygpu.mapping.short.pairing import rank_key
 from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score, read_length
+from pygpu.mapping.short.records.mapq import cover_same_bases, span_in_read
 from pygpu.mapping.short.traceback import trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
