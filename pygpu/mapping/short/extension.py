@@ -179,11 +179,12 @@ def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, r
 def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
     """Find a read's best score, and set `hidden` for its candidates that were given no band.
 
-    A repeat has too many copies to extend them all. Any other may have what its chain promises. If gaps gained the
-    best more than that, they may gain the other as much, and two substitutions besides, if it clips enough bases.
+    A repeat has too many copies to extend them all, so the others' gapped scores are guessed. Each is given its chained
+    estimate. If extension raised the best candidate above its own estimate, each is also given that rise plus the cost
+    of two substitutions, but no more than aligning its clipped bases after one gap could add.
     """
     candidates, scoring, (first, last) = search.candidates, search.scoring, candidates_of(search, read)
-    best = 0  # a score above the gain that gave it
+    best = 0  # a score in the high bits, and its rise over the estimate in the low 16
     for row in strided_range(first, last):
         gain = max(0, extended.score[row] - candidates.estimate[row])
         best = max(best, (extended.score[row] << 16) | gain)

@@ -57,6 +57,7 @@ def mate_diagonal(search: CandidateSearch, row: int, insert: int) -> int:
 
 @portable
 def insert_of(search: CandidateSearch, row: int, partner: int) -> int:
+    """Return the insert size of two mates' candidates, which is negative if they face outwards."""
     distance = diagonal_of(search.candidates.hit[partner]) - mate_diagonal(search, row, 0)
     return -distance if strand_of(search.candidates.hit[row]) & 1 else distance
 

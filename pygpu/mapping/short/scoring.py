@@ -15,7 +15,7 @@ PHRED_PER_MATCH = 6  # one base in four matches by chance; so by default a subst
 SHORTEST_MAPPED = 18  # bases; a shorter read is left unmapped
 MIN_SCORE = 30  # in matches
 _LOWEST_STATED = 19  # in matches: BWA-MEM reports nothing shorter than its seeds, whatever its -T
-CLIP_COST = 5  # in matches, for each clipped end of a short read: a part of it fits somewhere by chance far sooner
+CLIP_COST = 5  # in matches: a short read needs so much more for each clipped end, as parts of it match by chance
 PHRED_AT_CHANCE = 20  # one random read in a hundred may reach the chance score
 
 
@@ -28,7 +28,7 @@ class ScoreLimits(NamedTuple):
 
 
 def score_limits(match: int, min_score: int | None, positions: int, bisulfite: bool) -> ScoreLimits:
-    """`min_score` is the user's, which holds for reads of any length. The genome has about so many `positions`."""
+    """`min_score` is the user's -T, or None for the default. `positions` is the genome's size, with its padding."""
     letters = 8 / 3 if bisulfite else 4  # the inverse of the chance that two bases match
     chance = match * math.ceil(math.log(2 * positions * (1 + bisulfite) * 10 ** (PHRED_AT_CHANCE / 10), letters))
     if min_score is None:

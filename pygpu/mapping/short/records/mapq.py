@@ -58,7 +58,7 @@ class MapqEvidence(NamedTuple):
 
 @kernel()
 def _weigh_rival(row: int, search: CandidateSearch, evidence: MapqEvidence) -> None:
-    """A rival is given the benefit of the doubt: what `extended.hidden` would add to it, and to its partner."""
+    """Write a candidate's likelihood as a suboptimal alignment: with its `extended.hidden`, and its partner's."""
     contenders, hidden = evidence.contenders, evidence.contenders.extended.hidden
     own = contenders.likelihood[row] + phred_of(search.scoring, hidden[row]) + PHRED_FOR_FAVOUR * search.favoured[row]
     partner, alone = contenders.partners.row[row], evidence.primaries.alone[strand_of(search.candidates.hit[row]) >> 1]
@@ -171,7 +171,10 @@ def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, 
 
 @portable
 def limited_by_mate(mapq: int, alone: int, mate_mapq: int) -> int:
-    """Where its mate is misplaced, a read is right only as often as it would be `alone`. This makes no MAPQ 0."""
+    """Cap a paired read's MAPQ at the sum of its mate's and of the one that it has `alone`. The cap is at least 1.
+
+    If the mate is misplaced, its support for this read's place is worth nothing.
+    """
     return min(mapq, max(1, alone + mate_mapq))
 
 
@@ -202,9 +205,8 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     )
     for other in strided_range(first, last):
         own, deficit = single - evidence.as_rival[other], paired - rival_likelihood(evidence, other, with_mate)
-        has_weight = (
-            not tied and ((min(own, deficit) * trust) >> _TRUST_BITS) <= _NEGLIGIBLE_DEFICIT
-        )  # a tie settles it
+        # After a tie the MAPQ is 0, so no more weights are needed.
+        has_weight = not tied and ((min(own, deficit) * trust) >> _TRUST_BITS) <= _NEGLIGIBLE_DEFICIT
         if (has_weight or extended.score[other] > suboptimal_score) and is_alternative(search, extended, row, other):
             score = alignment_score(search, extended, other)
             if score > suboptimal_score:
