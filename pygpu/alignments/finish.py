@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,7 +25,7 @@ from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_header, write_metrics
 from pygpu.report.parts import Json
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.buffer import Records
 
@@ -121,7 +121,9 @@ def finish_sample(
     optical_distance: int | None = None,
     scratch: Path,
     progress: Progress | None = None,
+    watch: Callable[[Bytes, Int32s], None] | None = None,
 ) -> MappingSummary:
+    """`watch` is given the bytes and the sizes of each piece of marked records, in the file's order."""
     counts, by_high_byte = sample.counts, np.zeros(FLAGS >> 8, np.int64)
     groups = sample.read_groups
     with backend.timed("finding duplicates, in all"):
@@ -134,6 +136,8 @@ def finish_sample(
         advance = counter(progress, "writing", int(counts.by_flag.sum()))
         for piece in sample.records:
             by_high_byte += mark_duplicates(backend, piece, duplicates.is_duplicate)
+            if watch:
+                watch(piece.data, piece.size)
             yield piece
             advance(len(piece.key))
 
