@@ -156,6 +156,7 @@ def map_reads(
     *,
     index: str | PathLike[str] | None = None,
     sample: str | None = None,
+    merge: bool = True,
     qc: QcRules | None = None,
     bisulfite: Literal["auto", "directional", "pbat", "non-directional"] | None = None,
     rrbs: Rrbs | None = None,
@@ -210,7 +211,7 @@ def map_reads(
     with ExitStack() as stack:
         # Open the reads, the device and the reference.
         opened = stack.enter_context(open_lanes(lanes, advance))
-        groups, lane_groups = read_groups_of(opened, sample, None if shard else out.path.stem)
+        groups, lane_groups = read_groups_of(opened, sample, None if shard else out.path.stem, merge)
         name = groups[0]["SM"] if sample is None else sample
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError, UsageError
 from pygpu.formats.streams.inputs import shown
-from pygpu.reads.lanes import OpenLane
+from pygpu.reads.lanes import Lane, OpenLane
 from pygpu.reads.read_groups import MOST_READ_GROUPS, ReadGroup, header_read_groups, parse_read_group, with_defaults
 from pygpu.run_log import warn
 
@@ -52,6 +52,17 @@ def _sample_name(lanes: Sequence[OpenLane], declared: Sequence[Sequence[ReadGrou
     return name
 
 
+def _check_unmerged(lane: Lane, groups: Sequence[ReadGroup]) -> None:
+    samples = list(dict.fromkeys(group["SM"] for group in groups if "SM" in group))
+    if len(samples) > 1:
+        found = f"the samples {samples[0]} and {samples[1]}, which would be merged"
+    elif len(groups) > 1 and lane.read_group is not None:
+        found = f"{len(groups)} read groups, which -R or a sample sheet's library would replace by one"
+    else:
+        return
+    raise InputError(f"{shown(Path(lane.reads))} holds {found}. Part it with `samtools split`, and give each part")
+
+
 def _warn_of_fields(groups: Sequence[ReadGroup], sample: str | None) -> None:
     first, *others = dict.fromkeys(group["SM"] for group in groups)
     if others:
@@ -72,13 +83,17 @@ def _renamed(group: ReadGroup, sample: str | None) -> ReadGroup:
 
 
 def read_groups_of(
-    lanes: Sequence[OpenLane], sample: str | None, fallback: str | None
+    lanes: Sequence[OpenLane], sample: str | None, fallback: str | None, merge: bool = True
 ) -> tuple[list[ReadGroup], list[LaneGroups]]:
     """Return the run's read groups, and each lane's.
 
     The sample is `sample`, or the files', or that of the first -R line with one, or else `fallback`. A shard has none.
+    Without `merge`, a file is refused if it would lose the difference between its samples or its read groups.
     """
     declared = [header_read_groups(lane.alignments.header.text) if lane.alignments else [] for lane in lanes]
+    if not merge:
+        for (lane, *_), own in zip(lanes, declared, strict=True):
+            _check_unmerged(lane, own)
     name = _sample_name(lanes, declared, fallback) if sample is None else sample
     declared = [[_renamed(group, sample) for group in groups] for groups in declared]
     made: dict[int, ReadGroup] = {}  # by the number of a lane that has just this one

@@ -147,6 +147,27 @@ def test_two_samples_are_mapped_as_one_only_on_request(reference, tmp_path):
     assert not any(one.is_duplicate for one in records(output))
 
 
+@pytest.mark.parametrize(
+    ("second", "options", "refusal"),
+    [
+        ("SM:normal", ["--sample", "s"], "holds the samples tumour and normal"),
+        ("SM:normal", ["-R", r"@RG\tID:a\tSM:s"], "holds the samples tumour and normal"),
+        ("SM:tumour\tLB:b", ["--sample", "s", "-R", r"@RG\tID:a\tLB:c"], "holds 2 read groups"),
+    ],
+)
+def test_no_merge_refuses_what_a_name_would_merge(reference, tmp_path, second, options, refusal):
+    reads, output = lane(tmp_path / "a.bam", "ID:1\tSM:tumour", f"ID:2\t{second}"), tmp_path / "o.bam"
+    assert refusal in only_error(pygpu("map", reference, reads, "-o", output, "--no-merge", *options, status=1).stderr)
+    assert not output.exists()
+    pygpu("map", reference, reads, "-o", output, "--no-merge", *options, "--merge")
+
+
+def test_no_merge_lets_files_be_renamed(reference, tmp_path):
+    files = lane(tmp_path / "a.bam", "ID:1\tSM:x", "ID:2\tSM:x"), lane(tmp_path / "b.bam", "ID:3\tSM:y")
+    pygpu("map", reference, *files, "-o", tmp_path / "o.bam", "--no-merge", "--sample", "s")
+    assert groups_in(tmp_path / "o.bam") == ["a1 1 s x", "a2 2 s x", "b3 3 s y"]
+
+
 def test_cram_of_another_reference_needs_its_fasta(reference, tmp_path):
     (old := tmp_path / "old.fa").write_text(f">c\n{GENOME[500:]}\n")
     bam = write_bam(tmp_path / "r.bam", [sam_line("r", 0, GENOME[500:600], "F" * 100)], length=2500)

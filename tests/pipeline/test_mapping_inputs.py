@@ -87,6 +87,15 @@ def test_every_format_keeps_its_mates_umis_and_read_groups_and_the_alt_list_is_f
     assert not [command for command in run.commands("") if "--alt" in command]
 
 
+def test_a_file_of_two_samples_that_the_sheets_check_cannot_read_stops_its_task(data):
+    sam = "@RG\tID:1\tSM:tumour\n@RG\tID:2\tSM:normal\nr\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\tRG:Z:1\n"
+    (data / "two.sam.xz").write_bytes(lzma.compress(sam.encode()))
+    (data / "sheet.csv").write_text("sample,fastq_1\ns,two.sam.xz\n")
+    run = brief_nextflow(data, "--input", "sheet.csv", "--fasta", "ref.fa", "--outdir", "results", "--skip_multiqc")
+    assert "two.sam.xz holds the samples tumour and normal" in run.output
+    assert not list(data.glob("results/mapping/*.bam"))
+
+
 def test_shards_take_the_parameters_beside_a_users_own_options(data):
     (data / "Ann's list").write_text("other\n")
     (data / "store/Ann's.fa.64.alt").unlink()

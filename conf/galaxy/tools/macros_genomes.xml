@@ -111,9 +111,10 @@ $link('alt', alt)
     ]]></token>
     <token name="@READS@"><![CDATA[
 reads/*/* #echo '--interleaved' if $reads.layout == 'interleaved' else ''# #echo $advanced.phred or ''#
-## Alignments keep their header's sample, and are refused if it names several. Galaxy does not know a CRAM's header.
-#set header = $reads.layout == 'alignments' and named.unsanitized.metadata.get('bam_header')
-#if $sample_name or $reads.layout != 'alignments' or header and not any(['SM' in group for group in header.get('RG', [])])
+## Alignments keep their headers' sample, and are refused if those name several. Galaxy does not know a CRAM's header.
+#set aligned = list(named) if $reads.layout == 'alignment_lanes' else [named] if $reads.layout == 'alignments' else []
+#set headers = [dataset.unsanitized.metadata.get('bam_header') for dataset in aligned]
+#if $sample_name or all(headers) and not any(['SM' in group for header in headers for group in header.get('RG', [])])
     --sample $sample($sample_name, named, $reads.layout == 'two')
 #end if
     ]]></token>

@@ -44,7 +44,7 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
                 <param name="first" type="data" format="@ALIGNMENTS@" label="Reads" help="Unaligned or aligned, in any order. They keep their read groups, tags and sample."/>
             </when>
             <when value="alignment_lanes">
-                <param name="lanes" type="data_collection" collection_type="list" format="@ALIGNMENTS@" label="Lanes" help="They keep their read groups and tags, and become one sample."/>
+                <param name="lanes" type="data_collection" collection_type="list" format="@ALIGNMENTS@" label="Lanes" help="They keep their read groups, tags and sample."/>
             </when>
         </expand>
         <expand macro="sample" help="If empty, the one in a BAM's or CRAM's header, or the input's name. It cannot have letters such as ü, which BAM forbids."/>
@@ -210,14 +210,15 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
             <conditional name="reads">
                 <param name="layout" value="alignment_lanes"/>
                 <param name="lanes">
-                    <collection type="list" name="liver">
+                    <collection type="list" name="runs">
                         <element name="old" value="reads.bam" ftype="bam"/>
                         <element name="new" value="unaligned.bam" ftype="unsorted.bam"/>
                     </collection>
                 </param>
             </conditional>
+            <expand macro="has" output="metrics" text="sample.: .liver."/>
             <assert_command>
-                <has_text text="--sample liver"/>
+                <not_has_text text="--sample"/>
             </assert_command>
             <assert_stdout>
                 <has_text text="166 reads in"/>

@@ -68,6 +68,12 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
     help=r"Such as '@RG\tID:a\tLB:b'; once for each lane.",
 )
 @click.option(
+    "--merge/--no-merge",
+    default=True,
+    show_default=True,
+    help="Whether --sample may merge the samples of one BAM, and -R its read groups.",
+)
+@click.option(
     "--bisulfite",
     type=click.Choice(["auto", "directional", "pbat", "non-directional"]),
     help="The reads are bisulfite or EM-seq, from this kind of library; auto finds it.",

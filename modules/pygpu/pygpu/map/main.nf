@@ -48,6 +48,7 @@ process PYGPU_MAP {
         ${lanes.collect { path -> shellWord(path) }.join(' ')} \\
         -o ${shellWord(prefix + '.' + checkFormat(output_fmt))} \\
         --sample ${shellWord(meta.id)} \\
+        --no-merge \\
         ${meta.single_end ? '--single-end' : ''} \\
         ${index ? '--index index' : ''} \\
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
