@@ -21,12 +21,13 @@ from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.errors import UsageError, as_path, check_range
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import Reference, read_reference
+from pygpu.formats.fasta.stored_bytes import summing_bytes
 from pygpu.formats.outputs import check_apart, staged
 from pygpu.formats.streams.inputs import check_distinct, check_standard_input, stored_size
 from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index.alt_split import split_index
-from pygpu.mapping.index.files import check_index_folder, open_index, reference_checksum, save_index
+from pygpu.mapping.index.files import check_index_folder, open_index, opening_reference, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import SeedIndex, index_reference
 from pygpu.mapping.lane_loop import MappingSettings, map_lanes
 from pygpu.mapping.options import MappingOptions, check_type
@@ -43,7 +44,7 @@ from pygpu.reads.sources import Reading
 from pygpu.reads.tagging import Tagging, UmiSource
 from pygpu.run_log import logged_run
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.backends.choice import Device, open_backend
+from pygpu.runtime.backends.choice import Device, host_threads, open_backend
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.external import check_memory, check_scratch
 
@@ -61,9 +62,9 @@ def build_index(
 ) -> None:
     """Index a FASTA reference, and store the index in a folder for `map_reads`."""
     check_index_folder(Path(folder))
-    with open_backend(device, threads) as backend:
+    with summing_bytes(Path(reference), host_threads(threads)) as summed, open_backend(device, threads) as backend:
         genome = read_reference(backend, Path(reference))
-        save_index(backend, genome, index_reference(backend, genome, bisulfite), Path(folder))
+        save_index(backend, genome, summed(), index_reference(backend, genome, bisulfite), Path(folder))
         logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
 
 
@@ -132,12 +133,6 @@ def _checked_files(
     check_standard_input(reference, Path(cram_reference) if cram_reference else None, *files)
     check_reference_first(reference)
     return files
-
-
-def _load_genome(backend: Backend, reference: Path) -> Reference:
-    genome = read_reference(backend, reference)
-    genome.check_sam_names()
-    return genome
 
 
 def _load_indices(
@@ -213,10 +208,12 @@ def map_reads(
         opened = stack.enter_context(open_lanes(lanes, advance))
         groups, lane_groups = read_groups_of(opened, sample, None if shard else out.path.stem, merge)
         name = groups[0]["SM"] if sample is None else sample
+        load_genome = stack.enter_context(opening_reference(reference, index, host_threads(threads), bool(bisulfite)))
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)
         with backend.timed("loading the reference, in all"):
-            genome = _load_genome(backend, reference)
+            genome = load_genome(backend)
+            genome.check_sam_names()
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
             decoded_with = genome if cram_reference is None else read_reference(backend, Path(cram_reference))
         indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
@@ -281,7 +278,8 @@ def gather_shards(
         staged_results(out.path, report_headings(out.path)) as stage,
     ):
         check_scratch(out.scratch)
-        genome, program = _load_genome(backend, reference), program_line(command, "ID:pygpu-gather\tPP:pygpu")
+        genome, program = read_reference(backend, reference), program_line(command, "ID:pygpu-gather\tPP:pygpu")
+        genome.check_sam_names()
         checksum = reference_checksum(backend, genome)
         aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
         return out.finish(backend, genome, aligned, stage)

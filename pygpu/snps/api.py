@@ -8,16 +8,15 @@ from typing import get_args
 
 from pygpu.errors import check_choice, check_range
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
-from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.outputs import as_prefix, check_apart, staged
 from pygpu.formats.streams.inputs import check_standard_input, shown, stored_size
 from pygpu.formats.vcf.writing import check_contig_names
 from pygpu.mapping.index.alt_split import split_index
-from pygpu.mapping.index.files import open_index
+from pygpu.mapping.index.files import open_index, opening_reference
 from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_extras, write_metrics
 from pygpu.run_log import logged_run
-from pygpu.runtime.backends.choice import Device, open_backend
+from pygpu.runtime.backends.choice import Device, host_threads, open_backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.runtime.progress import Progress, counter
 from pygpu.snps.outcomes import PLACED, TIED
@@ -111,11 +110,15 @@ def place_snps(
     check_apart([f"{prefix}.vcf.gz", f"{prefix}.tsv"], [path])
     outdated = partial(earlier_extras, prefix, _METRICS)
 
-    with open_backend(device, threads) as backend, staged(prefix.parent, last, outdated) as stage:
+    with (
+        opening_reference(Path(reference), index, host_threads(threads)) as load_reference,
+        open_backend(device, threads) as backend,
+        staged(prefix.parent, last, outdated) as stage,
+    ):
         with backend.timed("reading the probes"):
             probes = read_probes(backend, path, old, flank_column, genotype_strand, advance)
         with backend.timed("reading and indexing the reference"):
-            target = read_reference(backend, Path(reference))
+            target = load_reference(backend)
             check_contig_names(target)
             is_alt = find_alt_contigs(target, alt, ignore_alt)
             stated = StatedChromosomes(probes, target)

@@ -1,6 +1,7 @@
 """Read a FASTA reference into one sequence on the device: 4-bit codes, with the contigs end to end between N."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import filterfalse
@@ -16,7 +17,9 @@ from pygpu.formats.fasta.alt_names import describes_alt
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
 from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sum, thread_rank
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 # N stands before, between and after the contigs. There is more of it than a read and its band can span,
@@ -26,7 +29,7 @@ MOST_POSITIONS = 1 << 34  # bases and padding
 LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
 LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
-_TILE_BYTES = 1024
+_TILE_BYTES = 4096
 _UPPER_U = ord("U")
 _RESPELLED = 16  # a flag beside an unpacked code: the file has U for this T, or a full stop for this N
 _LINE = re.compile(rb"[^\n]*\n?")
@@ -76,6 +79,13 @@ class Reference:
             )
 
 
+def empty_genome(backend: Backend, lengths: Sequence[int]) -> Genome:
+    """Lay out contigs of these lengths, and leave their words to be filled."""
+    ends = np.cumsum(np.add(lengths, PADDING))
+    words = backend.empty(-(-(int(ends[-1]) + PADDING) // PER_WORD), np.int64)
+    return Genome(words, backend.to_device(ends - lengths), backend.to_device(ends), len(ends))
+
+
 def contig_name(title: str) -> str:
     """Return a FASTA title up to its first blank."""
     return next(_FIRST_WORD.finditer(title))[1]
@@ -92,25 +102,27 @@ def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
     letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
 
 
-@kernel(grain=256)
+@kernel(grain=256, subwarp=32)
 def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
     """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
     count = 0
-    for place in range(starts[tile], ends[tile]):
+    for place in strided_range(starts[tile], ends[tile]):
         if not is_blank(text[place]):
             count += 1 if code_of(text[place]) != NO_BASE else -_TILE_BYTES
-    counts[tile] = count
+    counts[tile] = subwarp_sum(count)
 
 
-@kernel(grain=256)
+@kernel(grain=256, subwarp=32)
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
     """Write a byte for each of a tile's bases, from codes[targets[tile]] on."""
-    target = targets[tile]
-    for place in range(starts[tile], ends[tile]):
-        if not is_blank(text[place]):
-            letter = text[place] | LOWER_CASE_BIT
-            codes[target] = code_of(letter) | (_RESPELLED * ((letter == LOWER_U) | (letter == DOT)))
-            target += 1
+    target, end = targets[tile], ends[tile]
+    for first in range(starts[tile], end, subwarp_size()):
+        byte = text[first + thread_rank()] if first + thread_rank() < end else NEWLINE
+        bases = ballot(not is_blank(byte))
+        if not is_blank(byte):
+            letter, earlier = byte | LOWER_CASE_BIT, count_ones(bases & ~(-1 << thread_rank()))
+            codes[target + earlier] = code_of(letter) | (_RESPELLED * ((letter == LOWER_U) | (letter == DOT)))
+        target += count_ones(bases)
 
 
 @kernel(grain=1 << 16)
@@ -174,7 +186,8 @@ class _Reader:
 
     def add(self, chunk: Bytes) -> None:
         backend = self.backend
-        text = backend.to_device(chunk)
+        text = backend.empty(len(chunk), np.uint8)
+        backend.copy_in(text, chunk)
         headers, edges = self._headers(chunk, text)
         if len(self.starts) <= _MANY_CONTIGS < len(self.starts) + len(headers):
             self._count_ahead()
@@ -228,7 +241,7 @@ class _Reader:
         self.size += positions
         if self.size > MOST_POSITIONS:
             self.refuse(f"the reference is too large: the limit is {MOST_POSITIONS:,} bases, less {PADDING} a contig")
-        codes = self.backend.xp.full(len(self.unpacked) + positions, N, np.uint8)
+        codes = self.backend.full(len(self.unpacked) + positions, N, np.uint8)
         codes[: len(self.unpacked)] = self.unpacked
         return codes
 
@@ -236,7 +249,7 @@ class _Reader:
         words = self.backend.empty(len(codes) // PER_WORD, np.int64)
         respelled = self.backend.empty(len(words), np.int16)
         _pack(self.backend, len(words), codes, words, respelled)
-        if respelled.any():
+        if self.backend.count(respelled):
             self.respelled[len(self.words)] = self.backend.to_host(respelled)
         self.words.append(words)
         self.unpacked = codes[len(words) * PER_WORD :]
@@ -253,9 +266,7 @@ class _Reader:
             self.refuse(f"contig {list(self.starts)[lengths.index(0)]} has 0 bases, which SAM does not allow")
         self._keep(self._extend(PADDING + -self.size % PER_WORD))
         backend = self.backend
-        genome = Genome(
-            backend.xp.concatenate(self.words), backend.to_device(starts), backend.to_device(ends), len(ends)
-        )
+        genome = Genome(backend.join(self.words), backend.to_device(starts), backend.to_device(ends), len(ends))
         bits = (self.respelled.get(piece, np.zeros(len(words), np.int16)) for piece, words in enumerate(self.words))
         respelled = np.concatenate(list(bits)).view(np.uint8) if self.respelled else None
         return Reference(self.path, list(self.starts), lengths, genome, respelled, frozenset(self.described_as_alt))

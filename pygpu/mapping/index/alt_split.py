@@ -81,7 +81,10 @@ def split_index(
     _split_bucket(backend, len(index.buckets), alts, index.buckets, alt.buckets)
 
     chunk = CHUNK_WORDS * _WORD
-    kept, moved = backend.empty(min(chunk, size), np.int64), [*backend.to_host(before[::CHUNK_WORDS]).tolist(), total]
+    kept, moved = (
+        backend.empty(min(chunk, size), np.int64),
+        [*(backend.value(before, word) for word in range(0, len(before), CHUNK_WORDS)), total],
+    )
     for number, first in enumerate(range(0, size, chunk)):
         last = min(first + chunk, size)
         _move(backend, last - first, first, alts, entries, kept, alt.entries)

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 Shared = TypeVar("Shared")
 Table = TypeVar("Table", bound=tuple[Any, ...])
 
+_FILL_BYTES = 16 << 20
 _MOST_PARTS = 4096  # of a scan
 _LEAST_FOR_A_WARP, _LEAST_FOR_A_THREAD = WARP * TILE, 1 << 18  # elements in a part, on a GPU and on the CPU
 _MASKS = {np.dtype(f"i{width}"): -1 for width in (1, 2, 4, 8)}  # see Integers
@@ -103,6 +104,16 @@ class Backend(ABC):
     def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
         return self.xp.asarray(array)
 
+    def fill(self, target: Bytes, read: Callable[[Bytes, int], None]) -> None:
+        """Fill device memory on several threads, each of which calls `read(piece, start)` to fill a host array."""
+        if isinstance(target, np.ndarray):
+            starts = range(0, len(target), _FILL_BYTES)
+            list(self.host_pool.map(lambda start: read(target[start : start + _FILL_BYTES], start), starts))
+        else:
+            from pygpu.runtime.backends.cuda_copies import fill_in_pieces
+
+            fill_in_pieces(target, read, self.threads, self.host_buffer)
+
     def empty(self, count: int, element: DTypeLike) -> NDArray[Any]:
         return self.xp.empty(count, element)
 
@@ -177,7 +188,13 @@ class Backend(ABC):
     def order(self, keys: Int64s) -> Int64s:
         """Return the indices that sort the keys, with equal keys in their given order."""
         with self.timed("sorts"):
-            return self.xp.argsort(keys, kind="stable")
+            if isinstance(keys, np.ndarray):
+                return np.argsort(keys, kind="stable")
+            # cupy.argsort does the same, with a copy for which it compiles a kernel.
+            copy, order = self.copy(keys), self.empty(len(keys), np.int64)
+            if len(keys):
+                self.xp.cuda.thrust.argsort(keys.dtype, self.address(order), self.address(copy), 0, keys.shape)
+            return order
 
     def where(self, flags: NDArray[Any]) -> Int64s:
         """Return the indices of the elements that are not zero."""

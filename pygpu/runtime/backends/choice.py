@@ -25,6 +25,11 @@ def default_threads() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def host_threads(wanted: int | None) -> int:
+    check_range("threads", wanted, 1, MOST_THREADS)
+    return wanted or default_threads()
+
+
 def _cuda() -> ModuleType:
     # CuPy compiles kernels too, under keys of its own, into files that only their owner can read.
     # Its import fails unless the folder exists.
@@ -76,7 +81,7 @@ def open_backend(device: Device, threads: int | None, gpus: int = 1) -> Iterator
     """Log the choice and, when debugging, where the time went."""
     check_device(device, threads, gpus)
     try:
-        backend = _choose(device, threads or default_threads(), gpus)
+        backend = _choose(device, host_threads(threads), gpus)
         logger.info("device: %s", backend.description)
         if logger.isEnabledFor(logging.DEBUG):
             backend.seconds = defaultdict(float)

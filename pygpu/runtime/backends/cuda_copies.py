@@ -1,7 +1,9 @@
-"""Send large arrays from ordinary host memory to a card. One thread cannot read them at the speed of the bus."""
+"""Send large arrays to a card, from ordinary host memory or a file. One thread cannot read at the speed of the bus."""
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from typing import Any
 
 import cupy
@@ -10,27 +12,36 @@ from numpy.typing import NDArray
 
 from pygpu.runtime.kernels import Bytes
 
-_PIECE, _MOST_THREADS = 4 << 20, 8
-WORTH_THREADS = 2 * _PIECE  # bytes
+PIECE, MOST_THREADS = 4 << 20, 8
+WORTH_THREADS = 2 * PIECE  # bytes
+
+
+def fill_in_pieces(device: Any, read: Callable[[Bytes, int], None], threads: int, pin: Callable[[int], Bytes]) -> None:
+    """Fill a card's bytes with `read(piece, start)`. A thread reads into one pinned buffer while it sends another."""
+    starts = range(0, len(device), PIECE)
+    left, threads = iter(starts), max(1, min(threads, MOST_THREADS, len(starts) // 4))
+    cupy.cuda.get_current_stream().synchronize()  # its kernels may still use what the pool has just given out
+
+    def send(thread: int) -> None:
+        with device.device:
+            slots = [(pin(PIECE), cupy.cuda.Stream(non_blocking=True)) for _ in range(2)]
+            try:
+                for start, (buffer, stream) in zip(left, cycle(slots)):
+                    piece = buffer[: len(device) - start]
+                    stream.synchronize()
+                    read(piece, start)
+                    device[start : start + PIECE].set(piece, stream)
+            finally:
+                for _, stream in slots:
+                    stream.synchronize()
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            list(pool.map(send, range(threads)))
+        finally:
+            deque(left, 0)  # after an error or Ctrl-C, this leaves the threads nothing more to do
 
 
 def send_in_pieces(device: Any, host: NDArray[Any], threads: int, pin: Callable[[int], Bytes]) -> None:
-    """Each thread passes its pieces through a pinned buffer of its own."""
-    device, host, threads = (
-        device.view(np.uint8),
-        np.ascontiguousarray(host).view(np.uint8),
-        min(threads, _MOST_THREADS),
-    )
-    cupy.cuda.get_current_stream().synchronize()  # its kernels may still use what the pool has just given out
-
-    def send(first: int) -> None:
-        with device.device, cupy.cuda.Stream(non_blocking=True) as stream:
-            buffer = pin(_PIECE)
-            for start in range(first, len(host), threads * _PIECE):
-                pinned = buffer[: len(host) - start]
-                np.copyto(pinned, host[start : start + _PIECE])
-                device[start : start + _PIECE].set(pinned, stream)
-                stream.synchronize()
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(send, range(0, len(host), _PIECE)[:threads]))
+    data = np.ascontiguousarray(host).view(np.uint8)
+    fill_in_pieces(device.view(np.uint8), lambda piece, at: np.copyto(piece, data[at : at + len(piece)]), threads, pin)
