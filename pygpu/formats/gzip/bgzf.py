@@ -5,21 +5,17 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from pygpu.formats.byte_cursor import put_bytes
-from pygpu.formats.gzip.crc import CRC_TABLE, crc32
-from pygpu.formats.gzip.deflate import BLOCK_BYTES, deflate
+from pygpu.formats.gzip.deflate import BLOCK_BYTES
+from pygpu.formats.gzip.members import BGZF_HEADER, gzip_members
 from pygpu.formats.transfers import write_pieces
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel
+from pygpu.runtime.kernels import Bytes, Int64s
 
-_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
-END_OF_FILE = _HEADER + bytes.fromhex("1b0003000000000000000000")
-_HEADER_WORDS = tuple(int.from_bytes(half, "little", signed=True) for half in (_HEADER[:8], _HEADER[8:]))
-_BEFORE, _AFTER = len(_HEADER) + 2, 8
+END_OF_FILE = BGZF_HEADER + bytes.fromhex("1b0003000000000000000000")
 
 
 def is_bgzf(head: bytes) -> bool:
-    return head[:4] == _HEADER[:4] and head[12:14] == b"BC"
+    return head[:4] == BGZF_HEADER[:4] and head[12:14] == b"BC"
 
 
 class Blocks(NamedTuple):
@@ -37,15 +33,6 @@ class Blocks(NamedTuple):
 class _Piece(NamedTuple):
     file: int
     data: Bytes
-
-
-@kernel(grain=1, width=8)
-def _frame(block: int, data: Bytes, size: int, table: UInt32s, edges: Int64s, stored: Bytes) -> None:
-    """Put a block's header, with its size, before its deflate stream, and its CRC and length after."""
-    start, end = block * BLOCK_BYTES, min(size, (block + 1) * BLOCK_BYTES)
-    cursor = put_bytes(stored, put_bytes(stored, edges[block], _HEADER_WORDS[0], 8), _HEADER_WORDS[1], 8)
-    put_bytes(stored, cursor, edges[block + 1] - edges[block] - 1, 2)
-    put_bytes(stored, edges[block + 1] - _AFTER, crc32(table, data, start, end) | ((end - start) << 32), _AFTER)
 
 
 def _whole_blocks(backend: Backend, batches: Iterable[Sequence[Bytes]], header: bool) -> Iterator[_Piece]:
@@ -74,17 +61,15 @@ def write_bgzf_files(
 ) -> list[Blocks]:
     """Write whole files. Each batch has a piece for each; with `header`, the first gets blocks of its own.
 
-    The bytes depend neither on the device nor on how the data is cut into pieces.
+    The bytes depend neither on the threads nor on how the data is cut into pieces.
     """
-    table = backend.to_device(CRC_TABLE)
     sizes = [[np.zeros((2, 1), np.int64)] for _ in files]
 
     def compress(piece: _Piece) -> tuple[_Piece, Int64s]:
         file, data = piece
-        stored, edges = deflate(backend, data, _BEFORE, _AFTER)
-        _frame(backend, len(edges) - 1, data, len(data), table, edges, stored)
-        in_data = np.minimum(np.arange(len(edges)) * BLOCK_BYTES, len(data))
-        return _Piece(file, stored), np.diff([in_data, backend.to_host(edges)])
+        in_data = np.append(np.arange(0, len(data), BLOCK_BYTES), len(data))
+        stored, in_file = gzip_members(backend, data, in_data, bgzf=True)
+        return _Piece(file, stored), np.diff([in_data, in_file])
 
     def compressed() -> Iterator[tuple[IO[bytes], Bytes]]:
         for piece, blocks in backend.map(compress, _whole_blocks(backend, batches, header)):

@@ -1,16 +1,39 @@
-"""The CRC-32 of gzip (RFC 1952), inside kernels, by slicing-by-8."""
+"""The CRC-32 of gzip (RFC 1952), inside kernels, by slicing-by-8.
+
+A CRC is a polynomial over GF(2), with x^0 in its highest bit. That of a text is the exclusive or of its parts' CRCs,
+each multiplied by x for every bit that follows the part.
+"""
 
 import zlib
+from itertools import accumulate
 
 import numpy as np
 
+from pygpu.runtime.device.bits import int32, trailing_zeros
 from pygpu.runtime.device.spans import load_word
+from pygpu.runtime.device.subwarps import from_rank, subwarp_size, thread_rank
 from pygpu.runtime.kernels import Bytes, UInt32s, portable
 
-_ONES = 0xFFFFFFFF
-# [zeros, byte]: what a byte adds to the remainder when so many zero bytes follow it
+_ONES, _POLYNOMIAL = 0xFFFFFFFF, 0xEDB88320
+_X_TO_THE_8 = 1 << 23
+_POWERS = 8 * 256  # where they start in the table
+
+
+@portable
+def _product(one: int, other: int) -> int:
+    """Multiply modulo the CRC's polynomial."""
+    product = 0
+    for bit in range(31, -1, -1):
+        product ^= other & -((one >> bit) & 1)
+        other = (other >> 1) ^ (_POLYNOMIAL & -(other & 1))
+    return product
+
+
+# [zeros, byte]: what a byte adds to the remainder when so many zero bytes follow it. Then the factor for 2^n bytes.
 CRC_TABLE = np.array(
-    [zlib.crc32(bytes([byte]) + bytes(zeros), _ONES) ^ _ONES for zeros in range(8) for byte in range(256)], np.uint32
+    [zlib.crc32(bytes([byte]) + bytes(zeros), _ONES) ^ _ONES for zeros in range(8) for byte in range(256)]
+    + list(accumulate(range(48), lambda power, _: _product(power, power), initial=_X_TO_THE_8)),
+    np.uint32,
 )
 
 
@@ -24,3 +47,24 @@ def crc32(table: UInt32s, data: Bytes, at: int, end: int) -> int:
     for place in range(at, end):
         remainder = table[(remainder ^ data[place]) & 255] ^ (remainder >> 8)
     return remainder ^ _ONES
+
+
+@portable
+def joined_crc32(table: UInt32s, first: int, second: int, second_length: int) -> int:
+    """Return the CRC of two texts end to end, given theirs."""
+    while second_length:
+        first = _product(first, table[_POWERS + trailing_zeros(second_length)])
+        second_length &= second_length - 1
+    return first ^ second
+
+
+@portable
+def subwarp_crc32(table: UInt32s, data: Bytes, at: int, end: int) -> int:
+    """Like `crc32`, for all the threads of a sub-warp to call. Each reads a share."""
+    share = ((end - at) // subwarp_size() + 32) & ~31
+    start = min(end, at + share * thread_rank())
+    stop, distance = min(end, start + share), 1
+    crc = int32(joined_crc32(table, crc32(table, data, start, stop), 0, end - stop))
+    while distance < subwarp_size():
+        crc, distance = int32(crc ^ from_rank(crc, thread_rank() ^ distance)), distance << 1
+    return crc & _ONES

@@ -3,8 +3,9 @@
 The tree is built by the two-queue method. If it is too deep, the counts are halved until it is not.
 """
 
-from pygpu.runtime.device.bits import int32
-from pygpu.runtime.device.spans import stack
+from pygpu.runtime.device.bits import count_ones, int32, reverse_bits, shift_right
+from pygpu.runtime.device.blocks import shared
+from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, portable
 
 MOST_SYMBOLS, LONGEST_CODE = 288, 15
@@ -22,15 +23,24 @@ def extra_bits(symbol: int, kept: int) -> int:
 
 
 @portable
-def _rank(counts: Int32s, first: int, symbols: int, ranked: Int32s) -> int:
+def _rank(counts: Int32s, first: int, symbols: int, keys: Int32s, ranked: Int32s) -> int:
     """List count << _SYMBOL_BITS | symbol, the rarest first. Symbols 0 and 1 always join, since a code needs two."""
     used = 0
-    for symbol in range(symbols):
-        if counts[first + symbol] or symbol < 2:
-            key, place = (counts[first + symbol] << _SYMBOL_BITS) | symbol, used
-            while place and ranked[place - 1] > key:
-                ranked[place], place = ranked[place - 1], place - 1
-            ranked[place], used = key, used + 1
+    for start in range(0, symbols, subwarp_size()):
+        symbol = start + thread_rank()
+        joins = symbol < symbols and (counts[first + symbol] > 0 or symbol < 2)
+        joining = ballot(joins)
+        if joins:
+            before = count_ones(joining & ((1 << thread_rank()) - 1))
+            keys[used + before] = (counts[first + symbol] << _SYMBOL_BITS) | symbol
+        used += count_ones(joining)
+    subwarp_sync()
+    for own in strided_range(0, used):
+        key, rarer = int32(keys[own]), int32(0)
+        for other in range(used):
+            rarer = int32(rarer + (int32(keys[other]) < key))
+        ranked[rarer] = key
+    subwarp_sync()
     return used
 
 
@@ -57,24 +67,35 @@ def _grow_tree(ranked: Int32s, leaves: int, coarseness: int, nodes: Int32s) -> i
 
 
 @portable
-def make_code(table: Int32s, first: int, symbols: int, longest: int) -> None:
-    """Replace the symbols' counts, which start at `first`, with entries. A code's first bit is its lowest."""
-    ranked, nodes, codes = stack(int32(0), MOST_SYMBOLS), stack(int32(0), _NODES), stack(int32(0), _LENGTHS)
-    leaves, coarseness = _rank(table, first, symbols, ranked), 0
-    while _grow_tree(ranked, leaves, coarseness, nodes) > longest:
-        coarseness += 1
-
+def _assign_codes(table: Int32s, first: int, symbols: int, codes: Int32s) -> None:
+    """Replace the lengths of the symbols' codes with entries."""
     for length in range(_LENGTHS):
         codes[length] = 0
-    for leaf in range(leaves):
-        table[first + (ranked[leaf] & ((1 << _SYMBOL_BITS) - 1))] = nodes[leaf]
-        codes[nodes[leaf]] += 1
+    for at in range(first, first + symbols):
+        codes[table[at]] += 1
     code = 0
     for length in range(1, _LENGTHS):
         codes[length], code = code, (code + codes[length]) << 1
     for at in range(first, first + symbols):
-        length, mirrored = table[at], 0
-        for bit in range(length):
-            mirrored = (mirrored << 1) | ((codes[length] >> bit) & 1)
-        table[at] = (mirrored << LENGTH_BITS) | length
-        codes[length] += 1
+        length = table[at]
+        if length:
+            table[at] = (shift_right(reverse_bits(codes[length]), 64 - length) << LENGTH_BITS) | length
+            codes[length] += 1
+
+
+@portable
+def make_code(table: Int32s, first: int, symbols: int, longest: int) -> None:
+    """Replace the symbols' counts, which start at `first`, with entries. A code's first bit is its lowest.
+
+    All the threads of a sub-warp call it, and the sub-warp must be the only one in its thread block.
+    """
+    ranked, nodes = shared(int32(0), MOST_SYMBOLS), shared(int32(0), _NODES)
+    subwarp_sync()
+    leaves, coarseness = _rank(table, first, symbols, nodes, ranked), 0
+    if thread_rank() == 0:
+        while _grow_tree(ranked, leaves, coarseness, nodes) > longest:
+            coarseness += 1
+        for leaf in range(leaves):
+            table[first + (ranked[leaf] & ((1 << _SYMBOL_BITS) - 1))] = nodes[leaf]
+        _assign_codes(table, first, symbols, nodes)
+    subwarp_sync()
