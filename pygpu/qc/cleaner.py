@@ -22,7 +22,7 @@ from pygpu.qc.filters import PASSED
 from pygpu.qc.mates import check_mates
 from pygpu.qc.outcomes import FILTER_RESULT, HISTOGRAMS, KEPT, UNPAIRED, VALUES, record_outcomes
 from pygpu.qc.poly_g import cut_poly_g, has_poly_g
-from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
+from pygpu.qc.read_stats import BatchStats, ReadStats
 from pygpu.qc.rules import KernelRules, QcRules, as_read_2, kernel_rules
 from pygpu.qc.trimming import TrimPoints, mask_poor_bases, trim_and_filter
 from pygpu.reads.batch import LONGEST_SHORT_READ, QC_FAILED, QC_PASSED, TRIMMED_AWAY, ReadBatch, peek
@@ -51,8 +51,8 @@ class Cleaned(NamedTuple):
 
     passed: ReadBatch  # the templates that passed the filters, trimmed and masked
     clipped: ReadBatch  # the same reads, before quality trimming and masking
-    unpaired: ReadBatch  # reads that passed, though their mates did not
     cuts: TrimPoints  # for each read of `whole`
+    destinations: Bytes  # likewise: see outcomes.py
     whole: ReadBatch  # every read, untrimmed; those that passed are masked
 
 
@@ -74,15 +74,23 @@ def _trimmed_rows(backend: Backend, batch: ReadBatch, rows: Int64s, starts: Int3
     return ReadBatch(batch.text, kept, len(rows), batch.paired, batch.read_group, tags)
 
 
+def unpaired_reads(backend: Backend, cleaned: Cleaned) -> ReadBatch:
+    """Return the reads that passed, though their mates did not."""
+    rows = backend.find(cleaned.destinations, UNPAIRED)
+    return _trimmed_rows(backend, cleaned.whole, rows, cleaned.cuts.start, cleaned.cuts.end)._replace(paired=False)
+
+
 @kernel()
 def _flag_failed(
-    read: int, reads: ReadColumns, cuts: TrimPoints, shortest: int, starts: Int32s, ends: Int32s, qc_status: Bytes
+    read: int, reads: ReadColumns, cuts: TrimPoints, shortest: int, trimmed: ReadColumns, qc_status: Bytes
 ) -> None:
-    """Give a read its span and its `ReadBatch.qc_status`. One that failed and is too short is left untrimmed."""
-    starts[read], ends[read] = cuts.start[read], cuts.end[read]
-    qc_status[read] = QC_PASSED if cuts.filter_result[read] == PASSED else QC_FAILED
-    if qc_status[read] == QC_FAILED and ends[read] - starts[read] < max(shortest, 1):
-        starts[read], ends[read], qc_status[read] = 0, reads.length[read], TRIMMED_AWAY
+    """Give a read its span, and raise its `ReadBatch.qc_status`. One that failed and is too short is left untrimmed."""
+    start, end = cuts.start[read], cuts.end[read]
+    status = QC_PASSED if cuts.filter_result[read] == PASSED else QC_FAILED
+    if status == QC_FAILED and end - start < max(shortest, 1):
+        start, end, status = 0, reads.length[read], TRIMMED_AWAY
+    trimmed.bases[read], trimmed.qualities[read] = reads.bases[read] + start, reads.qualities[read] + start
+    trimmed.length[read], qc_status[read] = end - start, max(status, qc_status[read])
 
 
 def _report_low_pass_rate(lane: str, results: Int64s, paired: bool) -> None:
@@ -110,7 +118,7 @@ class Cleaner:
     def clean_lane(
         self, batches: Iterator[ReadBatch], lane: str, finish: Callable[[Cleaned], Result], orphans: int = 0
     ) -> Generator[Result]:
-        """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch.
+        """Yield what `finish` makes of each batch. It runs on the thread that cleaned the batch: see `Backend.share`.
 
         `orphans` is not 0 for reads whose mates are missing, and is SECOND if they are read 2.
         """
@@ -126,13 +134,13 @@ class Cleaner:
         if not (paired or orphans) and (rules.adapter_sequence_r2 or rules.trim_front2 or rules.trim_tail2):
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
 
-        def process(batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
-            before = batch_stats(backend, batch)
-            cleaned, histograms, masked = self._clean(batch, adapters, poly_g, by_kernel)
-            return finish(cleaned), before, batch_stats(backend, cleaned.passed), histograms, masked
+        def process(patterns: AdapterPatterns, batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
+            before = self.before.measure(backend, batch)
+            cleaned, histograms, masked = self._clean(batch, patterns, poly_g, by_kernel)
+            return finish(cleaned), before, self.after.measure(backend, cleaned.passed), histograms, masked
 
         earlier_results = self.histograms[FILTER_RESULT].copy()
-        for result, before, after, histograms, masked in backend.map(process, batches):
+        for result, before, after, histograms, masked in backend.share(process, adapters, batches):
             self.before.add(before)
             self.after.add(after)
             self.histograms += histograms
@@ -144,13 +152,12 @@ class Cleaner:
     def every_read(self, cleaned: Cleaned) -> ReadBatch:
         """Return all of a batch's reads, trimmed, for a mapper. Each is flagged by its own result, not its mate's."""
         backend, batch = self._backend, cleaned.whole
-        starts, ends, qc_status = (backend.empty(batch.size, element) for element in (np.int32, np.int32, np.uint8))
-        _flag_failed(
-            backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, starts, ends, qc_status
-        )
-        if batch.qc_status is not None:  # a read that came as failed stays so
-            qc_status = backend.xp.maximum(qc_status, batch.qc_status)
-        return _trimmed_rows(backend, batch, backend.xp.arange(batch.size), starts, ends)._replace(qc_status=qc_status)
+        bases, qualities, length = (backend.empty(batch.size, element) for element in (np.int64, np.int64, np.int32))
+        reads = batch.reads._replace(bases=bases, qualities=qualities, length=length)
+        # A read that came as failed stays so.
+        qc_status = backend.zeros(batch.size, np.uint8) if batch.qc_status is None else backend.copy(batch.qc_status)
+        _flag_failed(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, reads, qc_status)
+        return batch._replace(reads=reads, qc_status=qc_status)
 
     def _learn(self, first_reads: Sequence[ReadBatch], lane: str, rules: QcRules) -> tuple[AdapterPatterns, bool]:
         """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""
@@ -194,16 +201,15 @@ class Cleaner:
 
         bins, destinations = backend.empty(size * HISTOGRAMS, np.int32), backend.empty(size, np.uint8)
         record_outcomes(backend, size, reads.length, paired, cuts, inserts, bins, destinations)
-        rows, masked = backend.where(destinations == KEPT), 0
-        clipped = _trimmed_rows(backend, batch, rows, cuts.clip_start, cuts.clip_end)
+        rows, masked = backend.find(destinations, KEPT), 0
+        passed = clipped = _trimmed_rows(backend, batch, rows, cuts.start, cuts.end)
+        if rules.cut_front or rules.cut_right or rules.cut_tail:
+            clipped = _trimmed_rows(backend, batch, rows, cuts.clip_start, cuts.clip_end)
         if rules.mask_quality:  # `clipped` keeps the unmasked text
-            batch = batch._replace(text=text.copy())
-        passed = _trimmed_rows(backend, batch, rows, cuts.start, cuts.end)
-        unpaired_rows = backend.where(destinations == UNPAIRED)
-        unpaired = _trimmed_rows(backend, batch, unpaired_rows, cuts.start, cuts.end)._replace(paired=False)
-        for part in (unpaired, passed) if rules.mask_quality else ():
+            text = backend.copy(text)
+        cleaned = Cleaned(passed._replace(text=text), clipped, cuts, destinations, batch._replace(text=text))
+        for part in (unpaired_reads(backend, cleaned), cleaned.passed) if rules.mask_quality else ():
             counts = backend.empty(part.size, np.int32)
-            mask_poor_bases(backend, part.size, part.text, part.reads, rules.mask_quality, counts)
-            masked = int(backend.to_host(counts).sum())  # the last count, that of `passed`, stays
-        histograms = backend.tally(bins, HISTOGRAMS * VALUES).reshape(HISTOGRAMS, VALUES)
-        return Cleaned(passed, clipped, unpaired, cuts, batch), histograms, masked
+            mask_poor_bases(backend, part.size, text, part.reads, rules.mask_quality, counts)
+            masked = backend.offsets(counts)[1]  # the last count, that of `passed`, stays
+        return cleaned, backend.tally(bins, HISTOGRAMS * VALUES).reshape(HISTOGRAMS, VALUES), masked

@@ -10,10 +10,10 @@ from pygpu.formats.fastq.records import PHRED
 from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.outputs import scratch_folder
 from pygpu.formats.streams.inputs import stored_size
-from pygpu.qc.cleaner import Cleaned, Cleaner
+from pygpu.qc.cleaner import Cleaned, Cleaner, unpaired_reads
 from pygpu.qc.dedup.keys import DuplicateCriteria, duplicate_keys, renumber
 from pygpu.qc.dedup.near_duplicates import find_duplicates
-from pygpu.qc.read_stats import BatchStats, ReadStats, batch_stats
+from pygpu.qc.read_stats import BatchStats, ReadStats
 from pygpu.reads.batch import ReadBatch, numbered
 from pygpu.reads.collating import Run
 from pygpu.reads.fastq import read_fastq
@@ -57,7 +57,7 @@ def _encoder(backend: Backend, outputs: OutputFiles) -> Callable[[Cleaned], list
         texts, nothing = encode_fastq(backend, cleaned.passed), cleaned.passed.text[:0]
         if _holds_orphans(cleaned.passed, outputs):
             return [nothing, nothing, *texts]
-        unpaired = encode_fastq(backend, cleaned.unpaired) if outputs.keep_unpaired else [nothing]
+        unpaired = encode_fastq(backend, unpaired_reads(backend, cleaned)) if outputs.keep_unpaired else [nothing]
         return texts + unpaired[: len(outputs.unpaired)]
 
     return encode
@@ -92,7 +92,7 @@ def write_deduplicated(
 
     def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records | BatchStats]:
         if _holds_orphans(cleaned.passed, outputs):  # which are all kept
-            return encode(cleaned), batch_stats(backend, cleaned.passed)
+            return encode(cleaned), orphans.measure(backend, cleaned.passed)
         return encode(cleaned), duplicate_keys(backend, cleaned.clipped, settings.criteria.key_bases)
 
     def sorting(results: Iterator[tuple[list[Bytes], Records | BatchStats]]) -> Iterator[list[Bytes]]:
@@ -124,12 +124,12 @@ def write_deduplicated(
 def _without_duplicates(
     backend: Backend, batches: Iterator[ReadBatch], is_duplicate: Bytes, stats: ReadStats
 ) -> Iterator[list[Bytes]]:
-    def process(work: tuple[int, ReadBatch]) -> tuple[list[Bytes], BatchStats]:
+    def process(_: None, work: tuple[int, ReadBatch]) -> tuple[list[Bytes], BatchStats]:
         first, batch = work
         flags = is_duplicate[first : first + batch.templates].repeat(1 + batch.paired)
-        kept = batch.rows(backend.where(backend.to_device(flags) == 0))
-        return encode_fastq(backend, kept), batch_stats(backend, kept)
+        kept = batch.rows(backend.find(backend.to_device(flags), 0))
+        return encode_fastq(backend, kept), stats.measure(backend, kept)
 
-    for texts, of_batch in backend.map(process, numbered(batches)):
+    for texts, of_batch in backend.share(process, None, numbered(batches)):
         stats.add(of_batch)
         yield texts

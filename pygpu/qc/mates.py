@@ -27,7 +27,7 @@ def check_mates(backend: Backend, first_reads: Sequence[ReadBatch], lane: str) -
     for batch in (batch for batch in first_reads if batch.paired):
         flags = backend.empty(batch.templates, np.uint8)
         _flag_identical(backend, batch.templates, batch.text, batch.reads, flags)
-        pairs, identical = pairs + batch.templates, identical + len(backend.where(flags))
+        pairs, identical = pairs + batch.templates, identical + backend.count(flags)
     if pairs >= _FEWEST_PAIRS and 2 * identical > pairs:
         fail(
             "%s: the two mates are identical in %s of the pairs. One file is a copy: give the real R1 and R2",

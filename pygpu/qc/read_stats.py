@@ -13,6 +13,7 @@ from pygpu.formats.fastq.records import NO_QUALITY, PHRED, ReadColumns, has_qual
 from pygpu.formats.letters import EVEN_BYTES, LOWER_CASE, at_least, bases_in, eight_letters, sum_of
 from pygpu.reads.batch import LONGEST_SHORT_READ, ReadBatch
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.bits import scramble, wrapped_sum
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
@@ -26,12 +27,12 @@ _GROUP_TEMPLATES = 255  # that are counted together, so that a count fits a byte
 
 @kernel(grain=64)
 def _count_cycles(
-    item: int, text: Bytes, reads: ReadColumns, size: int, mates: int, octets: int, counts: Int32s
+    item: int, text: Bytes, reads: ReadColumns, size: int, mates: int, octets: int, counts: Int64s
 ) -> None:
     """Count one octet of cycles, of one mate, over a group of templates. Items go by group, then mate, then octet.
 
     Each accumulator has a byte for each cycle. Sums of qualities need 16 bits, so `even` and `odd` hold four cycles
-    each. `counts` is [item, cycle, column].
+    each. `counts` is [mate, cycle, column].
     """
     cycle, mate, first = item % octets * 8, item // octets % mates, item // octets // mates * mates * _GROUP_TEMPLATES
     a = c = g = t = present = scored = q20 = q30 = even = odd = 0
@@ -44,17 +45,27 @@ def _count_cycles(
         q20, q30 = q20 + at_least(word, PHRED + 20), q30 + at_least(word, PHRED + 30)
         even, odd = even + (word & EVEN_BYTES), odd + ((word >> 8) & EVEN_BYTES)
     for byte in range(8):
-        at, shift = (8 * item + byte) * CYCLE_COLUMNS, 8 * byte
+        at, shift = (8 * octets * mate + cycle + byte) * CYCLE_COLUMNS, 8 * byte
         for code, flags in enumerate((a, c, g, t, present - a - c - g - t)):
-            counts[at + code] = (flags >> shift) & 255
+            atomic_add(counts, at + code, (flags >> shift) & 255)
+        for column, flags in (SCORED, scored), (Q20, q20), (Q30, q30):
+            atomic_add(counts, at + column, (flags >> shift) & 255)
         total = ((odd if byte & 1 else even) >> (16 * (byte >> 1))) & 0xFFFF
-        counts[at + QUALITY] = total - NO_QUALITY * ((present >> shift) & 255) - ((scored >> shift) & 255)
-        counts[at + SCORED] = (scored >> shift) & 255
-        counts[at + Q20], counts[at + Q30] = (q20 >> shift) & 255, (q30 >> shift) & 255
+        atomic_add(counts, at + QUALITY, total - NO_QUALITY * ((present >> shift) & 255) - ((scored >> shift) & 255))
+
+
+class _LowHashes(NamedTuple):
+    """The templates' hashes that are at most `bound`, in any order."""
+
+    bound: int
+    hashes: Int64s
+    size: Int64s  # one element
 
 
 @kernel(grain=2048)
-def _measure_template(template: int, text: Bytes, reads: ReadColumns, mates: int, bins: Int32s, hashes: Int64s) -> None:
+def _measure_template(
+    template: int, text: Bytes, reads: ReadColumns, mates: int, bins: Int32s, low: _LowHashes
+) -> None:
     """Hash a template's bases, and give each read its bins, numbered through [mate, measure, value]."""
     hashed = 0
     for mate in range(mates):
@@ -76,7 +87,8 @@ def _measure_template(template: int, text: Bytes, reads: ReadColumns, mates: int
         bins[at + GC_PERCENT] = first + GC_PERCENT * VALUES + percent
         mean = total // length - PHRED if length and has_qualities(text, qualities, length) else VALUES - 1
         bins[at + MEAN_QUALITY] = first + MEAN_QUALITY * VALUES + mean
-    hashes[template] = hashed
+    if hashed <= low.bound:
+        low.hashes[atomic_add(low.size, 0, 1)] = hashed
 
 
 class BatchStats(NamedTuple):
@@ -84,20 +96,7 @@ class BatchStats(NamedTuple):
 
     by_cycle: Int64s  # [mate, cycle, column]
     by_read: Int64s  # [mate, measure, value]
-    hashes: Int64s  # of each template's bases
-
-
-def batch_stats(backend: Backend, batch: ReadBatch) -> BatchStats:
-    mates = 1 + batch.paired
-    bins, hashes = backend.empty(batch.size * MEASURES, np.int32), backend.empty(batch.templates, np.int64)
-    _measure_template(backend, batch.templates, batch.text, batch.reads, mates, bins, hashes)
-    by_read = backend.tally(bins, mates * MEASURES * VALUES).reshape(mates, MEASURES, VALUES)
-    octets = -(-int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1)) // 8)
-    items = -(-batch.templates // _GROUP_TEMPLATES) * mates * octets
-    counts = backend.empty(items * 8 * CYCLE_COLUMNS, np.int32)
-    _count_cycles(backend, items, batch.text, batch.reads, batch.size, mates, octets, counts)
-    by_cycle = backend.to_host(counts).reshape(-1, mates, 8 * octets, CYCLE_COLUMNS).sum(axis=0)
-    return BatchStats(by_cycle, by_read, backend.to_host(hashes))
+    hashes: Int64s  # of the bases of each template that may belong in the sketch
 
 
 class ReadStats:
@@ -113,6 +112,19 @@ class ReadStats:
         self._pending: list[Int64s] = []
         self._bound, self._pending_size = np.iinfo(np.int64).max, 0
 
+    def measure(self, backend: Backend, batch: ReadBatch) -> BatchStats:
+        """Count a batch, for `add`. Any thread may call it, since the sketch's bound only falls."""
+        mates, bins = 1 + batch.paired, backend.empty(batch.size * MEASURES, np.int32)
+        low = _LowHashes(self._bound, backend.empty(batch.templates, np.int64), backend.zeros(1, np.int64))
+        _measure_template(backend, batch.templates, batch.text, batch.reads, mates, bins, low)
+        by_read = backend.tally(bins, mates * MEASURES * VALUES).reshape(mates, MEASURES, VALUES)
+        hashes = backend.to_host(low.hashes[: backend.value(low.size, 0)])
+        octets = -(-int(np.flatnonzero(by_read[:, LENGTH].any(axis=0)).max(initial=1)) // 8)
+        items = -(-batch.templates // _GROUP_TEMPLATES) * mates * octets
+        counts = backend.zeros(mates * 8 * octets * CYCLE_COLUMNS, np.int64)
+        _count_cycles(backend, items, batch.text, batch.reads, batch.size, mates, octets, counts)
+        return BatchStats(backend.to_host(counts).reshape(mates, -1, CYCLE_COLUMNS), by_read, hashes)
+
     def add(self, stats: BatchStats) -> None:
         mates, cycles, _ = stats.by_cycle.shape
         self.by_cycle[:mates, :cycles] += stats.by_cycle
@@ -124,11 +136,12 @@ class ReadStats:
 
     def copy_counts(self) -> Int64s:
         """Merge the pending hashes into the sketch, and return how often each of its sequences occurred."""
-        hashes = np.concatenate([self._hashes, *self._pending])
-        hashes, places = np.unique(hashes, return_inverse=True)
-        copy_counts = np.bincount(places[len(self._hashes) :], minlength=len(hashes))
-        copy_counts[places[: len(self._hashes)]] += self._copies
-        self._hashes, self._copies = hashes[:SKETCH_SIZE], copy_counts[:SKETCH_SIZE]
+        new, copies = np.unique(np.concatenate([self._hashes[:0], *self._pending]), return_counts=True)
+        hashes, copies = np.concatenate([self._hashes, new]), np.concatenate([self._copies, copies])
+        order = hashes.argsort(kind="stable")  # which merges two sorted runs in one pass
+        hashes = hashes[order]
+        firsts = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+        self._hashes, self._copies = hashes[firsts[:SKETCH_SIZE]], np.add.reduceat(copies[order], firsts)[:SKETCH_SIZE]
         self._pending, self._pending_size = [], 0
         if len(self._hashes) == SKETCH_SIZE:
             self._bound = self._hashes[-1]

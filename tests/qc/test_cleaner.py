@@ -5,7 +5,7 @@ import pytest
 from support.samples.qc import mixed_mates, write_mates
 
 from pygpu.qc import QcRules
-from pygpu.qc.cleaner import Cleaner
+from pygpu.qc.cleaner import Cleaner, unpaired_reads
 from pygpu.reads.batch import QC_PASSED, EncodedTags
 from pygpu.reads.fastq import read_fastq
 
@@ -46,7 +46,7 @@ def test_the_read_group_and_tags_stay_with_their_reads(backend, tmp_path, mates,
     cleaner = Cleaner(backend, rules)
 
     def views(cleaned):
-        return cleaned.passed, cleaned.clipped, cleaned.unpaired, cleaner.every_read(cleaned)
+        return cleaned.passed, cleaned.clipped, unpaired_reads(backend, cleaned), cleaner.every_read(cleaned)
 
     results = list(cleaner.clean_lane((tagged(backend, batch) for batch in batches), "lane", views))
     assert len(results) > 2

@@ -120,7 +120,7 @@ def _is_true_start(spectrum: _KmerSpectrum, kmers: Int64s) -> bool:
 
 def _on_both_strands(samples: Sequence[KmerSample], kmer: int, copies: int) -> bool:
     """Say whether a k-mer's reverse complement has over a fifth as many copies as it has."""
-    return 5 * sum(int((sample.kmers == reverse_complement(kmer)).sum()) for sample in samples) > copies
+    return 5 * sum(len(sample.find(reverse_complement(kmer))) for sample in samples) > copies
 
 
 def _distances_to(sample: KmerSample, places: Int64s, kmers: Int64s, within: int) -> Int64s:

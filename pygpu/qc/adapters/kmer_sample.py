@@ -14,6 +14,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 K = 12  # bases in a k-mer, two bits each with the first highest
 _SHIFTS = 2 * np.arange(K)[::-1]
+_FEW_KMERS = 12  # which NumPy's `sort` method compares one by one, sooner than it would look up a table
 
 
 class KmerSample(NamedTuple):
@@ -28,7 +29,9 @@ class KmerSample(NamedTuple):
 
     def find(self, kmers: Any) -> Int64s:
         """Return the places at which any of these k-mers starts."""
-        return np.flatnonzero(np.isin(self.kmers, kmers, kind="table")) - (K - 1)
+        kmers = np.unique(np.asarray(kmers, np.int32))
+        found = np.isin(self.kmers, kmers, kind="table" if len(kmers) > _FEW_KMERS else "sort")
+        return np.flatnonzero(found) - (K - 1)
 
     def kmer_at(self, places: Int64s) -> Int32s:
         """Return the k-mers that start at these places, which may be just before a read."""
