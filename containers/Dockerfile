@@ -21,7 +21,8 @@ RUN pip install --quiet --no-cache-dir --constraint /usr/src/pygpu/constraints.t
 ARG CUDA=13
 COPY containers/cuda12.txt /usr/src/pygpu/
 RUN case "$CUDA" in 12) pins=cuda12.txt ;; 13) pins=constraints.txt ;; *) echo "CUDA must be 12 or 13" >&2; exit 1 ;; esac \
-    && pip install --quiet --no-cache-dir --constraint "/usr/src/pygpu/$pins" "/usr/src/pygpu[cuda$CUDA]"
+    && pip install --quiet --no-cache-dir --constraint "/usr/src/pygpu/$pins" "/usr/src/pygpu[cuda$CUDA]" \
+    && python -I -m pygpu.precompile
 
 # Apptainer shows the user's home, whose Python packages must not replace these.
 ENV LANG=C.UTF-8 PYTHONNOUSERSITE=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility

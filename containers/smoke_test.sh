@@ -11,6 +11,9 @@ pygpu depth data/reference.fa sample.bam -o sample --verbose 2>&1 | tee depth.lo
 test -s sample.bam.bai && test -s sample.cnr || exit 1
 ! grep -E 'compiling|GPU packages do not load' map.log depth.log || exit 1
 
+# So are those of the common cards.
+python -I -m pygpu.precompile | grep '^compiled 0 kernels for cuda.*sm_75.*sm_80.*sm_90'
+
 # Both compilers for the GPU find their libraries and headers.
 CUPY_CACHE_DIR=. python - <<'PYTHON'
 from pygpu.runtime.compiler.cuda import assemble  # before numba.cuda, as pygpu imports them

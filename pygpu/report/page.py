@@ -16,6 +16,7 @@ from pygpu.report.diagrams import lay_out
 from pygpu.report.drawing import SIDE, draw
 from pygpu.report.parts import Bars, Diagram, Plot
 from pygpu.report.samples import Sample, as_metrics, blaming, by_sample, read_samples
+from pygpu.report.template_cache import TemplateCache
 from pygpu.run_log import Finding
 
 File = str | PathLike[str]
@@ -49,6 +50,7 @@ def page_of(path: Path, metrics: str) -> bytes:
 def _render(samples: Sequence[Sample]) -> bytes:
     templates = Environment(
         loader=PackageLoader("pygpu.report"),
+        bytecode_cache=TemplateCache(Path(__file__).read_bytes()),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -36,10 +36,11 @@ def test_the_pulled_image_maps_as_any_user_with_no_home_and_compiles_nothing(ima
 def test_the_image_compiles_a_kernel_that_the_clone_did_not_bring(image):
     script = """
         kernel=$(echo /opt/pygpu/lib/*/site-packages/pygpu/__kernels__/*/*/*/qc.trimming.mask_poor_bases)
-        rm $kernel && python -I -m pygpu.precompile && test -s $kernel
+        rm $kernel && python -I -m pygpu.precompile && ls $kernel
     """
     done = run("podman", "run", "--rm", "--user", "0", image.name, "sh", "-c", script, env=image.env)
-    assert done.stdout.startswith("compiled 1 kernels")
+    assert done.stdout.startswith("compiled 1 kernels for x86")
+    assert "compiled 1 kernels for cuda13-sm_75, cuda13-sm_80, cuda13-sm_90-dpx, cuda13-sm_100-dpx" in done.stdout
 
 
 def test_the_image_is_not_root_unless_asked(image):

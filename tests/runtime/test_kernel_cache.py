@@ -10,8 +10,11 @@ import sys
 import pytest
 from support.commands import PYGPU, run
 from support.folders import ROOT
+from support.machine_code import listing_of
 
 from pygpu.formats import bam
+from pygpu.runtime.backends.scans import fill_words
+from pygpu.runtime.cache import cuda_code
 from pygpu.runtime.cache.files import kernel_folder
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.fingerprints import fingerprint
@@ -181,3 +184,14 @@ def test_an_edit_compiles_only_the_kernels_that_reach_it(tmp_path, file, old, ne
     assert old in edited.read_text()
     edited.write_text(edited.read_text().replace(old, new))
     assert {name for name, _ in keys() - before} == {f"alignments.encoding.{kernel}" for kernel in stale}
+
+
+def test_the_installations_kernels_serve_the_common_cards(tmp_path, monkeypatch):
+    monkeypatch.setattr(cuda_code, "bundled_folder", lambda: tmp_path)
+    monkeypatch.setattr(cuda_code, "cached", lambda *arguments: None)
+    cuda_code.bundle(fill_words, cuda_code.bundled_targets(13))
+    for card, runs in {75: 75, 80: 80, 86: 80, 89: 80, 90: 90, 100: 100, 103: 100, 120: 120}.items():
+        code = cuda_code.machine_code(fill_words, cuda_code.Target(13, *divmod(card, 10), card >= 90))
+        assert re.search(rf"\.target\s+sm_{runs}\b", listing_of(code.binary))
+    for other in (13, 8, 7, 0), (13, 9, 0, 0), (12, 9, 0, 1):  # a Jetson, no DPX, and another release
+        assert cuda_code.machine_code(fill_words, cuda_code.Target(*other)) is None

@@ -14,8 +14,9 @@ from pygpu.errors import InputError
 from pygpu.formats.ascii import DOT, GREATER, LOWER_CASE_BIT, LOWER_U, NEWLINE
 from pygpu.formats.bases import BLANKS, NO_BASE, PER_WORD, N, base_at, code_of, first_non_base, is_blank, letter_of
 from pygpu.formats.fasta.alt_names import describes_alt
-from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, shown
-from pygpu.formats.transfers import CHUNK_BYTES, read_chunks
+from pygpu.formats.streams.device import DeviceStream
+from pygpu.formats.streams.inputs import STANDARD_INPUT, open_input, open_stored, shown
+from pygpu.formats.transfers import CHUNK_BYTES
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -145,6 +146,7 @@ class _Reader:
         self.words: list[Int64s] = []
         self.respelled: dict[int, Int16s] = {}  # a bit a base, by the number of the piece in `words` that has any
         self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
+        self.on_host = np.empty(0, np.uint8)  # a copy of the chunk, for its headers
         self.last_byte = NEWLINE
         self.open_header = bytearray()  # one that the last chunk ended in
 
@@ -184,10 +186,11 @@ class _Reader:
                 if seen > most:
                     self.refuse(f"the reference has over {most:,} contigs, which is the limit. Drop the shortest")
 
-    def add(self, chunk: Bytes) -> None:
+    def add(self, text: Bytes) -> None:
         backend = self.backend
-        text = backend.empty(len(chunk), np.uint8)
-        backend.copy_in(text, chunk)
+        if len(self.on_host) < len(text):
+            self.on_host = backend.host_buffer(len(text))
+        backend.copy_out(chunk := self.on_host[: len(text)], text)
         headers, edges = self._headers(chunk, text)
         if len(self.starts) <= _MANY_CONTIGS < len(self.starts) + len(headers):
             self._count_ahead()
@@ -256,7 +259,7 @@ class _Reader:
 
     def finish(self) -> Reference:
         if self.open_header:
-            self.add(np.array([NEWLINE], np.uint8))
+            self.add(self.backend.full(1, NEWLINE, np.uint8))
         if not self.starts:
             self.refuse("expected a FASTA reference, found no sequence")
         starts = np.array(list(self.starts.values()))
@@ -274,7 +277,7 @@ class _Reader:
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
     reader = _Reader(backend, path)
-    with closing(read_chunks(backend, open_input(path, threads=backend.threads), chunk_bytes)) as chunks:
+    with closing(DeviceStream(backend, open_stored(path, threads=backend.threads), "text", chunk_bytes)) as chunks:
         for chunk in chunks:
             reader.add(chunk)
     return reader.finish()

@@ -9,8 +9,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from llvmlite import binding as llvm
-
 from pygpu.runtime.cache.files import bundled_folder, cached, read_code
 from pygpu.runtime.kernels import Kernel, MachineCode
 
@@ -28,6 +26,8 @@ def bundled_path(kernel: Kernel[Any]) -> Path:
 @functools.cache
 def _this_cpu() -> tuple[str, bool]:
     """Name the processor, since a cluster's nodes share one cache, and say whether it runs portable code."""
+    from llvmlite import binding as llvm  # slow to load, and a run on a GPU may not need it
+
     features = llvm.get_host_cpu_features()
     settings = f"{features.flatten()} {os.environ.get('NUMBA_CPU_FEATURES')}"
     name = f"{os.environ.get('NUMBA_CPU_NAME') or llvm.get_host_cpu_name()}-{zlib.crc32(settings.encode()):08x}"
@@ -55,6 +55,8 @@ class Loop:
     """Runs a range of a kernel's items, without the GIL."""
 
     def __init__(self, kernel: Kernel[Any], word_count: int) -> None:
+        from llvmlite import binding as llvm
+
         code = _machine_code(kernel)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()

@@ -61,18 +61,16 @@ def _checksum(body: bytes) -> bytes:
     return zlib.crc32(body).to_bytes(4, "little")
 
 
-def read_code(path: Path) -> MachineCode | None:
-    """Return None for a file that is missing or damaged."""
+def read_whole(path: Path) -> bytes:
+    """Return nothing for a file that is missing or damaged."""
     try:
         stored = path.read_bytes()
     except OSError:
-        return None
-    symbol, _, binary = stored[4:].partition(b"\n")
-    return MachineCode(symbol.decode(), binary) if binary and stored[:4] == _checksum(stored[4:]) else None
+        return b""
+    return stored[4:] if stored[:4] == _checksum(stored[4:]) else b""
 
 
-def write_code(path: Path, code: MachineCode) -> None:
-    body = code.symbol.encode() + b"\n" + code.binary
+def write_whole(path: Path, body: bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,6 +79,15 @@ def write_code(path: Path, code: MachineCode) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def read_code(path: Path) -> MachineCode | None:
+    symbol, _, binary = read_whole(path).partition(b"\n")
+    return MachineCode(symbol.decode(), binary) if binary else None
+
+
+def write_code(path: Path, code: MachineCode) -> None:
+    write_whole(path, code.symbol.encode() + b"\n" + code.binary)
 
 
 @functools.cache
