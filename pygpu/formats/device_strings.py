@@ -8,7 +8,7 @@ import numpy as np
 from pygpu.formats.ascii import NEWLINE
 from pygpu.formats.byte_cursor import put_text
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 
 class DeviceStrings(NamedTuple):
@@ -25,11 +25,18 @@ def upload_packed(backend: Backend, text: Bytes, offsets: Int64s) -> DeviceStrin
     return DeviceStrings(backend.to_device(text), offsets[:-1], offsets[1:])
 
 
+@kernel(grain=1 << 18)
+def _start_lines(line: int, newlines: Int64s, starts: Int64s) -> None:
+    starts[line] = newlines[line] + 1
+
+
 def upload_lines(backend: Backend, lines: bytes | bytearray) -> DeviceStrings:
     """Make a string of each line. The text must start with a newline as well as end with one."""
     text = backend.to_device(np.frombuffer(lines, np.uint8))
     newlines = backend.find(text, NEWLINE)
-    return DeviceStrings(text, newlines[:-1] + 1, newlines[1:])
+    starts = backend.empty(len(newlines[1:]), np.int64)
+    _start_lines(backend, len(starts), newlines, starts)
+    return DeviceStrings(text, starts, newlines[1:])
 
 
 def upload_strings(backend: Backend, strings: Iterable[str]) -> DeviceStrings:

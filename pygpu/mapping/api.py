@@ -27,6 +27,7 @@ from pygpu.formats.streams.inputs import check_distinct, check_standard_input, s
 from pygpu.mapping.bisulfite.metrics import bisulfite_results, report_headings
 from pygpu.mapping.bisulfite.rrbs import Rrbs
 from pygpu.mapping.index.alt_split import split_index
+from pygpu.mapping.index.converted_reference import with_second_copy
 from pygpu.mapping.index.files import check_index_folder, open_index, opening_reference, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import SeedIndex, index_reference
 from pygpu.mapping.lane_loop import MappingSettings, map_lanes
@@ -215,14 +216,16 @@ def map_reads(
             genome = load_genome(backend)
             genome.check_sam_names()
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
-            decoded_with = genome if cram_reference is None else read_reference(backend, Path(cram_reference))
+            other_genome = None if cram_reference is None else read_reference(backend, Path(cram_reference))
         indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
+        genome = with_second_copy(backend, genome) if bisulfite else genome
+        backend.fit_batches()
 
         # Map into a sorter.
         cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory)
         collating = memory // _COLLATING_DIVISOR if any(lane.alignments for lane in opened) else 0
         sorting = Sorting(collating or min(memory, SINGLETON_MEMORY), out.scratch, batch_size or backend.batch_bytes)
-        settings = MappingSettings(options, Reading(sorting, phred, advance), decoded_with, cleaner)
+        settings = MappingSettings(options, Reading(sorting, phred, advance), other_genome or genome, cleaner)
         sink = AlignmentSink(
             backend,
             genome,
@@ -236,7 +239,7 @@ def map_reads(
         stack.callback(sink.close)
         with backend.timed("mapping, in all"):
             map_lanes(backend, genome, *indices, zip(opened, lane_groups, strict=True), settings, sink)
-        del indices, decoded_with, settings  # to free the device's memory for sorting
+        del indices, other_genome, settings  # to free the device's memory for sorting
 
         # Write the sample, or its shard.
         sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None

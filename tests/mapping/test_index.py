@@ -15,6 +15,7 @@ from support.sequences import fasta_text, fastq_text, random_bases, substituted
 from pygpu.formats.fasta import stored_bytes
 from pygpu.formats.fasta.reference import PADDING, read_reference
 from pygpu.mapping import build_index
+from pygpu.mapping.index.converted_reference import two_copy_genome, with_second_copy
 from pygpu.mapping.index.files import opening_reference
 from pygpu.mapping.index.seed_index import index_reference, position_bits
 
@@ -156,3 +157,13 @@ def test_an_index_of_format_1_does_not_own_the_later_files(device, tmp_path):
     for _ in range(2):
         pygpu("index", folder / "reference.fa", "-o", folder, "--device", device)
     assert json.loads((folder / "index.json").read_text())["version"] == 2
+
+
+def test_the_two_copies_of_a_bisulfite_genome_hold_the_one(backend):
+    reference = read_reference(backend, STORED_INDEX / "reference.fa")
+    moved, words = with_second_copy(backend, reference).genome, backend.to_host(reference.genome.words).tolist()
+    assert backend.address(two_copy_genome(backend, moved).words) == backend.address(moved.words)
+    for genome in reference.genome, moved:
+        doubled = two_copy_genome(backend, genome)
+        assert backend.to_host(doubled.words).tolist() == 2 * words
+        assert backend.to_host(doubled.starts).tolist() == [PADDING, 16 * len(words) + PADDING]

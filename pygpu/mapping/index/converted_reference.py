@@ -10,8 +10,12 @@ and its A match a G in the second. A position thus tells the strand, so mates, b
 one. `ga_start` is 0 when the reads are not bisulfite-treated.
 """
 
+from dataclasses import replace
+
+import numpy as np
+
 from pygpu.formats.bases import PER_WORD, C, G, where_base
-from pygpu.formats.fasta.reference import Genome
+from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
@@ -39,7 +43,17 @@ def convert_reference(backend: Backend, genome: Genome) -> Int64s:
     return converted
 
 
+def with_second_copy(backend: Backend, reference: Reference) -> Reference:
+    """Move the bases to the first half of two copies, so that `two_copy_genome` need not make a second and a third."""
+    words = reference.genome.words
+    return replace(reference, genome=reference.genome._replace(words=backend.join([words] * 2)[: len(words)]))
+
+
 def two_copy_genome(backend: Backend, genome: Genome) -> Genome:
     """Return two unconverted copies to align with. Contig c of the second is contig c + `genome.contigs`."""
-    starts, ends = (backend.xp.concatenate([edges, edges + copy_length(genome)]) for edges in genome[1:3])
-    return Genome(backend.xp.concatenate([genome.words] * 2), starts, ends, 2 * genome.contigs)
+    words = genome.words.base
+    if words is None or words.nbytes != 2 * genome.words.nbytes:
+        words = backend.join([genome.words] * 2)
+    on_host = map(backend.to_host, (genome.starts, genome.ends))
+    starts, ends = (backend.to_device(np.append(edges, edges + copy_length(genome))) for edges in on_host)
+    return Genome(words, starts, ends, 2 * genome.contigs)

@@ -101,6 +101,12 @@ class Backend(ABC):
     def wait(self) -> None:
         """Wait for this thread's launches to end."""
 
+    def fit_batches(self) -> None:
+        """Make the batches smaller if what is loaded, such as an index, has left too little room for them."""
+        if self.batch_memory < sys.maxsize and (room := self.buffer_bytes(sys.maxsize) * 2 // 5) < self.batch_memory:
+            self.batch_bytes = max(1 << 20, self.batch_bytes * room // self.batch_memory)
+            self.batch_memory = room
+
     def to_device(self, array: NDArray[Any]) -> NDArray[Any]:
         return self.xp.asarray(array)
 
