@@ -1,19 +1,21 @@
-"""Move a file's bytes to and from the device through a ring of host buffers, with the file's side on its own thread."""
+"""Move a file's bytes to and from the device, with the file's side on a thread of its own."""
 
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, closing
+from functools import partial
 from itertools import count
 from typing import IO, Any
 
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.copiers import Copiers, await_all
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead
 
 CHUNKS_AHEAD = 2
 CHUNK_BYTES = 32 << 20
-_BUFFERS, _BUFFER_BYTES = 32, 8 << 20  # together they hold what a GPU deflates at once
+_LEAST_WAITING_BYTES = 32 << 20
 
 
 def host_chunks(backend: Backend, opening: AbstractContextManager[Any], size: int) -> Generator[Bytes]:
@@ -35,20 +37,25 @@ def read_chunks(backend: Backend, opening: AbstractContextManager[Any], size: in
 
 
 def write_pieces(backend: Backend, pieces: Iterable[tuple[IO[bytes], Bytes]]) -> None:
-    """Write bytes that are on the device, each piece to its file."""
-    busy: deque[tuple[Bytes, Future[int]]] = deque()
-    with ThreadPoolExecutor(1) as writer:
+    """Write bytes that are on the device, each piece to its file, while the next are made. None may change later."""
+    writers: dict[IO[bytes], Copiers] = {}
+    waiting: deque[tuple[int, list[Future[None]]]] = deque()
+    room = max(_LEAST_WAITING_BYTES, backend.deflate_bytes // 2)
+    with ExitStack() as stack:
         for file, data in pieces:
-            for at in range(0, len(data), _BUFFER_BYTES):
-                if len(busy) == _BUFFERS or (busy and busy[0][1].done()):
-                    buffer, written = busy.popleft()
-                    with backend.timed("waiting for output"):
-                        written.result()
-                else:
-                    buffer = backend.host_buffer(_BUFFER_BYTES)
-                piece = data[at : at + _BUFFER_BYTES]
-                backend.copy_out(buffer[: len(piece)], piece)
-                busy.append((buffer, writer.submit(file.write, buffer.data[: len(piece)])))
+            if file not in writers:
+                writers[file] = stack.enter_context(closing(Copiers(backend, 1)))
+            waiting.append((len(data), writers[file].take(data, partial(_append, file))))
+            room -= len(data)
+            while len(waiting) > 1 and (room < 0 or all(chunk.done() for chunk in waiting[0][1])):
+                size, chunks = waiting.popleft()
+                with backend.timed("waiting for output"):
+                    await_all(chunks)
+                room += size
         with backend.timed("waiting for output"):
-            for _, written in busy:
-                written.result()
+            for _, chunks in waiting:
+                await_all(chunks)
+
+
+def _append(file: IO[bytes], at: int, chunk: Bytes) -> None:
+    file.write(chunk.data)

@@ -1,17 +1,18 @@
-"""Sort records of any length in the device's memory: sort their keys, then gather their bytes in that order."""
+"""`Records`, and the steps that every merge takes: cut the keys into ranges, and sort one range into pieces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.subwarps import strided_range
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.device.sorted_lists import upper_bound
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
-BYTES_TO_SORT_A_RECORD = 80  # its three columns, their joined and sorted copies, and the sort's own space
+BYTES_TO_SORT_A_RECORD = 80  # its columns, their sorted copies, and the sort's own space
 _LEAST_PIECE_BYTES = 32 << 20
+_BATCH_BYTES_PER_ROW = 16  # a piece of tiny records has a row for so many bytes of a batch of text
 
 
 class Records(NamedTuple):
@@ -22,79 +23,65 @@ class Records(NamedTuple):
     size: Int32s
     data: Bytes
 
-    @property
-    def memory_to_sort(self) -> int:
-        """Return the bytes of memory that it takes to sort them."""
-        return len(self.data) + BYTES_TO_SORT_A_RECORD * len(self.key)
+
+class KeyRange(NamedTuple):
+    """Both ends are inclusive."""
+
+    lowest: int
+    highest: int
 
 
-@kernel(grain=4096, subwarp=8)
-def _gather(row: int, order: Int64s, sources: Int64s, data: Bytes, targets: Int64s, gathered: Bytes) -> None:
-    """Copy the record order[row]. `sources` are byte offsets by record, and `targets` by row, less targets[0]."""
-    source, target = sources[order[row]], targets[row] - targets[0]
-    for byte in strided_range(0, targets[row + 1] - targets[row]):
-        gathered[target + byte] = data[source + byte]
+# Given some rows, their offsets in a piece plus a constant, and the piece's bytes, it returns their labels and data.
+Fetch = Callable[[Int64s, Int64s, int], tuple[Int64s, Bytes]]
 
 
-def _piece_edges(backend: Backend, keys: Int64s, offsets: Int64s, piece_bytes: int) -> list[int]:
-    """Return the rows that cut sorted records into pieces of about `piece_bytes`, never between equal keys."""
-    xp = backend.xp
-    targets = backend.to_device(np.arange(0, int(offsets[-1]), piece_bytes))
-    firsts = xp.searchsorted(keys, keys[xp.searchsorted(offsets[1:], targets, side="right")])
-    return [*np.unique(backend.to_host(firsts)).tolist(), len(keys)]
+def key_ranges(samples: Int64s, per_range: int) -> list[KeyRange]:
+    """Cut all keys into ranges that each have about so many of the samples. These are on the host, with the lowest."""
+    lowest = np.unique(np.sort(samples)[::per_range]).tolist()
+    return [KeyRange(low, high - 1) for low, high in pairwise([*lowest, 1 << 63])]
 
 
-def _piece_bytes(backend: Backend, memory: int) -> int:
-    return min(memory, max(_LEAST_PIECE_BYTES, backend.deflate_bytes // 2))
+def frames_of_ranges(first_keys: Int64s, ranges: list[KeyRange]) -> Int64s:
+    """A frame is some consecutive records of a run. Return the first and last + 1 that may hold each range's keys."""
+    lowest, highest = np.array(ranges, np.int64).reshape(-1, 2).T
+    return np.stack([np.maximum(first_keys.searchsorted(lowest) - 1, 0), first_keys.searchsorted(highest, "right")], 1)
 
 
-def sort_records(
-    backend: Backend, records: Records, memory: int, bounds: tuple[int, int] | None = None
+@portable
+def _first_with(keys: Int64s, rows: int, key: int) -> int:
+    return 0 if keys[0] >= key else upper_bound(keys, 0, rows, key - 1)
+
+
+@kernel()
+def _find_edge(
+    piece: int, keys: Int64s, offsets: Int64s, rows: int, wanted: KeyRange, step: int, row_bytes: int, edges: Int64s
+) -> None:
+    """Write the row and the offset at which a piece starts. A row counts as its size and `row_bytes` more."""
+    row, last = _first_with(keys, rows, wanted.lowest), upper_bound(keys, 0, rows, wanted.highest)
+    high = last
+    while row < high:
+        middle = (row + high) >> 1
+        reached = offsets[middle] + middle * row_bytes >= piece * step
+        row, high = (row if reached else middle + 1), (middle if reached else high)
+    if row < last:
+        row = _first_with(keys, row, keys[row])
+    edges[2 * piece], edges[2 * piece + 1] = row, offsets[row]
+
+
+def sorted_pieces(
+    backend: Backend, keys: Int64s, sizes: Int32s, wanted: KeyRange, memory: int, fetch: Fetch
 ) -> Iterator[Records]:
-    """Sort stably, and yield pieces. Equal keys share a piece. Only keys in the half-open range `bounds` are kept."""
-    order = backend.order(records.key)
-    if bounds:
-        first, last = backend.to_host(backend.xp.searchsorted(records.key[order], backend.to_device(np.array(bounds))))
-        order = order[first:last]
-    sources, _ = backend.offsets(records.size)
-    keys, labels, sizes = records.key[order], records.label[order], records.size[order]
-    targets, _ = backend.offsets(sizes)
-    for first, last in pairwise(_piece_edges(backend, keys, targets, _piece_bytes(backend, memory))):
-        data = backend.empty(int(targets[last]) - int(targets[first]), np.uint8)
-        _gather(backend, last - first, order[first:last], sources, records.data, targets[first : last + 1], data)
-        yield Records(keys[first:last], labels[first:last], sizes[first:last], data)
-
-
-class SortBuffer:
-    """Collects records in one array of `memory` bytes. It grows beyond that only to hold a single larger batch."""
-
-    def __init__(self, backend: Backend, memory: int) -> None:
-        self._backend, self._memory = backend, memory
-        self._data = backend.empty(0, np.uint8)
-        self._columns: list[tuple[Int64s, Int64s, Int32s]] = []
-        self._bytes = self._reserved = 0  # the records' data; all that it will take to sort them
-
-    def has_room_for(self, records: Records) -> bool:
-        return not self._columns or self._reserved + records.memory_to_sort <= self._memory
-
-    def add(self, records: Records) -> None:
-        start, end = self._bytes, self._bytes + len(records.data)
-        if end > len(self._data):
-            size = min(self._memory, _LEAST_PIECE_BYTES) if end < _LEAST_PIECE_BYTES else self._memory
-            grown = self._backend.empty(max(size, end), np.uint8)
-            grown[:start] = self._data[:start]
-            self._data = grown
-        self._data[start:end] = records.data
-        if len(records.key):
-            self._columns.append(records[:3])
-        self._bytes, self._reserved = end, self._reserved + records.memory_to_sort
-
-    def drain(self) -> Iterator[Records]:
-        """Empty the buffer, and yield its records as `sort_records` does."""
-        if self._columns:
-            keys, labels, sizes = map(self._backend.xp.concatenate, zip(*self._columns, strict=True))
-            self._columns, self._bytes, self._reserved = [], 0, 0
-            yield from sort_records(self._backend, Records(keys, labels, sizes, self._data), self._memory)
-
-    def close(self) -> None:
-        self._data = self._backend.empty(0, np.uint8)
+    """Sort stably, and yield the records whose keys are wanted, in even pieces. Equal keys share a piece."""
+    order = backend.order(keys)
+    keys, sizes = backend.take(keys, order), backend.take(sizes, order)
+    offsets, total = backend.offsets(sizes)
+    piece_bytes = min(memory, max(_LEAST_PIECE_BYTES, backend.deflate_bytes))
+    row_bytes = piece_bytes * _BATCH_BYTES_PER_ROW // backend.batch_bytes + 1
+    total += len(keys) * row_bytes
+    pieces = -(-total // piece_bytes)
+    edges = backend.empty(2 * (pieces + 1), np.int64)
+    _find_edge(backend, pieces + 1, keys, offsets, len(keys), wanted, -(-total // pieces), row_bytes, edges)
+    for (first, start), (last, end) in pairwise(backend.to_host(edges).reshape(-1, 2).tolist()):
+        if first < last:
+            labels, data = fetch(order[first:last], offsets[first : last + 1], end - start)
+            yield Records(keys[first:last], labels, sizes[first:last], data)

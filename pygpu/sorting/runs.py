@@ -1,14 +1,13 @@
-"""Store sorted runs of records, and merge them. The device compresses and inflates them.
+"""Store a shard's sorted runs of records, and merge those of several shards. The device compresses and inflates them.
 
 A run is one BGZF stream. Each piece of records is there as its rows (key, label and size, a little-endian word each)
-and then its data. A run's frames are a sparse index of its keys. The merge needs no heap: it takes one range of keys
-at a time, reads the frames of every run that may hold them, and sorts those records in memory.
+and then its data. A run's frames are a sparse index of its keys, so the merge can take one range of keys at a time.
 """
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import pairwise
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -17,15 +16,15 @@ from pygpu.errors import InputError, reading
 from pygpu.formats.gzip.bgzf import Blocks, write_bgzf_files
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.runtime.device.subwarps import strided_range
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 from pygpu.runtime.overlap import ReadAhead
-from pygpu.sorting.buffer import BYTES_TO_SORT_A_RECORD, Records, sort_records
+from pygpu.sorting.buffer import BYTES_TO_SORT_A_RECORD, Records, frames_of_ranges, key_ranges, sorted_pieces
 
 # A frame is some consecutive records: its first key, and where its rows and its data start and end in the stream.
 KEY, ROWS, ROWS_END, DATA, DATA_END, FRAME_WORDS = range(6)
 FRAME_BYTES = 64 << 10
 _ROW_WORDS, _ROW_BYTES = 3, 24
-_LAST_KEY = np.iinfo(np.int64).max
 _MOST_AT_ONCE = 1 << 30
 
 
@@ -36,6 +35,18 @@ class SortedRun(NamedTuple):
     blocks: Blocks
 
 
+@kernel()
+def _join_row(row: int, records: Records, words: Int64s) -> None:
+    at = _ROW_WORDS * row
+    words[at], words[at + 1], words[at + 2] = records.key[row], records.label[row], records.size[row]
+
+
+@kernel()
+def _split_row(row: int, words: Int64s, keys: Int64s, labels: Int64s, sizes: Int32s) -> None:
+    at = _ROW_WORDS * row
+    keys[row], labels[row], sizes[row] = words[at], words[at + 1], words[at + 2]
+
+
 def write_run(backend: Backend, name: str, file: IO[bytes], pieces: Iterable[Records]) -> SortedRun:
     """Append sorted records to the file."""
     frames = [np.zeros((FRAME_WORDS, 0), np.int64)]
@@ -44,14 +55,14 @@ def write_run(backend: Backend, name: str, file: IO[bytes], pieces: Iterable[Rec
         at = 0
         for piece in pieces:
             count = len(piece.key)
-            firsts = np.append(np.arange(0, count, max(1, count * FRAME_BYTES // piece.memory_to_sort)), count)
+            step = max(1, count * FRAME_BYTES // (len(piece.data) + BYTES_TO_SORT_A_RECORD * count))
+            firsts = np.append(np.arange(0, count, step), count)
             on_device, rows = backend.to_device(firsts), at + _ROW_BYTES * firsts
-            data = rows[-1] + backend.to_host(backend.offsets(piece.size)[0][on_device])
-            keys, at = backend.to_host(piece.key[on_device[:-1]]), data[-1]
+            data = rows[-1] + backend.to_host(backend.take(backend.prefix_sums(piece.size), on_device))
+            keys, at = backend.to_host(backend.take(piece.key, on_device[:-1])), data[-1]
             frames.append(np.array([keys, rows[:-1], rows[1:], data[:-1], data[1:]]))
             words = backend.empty(_ROW_WORDS * count, np.int64)
-            for word in range(_ROW_WORDS):
-                words[word::_ROW_WORDS] = piece[word]
+            _join_row(backend, count, piece, words)
             yield [words.view(np.uint8)]
             yield [piece.data]
 
@@ -61,14 +72,12 @@ def write_run(backend: Backend, name: str, file: IO[bytes], pieces: Iterable[Rec
     return SortedRun(name, file, np.concatenate(frames, axis=1), Blocks(blocks.in_data, start + blocks.in_file))
 
 
-def _key_ranges(runs: Sequence[SortedRun], room: int) -> list[int]:
-    """Return the edges of ranges of keys whose records take about `room` bytes to sort."""
-    frames = np.concatenate([run.frames for run in runs], axis=1)
-    frames = frames[:, frames[KEY].argsort()]
+def _sampled_keys(run: SortedRun) -> Int64s:
+    """Return a key for about each FRAME_BYTES that it takes to sort the run."""
+    frames = run.frames
     rows = (frames[ROWS_END] - frames[ROWS]) // _ROW_BYTES
     memory = frames[DATA_END] - frames[DATA] + BYTES_TO_SORT_A_RECORD * rows
-    firsts = memory.cumsum().searchsorted(np.arange(0, memory.sum(), room), side="right")
-    return [*np.unique(frames[KEY, firsts]).tolist(), _LAST_KEY]
+    return frames[KEY].repeat(np.diff(-(-memory.cumsum() // FRAME_BYTES), prepend=0))
 
 
 class _Extent(NamedTuple):
@@ -86,10 +95,9 @@ class _Extent(NamedTuple):
         return Blocks(in_data[edges], in_file[edges])
 
 
-def _extents(run: SortedRun, low: int, high: int) -> Iterator[_Extent]:
-    """Yield an extent of rows and then one of data, for each piece that may have keys from `low` up to `high`."""
-    first, last = run.frames[KEY].searchsorted([low, high])
-    frames = run.frames[:, max(0, first - 1) : last]
+def _extents(run: SortedRun, first: int, last: int) -> Iterator[_Extent]:
+    """Yield an extent of rows and then one of data, for each piece that has frames from `first` up to `last`."""
+    frames = run.frames[:, first:last]
     for piece in np.split(frames, 1 + np.flatnonzero(frames[ROWS, 1:] != frames[ROWS_END, :-1]), axis=1):
         if piece.size:
             yield _Extent(run, piece[ROWS, 0], piece[ROWS_END, -1])
@@ -127,23 +135,43 @@ def _records(backend: Backend, extents: Sequence[_Extent], blocks: StoredBlocks,
         for extent in extents:  # find the one at fault, to name its file
             _check_extent(backend, extent)
         raise
-    rows, data = (backend.xp.concatenate([inflated[place] for place in places[turn::2]]) for turn in range(2))
-    keys, labels, sizes = (rows.view(np.int64)[word::_ROW_WORDS] for word in range(_ROW_WORDS))
-    return Records(keys.copy(), labels.copy(), sizes.astype(np.int32), data)
+    rows, data = (backend.join([inflated[place] for place in places[turn::2]]) for turn in range(2))
+    records = backend.table(Records, len(rows) // _ROW_BYTES)._replace(data=data)
+    _split_row(backend, len(records.key), rows.view(np.int64), *records[:3])
+    return records
+
+
+@kernel(grain=4096, subwarp=8)
+def _gather(item: int, rows: Int64s, sources: Int64s, data: Bytes, targets: Int64s, gathered: Bytes) -> None:
+    """Copy the record rows[item]. `sources` are byte offsets by row, and `targets` by item, less targets[0]."""
+    source, target = sources[rows[item]], targets[item] - targets[0]
+    for byte in strided_range(0, targets[item + 1] - targets[item]):
+        gathered[target + byte] = data[source + byte]
+
+
+def _fetch(
+    backend: Backend, records: Records, sources: Int64s, rows: Int64s, targets: Int64s, size: int
+) -> tuple[Int64s, Bytes]:
+    data = backend.empty(size, np.uint8)
+    _gather(backend, len(rows), rows, sources, records.data, targets, data)
+    return backend.take(records.label, rows), data
 
 
 def merge_runs(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iterator[Records]:
     """Yield the runs' records in order, in pieces. Equal keys share a piece, and come in the order of their runs."""
     # Frames and blocks overhang a range at both ends. With less room than this, most of what is read would be those.
-    bounds = _key_ranges(runs, max(min(memory // 3, _MOST_AT_ONCE), 2 * FRAME_BYTES * len(runs)))
+    per_range = max(int(min(memory // 3, _MOST_AT_ONCE)) // FRAME_BYTES, 2 * len(runs))
+    ranges = key_ranges(np.concatenate(list(map(_sampled_keys, runs))), per_range)
 
     def read() -> Generator[tuple[list[_Extent], StoredBlocks, list[slice]]]:
-        for low, high in pairwise(bounds):
-            extents = [extent for run in runs for extent in _extents(run, low, high)]
+        for frames in zip(*(frames_of_ranges(run.frames[KEY], ranges) for run in runs), strict=True):
+            extents = [extent for run, own in zip(runs, frames, strict=True) for extent in _extents(run, *own)]
             yield extents, *_read(extents)
 
     with closing(ReadAhead(read(), 1)) as ahead:
-        for keys in pairwise(bounds):
+        for wanted in ranges:
             with backend.timed("waiting for input"):
                 stored = next(ahead)
-            yield from sort_records(backend, _records(backend, *stored), memory, keys)
+            records = _records(backend, *stored)
+            fetch = partial(_fetch, backend, records, backend.prefix_sums(records.size))
+            yield from sorted_pieces(backend, records.key, records.size, wanted, int(memory), fetch)

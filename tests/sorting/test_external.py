@@ -1,31 +1,90 @@
+import logging
 from contextlib import closing
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.sorted_records import as_records, as_rows
 
-from pygpu.sorting.buffer import Records
+from pygpu.errors import OutputError
+from pygpu.sorting import packed_runs, spills
 from pygpu.sorting.external import ExternalSorter
+from pygpu.sorting.spills import HostShare
+
+MB = 1 << 20
 
 
-@settings(max_examples=20)
+def sorted_rows(backend, sorter):
+    found = []
+    for piece in sorter.sorted():
+        rows = as_rows(backend, piece)
+        assert not found or found[-1][0] < rows[0][0]
+        found += rows
+    return found
+
+
+@settings(max_examples=25)
 @given(
-    st.integers(0, 999), st.sampled_from([1, 7, 10**12]), st.sampled_from([50, 600, 10**5]), st.sampled_from([90, 9000])
+    st.integers(0, 999),
+    st.sampled_from([1, 7, 10**12]),
+    st.sampled_from([50, 600, 10**5]),
+    st.sampled_from([90, 9000]),
+    st.sampled_from([0, 300, 10**6]),
 )
-def test_external_sort_is_stable_and_keeps_equal_keys_together(backend, tmp_path, seed, distinct, room, longest):
+def test_external_sort_is_stable_and_keeps_equal_keys_together(backend, tmp_path, seed, distinct, room, longest, host):
     """The long records are enough for a merge in several ranges of keys."""
     rng, added = np.random.default_rng(seed), []
-    with closing(ExternalSorter(backend, room * longest // 3, tmp_path)) as sorter:
+    with closing(ExternalSorter(backend, room * longest // 3, tmp_path, HostShare(host * longest))) as sorter:
         for count in rng.integers(0, 200, 12):
-            keys, labels = rng.integers(0, distinct, count), len(added) + np.arange(count)
-            texts = [rng.bytes(size) for size in rng.integers(1, longest, count)]
-            columns = keys, labels, np.array(list(map(len, texts)), np.int32), np.frombuffer(b"".join(texts), np.uint8)
-            sorter.add(Records(*map(backend.to_device, columns)))
-            added += zip(keys, labels, texts, strict=True)
-        found = []
-        for piece in sorter.sorted():
-            keys, labels, sizes, data = map(backend.to_host, piece)
-            assert not found or found[-1][0] < keys[0]
-            found += zip(keys, labels, map(bytes, np.split(data, sizes.cumsum()[:-1])), strict=True)
-    assert found == sorted(added)
+            keys, sizes = (rng.integers(0, distinct, count) - 3).tolist(), rng.integers(0, longest, count)
+            rows = [(key, len(added) + row, rng.bytes(sizes[row])) for row, key in enumerate(keys)]
+            sorter.add(as_records(backend, rows))
+            added += rows
+        assert sorted_rows(backend, sorter) == sorted(added)
     assert not list(tmp_path.iterdir())
+
+
+def test_extreme_keys_and_records_longer_than_a_frame(backend, tmp_path):
+    rng, keys = np.random.default_rng(0), [(1 << 63) - 1, -(1 << 63), 0, -1, 5]
+    rows = [(int(rng.choice(keys)), label, rng.bytes(rng.choice([0, 3, 150_000]))) for label in range(60)]
+    with closing(ExternalSorter(backend, 1 << 16, tmp_path)) as sorter:
+        for packed in [sorter.pack(as_records(backend, rows[at : at + 6])) for at in range(54, -1, -6)][::-1]:
+            sorter.add(packed)
+        assert sorted_rows(backend, sorter) == sorted(rows)
+
+
+def test_runs_fill_the_device_then_the_host_then_the_disk(backend, tmp_path, caplog, monkeypatch):
+    """Each run is several chunks, and is given back in several steps while the rest of it is still needed."""
+    monkeypatch.setattr("pygpu.runtime.backends.copiers.CHUNK_BYTES", 300_001)
+    monkeypatch.setattr(packed_runs, "_LEAST_RELEASED", 10_000)
+    caplog.set_level(logging.DEBUG, "pygpu")
+    rng = np.random.default_rng(0)
+    rows = [(int(rng.integers(10**6)), label, rng.bytes(1000)) for label in range(12_000)]
+    with closing(ExternalSorter(backend, 5 * MB, tmp_path, HostShare(4 * MB))) as sorter:
+        for at in range(0, len(rows), 1000):
+            sorter.add(as_records(backend, rows[at : at + 1000]))
+        assert sorted_rows(backend, sorter) == sorted(rows)
+    assert "merging 12 runs: 3 spilled to main memory, and 6 to disk" in caplog.text
+
+
+def test_a_spill_that_cannot_be_written_stops_the_sort(backend, tmp_path, monkeypatch):
+    monkeypatch.setattr(spills.tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b"))  # noqa: PTH123, SIM115
+    rows = [(0, 0, np.random.default_rng(0).bytes(100_000))]
+    with closing(ExternalSorter(backend, 1 << 16, tmp_path)) as sorter:
+        for _ in range(2):
+            sorter.add(as_records(backend, rows))
+        with pytest.raises(OutputError, match=f"cannot write temporary files in {tmp_path}: No space left"):
+            next(sorter.sorted())
+
+
+@pytest.mark.parametrize(
+    ("wanted", "free", "runs"), [(None, 21, 10), (None, 2.5, 0), (0, 99, 0), (5, 99, 5), (50, 9, 7)]
+)
+def test_the_hosts_share_leaves_room(monkeypatch, wanted, free, runs):
+    """The figures are in GB, and so is each run. No page of them is touched."""
+    taken, share = 0, HostShare(wanted and wanted << 30)
+    monkeypatch.setattr(spills, "free_host_memory", lambda: int((free - taken) * 2**30))
+    while share.take(1 << 30) is not None:
+        taken += 1
+    assert taken == runs
