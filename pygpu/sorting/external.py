@@ -17,10 +17,11 @@ import numpy as np
 from pygpu.errors import UsageError, writing
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.copiers import Copiers, await_all
+from pygpu.runtime.host_memory import free_host_memory
 from pygpu.sorting.buffer import Records
 from pygpu.sorting.packed_runs import PackedRun, RunBuffer, merge_packed_runs
 from pygpu.sorting.packing import TEMPLATE_BYTES, PackedRecords, pack
-from pygpu.sorting.spills import FileSpill, HostShare, HostSpill, SpillSpace
+from pygpu.sorting.spills import LEAST_FREE, FileSpill, HostShare, HostSpill, SpillSpace
 
 logger = logging.getLogger(__name__)
 LEAST_MEMORY = 1 << 16
@@ -43,6 +44,7 @@ class ExternalSorter:
     """A stable sort: records with equal keys come out in the order in which they were added.
 
     It fills `memory` bytes of the device, then what `host` allows of the host's memory, and then a file in `folder`.
+    On the CPU the device's memory is the host's, so it stops short of `memory` if the host is running out.
     """
 
     def __init__(self, backend: Backend, memory: int, folder: Path, host: HostShare | None = None) -> None:
@@ -93,7 +95,7 @@ class ExternalSorter:
             await_all(self._leaving)
         frames, data = self._buffer.drain()
         self._room -= len(data)
-        if self._room >= 0 or not may_spill:
+        if not may_spill or (self._room >= 0 and (self._backend.name != "cpu" or free_host_memory() >= LEAST_FREE)):
             self._runs.append(PackedRun(frames, data))
         else:
             spill = self._spills.reserve(len(data))

@@ -17,7 +17,7 @@ from pygpu.errors import reading, writing
 from pygpu.runtime.host_memory import free_host_memory
 from pygpu.runtime.kernels import Bytes
 
-_LEAST_FREE = 2 << 30  # of the host's memory, for the rest of the run
+LEAST_FREE = 2 << 30  # of the host's memory, for the rest of the run
 _PUNCH_HOLE = 3  # fallocate's FALLOC_FL_PUNCH_HOLE and FALLOC_FL_KEEP_SIZE
 _libc = ctypes.CDLL(None)
 
@@ -35,7 +35,7 @@ class HostShare:
         taken = self._taken + size
         if self._wanted is not None and taken > self._wanted:
             return None
-        if free_host_memory() - size < max(_LEAST_FREE, taken if self._wanted is None else 0):
+        if free_host_memory() - size < max(LEAST_FREE, taken if self._wanted is None else 0):
             return None
         with suppress(MemoryError):  # as under `ulimit -v`
             array, self._taken = np.empty(size, np.uint8), taken

@@ -90,20 +90,9 @@ def test_cuda_never_falls_back(inputs, tmp_path):
     assert "no usable GPU" in only_error(done.stderr)
 
 
-def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path):
-    # The buffer takes its full size once there are 64 MB of records.
-    (tmp_path / "many.gz").write_bytes(inputs[1].read_bytes() * 160)
-    result = pygpu(
-        "map",
-        inputs[0],
-        tmp_path / "many.gz",
-        "-o",
-        tmp_path / "o.bam",
-        "--device",
-        "cpu",
-        "--memory",
-        "900000T",
-        status=104,
-    )
+def test_running_out_of_memory_has_its_exit_code(inputs, tmp_path, monkeypatch):
+    for limit in "_MOST_WORKING_BYTES", "_BATCHES_IN_A_RUN":  # the sorter then asks for a quarter of --memory at once
+        monkeypatch.setattr(f"pygpu.sorting.external.{limit}", 1 << 62)
+    result = pygpu("map", *inputs[:2], "-o", tmp_path / "o.bam", "--device", "cpu", "--memory", "900000T", status=104)
     assert "out of memory" in only_error(result.stderr)
-    assert [path.name for path in tmp_path.iterdir()] == ["many.gz"]
+    assert not list(tmp_path.iterdir())

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from support.sorted_records import as_records, as_rows
 
 from pygpu.errors import OutputError
-from pygpu.sorting import packed_runs, spills
+from pygpu.runtime.backends.cpu import CpuBackend
+from pygpu.sorting import external, packed_runs, spills
 from pygpu.sorting.external import ExternalSorter
 from pygpu.sorting.spills import HostShare
 
@@ -66,6 +67,18 @@ def test_runs_fill_the_device_then_the_host_then_the_disk(backend, tmp_path, cap
             sorter.add(as_records(backend, rows[at : at + 1000]))
         assert sorted_rows(backend, sorter) == sorted(rows)
     assert "merging 12 runs: 3 spilled to main memory, and 6 to disk" in caplog.text
+
+
+def test_the_cpu_spills_before_the_host_is_full(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(external, "free_host_memory", lambda: 100 * MB)
+    monkeypatch.setattr(external, "_MOST_WORKING_BYTES", 100)
+    caplog.set_level(logging.DEBUG, "pygpu")
+    backend, rows = CpuBackend(1), [(3 - label, label, b"record") for label in range(3)]
+    with closing(ExternalSorter(backend, 1 << 50, tmp_path)) as sorter:
+        for row in rows:
+            sorter.add(as_records(backend, [row]))
+        assert sorted_rows(backend, sorter) == rows[::-1]
+    assert "merging 3 runs: 0 spilled to main memory, and 2 to disk" in caplog.text
 
 
 def test_a_spill_that_cannot_be_written_stops_the_sort(backend, tmp_path, monkeypatch):
