@@ -103,7 +103,7 @@ def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
     letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
 
 
-@kernel(grain=256, subwarp=32)
+@kernel(grain=64, subwarp=32)
 def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
     """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
     count = 0
@@ -113,7 +113,7 @@ def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: I
     counts[tile] = subwarp_sum(count)
 
 
-@kernel(grain=256, subwarp=32)
+@kernel(grain=64, subwarp=32)
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
     """Write a byte for each of a tile's bases, from codes[targets[tile]] on."""
     target, end = targets[tile], ends[tile]
@@ -126,7 +126,7 @@ def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: 
         target += count_ones(bases)
 
 
-@kernel(grain=1 << 16)
+@kernel(grain=1 << 14)
 def _pack(word: int, codes: Bytes, words: Int64s, respelled: Int16s) -> None:
     packed = bits = 0
     for base in range(PER_WORD):
@@ -146,7 +146,7 @@ class _Reader:
         self.words: list[Int64s] = []
         self.respelled: dict[int, Int16s] = {}  # a bit a base, by the number of the piece in `words` that has any
         self.unpacked = backend.empty(0, np.uint8)  # the codes after the last whole word
-        self.on_host = np.empty(0, np.uint8)  # a copy of the chunk, for its headers
+        self.host_copy = np.empty(0, np.uint8)  # of the chunk, for its headers
         self.last_byte = NEWLINE
         self.open_header = bytearray()  # one that the last chunk ended in
 
@@ -186,11 +186,16 @@ class _Reader:
                 if seen > most:
                     self.refuse(f"the reference has over {most:,} contigs, which is the limit. Drop the shortest")
 
+    def _on_host(self, text: Bytes) -> Bytes:
+        if self.backend.name == "cpu":
+            return text
+        if len(self.host_copy) < len(text):
+            self.host_copy = self.backend.host_buffer(len(text))
+        self.backend.copy_out(self.host_copy[: len(text)], text)
+        return self.host_copy[: len(text)]
+
     def add(self, text: Bytes) -> None:
-        backend = self.backend
-        if len(self.on_host) < len(text):
-            self.on_host = backend.host_buffer(len(text))
-        backend.copy_out(chunk := self.on_host[: len(text)], text)
+        backend, chunk = self.backend, self._on_host(text)
         headers, edges = self._headers(chunk, text)
         if len(self.starts) <= _MANY_CONTIGS < len(self.starts) + len(headers):
             self._count_ahead()
@@ -275,8 +280,8 @@ class _Reader:
         return Reference(self.path, list(self.starts), lengths, genome, respelled, frozenset(self.described_as_alt))
 
 
-def read_reference(backend: Backend, path: Path, chunk_bytes: int = CHUNK_BYTES) -> Reference:
-    reader = _Reader(backend, path)
+def read_reference(backend: Backend, path: Path, chunk_bytes: int | None = None) -> Reference:
+    reader, chunk_bytes = _Reader(backend, path), chunk_bytes or min(CHUNK_BYTES, 4 * backend.batch_bytes)
     with closing(DeviceStream(backend, open_stored(path, threads=backend.threads), "text", chunk_bytes)) as chunks:
         for chunk in chunks:
             reader.add(chunk)
