@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 logger = logging.getLogger(__name__)
@@ -31,6 +31,16 @@ _current: ContextVar[RunLog | None] = ContextVar("run", default=None)
 def logged_run(command: str | None = None) -> Iterator[None]:
     """Keep a log for a block, or for each call of a decorated function. Within another run, use that one's."""
     token = _current.set(_current.get() or RunLog(command))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def own_findings() -> Iterator[None]:
+    """Give a step that writes metrics of its own a log of findings that is apart from the rest of the run's."""
+    token = _current.set(replace(current_run(), findings=set()))
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """Sweep one file's aligned blocks along the genome, and gather everything that is reported of its depth."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,18 @@ from pygpu.formats.bam.records import BamBatch
 from pygpu.formats.bed import Intervals
 from pygpu.formats.fasta.reference import Reference
 from pygpu.pileup.blocks import BlockPile, FinishedBlocks
-from pygpu.pileup.sweep import sweep
+from pygpu.pileup.sweep import END_OF_FILE, add_batch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 
-class DepthInput(NamedTuple):
-    name: str  # the file's
-    contigs: Int64s  # the reference's number for each in its header
-    batches: Iterable[BamBatch]
+class DepthScope(NamedTuple):
+    """Where depth is measured."""
+
+    reference: Reference
+    windows: Intervals
+    are_regions: bool
+    is_alt: NDArray[np.bool_]  # by contig of the reference
 
 
 class ContigDepths(NamedTuple):
@@ -36,6 +40,7 @@ class ContigDepths(NamedTuple):
 
 
 class SampleCoverage(NamedTuple):
+    name: str  # the file's
     records: int
     usable_records: int  # that counted, or were left out only as duplicates
     reads: float  # that counted
@@ -59,65 +64,77 @@ def _by_contig(reference: Reference, intervals: Intervals, values: Int64s) -> In
     return sums
 
 
-def measure_coverage(
-    backend: Backend,
-    reference: Reference,
-    sample: DepthInput,
-    rules: DepthRules,
-    windows: Intervals,
-    are_regions: bool,
-    is_alt: NDArray[np.bool_],
-) -> SampleCoverage:
-    lengths = np.array(reference.lengths)[sample.contigs]
-    axis, origins = np.append(0, lengths.cumsum()), np.zeros(len(reference.names), np.int64)
-    origins[sample.contigs] = axis[:-1]
+class CoverageCounter:
+    """Counts the records of the file `name`, in its order. `contigs` has the reference's number for each of its own."""
 
-    def on_axis(intervals: Intervals) -> tuple[Int64s, Int64s]:
-        origin = origins[intervals.contig]
-        return origin + intervals.start, origin + intervals.end
+    def __init__(self, backend: Backend, scope: DepthScope, rules: DepthRules, name: str, contigs: Int64s) -> None:
+        self._backend, self._scope, self._name, self._contigs = backend, scope, name, contigs
+        reference, windows, are_regions, is_alt = scope
+        lengths = np.array(reference.lengths)[contigs]
+        axis, origins = np.append(0, lengths.cumsum()), np.zeros(len(reference.names), np.int64)
+        origins[contigs] = axis[:-1]
 
-    # A scope is the whole genome, or the union of the regions.
-    scopes, targets = [Intervals(sample.contigs, 0 * lengths, lengths)], [DepthTargets(backend, axis[:1], axis[-1:])]
-    if are_regions:
-        scopes.append(windows.disjoint()[0])
-        targets.append(DepthTargets(backend, *on_axis(scopes[-1])))
-    sums = [IntervalCounter(backend, *on_axis(intervals)) for intervals in (windows, *scopes)]
-    histograms = [HistogramCounter(backend, axis, each) for each in targets]
-    on_primary = scopes[-1].take(np.flatnonzero(~is_alt[scopes[-1].contig]))
-    territory = TerritoryCounter(backend, DepthTargets(backend, *on_axis(without_n(backend, reference, on_primary))))
+        def on_axis(intervals: Intervals) -> tuple[Int64s, Int64s]:
+            origin = origins[intervals.contig]
+            return origin + intervals.start, origin + intervals.end
 
-    def add(stretch: FinishedBlocks) -> None:
-        runs, (positions, weights) = depth_runs(backend, stretch), stretch.starts
-        starts = ReadStarts(positions, backend.offsets(weights)[0], len(positions))
-        for summing in sums:
+        # Each contig's depth is summed over the whole genome, and over the union of any regions.
+        self._unions, targets = [Intervals(contigs, 0 * lengths, lengths)], [DepthTargets(backend, axis[:1], axis[-1:])]
+        if are_regions:
+            self._unions.append(windows.disjoint()[0])
+            targets.append(DepthTargets(backend, *on_axis(self._unions[-1])))
+        self._sums = [IntervalCounter(backend, *on_axis(intervals)) for intervals in (windows, *self._unions)]
+        self._histograms = [HistogramCounter(backend, axis, each) for each in targets]
+        on_primary = self._unions[-1].take(~is_alt[self._unions[-1].contig])
+        territory = DepthTargets(backend, *on_axis(without_n(backend, reference, on_primary)))
+        self._territory, self._pile = TerritoryCounter(backend, territory), BlockPile(backend, int(axis[-1]))
+        self._weigher, self._ties = Weigher(backend, rules), AltTieCounter(backend, is_alt[contigs])
+
+    def _stretches(self, batch: BamBatch) -> Iterator[FinishedBlocks]:
+        return add_batch(self._backend, self._weigher.weigh(self._ties.add(batch)), self._pile)
+
+    def _count(self, stretch: FinishedBlocks) -> None:
+        runs, (positions, weights) = depth_runs(self._backend, stretch), stretch.starts
+        starts = ReadStarts(positions, self._backend.prefix_sums(weights), len(positions))
+        for summing in self._sums:
             summing.add(runs, starts, stretch.begin, stretch.end)
-        for histogram in histograms:
-            histogram.add(runs, stretch.begin, stretch.end)
-        territory.add(runs, stretch.begin, stretch.end)
+        for counter in *self._histograms, self._territory:
+            counter.add(runs, stretch.begin, stretch.end)
 
-    weigher, ties = Weigher(backend, rules), AltTieCounter(backend, is_alt[sample.contigs])
-    for stretch in sweep(map(weigher.weigh, map(ties.add, sample.batches)), BlockPile(backend, int(axis[-1]))):
-        add(stretch)
-    weigher.warn_of_multi_mappers(sample.name)
+    def add(self, batch: BamBatch) -> None:
+        """Count one batch. Its data is not used after the call."""
+        for stretch in self._stretches(batch):
+            self._count(stretch)
 
-    in_windows, *in_scopes = (summing.total() for summing in sums)
-    genome, *regions = (
-        ContigDepths(
-            _by_contig(reference, scope, scope.end - scope.start),
-            _by_contig(reference, scope, totals.area),
-            histogram.total(sample.contigs),
+    def add_all(self, batches: Iterable[BamBatch]) -> None:
+        """Count many batches. The CPU's threads then each take whole stretches, sorts included."""
+        for _ in self._backend.map(self._count, chain.from_iterable(map(self._stretches, batches))):
+            pass
+
+    def total(self) -> SampleCoverage:
+        """Call it once, after the last record."""
+        for stretch in self._pile.finish(END_OF_FILE):
+            self._count(stretch)
+        self._weigher.warn_of_multi_mappers(self._name)
+        reference, (in_windows, *in_unions) = self._scope.reference, (summing.total() for summing in self._sums)
+        genome, *regions = (
+            ContigDepths(
+                _by_contig(reference, union, union.end - union.start),
+                _by_contig(reference, union, totals.area),
+                histogram.total(self._contigs),
+            )
+            for union, totals, histogram in zip(self._unions, in_unions, self._histograms, strict=True)
         )
-        for scope, totals, histogram in zip(scopes, in_scopes, histograms, strict=True)
-    )
-    return SampleCoverage(
-        weigher.records,
-        weigher.usable_records,
-        int(in_scopes[0].reads.sum()) / ONE_READ,
-        in_windows,
-        _by_contig(reference, scopes[0], in_scopes[0].records),
-        genome,
-        regions[0] if regions else None,
-        *territory.total(),
-        is_alt,
-        *ties.counts[[ON_PRIMARY, TIED_ON_ALT]].tolist(),
-    )
+        return SampleCoverage(
+            self._name,
+            self._weigher.records,
+            self._weigher.usable_records,
+            int(in_unions[0].reads.sum()) / ONE_READ,
+            in_windows,
+            _by_contig(reference, self._unions[0], in_unions[0].records),
+            genome,
+            regions[0] if regions else None,
+            *self._territory.total(),
+            self._scope.is_alt,
+            *self._ties.counts[[ON_PRIMARY, TIED_ON_ALT]].tolist(),
+        )

@@ -10,7 +10,7 @@ from pygpu.depth.weights import ONE_READ
 from pygpu.formats.fasta.reference import MOST_POSITIONS
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import upper_bound
-from pygpu.runtime.kernels import Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 DEPTH_BITS = 32  # a key is (contig << DEPTH_BITS) | depth
 DEPTH_MASK = (1 << DEPTH_BITS) - 1
@@ -19,7 +19,7 @@ _DEEPEST = (1 << (63 - _POSITION_BITS)) - 1
 
 
 class DepthHistogram(NamedTuple):
-    """On the host, sorted by key. Depths are rounded to whole reads, and those of 0 are left out."""
+    """Sorted by key. Depths are rounded to whole reads, and those of 0 are left out."""
 
     keys: Int64s
     bases: Int64s
@@ -47,16 +47,24 @@ def _label(run: int, runs: DepthRuns, contigs: _Contigs, targets: TargetSlice, l
     labels[run] = (depth << _POSITION_BITS) | (contigs.axis[_contig_at(contigs, start)] + bases - 1) if bases else 0
 
 
-@kernel(grain=1 << 14)
-def _unpack(row: int, labels: Int64s, contigs: _Contigs, keys: Int64s, bases: Int64s) -> None:
-    position = labels[row] & (MOST_POSITIONS - 1)
+@portable
+def _unpacked(label: int, contigs: _Contigs) -> tuple[int, int]:
+    """Return a label's key and its bases."""
+    position = label & (MOST_POSITIONS - 1)
     contig = _contig_at(contigs, position)
-    keys[row] = (contig << DEPTH_BITS) | (labels[row] >> _POSITION_BITS)
-    bases[row] = position - contigs.axis[contig] + 1
+    return (contig << DEPTH_BITS) | (label >> _POSITION_BITS), position - contigs.axis[contig] + 1
+
+
+@kernel(grain=1 << 14)
+def _unpack(row: int, labels: Int64s, size: int, contigs: _Contigs, rows: DepthHistogram, is_last: Bytes) -> None:
+    """Unpack a sorted label, and say whether it is the last of its key."""
+    key, bases = _unpacked(labels[row], contigs)
+    rows.keys[row], rows.bases[row] = key, bases
+    is_last[row] = row + 1 == size or _unpacked(labels[row + 1], contigs)[0] != key
 
 
 class HistogramCounter:
-    """Counts one file's runs, as far as they lie on the targets."""
+    """Counts one file's runs, as far as they lie on the targets. Threads may add at the same time."""
 
     def __init__(self, backend: Backend, axis: Int64s, targets: DepthTargets) -> None:
         self._backend, self._axis, self._device_axis = backend, axis, backend.to_device(axis)
@@ -69,14 +77,14 @@ class HistogramCounter:
         contigs, labels = _Contigs(self._device_axis, first, last), backend.empty(runs.size, np.int64)
         _label(backend, runs.size, runs, contigs, self._targets.between(begin, end), labels)
         labels.sort()
-        keys, bases = backend.xp.full(runs.size + 1, -1, np.int64), backend.empty(runs.size, np.int64)
-        _unpack(backend, runs.size, labels, contigs, keys, bases)
-        lasts = backend.where(keys[1:] != keys[:-1])
-        sums = backend.to_host(backend.offsets(bases)[0][1:][lasts])
-        self._parts.append(DepthHistogram(backend.to_host(keys[lasts]), np.diff(sums, prepend=0)))
+        rows, is_last = backend.table(DepthHistogram, runs.size), backend.empty(runs.size, np.uint8)
+        _unpack(backend, runs.size, labels, runs.size, contigs, rows, is_last)
+        lasts, sums = backend.where(is_last), backend.prefix_sums(rows.bases)[1:]
+        keys, sums = (backend.to_host(backend.take(column, lasts)) for column in (rows.keys, sums))
+        self._parts.append(DepthHistogram(keys, np.diff(sums, prepend=0)))
 
     def total(self, contigs: Int64s) -> DepthHistogram:
-        """Return the sum, with the file's contigs numbered as given."""
+        """Return the sum on the host, with the file's contigs numbered as given."""
         keys, bases = map(np.concatenate, zip(*self._parts, strict=True))
         depths = keys & DEPTH_MASK
         keys, rows = np.unique(((contigs[keys >> DEPTH_BITS] << DEPTH_BITS) | depths)[depths > 0], return_inverse=True)

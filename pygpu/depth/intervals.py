@@ -6,6 +6,7 @@ import numpy as np
 
 from pygpu.depth.runs import DepthRuns, area_up_to
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
@@ -34,17 +35,20 @@ def _add(
     if highs[row] > runs.edges[0]:
         low = upper_bound(starts.positions, 0, starts.size, lows[row] - 1)
         high = upper_bound(starts.positions, low, starts.size, highs[row] - 1)
-        totals.area[row] += area_up_to(runs, highs[row]) - area_up_to(runs, lows[row])
-        totals.reads[row] += starts.weight_before[high] - starts.weight_before[low]
-        totals.records[row] += high - low
+        atomic_add(totals.area, row, area_up_to(runs, highs[row]) - area_up_to(runs, lows[row]))
+        atomic_add(totals.reads, row, starts.weight_before[high] - starts.weight_before[low])
+        atomic_add(totals.records, row, high - low)
 
 
 class IntervalCounter:
-    """Sums depth and reads over half-open intervals, which may overlap and come in any order."""
+    """Sums depth and reads over half-open intervals, which may overlap and come in any order.
+
+    Threads may add at the same time.
+    """
 
     def __init__(self, backend: Backend, lows: Int64s, highs: Int64s) -> None:
-        self._backend, self._order = backend, np.argsort(lows, kind="stable")
-        self._lows, highs = lows[self._order], highs[self._order]
+        self._backend, self._order = backend, np.argsort(lows, kind="stable") if (lows[1:] < lows[:-1]).any() else None
+        self._lows, highs = (lows, highs) if self._order is None else (lows[self._order], highs[self._order])
         self._furthest = np.maximum.accumulate(highs)
         self._on_device = backend.to_device(self._lows), backend.to_device(highs)
         self._totals = IntervalTotals._make(backend.zeros(len(lows), np.int64) for _ in IntervalTotals._fields)
@@ -56,10 +60,11 @@ class IntervalCounter:
 
     def total(self) -> IntervalTotals:
         """Return the sums on the host, in the order of the intervals as given."""
-        totals = np.empty((len(IntervalTotals._fields), len(self._order)), np.int64)
-        for target, column in zip(totals, self._totals, strict=True):
-            target[self._order] = self._backend.to_host(column)
-        return IntervalTotals(*totals)
+        totals = IntervalTotals._make(map(self._backend.to_host, self._totals))
+        if self._order is None:
+            return totals
+        rows = np.argsort(self._order)
+        return IntervalTotals._make(column[rows] for column in totals)
 
 
 class TargetSlice(NamedTuple):

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.depth.weights import ONE_READ
-from pygpu.pileup.block_overlaps import BlockEdges, edge_at, edge_fragment, overlap_edges
+from pygpu.pileup.block_overlaps import BlockEdges, edge_at, edge_group, overlap_edges
 from pygpu.pileup.blocks import DUPLICATE, SECOND_MATE, AlignedBlocks, FinishedBlocks
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
 # An event's bits, from the highest: its position, whether it changes the duplicates' depth, its change plus ONE_READ.
 _OF_DUPLICATES = 1 << (2 * ONE_READ).bit_length()
 _POSITION_SHIFT = _OF_DUPLICATES.bit_length()
-_NO_EVENT = -1
 
 
 class DepthRuns(NamedTuple):
@@ -48,19 +48,29 @@ def _emit(block: int, blocks: AlignedBlocks, begin: int, end: int, events: Int64
     events[2 * block + 1] = _event(min(blocks.end[block], end), -weight, duplicate)
 
 
-@kernel(grain=1 << 14)
-def _take_back(edge: int, edges: BlockEdges, size: int, blocks: AlignedBlocks, events: Int64s) -> None:
-    """Write the events that subtract the lesser of two mates' depths: two for each edge, which may be _NO_EVENT.
+@portable
+def _is_fragments_first(edges: BlockEdges, edge: int, blocks: AlignedBlocks) -> bool:
+    group, fragment = edge_group(edges, edge), blocks.fragment[edge_at(edges, edge)[1]]
+    while edge and edge_group(edges, edge - 1) == group:
+        edge -= 1
+        if blocks.fragment[edge_at(edges, edge)[1]] == fragment:
+            return False
+    return True
 
-    The thread of a fragment's first edge walks all its edges.
+
+@kernel(grain=1 << 14)
+def _take_back(edge: int, edges: BlockEdges, size: int, blocks: AlignedBlocks, events: Int64s, added: Int64s) -> None:
+    """Write the events that subtract the lesser of two mates' depths, in any order, and count them in added[0].
+
+    The thread of a fragment's first edge walks all its edges. Each gives at most two events.
     """
-    fragment = edge_fragment(edges, edge)
-    if edge and edge_fragment(edges, edge - 1) == fragment:
+    if not _is_fragments_first(edges, edge, blocks):
         return
+    group, fragment = edge_group(edges, edge), blocks.fragment[edge_at(edges, edge)[1]]
     first = second = all_first = all_second = 0  # each mate's depth, without and with duplicates
-    while edge < size and edge_fragment(edges, edge) == fragment:
+    while edge < size and edge_group(edges, edge) == group:
         position, row, is_end = edge_at(edges, edge)
-        change = -blocks.weight[row] if is_end else blocks.weight[row]
+        change = (1 - 2 * is_end) * blocks.weight[row] if blocks.fragment[row] == fragment else 0
         counted = 0 if blocks.traits[row] & DUPLICATE else change
         shared, all_shared = min(first, second), min(all_first, all_second)
         if blocks.traits[row] & SECOND_MATE:
@@ -69,16 +79,23 @@ def _take_back(edge: int, edges: BlockEdges, size: int, blocks: AlignedBlocks, e
             first, all_first = first + counted, all_first + change
         correction = shared - min(first, second)
         of_duplicates = all_shared - min(all_first, all_second) - correction
-        events[2 * edge] = _event(position, correction, False) if correction else _NO_EVENT
-        events[2 * edge + 1] = _event(position, of_duplicates, True) if of_duplicates else _NO_EVENT
+        if correction:
+            events[atomic_add(added, 0, 1)] = _event(position, correction, False)
+        if of_duplicates:
+            events[atomic_add(added, 0, 1)] = _event(position, of_duplicates, True)
         edge += 1
 
 
-def _overlap_events(backend: Backend, stretch: FinishedBlocks) -> Int64s:
-    edges = overlap_edges(backend, stretch)
-    events = backend.empty(2 * len(edges.key), np.int64)
-    _take_back(backend, len(edges.key), edges, len(edges.key), stretch.blocks, events)
-    return events[backend.where(events != _NO_EVENT)] if len(events) else events
+def _sorted_events(backend: Backend, stretch: FinishedBlocks) -> Int64s:
+    blocks, edges = stretch.blocks, overlap_edges(backend, stretch)
+    count, size = len(blocks.start), len(edges.key)
+    events, added = backend.empty(2 * (count + size), np.int64), backend.zeros(1, np.int64)
+    _emit(backend, count, blocks, stretch.begin, stretch.end, events)
+    _take_back(backend, size, edges, size, blocks, events[2 * count :], added)
+    events = events[: 2 * count + backend.value(added, 0)]
+    if count:
+        events.sort()
+    return events
 
 
 @kernel(grain=1 << 16)
@@ -107,15 +124,10 @@ def area_up_to(runs: DepthRuns, position: int) -> int:
 
 
 def depth_runs(backend: Backend, stretch: FinishedBlocks) -> DepthRuns:
-    count, corrections = len(stretch.blocks.start), _overlap_events(backend, stretch)
-    events = backend.empty(2 * count + len(corrections), np.int64)
-    _emit(backend, count, stretch.blocks, stretch.begin, stretch.end, events)
-    events[2 * count :] = corrections
-    if len(events):
-        events.sort()
+    events = _sorted_events(backend, stretch)
     size, changes = len(events) + 1, [backend.empty(len(events), np.int64) for _ in range(2)]
     _change(backend, len(events), events, *changes)
-    depths, duplicates = (backend.offsets(column)[0] for column in changes)
+    depths, duplicates = map(backend.prefix_sums, changes)
     runs = DepthRuns(backend.empty(size + 1, np.int64), depths, duplicates, backend.empty(size, np.int64), size)
     _measure(backend, size, events, stretch.begin, stretch.end, runs)
-    return runs._replace(areas=backend.offsets(runs.areas)[0])
+    return runs._replace(areas=backend.prefix_sums(runs.areas))

@@ -1,5 +1,6 @@
 """Mean depth and breadth of coverage, over what Picard calls the territory: the bases other than N."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from pygpu.runtime.kernels import Int64s, kernel
 MOST_DEPTHS = 1000  # deeper bases are tallied as this deep
 _AREA, _TALLY = MOST_DEPTHS + 1, MOST_DEPTHS + 2  # a tally is the bases of each depth, then their area
 _TILE_WORDS, _TILE_RUNS = 256, 16
-_STRIPES, _STRIPE_TILES = 64, 1024  # threads add to different copies of the tallies, and so seldom wait
+_STRIPES, _STRIPE_TILES = 16, 1024  # threads add to different copies of the tallies, and so seldom wait
 
 
 class TerritoryDepth(NamedTuple):
@@ -87,14 +88,18 @@ def _tally(tile: int, runs: DepthRuns, territory: TargetSlice, tallies: Int64s) 
 
 
 class TerritoryCounter:
-    """Counts one file's runs, as far as they lie in the territory."""
+    """Counts one file's runs, as far as they lie in the territory. Threads may add at the same time."""
 
     def __init__(self, backend: Backend, territory: DepthTargets) -> None:
         self._backend, self._territory = backend, territory
-        self._tallies = backend.zeros(_STRIPES * 2 * _TALLY, np.int64)
+        self._tallies, self._lock = np.zeros((2, _TALLY), np.int64), threading.Lock()
 
     def add(self, runs: DepthRuns, begin: int, end: int) -> None:
-        _tally(self._backend, -(-runs.size // _TILE_RUNS), runs, self._territory.between(begin, end), self._tallies)
+        backend, stripes = self._backend, self._backend.zeros(_STRIPES * 2 * _TALLY, np.int64)
+        _tally(backend, -(-runs.size // _TILE_RUNS), runs, self._territory.between(begin, end), stripes)
+        tallies = backend.to_host(stripes).reshape(_STRIPES, 2, _TALLY).sum(axis=0)
+        with self._lock:
+            self._tallies += tallies
 
     def _depths(self, tally: Int64s) -> TerritoryDepth:
         bases, at_least = self._territory.bases, tally[MOST_DEPTHS:0:-1].cumsum()[::-1]
@@ -102,5 +107,5 @@ class TerritoryCounter:
 
     def total(self) -> tuple[TerritoryDepth, TerritoryDepth]:
         """Return the depths without and with duplicates."""
-        plain, full = self._backend.to_host(self._tallies).reshape(_STRIPES, 2, _TALLY).sum(axis=0)
+        plain, full = self._tallies
         return self._depths(plain), self._depths(full)

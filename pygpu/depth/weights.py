@@ -92,7 +92,7 @@ class Weigher:
             backend, batch, weights.with_duplicates, pairing=rules.overlaps_once, mark_duplicates=marking
         )
         self.records += batch.size
-        self.usable_records += int(backend.xp.count_nonzero(weights.with_duplicates))
+        self.usable_records += backend.count(weights.with_duplicates)
         return SweepBatch(batch.fields.start, BlockBatch(blocks, RecordStarts(batch.fields.start, weights.counted)))
 
     def warn_of_multi_mappers(self, name: str) -> None:

@@ -17,7 +17,9 @@ BYTES_A_WINDOW = 220  # on the host, at a run's peak
 def expand_ranges(sizes: Int64s) -> tuple[Int64s, Int64s]:
     """Give item i the rows 0 to sizes[i] - 1, one item after another. Return each row's item and its number there."""
     items = np.repeat(np.arange(len(sizes)), sizes)
-    return items, np.arange(len(items)) - (sizes.cumsum() - sizes)[items]
+    numbers = np.arange(len(items))
+    numbers -= np.repeat(sizes.cumsum() - sizes, sizes)
+    return items, numbers
 
 
 def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals:
@@ -30,8 +32,11 @@ def fixed_windows(reference: Reference, contigs: Int64s, size: int) -> Intervals
             f"{counts.sum():,} windows need {needed / 2**30:,.1f} GiB, and this process may use {room / 2**30:,.1f}: "
             "raise --window, or give --regions"
         )
-    contig, number = expand_ranges(counts)
-    return Intervals(contig, number * size, np.minimum((number + 1) * size, lengths[contig]))
+    contig, start = expand_ranges(counts)
+    start *= size
+    end = start + size
+    end[counts.cumsum()[counts > 0] - 1] = lengths[counts > 0]
+    return Intervals(contig, start, end)
 
 
 @kernel(grain=256)

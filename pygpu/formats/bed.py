@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.errors import InputError
 from pygpu.formats.bam.header import other_spelling
@@ -26,7 +27,7 @@ class Intervals(NamedTuple):
     start: Int64s
     end: Int64s
 
-    def take(self, rows: Int64s) -> "Intervals":
+    def take(self, rows: Int64s | NDArray[np.bool_]) -> "Intervals":
         return Intervals._make(column[rows] for column in self)
 
     def disjoint(self) -> tuple["Intervals", Int64s]:

@@ -5,6 +5,8 @@ libBigWig is not used, since its time grows with the square of the number of con
 
 import struct
 from collections.abc import Sequence
+from concurrent.futures import Executor
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,11 +23,21 @@ _SECTION = struct.Struct("<III8xBxH")
 _VERSION, _BED_GRAPH = 4, 1
 _BLOCK_ITEMS, _NODE_ITEMS, _NODE_HEADER = 1024, 256, struct.Struct("<?xH")
 _MOST_ZOOMS, _ZOOM_STEP, _SUMMARY_BYTES = 10, 8, 32
+_BLOCKS_A_TASK = 128
 
 
 def _rows(element: str, *columns: NDArray[Any]) -> Bytes:
     """Return a row of bytes for each row of the columns."""
     return np.stack(columns, axis=1, dtype=element, casting="unsafe").view(np.uint8)
+
+
+def _items(integers: Sequence[Int64s], floats: Sequence[NDArray[np.float64]]) -> Bytes:
+    """Like `_rows`, with 32-bit integers and then 32-bit floats."""
+    items = np.empty((len(integers[0]), len(integers) + len(floats)), "<u4")
+    targets = [*items.T[: len(integers)], *items.view("<f4").T[len(integers) :]]
+    for target, column in zip(targets, [*integers, *floats], strict=True):
+        target[:] = column
+    return items.view(np.uint8)
 
 
 def _write_tree(file: IO[bytes], lows: Bytes, highs: Bytes, values: Bytes) -> None:
@@ -53,24 +65,33 @@ def _write_names(file: IO[bytes], names: Sequence[str], lengths: Sequence[int]) 
     _write_tree(file, lows, lows[:, :0], _rows("<u4", order, np.array(lengths)[order]))
 
 
-def _groups(keys: Int64s) -> tuple[Int64s, Int64s]:
-    """Return the first and the last row of each run of equal keys."""
-    return np.flatnonzero(np.diff(keys, prepend=-1)), np.flatnonzero(np.diff(keys, append=-1))
+def _groups(contigs: Int64s, keys: Int64s) -> tuple[Int64s, Int64s]:
+    """Return the first and the last row of each run of equal contigs and keys."""
+    is_edge = np.ones(len(keys) + 1, np.bool_)
+    is_edge[1:-1] = (contigs[1:] != contigs[:-1]) | (keys[1:] != keys[:-1])
+    edges = np.flatnonzero(is_edge)
+    return edges[:-1], edges[1:] - 1
 
 
 def _merged(intervals: Intervals, firsts: Int64s, lasts: Int64s) -> Intervals:
     return intervals.take(firsts)._replace(end=intervals.end[lasts])
 
 
-def _write_level(file: IO[bytes], intervals: Intervals, items: Bytes, is_zoom: bool) -> tuple[int, int]:
+def _write_level(pool: Executor, file: IO[bytes], intervals: Intervals, items: Bytes, is_zoom: bool) -> tuple[int, int]:
     """Write items in compressed blocks, each of one contig, and then their index. Return where the two start."""
-    firsts, lasts = _groups(intervals.contig + np.arange(len(items)) // _BLOCK_ITEMS)
+    firsts, lasts = _groups(intervals.contig, np.arange(len(items)) // _BLOCK_ITEMS)
     blocks, data_at = _merged(intervals, firsts, lasts), file.tell()
     file.write(struct.pack("<I", len(items)) if is_zoom else struct.pack("<Q", len(firsts)))
-    edges = [file.tell()]
-    for first, last, *bounds in np.stack([firsts, lasts + 1, *blocks], axis=1).tolist():
+    rows, edges = np.stack([firsts, lasts + 1, *blocks], axis=1).tolist(), [file.tell()]
+
+    def compress(first: int, last: int, *bounds: int) -> bytes:
         heading = b"" if is_zoom else _SECTION.pack(*bounds, _BED_GRAPH, last - first)
-        edges.append(edges[-1] + file.write(isal_zlib.compress(heading + items[first:last].tobytes(), 1)))
+        return isal_zlib.compress(heading + items[first:last].tobytes(), 1)
+
+    tasks = (rows[first : first + _BLOCKS_A_TASK] for first in range(0, len(rows), _BLOCKS_A_TASK))
+    for compressed in pool.map(lambda task: [compress(*row) for row in task], tasks):
+        edges += [edges[-1] + size for size in accumulate(map(len, compressed))]
+        file.write(b"".join(compressed))
     lows, highs = _rows("<u4", blocks.contig, blocks.start), _rows("<u4", blocks.contig, blocks.end)
     bounds = lows[:1].tobytes() + highs[-1:].tobytes()
     file.write(struct.pack("<IIQ16sQI4x", _INDEX_MAGIC, _NODE_ITEMS, len(firsts), bounds, edges[-1], 1))
@@ -79,14 +100,19 @@ def _write_level(file: IO[bytes], intervals: Intervals, items: Bytes, is_zoom: b
 
 
 def write_bigwig(
-    path: Path, names: Sequence[str], lengths: Sequence[int], intervals: Intervals, values: NDArray[np.float64]
+    pool: Executor,
+    path: Path,
+    names: Sequence[str],
+    lengths: Sequence[int],
+    intervals: Intervals,
+    values: NDArray[np.float64],
 ) -> None:
-    """Write a value for each interval. They must be sorted, and must not overlap."""
+    """Write a value for each interval. They must be sorted, and must not overlap. The pool compresses."""
     with path.open("wb") as file:
         names_at = file.seek(_HEADER.size + _MOST_ZOOMS * _ZOOM.size + _TOTALS.size)
         _write_names(file, names, lengths)
-        items = np.hstack([_rows("<u4", intervals.start, intervals.end), _rows("<f4", values)])
-        data_at, index_at = _write_level(file, intervals, items, is_zoom=False)
+        items = _items(intervals[1:], [values])
+        data_at, index_at = _write_level(pool, file, intervals, items, is_zoom=False)
 
         bases = intervals.end - intervals.start
         summary = [bases, values, values, values * bases, values * values * bases]
@@ -95,12 +121,12 @@ def write_bigwig(
         zooms: list[bytes] = []
         span = _ZOOM_STEP * totals[0] // max(len(values), 1)
         while 0 < span < max(lengths) and len(zooms) < _MOST_ZOOMS:
-            firsts, lasts = _groups((intervals.contig << 32) | (intervals.start // span))
+            firsts, lasts = _groups(intervals.contig, intervals.start // span)
             if 2 * len(firsts) <= len(intervals.start):
                 intervals = _merged(intervals, firsts, lasts)
                 summary = [join.reduceat(column, firsts) for join, column in zip(joins, summary, strict=True)]
-                items = np.hstack([_rows("<u4", *intervals, summary[0]), _rows("<f4", *summary[1:])])
-                zooms.append(_ZOOM.pack(span, *_write_level(file, intervals, items, is_zoom=True)))
+                items = _items([*intervals, summary[0]], summary[1:])
+                zooms.append(_ZOOM.pack(span, *_write_level(pool, file, intervals, items, is_zoom=True)))
             span *= _ZOOM_STEP
         file.write(struct.pack("<I", _FILE_MAGIC))
 

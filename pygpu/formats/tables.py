@@ -120,8 +120,10 @@ def _put_row(row: int, cells: _TablePiece, measuring: bool, places: Int64s, data
         places[row] = cursor - MEASURING
 
 
-def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Iterator[Bytes]:
-    """Take columns on the host, and yield their rows as text on the device, in pieces."""
+def format_table(
+    backend: Backend, columns: Sequence[Labels | Numbers], shown: NDArray[np.bool_] | None = None
+) -> Iterator[Bytes]:
+    """Take columns on the host, and yield their rows as text on the device, in pieces. `shown` may flag some rows."""
     labels = [PackedStrings.of(column.names if isinstance(column, Labels) else []) for column in columns]
     first_labels = prefix_sum(list(map(len, labels)))[:-1]
     scales = np.array([10**column.decimals if isinstance(column, Numbers) else 0 for column in columns])
@@ -129,12 +131,17 @@ def format_table(backend: Backend, columns: Sequence[Labels | Numbers]) -> Itera
     shared = backend.to_device(scales), upload_packed(backend, joined.text, joined.offsets)
     for first in range(0, len(columns[0].values), _PIECE_ROWS):
         parts = [column.values[first : first + _PIECE_ROWS] for column in columns]
+        if shown is not None and not (flags := shown[first : first + _PIECE_ROWS]).all():
+            parts = [part[flags] for part in parts]
         values = np.empty((len(columns), rows := len(parts[0])), np.int64)
         for target, part, scale, first_label in zip(values, parts, scales, first_labels, strict=True):
             if scale == 1 and part.dtype.kind == "i":
                 target[:] = part
             elif scale:
-                target[:] = np.where(np.isnan(part), _MISSING, np.floor(part * scale + 0.5))
+                scaled = np.asarray(part * scale, np.float64)
+                np.floor(np.add(scaled, 0.5, out=scaled), out=scaled)
+                np.copyto(scaled, _MISSING, where=np.isnan(scaled))
+                target[:] = scaled
             else:
                 target[:] = part + first_label
         cells = _TablePiece(backend.to_device(values.ravel()), *shared, rows, len(columns))

@@ -1,6 +1,7 @@
 """The function behind `pygpu methylation`."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -126,8 +127,9 @@ def call_methylation(
             fates = np.zeros(len(FATES), np.int64)
             reads = check.watch(describe_reads(backend, file.name, batches, filters, dialect, fates))
             paths = {form: Path(f"{stem}{suffix}") for form, suffix in suffixes.items()}
-            with backend.timed("calling and writing, in all"):
-                write_sites(backend, paths, caller.pile_up(reads, window_for(batch_bytes)), marker, names)
+            pileup = caller.pile_up(reads, window_for(batch_bytes))
+            with backend.timed("calling and writing, in all"), closing(pileup):
+                write_sites(backend, paths, pileup, marker, names)
 
         check.conclude(file.name, shown(fasta), names)
         calls, sites = caller.total(), marker.total()

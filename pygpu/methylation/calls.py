@@ -1,6 +1,7 @@
 """Call the cytosines under each read, and add the calls to the pileup and to the M-bias tally by cycle."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.kernels import Int64s, kernel
+from pygpu.runtime.overlap import ReadAhead
 
 CYCLES = 1000  # that the M-bias table has. Calls in later ones are tallied together, as one more
 LOSSES = "ignored_ends", "mate_overlap", "low_base_quality"
@@ -38,7 +40,7 @@ _CPC, _BY_CYCLE = len(LOSSES), len(LOSSES) + 2  # offsets in a tally, which star
 _CONTEXTS = len(CONTEXTS)
 _STATES = 2 * _CONTEXTS
 _BY_CONTROL = _BY_CYCLE + (CYCLES + 1) * 2 * _STATES
-_COPIES, _RECORDS_A_COPY = 64, 256  # so that few threads add to one counter at a time
+_COPIES, _RECORDS_A_COPY = 64, 1024  # so that few threads add to one counter at a time
 
 
 class CallTotals(NamedTuple):
@@ -56,7 +58,7 @@ class _Tallies(NamedTuple):
     controls: Int64s  # by contig: its number among the controls, or NO_CONTROL
 
 
-@kernel(grain=512)
+@kernel(grain=_RECORDS_A_COPY)
 def _call(
     item: int,
     first: int,
@@ -72,7 +74,7 @@ def _call(
     if not is_due(mated, record):
         return
     read, data = read_of(batch, mated.reads, record, rules, axis), batch.data
-    tally, second = record // _RECORDS_A_COPY % _COPIES * tallies.size, mated.reads.second[record]
+    tally, second = item // _RECORDS_A_COPY % _COPIES * tallies.size, mated.reads.second[record]
     control = tallies.controls[read.contig]
     operation, fragment = before_cigar(batch, record), mated.links.fragment[record]
     claim = mated.links.claim_row[record]
@@ -123,8 +125,11 @@ class MethylationCaller:
         size = _BY_CONTROL + (int(controls.max()) + 1) * _STATES
         self._tallies = _Tallies(backend.zeros(_COPIES * size, np.int64), size, controls)
 
-    def pile_up(self, batches: Iterable[tuple[BamBatch, PileupReads]], window: int) -> Iterator[FinishedCounts]:
-        """Yield the final counts of the sites along the axis, `window` positions at a time or fewer."""
+    def pile_up(self, batches: Iterable[tuple[BamBatch, PileupReads]], window: int) -> Generator[FinishedCounts]:
+        """Yield the final counts of the sites along the axis, `window` positions at a time or fewer.
+
+        Another thread takes the batches and pairs their mates, until the generator is closed.
+        """
         backend, axis, rules, selection = self._backend, self._axis, self._rules, self._selection
 
         def count(mated: MatedBatch, first: int, last: int, counts: PositionCounts) -> None:
@@ -132,7 +137,8 @@ class MethylationCaller:
 
         pile = CountPile(backend, count, 2 if rules.opposite else 1, axis.length, window, selection.every_cytosine)
         rule = claim_rule(backend, rules, axis) if rules.overlaps_once else None
-        return sweep(pair_mates(backend, batches, rule), pile)
+        with closing(ReadAhead(pair_mates(backend, batches, rule), 1)) as mated:
+            yield from sweep(backend, mated, pile)
 
     def total(self) -> CallTotals:
         tally = self._backend.to_host(self._tallies.counters).reshape(_COPIES, -1).sum(axis=0)

@@ -116,18 +116,18 @@ class ReferenceCheck:
     def watch(self, batches: Iterable[tuple[BamBatch, PileupReads]]) -> Iterator[tuple[BamBatch, PileupReads]]:
         backend, recent = self._backend, self._backend.to_device(np.full(_FIRST_RECORDS, -1, np.int64))
         for batch, reads in batches:
-            earlier = backend.xp.concatenate([recent, batch.fields.start])
+            earlier = backend.join([recent, batch.fields.start])
             outcomes = backend.empty(batch.size, np.uint8)
             _check(backend, batch.size, batch, reads, self._rules, self._axis, earlier, outcomes)
-            recent, checked = earlier[batch.size :].copy(), backend.where(outcomes)
-            self._add(backend.to_host(batch.fields.start[checked]), backend.to_host(outcomes[checked]))
+            recent, checked = backend.copy(earlier[batch.size :]), backend.where(outcomes)
+            self._add(*(backend.to_host(backend.take(column, checked)) for column in (batch.fields.start, outcomes)))
             yield batch, reads
 
     def _contig_of(self, positions: Int64s | int) -> Int64s:
         return np.searchsorted(self._starts, positions, side="right") - 1
 
     def _add(self, positions: Int64s, outcomes: Bytes) -> None:
-        np.add.at(self._tally, (self._contig_of(positions), outcomes), 1)
+        np.add.at(self._tally.ravel(), self._contig_of(positions) * len(_OUTCOMES) + outcomes, 1)
         if self._differs_from is None:
             others = np.flatnonzero(outcomes != _MISMATCHED) + len(self._streak)
             positions, edges = np.concatenate([self._streak, positions]), np.concatenate([[-1], others])

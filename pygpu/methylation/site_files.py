@@ -18,6 +18,7 @@ from pygpu.methylation.sites import (
     CYTOSINE,
     MERGED,
     REPORTED,
+    MarkedSites,
     SiteMarker,
     SiteSelection,
     is_variant,
@@ -37,8 +38,7 @@ _PERCENT = 10_000  # methylKit takes the counts back from the percentage, exactl
 
 
 class _SiteRows(NamedTuple):
-    items: Int64s  # the positions that have any mark, from the counts' origin
-    marks: Bytes
+    marked: MarkedSites
     names: Bytes
     name_edges: Int64s
 
@@ -77,9 +77,10 @@ def _put_row(
     data: Bytes,
 ) -> None:
     """Write a site's line at `offsets[row]` or, when measuring, set that to its size. Only bedGraph counts from 0."""
-    item, cursor = rows.items[row], MEASURING if measuring else offsets[row]
-    if rows.marks[item] & (CYTOSINE if form == CYTOSINE_REPORT else REPORTED):
-        position, merged = counts.origin + item, form != CYTOSINE_REPORT and (rows.marks[item] & MERGED) != 0
+    item, cursor = rows.marked.items[row], MEASURING if measuring else offsets[row]
+    mark = rows.marked.marks[item]
+    if mark & (CYTOSINE if form == CYTOSINE_REPORT else REPORTED):
+        position, merged = counts.origin + item, form != CYTOSINE_REPORT and (mark & MERGED) != 0
         contig = contig_of(axis, position)
         start, packed = position - axis.starts[contig], position + axis.shifts[contig]
         name, name_length = rows.name_edges[contig], rows.name_edges[contig + 1] - rows.name_edges[contig]
@@ -125,10 +126,9 @@ def write_sites(
     def pieces() -> Iterator[list[Bytes]]:
         yield [backend.to_device(np.frombuffer(_HEADERS.get(form, b""), np.uint8)) for form in paths]
         for finished in pileup:
-            marks = marker.mark(finished)
-            rows = _SiteRows(backend.where(marks), marks, text, edges)
+            rows = _SiteRows(marker.mark(finished), text, edges)
             arguments = rows, finished.counts, marker.axis, marker.selection
-            yield [encode_rows(backend, _put_row, len(rows.items), *arguments, form)[0] for form in paths]
+            yield [encode_rows(backend, _put_row, rows.marked.size, *arguments, form)[0] for form in paths]
 
     with ExitStack() as stack:
         write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths.values()], pieces())

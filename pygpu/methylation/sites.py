@@ -15,12 +15,16 @@ from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 OWN_STRAND, OPPOSITE_STRAND = range(2)  # a cytosine's channels in the pileup. The second is there only to find variants
 KEPT_SHIFT = 32  # a counter is one word: the reads that kept the cytosine, above those that show thymine
-# A position's marks: a site starts here; it has two bases; it is in the cytosine report.
-REPORTED, MERGED, CYTOSINE = 1, 2, 4
+# A position's marks: a site starts here; it has two bases; it is in the cytosine report; its site is left out
+# as a variant, or for its depth.
+REPORTED, MERGED, CYTOSINE, _VARIANT, _SHALLOW = 1, 2, 4, 8, 16
 MILLION = 1_000_000
 MOST_DEPTH, LEVELS, LEVEL_DEPTH = 1000, 10, 5
 _CONVERTED = (1 << KEPT_SHIFT) - 1
-_VARIANT, _SHALLOW = range(2)
+_LEVELS_AT, _DROPPED_AT = MOST_DEPTH + 1, MOST_DEPTH + 1 + LEVELS  # in a tally, which starts with the depths
+_TALLY = _DROPPED_AT + 2
+_TILE_SITES = 16
+_COPIES, _TILES_A_COPY = 64, 256  # of the tally, so that few threads add to one counter at a time
 
 
 class SiteSelection(NamedTuple):
@@ -30,6 +34,17 @@ class SiteSelection(NamedTuple):
     min_opposite_depth: int  # 0 keeps variants
     max_variant_millionths: int
     every_cytosine: bool  # is marked for the cytosine report, covered or not
+
+
+class MarkedSites(NamedTuple):
+    items: Int64s  # the positions that have any mark, from the counts' origin
+    marks: Bytes  # by position
+    size: int  # of the items
+
+
+class _Tallies(NamedTuple):
+    copies: Int64s
+    by_contig: Int64s  # as in `SiteTotals`
 
 
 class SiteTotals(NamedTuple):
@@ -62,17 +77,9 @@ def site_count(counts: PositionCounts, position: int, merged: int) -> int:
     return own + (counts.counters[counter_at(counts, position + 1, OWN_STRAND)] if merged else 0)
 
 
-@kernel(grain=1 << 15)
-def _mark(
-    item: int,
-    counts: PositionCounts,
-    axis: ReferenceAxis,
-    controls: Int64s,
-    selection: SiteSelection,
-    marks: Bytes,
-    totals: SiteTotals,
-) -> None:
-    """Mark the position `counts.origin + item`, and tally any site there. A merged CpG is the site of its C."""
+@kernel(grain=1 << 18, width=256)
+def _mark(item: int, counts: PositionCounts, axis: ReferenceAxis, selection: SiteSelection, marks: Bytes) -> None:
+    """Mark the position `counts.origin + item`. A merged CpG is the site of its C."""
     marks[item], position = 0, counts.origin + item
     if not selection.every_cytosine and not site_count(counts, position, selection.merge_cpg):
         return
@@ -89,17 +96,43 @@ def _mark(
     if not depth or (merged and base == G):
         return
     if is_variant(counts, position, selection) or (merged and is_variant(counts, position + 1, selection)):
-        atomic_add(totals.dropped, _VARIANT, 1)
+        marks[item] |= _VARIANT
     elif depth < selection.min_depth:
-        atomic_add(totals.dropped, _SHALLOW, 1)
+        marks[item] |= _SHALLOW
     else:
         marks[item] |= REPORTED | (MERGED * merged)
-        atomic_add(totals.depths, min(depth, MOST_DEPTH), 1)
-        if depth >= LEVEL_DEPTH and controls[contig] == NO_CONTROL:
-            atomic_add(totals.levels, min(LEVELS * methylated // depth, LEVELS - 1), 1)
-        atomic_add(totals.by_contig, 3 * contig, 1)
-        atomic_add(totals.by_contig, 3 * contig + 1, converted)
-        atomic_add(totals.by_contig, 3 * contig + 2, methylated)
+
+
+@portable
+def _add_to_contig(tallies: _Tallies, contig: int, sites: int, converted: int, methylated: int) -> None:
+    if sites:
+        atomic_add(tallies.by_contig, 3 * contig, sites)
+        atomic_add(tallies.by_contig, 3 * contig + 1, converted)
+        atomic_add(tallies.by_contig, 3 * contig + 2, methylated)
+
+
+@kernel(grain=_TILES_A_COPY)
+def _tally(
+    tile: int, marked: MarkedSites, counts: PositionCounts, axis: ReferenceAxis, controls: Int64s, tallies: _Tallies
+) -> None:
+    """Tally a tile of marked positions. A contig's sums are added once for the tile, since all threads share them."""
+    tally = tile // _TILES_A_COPY % _COPIES * _TALLY
+    contig = sites = all_converted = all_methylated = 0
+    for row in range(tile * _TILE_SITES, min((tile + 1) * _TILE_SITES, marked.size)):
+        mark, position = marked.marks[marked.items[row]], counts.origin + marked.items[row]
+        if mark & (_VARIANT | _SHALLOW):
+            atomic_add(tallies.copies, tally + _DROPPED_AT + ((mark & _SHALLOW) != 0), 1)
+        elif mark & REPORTED:
+            if position >= axis.starts[contig + 1]:
+                _add_to_contig(tallies, contig, sites, all_converted, all_methylated)
+                contig, sites, all_converted, all_methylated = contig_of(axis, position), 0, 0, 0
+            methylated, converted = unpacked(site_count(counts, position, mark & MERGED))
+            depth = methylated + converted
+            atomic_add(tallies.copies, tally + min(depth, MOST_DEPTH), 1)
+            if depth >= LEVEL_DEPTH and controls[contig] == NO_CONTROL:
+                atomic_add(tallies.copies, tally + _LEVELS_AT + min(LEVELS * methylated // depth, LEVELS - 1), 1)
+            sites, all_converted, all_methylated = sites + 1, all_converted + converted, all_methylated + methylated
+    _add_to_contig(tallies, contig, sites, all_converted, all_methylated)
 
 
 class SiteMarker:
@@ -107,14 +140,18 @@ class SiteMarker:
 
     def __init__(self, backend: Backend, axis: ReferenceAxis, controls: Int64s, selection: SiteSelection) -> None:
         self._backend, self.axis, self._controls, self.selection = backend, axis, controls, selection
-        sizes = MOST_DEPTH + 1, LEVELS, 3 * axis.contigs, 2
-        self._totals = SiteTotals._make(backend.zeros(size, np.int64) for size in sizes)
+        self._tallies = _Tallies(backend.zeros(_COPIES * _TALLY, np.int64), backend.zeros(3 * axis.contigs, np.int64))
 
-    def mark(self, finished: FinishedCounts) -> Bytes:
-        """Return the marks of the finished positions, and tally their sites."""
+    def mark(self, finished: FinishedCounts) -> MarkedSites:
+        """Mark the finished positions, and tally their sites."""
         backend, marks = self._backend, self._backend.empty(finished.size, np.uint8)
-        _mark(backend, finished.size, finished.counts, self.axis, self._controls, self.selection, marks, self._totals)
-        return marks
+        _mark(backend, finished.size, finished.counts, self.axis, self.selection, marks)
+        items = backend.where(marks)
+        marked, tiles = MarkedSites(items, marks, len(items)), -(-len(items) // _TILE_SITES)
+        _tally(backend, tiles, marked, finished.counts, self.axis, self._controls, self._tallies)
+        return marked
 
     def total(self) -> SiteTotals:
-        return SiteTotals._make(map(self._backend.to_host, self._totals))
+        copies, by_contig = map(self._backend.to_host, self._tallies)
+        depths, levels, dropped = np.split(copies.reshape(_COPIES, -1).sum(axis=0), [_LEVELS_AT, _DROPPED_AT])
+        return SiteTotals(depths, levels, by_contig, dropped)

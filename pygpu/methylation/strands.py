@@ -55,7 +55,7 @@ def describe_reads(
         _describe(backend, batch.size, batch, filters, dialect, reads)
         tally = backend.tally(reads.fate, _NO_STRAND + 1)
         if tally[_NO_STRAND]:
-            record = batch.before + int(backend.where(reads.fate == _NO_STRAND)[0])
+            record = batch.before + int(backend.find(reads.fate, _NO_STRAND)[0])
             raise InputError(
                 f"{name}: record {record + 1:,} does not name its bisulfite strand: expected the tag XG (CT or GA) or "
                 "YD (f or r). Map the reads with `pygpu map --bisulfite`, Bismark or bwa-meth"

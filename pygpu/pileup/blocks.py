@@ -95,7 +95,7 @@ def list_blocks(
 
 
 class BlockPile:
-    """Its finished stretches cover the whole axis. A block comes with each stretch that it reaches."""
+    """Its finished stretches cover the whole axis, and stay valid. A block comes with each stretch that it reaches."""
 
     def __init__(self, backend: Backend, axis_length: int) -> None:
         self._backend, self._axis_length, self._begin = backend, axis_length, 0

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.pileup.mates import MatedBatch
+from pygpu.pileup.sweep import reach
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s, portable
+from pygpu.runtime.kernels import Int64s, kernel, portable
 
 _LEAST_WINDOW, _LARGEST_WINDOW = 64, 1 << 25
 
@@ -24,6 +25,8 @@ class PositionCounts(NamedTuple):
 
 
 class FinishedCounts(NamedTuple):
+    """Valid until the next is asked for."""
+
     counts: PositionCounts
     size: int  # how many leading positions are handed over. One more is final, to look ahead at
 
@@ -37,6 +40,11 @@ def counter_at(counts: PositionCounts, position: int, channel: int) -> int:
 def window_for(batch_bytes: int) -> int:
     """Return a window whose counters take, in each channel, about as much memory as a batch."""
     return min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)
+
+
+@kernel(grain=1 << 19, width=256)
+def _carry(index: int, old: Int64s, size: int, counters: Int64s) -> None:
+    counters[index] = old[index] if index < size else 0
 
 
 class CountPile:
@@ -60,20 +68,22 @@ class CountPile:
         self._axis_length, self._window, self._every_position = axis_length, window, every_position
         self._counts = PositionCounts(backend.empty(0, np.int64), 0, channels)
         self._covered = 0  # the counters of the positions from here on are still 0
+        self._buffers = [self._counts.counters] * 2  # the counters lie in the first; reuse spares the CPU page faults
 
     def _extend(self, end: int) -> None:
         old, origin, channels = self._counts
         if (size := (end - origin) * channels) > len(old):
-            counters = self._backend.zeros(size, np.int64)
-            counters[: len(old)] = old
-            self._counts = PositionCounts(counters, origin, channels)
+            used, spare = self._buffers
+            self._buffers = [spare if len(spare) >= size else self._backend.empty(size + size // 8, np.int64), used]
+            self._counts = PositionCounts(self._buffers[0][:size], origin, channels)
+            _carry(self._backend, size, old, len(old), self._counts.counters)
 
     def add(self, content: MatedBatch, first: int) -> int:
         last, end = content.batch.size, content.last_end
         if content.last_start >= self._counts.origin + self._window:
-            starts = content.batch.fields.start
-            last = int(self._backend.xp.searchsorted(starts, starts[first : first + 1] + self._window)[0])
-            end = int(content.reads.end[first:last].max())
+            starts, ends = content.batch.fields.start[first:], content.reads.end[first:]
+            records, end = reach(self._backend, starts, ends, self._backend.value(starts, 0) + self._window)
+            last = first + records
         self._covered = max(self._covered, min(end + 1, self._axis_length))
         self._extend(self._covered)
         self._count(content, first, last, self._counts)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pygpu.pileup.mate_keys import NO_FRAGMENT
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.kernels import Int64s, kernel, portable
 
 _ROW_BITS = 31
@@ -30,6 +31,14 @@ def sorted_labels(backend: Backend, fragments: Int64s) -> Int64s:
 @portable
 def _alike(labels: Int64s, size: int, one: int, other: int) -> bool:
     return 0 <= other < size and (labels[one] >> _ROW_BITS) == (labels[other] >> _ROW_BITS)
+
+
+@portable
+def first_alike(labels: Int64s, item: int) -> int:
+    """Return the first of the sorted labels that are alike with this one."""
+    if not _alike(labels, item, item, item - 2):
+        return item - _alike(labels, item, item, item - 1)
+    return upper_bound(labels, 0, item, (labels[item] & ~ROW_MASK) - 1)
 
 
 @portable

@@ -5,15 +5,17 @@ few records that overlap theirs. A record that reaches into another batch may me
 for all its length, and a read 2 is held back, with a copy of its record, until the file has passed its end.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from pygpu.formats.bam.records import BamBatch, copy_records
 from pygpu.pileup.claims import NO_ROW, Claimants, ClaimRule, Claims, find_claims, make_claims, merge_claims
 from pygpu.pileup.filters import COUNTED, PileupReads
 from pygpu.pileup.mate_keys import FRAGMENT_BITS, NO_FRAGMENT, fragment_key, is_second_mate
 from pygpu.pileup.mate_screen import ROW_MASK, shared_interval, sorted_labels
-from pygpu.pileup.sweep import END_OF_FILE, SweepBatch, take_rows
+from pygpu.pileup.sweep import END_OF_FILE, SweepBatch, reach, take_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
@@ -80,7 +82,7 @@ def _assign_role(item: int, labels: Int64s, linked: LinkedBatch, earlier_end: in
         linked.links.role[record], lows[record], highs[record] = _SEEKING if second else _CLAIMING, low, high
 
 
-@kernel(grain=4096)
+@kernel(grain=1 << 14)
 def _seek(record: int, mated: MatedBatch, settled: int) -> None:
     """Link a read 2 to its mate's claims, or hold it. No more claims can come for the positions before `settled`."""
     links, start, end = mated.links, mated.batch.fields.start[record], mated.reads.end[record]
@@ -93,18 +95,18 @@ def _seek(record: int, mated: MatedBatch, settled: int) -> None:
 def _link(backend: Backend, batch: BamBatch, reads: PileupReads, pairing: bool) -> LinkedBatch:
     links = backend.table(MateLinks, batch.size)
     _key(backend, batch.size, batch, reads, links, pairing)
-    bounds = backend.xp.concatenate([batch.fields.start[-1:], reads.end.max(keepdims=True)])
-    return LinkedBatch(batch, reads, links, *backend.to_host(bounds).tolist())
+    last_end = reach(backend, batch.fields.start, reads.end)[1]
+    return LinkedBatch(batch, reads, links, backend.value(batch.fields.start, -1), last_end)
 
 
 def _claim(backend: Backend, linked: LinkedBatch, earlier_end: int, rule: ClaimRule) -> Claims:
     """Give the records their roles, and return the claims of those that are read 1."""
     batch, reads, links, *_ = linked
-    lows, highs = backend.xp.empty_like(reads.end), backend.xp.empty_like(reads.end)
+    lows, highs = backend.empty(batch.size, np.int64), backend.empty(batch.size, np.int64)
     _assign_role(backend, batch.size, sorted_labels(backend, links.fragment), linked, earlier_end, lows, highs)
-    records = backend.where(links.role == _CLAIMING)
-    claimants = Claimants(records, links.fragment[records], lows[records], highs[records], records[:0])
-    return make_claims(backend, batch, reads, claimants, rule)
+    records = backend.find(links.role, _CLAIMING)
+    fragments, lows, highs = (backend.take(column, records) for column in (links.fragment, lows, highs))
+    return make_claims(backend, batch, reads, Claimants(records, fragments, lows, highs, records[:0]), rule)
 
 
 class _Matcher:
@@ -124,10 +126,12 @@ class _Matcher:
         return mated
 
     def _hold(self, linked: LinkedBatch) -> None:
-        if len(records := self._backend.where(linked.links.role == _HELD)):
-            batch = copy_records(self._backend, linked.batch, records)
-            reads, links = take_rows(linked.reads, records), take_rows(linked.links, records)
-            self._held.append((int(batch.fields.start[0]), linked._replace(batch=batch, reads=reads, links=links)))
+        backend = self._backend
+        if len(records := backend.find(linked.links.role, _HELD)):
+            batch = copy_records(backend, linked.batch, records)
+            reads, links = take_rows(backend, linked.reads, records), take_rows(backend, linked.links, records)
+            held = linked._replace(batch=batch, reads=reads, links=links)
+            self._held.append((backend.value(batch.fields.start, 0), held))
 
     def settle(self, settled: int) -> Iterator[SweepBatch[MatedBatch]]:
         """Sort the claims, which are complete before `settled`, and yield the held records that end by there."""
@@ -156,7 +160,7 @@ class _Matcher:
 
 def pair_mates(
     backend: Backend, batches: Iterable[tuple[BamBatch, PileupReads]], rule: ClaimRule | None
-) -> Iterator[SweepBatch[MatedBatch]]:
+) -> Generator[SweepBatch[MatedBatch]]:
     """Yield batches for a `CountPile`, in which each record that counts is due once. With no rule, none is claimed."""
     linked_batches = (_link(backend, batch, reads, rule is not None) for batch, reads in batches)
     if rule is None:

@@ -8,10 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+import numpy as np
+
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.device.atomics import atomic_add, raise_to
+from pygpu.runtime.kernels import Bytes, Int64s, kernel
 
 END_OF_FILE = (1 << 63) - 1  # the frontier when no record is left
+_TILE = 64  # records
 
 Content = TypeVar("Content")
 Added = TypeVar("Added", contravariant=True)
@@ -36,24 +40,58 @@ class Pile(Protocol[Added, Finished]):
         """Yield positions before the frontier, in order and each once. Some may be put off, but not at END_OF_FILE."""
 
 
-def sweep(batches: Iterable[SweepBatch[Content]], pile: Pile[Content, Finished]) -> Iterator[Finished]:
-    """Yield the pile's finished stretches of the axis, left to right. Each is valid until the next is asked for."""
+def add_batch(backend: Backend, batch: SweepBatch[Content], pile: Pile[Content, Finished]) -> Iterator[Finished]:
+    """Add one batch to the pile, and yield the stretches that are finished on the way."""
+    first = 0
+    while first < len(batch.starts):
+        yield from pile.finish(min(backend.value(batch.starts, first), batch.held_from))
+        first = pile.add(batch.content, first)
+
+
+def sweep(
+    backend: Backend, batches: Iterable[SweepBatch[Content]], pile: Pile[Content, Finished]
+) -> Iterator[Finished]:
+    """Yield the pile's finished stretches of the axis, left to right."""
     for batch in batches:
-        first = 0
-        while first < len(batch.starts):
-            yield from pile.finish(min(int(batch.starts[first]), batch.held_from))
-            first = pile.add(batch.content, first)
+        yield from add_batch(backend, batch, pile)
     yield from pile.finish(END_OF_FILE)
 
 
-def take_rows(table: Table, rows: Int64s) -> Table:
-    return type(table)(*(column[rows] for column in table))
+@kernel(grain=1 << 12)
+def _reach(tile: int, starts: Int64s, ends: Int64s, size: int, bound: int, found: Int64s) -> None:
+    record, furthest = tile * _TILE, 0
+    while record < min((tile + 1) * _TILE, size) and starts[record] < bound:
+        record, furthest = record + 1, max(furthest, ends[record])
+    if record > tile * _TILE:
+        atomic_add(found, 0, record - tile * _TILE)
+        raise_to(found, 1, furthest)
+
+
+def reach(backend: Backend, starts: Int64s, ends: Int64s, bound: int = END_OF_FILE) -> tuple[int, int]:
+    """Of records in order, return how many start before the bound, and the furthest end of those."""
+    found = backend.zeros(2, np.int64)
+    _reach(backend, -(-len(starts) // _TILE), starts, ends, len(starts), bound, found)
+    records, furthest = backend.to_host(found).tolist()
+    return records, furthest
+
+
+def take_rows(backend: Backend, table: Table, rows: Int64s) -> Table:
+    return type(table)(*(backend.take(column, rows) for column in table))
 
 
 def join_tables(backend: Backend, tables: list[Table]) -> Table:
-    return type(tables[0])(*map(backend.xp.concatenate, zip(*tables, strict=True)))
+    """The result may be one of the tables itself."""
+    filled = [table for table in tables if len(table[0])] or tables[:1]
+    return filled[0] if len(filled) == 1 else type(tables[0])(*map(backend.join, zip(*filled, strict=True)))
+
+
+@kernel(grain=1 << 19)
+def _flag_beyond(row: int, ends: Int64s, frontier: int, flags: Bytes) -> None:
+    flags[row] = ends[row] > frontier
 
 
 def carry_over(backend: Backend, table: Table, ends: Int64s, frontier: int) -> Table:
     """Keep the rows of a table of intervals that reach beyond the frontier."""
-    return take_rows(table, backend.where(ends > frontier)) if len(ends) else table
+    flags = backend.empty(len(ends), np.uint8)
+    _flag_beyond(backend, len(ends), ends, frontier, flags)
+    return take_rows(backend, table, backend.where(flags))

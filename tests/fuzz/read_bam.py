@@ -12,7 +12,7 @@ from support.samples.bgzf import bgzf
 from support.samples.methylation import awkward_sample
 
 from fuzz.damage import EDGES, damaged
-from pygpu.depth.coverage import DepthInput, measure_coverage
+from pygpu.depth.coverage import CoverageCounter, DepthScope
 from pygpu.depth.weights import DepthRules
 from pygpu.depth.windows import fixed_windows
 from pygpu.formats.bam.reading import open_alignments
@@ -89,8 +89,10 @@ def _sized(record):
 
 def _measure(rng, reference, contigs, batches):
     rules = DepthRules(NO_FILTERS, rng.randrange(3), True)
-    sample, windows = DepthInput("", contigs, batches), fixed_windows(reference, contigs, 70)
-    coverage = measure_coverage(BACKEND, reference, sample, rules, windows, True, np.arange(len(reference.names)) == 1)
+    scope = DepthScope(reference, fixed_windows(reference, contigs, 70), True, np.arange(len(reference.names)) == 1)
+    counter = CoverageCounter(BACKEND, scope, rules, "", contigs)
+    counter.add_all(batches)
+    coverage = counter.total()
     assert coverage.windows.area.min() >= 0
     assert coverage.windows.area.sum() == coverage.genome.area.sum()
 

@@ -122,7 +122,7 @@ def count_alleles(backend, fasta, path, batch_bytes, filters, min_quality=0, mat
     with mated_batches(backend, fasta, path, batch_bytes, filters, min_quality, mates_once) as (names, axis, mated):
         starts = backend.to_host(axis.starts).tolist()
         pile = CountPile(backend, count, len(CHANNELS), axis.length, window_for(batch_bytes))
-        for counts, size in sweep(mated, pile):
+        for counts, size in sweep(backend, mated, pile):
             table = backend.to_host(counts.counters[: size * len(CHANNELS)]).reshape(size, -1)
             rows, channels = np.nonzero(table)
             contig_numbers = np.searchsorted(starts, counts.origin + rows, "right") - 1

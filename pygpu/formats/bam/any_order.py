@@ -78,7 +78,9 @@ def records_in_any_order(
     """Yield about `batch_bytes` of records at a time. Only CRAM needs `reference`, and copies it to `scratch`."""
     with (
         _as_bam(backend, stored, found, reference, scratch) as as_bam,
-        open_bam(backend, as_bam, _BATCHES_IN_PIECE * batch_bytes) as (header, pieces),
+        open_bam(backend, as_bam, _BATCHES_IN_PIECE * batch_bytes) as (header, body),
     ):
-        parts = (piece[at : at + batch_bytes] for piece in pieces for at in range(0, len(piece), batch_bytes))
-        yield from split_records(backend, stored.name, len(header.names), parts)
+        for data, offsets, before in split_records(backend, stored.name, len(header.names), body):
+            step = -(-len(offsets) // max(round(len(data) / batch_bytes), 1))
+            for first in range(0, len(offsets), step):
+                yield StoredRecords(data, offsets[first : first + step], before + first)

@@ -67,7 +67,7 @@ def _walk(stream: _Stream, tile: int, at: int, walks: _Walks) -> None:
     walks.records[tile], walks.end[tile] = records, at
 
 
-@kernel(grain=64)
+@kernel(grain=256)
 def _guess(tile: int, stream: _Stream, walks: _Walks) -> None:
     """Walk from the tile's first byte at which a plausible record starts, and is followed by another."""
     at, last = tile * TILE_BYTES, min((tile + 1) * TILE_BYTES, stream.size)
@@ -79,7 +79,7 @@ def _guess(tile: int, stream: _Stream, walks: _Walks) -> None:
     _walk(stream, tile, at if at < last else _NO_GUESS, walks)
 
 
-@kernel()
+@kernel(grain=1 << 15)
 def _verify(tile: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
     """Check that a tile's walk ends where the next walk starts. The last walk reports where it ends."""
     if walks.start[tile] == _NO_GUESS:

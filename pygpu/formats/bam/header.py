@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +36,8 @@ class Header(NamedTuple):
         return bool(re.match(r"@HD\b.*\tSO:coordinate\b", self.text))
 
 
-def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[Header, Iterator[Bytes]]:
-    """Take the header from a file's inflated pieces. Return it, and the pieces that follow it."""
+def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[Header, Bytes]:
+    """Take the header from a file's inflated pieces. Return it, and the rest of the piece that it ends in."""
     piece, copy = backend.empty(0, np.uint8), BytesIO()  # the copy is of the piece's start, on the host
 
     def take(size: int) -> bytes:
@@ -64,7 +63,7 @@ def read_header(backend: Backend, name: str, pieces: Iterator[Bytes]) -> tuple[H
     lines = text()
     contigs = [(text(), number()) for _ in range(number())]
     header = Header(lines, [contig_name(title) for title, _ in contigs], [length for _, length in contigs])
-    return header, chain([piece[copy.tell() :]], pieces)
+    return header, piece[copy.tell() :]
 
 
 def other_spelling(name: str, known: dict[str, int]) -> str:

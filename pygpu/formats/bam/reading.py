@@ -7,20 +7,23 @@ from pathlib import Path
 from pygpu.errors import InputError
 from pygpu.formats.bam.cram import decoding, read_cram_header
 from pygpu.formats.bam.header import Header, match_contigs, read_header, spelled_for
-from pygpu.formats.bam.records import BamBatch, read_records
+from pygpu.formats.bam.records import BamBatch, BamBody, read_records
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.gzip.bgzf_reading import MAGIC
 from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.streams.inputs import open_stored
 from pygpu.formats.streams.stored import HEAD_BYTES, StoredInput, unheard
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s
+from pygpu.runtime.kernels import Int64s
 
 LARGEST_BATCH = 1 << 30
+_BYTES_A_THREAD, _FEWEST_THREADS, _MOST_THREADS = 4 << 20, 4, 32  # of a batch on the CPU
 
 
 def default_batch_bytes(backend: Backend) -> int:
-    """A record takes little work, and a GPU needs thousands of blocks to inflate, so batches are large."""
+    """A record takes little work, and all of a back end's threads share each batch, so batches are large."""
+    if backend.name == "cpu":
+        return _BYTES_A_THREAD * min(max(backend.threads, _FEWEST_THREADS), _MOST_THREADS)
     return max(16 << 20, 4 * backend.batch_bytes)
 
 
@@ -33,10 +36,10 @@ def _check_format(stored: StoredInput) -> None:
 
 
 @contextmanager
-def open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, Iterator[Bytes]]]:
-    """Give the header, and the pieces that follow it."""
+def open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, BamBody]]:
     with closing(DeviceStream(backend, nullcontext(stored), "bam", batch_bytes)) as stream:
-        yield read_header(backend, stored.name, iter(stream))
+        header, first = read_header(backend, stored.name, iter(stream))
+        yield header, BamBody(first, stream)
 
 
 class AlignmentInput:
@@ -47,7 +50,7 @@ class AlignmentInput:
         self._backend, self._stack, self._stored, self._batch_bytes = backend, stack, stored, batch_bytes
         self.name = stored.name
         if stored.head.startswith(MAGIC):
-            self.header, self._pieces = stack.enter_context(open_bam(backend, stored, batch_bytes))
+            self.header, self._body = stack.enter_context(open_bam(backend, stored, batch_bytes))
         else:
             self.header = read_cram_header(stored)
 
@@ -59,16 +62,16 @@ class AlignmentInput:
         reference = spelled_for(self._backend, self.header, reference)
         contigs = match_contigs(self._backend, self.name, self.header, reference)
         if self._stored.head.startswith(MAGIC):
-            return contigs, read_records(self._backend, self.name, self.header, self._pieces)
+            return contigs, read_records(self._backend, self.name, self.header, self._body)
         return contigs, self._stack.enter_context(closing(self._decode(reference, contigs, scratch)))
 
     def _decode(self, reference: Reference, contigs: Int64s, scratch: Path) -> Generator[BamBatch]:
         backend, advice = self._backend, f"It is corrupt, or was made against another reference than {reference.path}"
         with (
             decoding(backend, self._stored, self.header, reference, contigs, scratch, advice) as decoded,
-            open_bam(backend, decoded, self._batch_bytes) as (header, pieces),
+            open_bam(backend, decoded, self._batch_bytes) as (header, body),
         ):
-            yield from read_records(backend, self.name, header, pieces)
+            yield from read_records(backend, self.name, header, body)
 
 
 @contextmanager

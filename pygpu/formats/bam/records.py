@@ -14,6 +14,7 @@ from pygpu.formats.bam.cigar import sum_lengths
 from pygpu.formats.bam.header import Header
 from pygpu.formats.bam.tags import ARRAY, find_tag
 from pygpu.formats.byte_cursor import get_bytes, put_text
+from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.tables import encode_rows
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
@@ -30,6 +31,13 @@ class RecordFields(NamedTuple):
     flag: Int32s  # with UNMAPPED set if there is no contig
     cigar: Int64s  # an offset in the data: that of the CG tag's values, if it holds the CIGAR
     operations: Int32s  # how many the CIGAR has
+
+
+class BamBody(NamedTuple):
+    """What follows a file's header."""
+
+    first: Bytes  # the rest of the piece that the header ends in
+    stream: DeviceStream
 
 
 class StoredRecords(NamedTuple):
@@ -122,28 +130,29 @@ def _explain(backend: Backend, header: Header, batch: BamBatch, record: int, pro
 
 
 @kernel(grain=2048)
-def _copy(row: int, batch: BamBatch, records: Int64s, measuring: bool, offsets: Int64s, data: Bytes) -> None:
+def _copy(
+    row: int, batch: BamBatch, records: Int64s, cigars: Int64s, measuring: bool, offsets: Int64s, data: Bytes
+) -> None:
     at = batch.offsets[records[row]]
     if measuring:
         offsets[row] = bam.record_size(batch.data, at)
     else:
         put_text(data, offsets[row], batch.data, at, bam.record_size(batch.data, at))
+        cigars[row] += offsets[row] - at
 
 
 def copy_records(backend: Backend, batch: BamBatch, records: Int64s) -> BamBatch:
     """Return some records as a batch that keeps none of the original's memory. Its `before` is 0."""
-    data, offsets = encode_rows(backend, _copy, len(records), batch, records)
-    offsets, fields = offsets[:-1], RecordFields._make(column[records] for column in batch.fields)
-    fields.cigar[:] += offsets - batch.offsets[records]
-    return BamBatch(data, offsets, fields, len(records), 0)
+    fields = RecordFields._make(backend.take(column, records) for column in batch.fields)
+    data, offsets = encode_rows(backend, _copy, len(records), batch, records, fields.cigar)
+    return BamBatch(data, offsets[:-1], fields, len(records), 0)
 
 
-def split_records(backend: Backend, name: str, contigs: int, pieces: Iterator[Bytes]) -> Iterator[StoredRecords]:
-    """Take the pieces that follow the header, and yield the records that each completes."""
-    rest, before = backend.empty(0, np.uint8), 0
-    for piece in filter(len, pieces):
-        data = backend.empty(len(rest) + len(piece), np.uint8)
-        data[: len(rest)], data[len(rest) :] = rest, piece
+def split_records(backend: Backend, name: str, contigs: int, body: BamBody) -> Iterator[StoredRecords]:
+    """Yield the records that each piece of the file completes."""
+    data: Bytes | None = body.first
+    before = 0
+    while data is not None:
         offsets, end, malformed = find_records(backend, data, contigs)
         rest, size = data[end:], len(offsets)
         if malformed:
@@ -154,20 +163,32 @@ def split_records(backend: Backend, name: str, contigs: int, pieces: Iterator[By
         if size:
             yield StoredRecords(data, offsets, before)
             before += size
+        data = body.stream.read(rest if len(rest) else None)
     if len(rest):
         raise InputError(f"{name} is truncated: it ends inside record {before + 1:,}. Copy or download the file again")
 
 
-def read_records(backend: Backend, name: str, header: Header, pieces: Iterator[Bytes]) -> Iterator[BamBatch]:
-    """Like `split_records`, for a file that must be sorted by coordinate."""
-    axis, contigs, reached = backend.to_device(axis_of(header)), len(header.names), 0
-    for data, offsets, before in split_records(backend, name, contigs, pieces):
-        size = len(offsets)
-        batch = BamBatch(data, offsets, backend.table(RecordFields, size), size, before)
+class SortedRecords:
+    """Describes one file's records, which must come in its order, and checks that this is by coordinate."""
+
+    def __init__(self, backend: Backend, name: str, header: Header) -> None:
+        self._backend, self._name, self._header = backend, name, header
+        self._axis, self._reached = backend.to_device(axis_of(header)), 0
+
+    def describe(self, stored: StoredRecords) -> BamBatch:
+        """There is at least one record."""
+        backend, header, size = self._backend, self._header, len(stored.offsets)
+        batch = BamBatch(stored.data, stored.offsets, backend.table(RecordFields, size), size, stored.before)
         problems = backend.empty(size, np.uint8)
-        _describe(backend, size, batch, axis, contigs, reached, problems)
+        _describe(backend, size, batch, self._axis, len(header.names), self._reached, problems)
         if len(bad := backend.where(problems)):
             record = int(bad[0])
-            raise InputError(f"{name}: {_explain(backend, header, batch, record, int(problems[record]), reached)}")
-        reached = int(batch.fields.start[size - 1])
-        yield batch
+            problem = _explain(backend, header, batch, record, int(problems[record]), self._reached)
+            raise InputError(f"{self._name}: {problem}")
+        self._reached = backend.value(batch.fields.start, -1)
+        return batch
+
+
+def read_records(backend: Backend, name: str, header: Header, body: BamBody) -> Iterator[BamBatch]:
+    """Like `split_records`, for a file that must be sorted by coordinate."""
+    return map(SortedRecords(backend, name, header).describe, split_records(backend, name, len(header.names), body))

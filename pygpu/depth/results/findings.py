@@ -56,8 +56,8 @@ def _judge_alt_contigs(name: str, coverage: SampleCoverage) -> None:
         )
 
 
-def judge_sample(name: str, coverage: SampleCoverage) -> None:
-    """Note the findings on a sample, which is named by its file."""
+def judge_sample(coverage: SampleCoverage) -> None:
+    name = coverage.name
     if not coverage.reads:
         fail(
             f"{name}: none of its {count(coverage.records)} records counts, so every depth is 0. "
@@ -75,7 +75,8 @@ def judge_sample(name: str, coverage: SampleCoverage) -> None:
         )
 
 
-def judge_control(name: str, coverage: SampleCoverage) -> None:
+def judge_control(coverage: SampleCoverage) -> None:
+    name = coverage.name
     if not coverage.reads:
         warn(f"the control {name}: none of its {count(coverage.records)} records counts, so there are no ratios")
     _judge_alt_contigs(f"the control {name}", coverage)

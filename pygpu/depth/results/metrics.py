@@ -4,13 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pygpu.depth.coverage import SampleCoverage
-from pygpu.depth.normalisation import LEVELS, DepthSignal, Floats, by_percent, centred_log2
+from pygpu.depth.coverage import DepthScope, SampleCoverage
+from pygpu.depth.results.normalisation import (
+    LEVELS,
+    DepthSignal,
+    Floats,
+    WindowContent,
+    by_percent,
+    centred_log2,
+    median,
+)
 from pygpu.depth.territory import TerritoryDepth
-from pygpu.formats.bed import Intervals
-from pygpu.formats.fasta.reference import Reference
 
 MOST_CONTIGS, MOST_POINTS = 200, 4000
 _SD_PER_MAD = 1.4826
@@ -41,17 +46,17 @@ def _rounded(values: Any) -> Any:
 
 def _noise(log2: Floats) -> float | None:
     """Return a robust standard deviation, from the median absolute deviation (MAD)."""
-    return _rounded(_SD_PER_MAD * np.median(abs(log2 - np.median(log2)))) if len(log2) else None
+    return _rounded(_SD_PER_MAD * median(abs(log2 - median(log2)))) if len(log2) else None
 
 
 def summarise(coverage: SampleCoverage, signal: DepthSignal) -> DepthSummary:
-    scope, unmasked, usable = coverage.regions or coverage.genome, signal.depth[~np.isnan(signal.log2)], signal.usable
+    scope, unmasked, usable = coverage.regions or coverage.genome, signal.depth[signal.unmasked], signal.usable
     reads = round(coverage.reads, _DECIMALS)
     return DepthSummary(
         coverage.records,
         int(reads) if reads.is_integer() else reads,
         _rounded(coverage.territory.mean),
-        _rounded(np.median(unmasked)) if len(unmasked) else None,
+        _rounded(median(unmasked)) if len(unmasked) else None,
         len(signal.depth),
         len(signal.depth) - len(unmasked),
         _noise(centred_log2(signal.depth[usable])),
@@ -68,24 +73,25 @@ def covered(depths: TerritoryDepth) -> list[float]:
     return [1.0, *(round(depths.covered(depth), _SHARE_DECIMALS) for depth in range(1, len(depths.at_least)))]
 
 
-def gc_bias(signal: DepthSignal, method: str) -> dict[str, list[float]]:
+def gc_bias(content: WindowContent, signal: DepthSignal, method: str) -> dict[str, list[float]]:
     """Return the relative depth at each percent of GC that has windows, before and after normalisation."""
     level, usable, curves = LEVELS[method], signal.usable, {}
     for name, depth in ("before", signal.depth), ("after", signal.normalised):
-        depth, edges = by_percent(signal.percent[usable], depth[usable])
+        depth, edges = by_percent(content, depth, usable)
         percents = np.flatnonzero(counts := np.diff(edges))
         levels = np.array([level(depth[edges[percent] : edges[percent + 1]]) for percent in percents])
         curves[name] = _rounded(levels / level(depth)) if len(depth) else []
     return {"gc": percents.tolist(), "windows": counts[percents].tolist(), **curves}
 
 
-def track(reference: Reference, windows: Intervals, signal: DepthSignal, is_alt: NDArray[np.bool_]) -> dict[str, Any]:
+def track(scope: DepthScope, signal: DepthSignal) -> dict[str, Any]:
     """Merge neighbouring unmasked windows of the primary assembly's longest contigs into points."""
+    reference, windows, _, is_alt = scope
     present = np.flatnonzero(np.bincount(windows.contig, minlength=len(is_alt)) * ~is_alt)
     contigs = np.sort(present[np.argsort(-np.array(reference.lengths)[present], kind="stable")[:MOST_CONTIGS]])
-    rows = np.flatnonzero(np.isin(windows.contig, contigs))
+    rows = np.flatnonzero(np.isin(np.arange(len(is_alt)), contigs)[windows.contig])
     points = windows.contig[rows] + np.arange(len(rows)) // -(-len(rows) // (MOST_POINTS - MOST_CONTIGS))
-    unmasked = ~np.isnan(signal.log2[rows])
+    unmasked = signal.unmasked[rows]
     rows, firsts = rows[unmasked], np.flatnonzero(np.diff(points[unmasked], prepend=-1))
 
     def means(values: Floats) -> Floats:

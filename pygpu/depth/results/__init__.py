@@ -1,0 +1,1 @@
+"""From the depth of a sample to its ratios, findings and files."""
