@@ -74,12 +74,15 @@ def _earlier_metrics(output: Path, extra_headings: Mapping[str, str]) -> list[Pa
     return [*files, qc] if output.exists() and earlier_header(qc) else files
 
 
-def staged_results(output: Path, extra_headings: Mapping[str, str]) -> AbstractContextManager[Path]:
+def staged_results(
+    output: Path, extra_headings: Mapping[str, str], others: Callable[[Path], list[Path]]
+) -> AbstractContextManager[Path]:
     """Give a folder for `finish_sample` to write in. Its files then replace all those of an earlier run.
 
     `extra_headings` has the ending of each extra file that a mapper may write, and words that show it is this output's.
+    `others(output)` names any further files that go with the earlier run's.
     """
-    return staged(output.parent, output.name, lambda: _earlier_metrics(output, extra_headings))
+    return staged(output.parent, output.name, lambda: _earlier_metrics(output, extra_headings) + others(output))
 
 
 def _write_metrics(

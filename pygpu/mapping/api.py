@@ -1,12 +1,14 @@
 """The functions behind `pygpu index`, `pygpu map` and `pygpu gather`."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +36,7 @@ from pygpu.mapping.lane_loop import MappingSettings, map_lanes
 from pygpu.mapping.options import MappingOptions, check_type
 from pygpu.mapping.short.insert_size import InsertSize, as_insert_size
 from pygpu.mapping.short.options import AlignmentOptions
+from pygpu.mapping.with_depth import ALT_CONTIGS, checked_depth
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
@@ -41,6 +44,7 @@ from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
 from pygpu.reads.fastq import check_reading
 from pygpu.reads.lane_groups import read_groups_of
 from pygpu.reads.lanes import Lane, check_lanes, check_reference_first, files_of, open_lanes
+from pygpu.reads.read_groups import read_group_line
 from pygpu.reads.sources import Reading
 from pygpu.reads.tagging import Tagging, UmiSource
 from pygpu.run_log import logged_run
@@ -48,6 +52,9 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.choice import Device, host_threads, open_backend
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.external import check_memory, check_scratch
+
+if TYPE_CHECKING:
+    from pygpu.depth.while_writing import DepthMeter
 
 logger = logging.getLogger(__name__)
 _COLLATING_DIVISOR = 4  # the reads of BAM files wait for their mates in a quarter of the sorting memory
@@ -78,9 +85,11 @@ class _Output(NamedTuple):
     scratch: Path
     progress: Progress | None
 
-    def finish(self, backend: Backend, genome: Reference, aligned: AlignedSample, stage: Path) -> MappingSummary:
-        """Mark the duplicates, and write the alignments and their metrics in the folder `stage`."""
-        return finish_sample(
+    def finish(
+        self, backend: Backend, genome: Reference, aligned: AlignedSample, stage: Path, meter: DepthMeter | None
+    ) -> MappingSummary:
+        """Mark the duplicates, and write the alignments, their metrics and any depth in the folder `stage`."""
+        summary = finish_sample(
             backend,
             genome,
             aligned,
@@ -90,7 +99,11 @@ class _Output(NamedTuple):
             optical_distance=self.optical_distance,
             scratch=self.scratch,
             progress=self.progress,
+            watch=meter.add if meter else None,
         )
+        if meter:
+            meter.write(stage, aligned.name, [*map(read_group_line, aligned.read_groups)])
+        return summary
 
 
 def _checked_output(
@@ -124,14 +137,18 @@ def _check_sizes(memory: int | None, batch_size: int | None = None, phred: int |
 
 
 def _checked_files(
-    reference: Path, cram_reference: str | PathLike[str] | None, lanes: Sequence[Lane], output: Path
+    reference: Path,
+    cram_reference: str | PathLike[str] | None,
+    regions: Path | None,
+    lanes: Sequence[Lane],
+    output: Path,
 ) -> list[Path]:
     """Return the files of reads."""
     check_lanes(lanes)
     files = [path for lane in lanes for path in files_of(lane)]
     check_distinct(files)
     check_apart([output], files)
-    check_standard_input(reference, Path(cram_reference) if cram_reference else None, *files)
+    check_standard_input(reference, Path(cram_reference) if cram_reference else None, regions, *files)
     check_reference_first(reference)
     return files
 
@@ -168,6 +185,9 @@ def map_reads(
     copy_comments: bool = False,
     optical_distance: int | None = None,
     csi: bool = False,
+    depth: bool = False,
+    depth_window: int | None = None,
+    depth_regions: str | PathLike[str] | None = None,
     memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
     batch_size: int | None = None,
@@ -201,8 +221,11 @@ def map_reads(
     )
     _check_sizes(memory, batch_size, phred)
     check_type("sample", sample, str, "text")
-    advance = counter(progress, "mapping", stored_size(_checked_files(reference, cram_reference, lanes, out.path)))
-    staging = staged(out.path.parent, out.path.name) if shard else staged_results(out.path, report_headings(out.path))
+    measuring = checked_depth(depth, depth_window, depth_regions, bool(shard))
+    files = _checked_files(reference, cram_reference, measuring.regions, lanes, out.path)
+    advance = counter(progress, "mapping", stored_size(files))
+    results = staged_results(out.path, report_headings(out.path), measuring.outdated)
+    staging = staged(out.path.parent, out.path.name) if shard else results
 
     with ExitStack() as stack:
         # Open the reads, the device and the reference.
@@ -219,6 +242,7 @@ def map_reads(
             other_genome = None if cram_reference is None else read_reference(backend, Path(cram_reference))
         indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
         genome = with_second_copy(backend, genome) if bisulfite else genome
+        meter = stack.enter_context(measuring.meter(backend, genome, out.path, multi_mappers, is_alt))
         backend.fit_batches()
 
         # Map into a sorter.
@@ -245,8 +269,8 @@ def map_reads(
         sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
         aligned = sink.sample(name, [program_line(command)])
         if not shard:
-            return out.finish(backend, genome, aligned, stage)
-        shared = options.by_flag() | {"ALT contigs": repr(is_alt.nonzero()[0].tolist())}
+            return out.finish(backend, genome, aligned, stage, meter)
+        shared = options.by_flag() | {ALT_CONTIGS: repr(is_alt.nonzero()[0].tolist())}
         write_shard(backend, genome, reference_checksum(backend, genome), aligned, stage / out.path.name, shard, shared)
     return summarise(aligned.counts.by_flag, no_duplicates(1))
 
@@ -259,6 +283,9 @@ def gather_shards(
     *,
     optical_distance: int | None = None,
     csi: bool = False,
+    depth: bool = False,
+    depth_window: int | None = None,
+    depth_regions: str | PathLike[str] | None = None,
     memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
     device: Device = "auto",
@@ -272,17 +299,20 @@ def gather_shards(
     """
     reference, out = as_path("reference", reference), _checked_output(output, csi, optical_distance, tmp_dir, progress)
     _check_sizes(memory)
+    measuring = checked_depth(depth, depth_window, depth_regions, False)
+    check_standard_input(reference, measuring.regions)
     if isinstance(shards, str | PathLike) or not shards:
         raise UsageError(f"expected a list of shards, found {shards!r}")
     check_reference_first(reference)
     with (
         open_shards([as_path("a shard", shard) for shard in shards]) as opened,
         open_backend(device, threads) as backend,
-        staged_results(out.path, report_headings(out.path)) as stage,
+        staged_results(out.path, report_headings(out.path), measuring.outdated) as stage,
     ):
         check_scratch(out.scratch)
         genome, program = read_reference(backend, reference), program_line(command, "ID:pygpu-gather\tPP:pygpu")
         genome.check_sam_names()
         checksum = reference_checksum(backend, genome)
         aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
-        return out.finish(backend, genome, aligned, stage)
+        with measuring.meter_for_shards(backend, genome, out.path, opened[0].common["options"]) as meter:
+            return out.finish(backend, genome, aligned, stage, meter)

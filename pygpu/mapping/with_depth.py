@@ -45,6 +45,22 @@ class DepthRequest(NamedTuple):
         settings = DepthSettings(self.window, self.regions, multi_mappers=multi_mappers)
         return closing(DepthMeter(backend, settings, genome, is_alt, output))
 
+    def meter_for_shards(
+        self, backend: Backend, genome: Reference, output: Path, options: Mapping[str, str] | str
+    ) -> AbstractContextManager[DepthMeter | None]:
+        """Like `meter`, from the options that the shards were mapped with.
+
+        Those of format 1 are one string, which starts with the rule for multi-mappers and names no ALT contigs.
+        """
+        if not self.wanted:
+            return nullcontext()
+        if isinstance(options, str):
+            stated, is_alt = options, find_alt_contigs(genome, None, False)
+        else:
+            stated = options["--multi-mappers"]
+            is_alt = np.isin(np.arange(len(genome.names)), json.loads(options[ALT_CONTIGS]))
+        return self.meter(backend, genome, output, next(re.finditer(r"\w+", stated))[0], is_alt)
+
     def outdated(self, output: Path) -> list[Path]:
         """Return the files of depth that go when `output` is written anew."""
         if not output.with_suffix(".depth.json").exists():
@@ -65,15 +81,3 @@ def checked_depth(depth: bool, window: int | None, regions: str | PathLike[str] 
     bed = None if regions is None else as_path("depth_regions", regions)
     stored_size([bed] if bed else [])
     return DepthRequest(depth, window, bed)
-
-
-def rules_of_shards(genome: Reference, options: Mapping[str, str] | str) -> tuple[str, NDArray[np.bool_]]:
-    """Return the rule for multi-mappers and the ALT contigs that shards were mapped with.
-
-    Those of format 1 have their options in one string, which starts with that rule, and do not name ALT contigs.
-    """
-    stated = options if isinstance(options, str) else options["--multi-mappers"]
-    rule = next(re.finditer(r"\w+", stated))[0]
-    if isinstance(options, str) or ALT_CONTIGS not in options:
-        return rule, find_alt_contigs(genome, None, False)
-    return rule, np.isin(np.arange(len(genome.names)), json.loads(options[ALT_CONTIGS]))

@@ -46,17 +46,7 @@ gzip -d out.windows.bed.gz
         <expand macro="alt_contigs"/>
     </inputs>
     <outputs>
-        <data name="windows" format="tabular" from_work_dir="out.windows.bed" label="${tool.name} on ${on_string}: depth">
-            <expand macro="build">
-                <action type="metadata" name="column_names" default="contig,start,end,mean depth,reads,GC,normalised depth"/>
-            </expand>
-        </data>
-        <data name="ratios" format="cnr" from_work_dir="out.cnr" label="${tool.name} on ${on_string}: ratios for CNVkit">
-            <expand macro="build"/>
-        </data>
-        <data name="track" format="bigwig" from_work_dir="out.bw" label="${tool.name} on ${on_string}: track">
-            <expand macro="build"/>
-        </data>
+        <expand macro="depth_outputs"/>
         <expand macro="report" stem="out.depth"/>
     </outputs>
     <tests>

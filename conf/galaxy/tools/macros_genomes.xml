@@ -38,6 +38,22 @@
 $link('alt', alt)
     ]]></token>
     <token name="@ALT@">$options($alt_contigs) #echo '--alt alt/*/*' if alt else ''#</token>
+    <xml name="depth_outputs">
+        <data name="windows" format="tabular" from_work_dir="out.windows.bed" label="${tool.name} on ${on_string}: depth">
+            <yield/>
+            <expand macro="build">
+                <action type="metadata" name="column_names" default="contig,start,end,mean depth,reads,GC,normalised depth"/>
+            </expand>
+        </data>
+        <data name="ratios" format="cnr" from_work_dir="out.cnr" label="${tool.name} on ${on_string}: ratios for CNVkit">
+            <yield/>
+            <expand macro="build"/>
+        </data>
+        <data name="track" format="bigwig" from_work_dir="out.bw" label="${tool.name} on ${on_string}: track">
+            <yield/>
+            <expand macro="build"/>
+        </data>
+    </xml>
     <xml name="build">
         <actions>
             <conditional name="reference.source">

@@ -12,7 +12,8 @@
 @LINK_ALT@
 @LINK_READS@
 #set old = $more[0].cram_reference if $more else None
-$link('old', old)
+#set regions = $depth[0].depth_regions if $depth else None
+$link('old', old) $link('regions', regions)
 pygpu map reference/*/* @READS@
 #if $reads.layout == 'single-end'
     --single-end
@@ -23,7 +24,15 @@ pygpu map reference/*/* @READS@
 #if $cleaning.wanted == 'yes'
     --qc $options($cleaning.adapters, $cleaning.cutting, $cleaning.filters) #echo $cleaning.adapters.poly_g or ''#
 #end if
+#if regions
+    --depth --depth-regions regions/*/*
+#elif $depth
+    --depth $options($depth[0].depth_window)
+#end if
 $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
+#if $depth
+    && gzip -d out.windows.bed.gz
+#end if
     ]]></command>
     <inputs>
         <expand macro="reference"/>
@@ -79,6 +88,10 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
             <expand macro="text" argument="--rrbs-sizes" label="RRBS: the fragments' sizes" help="If empty, 40-220."/>
             <expand macro="phred"/>
         </section>
+        <expand macro="more" name="depth" title="Depth, as from pygpu depth">
+            <param argument="--depth-window" type="integer" min="1" value="1000" label="Bases in a window"/>
+            <param argument="--depth-regions" type="data" format="bed" optional="true" label="Regions to measure in place of windows"/>
+        </expand>
         <expand macro="more" title="Settings for UMIs, comments and CRAM">
             <param argument="--umi" type="select" label="The UMIs are">
                 <option value="auto" selected="true">Wherever they are found</option>
@@ -114,6 +127,15 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
         <expand macro="report" stem="out.mapping"/>
         <data name="qc_metrics" format="json" from_work_dir="out.mapping.qc.json" label="${tool.name} on ${on_string}: metrics of trimming">
             <filter>cleaning['wanted'] == 'yes'</filter>
+        </data>
+        <expand macro="depth_outputs">
+            <filter>depth</filter>
+        </expand>
+        <data name="depth_report" format="html" from_work_dir="out.depth.html" label="${tool.name} on ${on_string}: report on depth">
+            <filter>depth</filter>
+        </data>
+        <data name="depth_metrics" format="json" from_work_dir="out.depth.json" label="${tool.name} on ${on_string}: metrics of depth">
+            <filter>depth</filter>
         </data>
     </outputs>
     <tests>
@@ -242,6 +264,23 @@ $options($bisulfite, $advanced, $more, $aligning) @ALT@ -o out.bam @COMPUTING@
                 <has_text_matching expression="25.0+ % duplicates"/>
             </assert_stdout>
         </test>
+        <test expect_num_outputs="9">
+            <expand macro="test_genome"/>
+            <expand macro="test_pair" name="liver" stem="reads"/>
+            <repeat name="depth">
+                <param name="depth_window" value="200"/>
+            </repeat>
+            <expand macro="has" output="windows" text="chrM\t7800\t8000\t"/>
+            <expand macro="has" output="depth_metrics" text="counted_reads"/>
+        </test>
+        <test expect_num_outputs="9">
+            <expand macro="test_genome"/>
+            <expand macro="test_pair" name="liver" stem="reads"/>
+            <repeat name="depth">
+                <param name="depth_regions" value="genes.bed" ftype="bed"/>
+            </repeat>
+            <expand macro="has" output="ratios" text="chrM\t1000\t3000\tND1\t"/>
+        </test>
     </tests>
     <help><![CDATA[
 Maps short reads of up to 1,000 bases to a genome, with BWA-MEM's scores. It sorts them and marks duplicates by Picard's rule,
@@ -260,6 +299,7 @@ It does not align across introns, so it is not for RNA-seq.
 
 - The alignments, as BAM.
 - A report, and its metrics for *pygpu report*.
+- With *Depth* added to the form, the outputs that *pygpu depth* would make of the BAM, without reading it again.
     ]]></help>
     <expand macro="citations" doi="10.48550/arXiv.1303.3997"/>
 </tool>

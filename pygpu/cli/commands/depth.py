@@ -52,7 +52,7 @@ logger = logging.getLogger(__name__)
 @click.option("--control", type=PATH, metavar="BAM", help="A BAM or CRAM file to take the .cnr's ratios against.")
 @alt_contigs
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
-@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")
+@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M to 128M; on a GPU up to 512M]")
 @computing
 def depth(reference: Path, alignments: Path, output: str, **options: Any) -> None:
     """Measure read depth in windows or regions, and normalise it for GC.

@@ -8,6 +8,7 @@ import click
 
 from pygpu.cli.commands.map import log_summary
 from pygpu.cli.options import PATH, computing, spilling
+from pygpu.cli.options.depth import measuring_depth
 from pygpu.cli.options.duplicates import optical_distance
 from pygpu.cli.terminal import command_line, progress_bars
 
@@ -18,6 +19,7 @@ from pygpu.cli.terminal import command_line, progress_bars
 @click.option("-o", "--output", type=PATH, metavar="FILE", required=True, help="A .bam, .cram or .sam file.")
 @optical_distance
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
+@measuring_depth
 @spilling
 @computing
 def gather(reference: Path, shards: tuple[Path, ...], output: Path, **options: Any) -> None:

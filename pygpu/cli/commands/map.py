@@ -12,6 +12,7 @@ from pygpu.cli.options import PATH, computing, quality_scale, sharing, size, spi
 from pygpu.cli.options.alt_contigs import alt_contigs
 from pygpu.cli.options.bwa import BwaCommand, aligning, take_alignment_options
 from pygpu.cli.options.cleaning import cleaning, take_rules
+from pygpu.cli.options.depth import measuring_depth
 from pygpu.cli.options.duplicates import optical_distance, tagging
 from pygpu.cli.options.insert_size import stated_insert_size
 from pygpu.cli.terminal import command_line, percent, progress_bars
@@ -95,6 +96,7 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
 @tagging
 @optical_distance
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
+@measuring_depth
 @spilling
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
 @sharing("Map one share of the reads, for `pygpu gather`.", "Cards to map on.")
