@@ -5,7 +5,7 @@ the same values as the compiler does, and an edit to any other code leaves the k
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,36 +13,40 @@ import numpy as np
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
-    return hashlib.sha256("\0".join(_describe(function, {})).encode()).hexdigest()[:12]
+    words: list[str] = []
+    _describe(function, {}, words)
+    return hashlib.sha256("\0".join(words).encode()).hexdigest()[:12]
 
 
-def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
-    """Yield words that are the same in every process. `seen` numbers the functions, which may call each other."""
-    if isinstance(value, FunctionType):
-        yield from _describe_function(value, seen)
+def _describe(value: Any, seen: dict[int, int], words: list[str]) -> None:
+    """Append words that are the same in every process. `seen` numbers the functions, which may call each other."""
+    if type(value) is int or value is None:  # which most are
+        words.append(repr(value))
+    elif isinstance(value, FunctionType):
+        _describe_function(value, seen, words)
     elif isinstance(value, CodeType):  # without its file and line numbers
-        yield repr((value.co_code, value.co_names, value.co_varnames, value.co_argcount))
-        yield from _describe(value.co_consts, seen)
+        words.append(repr((value.co_code, value.co_names, value.co_varnames, value.co_argcount)))
+        _describe(value.co_consts, seen, words)
     elif isinstance(value, tuple | list):
-        yield f"{getattr(value, '_fields', '')} of {len(value)}"
+        words.append(f"{getattr(value, '_fields', '')} of {len(value)}")
         for member in value:
-            yield from _describe(member, seen)
+            _describe(member, seen, words)
     elif isinstance(value, type) and hasattr(value, "_fields"):  # a named tuple, which is part of the binary interface
-        yield repr(value._fields)
-        yield from _describe([*value.__annotations__.values(), *value._field_defaults.values()], seen)  # type: ignore[attr-defined]
+        words.append(repr(value._fields))
+        _describe([*value.__annotations__.values(), *value._field_defaults.values()], seen, words)  # type: ignore[attr-defined]
     elif isinstance(value, np.ndarray):
-        yield repr((value.dtype, value.shape, value.tobytes()))
+        words.append(repr((value.dtype, value.shape, value.tobytes())))
     elif isinstance(value, frozenset):
-        yield repr(sorted(map(repr, value)))
+        words.append(repr(sorted(map(repr, value))))
     elif isinstance(value, ModuleType):
-        yield value.__name__
+        words.append(value.__name__)
     else:  # numbers, text and array annotations
-        yield repr(value)
+        words.append(repr(value))
 
 
-def _describe_function(function: FunctionType, seen: dict[int, int]) -> Iterator[str]:
+def _describe_function(function: FunctionType, seen: dict[int, int], words: list[str]) -> None:
     if id(function) in seen:
-        yield f"function {seen[id(function)]}"
+        words.append(f"function {seen[id(function)]}")
         return
     seen[id(function)] = len(seen)
     names = sorted(_names_in(function.__code__))
@@ -55,7 +59,7 @@ def _describe_function(function: FunctionType, seen: dict[int, int]) -> Iterator
     if function.__doc__ and code.co_consts[0] == function.__doc__:
         code = code.replace(co_consts=(None, *code.co_consts[1:]))
     is_inlined = hasattr(function, "is_inlined")
-    yield from _describe([code, function.__defaults__, is_inlined, annotations, reached], seen)
+    _describe([code, function.__defaults__, is_inlined, annotations, reached], seen, words)
 
 
 def _names_in(code: CodeType) -> set[str]:

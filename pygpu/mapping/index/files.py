@@ -138,7 +138,7 @@ class _StoredIndex:
 
         def read(piece: Bytes, start: int) -> None:
             while len(piece):
-                if not (size := os.preadv(file.fileno(), [piece], start)):
+                if not (size := os.preadv(file.fileno(), [piece.data], start)):
                     raise damage
                 piece, start = piece[size:], start + size
 
