@@ -15,7 +15,7 @@ WORDS = b">", b"\n>", b"\n>c1\n", b"\r\n", b"N", b"a"
 def sample(rng):
     width, lines = rng.choice([1, 60, 1023, 5000]), []
     for number in range(rng.choice([1, 2, 8])):
-        bases = "".join(rng.choices("ACGTNacgtnRyU.", k=rng.choice([1, 15, 16, 17, 100, 1024, 2100])))
+        bases = "".join(rng.choices("ACGTNacgtnRyU.", k=rng.choice([1, 15, 16, 17, 100, 1024, 4200])))
         lines += [f">c{number}{rng.choice(['', ' a > b'])}"]
         lines += [bases[start : start + width] for start in range(0, len(bases), width)]
     return rng.choice(["\n", "\r\n"]).join(lines).encode() + b"\n" * rng.randrange(3)
