@@ -25,7 +25,7 @@ from pygpu.alignments.flow_cells import (
     no_spacing,
     patterned_groups,
 )
-from pygpu.alignments.molecules import first_of_molecule
+from pygpu.alignments.molecules import first_of_molecule, order_by
 from pygpu.alignments.optical import copies_on_tiles, count_optical
 from pygpu.alignments.umis import Barcodes, read_barcodes
 from pygpu.formats import bam
@@ -68,18 +68,29 @@ class _PieceCounts(NamedTuple):
         )
 
 
+@kernel()
+def _read_key(row: int, words: Int64s, starts: Int64s, ranks: Int64s, locations: Int64s) -> None:
+    ranks[row], locations[row] = words[starts[row] >> 3], words[(starts[row] >> 3) + 1]
+
+
+@kernel()
+def _bound_barcodes(row: int, order: Int64s, starts: Int64s, firsts: Int64s, ends: Int64s) -> None:
+    firsts[row], ends[row] = starts[order[row]] + 8 * PLAIN_WORDS, starts[order[row] + 1]
+
+
 def _sort_keys(backend: Backend, piece: Records) -> tuple[_SortedKeys, Barcodes | None]:
     """Return the keys in their full order; and their barcodes, if any has one."""
-    words, rows = piece.data.view(np.int64), len(piece.key)
-    starts = backend.offsets(piece.size)[0] if len(words) > PLAIN_WORDS * rows else None
-    ranks, locations = (words[n::PLAIN_WORDS] if starts is None else words[starts[:-1] // 8 + n] for n in (0, 1))
-    order = backend.order(piece.label)  # the keys of several shards are not in the input's order
-    for column in ranks, piece.key:
-        order = order[backend.order(column[order])]
-    keys = _SortedKeys(piece.key, ranks[order], piece.label[order], locations[order], rows)
-    if starts is None:
+    words, rows, starts = piece.data.view(np.int64), len(piece.key), backend.prefix_sums(piece.size)
+    ranks, locations = backend.empty(rows, np.int64), backend.empty(rows, np.int64)
+    _read_key(backend, rows, words, starts, ranks, locations)
+    order = order_by(backend, piece.key, ranks, piece.label)  # the keys of several shards are not in the input's order
+    rank, template, location = (backend.take(column, order) for column in (ranks, piece.label, locations))
+    keys = _SortedKeys(piece.key, rank, template, location, rows)
+    if len(words) == PLAIN_WORDS * rows:
         return keys, None
-    return keys, read_barcodes(backend, piece.data, starts[order] + 8 * PLAIN_WORDS, starts[order + 1])
+    firsts, ends = backend.empty(rows, np.int64), backend.empty(rows, np.int64)
+    _bound_barcodes(backend, rows, order, starts, firsts, ends)
+    return keys, read_barcodes(backend, piece.data, firsts, ends)
 
 
 @portable
@@ -118,6 +129,12 @@ def _flag_contested(row: int, keys: _SortedKeys, contested: Bytes) -> None:
     contested[row] = (keys.rank[last] >> SCORE_BITS) == SINGLE and last > 0 and keys.key[last - 1] == keys.key[row]
 
 
+@kernel()
+def _set_singles(item: int, keys: _SortedKeys, rows: Int64s, firsts: Int64s, best: Int64s) -> None:
+    if (keys.rank[rows[item]] >> SCORE_BITS) == SINGLE:
+        best[rows[item]] = firsts[item]
+
+
 def _divide_by_molecule(
     backend: Backend, data: Bytes, keys: _SortedKeys, barcodes: Barcodes, pairs: Int64s, best: Int64s
 ) -> None:
@@ -126,12 +143,12 @@ def _divide_by_molecule(
     A single read may be of any pair that has its end, so for its sake the UMIs of all these are grouped together.
     """
     if len(pairs):
-        best[pairs] = first_of_molecule(backend, data, barcodes, pairs, best[pairs])
+        backend.put(best, pairs, first_of_molecule(backend, data, barcodes, pairs, backend.take(best, pairs)))
     contested = backend.empty(keys.rows, np.uint8)
     _flag_contested(backend, keys.rows, keys, contested)
     if len(rows := backend.where(contested)):
-        singles = backend.where((keys.rank[rows] >> SCORE_BITS) == SINGLE)
-        best[rows[singles]] = first_of_molecule(backend, data, barcodes, rows, keys.key[rows])[singles]
+        firsts = first_of_molecule(backend, data, barcodes, rows, backend.take(keys.key, rows))
+        _set_singles(backend, len(rows), keys, rows, firsts, best)
 
 
 @kernel()
@@ -169,11 +186,11 @@ def find_duplicates(
         pairs, with_umis = backend.where(has_copies), 0
         if barcodes is not None:
             _divide_by_molecule(backend, piece.data, keys, barcodes, pairs, best)
-            with_umis = len(backend.where(barcodes.length))
+            with_umis = backend.count(barcodes.length)
         bins = backend.empty(keys.rows, np.int32)
         _classify(backend, keys.rows, keys, best, bins, is_duplicate)
         by_class = backend.tally(bins, len(libraries) * _CLASSES).reshape(-1, _CLASSES)
-        copies = copies_on_tiles(backend, best[pairs], keys.location[pairs])
+        copies = copies_on_tiles(backend, backend.take(best, pairs), backend.take(keys.location, pairs))
         optical = np.array([count_optical(backend, copies, distance, len(groups)) for distance in distances])
         return _PieceCounts(by_class, optical, measure_spacing(backend, keys.location, copies, len(groups)), with_umis)
 
@@ -200,5 +217,5 @@ def _mark(record: int, records: Records, starts: Int64s, is_duplicate: Bytes, hi
 def mark_duplicates(backend: Backend, records: Records, is_duplicate: Bytes) -> Int64s:
     """Flag the duplicates' primary and secondary records. Return the count of records by their flag's high byte."""
     high_bytes = backend.empty(len(records.key), np.uint8)
-    _mark(backend, len(high_bytes), records, backend.offsets(records.size)[0], is_duplicate, high_bytes)
+    _mark(backend, len(high_bytes), records, backend.prefix_sums(records.size), is_duplicate, high_bytes)
     return backend.tally(high_bytes, bam.FLAGS >> 8)

@@ -31,10 +31,18 @@ class _Nodes(NamedTuple):
     graph_starts: Int64s  # by graph, and then the number of nodes
 
 
+def order_by(backend: Backend, *columns: Int64s) -> Int64s:
+    """Return the indices that sort rows stably by the first column, then by the second, and so on."""
+    order = backend.order(columns[-1])
+    for column in columns[-2::-1]:
+        order = backend.take(order, backend.order(backend.take(column, order)))
+    return order
+
+
 def number_runs(backend: Backend, starts_run: Bytes) -> tuple[Int64s, Int64s]:
     """From a flag on each run's first row, return each row's run; and each run's start, and then the rows."""
-    closed = backend.xp.concatenate([starts_run, backend.xp.ones(1, np.uint8)])
-    return backend.offsets(starts_run)[0][1:] - 1, backend.where(closed)
+    closed = backend.join([starts_run, backend.full(1, 1, np.uint8)])
+    return backend.prefix_sums(closed[1:])[:-1], backend.where(closed)
 
 
 @kernel()
@@ -111,9 +119,14 @@ def _search(backend: Backend, data: Bytes, nodes: _Nodes) -> Int64s:
     targets = backend.empty(edges, np.int64)
     _find_edges(backend, count, data, nodes, False, starts, degrees, targets)
     _rank_node(backend, count, nodes, ranks)
-    queue, firsts = backend.empty(count, np.int64), backend.xp.full(count, _FREE, np.int64)
+    queue, firsts = backend.empty(count, np.int64), backend.full(count, _FREE, np.int64)
     _search_graph(backend, len(nodes.graph_starts) - 1, nodes, backend.order(ranks), starts, targets, queue, firsts)
     return firsts
+
+
+@kernel()
+def _count_copies(node: int, starts: Int64s, copies: Int64s) -> None:
+    copies[node] = starts[node + 1] - starts[node]
 
 
 def first_of_molecule(backend: Backend, data: Bytes, barcodes: Barcodes, rows: Int64s, positions: Int64s) -> Int64s:
@@ -121,16 +134,16 @@ def first_of_molecule(backend: Backend, data: Bytes, barcodes: Barcodes, rows: I
 
     `positions` has the same number for those that may be. Among equally common UMIs, the lower hash goes first.
     """
-    order = backend.order(barcodes.umi[rows])
-    for column in barcodes.cell[rows], positions:
-        order = order[backend.order(column[order])]
-    rows = rows[order]
+    take = backend.take
+    order = order_by(backend, positions, take(barcodes.cell, rows), take(barcodes.umi, rows))
+    rows = take(rows, order)
     starts_graph, starts_node = backend.empty(len(rows), np.uint8), backend.empty(len(rows), np.uint8)
-    _flag_starts(backend, len(rows), positions[order], rows, barcodes, starts_graph, starts_node)
+    _flag_starts(backend, len(rows), take(positions, order), rows, barcodes, starts_graph, starts_node)
     node_of_row, starts = number_runs(backend, starts_node)
-    first_rows = rows[starts[:-1]]
-    umis = Barcodes._make(column[first_rows] for column in barcodes)
-    nodes = _Nodes(umis, starts[1:] - starts[:-1], first_rows, *number_runs(backend, starts_graph[starts[:-1]]))
+    first_rows, copies = take(rows, starts[:-1]), backend.empty(len(starts) - 1, np.int64)
+    _count_copies(backend, len(copies), starts, copies)
+    umis = Barcodes._make(take(column, first_rows) for column in barcodes)
+    nodes = _Nodes(umis, copies, first_rows, *number_runs(backend, take(starts_graph, starts[:-1])))
     firsts = backend.empty(len(rows), np.int64)
-    firsts[order] = _search(backend, data, nodes)[node_of_row]
+    backend.put(firsts, order, take(_search(backend, data, nodes), node_of_row))
     return firsts

@@ -8,7 +8,7 @@ joins neighbouring squares, each two in one pass over their copies, so the count
 import numpy as np
 
 from pygpu.alignments.flow_cells import X_BITS, Y_BITS, TileCopies, read_group_of, tile_of, x_of, y_of
-from pygpu.alignments.molecules import number_runs
+from pygpu.alignments.molecules import number_runs, order_by
 from pygpu.errors import check_range
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add
@@ -44,13 +44,12 @@ def _flag_runs(row: int, sets: Int64s, locations: Int64s, rows: int, in_run: Byt
 
 def copies_on_tiles(backend: Backend, sets: Int64s, locations: Int64s) -> TileCopies:
     """Keep the pairs that share a tile with a copy. `sets` has the same number for all the copies of a pair."""
-    order = backend.order(locations)
-    order = order[backend.order(sets[order])]
-    locations = locations[order]
+    order = order_by(backend, sets, locations)
+    sets, locations = backend.take(sets, order), backend.take(locations, order)
     in_run, starts_run = backend.empty(len(order), np.uint8), backend.empty(len(order), np.uint8)
-    _flag_runs(backend, len(order), sets[order], locations, len(order), in_run, starts_run)
+    _flag_runs(backend, len(order), sets, locations, len(order), in_run, starts_run)
     rows = backend.where(in_run)
-    return TileCopies(locations[rows], *number_runs(backend, starts_run[rows]))
+    return TileCopies(backend.take(locations, rows), *number_runs(backend, backend.take(starts_run, rows)))
 
 
 @kernel()
@@ -118,5 +117,6 @@ def count_optical(backend: Backend, copies: TileCopies, distance: int, read_grou
     squares, parents = backend.empty(rows, np.int64), backend.empty(rows, np.int64)
     _find_square(backend, rows, copies, distance, squares)
     order, runs = backend.order(squares), len(copies.starts) - 1
-    _cluster(backend, runs, copies.starts, copies.location[order], squares[order], distance, parents, counts)
+    locations, squares = backend.take(copies.location, order), backend.take(squares, order)
+    _cluster(backend, runs, copies.starts, locations, squares, distance, parents, counts)
     return backend.to_host(counts)

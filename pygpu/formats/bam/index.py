@@ -24,23 +24,43 @@ _NOWHERE = (1 << 63) - 1  # the key of a record with no contig, and the offset o
 
 
 class _RecordRuns(NamedTuple):
-    """Consecutive records that have the same contig, first window, last window and mapped state."""
+    """Consecutive records that have the same contig, first window and last window."""
 
-    key: Int64s  # those four, packed by _locate
+    key: Int64s  # those three, packed by _locate
     offset: Int64s  # in the uncompressed file
     records: Int64s
+    unmapped: Int64s  # of those records
+
+
+_RUN_WORDS = len(_RecordRuns._fields)
 
 
 @kernel()
-def _locate(record: int, data: Bytes, offsets: Int64s, keys: Int64s) -> None:
-    """Pack, from the highest bits: the contig, the first and last 16 kb window, and a bit for being unmapped."""
+def _locate(record: int, data: Bytes, offsets: Int64s, keys: Int64s, is_unmapped: Bytes) -> None:
+    """Pack, from the highest bits: the contig, and the first and last 16 kb window."""
     at = offsets[record]
     contig, position = get_bytes(data, at + bam.CONTIG_AT, 4), get_bytes(data, at + bam.POSITION_AT, 4)
     operations = get_bytes(data, at + bam.CIGAR_COUNT_AT, 2)
     span = sum_lengths(data, at + bam.cigar_offset(data, at), operations, bam.REFERENCE_KINDS)
     first, last = position >> WINDOW_BITS, (position + max(span, 1) - 1) >> WINDOW_BITS
     key = (((contig << _FIELD_BITS) | first) << _FIELD_BITS) | last
-    keys[record] = _NOWHERE if contig >> 31 else (key << 1) | ((data[at + bam.FLAG_AT] & bam.UNMAPPED) != 0)
+    keys[record] = _NOWHERE if contig >> 31 else key
+    is_unmapped[record] = (data[at + bam.FLAG_AT] & bam.UNMAPPED) != 0
+
+
+@kernel()
+def _flag_runs(record: int, keys: Int64s, starts_run: Bytes) -> None:
+    starts_run[record] = record == 0 or keys[record] != keys[record - 1]
+
+
+@kernel()
+def _describe_run(
+    run: int, firsts: Int64s, runs: int, records: int, keys: Int64s, offsets: Int64s, unmapped: Int64s, table: Int64s
+) -> None:
+    """Fill a row of `_RecordRuns`. `unmapped` counts those before each record."""
+    first, last, at = firsts[run], firsts[run + 1] if run + 1 < runs else records, _RUN_WORDS * run
+    table[at], table[at + 1] = keys[first], offsets[first]
+    table[at + 2], table[at + 3] = last - first, unmapped[last] - unmapped[first]
 
 
 def _first_bin(level: int) -> int:
@@ -68,8 +88,8 @@ def _in_key_order(parts: list[tuple[Int64s, list[NDArray[Any]]]]) -> bytes:
 
 def _contig_indexes(runs: _RecordRuns, ends: Int64s, contigs: int, csi: bool) -> bytes:
     """Encode every contig's bins and, for BAI, its linear index. The runs' offsets and ends are virtual offsets."""
-    depth, contig = CSI_DEPTH if csi else BAI_DEPTH, runs.key >> (1 + 2 * _FIELD_BITS)
-    first, last = ((runs.key >> shift) & ((1 << _FIELD_BITS) - 1) for shift in (1 + _FIELD_BITS, 1))
+    depth, contig = CSI_DEPTH if csi else BAI_DEPTH, runs.key >> (2 * _FIELD_BITS)
+    first, last = ((runs.key >> shift) & ((1 << _FIELD_BITS) - 1) for shift in (_FIELD_BITS, 0))
     windows, linear = _linear_index(runs, contig, first, last, contigs)
     levels_up = sum(((first >> (3 * level)) != (last >> (3 * level))).astype(np.int64) for level in range(depth))
     bins = (contig << 32) | (((1 << (3 * (depth - levels_up))) - 1) // 7 + (first >> (3 * levels_up)))
@@ -81,7 +101,7 @@ def _contig_indexes(runs: _RecordRuns, ends: Int64s, contigs: int, csi: bool) ->
     numbers, firsts, chunks = np.unique(bins[opens], return_index=True, return_counts=True)
 
     used, first_run = np.unique(contig, return_index=True)
-    records, unmapped = (np.add.reduceat(runs.records * flags, first_run) for flags in (1, runs.key & 1))
+    records, unmapped = (np.add.reduceat(counts, first_run) for counts in (runs.records, runs.unmapped))
     totals = (used << 32) | (_first_bin(depth + 1) + 1)  # the pseudo-bin: a contig's bounds and read counts
     numbers, chunks = np.append(numbers, totals), np.append(chunks, np.full(len(used), 2))
     lowest, every = np.append(lowest[order][opens[firsts]], 0 * used), np.arange(contigs) << 32
@@ -102,25 +122,29 @@ def _contig_indexes(runs: _RecordRuns, ends: Int64s, contigs: int, csi: bool) ->
 class BamIndexer:
     def __init__(self, backend: Backend, header_bytes: int) -> None:
         self._backend, self._offset = backend, header_bytes
-        self._runs = [_RecordRuns(*np.zeros((3, 0), np.int64))]
+        self._runs = [_RecordRuns(*np.zeros((_RUN_WORDS, 0), np.int64))]
 
     def add(self, data: Bytes, sizes: Int32s) -> None:
         """Note the next records of a coordinate-sorted file."""
-        backend = self._backend
+        backend, records = self._backend, len(sizes)
         offsets, size = backend.offsets(sizes)
-        keys = backend.xp.full(len(sizes) + 1, -1, np.int64)
-        _locate(backend, len(sizes), data, offsets, keys[1:])
-        firsts = backend.where(keys[1:] != keys[:-1])
-        key, offset, rows = map(backend.to_host, (keys[1:][firsts], offsets[firsts], firsts))
-        self._runs.append(_RecordRuns(key, offset + self._offset, np.diff(rows, append=len(sizes))))
+        keys, flags = backend.empty(records, np.int64), backend.empty(records, np.uint8)
+        _locate(backend, records, data, offsets, keys, flags)
+        unmapped = backend.prefix_sums(flags)
+        _flag_runs(backend, records, keys, flags)
+        firsts = backend.where(flags)
+        table = backend.empty(_RUN_WORDS * len(firsts), np.int64)
+        _describe_run(backend, len(firsts), firsts, len(firsts), records, keys, offsets, unmapped, table)
+        runs = _RecordRuns(*backend.to_host(table).reshape(-1, _RUN_WORDS).T)
+        self._runs.append(runs._replace(offset=runs.offset + self._offset))
         self._offset += size
 
     def encode(self, blocks: Blocks, contigs: int, csi: bool) -> bytes:
         """Return the index. A CSI file is this, compressed as BGZF."""
-        key, offset, records = map(np.concatenate, zip(*self._runs, strict=True))
+        key, offset, records, unmapped = map(np.concatenate, zip(*self._runs, strict=True))
         virtual = blocks.virtual(np.append(offset, self._offset))
         placed = int(np.count_nonzero(key != _NOWHERE))
-        runs = _RecordRuns(key[:placed], virtual[:placed], records[:placed])
+        runs = _RecordRuns(key[:placed], virtual[:placed], records[:placed], unmapped[:placed])
         magic = b"CSI\1" + struct.pack("<iii", WINDOW_BITS, CSI_DEPTH, 0) if csi else b"BAI\1"
         bins = _contig_indexes(runs, virtual[1 : placed + 1], contigs, csi)
         return magic + struct.pack("<i", contigs) + bins + struct.pack("<Q", records[placed:].sum())
