@@ -11,7 +11,6 @@ from typing import IO, Any
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.copiers import Copiers, await_all
 from pygpu.runtime.kernels import Bytes
-from pygpu.runtime.overlap import ReadAhead
 
 CHUNKS_AHEAD = 2
 CHUNK_BYTES = 32 << 20
@@ -29,11 +28,6 @@ def host_chunks(backend: Backend, opening: AbstractContextManager[Any], size: in
                 ring.append(backend.host_buffer(size))
             buffer = ring[number % (CHUNKS_AHEAD + 2)]
             yield buffer[: stream.readinto(buffer.data)]
-
-
-def read_chunks(backend: Backend, opening: AbstractContextManager[Any], size: int = CHUNK_BYTES) -> ReadAhead[Bytes]:
-    """Start to read a buffered stream. A chunk is on the host, and lasts until the next is taken."""
-    return ReadAhead(host_chunks(backend, opening, size), CHUNKS_AHEAD)
 
 
 def write_pieces(backend: Backend, pieces: Iterable[tuple[IO[bytes], Bytes]]) -> None:
