@@ -26,6 +26,8 @@ _KEY, _ROW, _BYTE, _FRAME_WORDS = range(4)  # of a frame's first record
 _FRAME_BYTES = 32 << 10
 _SIZE_CLASSES = 32  # of runs, so that a card's memory pool can give one the block of an earlier one
 _RANGES_IN_MEMORY = 4  # one is fetched and one is unpacked, and sorting its keys may take twice as much
+_BATCHES_IN_A_RANGE = 16  # few enough that the CPU's other threads have work in hand while it is sorted
+_FRAMES_WORTH_A_READ = 16
 _LEAST_RELEASED = 16 << 20  # bytes of a spill at once
 
 
@@ -107,12 +109,17 @@ def _read_spills(extents: Sequence[tuple[Spill, int]], edges: Sequence[int], at:
         number, at, chunk = number + 1, at + size, chunk[size:]
 
 
+def _frames_per_range(backend: Backend, runs: int, memory: int) -> int:
+    """Frames overhang a range at both ends. With fewer than two for each run, most of what is read would be those."""
+    wanted = max(_BATCHES_IN_A_RANGE * backend.batch_bytes // _FRAME_BYTES, _FRAMES_WORTH_A_READ * runs)
+    return max(min(wanted, memory // (_RANGES_IN_MEMORY * _FRAME_BYTES)), 2 * runs)
+
+
 class _Merge:
     def __init__(self, backend: Backend, copiers: Copiers, runs: Sequence[PackedRun], memory: int) -> None:
         self._backend, self._copiers, self._runs = backend, copiers, runs
         first_keys = [run.frames[:-1, _KEY] for run in runs]
-        # Frames overhang a range at both ends. With fewer than two for each run, most of what is read would be those.
-        per_range = max(memory // (_RANGES_IN_MEMORY * _FRAME_BYTES), 2 * len(runs))
+        per_range = _frames_per_range(backend, len(runs), memory)
         self.ranges = key_ranges(np.concatenate(first_keys), per_range)
         # These are by [range, run, first or last + 1]. The frames are numbered through all the runs.
         own = np.stack([frames_of_ranges(keys, self.ranges) for keys in first_keys], axis=1)
@@ -151,7 +158,7 @@ class _Merge:
     def release_before(self, number: int) -> None:
         """Give back the room of the spills' bytes that neither this range nor a later one needs."""
         needed = self._bytes[number, :, 0]
-        for run in np.flatnonzero(needed - self._released >= _LEAST_RELEASED):
+        for run in np.flatnonzero(needed - self._released >= _LEAST_RELEASED).tolist():
             if isinstance(spill := self._runs[run].stored, Spill):
                 self._copiers.pool.submit(spill.release, int(self._released[run]), int(needed[run]))
             self._released[run] = needed[run]
