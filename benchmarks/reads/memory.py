@@ -1,13 +1,13 @@
-"""Map some reads and ten times as many on a GPU that has only so much memory free. Report time and peak memory.
+"""Map a library on a GPU that has only so much memory free, and a share of the host's. Report time and peak memory.
 
-The larger input is ten lanes of the same reads, since a disk seldom holds so many different ones.
+With --lanes, the library is given that many times. Such lanes are all duplicates, and their BAM is too small.
 """
 
 from pathlib import Path
 
 import cupy
 
-from benchmarks.support.timing import map_command, measured, parser_for, simulated, stored_index
+from benchmarks.support.timing import flawed_library, map_command, measured, parser_for, stored_index
 
 
 def linked(path: Path, lane: int) -> Path:
@@ -18,19 +18,23 @@ def linked(path: Path, lane: int) -> Path:
 
 
 def main() -> None:
-    parser = parser_for(__doc__, pairs=10_000_000)
+    parser = parser_for(__doc__, pairs=80_000_000)
+    parser.add_argument("--lanes", type=int, default=1)
     parser.add_argument("--gigabytes", type=float, default=20, help="left free on the card, for CUDA's context too")
+    parser.add_argument("--host-memory", nargs="+", default=["24G", "0"], help="values of map's option, a run for each")
     args = parser.parse_args()
-    reads, index, output = simulated(args, args.pairs), stored_index(args), args.work / "memory.bam"
-    held = cupy.cuda.Memory(cupy.cuda.runtime.memGetInfo()[0] - int(args.gigabytes * 1e9))
+    reads, index, output = flawed_library(args, args.pairs), stored_index(args), args.work / "memory.bam"
+    files = [linked(path, lane) for lane in range(args.lanes) for path in reads]
+    held = cupy.cuda.Memory(max(0, cupy.cuda.runtime.memGetInfo()[0] - int(args.gigabytes * 1e9)))
     free = cupy.cuda.runtime.memGetInfo()[0]
     print(f"holding {held.size / 1e9:.1f} GB of the card, which leaves {free / 1e9:.1f}")
-    for lanes in 1, 10:
-        files = [linked(path, lane) for lane in range(lanes) for path in reads]
-        seconds, host, card = measured(map_command(args, files, output, "--index", index), "cuda")
+    for share in args.host_memory:
+        command = map_command(args, files, output, "--index", index, "--host-memory", share)
+        seconds, host, card = measured(command, "cuda")
         written = int(output.with_suffix(".flagstat").read_text().splitlines()[1].split()[0])
+        speed = f"{written:,} reads in {seconds:.1f} s, {written / seconds / 1e6:.2f} M reads/s"
         peaks = f"{host / 1e9:.1f} GB of the host, {card / 1e9:.1f} of the card"
-        print(f"{written:,} reads: {seconds:.1f} s, {written / seconds / 1e6:.2f} M reads/s; {peaks}", flush=True)
+        print(f"--host-memory {share}: {speed}; {peaks}", flush=True)
         output.unlink()
 
 
