@@ -1,10 +1,10 @@
-"""Time whole `pygpu qc` commands, gzip to gzip, on simulated 2x150 reads, beside fastp on as many or fewer."""
+"""Time whole `pygpu qc` commands, gzip to gzip, on a simulated library, beside fastp on as many or fewer."""
 
 import os
 import statistics
 import sys
 
-from benchmarks.support.timing import parser_for, simulated, timed
+from benchmarks.support.timing import flawed_library, parser_for, simulated, timed
 
 
 def main() -> None:
@@ -14,7 +14,7 @@ def main() -> None:
     parser.add_argument("--fastp-pairs", type=int, help="by default the same reads")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    prefix, reads = args.work / "qc", simulated(args, args.pairs)
+    prefix, reads = args.work / "qc", flawed_library(args, args.pairs)
     outputs = [args.work / f"qc_{mate}.fastq.gz" for mate in (1, 2)]
 
     def report(name: str, pairs: int, seconds: list[float]) -> None:
@@ -25,11 +25,13 @@ def main() -> None:
     os.sync()
     for device in args.devices:
         command = sys.executable, "-m", "pygpu", "qc", "-o", prefix, "--device", device, "-t", args.threads
-        timed(*command, *simulated(args, 1000))  # compiles the kernels
-        report(f"pygpu qc, {device}", args.pairs, [timed(*command, *reads) for _ in range(args.runs)])
+        for options in (), ("--dedup",):
+            timed(*command, *options, *simulated(args, 1000))  # compiles the kernels
+            seconds = [timed(*command, *options, *reads) for _ in range(args.runs)]
+            report(" ".join(("pygpu qc", *options, "on", device)), args.pairs, seconds)
 
     pairs = args.fastp_pairs or args.pairs
-    first, second = simulated(args, pairs)
+    first, second = flawed_library(args, pairs)
     files = "-i", first, "-I", second, "-o", outputs[0], "-O", outputs[1]
     reports = "-j", f"{prefix}.json", "-h", f"{prefix}.html"
     report("fastp", pairs, [timed(args.fastp, *files, *reports, "-w", args.threads)])

@@ -1,6 +1,7 @@
 """What the benchmarks share: simulated reads, the mappers' commands, and a clock."""
 
 import argparse
+import gzip
 import importlib
 import os
 import re
@@ -87,13 +88,13 @@ def median_time(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
 
 
 def _contents(path: Path) -> bytes:
-    """Metrics and reports record the command line, which names the device."""
-    data = path.read_bytes()
+    """Metrics and reports record the command line, which names the device; and devices compress differently."""
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     return re.sub(rb'("command": |<code>).*', b"", data) if path.suffix in (".json", ".html") else data
 
 
 def check_identical(folder: Path, others: list[Path]) -> None:
-    files = sorted(folder.iterdir())
+    files = sorted(path for path in folder.iterdir() if path.suffix not in (".csi", ".tbi"))
     for other in others:
         if differing := [path.name for path in files if _contents(path) != _contents(other / path.name)]:
             sys.exit(f"{folder} and {other} differ: {differing}")
