@@ -25,7 +25,7 @@ from pygpu.runtime.kernels import Int64s
 
 logger = logging.getLogger(__name__)
 PAIRS_TO_LEARN_FROM = 1 << 15  # also a window's length
-_PROBE_STEP = 43  # a prime, so that it keeps step with no pattern in the file
+_PROBE_STEP = 11  # a prime, so that it keeps step with no pattern in the file
 _LOOK_AHEAD = 1 << 13  # pairs: so a library that starts at a window's end still has these to be learnt from
 _MARGIN = 1 << 10  # pairs by which the first probe of a new library may follow its start
 _DOUBT_KEPT = 0.9  # from one quiet window to the next

@@ -50,6 +50,12 @@ def test_neither_sampling_noise_nor_order_moves_the_model(kind):
     assert (by_size.shortest, by_size.penalty.tolist()) == (model.shortest, model.penalty.tolist())
 
 
+@pytest.mark.parametrize("kind", ["plain", "skewed", "mate-pair", "fosmid"])
+def test_samples_of_a_bell_shaped_library_give_the_very_same_model(kind):
+    models = [fit(library(kind, 32_768, GENOME, seed)) for seed in range(4)]
+    assert len({(model.shortest, model.penalty.tobytes()) for model in models}) == 1
+
+
 def test_a_plain_library_is_proper_up_to_five_deviations():
     model = fit(library("plain", 32_768, GENOME))
     assert (model.shortest, model.longest) == (1, pytest.approx(650, abs=10))

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from operator import attrgetter
 
 import numpy as np
 import pysam
@@ -147,6 +148,8 @@ JOINED = {  # the mean, deviation and number of pairs of each library
     "small, in the first sample": [(300, 30, 2000), (-3000, 300, 200), (300, 30, 5000)],
     "from the first sample's end": [(300, 30, 4080), (900, 50, 5000)],
     "four": [(300, 30, 5000), (600, 40, 6000), (-2000, 200, 7000), (150, 10, 5000)],
+    "tiny": [(300, 30, 7000), (-3000, 300, 70), (300, 30, 3000), (900, 50, 70), (300, 30, 1000)],
+    "tiny, in the first sample": [(300, 30, 2000), (-3000, 300, 45), (300, 30, 3000)],
     "small, before another": [(300, 30, 5000), (-2000, 200, 200), (700, 50, 6000)],
 }
 
@@ -210,3 +213,21 @@ def test_joined_libraries_give_the_same_records_however_they_are_split(device, r
     assert lines(tmp_path / "gathered.bam") == expected
     whole, gathered = (json.loads((tmp_path / f"{name}.mapping.json").read_text()) for name in ("whole", "gathered"))
     assert gathered["insert_size"] == whole["insert_size"]
+
+
+def test_a_sorted_bam_gives_the_records_of_its_fastq(device, tmp_path, monkeypatch):
+    """Half the pairs lie in a repeat whose two copies differ by a short insertion, so their sizes choose the copy."""
+    monkeypatch.setattr(insert_learning, "PAIRS_TO_LEARN_FROM", 12_000)
+    repeat = GENOME[:20_000]
+    copy = "TTG".join(repeat[start : start + 500] for start in range(0, len(repeat), 500))
+    (reference := tmp_path / "ref.fa").write_text(fasta_text({"one": GENOME[:40_000], "two": copy}))
+    reads = write_pairs(tmp_path, GENOME, normal_library(400, 50, 20_000, 40_000))
+    first, again = tmp_path / "first.bam", tmp_path / "again.bam"
+    pygpu("map", reference, *reads, "-o", first, "--device", device)
+    pygpu("map", reference, first, "-o", again, "--device", device)
+
+    def places(bam):
+        fields = attrgetter("query_name", "is_read1", "reference_id", "reference_start", "mapping_quality")
+        return sorted(map(fields, records(bam)))
+
+    assert places(again) == places(first)

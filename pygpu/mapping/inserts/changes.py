@@ -16,9 +16,9 @@ from pygpu.mapping.inserts.sample import InsertSample
 from pygpu.runtime.kernels import Int64s
 
 # Log-likelihood ratios, in nats. By chance, about one probe in a million passes the first.
-_SUSPICIOUS_STRETCH, _SUSPICIOUS_SHIFT, _CERTAIN_STRETCH = 14, 25, 60
+_SUSPICIOUS_STRETCH, _SUSPICIOUS_SHIFT, _CERTAIN_STRETCH, _CERTAIN_SHIFT = 14, 100, 60, 25
 _LEAST_SHIFT = 0.04  # nats a pair; a mean that moves by 0.3 standard deviations makes about as much
-_FEWEST_IN_LIBRARY = 150  # pairs with a size
+_FEWEST_IN_LIBRARY, _FEWEST_TO_CORRECT = 40, 150  # pairs with a size
 _LEAST_PROPER = 0.5  # share of a new library's confident pairs
 _MOST_AFTER_LAST = 256  # pairs that may follow a library's last surprising one, if it goes on
 
@@ -72,8 +72,9 @@ def _other_library(library: Library, sample: InsertSample, unusual: InsertSample
         return other
     # The first pairs of a very deep, sorted file are only its shorter ones, so what follows them may correct the model.
     corrects = not library.is_widespread and library.are_proper(sizes).mean() > _LEAST_PROPER
-    is_large = len(sizes) >= _FEWEST_IN_LIBRARY
-    return other if is_large and (corrects or is_widespread(unusual, library.insert)) else None
+    if corrects and len(sizes) >= _FEWEST_TO_CORRECT:
+        return other
+    return other if len(sizes) >= _FEWEST_IN_LIBRARY and is_widespread(unusual, library.insert) else None
 
 
 def _without_variants(sample: InsertSample) -> Int64s:
@@ -138,5 +139,5 @@ def shifted_library(library: Library, window: InsertSample, stretches: list[Stre
     if not (rest := window.rows(is_outside)).size.any():
         return None
     divergence, sized = library.divergence(library.classify(_without_variants(rest)))
-    is_shifted = (divergence - _LEAST_SHIFT) * sized > _SUSPICIOUS_SHIFT
+    is_shifted = (divergence - _LEAST_SHIFT) * sized > _CERTAIN_SHIFT
     return _other_library(library, rest, rest.rows(rest.size != 0)) if is_shifted else None

@@ -14,6 +14,7 @@ from pygpu.alignments.stats.histograms import LONGEST_INSERT
 from pygpu.mapping.inserts.density import either, fit_model, penalties
 from pygpu.mapping.inserts.loci import is_widespread, typical_insert
 from pygpu.mapping.inserts.modes import Floats, Mode, find_modes
+from pygpu.mapping.inserts.rounding import rounded
 from pygpu.mapping.inserts.sample import InsertSample, Mask
 from pygpu.mapping.short.insert_size import HIGHEST_PENALTY, NOT_PROPER, InsertModel, uninformed_model
 from pygpu.runtime.kernels import Bytes, Int64s
@@ -64,7 +65,7 @@ class Library:
 
 def learn_library(sample: InsertSample, earlier: Library | None = None) -> Library:
     """Amplicons that follow `earlier` ones are taken for more of one panel, and both kinds stay proper."""
-    modes, pairs = find_modes(sample), sample.rows(sample.size != 0)
+    modes, pairs = rounded(find_modes(sample)), sample.rows(sample.size != 0)
     classes = np.full(2 * LONGEST_INSERT + 1, IMPROPER, np.uint8)
     classes[LONGEST_INSERT] = _NO_SIZE
     if not modes:

@@ -41,14 +41,15 @@ def is_widespread(pairs: InsertSample, insert: int) -> bool:
 
 
 def _neighbours(values: Int64s, reaches: tuple[int, ...], shifts: tuple[int, ...] = (0,)) -> Int64s:
-    """Count in [reach, value] the values that are within the reach of that one plus any of the shifts."""
+    """Count in [reach, value] the values that are within the reach of that one plus any of the shifts.
+
+    The shifts must be symmetric about 0. Then a span starts after as many values as have spans that end before it.
+    """
     order = values.argsort()
     rising, counts = values[order], np.zeros((len(reaches), len(values)), np.int64)
     for row, reach in zip(counts, reaches, strict=True):
-        row[order] = sum(
-            rising.searchsorted(rising + shift + reach, "right") - rising.searchsorted(rising + shift - reach)
-            for shift in shifts
-        )
+        ends = rising.searchsorted(rising + reach + np.array(shifts)[:, None], "right")
+        row[order] = ends.sum(axis=0) - np.bincount(ends.ravel(), minlength=len(values))[: len(values)].cumsum()
     return counts
 
 

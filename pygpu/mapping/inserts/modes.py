@@ -27,7 +27,7 @@ Floats = NDArray[np.float64]
 FEWEST_PAIRS = 25  # to fit a model to
 _IQR_PER_SD = 1.349  # in a normal distribution
 _LEAST_SPREAD = 15  # bases: amplicons have one size, and indels still change it
-_PROPER_SPREADS = 5  # to either side of a mode's median
+PROPER_SPREADS = 5  # to either side of a mode's median
 _TAIL = 0.001  # a skewed mode is proper up to this share of its pairs from its end
 _CELLS = int(cells_of(np.array(LONGEST_INSERT))) + 1
 _OVER_BACKGROUND, _LEAST_IN_CELL = 3, 0.0005  # the second is a share of the pairs
@@ -40,6 +40,13 @@ _NEARLY_ALL = 0.8  # a peak with this share needs none
 _OVER_GAP = 5  # how many times commoner its sizes are than some shorter ones
 
 
+class BellCurve(NamedTuple):
+    """Student's t, mixed with the density under which a power of the size is normal (Box and Cox 1964)."""
+
+    power: float  # 1 is normal, and 0 log-normal
+    weight: float  # of the t
+
+
 class Mode(NamedTuple):
     """Sizes are signed, as in `InsertModel`."""
 
@@ -49,17 +56,18 @@ class Mode(NamedTuple):
     shortest: int
     longest: int
     is_amplicon: bool
+    curve: BellCurve | None = None  # with none, its density is estimated from its sizes
 
 
 def _mode(sizes: Int64s, is_amplicon: bool = False) -> Mode:
     least, low, median, high, most = np.quantile(sizes, [_TAIL, 0.25, 0.5, 0.75, 1 - _TAIL])
     spread = max((high - low) / _IQR_PER_SD, _LEAST_SPREAD)
     if is_amplicon:
-        least, most = sizes.min() - _PROPER_SPREADS * _LEAST_SPREAD, sizes.max() + _PROPER_SPREADS * _LEAST_SPREAD
+        least, most = sizes.min() - PROPER_SPREADS * _LEAST_SPREAD, sizes.max() + PROPER_SPREADS * _LEAST_SPREAD
     elif 0 < median <= _LONGEST_FRAGMENT:  # a tail that goes on is of chimeras
         most = min(most, _LONGEST_FRAGMENT)
     limits = (1, LONGEST_INSERT) if median > 0 else (-LONGEST_INSERT, -1)
-    ends = min(least, median - _PROPER_SPREADS * spread), max(most, median + _PROPER_SPREADS * spread)
+    ends = min(least, median - PROPER_SPREADS * spread), max(most, median + PROPER_SPREADS * spread)
     shortest, longest = np.clip(ends, *limits).astype(int).tolist()
     return Mode(sizes, median, spread, shortest, longest, is_amplicon)
 
