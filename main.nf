@@ -62,6 +62,7 @@ workflow {
         use_umis: params.umi != 'none' && !isOn(params.skip_markduplicates),
         shards: params.shards.toString().toInteger(),
         depth: !isOn(params.skip_depth),
+        multi_mappers: params.multi_mappers,
         save_msa: isOn(params.save_msa),
         save_gfa: isOn(params.save_gfa),
         distances: params.distances,

@@ -12,7 +12,8 @@ workflow MAP_READS {
     take:
     ch_reads // channel: [meta, [file, ...]], one item per sample
     ch_fasta // value channel: [meta, fasta]
-    options  // map: index and cram_reference (paths or null), output_format, save_trimmed, dedup_reads and
+    ch_depth // value channel: the samples whose depth is written with their alignments: [all: true], [id: id] or [:]
+    options  // map: index, cram_reference and regions (paths or null), output_format, save_trimmed, dedup_reads and
              // use_umis (booleans), shards (a number), and those of withAltList
 
     main:
@@ -51,11 +52,11 @@ workflow MAP_READS {
         ch_shards = PYGPU_MAP.out.shard
             .map { meta, shard -> [meta.findAll { key, _value -> key != 'shard' }, shard] }
             .groupTuple(size: shards, sort: true)
-        PYGPU_GATHER(ch_shards, ch_fasta, options.output_format)
+        PYGPU_GATHER(withDepth(ch_shards, ch_depth, options.regions), ch_fasta, options.output_format)
         ch_logs = ch_logs.mix(taskLogs('map', PYGPU_MAP.out.shard))
     }
     else {
-        PYGPU_MAP(ch_to_map, ch_reference, ch_index, options.output_format)
+        PYGPU_MAP(withDepth(ch_to_map, ch_depth, options.regions), ch_reference, ch_index, options.output_format)
     }
 
     // These files lack the reads that fail, so they are not the ones that are mapped. The step comes last, because
@@ -68,15 +69,23 @@ workflow MAP_READS {
     def mapped = shards > 1 ? PYGPU_GATHER.out : PYGPU_MAP.out
     ch_alignments = mapped.bam.mix(mapped.cram)
     // The report gives each name a status, so a lane's own figures would stand there as a sample that passed.
-    ch_metrics = mapped.qc_json.mix(mapped.json)
+    ch_metrics = mapped.qc_json.mix(mapped.json, mapped.depth_json)
     ch_multiqc = ch_lane_metrics.mix(mapped.qc_json, mapped.flagstat, mapped.duplicate_metrics, mapped.bismark_report)
+        .mix(mapped.depth_summary_txt, mapped.depth_global_txt, mapped.depth_regions_txt)
 
     emit:
     alignments = ch_alignments // channel: [meta, alignments]
     metrics = ch_metrics // channel: [meta, file], for pygpu's report
     multiqc = ch_multiqc
     reference = ch_reference // value channel: [meta, fasta], with its list of ALT contigs
-    logs = ch_logs.mix(taskLogs(shards > 1 ? 'gather' : 'map', mapped.json))
+    logs = ch_logs.mix(taskLogs(shards > 1 ? 'gather' : 'map', mapped.json), taskLogs('depth', mapped.depth_json))
+}
+
+// conf/modules.config turns meta.depth into --depth, and names a sample's first file as --depth-regions.
+def withDepth(ch_samples, ch_depth, regions) {
+    return ch_samples.combine(ch_depth).map { meta, files, wanted ->
+        wanted.all || wanted.id == meta.id ? [meta + [depth: stamp([regions])], (regions ? [regions] : []) + files] : [meta, files]
+    }
 }
 
 // A sample as PYGPU_MAP takes it. conf/modules.config names its last file as --cram-reference.

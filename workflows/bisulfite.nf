@@ -10,7 +10,7 @@ workflow BISULFITE {
     options  // map: as for MAP_READS
 
     main:
-    MAP_READS(ch_reads, ch_fasta, options)
+    MAP_READS(ch_reads, ch_fasta, channel.value([:]), options)
     PYGPU_METHYLATION(MAP_READS.out.alignments, ch_fasta)
 
     emit:

@@ -62,9 +62,9 @@ def test_the_dna_analysis_equals_a_local_run(gpu_run, dna, tmp_path):
 def test_slurm_records_a_card_for_gpu_processes_and_none_for_the_others(gpu_run, slurm):
     jobs = slurm.jobs(gpu_run.folder)
     with_card, without = ("cards", "gres:gpu:a100:1", "lab-7"), ("batch", None, "lab-7")
-    assert len(jobs) == 7
+    assert len(jobs) == 5
     assert {(job["process"], job["Partition"], job.get("TresPerNode"), job["Account"]) for job in jobs} == {
-        *((name, *with_card) for name in ("PYGPU_INDEX", "PYGPU_MAP", "PYGPU_DEPTH")),
+        *((name, *with_card) for name in ("PYGPU_INDEX", "PYGPU_MAP")),
         *((name, *without) for name in ("PYGPU_REPORT", "MULTIQC")),
     }
     assert all("--qos=normal" in Path(job["WorkDir"], ".command.run").read_text() for job in jobs)

@@ -135,7 +135,7 @@ def test_dedup_reads_loses_no_molecule_and_alt_contigs_can_be_ignored(data):
     assert sorted(read.get_tag("RX") for read in mapped(run, "seen") if not read.is_duplicate) == sorted(umis)
     assert sorted(read.get_tag("RX") for read in mapped(run, "unseen")) == sorted([*set(UMIS)] * len(PAIRS))
     assert {(read.mapping_quality, read.get_tag("RG")) for read in mapped(run, "unseen")} == {(0, "own")}
-    assert "--ignore-alt" in run.commands("PYGPU_DEPTH")[0]
+    assert {"--ignore-alt", "--depth"} <= set(run.commands("PYGPU_MAP")[0].split())
 
 
 def test_the_alt_list_beside_a_remote_reference_places_a_marker(data):

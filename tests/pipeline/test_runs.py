@@ -61,7 +61,7 @@ def test_publishes_each_sample_and_the_versions(default_run):
     assert default_run.logs() == (of_samples | {"index/reference.log", "report/report.log", "report/multiqc.log"})
     (task,) = (task for task in default_run.tasks if task["tag"] == "single" and task["process"].endswith("MAP"))
     assert default_run.contents()["logs/map/single.log"] == Path(task["workdir"], ".command.err").read_bytes() != b""
-    ours = [f'PYGPU_{name}:\n  pygpu: "{version("pygpu-bio")}"\n' for name in ("DEPTH", "INDEX", "MAP", "REPORT")]
+    ours = [f'PYGPU_{name}:\n  pygpu: "{version("pygpu-bio")}"\n' for name in ("INDEX", "MAP", "REPORT")]
     assert (default_run.folder / "results/pipeline_info/versions.yml").read_text() == (
         f'MULTIQC:\n  multiqc: "{version("multiqc")}"\n' + "".join(ours)
     )
@@ -104,7 +104,36 @@ def test_records_and_depth_equal_the_command_lines(default_run, example_folder, 
     pygpu("map", example_folder / "reference.fa", *reads, "-o", bam, "--qc", "--device", "cpu", *options)
     pygpu("depth", example_folder / "reference.fa", bam, "-o", tmp_path / sample, "--device", "cpu")
     assert records(default_run.folder / "results/mapping" / bam.name) == records(bam) != []
-    assert (default_run.folder / f"results/depth/{sample}.cnr").read_text() == (tmp_path / f"{sample}.cnr").read_text()
+    for name in (f"{sample}.{end}" for end in DEPTH[:-2]):  # the metrics and the report give the command
+        assert (default_run.folder / "results/depth" / name).read_bytes() == (tmp_path / name).read_bytes()
+    assert default_run.commands("PYGPU_DEPTH") == []
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "depth_tasks"),
+    [
+        ("withName: PYGPU_MAP { ext.args = '--qc -Y' }\nwithName: 'PYGPU_.*' { cpus = 1 }", [], 0),
+        ("withName: PYGPU_MAP { ext.args = '--qc -Y' }", ["--multi_mappers", "all"], 2),
+        ("withName: 'DNA:PYGPU_D.*' { ext.args = '--min-mapq 20' }", [], 2),
+    ],
+    ids=["same", "another rule", "own options"],
+)
+def test_depth_has_its_own_task_only_if_its_result_would_differ(example_inputs, tmp_path, config, options, depth_tasks):
+    run = brief_nextflow(tmp_path, "-stub", *example_inputs, *options, config=f"process {{\n{config}\n}}")
+    run.assert_passed()
+    assert run.published() == DEFAULT_RESULTS
+    assert len(run.commands("PYGPU_DEPTH")) == depth_tasks
+
+
+def test_gathering_measures_the_regions(default_run, example_inputs, example_folder, tmp_path):
+    (regions := tmp_path / "Ann's.bed").write_text("chr1\t0\t20000\tleft\nchr2\t5000\t30000\tright\n")
+    run = brief_nextflow(tmp_path, *example_inputs, "--shards", "2", "--regions", regions, "--skip_multiqc")
+    run.assert_passed()
+    assert run.published() == results(mapping=BAM, depth=[*DEPTH, "mosdepth.region.dist.txt"])
+    assert run.commands("PYGPU_DEPTH") == []
+    bam = default_run.folder / "results/mapping/paired.bam"
+    pygpu("depth", example_folder / "reference.fa", bam, "-o", tmp_path / "s", "--regions", regions, "--device", "cpu")
+    assert run.contents()["depth/paired.cnr"] == (tmp_path / "s.cnr").read_bytes()
 
 
 @pytest.mark.parametrize("kind", ["stub", "preview", "failed"])
@@ -134,7 +163,7 @@ def test_resume_runs_nothing_again_and_keeps_a_result_private(default_run, examp
     assert [path.stat().st_mode & 0o777 for path in (bam, report)] == [0o600, 0o640]
     assert "and may not match them: mapping/paired.bam.md5\n" in run.output
     checksum.unlink()
-    assert [task["status"] for task in run.tasks] == ["CACHED"] * 7
+    assert [task["status"] for task in run.tasks] == ["CACHED"] * 5
     assert run.published() == DEFAULT_RESULTS
 
 
@@ -170,6 +199,7 @@ def test_every_option_reaches_its_command(example_folder, tmp_path):
     expected = results(mapping=["cram", "cram.crai", *MAPPING], depth=[*DEPTH, "mosdepth.region.dist.txt"])
     assert run.published() == (expected | lane_results(fastq=False))
     assert run.commands("PYGPU_INDEX") == []
+    assert [task["tag"] for task in run.tasks if task["process"].endswith("PYGPU_DEPTH")] == ["single"]
     assert ["--index index" in command for command in run.commands("PYGPU_MAP")] == [True, True]
     for sample, control in ("paired", None), ("single", "paired.cram"):
         settings = metrics(run, f"depth/{sample}.depth.json")["settings"]

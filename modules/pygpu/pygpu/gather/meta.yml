@@ -19,7 +19,7 @@ input:
         description: Sample information, e.g. `[ id:'liver' ]`
     - shards:
         type: file
-        description: All the shards of the sample, from pygpu/map, in any order
+        description: All the shards of the sample, from pygpu/map, in any order. A BED file that `--depth-regions` names in `ext.args` may come with them
         pattern: "*.shard"
         ontologies: []
   - - meta2:
@@ -126,10 +126,10 @@ output:
     - - meta:
           type: map
           description: The sample information, unchanged
-      - "*.html":
+      - "*.mapping.html":
           type: file
           description: Report
-          pattern: "*.html"
+          pattern: "*.mapping.html"
           ontologies:
             - edam: "http://edamontology.org/format_2331" # HTML
   bismark_report:
@@ -141,6 +141,83 @@ output:
           description: Alignment report in Bismark's format; only if mapped with `--bisulfite`
           pattern: "*_{PE,SE}_report.txt"
           ontologies: []
+  depth_bed:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.windows.bed.gz":
+          type: file
+          description: Mean depth, reads, GC and normalised depth of each window or region; only with `--depth`
+          pattern: "*.windows.bed.gz"
+          ontologies:
+            - edam: "http://edamontology.org/format_3003" # BED
+  depth_cnr:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.cnr":
+          type: file
+          description: Copy ratios in CNVkit's format; only with `--depth`
+          pattern: "*.cnr"
+          ontologies:
+            - edam: "http://edamontology.org/format_3475" # TSV
+  depth_bigwig:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.bw":
+          type: file
+          description: Depth for a genome browser; only with `--depth`
+          pattern: "*.bw"
+          ontologies:
+            - edam: "http://edamontology.org/format_3006" # bigWig
+  depth_summary_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.summary.txt":
+          type: file
+          description: Depth of each contig in mosdepth's format; only with `--depth`
+          pattern: "*.mosdepth.summary.txt"
+          ontologies: []
+  depth_global_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.global.dist.txt":
+          type: file
+          description: Coverage distribution in mosdepth's format; only with `--depth`
+          pattern: "*.mosdepth.global.dist.txt"
+          ontologies: []
+  depth_regions_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.region.dist.txt":
+          type: file
+          description: Coverage distribution within the regions; only with `--depth-regions`
+          pattern: "*.mosdepth.region.dist.txt"
+          ontologies: []
+  depth_json:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.depth.json":
+          type: file
+          description: Depth metrics, for pygpu/report; only with `--depth`
+          pattern: "*.depth.json"
+          ontologies:
+            - edam: "http://edamontology.org/format_3464" # JSON
+  depth_html:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.depth.html":
+          type: file
+          description: Report on depth; only with `--depth`
+          pattern: "*.depth.html"
+          ontologies:
+            - edam: "http://edamontology.org/format_2331" # HTML
   versions_pygpu:
     - - ${task.process}:
           type: string

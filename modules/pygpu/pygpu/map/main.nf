@@ -23,10 +23,18 @@ process PYGPU_MAP {
     tuple val(meta), path("*.flagstat"), emit: flagstat, optional: true
     tuple val(meta), path("*.mapping.json"), emit: json, optional: true
     tuple val(meta), path("*.qc.json"), emit: qc_json, optional: true
-    tuple val(meta), path("*.html"), emit: html, optional: true
+    tuple val(meta), path("*.mapping.html"), emit: html, optional: true
     tuple val("${task.process}"), val('pygpu'), eval("pygpu --version | sed 's/^pygpu //'"), topic: versions, emit: versions_pygpu
     tuple val(meta), path("*_{PE,SE}_report.txt"), emit: bismark_report, optional: true
     tuple val(meta), path("*.shard"), emit: shard, optional: true
+    tuple val(meta), path("*.windows.bed.gz"), emit: depth_bed, optional: true
+    tuple val(meta), path("*.cnr"), emit: depth_cnr, optional: true
+    tuple val(meta), path("*.bw"), emit: depth_bigwig, optional: true
+    tuple val(meta), path("*.mosdepth.summary.txt"), emit: depth_summary_txt, optional: true
+    tuple val(meta), path("*.mosdepth.global.dist.txt"), emit: depth_global_txt, optional: true
+    tuple val(meta), path("*.mosdepth.region.dist.txt"), emit: depth_regions_txt, optional: true
+    tuple val(meta), path("*.depth.json"), emit: depth_json, optional: true
+    tuple val(meta), path("*.depth.html"), emit: depth_html, optional: true
 
     when:
     task.ext.when == null || task.ext.when
@@ -38,9 +46,9 @@ process PYGPU_MAP {
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
     def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
-    // A CRAM's reference is staged with the reads, where its name cannot clash with the FASTA's.
-    def cram_folder = "${args} ${args2}".toString().find('(?<=--cram-reference[ =][\'"]?)reads\\d+/')
-    def lanes = reads.findAll { path -> !cram_folder || !path.toString().startsWith(cram_folder) }
+    // A CRAM's reference and the regions are staged with the reads, where their names cannot clash with the FASTA's.
+    def others = "${args} ${args2}".toString().findAll('(?<=--(?:cram-reference|depth-regions)[ =][\'"]?)reads\\d+/')
+    def lanes = reads.findAll { path -> !others.any { folder -> path.toString().startsWith(folder) } }
     """
     ${linkAltList(fasta)}
     pygpu map \\
@@ -70,6 +78,7 @@ process PYGPU_MAP {
     def bismark = args.contains('--bisulfite') ? shellWord(prefix + '_bismark' + (is_single ? '_SE' : '_PE') + '_report.txt') : ''
     def is_shard = output_fmt.toString() == 'shard'
     """
+    ${touchDepth(prefix, "${args} ${task.ext.args2}")}
     touch -- ${(is_shard ? ['shard'] : suffixes + metrics).collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')} ${is_shard ? '' : bismark}
     """
 }
@@ -86,6 +95,15 @@ def checkFormat(output_fmt) {
 def linkAltList(reference) {
     def wanted = "${reference[0]}.alt".toString()
     return reference.size() > 1 && reference[1].toString() != wanted ? "ln -sf -- ${shellWord(reference[1].toString() - 'reference/')} ${shellWord(wanted)}" : ''
+}
+
+// The files that `--depth` writes, for a stub.
+def touchDepth(prefix, args) {
+    def words = args.toString().tokenize(' =')
+    def by_region = '--depth-regions' in words ? ['mosdepth.region.dist.txt'] : []
+    def suffixes = ['cnr', 'bw', 'mosdepth.summary.txt', 'mosdepth.global.dist.txt', 'depth.json', 'depth.html'] + by_region
+    def files = suffixes.collect { suffix -> shellWord(prefix + '.' + suffix) }.join(' ')
+    return '--depth' in words ? "echo -n | gzip > ${shellWord(prefix + '.windows.bed.gz')}; touch -- ${files}" : ''
 }
 
 // Each module has its own copy of what follows, since `nf-core modules install` takes only the module's folder.

@@ -27,6 +27,7 @@ input:
           FASTQ or FASTA files, plain or compressed, lane after lane: R1, R2, R1, R2, ... for paired reads,
           or one file per lane when `meta.single_end` is true or with `--interleaved`. Each BAM, CRAM or SAM file is a lane.
           A file that `--cram-reference` names in `ext.args` is not a lane, but the FASTA that the CRAM files were made with.
+          Nor is the BED file that `--depth-regions` names.
         pattern: "*.{fq,fastq,fa,fasta,bam,cram,sam}{,.gz}"
         ontologies:
           - edam: "http://edamontology.org/format_1930" # FASTQ
@@ -145,10 +146,10 @@ output:
     - - meta:
           type: map
           description: The sample information, unchanged
-      - "*.html":
+      - "*.mapping.html":
           type: file
           description: Report
-          pattern: "*.html"
+          pattern: "*.mapping.html"
           ontologies:
             - edam: "http://edamontology.org/format_2331" # HTML
   bismark_report:
@@ -169,6 +170,83 @@ output:
           description: One share of the sample, for pygpu/gather
           pattern: "*.shard"
           ontologies: []
+  depth_bed:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.windows.bed.gz":
+          type: file
+          description: Mean depth, reads, GC and normalised depth of each window or region; only with `--depth`
+          pattern: "*.windows.bed.gz"
+          ontologies:
+            - edam: "http://edamontology.org/format_3003" # BED
+  depth_cnr:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.cnr":
+          type: file
+          description: Copy ratios in CNVkit's format; only with `--depth`
+          pattern: "*.cnr"
+          ontologies:
+            - edam: "http://edamontology.org/format_3475" # TSV
+  depth_bigwig:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.bw":
+          type: file
+          description: Depth for a genome browser; only with `--depth`
+          pattern: "*.bw"
+          ontologies:
+            - edam: "http://edamontology.org/format_3006" # bigWig
+  depth_summary_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.summary.txt":
+          type: file
+          description: Depth of each contig in mosdepth's format; only with `--depth`
+          pattern: "*.mosdepth.summary.txt"
+          ontologies: []
+  depth_global_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.global.dist.txt":
+          type: file
+          description: Coverage distribution in mosdepth's format; only with `--depth`
+          pattern: "*.mosdepth.global.dist.txt"
+          ontologies: []
+  depth_regions_txt:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.mosdepth.region.dist.txt":
+          type: file
+          description: Coverage distribution within the regions; only with `--depth-regions`
+          pattern: "*.mosdepth.region.dist.txt"
+          ontologies: []
+  depth_json:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.depth.json":
+          type: file
+          description: Depth metrics, for pygpu/report; only with `--depth`
+          pattern: "*.depth.json"
+          ontologies:
+            - edam: "http://edamontology.org/format_3464" # JSON
+  depth_html:
+    - - meta:
+          type: map
+          description: The sample information, unchanged
+      - "*.depth.html":
+          type: file
+          description: Report on depth; only with `--depth`
+          pattern: "*.depth.html"
+          ontologies:
+            - edam: "http://edamontology.org/format_2331" # HTML
   versions_pygpu:
     - - ${task.process}:
           type: string
