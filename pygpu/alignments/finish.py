@@ -18,6 +18,7 @@ from pygpu.alignments.stats.metrics import MappingSummary, duplication_metrics, 
 from pygpu.alignments.writing import SUFFIXES, write_alignments
 from pygpu.errors import UsageError
 from pygpu.formats.bam import FLAGS
+from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.outputs import staged
 from pygpu.reads.read_groups import libraries_of, read_group_line
@@ -123,6 +124,7 @@ def finish_sample(
     csi: bool = False,
     optical_distance: int | None = None,
     scratch: Path,
+    checksums: Checksums | None = None,
     progress: Progress | None = None,
     watch: Callable[[Bytes, Int32s], None] | None = None,
 ) -> MappingSummary:
@@ -146,7 +148,7 @@ def finish_sample(
 
     header_lines = [*map(read_group_line, groups), *sample.programs]
     with backend.timed("writing, in all"):
-        write_alignments(backend, output, reference, header_lines, marked_records(), csi, scratch)
+        write_alignments(backend, output, reference, header_lines, marked_records(), csi, scratch, checksums)
     summary = summarise(counts.by_flag, duplicates.counts)
     lanes = [group["ID"] for group in groups]
     judge_mapping(counts, summary, duplicates.reads_with_umis, lanes, reference.path.name, extra.mapped_to_use)

@@ -1,10 +1,9 @@
 """Write sorted BAM records as an indexed BAM or CRAM file, or as SAM."""
 
-import hashlib
 import importlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,8 @@ import numpy as np
 from pygpu.errors import writing
 from pygpu.formats.bam import encode_header
 from pygpu.formats.bam.index import LONGEST_FOR_BAI, BamIndexer
+from pygpu.formats.cram.checksums import Checksums
+from pygpu.formats.cram.writing import write_cram
 from pygpu.formats.fasta.reference import Reference
 from pygpu.formats.gzip.bgzf import write_bgzf
 from pygpu.formats.outputs import scratch_folder
@@ -46,50 +47,29 @@ def _write_bam(
             file.write(index)
 
 
-@contextmanager
-def _as_ref_path(folder: Path) -> Iterator[str]:
-    """Set REF_PATH, so that htslib finds contigs by their MD5 in this folder and looks nowhere else.
+def _convert_to_sam(source: Path, target: Path, threads: int) -> None:
+    """Run `samtools view`, which writes through a link in the source's folder.
 
-    Yield a plain path to the folder. In its real one htslib would take ':', '%' or '##idx##' for syntax, and pysam
-    would refuse what is not UTF-8.
+    It gets a plain path to that folder. In the real one htslib would take '##idx##' for syntax, and pysam would refuse
+    what is not UTF-8.
     """
-    before = os.environ.get("REF_PATH")
-    handle = os.open(folder, os.O_RDONLY)
-    os.environ["REF_PATH"] = f"/proc/self/fd/{handle}/%s"
-    try:
-        yield f"/proc/self/fd/{handle}"
-    finally:
-        os.close(handle)
-        del os.environ["REF_PATH"]
-        os.environ.update({} if before is None else {"REF_PATH": before})
-
-
-def _store_by_checksum(backend: Backend, reference: Reference, folder: Path) -> Iterator[str]:
-    """Write each contig to a file that is named by its MD5, for htslib's CRAM encoder. Yield the checksums.
-
-    htslib cannot take the user's FASTA, which may be gzipped or a pipe, and beside which it would write an index.
-    """
-    for contig in range(len(reference.names)):
-        letters = reference.spelling(backend, contig).data
-        checksum = hashlib.md5(letters, usedforsecurity=False).hexdigest()
-        (folder / checksum).write_bytes(letters)
-        yield checksum
-
-
-def _convert(source: Path, target: Path, threads: int) -> None:
-    """Convert BAM to CRAM or SAM with `samtools view`, which writes through links in the source's folder."""
     link = source.with_suffix(target.suffix)
-    for ending in "", ".crai":
-        Path(f"{link}{ending}").symlink_to(f"{target.absolute()}{ending}")
-    options = ["-O", "cram,version=3.0", "--write-index"] if target.suffix == ".cram" else ["-O", "sam", "-h"]
-    samtools: Any = importlib.import_module("pysam")  # only here, since it is slow to import and BAM does not need it
+    link.symlink_to(target.absolute())
+    samtools: Any = importlib.import_module("pysam")  # only here, since it is slow to import and only SAM needs it
+    handle = os.open(source.parent, os.O_RDONLY)
     try:
-        with _as_ref_path(source.parent) as folder:
-            files = "-o", f"{folder}/{link.name}", f"{folder}/{source.name}"
-            samtools.view(*options, "--no-PG", "-@", str(threads), *files, catch_stdout=False)
+        files = "-o", f"/proc/self/fd/{handle}/{link.name}", f"/proc/self/fd/{handle}/{source.name}"
+        samtools.view("-O", "sam", "-h", "--no-PG", "-@", str(threads), *files, catch_stdout=False)
     except samtools.SamtoolsError as error:
         reason = error.value.partition("stderr=")[2].partition("\n")[0]  # which may leave out the system's error
         raise OSError(f"{reason}. Is the disk full?") from error
+    finally:
+        os.close(handle)
+
+
+def begin_checksums(backend: Backend, path: Path, reference: Reference) -> AbstractContextManager[Checksums | None]:
+    """Start on the reference's checksums if the output is CRAM. A human genome's take a core five seconds."""
+    return closing(Checksums(backend, reference)) if path.suffix == ".cram" else nullcontext()
 
 
 def write_alignments(
@@ -100,24 +80,32 @@ def write_alignments(
     records: Iterable[Records],
     csi: bool,
     scratch: Path,
+    checksums: Checksums | None = None,
 ) -> None:
-    """Write the format that the suffix names. `header_lines` are those that follow @HD and @SQ."""
+    """Write the format that the suffix names. `header_lines` are those that follow @HD and @SQ.
+
+    `checksums` are from `begin_checksums`, if the caller had time to begin them.
+    """
     names, lengths = reference.names, reference.lengths
     contigs = [f"@SQ\tSN:{name}\tLN:{length}" for name, length in zip(names, lengths, strict=True)]
 
+    def header_text() -> str:
+        return "".join(f"{line}\n" for line in ["@HD\tVN:1.6\tSO:coordinate", *contigs, *header_lines])
+
     def write_bam(bam: Path) -> None:
-        text = "".join(f"{line}\n" for line in ["@HD\tVN:1.6\tSO:coordinate", *contigs, *header_lines])
-        header = encode_header(text, names, lengths)
+        header = encode_header(header_text(), names, lengths)
         _write_bam(backend, bam, header, records, len(names), csi or max(lengths) > LONGEST_FOR_BAI)
 
-    if path.suffix == ".bam":
-        write_bam(path)
-        return
     with ExitStack() as stack:
-        with writing(f"temporary files in {scratch}"):
-            folder = stack.enter_context(scratch_folder(scratch))
-            if path.suffix == ".cram":
-                checksums = _store_by_checksum(backend, reference, folder)
-                contigs = [f"{line}\tM5:{checksum}" for line, checksum in zip(contigs, checksums, strict=True)]
-            write_bam(folder / "records.bam")
-        _convert(folder / "records.bam", path, backend.threads)
+        if path.suffix == ".bam":
+            write_bam(path)
+        elif path.suffix == ".cram":
+            checksums = checksums or stack.enter_context(closing(Checksums(backend, reference)))
+            contigs = [f"{line}\tM5:{md5}" for line, md5 in zip(contigs, checksums.of_contigs(), strict=True)]
+            pieces = ((piece.data, piece.size) for piece in records)
+            write_cram(backend, path, reference, checksums, header_text(), pieces)
+        else:
+            with writing(f"temporary files in {scratch}"):
+                folder = stack.enter_context(scratch_folder(scratch))
+                write_bam(folder / "records.bam")
+            _convert_to_sam(folder / "records.bam", path, backend.threads)

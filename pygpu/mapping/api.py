@@ -20,7 +20,9 @@ from pygpu.alignments.sample import AlignedSample, program_line
 from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, join_shards, open_shards, write_shard
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.metrics import MappingSummary, summarise
+from pygpu.alignments.writing import begin_checksums
 from pygpu.errors import UsageError, as_path, check_range
+from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import Reference, read_reference
 from pygpu.formats.fasta.stored_bytes import summing_bytes
@@ -84,6 +86,7 @@ class _Output(NamedTuple):
     optical_distance: int | None
     scratch: Path
     progress: Progress | None
+    checksums: Checksums | None = None
 
     def finish(
         self, backend: Backend, genome: Reference, aligned: AlignedSample, stage: Path, meter: DepthMeter | None
@@ -98,6 +101,7 @@ class _Output(NamedTuple):
             csi=self.csi,
             optical_distance=self.optical_distance,
             scratch=self.scratch,
+            checksums=self.checksums,
             progress=self.progress,
             watch=meter.add if meter else None,
         )
@@ -241,6 +245,7 @@ def map_reads(
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
             other_genome = None if cram_reference is None else read_reference(backend, Path(cram_reference))
         indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
+        out = out._replace(checksums=stack.enter_context(begin_checksums(backend, out.path, genome)))
         genome = with_second_copy(backend, genome) if bisulfite else genome
         meter = stack.enter_context(measuring.meter(backend, genome, out.path, multi_mappers, is_alt))
         backend.fit_batches()
