@@ -5,7 +5,6 @@ once, and the host's threads take the long ones.
 """
 
 import hashlib
-import math
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -19,13 +18,13 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.blocks import shared
 from pygpu.runtime.device.subwarps import strided_range, subwarp_sync
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, inlined, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, inlined, kernel, portable
 
 DIGEST_BYTES = 16
 _LONGEST_CONTIG, _LONGEST_SLICE = 1 << 20, 8 << 20  # for the kernel, which takes about 10 ms for each million bases
 _PIECE_BASES = 4 << 20
 _MOST_THREADS = 8
-_SINES = tuple(int(abs(math.sin(step + 1)) * 2**32) for step in range(64))
+_SINES = (np.abs(np.sin(np.arange(1, 65))) * 2**32).astype(np.uint32)
 _BLOCK_WORDS, _ROUND_WORDS = 16, 512
 
 
@@ -47,33 +46,35 @@ def _mixed(a: int, b: int, mix: int, added: int, rotation: int) -> int:
 
 
 @inlined
-def _digest_block(a: int, b: int, c: int, d: int, message: Int32s, at: int) -> tuple[int, int, int, int]:
+def _digest_block(
+    a: int, b: int, c: int, d: int, message: Int32s, at: int, sines: UInt32s
+) -> tuple[int, int, int, int]:
     first = a, b, c, d
     for i in range(0, 16, 4):
-        a = _mixed(a, b, d ^ (b & (c ^ d)), message[at + i] + _SINES[i], 7)
-        d = _mixed(d, a, c ^ (a & (b ^ c)), message[at + i + 1] + _SINES[i + 1], 12)
-        c = _mixed(c, d, b ^ (d & (a ^ b)), message[at + i + 2] + _SINES[i + 2], 17)
-        b = _mixed(b, c, a ^ (c & (d ^ a)), message[at + i + 3] + _SINES[i + 3], 22)
+        a = _mixed(a, b, d ^ (b & (c ^ d)), message[at + i] + sines[i], 7)
+        d = _mixed(d, a, c ^ (a & (b ^ c)), message[at + i + 1] + sines[i + 1], 12)
+        c = _mixed(c, d, b ^ (d & (a ^ b)), message[at + i + 2] + sines[i + 2], 17)
+        b = _mixed(b, c, a ^ (c & (d ^ a)), message[at + i + 3] + sines[i + 3], 22)
     for i in range(16, 32, 4):
-        a = _mixed(a, b, c ^ (d & (b ^ c)), message[at + (5 * i + 1) % 16] + _SINES[i], 5)
-        d = _mixed(d, a, b ^ (c & (a ^ b)), message[at + (5 * i + 6) % 16] + _SINES[i + 1], 9)
-        c = _mixed(c, d, a ^ (b & (d ^ a)), message[at + (5 * i + 11) % 16] + _SINES[i + 2], 14)
-        b = _mixed(b, c, d ^ (a & (c ^ d)), message[at + (5 * i) % 16] + _SINES[i + 3], 20)
+        a = _mixed(a, b, c ^ (d & (b ^ c)), message[at + (5 * i + 1) % 16] + sines[i], 5)
+        d = _mixed(d, a, b ^ (c & (a ^ b)), message[at + (5 * i + 6) % 16] + sines[i + 1], 9)
+        c = _mixed(c, d, a ^ (b & (d ^ a)), message[at + (5 * i + 11) % 16] + sines[i + 2], 14)
+        b = _mixed(b, c, d ^ (a & (c ^ d)), message[at + (5 * i) % 16] + sines[i + 3], 20)
     for i in range(32, 48, 4):
-        a = _mixed(a, b, b ^ c ^ d, message[at + (3 * i + 5) % 16] + _SINES[i], 4)
-        d = _mixed(d, a, a ^ b ^ c, message[at + (3 * i + 8) % 16] + _SINES[i + 1], 11)
-        c = _mixed(c, d, d ^ a ^ b, message[at + (3 * i + 11) % 16] + _SINES[i + 2], 16)
-        b = _mixed(b, c, c ^ d ^ a, message[at + (3 * i + 14) % 16] + _SINES[i + 3], 23)
+        a = _mixed(a, b, b ^ c ^ d, message[at + (3 * i + 5) % 16] + sines[i], 4)
+        d = _mixed(d, a, a ^ b ^ c, message[at + (3 * i + 8) % 16] + sines[i + 1], 11)
+        c = _mixed(c, d, d ^ a ^ b, message[at + (3 * i + 11) % 16] + sines[i + 2], 16)
+        b = _mixed(b, c, c ^ d ^ a, message[at + (3 * i + 14) % 16] + sines[i + 3], 23)
     for i in range(48, 64, 4):
-        a = _mixed(a, b, c ^ (b | ~d), message[at + (7 * i) % 16] + _SINES[i], 6)
-        d = _mixed(d, a, b ^ (a | ~c), message[at + (7 * i + 7) % 16] + _SINES[i + 1], 10)
-        c = _mixed(c, d, a ^ (d | ~b), message[at + (7 * i + 14) % 16] + _SINES[i + 2], 15)
-        b = _mixed(b, c, d ^ (c | ~a), message[at + (7 * i + 21) % 16] + _SINES[i + 3], 21)
+        a = _mixed(a, b, c ^ (b | ~d), message[at + (7 * i) % 16] + sines[i], 6)
+        d = _mixed(d, a, b ^ (a | ~c), message[at + (7 * i + 7) % 16] + sines[i + 1], 10)
+        c = _mixed(c, d, a ^ (d | ~b), message[at + (7 * i + 14) % 16] + sines[i + 2], 15)
+        b = _mixed(b, c, d ^ (c | ~a), message[at + (7 * i + 21) % 16] + sines[i + 3], 21)
     return int32(a + first[0]), int32(b + first[1]), int32(c + first[2]), int32(d + first[3])
 
 
 @kernel(grain=1, width=32, subwarp=32)
-def _digest(item: int, words: Int64s, starts: Int64s, lengths: Int64s, digests: Bytes) -> None:
+def _digest(item: int, words: Int64s, starts: Int64s, lengths: Int64s, sines: UInt32s, digests: Bytes) -> None:
     """The threads spell the bases together, a round of words at a time, and each then does the same sums."""
     message, start, length = shared(int32(0), _ROUND_WORDS), starts[item], lengths[item]
     total = _BLOCK_WORDS * ((length + 8) // (4 * _BLOCK_WORDS) + 1)  # the last two words have the length in bits
@@ -85,7 +86,7 @@ def _digest(item: int, words: Int64s, starts: Int64s, lengths: Int64s, digests: 
             message[at] = 8 * length if first + at == total - 2 else word
         subwarp_sync()
         for at in range(0, count, _BLOCK_WORDS):
-            a, b, c, d = _digest_block(a, b, c, d, message, at)
+            a, b, c, d = _digest_block(a, b, c, d, message, at, sines)
         subwarp_sync()
     cursor = put_bytes(digests, put_bytes(digests, item * DIGEST_BYTES, a, 4), b, 4)
     put_bytes(digests, put_bytes(digests, cursor, c, 4), d, 4)
@@ -116,7 +117,7 @@ class Checksums:
         backend, longest = self._backend, longest if self._reference.respelled is None else 0
         rows = sorted(np.flatnonzero(lengths > longest).tolist(), key=lambda row: -lengths[row])
         digests, short = backend.empty(DIGEST_BYTES * len(starts), np.uint8), lengths * (lengths <= longest)
-        _digest(backend, len(starts), words, backend.to_device(starts), backend.to_device(short), digests)
+        _digest(backend, len(starts), words, *map(backend.to_device, (starts, short, _SINES)), digests)
         return digests, {row: self._pool.submit(self._on_the_host, starts[row], lengths[row]) for row in rows}
 
     def _finish(self, in_kernel: Bytes, on_the_host: dict[int, Future[bytes]]) -> Bytes:

@@ -31,7 +31,7 @@ _LOWEST_STATE = 1 << 23
 _SCALE = 1 << SCALE_BITS
 _HEADER_BYTES = 9
 _SHARE, _SLOTS = 8, 256  # a slot is one step of one state, in the order of coding; a thread takes a share of a round's
-_STEPS = _SLOTS // STATES
+_STEPS, _ENTRIES = _SLOTS // STATES, _SLOTS + STATES  # the last step loads entries that it does not use
 
 
 @inlined
@@ -57,7 +57,7 @@ def _look_up(data: Bytes, tables: Tables, block: int, last_step: int, share: int
 def _step(state: int, entry: int) -> tuple[int, int]:
     """Code a symbol. Return the new state, and the bytes that the old one shed, with their number above them."""
     frequency = int32((entry >> FREQUENCY_AT) & FIELD_MASK)
-    one, two = state >> 19 >= frequency, state >> 27 >= frequency
+    one, two = int32(state >> 19) >= frequency, int32(state >> 27) >= frequency
     shed = int32((state & 0xFFFF) | (0x20000 if two else 0x10000 if one else 0))
     state = int32(state >> 16 if two else state >> 8 if one else state)
     quotient = int32(((state & 0xFFFFFFFF) * (entry & 0xFFFFFFFF)) >> (31 + (entry >> SHIFT_AT)))
@@ -89,7 +89,7 @@ def _shed(out: Bytes, first: int, cursor: int, shed: Int32s, share: int) -> int:
 @kernel(grain=1, width=32, subwarp=32)
 def _encode(block: int, data: Bytes, tables: Tables, out: Bytes, starts: Int64s) -> None:
     """Write a block's final states and its stream, to end where the block ends in the data."""
-    entries, shed, states = shared(0, _SLOTS), shared(int32(0), _SLOTS), shared(int32(0), STATES)
+    entries, shed, states = shared(0, _ENTRIES), shared(int32(0), _SLOTS), shared(int32(0), STATES)
     first, cursor = tables.edges[block], tables.edges[block + 1]
     for turn in strided_range(0, STATES):
         states[turn] = _LOWEST_STATE
@@ -100,7 +100,7 @@ def _encode(block: int, data: Bytes, tables: Tables, out: Bytes, starts: Int64s)
         for turn in strided_range(0, STATES):
             state, entry = int32(states[turn]), entries[turn]
             for step in range(_STEPS):
-                following = entries[(STATES * (step + 1) + turn) & (_SLOTS - 1)]  # so that no step waits for a load
+                following = entries[STATES * (step + 1) + turn]  # so that no step waits for a load
                 state, shed[STATES * step + turn] = _step(state, entry)
                 entry = following
             states[turn] = state

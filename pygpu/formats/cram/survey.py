@@ -162,7 +162,10 @@ def survey_records(backend: Backend, batch: Batch, edges: Int64s, genome: Genome
 
 
 class Extents(NamedTuple):
-    """On the host, by stretch: the bases that its records cover, 0-based. With no contig they are -1, -1 and 0."""
+    """On the host, by stretch: the bases that its records cover, 0-based.
+
+    With no contig they are -1, -1 and 1. Given spans of 0, htslib's index finds only the last slice of unplaced reads.
+    """
 
     contig: Int64s
     start: Int64s
@@ -178,7 +181,7 @@ def _find_extent(
         end = max(end, ends[record])
     end = max(subwarp_max(end), bam.get_int32(data, offsets[edges[stretch + 1] - 1] + bam.POSITION_AT) + 1)
     contig, start = bam.get_int32(data, at + bam.CONTIG_AT), bam.get_int32(data, at + bam.POSITION_AT)
-    span = min(end, genome.ends[contig] - genome.starts[contig]) - start if contig >= 0 else 0
+    span = min(end, genome.ends[contig] - genome.starts[contig]) - start if contig >= 0 else 1
     extents[3 * stretch], extents[3 * stretch + 1], extents[3 * stretch + 2] = contig, start, span
 
 

@@ -85,7 +85,7 @@ def _encode(backend: Backend, checksums: Checksums, shared: _Shared, batch: Batc
     records, counters = np.diff(batch.slice_edges), batch.counter + batch.slice_edges[:-1]
     containers = Containers(*upload_columns(backend, [contig, start + 1, span, records, counters, series.bases]))
     has_block = (np.diff(series.edges).reshape(SERIES, -1).T > 0).astype(np.uint8)
-    digests = checksums.of_ranges(genome.words, contig, start, span)
+    digests = checksums.of_ranges(genome.words, contig, start, span * (contig >= 0))
     headers, at = encode_headers(backend, containers, tags, has_block, digests)
     (container, second), sizes = divmod(np.arange(len(at) - 1), 2), np.diff(at)
     kinds = np.where(second, layout.SLICE_HEADER, layout.COMPRESSION_HEADER)
