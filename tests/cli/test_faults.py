@@ -9,9 +9,8 @@ import threading
 import time
 from pathlib import Path
 
-import pysam
 import pytest
-from support.commands import PYGPU, lines, only_error, pygpu, records, run
+from support.commands import PYGPU, only_error, pygpu, records, run
 from support.every_command import COMPUTING, PRINTING, RUNS, arguments, files_in, make_inputs
 from support.folders import ON_TESTS_PATH
 from support.sequences import fasta_text, random_bases
@@ -162,28 +161,17 @@ def test_an_interrupted_launch_outlives_its_threads():
     assert ended == [1, 2]
 
 
-def results_in(folder, inputs):
-    """A CRAM's bytes, and so its index's, vary with the timing of htslib's threads. Its records do not."""
-    options = {"reference_filename": str(inputs / "reference.fa")}
-
-    def content(path):
-        if path.suffix == ".cram":
-            return lines(path, **options)
-        if path.suffix == ".crai":
-            with pysam.AlignmentFile(str(path.with_suffix("")), **options) as file:
-                return [[record.to_string() for record in file.fetch(contig)] for contig in file.references]
-        return path.read_bytes() if path.is_file() else None
-
-    return {name: content(folder / name) for name in files_in(folder)}
+def results_in(folder):
+    return {name: (folder / name).read_bytes() if (folder / name).is_file() else None for name in files_in(folder)}
 
 
 @pytest.mark.parametrize("name", COMPUTING)
 def test_a_rerun_gives_the_same_results(inputs, tmp_path, name):
     pygpu(*(command := arguments(inputs, name, COMPUTING[name], "--device cpu --threads 16")))
-    first = results_in(tmp_path, inputs)
+    first = results_in(tmp_path)
     pygpu(*command)
     assert first
-    assert results_in(tmp_path, inputs) == first
+    assert results_in(tmp_path) == first
 
 
 @pytest.mark.gpu
@@ -200,9 +188,9 @@ def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
         result = pygpu(*command, status=(0, 104))
     finally:
         del held
-    left = results_in(tmp_path, inputs)
+    left = results_in(tmp_path)
     pygpu(*command)
-    assert left == ({} if result.exit_code else results_in(tmp_path, inputs))
+    assert left == ({} if result.exit_code else results_in(tmp_path))
     assert not result.exit_code or "out of memory" in only_error(result.stderr)
 
 

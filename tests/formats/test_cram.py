@@ -84,7 +84,7 @@ def test_another_reference_is_noticed(backend, tmp_path):
     sample = RandomSample(random.Random(5), contigs=2, templates=50)
     cram, other = sample.write(backend, tmp_path), tmp_path / "other.fa"
     other.write_text(fasta_text({name: random_bases(len(bases), 1) for name, bases in sample.contigs.items()}))
-    with pytest.raises(OSError, match="truncated file|error"):
+    with pytest.raises(OSError, match=r"truncated file|error"):
         records(cram, reference_filename=str(other))
 
 

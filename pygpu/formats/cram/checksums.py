@@ -117,7 +117,8 @@ class Checksums:
         backend, longest = self._backend, longest if self._reference.respelled is None else 0
         rows = sorted(np.flatnonzero(lengths > longest).tolist(), key=lambda row: -lengths[row])
         digests, short = backend.empty(DIGEST_BYTES * len(starts), np.uint8), lengths * (lengths <= longest)
-        _digest(backend, len(starts), words, *map(backend.to_device, (starts, short, _SINES)), digests)
+        firsts, sines = backend.to_device(starts), backend.to_device(_SINES)
+        _digest(backend, len(starts), words, firsts, backend.to_device(short), sines, digests)
         return digests, {row: self._pool.submit(self._on_the_host, starts[row], lengths[row]) for row in rows}
 
     def _finish(self, in_kernel: Bytes, on_the_host: dict[int, Future[bytes]]) -> Bytes:

@@ -145,7 +145,8 @@ def deal_series(
     """`contigs` are the slices' reference sequence IDs, on the host."""
     first_squad = np.append(0, np.cumsum(-(-np.diff(batch.slice_edges) // SQUAD_RECORDS)))
     records, squads, bases = len(survey.end), int(first_squad[-1]), backend.zeros(len(contigs), np.int64)
-    slices = _Slices(len(contigs), *map(backend.to_device, (batch.slice_edges, first_squad, contigs)), bases)  # type: ignore[call-arg]
+    edges, firsts, ids = map(backend.to_device, (batch.slice_edges, first_squad, contigs))
+    slices = _Slices(len(contigs), edges, firsts, ids, bases)
     sizes, rooms = backend.empty(SERIES * squads, np.int32), backend.empty(2 * records, np.int64)
     output = _Output(sizes, bases, batch.data, rooms[:records], rooms[records:])
     _deal(backend, squads, batch.data, batch.offsets, slices, genome, survey, tags, True, output)
@@ -153,5 +154,5 @@ def deal_series(
     output = output._replace(starts=starts, data=backend.empty(size, np.uint8))
     _deal(backend, squads, batch.data, batch.offsets, slices, genome, survey, tags, False, output)
     _copy_name_and_qualities(backend, records, batch.data, batch.offsets, output)
-    firsts = np.append(np.add.outer(np.arange(SERIES) * squads, first_squad[:-1]), SERIES * squads)
-    return Series(output.data, backend.to_host(backend.take(starts, backend.to_device(firsts))), backend.to_host(bases))
+    blocks = np.append(np.add.outer(np.arange(SERIES) * squads, first_squad[:-1]), SERIES * squads)
+    return Series(output.data, backend.to_host(backend.take(starts, backend.to_device(blocks))), backend.to_host(bases))

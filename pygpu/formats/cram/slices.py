@@ -78,8 +78,8 @@ class _Buffer:
         self._sizes.append(self._backend.copy(sizes))
         self._end += len(data)
 
-    def take(self, is_last: bool) -> Iterator[Batch]:
-        """Yield the whole slices, if there are any. `renew` must follow."""
+    def take(self, size: int, is_last: bool) -> Iterator[Batch]:
+        """Yield the whole slices, in batches of about `size` bytes. `renew` must follow."""
         if not self._end:
             return
         backend, sizes = self._backend, self._backend.join(self._sizes)
@@ -89,20 +89,22 @@ class _Buffer:
         rows, kinds, starts = map(backend.to_host, (changed, *(backend.take(of, changed) for of in (changes, offsets))))
         runs, mebibytes = rows[kinds & 1 > 0], (self._written + starts) >> 20
         edges = np.array(_cut(runs.tolist(), rows.tolist(), mebibytes.tolist(), len(sizes), is_last))
-        count = int(edges[-1])
-        batch = Batch(self._data, offsets[: count + 1], self._counter, edges, np.union1d(edges, runs[runs < count]))
+        count, stretches = int(edges[-1]), np.union1d(edges, runs)
         self._start, self._sizes = backend.value(offsets, count), [sizes[count:]]
+        for part in filter(len, np.array_split(np.arange(len(edges) - 1), max(1, self._start // size))):
+            own = edges[part[0] : part[-1] + 2]
+            first, last = own[[0, -1]].tolist()
+            inside = stretches[(first <= stretches) & (stretches <= last)]
+            yield Batch(self._data, offsets[first : last + 1], self._counter + first, own - first, inside - first)
         self._written, self._counter = self._written + self._start, self._counter + count
-        if count:
-            yield batch
 
 
 def batches(backend: Backend, pieces: Iterable[tuple[Bytes, Int32s]], size: int) -> Iterator[Batch]:
-    """Regroup pieces of records, each with the records' sizes, into batches of about `size` bytes, or one piece."""
+    """Regroup pieces of records, each with the records' sizes, into batches of about `size` bytes."""
     buffer = _Buffer(backend)
     for data, sizes in pieces:
         if not buffer.has_room_for(data):
-            yield from buffer.take(is_last=False)
+            yield from buffer.take(size, is_last=False)
             buffer.renew(max(size, len(data)))
         buffer.add(data, sizes)
-    yield from buffer.take(is_last=True)
+    yield from buffer.take(size, is_last=True)

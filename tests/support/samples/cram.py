@@ -7,11 +7,11 @@ import struct
 
 import numpy as np
 import pysam
-from support.sequences import fasta_text
 
 from pygpu.alignments.writing import write_alignments
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.sorting.buffer import Records
+from support.sequences import fasta_text
 
 GROUPS = ["lane 2", "lane", "lane 10", "a", "UNKNOWN"]
 IUPAC = "NNNRYKMSWBDHV"
