@@ -30,9 +30,7 @@ def main() -> None:
         print(f"{output.name}: {seconds:.1f} s; {output.stat().st_size:,} bytes", flush=True)
     convert = "samtools", "view", f"-@{args.threads}", "-O", "cram,version=3.0", "-T", args.reference
     seconds, size = timed(*convert, "-o", theirs, bam), theirs.stat().st_size
-    print(
-        f"{theirs.name}: {seconds:.1f} s from the BAM; {size:,} bytes; ours is {ours.stat().st_size / size:.3f} times"
-    )
+    print(f"{theirs.name}: {seconds:.1f} s from the BAM; {size:,} bytes; ours is {ours.stat().st_size / size:.3f} x")
     if len({_checksum_of_records(cram, args.reference, args.threads) for cram in (ours, theirs)}) > 1:
         raise SystemExit("the two files have different records")
     print("the two files have the same records")

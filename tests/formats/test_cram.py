@@ -17,6 +17,7 @@ from support.sequences import fasta_text, random_bases
 from pygpu.formats.cram import checksums, slices
 from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.reference import read_reference
+from pygpu.runtime.backends.choice import open_backend
 
 
 def index_of(cram):
@@ -27,6 +28,16 @@ def index_of(cram):
 @pytest.mark.parametrize("seed", range(25))
 def test_random_records_come_back_whatever_the_pieces(backend, tmp_path, seed):
     trial(random.Random(seed), tmp_path, backend)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("seed", range(4))
+def test_both_back_ends_write_the_same_bytes(tmp_path, seed):
+    sample, files = RandomSample(random.Random(seed), templates=1000), []
+    for device in "cpu", "cuda":
+        with open_backend(device, 2) as backend:
+            files.append(sample.write(backend, tmp_path).read_bytes())
+    assert files[0] == files[1]
 
 
 @pytest.mark.usefixtures("outside_tools")

@@ -21,7 +21,7 @@ from pygpu.formats.cram.slices import Batch, batches
 from pygpu.formats.cram.survey import ReadGroups, find_extents, survey_records, upload_read_groups
 from pygpu.formats.cram.tags import list_tags
 from pygpu.formats.fasta.reference import Genome, Reference
-from pygpu.formats.gzip.members import gzip_members
+from pygpu.formats.gzip.members import members_by_kernels
 from pygpu.formats.transfers import write_pieces
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s
@@ -43,7 +43,7 @@ class _Shared(NamedTuple):
 def _header_container(backend: Backend, text: str) -> Framed:
     encoded = text.encode()
     raw = np.frombuffer(struct.pack("<i", len(encoded)) + encoded, np.uint8)
-    stored, edges = gzip_members(backend, backend.to_device(raw), np.array([0, len(raw)]))
+    stored, edges = members_by_kernels(backend, backend.to_device(raw), np.array([0, len(raw)]), bgzf=False)
     blocks = [
         Blocks(stored, 0, 0, GZIP, layout.FILE_HEADER, 0, 0, edges[1], len(raw)),
         Blocks(backend.zeros(_HEADER_ROOM, np.uint8), 0, 1, RAW, layout.FILE_HEADER, 0, 0, _HEADER_ROOM, _HEADER_ROOM),
@@ -57,7 +57,9 @@ def _external_blocks(backend: Backend, series: Series) -> Iterator[Blocks]:
     edges, (number, container) = np.append(series.edges[filled], len(series.data)), divmod(filled, len(series.bases))
     text, names = np.searchsorted(number, [layout.TEXT_TAGS, layout.RN])
     coded, coded_starts = compress_blocks(backend, series.data[: edges[names]], edges[: names + 1])
-    zipped, zipped_edges = gzip_members(backend, series.data[edges[text] :], edges[text:] - edges[text])
+    zipped, zipped_edges = members_by_kernels(
+        backend, series.data[edges[text] :], edges[text:] - edges[text], bgzf=False
+    )
 
     raw_sizes = np.diff(edges)
     starts, sizes = np.tile(edges[:-1], (3, 1)), np.tile(raw_sizes, (3, 1))
@@ -109,7 +111,7 @@ def write_cram(
 ) -> None:
     """Write pieces of sorted BAM records, each with the records' sizes, and `path`.crai.
 
-    The bytes do not depend on how the records are cut into pieces.
+    The bytes depend neither on the device nor on how the records are cut into pieces.
     """
     shared = _Shared(reliable_bases(backend, reference), upload_read_groups(backend, _READ_GROUP_ID.findall(header)))
     batch_bytes = min(_BATCHES_AT_ONCE * backend.batch_bytes, _MOST_BATCH_BYTES)
