@@ -1,33 +1,18 @@
 """Move a file's bytes to and from the device, with the file's side on a thread of its own."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import count
-from typing import IO, Any
+from typing import IO
 
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.copiers import Copiers, await_all
 from pygpu.runtime.kernels import Bytes
 
-CHUNKS_AHEAD = 2
 CHUNK_BYTES = 32 << 20
 _LEAST_WAITING_BYTES = 32 << 20
-
-
-def host_chunks(backend: Backend, opening: AbstractContextManager[Any], size: int) -> Generator[Bytes]:
-    """Read a buffered stream into a ring with room for a `ReadAhead` of CHUNKS_AHEAD."""
-    ring: list[Bytes] = []
-    with opening as stream:
-        for number in count():
-            if not stream.peek(1):
-                return
-            if number < CHUNKS_AHEAD + 2:
-                ring.append(backend.host_buffer(size))
-            buffer = ring[number % (CHUNKS_AHEAD + 2)]
-            yield buffer[: stream.readinto(buffer.data)]
 
 
 def write_pieces(backend: Backend, pieces: Iterable[tuple[IO[bytes], Bytes]]) -> None:

@@ -42,6 +42,7 @@ from pygpu.mapping.with_depth import ALT_CONTIGS, checked_depth
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
 from pygpu.qc.metrics import qc_metrics
+from pygpu.reads.ahead import reading_ahead
 from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
 from pygpu.reads.fastq import check_reading
 from pygpu.reads.lane_groups import read_groups_of
@@ -239,6 +240,7 @@ def map_reads(
         load_genome = stack.enter_context(opening_reference(reference, index, host_threads(threads), bool(bisulfite)))
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)
+        opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
         with backend.timed("loading the reference, in all"):
             genome = load_genome(backend)
             genome.check_sam_names()

@@ -3,22 +3,31 @@
 import re
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
 from pygpu.errors import InputError, UsageError, check_choice
+from pygpu.formats.ascii import TILDE
 from pygpu.formats.fastq.buffer import SAMPLED_RECORDS, FastqBuffer
 from pygpu.formats.fastq.from_fasta import clear_qualities
 from pygpu.formats.fastq.records import (
+    BAD_PAIR,
+    BAD_RECORD,
+    BYTES_PARSED,
+    FINDINGS,
+    HIGHEST_QUALITY,
+    LOWEST_QUALITY,
     NO_PLUS,
+    PROBLEM_BITS,
+    ROWS,
     UNEQUAL_LENGTHS,
     FileText,
     ReadColumns,
     compare_names,
     explain,
     parse_records,
-    quality_range,
 )
 from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.streams.inputs import open_stored, shown, stored_size
@@ -59,38 +68,39 @@ def _remedy_for_names(file: FastqBuffer, record: int) -> str:
 
 def _take(backend: Backend, files: list[FastqBuffer], records: int) -> ReadBatch | None:
     """Parse and check the next records of each file. None means that they had to be unwrapped first."""
-    texts = [file.text[: file.size_of(records)] for file in files]
-    text, size, paired = backend.xp.concatenate(texts), records * len(files), len(files) == 2
-    reads, problems = backend.table(ReadColumns, size), backend.empty(size, np.uint8)
+    texts = [file.holding(records) for file in files]
+    text, size, paired = backend.join(texts), records * len(files), len(files) == 2
+    reads, findings = backend.table(ReadColumns, size), backend.zeros(FINDINGS, np.int64)
     sources = [
         FileText(n * len(texts[0]), file.newlines, n, len(files), file.phred, file.longest)
         for n, file in enumerate(files)
     ]
     for source in sources:
-        parse_records(backend, records, text, source, reads, problems)
-    if len(bad := backend.where(problems)):
-        record, number = divmod(int(bad[0]), len(files))
-        file, cause = files[number], int(problems[int(bad[0])])
+        parse_records(backend, records, text, source, records, reads, findings)
+    compare_names(backend, records * paired, text, reads, findings)
+    found = backend.to_host(findings).tolist()
+    if found[BAD_RECORD]:
+        from_end, cause = divmod(found[BAD_RECORD], 1 << PROBLEM_BITS)
+        record, number = divmod(ROWS - from_end, len(files))
+        file = files[number]
         loose = cause in (NO_PLUS, UNEQUAL_LENGTHS) or not file.lines(record)[0]
         if loose and file.unwrap(record):
             return None
         raise file.error(record, *explain(cause, file.lines(record), file.phred, file.longest))
-    if paired:
-        compare_names(backend, size // 2, text, reads, problems)
-        if len(bad := backend.where(problems[: size // 2])):
-            title, other = (file.lines(int(bad[0]))[0].split()[0].decode() for file in files)
-            problem = f"expected the mate of {title} in {files[0].name}, found {other}"
-            remedy = _remedy_for_names(files[0], int(bad[0]))
-            raise files[1].error(int(bad[0]), 0, f"{problem}. Mates must have one name and be in step. {remedy}")
+    if found[BAD_PAIR]:
+        record = ROWS - found[BAD_PAIR]
+        title, other = (file.lines(record)[0].split()[0].decode() for file in files)
+        problem, remedy = (
+            f"expected the mate of {title} in {files[0].name}, found {other}",
+            _remedy_for_names(files[0], record),
+        )
+        raise files[1].error(record, 0, f"{problem}. Mates must have one name and be in step. {remedy}")
     for file, source in zip(files, sources, strict=True):
         if file.is_fasta:
             clear_qualities(backend, records, text, source, reads)
-        elif file.lowest >= LOWEST_PHRED_64:
-            lowest, highest = backend.empty(records, np.uint8), backend.empty(records, np.uint8)
-            quality_range(backend, records, text, source, reads, lowest, highest)
-            file.lowest = min(file.lowest, int(backend.to_host(lowest).min()))
-            file.highest = max(file.highest, int(backend.to_host(highest).max()))
-        file.drop(records)
+        file.lowest = min(file.lowest, TILDE - found[LOWEST_QUALITY + source.number])
+        file.highest = max(file.highest, found[HIGHEST_QUALITY + source.number])
+        file.drop(records, found[BYTES_PARSED + source.number])
     return ReadBatch(text, reads, size, paired)
 
 
@@ -140,6 +150,22 @@ def _explain_rest(backend: Backend, files: list[FastqBuffer]) -> None:
             )
 
 
+def open_streams(
+    backend: Backend,
+    paths: Sequence[Path],
+    batch_bytes: int,
+    advance: Callable[[int], None],
+    opener: Callable[[Path, Callable[[int], None], int], AbstractContextManager[StoredInput]] = open_stored,
+    follows: Sequence[DeviceStream] = (),
+) -> list[DeviceStream]:
+    """Start to read a lane's files: at once, or when the streams that it `follows` have read all."""
+    piece_bytes, threads = max(1, batch_bytes // len(paths)), backend.spare_threads // len(paths)
+    return [
+        DeviceStream(backend, opener(path, advance, threads), "text", piece_bytes, before)
+        for path, before in zip(paths, cycle(follows or [None]))
+    ]
+
+
 def read_fastq(
     backend: Backend,
     paths: Sequence[Path],
@@ -150,21 +176,22 @@ def read_fastq(
     longest: int = LONGEST_SHORT_READ,
     read_group: int = 0,
     needs_qualities: bool = False,
-    opener: Callable[[Path, Callable[[int], None], int], AbstractContextManager[StoredInput]] = open_stored,
+    opener: Callable[[], list[DeviceStream]] | None = None,
 ) -> Generator[ReadBatch]:
     """Yield the reads of one file, or the pairs of two files.
 
     The qualities come out as Phred+33. With no `phred` they must look like it. FASTA's are NO_QUALITY.
     With `warn`, single reads that look like interleaved pairs get a warning. A read of over `longest` bases is refused.
+    `opener` stands in for `open_streams`.
     """
     paired, piece_bytes = len(paths) == 2, max(1, batch_bytes // len(paths))
     two_pipes = paired and all(stored_size([path]) is None for path in paths)
     with ExitStack() as stack:
-        files = []
-        for path in paths:
-            opening = opener(path, advance, backend.spare_threads // len(paths))
-            stream = stack.enter_context(closing(DeviceStream(backend, opening, "text", piece_bytes)))
-            files.append(FastqBuffer(backend, shown(path), stream, phred, longest))
+        streams = opener() if opener else open_streams(backend, paths, batch_bytes, advance)
+        files = [
+            FastqBuffer(backend, shown(path), stack.enter_context(closing(stream)), piece_bytes, phred, longest)
+            for path, stream in zip(paths, streams, strict=True)
+        ]
         while True:
             for file, other in zip(files, reversed(files), strict=True):
                 file.fill(other if two_pipes else None)

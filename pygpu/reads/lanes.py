@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pygpu.errors import InputError, UsageError, as_path
 from pygpu.formats.bam.any_order import AlignmentHeader, alignment_format, preview_header
+from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.streams.inputs import STANDARD_INPUT, open_stored, preview, stored_size
 from pygpu.formats.streams.stored import StoredInput
 from pygpu.reads.read_groups import MOST_READ_GROUPS
@@ -42,6 +43,7 @@ class OpenLane(NamedTuple):
     lane: Lane
     alignments: AlignmentHeader | None = None  # for BAM, CRAM and SAM
     pipe: StoredInput | None = None  # one that was opened to see what it holds
+    streams: Callable[[], list[DeviceStream]] | None = None  # of text, which `reading_ahead` may have started
 
     def opening(self, path: Path, advance: Callable[[int], None], threads: int) -> AbstractContextManager[StoredInput]:
         if self.pipe is None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from pygpu.formats.streams.inputs import shown
 from pygpu.reads.bam import reads_of_records
 from pygpu.reads.batch import ReadBatch
 from pygpu.reads.collating import PAIRS, READS_TO_JUDGE_BY, Run, Sorting, collate
-from pygpu.reads.fastq import read_fastq
+from pygpu.reads.fastq import open_streams, read_fastq
 from pygpu.reads.lane_groups import LaneGroups
 from pygpu.reads.lanes import OpenLane, files_of
 from pygpu.reads.layout import holds_pairs, single_reads
@@ -62,7 +63,8 @@ def text_runs(backend: Backend, opened: OpenLane, read_group: int, reading: Read
             warn=lane.single_end,
             read_group=read_group,
             needs_qualities=needs_qualities,
-            opener=opened.opening,
+            opener=opened.streams
+            or partial(open_streams, backend, paths, sorting.batch_bytes, advance, opened.opening),
         )
     ) as batches:
         if paired or lane.single_end:

@@ -14,7 +14,8 @@ HEADER_BYTES = 18
 
 def inflated(backend, members, sizes):
     edges = np.cumsum([0, *map(len, members)]), np.cumsum([0, *sizes])
-    data, broken = inflate(backend, np.frombuffer(b"".join(members), np.uint8), Members(*edges))
+    data = backend.empty(sum(sizes), np.uint8)
+    broken = inflate(backend, np.frombuffer(b"".join(members), np.uint8), Members(*edges), data)
     return backend.to_host(data).tobytes(), broken.tolist()
 
 

@@ -3,6 +3,7 @@
 import zlib
 from io import FileIO
 
+import numpy as np
 from support.samples.bgzf import STRATEGIES, SUBFIELD, member
 
 from fuzz.damage import damaged
@@ -42,10 +43,12 @@ def _by_zlib(blocks):
 
 
 def _by(inflate, blocks):
+    data = np.empty(blocks.in_data[-1], np.uint8)
     try:
-        return inflate(BACKEND, "", blocks).tobytes()
+        inflate(BACKEND, "", blocks, data)
     except InputError:
         return None
+    return data.tobytes()
 
 
 def trial(rng, folder):

@@ -18,6 +18,7 @@ def test_damaged_files_are_read_or_refused_within_bounds():
         "bgzf",
         "fasta",
         "fastq",
+        "gzip",
         "index",
         "networks",
         "sequences",

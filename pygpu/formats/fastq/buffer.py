@@ -10,7 +10,7 @@ from pygpu.formats.fastq.records import LINES, NO_AT, PHRED, TOO_LONG, explain
 from pygpu.formats.fastq.wrapping import unwrap
 from pygpu.formats.streams.device import DeviceStream
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.kernels import Bytes, Int64s
 
 MOST_RECORDS = 1 << 20  # from one file in one batch
 TRAILING_LINES = 64  # blank ones that may end a file
@@ -23,13 +23,19 @@ _MOST_PIECES = 64  # that one pipe may be ahead of the other
 
 
 class FastqBuffer:
-    """`phred` is the quality offset that the user stated, if any. A read may have `longest` bases."""
+    """Holds about `piece_bytes`. `phred` is the quality offset that the user stated, if any.
 
-    def __init__(self, backend: Backend, name: str, stream: DeviceStream, phred: int | None, longest: int) -> None:
-        self.backend, self.name, self._stream = backend, name, stream
+    A read may have `longest` bases.
+    """
+
+    def __init__(
+        self, backend: Backend, name: str, stream: DeviceStream, piece_bytes: int, phred: int | None, longest: int
+    ) -> None:
+        self.backend, self.name, self._stream, self._piece_bytes = backend, name, stream, piece_bytes
         # This bounds the memory that a file with no line ends can take. It holds the lines that `records` keeps back.
         self._most_bytes = max(4 << 20, TRAILING_LINES * longest)
-        self.text, self.newlines = backend.empty(0, np.uint8), backend.empty(0, np.int64)
+        self.text = backend.empty(0, np.uint8)
+        self._newlines: Int64s | None = None  # until they are needed
         self.ended = False
         self.is_fasta: bool | None = None  # None until a letter has been read. FASTA is held as FASTQ
         self._last_fasta = self.text  # the record that may go on in the next piece
@@ -41,6 +47,21 @@ class FastqBuffer:
         self.lowest, self.highest = 0 if phred else 255, 0  # of the qualities, for as long as they may be Phred+64
 
     @property
+    def newlines(self) -> Int64s:
+        if self._newlines is None:
+            self._newlines = self.backend.find(self.text, NEWLINE)
+        return self._newlines
+
+    @property
+    def _is_short(self) -> bool:
+        return 4 * len(self.text) < 3 * self._piece_bytes
+
+    @property
+    def _is_far_ahead(self) -> bool:
+        """Only a pipe's buffer can be, when it has had to make room."""
+        return len(self.text) > 2 * self._piece_bytes
+
+    @property
     def records(self) -> int:
         """Count the whole records. Until the file ends, the last lines wait: they may be trailing blanks."""
         lines = len(self.newlines) - (0 if self.ended else TRAILING_LINES)
@@ -49,14 +70,15 @@ class FastqBuffer:
     def _make_room_in(self, other: "FastqBuffer") -> None:
         """One program may be writing both pipes. If this one has stalled, that may be because the other is full."""
         patience = _STALLED_SECONDS
-        most_bytes = _MOST_PIECES * self._stream.piece_bytes
+        most_bytes = _MOST_PIECES * self._piece_bytes
         while not self._stream.wait(patience) and not other.ended and len(other.text) < most_bytes:
             patience = _STALLED_SECONDS / 20
             if other._stream.wait(0):
                 other.read()
 
     def read(self) -> None:
-        text = self._stream.read(carried=self._last_fasta if self.is_fasta else self.text)
+        most = self._piece_bytes - len(self.text) * self._is_short
+        text = self._stream.read(self._last_fasta if self.is_fasta else self.text, most)
         self.ended = text is None
         if text is not None and self.is_fasta is None:
             text = self._judge_format(text)
@@ -64,7 +86,7 @@ class FastqBuffer:
             self._add_fasta(text)
         else:
             self.text = self._with_tidy_end() if text is None else text
-        self.newlines, self.usable = self.backend.find(self.text, NEWLINE), MOST_RECORDS
+        self._newlines, self.usable = None, MOST_RECORDS
 
     def _judge_format(self, text: Bytes) -> Bytes:
         """Tell FASTA by the first letter that is not blank, and return it from there."""
@@ -80,19 +102,19 @@ class FastqBuffer:
         """Append the records that are known to be whole, as FASTQ. None is the end of the file."""
         backend = self.backend
         if text is None:
-            text = backend.xp.concatenate([self._last_fasta, backend.to_device(np.array([NEWLINE, GREATER], np.uint8))])
+            text = backend.join([self._last_fasta, backend.to_device(np.array([NEWLINE, GREATER], np.uint8))])
         if not self.parsed and b"\r" in backend.to_host(text[:_HEAD_BYTES]).tobytes().partition(b"\n")[0].rstrip():
             raise self.error(0, 0, _CARRIAGE_RETURNS)
         records, self._last_fasta = as_fastq(backend, text)
-        self.text = backend.xp.concatenate([self.text, records])
+        self.text = backend.join([self.text, records])
         if len(self._last_fasta) > self._most_bytes:
             problem = f"expected a read of at most {self.longest:,} bases, found megabytes. Is this the reference?"
             raise self.error(len(backend.find(self.text, NEWLINE)) // LINES, 0, problem)
 
     def fill(self, other_pipe: "FastqBuffer | None") -> None:
-        """Read until there is half a piece of text and a record, or the file ends."""
-        while not self.ended and (len(self.text) < self._stream.piece_bytes // 2 or not self.records):
-            if not self.records and len(self.text) > self._most_bytes:
+        """Read until there is most of a piece of text and a record, or the file ends."""
+        while not self.ended and (self._is_short or not self.records):
+            if len(self.text) > self._most_bytes and not self._is_short and not self.records:
                 raise self.unfinished(0, "expected FASTQ, found a record of a megabyte or more")
             if other_pipe:
                 self._make_room_in(other_pipe)
@@ -104,27 +126,30 @@ class FastqBuffer:
         content = tail.rstrip(BLANKS)
         size = len(self.text) - len(tail) + len(content)
         empty_read = content.rpartition(b"\n")[0].rstrip(b" \t\r").endswith(b"\n")  # its qualities are a blank line
-        text = self.backend.xp.full(size + bool(content) + empty_read, NEWLINE, np.uint8)
-        text[:size] = self.text[:size]
-        return text
+        line_ends = np.full(bool(content) + empty_read, NEWLINE, np.uint8)
+        return self.backend.join([self.text[:size], self.backend.to_device(line_ends)])
 
     def unwrap(self, record: int) -> bool:
         """Say whether a record may have failed only for its layout, so that parsing should be tried again."""
         size, (self.text, usable) = len(self.text), unwrap(self.backend, self.text, self.newlines)
-        self.newlines, self.usable = self.backend.find(self.text, NEWLINE), MOST_RECORDS if self.ended else usable
+        self._newlines, self.usable = None, MOST_RECORDS if self.ended else usable
         self.wrapped |= len(self.text) < size
         return len(self.text) < size or record >= self.usable
 
     def size_of(self, records: int) -> int:
-        return int(self.newlines[LINES * records - 1]) + 1 if records else 0
+        return self.backend.value(self.newlines, LINES * records - 1) + 1 if records else 0
 
-    def drop(self, records: int) -> None:
-        """Let go of records that have been parsed."""
+    def holding(self, records: int) -> Bytes:
+        """Return text that starts with so many records. It seldom waits to learn just where they end."""
+        return self.text[: self.size_of(records)] if self._is_far_ahead else self.text
+
+    def drop(self, records: int, size: int) -> None:
+        """Let go of records that have been parsed, and have so many bytes."""
         if self.parsed < SAMPLED_RECORDS:
             head = self.text[: self.size_of(min(records, SAMPLED_RECORDS - self.parsed))]
             self.sample += [line.rstrip(BLANKS) for line in self.backend.to_host(head).tobytes().split(b"\n")[:-1]]
-        size = self.size_of(records)
-        self.text, self.newlines = self.text[size:], self.newlines[LINES * records :] - size
+        self._newlines = self.newlines[LINES * records :] - size if self._is_far_ahead else None
+        self.text = self.text[size:]
         self.parsed += records
         self.usable -= records * (self.usable < MOST_RECORDS)
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from pygpu.formats.ascii import AT_SIGN, DOT, NINE, ONE, PLUS, SLASH, SPACE, TAB, TILDE, TWO, ZERO
 from pygpu.formats.bases import NO_BASE, code_of, first_non_base, is_blank
-from pygpu.runtime.device.bits import scramble, wrapped_product
+from pygpu.runtime.device.atomics import raise_to
+from pygpu.runtime.device.bits import int32, scramble, wrapped_product
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 PHRED = 33
@@ -15,6 +16,10 @@ LONGEST_NAME = 254  # BAM's limit
 _FNV_PRIME = 0x100000001B3
 # What may be wrong with a record.
 FINE, NO_AT, BAD_NAME, BAD_BASE, NO_PLUS, OTHER_TITLE, UNEQUAL_LENGTHS, BAD_QUALITY, TOO_LONG = range(9)
+# The places of what parsing finds out about a batch. Each is a maximum, from 0; the last three are there for each file.
+# BAD_RECORD counts rows back from ROWS, above PROBLEM_BITS; BAD_PAIR, pairs. LOWEST_QUALITY counts back from TILDE.
+BAD_RECORD, BAD_PAIR, BYTES_PARSED, LOWEST_QUALITY, HIGHEST_QUALITY, FINDINGS = 0, 1, 2, 4, 6, 8
+ROWS, PROBLEM_BITS = 1 << 32, 4
 
 
 class ReadColumns(NamedTuple):
@@ -91,7 +96,9 @@ def parse_name(text: Bytes, title: int, title_end: int, reads: ReadColumns, row:
 
 
 @portable
-def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: ReadColumns, row: int) -> int:
+def _parse_record(
+    text: Bytes, title: int, source: FileText, line: int, reads: ReadColumns, row: int, found: Int64s
+) -> int:
     base, newlines = source.start, source.newlines
     bases, plus, qualities = base + newlines[line] + 1, base + newlines[line + 1] + 1, base + newlines[line + 2] + 1
     title_end, plus_end = line_end(text, title, bases - 1), line_end(text, plus, qualities - 1)
@@ -110,34 +117,29 @@ def _parse_record(text: Bytes, title: int, source: FileText, line: int, reads: R
         return UNEQUAL_LENGTHS
     if length > source.longest:
         return TOO_LONG
-    bad_base = bad_quality = False
+    bad_base, lowest, highest = False, int32(TILDE), int32(0)
     for place in range(length):
         bad_base |= code_of(text[bases + place]) == NO_BASE
-        bad_quality |= (text[qualities + place] < source.phred) | (text[qualities + place] > TILDE)
+        lowest, highest = min(lowest, int32(text[qualities + place])), max(highest, int32(text[qualities + place]))
+    raise_to(found, LOWEST_QUALITY + source.number, TILDE - lowest)
+    raise_to(found, HIGHEST_QUALITY + source.number, highest)
     if source.phred != PHRED:
         for place in range(qualities, qualities + length):
             text[place] += PHRED - source.phred
     reads.bases[row], reads.qualities[row], reads.length[row] = bases, qualities, length
-    return BAD_BASE if bad_base else BAD_QUALITY if bad_quality else FINE
+    return BAD_BASE if bad_base else BAD_QUALITY if lowest < source.phred or highest > TILDE else FINE
 
 
 @kernel(grain=1024)
-def parse_records(record: int, text: Bytes, source: FileText, reads: ReadColumns, problems: Bytes) -> None:
+def parse_records(record: int, text: Bytes, source: FileText, records: int, reads: ReadColumns, found: Int64s) -> None:
     """Fill in a record's row, or note its first problem. Qualities are rewritten in place as Phred+33."""
     title = source.start + line_start(source.newlines, LINES * record)
     row = record * source.files + source.number
-    problems[row] = _parse_record(text, title, source, LINES * record, reads, row)
-
-
-@kernel()
-def quality_range(
-    record: int, text: Bytes, source: FileText, reads: ReadColumns, lowest: Bytes, highest: Bytes
-) -> None:
-    """Find each record's lowest and highest quality letter, from which the file's scale is judged."""
-    row, low, high = record * source.files + source.number, 255, 0
-    for place in range(reads.qualities[row], reads.qualities[row] + reads.length[row]):
-        low, high = min(low, text[place]), max(high, text[place])
-    lowest[record], highest[record] = low, high
+    problem = _parse_record(text, title, source, LINES * record, reads, row, found)
+    if problem:
+        raise_to(found, BAD_RECORD, ((ROWS - row) << PROBLEM_BITS) | problem)
+    if record == records - 1:
+        found[BYTES_PARSED + source.number] = line_start(source.newlines, LINES * records)
 
 
 @portable
@@ -176,16 +178,19 @@ def template_name_length(text: Bytes, reads: ReadColumns, row: int) -> int:
 
 
 @kernel()
-def compare_names(pair: int, text: Bytes, reads: ReadColumns, differ: Bytes) -> None:
-    """Flag the pairs whose mates' names differ in more than the mate's number, and end the others' names before it.
+def compare_names(pair: int, text: Bytes, reads: ReadColumns, found: Int64s) -> None:
+    """Note the first pair whose names differ in more than the mate's number, and end the others' names before it.
 
     So SRR1.7.1 and SRR1.7.2, from `fastq-dump --readids`, both become SRR1.7; and r/1:umi and r/2:umi become r.
     """
+    if found[BAD_RECORD]:
+        return
     shared = template_name_length(text, reads, 2 * pair)
     if 0 < shared < reads.name_length[2 * pair]:
         for row in range(2 * pair, 2 * pair + 2):
             set_name(text, reads.name[row], reads.name[row] + shared, reads, row)
-    differ[pair] = shared == 0
+    if not shared:
+        raise_to(found, BAD_PAIR, ROWS - pair)
 
 
 def explain(problem: int, lines: list[bytes], phred: int, longest: int) -> tuple[int, str]:

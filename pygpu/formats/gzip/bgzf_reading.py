@@ -115,32 +115,31 @@ def read_blocks(
         raise InputError(f"{name} is truncated: {problem}. Copy or download the file again")
 
 
-def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
-    data, broken = inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data))
-    if len(broken):
+def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks, data: Bytes) -> None:
+    if len(broken := inflate(backend, blocks.stored, Members(blocks.in_file, blocks.in_data), data)):
         raise _corrupt(name, blocks.offset + blocks.in_file[broken[0]], "a block does not inflate to its checksum")
-    return data
 
 
-def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
-    data, size = np.empty(blocks.in_data[-1], np.uint8), len(blocks.in_data) - 1
-
+def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks, data: Bytes) -> None:
     def inflate_part(edges: tuple[int, int]) -> None:
         part, target = blocks.part(*edges), data[blocks.in_data[edges[0]] : blocks.in_data[edges[1]]]
         reader = igzip.open(io.BytesIO(part.stored.data))
         try:
-            steps = range(0, len(target), _STEP_BYTES)
-            if sum(reader.readinto(target[at : at + _STEP_BYTES].data) for at in steps) != len(target) or reader.read(
-                1
-            ):
+            filled = sum(
+                reader.readinto(target[at : at + _STEP_BYTES].data) for at in range(0, len(target), _STEP_BYTES)
+            )
+            if filled != len(target) or reader.read(1):
                 raise _corrupt(name, part.offset, "a block is not of the size that it claims")
         except (*CORRUPT, EOFError) as error:
             raise _corrupt(name, part.offset, error) from error
 
+    size = len(blocks.in_data) - 1
     list(backend.host_pool.map(inflate_part, pairwise([*range(0, size, size // backend.threads + 1), size])))
+
+
+def inflate_blocks(backend: Backend, name: str, blocks: StoredBlocks, into: Bytes | None = None) -> Bytes:
+    """Return their content on the device, with every CRC checked. With `into`, it is put at the start of that."""
+    size = int(blocks.in_data[-1])
+    data = backend.empty(size, np.uint8) if into is None else into[:size]
+    (_inflate_on_gpu if backend.name == "cuda" else _inflate_on_cpu)(backend, name, blocks, data)
     return data
-
-
-def inflate_blocks(backend: Backend, name: str, blocks: StoredBlocks) -> Bytes:
-    """Return their content on the device, with every CRC checked."""
-    return (_inflate_on_gpu if backend.name == "cuda" else _inflate_on_cpu)(backend, name, blocks)

@@ -7,7 +7,6 @@ from gzip import BadGzipFile
 from typing import Any
 
 import numpy as np
-import rapidgzip
 from isal import igzip_lib, isal_zlib
 
 from pygpu.formats.gzip.bgzf import END_OF_FILE
@@ -18,6 +17,10 @@ _STEP_BYTES, _STORED_STEP_BYTES = 1 << 20, 1 << 16
 _MAGIC = b"\x1f\x8b"
 _MOST_PADDING = 4  # bytes that rapidgzip ignores
 _TAIL_BYTES = len(END_OF_FILE) + _MOST_PADDING
+
+
+def not_a_member(start: bytes) -> BadGzipFile:
+    return BadGzipFile(f"expected the start of a member, found {start[:8]!r}")
 
 
 class SerialInflater(io.RawIOBase):
@@ -40,7 +43,7 @@ class SerialInflater(io.RawIOBase):
         if not start:
             return None
         if not _MAGIC.startswith(start[: len(_MAGIC)]):
-            raise BadGzipFile(f"expected the start of a member, found {start[:8]!r}")
+            raise not_a_member(start)
         self._unread, self.ends_empty = start, True
         return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
 
@@ -66,6 +69,8 @@ class ParallelInflater(io.RawIOBase):
     """Takes a file on disk. `advance` hears of the stored bytes that have been inflated."""
 
     def __init__(self, descriptor: int, threads: int, advance: Callable[[int], None]) -> None:
+        import rapidgzip  # few runs need it, and it would slow the start of all
+
         self._size, self._done, self._advance = os.fstat(descriptor).st_size, 0, advance
         self._stream = rapidgzip.open(descriptor, parallelization=threads)
         self.ends_empty = END_OF_FILE in os.pread(descriptor, _TAIL_BYTES, max(0, self._size - _TAIL_BYTES))

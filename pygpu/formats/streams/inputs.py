@@ -83,11 +83,8 @@ def open_stored(path: Path, advance: Callable[[int], None] = unheard, threads: i
         yield stored
 
 
-@contextmanager
-def open_binary(path: Path, threads: int) -> Iterator[Any]:
-    """Open a file of pygpu's own that is to be taken as it is, for large reads."""
-    with io.FileIO(path) as file, io.BufferedReader(StoredInput(str(path), file, threads)) as stream:
-        yield stream
+def is_gzip(stored: StoredInput) -> bool:
+    return stored.head.startswith(b"\x1f")
 
 
 def _inflater(stored: StoredInput) -> SerialInflater | ParallelInflater:
@@ -105,7 +102,7 @@ class _Content(NamedTuple):
 
 
 def _content_of(stored: StoredInput) -> _Content:
-    if stored.head.startswith(b"\x1f"):
+    if is_gzip(stored):
         inflater = _inflater(stored)
         return _Content("gzip", io.BufferedReader(inflater), CORRUPT, inflater)
     for start, (name, kind) in _OTHER_COMPRESSIONS.items():
@@ -126,22 +123,37 @@ def _content_of(stored: StoredInput) -> _Content:
 
 
 @contextmanager
+def explaining_damage(name: str, compression: str, corrupt: tuple[type[Exception], ...]) -> Iterator[None]:
+    try:
+        yield
+    except EOFError as error:
+        raise InputError(f"{name}: the {compression} data is truncated. Copy or download the file again") from error
+    except corrupt as error:
+        if getattr(error, "errno", None):  # the system's own
+            raise
+        raise InputError(f"{name}: the {compression} data is corrupt ({error}). Copy or download it again") from error
+
+
+@contextmanager
 def _decompressing(stored: StoredInput) -> Iterator[_Content]:
     """Skip a byte order mark, and word the errors of damaged data."""
     content = _content_of(stored)
-    try:
-        with content.stream as stream:
-            if stream.peek().startswith(BYTE_ORDER_MARK):
-                stream.read(len(BYTE_ORDER_MARK))
-            yield content
-    except EOFError as error:
-        problem = f"the {content.compression} data is truncated"
-        raise InputError(f"{stored.name}: {problem}. Copy or download the file again") from error
-    except content.corrupt as error:
-        if getattr(error, "errno", None):  # the system's own
-            raise
-        problem = f"the {content.compression} data is corrupt ({error})"
-        raise InputError(f"{stored.name}: {problem}. Copy or download it again") from error
+    with explaining_damage(stored.name, content.compression, content.corrupt), content.stream as stream:
+        if stream.peek().startswith(BYTE_ORDER_MARK):
+            stream.read(len(BYTE_ORDER_MARK))
+        yield content
+
+
+def check_is_text(name: str, head: bytes) -> None:
+    for start, found in _PACKED_FORMATS.items():
+        if re.match(start, head):
+            raise InputError(f"{name}: expected text, plain or compressed, found {found}")
+
+
+def check_last_member(stored: StoredInput, is_empty: bool) -> None:
+    """Some sequencers' software never writes BGZF's end-of-file block, so its lack cannot be an error."""
+    if is_bgzf(stored.head) and not is_empty:
+        warn("%s has no BGZF end-of-file block, so it may be truncated", stored.name)
 
 
 def preview(stored: StoredInput, size: int) -> bytes:
@@ -158,17 +170,14 @@ def preview(stored: StoredInput, size: int) -> bytes:
 def uncompressed(stored: StoredInput) -> Iterator[Any]:
     """Give a text input's bytes, decompressed and without a byte order mark, to be read to their end."""
     with _decompressing(stored) as (_, stream, _, source):
-        for start, found in _PACKED_FORMATS.items():
-            if re.match(start, stream.peek()):
-                raise InputError(f"{stored.name}: expected text, plain or compressed, found {found}")
+        check_is_text(stored.name, stream.peek())
         yield stream
         # Python's readers take a damaged stream that follows a sound one for the end of the file, and stop
         # there. After a sound last stream, they look for more.
         if isinstance(source, Unpadded) and (stream.closed or not stream.peek()) and not source.is_exhausted:
             raise OSError("more follows the last sound stream")
-    if is_bgzf(stored.head) and isinstance(source, SerialInflater | ParallelInflater) and not source.ends_empty:
-        # Some sequencers' software never writes one, so this cannot be an error.
-        warn("%s has no BGZF end-of-file block, so it may be truncated", stored.name)
+    if isinstance(source, SerialInflater | ParallelInflater):
+        check_last_member(stored, source.ends_empty)
 
 
 @contextmanager
