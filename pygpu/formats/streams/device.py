@@ -115,7 +115,7 @@ class DeviceStream:
         self._backend, self._content, self.piece_bytes = backend, content, piece_bytes
         self._inflated: _Inflated | None = None  # what is left of the last that was taken
         self._is_closed, self._has_read_all = False, threading.Event()
-        self._ahead = ReadAhead(self._read(opening, follows and follows._has_read_all), 1)
+        self._ahead = ReadAhead(self._read(opening, follows._has_read_all if follows else None), 1)
 
     def _read(self, opening: AbstractContextManager[StoredInput], turn: threading.Event | None) -> Generator[_Inflated]:
         backend, piece_bytes = self._backend, self.piece_bytes
