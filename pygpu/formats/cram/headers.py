@@ -9,7 +9,7 @@ from pygpu.formats.byte_cursor import MEASURING, put_byte, put_bytes, put_text
 from pygpu.formats.cram.checksums import DIGEST_BYTES
 from pygpu.formats.cram.containers import Containers, put_extent
 from pygpu.formats.cram.features import SUBSTITUTION_MATRIX
-from pygpu.formats.cram.layout import IN, QS, SC, SERIES, SERIES_NAMES, SEVERAL_CONTIGS, put_itf8
+from pygpu.formats.cram.layout import IN, QS, SERIES, SERIES_NAMES, SEVERAL_CONTIGS, put_itf8
 from pygpu.formats.cram.tags import KEY_BITS, KEY_MASK, TagDictionaries, fixed_size
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
@@ -45,7 +45,7 @@ def _put_series_map(out: Bytes, first: int, item: int, contents: _Contents) -> i
     for series in range(SERIES):
         if contents.names[2 * series] and (contents.series[item * SERIES + series] or series == QS):
             cursor, count = put_text(out, cursor, contents.names, 2 * series, 2), count + 1
-            if series == IN or series >= SC:  # strings that end with a NUL
+            if series >= IN:  # strings that end with a NUL
                 cursor = put_bytes(out, cursor, _BYTE_ARRAY_STOP | (2 << 8) | ((series + 1) << 24), 4)
             else:
                 cursor = _put_external(out, cursor, series)

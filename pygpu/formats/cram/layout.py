@@ -9,21 +9,20 @@ FILE_HEADER, COMPRESSION_HEADER, SLICE_HEADER, EXTERNAL_DATA, CORE_DATA = 0, 1, 
 SEVERAL_CONTIGS = -2  # a slice's reference sequence ID
 HAS_QUALITIES, DETACHED, MATE_DOWNSTREAM, NO_SEQUENCE = 1, 2, 4, 8  # the CRAM flags of a record
 
-# A series' number is its block's content ID less 1. They have the specification's names:
+# A series' number is its block's content ID less 1. They have the specification's names. Those that rANS suits are:
 # qualities; BAM flags, CRAM flags, contig, read length, position, read group, MAPQ and tag line;
 QS, BF, CF, RI, RL, AP, RG, MQ, TL = range(9)
-# the mate's flags, contig and position, TLEN, and the distance to the mate's record;
-MF, NS, NP, TS, NF = range(9, 14)
-# the number of read features, their codes and positions, substitutions and other bases;
-FN, FC, FP, BS, BA = range(14, 19)
-# the lengths of deletions, skips, padding and hard clips, and inserted bases.
-DL, RS, PD, HC, IN = range(19, 24)
-# Tags of a fixed size, and then the others, have so many series each. Further tags share the last of their kind.
-TAG_SERIES = 12
-NUMBER_TAGS = IN + 1
+# the mate's flags and the distance to its record; the number of read features, their codes and substitutions;
+MF, NF, FN, FC, BS = range(9, 14)
+# the lengths of deletions, skips, padding and hard clips; and tags of a fixed size.
+DL, RS, PD, HC, NUMBER_TAGS = range(14, 19)
+TAG_SERIES = 12  # of each kind; further tags share the last
+# Those that may repeat themselves, as gzip needs, are: other tags; the mate's contig and position, and TLEN;
+# the features' positions; bases that are unaligned, inserted or soft-clipped; and read names.
 TEXT_TAGS = NUMBER_TAGS + TAG_SERIES
-SC, RN, SERIES = range(TEXT_TAGS + TAG_SERIES, TEXT_TAGS + TAG_SERIES + 3)  # soft-clipped bases; read names; the count
-SERIES_NAMES = b"QSBFCFRIRLAPRGMQTLMFNSNPTSNFFNFCFPBSBADLRSPDHCIN" + bytes(4 * TAG_SERIES) + b"SCRN"
+NS, NP, TS, FP, BA, IN, SC, RN = range(TEXT_TAGS + TAG_SERIES, TEXT_TAGS + TAG_SERIES + 8)
+SERIES = RN + 1
+SERIES_NAMES = b"QSBFCFRIRLAPRGMQTLMFNFFNFCBSDLRSPDHC" + bytes(2 * 2 * TAG_SERIES) + b"NSNPTSFPBAINSCRN"
 
 
 @portable

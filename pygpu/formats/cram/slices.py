@@ -71,7 +71,8 @@ class _Buffer:
         """Move to new memory, since a batch is using the old."""
         left = self._data[self._start : self._end]
         self._data, self._start, self._end = self._backend.empty(len(left) + room + _SLACK, np.uint8), 0, len(left)
-        self._data[: len(left)] = left
+        if len(left):
+            self._data[: len(left)] = left
 
     def add(self, data: Bytes, sizes: Int32s) -> None:
         self._data[self._end : self._end + len(data)] = data

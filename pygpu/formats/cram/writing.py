@@ -52,7 +52,7 @@ def _header_container(backend: Backend, text: str) -> Framed:
 
 
 def _external_blocks(backend: Backend, series: Series) -> Iterator[Blocks]:
-    """Store each block that is not empty in its smallest form. rANS is tried on all but names, and gzip on text."""
+    """Store each block that is not empty in its smallest form. rANS is tried on all but names; gzip, where it suits."""
     filled = np.flatnonzero(np.diff(series.edges))
     edges, (number, container) = np.append(series.edges[filled], len(series.data)), divmod(filled, len(series.bases))
     text, names = np.searchsorted(number, [layout.TEXT_TAGS, layout.RN])
