@@ -128,7 +128,7 @@ class _StoredIndex:
     def _whole(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, *DAMAGE) as error:
+        except (OSError, KeyError, RecursionError, TypeError, ValueError) as error:  # CUDA's errors are not damage
             raise InputError(
                 f"{self.folder} is not a whole pygpu index ({error}). Make it with `{_COMMANDS[self.bisulfite]}`"
             ) from error
