@@ -7,6 +7,7 @@ from dataclasses import asdict
 import pytest
 from support.commands import pygpu
 from support.folders import STORED
+from support.inflated import inflated
 
 from pygpu.depth import measure_depth
 from pygpu.depth.settings import DepthSettings
@@ -17,7 +18,7 @@ ENDINGS = "windows.bed.gz", "cnr", "bw", "mosdepth.summary.txt", "mosdepth.globa
 
 
 def depth_files(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name.endswith((*ENDINGS, "dist.txt"))}
+    return {path.name: inflated(path) for path in folder.iterdir() if path.name.endswith((*ENDINGS, "dist.txt"))}
 
 
 def assert_as_from_the_file(reference, output, **options):

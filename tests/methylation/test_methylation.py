@@ -8,6 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal
 import pysam
 import pytest
 from support.commands import pygpu
+from support.inflated import inflated
 from support.samples.methylation import awkward_sample, counts, naive_calls, naive_rows, rows, sam_line, write_sample
 
 from pygpu.methylation import call_methylation
@@ -33,7 +34,7 @@ def as_text(table):
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: inflated(path) for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize("seed", range(len(SETTINGS)))

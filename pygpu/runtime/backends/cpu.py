@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -45,14 +45,19 @@ class CpuBackend(Backend):
                 self._spread(lambda first: loop(first, min(first + step, count), words), range(0, count, step))
 
     def _spread(self, run: Callable[[int], None], firsts: range) -> None:
-        tasks: list[Future[None]] = []
+        """Each thread takes one part after another, since a task for each part would keep the GIL busy."""
+        parts, is_stopped = iter(firsts), threading.Event()
+
+        def drain() -> None:
+            for first in parts:
+                if not is_stopped.is_set():
+                    run(first)
+
         try:
-            tasks.extend(self._pool.submit(run, first) for first in firsts)
-            for task in tasks:
+            for task in [self._pool.submit(drain) for _ in firsts[: self.threads]]:
                 task.result()
         except BaseException:  # Ctrl-C too. The threads hold bare addresses, so they must end before the arrays do.
-            for task in tasks:
-                task.cancel()
+            is_stopped.set()
             pool, self._pool = self._pool, ThreadPoolExecutor(self.threads)
             pool.shutdown()
             raise

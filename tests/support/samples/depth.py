@@ -9,6 +9,7 @@ import numpy as np
 import pysam
 
 from support.commands import pygpu
+from support.inflated import inflated
 from support.sequences import fasta_text, random_bases
 
 PROPER, UNMAPPED, SECONDARY, SUPPLEMENTARY = 2, 4, 256, 2048
@@ -155,7 +156,7 @@ def depth(reference, alignments, prefix, *options, device="cpu"):
 
 def outputs(prefix):
     """Return the content of each file by its suffix."""
-    return {path.name.removeprefix(prefix.name): path.read_bytes() for path in prefix.parent.glob(f"{prefix.name}.*")}
+    return {path.name.removeprefix(prefix.name): inflated(path) for path in prefix.parent.glob(f"{prefix.name}.*")}
 
 
 def ratios(prefix):
