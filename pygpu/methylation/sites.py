@@ -11,6 +11,7 @@ from pygpu.pileup.axis import ReferenceAxis, contig_of
 from pygpu.pileup.counts import FinishedCounts, PositionCounts, counter_at
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 OWN_STRAND, OPPOSITE_STRAND = range(2)  # a cytosine's channels in the pileup. The second is there only to find variants
@@ -23,7 +24,7 @@ MOST_DEPTH, LEVELS, LEVEL_DEPTH = 1000, 10, 5
 _CONVERTED = (1 << KEPT_SHIFT) - 1
 _LEVELS_AT, _DROPPED_AT = MOST_DEPTH + 1, MOST_DEPTH + 1 + LEVELS  # in a tally, which starts with the depths
 _TALLY = _DROPPED_AT + 2
-_TILE_SITES = 16
+_TILE_POSITIONS, _TILE_SITES = 256, 16
 _COPIES, _TILES_A_COPY = 64, 256  # of the tally, so that few threads add to one counter at a time
 
 
@@ -77,30 +78,34 @@ def site_count(counts: PositionCounts, position: int, merged: int) -> int:
     return own + (counts.counters[counter_at(counts, position + 1, OWN_STRAND)] if merged else 0)
 
 
-@kernel(grain=1 << 18, width=256)
-def _mark(item: int, counts: PositionCounts, axis: ReferenceAxis, selection: SiteSelection, marks: Bytes) -> None:
-    """Mark the position `counts.origin + item`. A merged CpG is the site of its C."""
-    marks[item], position = 0, counts.origin + item
-    if not selection.every_cytosine and not site_count(counts, position, selection.merge_cpg):
-        return
-    contig = contig_of(axis, position)
-    packed = position + axis.shifts[contig]
+@portable
+def _marks_at(position: int, counts: PositionCounts, axis: ReferenceAxis, selection: SiteSelection) -> int:
+    """A merged CpG is the site of its C."""
+    packed = position + axis.shifts[contig_of(axis, position)]
     base = base_at(axis.words, packed)
     if base != C and base != G:
-        return
-    if selection.every_cytosine and (selection.contexts >> context_at(axis.words, packed, base == G)) & 1:
-        marks[item] = CYTOSINE
+        return 0
+    is_listed = selection.every_cytosine and (selection.contexts >> context_at(axis.words, packed, base == G)) & 1
+    marks = CYTOSINE if is_listed else 0
     merged = selection.merge_cpg and base_at(axis.words, packed + (1 if base == C else -1)) == C + G - base
     methylated, converted = unpacked(site_count(counts, position, merged))
     depth = methylated + converted
     if not depth or (merged and base == G):
-        return
+        return marks
     if is_variant(counts, position, selection) or (merged and is_variant(counts, position + 1, selection)):
-        marks[item] |= _VARIANT
-    elif depth < selection.min_depth:
-        marks[item] |= _SHALLOW
-    else:
-        marks[item] |= REPORTED | (MERGED * merged)
+        return marks | _VARIANT
+    return marks | (_SHALLOW if depth < selection.min_depth else REPORTED | (MERGED * merged))
+
+
+@kernel(grain=1 << 10, subwarp=32)
+def _mark(
+    tile: int, size: int, counts: PositionCounts, axis: ReferenceAxis, selection: SiteSelection, marks: Bytes
+) -> None:
+    """Mark a tile of the `size` positions from the counts' origin on. Most have no count, and are passed over."""
+    for item in strided_range(tile * _TILE_POSITIONS, min((tile + 1) * _TILE_POSITIONS, size)):
+        position = counts.origin + item
+        may_be_marked = selection.every_cytosine or site_count(counts, position, selection.merge_cpg) != 0
+        marks[item] = _marks_at(position, counts, axis, selection) if may_be_marked else 0
 
 
 @portable
@@ -145,7 +150,8 @@ class SiteMarker:
     def mark(self, finished: FinishedCounts) -> MarkedSites:
         """Mark the finished positions, and tally their sites."""
         backend, marks = self._backend, self._backend.empty(finished.size, np.uint8)
-        _mark(backend, finished.size, finished.counts, self.axis, self.selection, marks)
+        tiles = -(-finished.size // _TILE_POSITIONS)
+        _mark(backend, tiles, finished.size, finished.counts, self.axis, self.selection, marks)
         items = backend.where(marks)
         marked, tiles = MarkedSites(items, marks, len(items)), -(-len(items) // _TILE_SITES)
         _tally(backend, tiles, marked, finished.counts, self.axis, self._controls, self._tallies)

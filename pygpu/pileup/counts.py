@@ -43,8 +43,8 @@ def window_for(batch_bytes: int) -> int:
 
 
 @kernel(grain=1 << 19, width=256)
-def _carry(index: int, old: Int64s, size: int, counters: Int64s) -> None:
-    counters[index] = old[index] if index < size else 0
+def _clear(index: int, counters: Int64s) -> None:
+    counters[index] = 0
 
 
 class CountPile:
@@ -76,7 +76,9 @@ class CountPile:
             used, spare = self._buffers
             self._buffers = [spare if len(spare) >= size else self._backend.empty(size + size // 8, np.int64), used]
             self._counts = PositionCounts(self._buffers[0][:size], origin, channels)
-            _carry(self._backend, size, old, len(old), self._counts.counters)
+            if len(old):
+                self._counts.counters[: len(old)] = old
+            _clear(self._backend, size - len(old), self._counts.counters[len(old) :])
 
     def add(self, content: MatedBatch, first: int) -> int:
         last, end = content.batch.size, content.last_end
