@@ -98,8 +98,9 @@ class CoverageCounter:
         starts = ReadStarts(positions, self._backend.prefix_sums(weights), len(positions))
         for summing in self._sums:
             summing.add(runs, starts, stretch.begin, stretch.end)
-        for counter in *self._histograms, self._territory:
-            counter.add(runs, stretch.begin, stretch.end)
+        for histogram in self._histograms:
+            histogram.add(runs, stretch.begin, stretch.end)
+        self._territory.add(runs, stretch.begin, stretch.end)
 
     def add(self, batch: BamBatch) -> None:
         """Count one batch. Its data is not used after the call."""
