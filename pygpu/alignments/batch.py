@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bases import code_of, complement
+from pygpu.formats.bases import code_of, complement, word_of_letters
 from pygpu.formats.fasta.reference import Genome
 from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.reads.batch import QC_PASSED, EncodedTags, ReadBatch
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, fields, portable
+from pygpu.runtime.device.bits import wrapped_product, wrapped_sum
+from pygpu.runtime.device.byte_words import byte_sum, load_bytes
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, fields, inlined, portable
 
 HIGHEST_MAPQ, CONFIDENT_MAPQ = 60, 20
 _GOOD_QUALITY = 15
+_EACH_BYTE = 0x0101010101010101
 _INSERT_TOLERANCE = 100  # bases by which one pair's insert may differ between two copies of a repeat
 
 
@@ -75,7 +78,7 @@ def new_batch(
         "paired": reads.paired,
         "read_group": reads.read_group,
         "read_tags": no_tags(reads.size) if reads.tags is None else reads.tags,
-        "qc_status": backend.xp.full(reads.size, QC_PASSED, np.uint8) if reads.qc_status is None else reads.qc_status,
+        "qc_status": backend.full(reads.size, QC_PASSED, np.uint8) if reads.qc_status is None else reads.qc_status,
         "soft_clip_supplementary": False,
         "split_as_secondary": False,
         "genome": genome,
@@ -95,19 +98,33 @@ def query_base(text: Bytes, bases: int, length: int, reverse: int, place: int) -
     return complement(code_of(text[bases + length - 1 - place])) if reverse else code_of(text[bases + place])
 
 
+@inlined
+def query_word(text: Bytes, bases: int, length: int, reverse: int, place: int, count: int) -> int:
+    """Like `query_base`, for 1 to 16 positions from `place` on, as in `word_of_letters`."""
+    return word_of_letters(text, bases + (length - place - count if reverse else place), count, reverse)
+
+
 @portable
 def failed_filters(batch: AlignedBatch, read: int) -> bool:
     return batch.qc_status[read] != QC_PASSED
 
 
 @portable
+def _good_qualities(letters: int) -> int:
+    """Sum those of eight letters' qualities that are _GOOD_QUALITY or more."""
+    raised = wrapped_sum(letters & (127 * _EACH_BYTE), (128 - PHRED - _GOOD_QUALITY) * _EACH_BYTE)
+    good = ((raised | letters) >> 7) & _EACH_BYTE
+    return byte_sum(wrapped_sum(letters & wrapped_product(good, 255), -PHRED * good))
+
+
+@portable
 def quality_sum(batch: AlignedBatch, read: int) -> int:
     """Sum a read's qualities of _GOOD_QUALITY or more, by which Picard and samtools choose among duplicates."""
     total, cursor = 0, batch.reads.qualities[read]
-    while cursor < batch.reads.qualities[read] + batch.reads.length[read]:
-        quality = batch.text[cursor] - PHRED
-        total, cursor = total + quality * (quality >= _GOOD_QUALITY), cursor + 1
-    return total
+    end = cursor + batch.reads.length[read]
+    while cursor + 8 <= end:
+        total, cursor = total + _good_qualities(load_bytes(batch.text, cursor, 8)), cursor + 8
+    return total + _good_qualities(load_bytes(batch.text, cursor, end - cursor)) if cursor < end else total
 
 
 @portable
@@ -134,7 +151,7 @@ def _signed_insert(batch: AlignedBatch, record: int, mate: int) -> int:
     return template_length(batch, record, mate) * (batch.reverse[mate] - batch.reverse[record])
 
 
-@portable
+@inlined
 def mate_record(batch: AlignedBatch, record: int) -> int:
     """Return the mapped record that this one's mate fields describe, or -1.
 

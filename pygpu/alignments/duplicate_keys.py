@@ -19,7 +19,7 @@ from pygpu.formats import bam
 from pygpu.formats.fasta.reference import PADDING
 from pygpu.reads.read_groups import READ_GROUP_BITS
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.sorting.buffer import Records
 
 _HIGHEST_READ_SCORE, SCORE_BITS = 16383, 15
@@ -51,8 +51,18 @@ def _quality_score(batch: AlignedBatch, read: int) -> int:
 
 
 @kernel()
-def _write_key(item: int, batch: AlignedBatch, primaries: Int64s, library: int, keys: Int64s, words: Int64s) -> None:
-    """Make the duplicate key of the record primaries[item]. If a pair's ends are equal, read 1 has the lower."""
+def _flag_primary(record: int, batch: AlignedBatch, labels: Int64s, flags: Bytes) -> None:
+    flags[record] = labels[record] != NOT_MARKABLE and not batch.flag[record] & bam.SECONDARY
+
+
+@kernel()
+def _write_key(
+    item: int, batch: AlignedBatch, primaries: Int64s, labels: Int64s, library: int, keys: Records, words: Int64s
+) -> None:
+    """Make the duplicate key of the record primaries[item]. If a pair's ends are equal, read 1 has the lower.
+
+    `words` is the keys' data.
+    """
     record = primaries[item]
     read, end = batch.read[record], _end(batch, record)
     mate = mapped_mate(batch, read)
@@ -66,7 +76,8 @@ def _write_key(item: int, batch: AlignedBatch, primaries: Int64s, library: int, 
         location = flow_cell_location(batch.text, name, length, batch.read_group, strand)
     if failed_filters(batch, read) or (mate >= 0 and failed_filters(batch, read ^ 1)):
         score >>= _FAILED_SHIFT
-    keys[item] = (end << READ_GROUP_BITS) | library
+    keys.key[item], keys.label[item] = (end << READ_GROUP_BITS) | library, labels[record]
+    keys.size[item] = 8 * PLAIN_WORDS
     words[PLAIN_WORDS * item] = (other_end << SCORE_BITS) | ((1 << SCORE_BITS) - 1 - score)
     words[PLAIN_WORDS * item + 1] = location
 
@@ -75,11 +86,12 @@ def duplicate_keys(
     backend: Backend, batch: AlignedBatch, records: Records, library: int, use_umis: bool, all_read_2: bool
 ) -> Records:
     """Return a key for each mapped primary record. `records` are the batch's, from `encode_records`."""
-    primaries = backend.where((records.label != NOT_MARKABLE) & ((batch.flag & bam.SECONDARY) == 0))
-    keys, words = backend.empty(len(primaries), np.int64), backend.empty(PLAIN_WORDS * len(primaries), np.int64)
-    _write_key(backend, len(primaries), batch, primaries, library, keys, words)
-    sizes = backend.xp.full(len(primaries), 8 * PLAIN_WORDS, np.int32)
-    plain = Records(keys, records.label[primaries], sizes, words.view(np.uint8))
+    flags = backend.empty(len(records.label), np.uint8)
+    _flag_primary(backend, len(flags), batch, records.label, flags)
+    primaries = backend.where(flags)
+    words = backend.empty(PLAIN_WORDS * len(primaries), np.int64)
+    plain = backend.table(Records, len(primaries))._replace(data=words.view(np.uint8))
+    _write_key(backend, len(primaries), batch, primaries, records.label, library, plain, words)
     return (
         with_barcodes(backend, batch, primaries, plain, all_read_2) if use_umis and len(batch.read_tags.data) else plain
     )

@@ -16,7 +16,7 @@ from pygpu.alignments.batch import (
     mapped_mate,
     mate_record,
     quality_sum,
-    query_base,
+    query_word,
     sam_flag,
     stored_span,
     template_length,
@@ -25,7 +25,7 @@ from pygpu.errors import InputError
 from pygpu.formats import bam
 from pygpu.formats.ascii import COMMA, MINUS, PLUS, SEMICOLON
 from pygpu.formats.bam import put_number_tag, put_operation_text, tag
-from pygpu.formats.bases import N, bam_code, base_at, letter_of
+from pygpu.formats.bases import EACH_BASE, PER_WORD, N, bam_codes, base_at, differences, letter_of, where_base, word_at
 from pygpu.formats.byte_cursor import MEASURING, get_bytes, put_byte, put_bytes, put_decimal, put_text
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
 from pygpu.formats.fasta.reference import MOST_POSITIONS, Reference
@@ -34,8 +34,11 @@ from pygpu.reads.batch import EncodedTags, read_name
 from pygpu.reads.read_groups import ReadGroup
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
-from pygpu.runtime.device.subwarps import strided_range
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.device.bits import leading_zeros, wrapped_sum
+from pygpu.runtime.device.byte_words import load_bytes, store_bytes, swap_bytes
+from pygpu.runtime.device.spans import prefetch
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, inlined, kernel, portable
 from pygpu.sorting.buffer import Records
 
 NM, MD, AS, XS, RG, MC, MQ, SA, NH = map(tag, ("NM", "MD:Z", "AS", "XS", "RG:Z", "MC:Z", "MQ", "SA:Z", "NH"))
@@ -45,6 +48,9 @@ MOST_CIGAR_OPERATIONS = (1 << 16) - 1  # BAM counts them in two bytes
 # A sort key is the position, the strand, and then the template's number less its low TEMPLATE_BLOCK_BITS. With a
 # stable sort that keeps the input's order; and few records share a key, however many share a position.
 _BLOCK_NUMBER_BITS, TEMPLATE_BLOCK_BITS = 27, 12
+_PREFETCH_AHEAD = 4  # records
+_CACHE_LINE, _PREFETCHED_BYTES = 64, 448  # a short read's FASTQ record
+_EACH_BYTE = 0x0101010101010101
 NOT_MARKABLE = -1  # the label of a record that is never flagged as a duplicate
 
 
@@ -61,41 +67,49 @@ class _TagValues(NamedTuple):
     mate_score: Int32s  # ms, the mate's `quality_sum`; in any record of a pair
 
 
-@portable
+@inlined
 def _put_tags(data: Bytes, cursor: int, tags: EncodedTags, row: int) -> int:
     return put_text(data, cursor, tags.data, tags.start[row], tags.length[row]) if tags.length[row] else cursor
 
 
-@portable
+@inlined
 def _put_md(data: Bytes, cursor: int, batch: AlignedBatch, record: int) -> tuple[int, int]:
     """Write the MD tag's text; return the cursor and NM. As in samtools, equal letters match unless they are N."""
     read = batch.read[record]
     bases, length, reverse = batch.reads.bases[read], batch.reads.length[read], batch.reverse[record]
     position, place = batch.reference_start[record], batch.query_start[record]
-    matched = edits = 0
+    since, edits = position, 0  # the position after the last edit
     for number in range(batch.cigar_start[record], batch.cigar_end[record]):
         size, kind = batch.cigar[number] >> 4, batch.cigar[number] & 15
         if kind == bam.MATCH:
             end = place + size
             while place < end:
-                base = base_at(batch.genome.words, position)
-                if base == query_base(batch.text, bases, length, reverse, place) and base != N:
-                    matched += 1
-                else:
-                    cursor = put_byte(data, put_decimal(data, cursor, matched), letter_of(base))
-                    matched, edits = 0, edits + 1
-                position, place = position + 1, place + 1
+                count, targets = min(PER_WORD, end - place), word_at(batch.genome.words, position)
+                word = query_word(batch.text, bases, length, reverse, place, count)
+                wrong = (differences(word, targets) | where_base(targets, N)) & (EACH_BASE << (64 - 4 * count))
+                while wrong:
+                    base = leading_zeros(wrong) >> 2
+                    cursor = put_decimal(data, cursor, position + base - since)
+                    cursor = put_byte(data, cursor, letter_of((targets >> (60 - 4 * base)) & 15))
+                    wrong, since, edits = wrong ^ (1 << (60 - 4 * base)), position + base + 1, edits + 1
+                position, place = position + count, place + count
         elif kind == bam.DELETION:
-            cursor = put_byte(data, put_decimal(data, cursor, matched), CARET)
-            for deleted in range(position, position + size):
-                cursor = put_byte(data, cursor, letter_of(base_at(batch.genome.words, deleted)))
-            position, matched, edits = position + size, 0, edits + size
+            cursor = put_byte(data, put_decimal(data, cursor, position - since), CARET)
+            since, edits = position + size, edits + size
+            while position < since:
+                cursor = put_byte(data, cursor, letter_of(base_at(batch.genome.words, position)))
+                position += 1
         else:
             place, edits = place + size, edits + size
-    return put_decimal(data, cursor, matched), edits
+    return put_decimal(data, cursor, position - since), edits
 
 
 @portable
+def _edit_distance(batch: AlignedBatch, record: int) -> int:
+    return _put_md(batch.text, MEASURING, batch, record)[1]
+
+
+@inlined
 def _put_cigar(data: Bytes, cursor: int, batch: AlignedBatch, record: int, clip: int, as_text: bool) -> int:
     """Write the operations between their two clips, which are of the kind `clip`. An empty one is left out."""
     first, last = batch.cigar_start[record], batch.cigar_end[record]
@@ -126,7 +140,7 @@ def _positioned_by(batch: AlignedBatch, record: int) -> int:
 
 
 @portable
-def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, names: DeviceStrings, edits: Int32s) -> int:
+def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, names: DeviceStrings) -> int:
     """List the other parts of a chimeric alignment, if there are any."""
     read, start = batch.read[record], cursor
     for part in range(batch.first_record[read], batch.first_record[read + 1]):
@@ -139,11 +153,11 @@ def _put_sa_tag(data: Bytes, cursor: int, batch: AlignedBatch, record: int, name
             cursor = put_byte(data, put_byte(data, cursor, MINUS if batch.reverse[part] else PLUS), COMMA)
             cursor = put_byte(data, _put_cigar(data, cursor, batch, part, bam.SOFT_CLIP, True), COMMA)
             cursor = put_byte(data, put_decimal(data, cursor, batch.mapq[part]), COMMA)
-            cursor = put_byte(data, put_decimal(data, cursor, edits[part]), SEMICOLON)
+            cursor = put_byte(data, put_decimal(data, cursor, _edit_distance(batch, part)), SEMICOLON)
     return cursor if cursor == start else put_byte(data, cursor, 0)
 
 
-@portable
+@inlined
 def _put_record(
     data: Bytes, first: int, batch: AlignedBatch, record: int, names: DeviceStrings, values: _TagValues
 ) -> int:
@@ -152,13 +166,16 @@ def _put_record(
     flag, reads = sam_flag(batch, record, mate), batch.reads
     (start, end), clip = stored_span(batch, record), bam.HARD_CLIP if is_hard_clipped(batch, record) else bam.SOFT_CLIP
 
+    span = batch.reference_end[record] - batch.reference_start[record] if is_mapped else 1
     cursor = put_text(data, first + bam.NAME_AT, batch.text, reads.name[read], reads.name_length[read])
     cigar = put_byte(data, cursor, 0)
     sequence = _put_cigar(data, cigar, batch, record, clip, False) if is_mapped else cigar
     cursor = sequence + ((end - start + 1) >> 1) + end - start
     if is_mapped:
         cursor = put_bytes(data, put_number_tag(data, cursor, NM, values.edit_distance[record]), MD, 3)
-        if cursor >= 0:  # its length is known, so measuring need not compare the bases again
+        if not values.edit_distance[record]:
+            put_decimal(data, cursor, span)
+        elif cursor >= 0:  # its length is known, so measuring need not compare the bases again
             _put_md(data, cursor, batch, record)
         cursor = put_byte(data, cursor + values.md_length[record], 0)
         cursor = _put_tags(data, cursor, batch.record_tags, record)
@@ -166,7 +183,8 @@ def _put_record(
         cursor = put_number_tag(data, cursor, XS, batch.suboptimal_score[record])
         if batch.hit_count[record]:
             cursor = put_number_tag(data, cursor, NH, batch.hit_count[record])
-        cursor = _put_sa_tag(data, cursor, batch, record, names, values.edit_distance)
+        if batch.first_record[read + 1] - batch.first_record[read] > 1:
+            cursor = _put_sa_tag(data, cursor, batch, record, names)
     if mate >= 0:
         cursor = put_byte(data, _put_cigar(data, put_bytes(data, cursor, MC, 3), batch, mate, bam.SOFT_CLIP, True), 0)
         cursor = put_number_tag(data, cursor, MQ, batch.mapq[mate])
@@ -179,7 +197,6 @@ def _put_record(
     contig, position = _contig_and_position(batch, _positioned_by(batch, record))
     mate_at = _positioned_by(batch, max(mate, batch.first_record[read ^ 1])) if batch.paired else -1
     mate_contig, mate_position = _contig_and_position(batch, mate_at)
-    span = batch.reference_end[record] - batch.reference_start[record] if is_mapped else 1
     operations = (sequence - cigar) >> 2
     cursor = put_bytes(data, first, (last - first - 4) | (contig << 32), 8)
     cursor = put_byte(data, put_bytes(data, cursor, position, 4), reads.name_length[read] + 1)
@@ -190,50 +207,8 @@ def _put_record(
     return last
 
 
-@kernel()
-def _find_tag_values(record: int, batch: AlignedBatch, values: _TagValues, refused: Int32s) -> None:
-    """Fill in `values`. Raise refused[0] to 1 + the read's row if the CIGAR is too long for BAM."""
-    values.mate_score[record] = quality_sum(batch, batch.read[record] ^ 1) if batch.paired else 0
-    if batch.contig[record] >= 0:
-        read = batch.read[record]
-        clips = int(batch.query_start[record] > 0) + int(batch.query_end[record] < batch.reads.length[read])
-        if batch.cigar_end[record] - batch.cigar_start[record] + clips > MOST_CIGAR_OPERATIONS:
-            raise_to(refused, 0, 1 + read)
-        cursor, values.edit_distance[record] = _put_md(batch.text, MEASURING, batch, record)
-        values.md_length[record] = cursor - MEASURING
-
-
-@kernel()
-def _write_record(
-    record: int,
-    batch: AlignedBatch,
-    names: DeviceStrings,
-    values: _TagValues,
-    measuring: bool,
-    starts: Int64s,
-    records: Records,
-) -> None:
-    first = MEASURING if measuring else starts[record]
-    records.size[record] = _put_record(records.data, first, batch, record, names, values) - first
-
-
-@kernel(subwarp=8)
-def _write_sequence(record: int, batch: AlignedBatch, starts: Int64s, data: Bytes) -> None:
-    """Fill the room that `_put_record` left for SEQ, two bases to a byte, and for QUAL."""
-    first, (start, end) = starts[record], stored_span(batch, record)
-    cursor = first + bam.NAME_AT + data[first + bam.NAME_LENGTH_AT] + 4 * get_bytes(data, first + bam.CIGAR_COUNT_AT, 2)
-    read, reverse, text, packed = batch.read[record], batch.reverse[record], batch.text, (end - start + 1) >> 1
-    bases, length, qualities = batch.reads.bases[read], batch.reads.length[read], batch.reads.qualities[read]
-    for byte in strided_range(0, packed):
-        place = start + 2 * byte
-        second = bam_code(query_base(text, bases, length, reverse, place + 1)) if place + 1 < end else 0
-        data[cursor + byte] = (bam_code(query_base(text, bases, length, reverse, place)) << 4) | second
-    for place in strided_range(start, end):
-        data[cursor + packed + place - start] = text[qualities + (length - 1 - place if reverse else place)] - PHRED
-
-
-@kernel()
-def _write_sort_key(record: int, batch: AlignedBatch, templates: Int64s, records: Records) -> None:
+@portable
+def _write_sort_key(batch: AlignedBatch, record: int, templates: Int64s, records: Records) -> None:
     """Give a record its key and its label. One with no position sorts after all the others."""
     template, placed = templates[batch.read[record] >> batch.paired], _positioned_by(batch, record)
     position = batch.reference_start[placed] if placed >= 0 else MOST_POSITIONS
@@ -243,16 +218,104 @@ def _write_sort_key(record: int, batch: AlignedBatch, templates: Int64s, records
     records.label[record] = template if is_markable else NOT_MARKABLE
 
 
+@inlined
+def _prefetch_text(batch: AlignedBatch, record: int) -> None:
+    for place in range(0, _PREFETCHED_BYTES, _CACHE_LINE):
+        prefetch(batch.text, batch.reads.name[batch.read[record]] + place)
+
+
+@inlined
+def _prefetch_bases(batch: AlignedBatch, record: int) -> None:
+    """Start to fetch a record's read, and its part of the genome."""
+    _prefetch_text(batch, record)
+    prefetch(batch.genome.words, batch.reference_start[record] >> 4)
+    prefetch(batch.genome.words, batch.reference_end[record] >> 4)
+
+
 @kernel()
-def _count_edits(record: int, batch: AlignedBatch, edits: Int32s) -> None:
-    edits[record] = _put_md(batch.text, MEASURING, batch, record)[1]
+def _measure_record(
+    record: int,
+    count: int,
+    batch: AlignedBatch,
+    names: DeviceStrings,
+    templates: Int64s,
+    values: _TagValues,
+    records: Records,
+    refused: Int32s,
+) -> None:
+    """Fill in `values`, and `records` but for the data. Raise refused[0] to 1 + the read if its CIGAR is too long."""
+    read = batch.read[record]
+    _prefetch_bases(batch, min(record + _PREFETCH_AHEAD, count - 1))
+    values.mate_score[record] = quality_sum(batch, read ^ 1) if batch.paired else 0
+    if batch.contig[record] >= 0:
+        clips = int(batch.query_start[record] > 0) + int(batch.query_end[record] < batch.reads.length[read])
+        if batch.cigar_end[record] - batch.cigar_start[record] + clips > MOST_CIGAR_OPERATIONS:
+            raise_to(refused, 0, 1 + read)
+        cursor, values.edit_distance[record] = _put_md(batch.text, MEASURING, batch, record)
+        values.md_length[record] = cursor - MEASURING
+    records.size[record] = _put_record(records.data, MEASURING, batch, record, names, values) - MEASURING
+    _write_sort_key(batch, record, templates, records)
+
+
+@kernel()
+def _write_record(
+    record: int, count: int, batch: AlignedBatch, names: DeviceStrings, values: _TagValues, starts: Int64s, data: Bytes
+) -> None:
+    _prefetch_bases(batch, min(record + _PREFETCH_AHEAD, count - 1))
+    _put_record(data, starts[record], batch, record, names, values)
+
+
+class _OrientedRead(NamedTuple):
+    """Where a record's letters are in the text, and whether it has their reverse complement."""
+
+    text: Bytes
+    bases: int
+    qualities: int
+    length: int
+    reverse: int
+
+
+@inlined
+def _put_bases(data: Bytes, cursor: int, read: _OrientedRead, place: int, count: int) -> None:
+    """Write 1 to 16 bases of SEQ from a query position on, two to a byte."""
+    codes = bam_codes(query_word(read.text, read.bases, read.length, read.reverse, place, count))
+    store_bytes(data, cursor, swap_bytes(codes & (-1 << (64 - 4 * count))), (count + 1) >> 1)
+
+
+@inlined
+def _put_qualities(data: Bytes, cursor: int, read: _OrientedRead, place: int, count: int) -> None:
+    """Write 1 to 8 bytes of QUAL from a query position on."""
+    letters = load_bytes(read.text, read.qualities + (read.length - place - count if read.reverse else place), count)
+    letters = swap_bytes(letters << (64 - 8 * count)) if read.reverse else letters
+    # Each byte's top bit is set aside, so that no sum carries into the next.
+    lowered = wrapped_sum(letters & (127 * _EACH_BYTE), (128 - PHRED) * _EACH_BYTE)
+    store_bytes(data, cursor, lowered ^ (~letters & ~(127 * _EACH_BYTE)), count)
+
+
+@kernel(subwarp=4)
+def _write_sequence(record: int, count: int, batch: AlignedBatch, starts: Int64s, data: Bytes) -> None:
+    """Fill the room that `_put_record` left for SEQ and QUAL, eight bytes at a time."""
+    _prefetch_text(batch, min(record + _PREFETCH_AHEAD, count - 1))
+    first, (start, end), row = starts[record], stored_span(batch, record), batch.read[record]
+    cursor = first + bam.NAME_AT + data[first + bam.NAME_LENGTH_AT] + 4 * get_bytes(data, first + bam.CIGAR_COUNT_AT, 2)
+    reads = batch.reads
+    read = _OrientedRead(batch.text, reads.bases[row], reads.qualities[row], reads.length[row], batch.reverse[record])
+    place = start + PER_WORD * thread_rank()
+    while place < end:
+        _put_bases(data, cursor + ((place - start) >> 1), read, place, min(PER_WORD, end - place))
+        place += PER_WORD * subwarp_size()
+    cursor, place = cursor + ((end - start + 1) >> 1), start + 8 * thread_rank()
+    while place + 8 <= end:
+        _put_qualities(data, cursor + place - start, read, place, 8)
+        place += 8 * subwarp_size()
+    if place < end:
+        _put_qualities(data, cursor + place - start, read, place, end - place)
 
 
 @kernel()
 def _write_xa_tag(
     record: int,
     listed: AlignedBatch,
-    edits: Int32s,
     first_listed: Int64s,
     names: DeviceStrings,
     measuring: bool,
@@ -267,19 +330,18 @@ def _write_xa_tag(
         cursor = put_byte(data, cursor, MINUS if listed.reverse[item] else PLUS)
         cursor = put_byte(data, put_decimal(data, cursor, position + 1), COMMA)
         cursor = put_byte(data, _put_cigar(data, cursor, listed, item, bam.SOFT_CLIP, True), COMMA)
-        cursor = put_byte(data, put_decimal(data, cursor, edits[item]), SEMICOLON)
+        cursor = put_byte(data, put_decimal(data, cursor, _edit_distance(listed, item)), SEMICOLON)
     tags.length[record] = 0 if cursor == first else put_byte(data, cursor, 0) - first
 
 
 def xa_tags(backend: Backend, listed: AlignedBatch, first_listed: Int64s, names: DeviceStrings) -> EncodedTags:
     """Return BWA's XA tags. That of record r lists those of `listed` from first_listed[r] up to first_listed[r + 1]."""
     count = len(first_listed) - 1
-    tags, edits = backend.table(EncodedTags, count), backend.empty(len(listed.read), np.int32)
-    _count_edits(backend, len(edits), listed, edits)
-    _write_xa_tag(backend, count, listed, edits, first_listed, names, True, tags)
+    tags = backend.table(EncodedTags, count)
+    _write_xa_tag(backend, count, listed, first_listed, names, True, tags)
     starts, size = backend.offsets(tags.length)
     tags = tags._replace(data=backend.empty(size, np.uint8), start=starts[:-1])
-    _write_xa_tag(backend, count, listed, edits, first_listed, names, False, tags)
+    _write_xa_tag(backend, count, listed, first_listed, names, False, tags)
     return tags
 
 
@@ -295,13 +357,11 @@ def encode_records(backend: Backend, batch: AlignedBatch, names: DeviceStrings, 
     """`templates` numbers the batch's templates within the sample. A record's label is that number, or NOT_MARKABLE."""
     count, refused = len(batch.read), backend.zeros(1, np.int32)
     values, records = backend.table(_TagValues, count), backend.table(Records, count)
-    _find_tag_values(backend, count, batch, values, refused)
-    _write_record(backend, count, batch, names, values, True, records.key, records)
+    _measure_record(backend, count, count, batch, names, templates, values, records, refused)
     starts, size = backend.offsets(records.size)
-    if row := int(refused[0]):
+    if row := backend.value(refused, 0):
         raise _long_cigar_error(backend, batch, row - 1)
     records = records._replace(data=backend.empty(size, np.uint8))
-    _write_record(backend, count, batch, names, values, False, starts, records)
-    _write_sequence(backend, count, batch, starts, records.data)
-    _write_sort_key(backend, count, batch, templates, records)
+    _write_record(backend, count, count, batch, names, values, starts, records.data)
+    _write_sequence(backend, count, count, batch, starts, records.data)
     return records

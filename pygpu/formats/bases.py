@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 from pygpu.formats.ascii import CARRIAGE_RETURN, DOT, LOWER_A, LOWER_CASE_BIT, NEWLINE, SPACE, TAB
 from pygpu.runtime.device.bits import leading_zeros, shift_right, wrapped_product
-from pygpu.runtime.kernels import Int64s, portable
+from pygpu.runtime.device.byte_words import load_bytes, swap_bytes
+from pygpu.runtime.kernels import Bytes, Int64s, inlined, portable
 
 LETTERS = "ACGTNRYKMSWBDHV"
 A, C, G, T, N = range(5)
@@ -16,6 +17,8 @@ NO_BASE = 15
 PER_WORD = 16
 BLANKS = b" \t\r\n"
 EACH_BASE = 0x1111111111111111  # the lowest bit of every code
+_EACH_BYTE = 0x0101010101010101
+_LOW_CODES = 15 * _EACH_BYTE  # the second of the two codes in each byte
 
 
 def _table(values: Iterable[int], bits: int = 4) -> int:
@@ -65,6 +68,51 @@ def complement(code: int) -> int:
 @portable
 def bam_code(code: int) -> int:
     return (_BAM_CODES >> (4 * code)) & 15
+
+
+@inlined
+def bam_codes(word: int) -> int:
+    """Return the `bam_code` of each of a word's bases."""
+    if not (shift_right(word, 2) & (3 * EACH_BASE)):
+        odd, high = word & EACH_BASE, (word >> 1) & EACH_BASE
+        return (EACH_BASE ^ (odd | high)) | ((odd & ~high) << 1) | ((high & ~odd) << 2) | ((odd & high) << 3)
+    codes = shift = 0
+    while shift < 64:
+        codes, shift = codes | (bam_code((word >> shift) & 15) << shift), shift + 4
+    return codes
+
+
+@portable
+def _plain_codes(text: Bytes, start: int, count: int) -> tuple[int, int]:
+    """Pack 1 to 8 letters as codes, the first lowest. The second result is 0 if all are A, C, G or T, as they must be.
+
+    Bits 1 and 2 of those four letters tell them apart, in either case, and so give the rest of the letter.
+    """
+    letters = load_bytes(text, start, count)
+    is_t = (letters >> 2) & ~(letters >> 1) & _EACH_BYTE
+    others = (letters ^ (0x41 * _EACH_BYTE) ^ (0x11 * is_t)) & ~(0x26 * _EACH_BYTE)
+    codes = ((letters >> 1) ^ (letters >> 2)) & (3 * _EACH_BYTE)
+    codes = (codes | (codes >> 4)) & 0x00FF00FF00FF00FF
+    codes = (codes | (codes >> 8)) & 0x0000FFFF0000FFFF
+    return (codes | (codes >> 16)) & 0xFFFFFFFF, others << (64 - 8 * count)
+
+
+@inlined
+def word_of_letters(text: Bytes, start: int, count: int, reverse: int) -> int:
+    """Pack 1 to 16 letters, or their reverse complement, as a word's first bases. The rest of it is 0."""
+    word, others = _plain_codes(text, start, min(count, 8))
+    if count > 8:
+        later, later_others = _plain_codes(text, start + 8, count - 8)
+        word, others = word | (later << 32), others | later_others
+    if others:
+        word = done = 0
+        while done < count:
+            code = complement(code_of(text[start + count - 1 - done])) if reverse else code_of(text[start + done])
+            word, done = word | (code << (60 - 4 * done)), done + 1
+        return word
+    if reverse:
+        return (word ^ (T * EACH_BASE)) << (64 - 4 * count)
+    return swap_bytes(((word >> 4) & _LOW_CODES) | ((word & _LOW_CODES) << 4))
 
 
 @portable

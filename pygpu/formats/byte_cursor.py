@@ -5,9 +5,11 @@ so running an encoder from MEASURING gives the size of what it would write.
 """
 
 from pygpu.formats.ascii import ZERO
-from pygpu.runtime.kernels import Bytes, portable
+from pygpu.runtime.device.byte_words import load_bytes, store_bytes
+from pygpu.runtime.kernels import Bytes, inlined, portable
 
 MEASURING = -(1 << 40)
+_NOT_SIGN = (1 << 63) - 1
 
 
 @portable
@@ -28,29 +30,34 @@ def put_byte(data: Bytes, cursor: int, value: int) -> int:
 
 @portable
 def put_bytes(data: Bytes, cursor: int, value: int, count: int) -> int:
-    """Write the low `count` bytes of a number, little-endian."""
+    """Write the low `count` bytes of a number, little-endian: at most eight."""
     if cursor >= 0:
-        for byte in range(count):
-            data[cursor + byte] = value >> (8 * byte)
+        store_bytes(data, cursor, value, count)
     return cursor + count
 
 
-@portable
+@inlined
 def put_text(data: Bytes, cursor: int, text: Bytes, start: int, length: int) -> int:
-    if cursor >= 0:
-        for byte in range(length):
-            data[cursor + byte] = text[start + byte]
+    """Within one array, text may move only towards the start."""
+    done = 0
+    while cursor >= 0 and done < length:
+        count = min(8, length - done)
+        store_bytes(data, cursor + done, load_bytes(text, start + done, count), count)
+        done += 8
     return cursor + length
 
 
 @portable
 def put_decimal(data: Bytes, cursor: int, value: int) -> int:
     """Write a number that is not negative as text."""
-    digits, power = 1, 10
+    end, power = cursor + 1, 10
     while power <= value:
-        digits, power = digits + 1, power * 10
-    if cursor >= 0:
-        for place in range(digits):
-            data[cursor + digits - 1 - place] = ZERO + value % 10
-            value //= 10
-    return cursor + digits
+        end, power = end + 1, power * 10
+    place = end
+    while cursor >= 0:
+        rest = (value & _NOT_SIGN) // 10  # the mask spares the steps that would round a negative number down
+        data[place - 1] = ZERO + value - 10 * rest
+        place, value = place - 1, rest
+        if not value:
+            break
+    return end

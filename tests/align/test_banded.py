@@ -1,26 +1,27 @@
 """The mappers' banded aligner: scores and tracebacks against a naive matrix."""
 
 import random
-import re
+from itertools import groupby
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pygpu.align.banded import traceback
 from pygpu.align.banded.recurrence import Bands, BandScoring, Ends, Sequences
 from pygpu.align.banded.scores import score_bands
-from pygpu.align.banded.traceback import record_moves, walk_back
+from pygpu.align.banded.trace_queue import Paths, TraceQueue, enqueue, new_queue
+from pygpu.align.banded.traceback import trace_bands
 from pygpu.runtime.backends.cpu import CpuBackend
-from pygpu.runtime.device.subwarps import thread_rank
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
+from pygpu.runtime.kernels import kernel
 
 BWA = BandScoring(1, 4, 6, 1, 5, 1)
 GAP = 400  # between the sequences of a batch
 
 
-def oracle(query, target, width, scoring, free=None):
-    """Return (score, row, column). Target base j is on column j - i of row i. `free` is a pair that matches too."""
+def fill(query, target, width, scoring, free):
+    """Return (score, row, column), and Gotoh's three matrices. Target base j is on column j - i of row i."""
     first, lowest = scoring.gap_open + scoring.gap_extend, -(10**6)
     best, deleting, inserting, ends = {}, {}, {}, []
     for i, base in enumerate(query):
@@ -37,7 +38,30 @@ def oracle(query, target, width, scoring, free=None):
             best[i, j] = max(0, before + step, deleting[i, j], inserting[i, j])
             ends.append((best[i, j] + scoring.end_bonus * (i == len(query) - 1), -i, j - i))
     score, row, column = max(ends)
-    return score, -row, column
+    return (score, -row, column), best, deleting, inserting
+
+
+def oracle(query, target, width, scoring, free=None):
+    """`free` is a pair of bases that matches too."""
+    return fill(query, target, width, scoring, free)[0]
+
+
+def oracle_path(query, target, width, scoring, free=None):
+    """Return the starts in query and target, and the CIGAR; or None if the best alignment is empty."""
+    (_, i, column), best, deleting, inserting = fill(query, target, width, scoring, free)
+    j, moves, first = i + column, [], scoring.gap_open + scoring.gap_extend
+    while i >= 0 and best[i, j]:
+        penalty = scoring.ambiguous if query[i] == 15 else scoring.mismatch
+        step = scoring.match if query[i] == target[j] or (query[i], target[j]) == free else -penalty
+        if best[i, j] == step + (best[i - 1, j - 1] if i else scoring.end_bonus):
+            i, j, moves = i - 1, j - 1, [*moves, "M"]
+            continue
+        kind, gaps, down, right = ("D", deleting, 0, 1) if best[i, j] == deleting[i, j] else ("I", inserting, 1, 0)
+        opened = False
+        while not opened:
+            opened = gaps[i, j] == best[i - down, j - right] - first
+            i, j, moves = i - down, j - right, [*moves, kind]
+    return (i + 1, j + 1, "".join(f"{len(list(run))}{kind}" for kind, run in groupby(moves[::-1]))) if moves else None
 
 
 def pack(backend, sequences):
@@ -101,6 +125,14 @@ def test_converted_bases_match_one_way_in_each_copy(backend, width):
     assert list(zip(*(backend.to_host(column).tolist() for column in ends), strict=True)) == expected
 
 
+@pytest.mark.parametrize("scoring", [BWA, BandScoring(1, 1, 300, 200, 6, 1), BandScoring(1, 9, 2, 1, 2, 1)], ids=str)
+def test_scores_on_either_side_of_what_a_byte_holds(backend, scoring):
+    target = random.Random(1).choices(range(4), k=300)
+    for length in range(241, 258):
+        (found,) = scored(backend, [(target[5 : 5 + length], target[: length + 16])], 16, scoring)
+        assert found == (length + 2 * scoring.end_bonus, length - 1, 5)
+
+
 @pytest.mark.parametrize("width", [128, 256])
 def test_longest_queries_in_wide_bands(backend, width):
     pairs = related_pairs(width, 3, width, 1000)
@@ -109,7 +141,7 @@ def test_longest_queries_in_wide_bands(backend, width):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("dpx", [True, False])
-@pytest.mark.parametrize("width", [16, 64, 128, 256])
+@pytest.mark.parametrize("width", [16, 32, 64, 128, 256])
 @pytest.mark.parametrize(
     "scoring", [BWA, BandScoring(1, 2, 6, 1, 500, 1), BandScoring(5, 100, 500, 500, 9, 1)], ids=str
 )
@@ -117,46 +149,57 @@ def test_both_gpu_paths_equal_the_cpu(dpx, width, scoring):
     from pygpu.runtime.backends.cuda import CudaBackend
 
     pairs = related_pairs(width, 2001, width, 300)
-    assert scored(CudaBackend(1, dpx), pairs, width, scoring) == scored(CpuBackend(2), pairs, width, scoring)
+    for run in scored, traced:
+        assert run(CudaBackend(1, dpx), pairs, width, scoring) == run(CpuBackend(2), pairs, width, scoring)
 
 
-@kernel(subwarp=8)
-def trace(
-    _: int, sequences: Sequences, bands: Bands, ends: Ends, width: int, moves: Bytes, cigar: Int32s, found: Int64s
-) -> None:
-    record_moves(sequences, bands.query[0], ends.row[0] + 1, bands.low[0], width, BWA, moves, 0)
-    if not thread_rank():
-        found[0], found[1], found[2] = walk_back(moves, 0, width, ends.row[0], ends.column[0], cigar, 100)
+@kernel()
+def queue_bands(band: int, bands: Bands, ends: Ends, width: int, scoring: BandScoring, queue: TraceQueue) -> None:
+    rows = ends.row[band] + 1
+    bonus = scoring.end_bonus * (rows == bands.length[band])
+    lost = scoring.match * rows + scoring.end_bonus + bonus - ends.score[band]
+    queue.paths.start[band] = -1
+    if ends.score[band] > bonus:
+        enqueue(queue, band, bands.query[band], rows, bands.low[band], width, ends.column[band], scoring, lost)
 
 
-def traced(backend, query, target, width):
-    """Return the score, the starts in query and target, and the CIGAR."""
-    sequences, bands = lay_out(backend, [(query, target)])
-    ends = score_bands(backend, sequences, bands, width, BWA)
-    cigar, found = backend.zeros(100, np.int32), backend.zeros(3, np.int64)
-    trace(backend, 1, sequences, bands, ends, width, backend.empty(width * len(query), np.uint8), cigar, found)
-    first, row, column = backend.to_host(found).tolist()
-    return (
-        int(ends.score[0]),
-        row,
-        row + column,
-        "".join(f"{op >> 4}{'MID'[op & 15]}" for op in backend.to_host(cigar)[first:]),
+def traced(backend, pairs, width, scoring, first_g_to_a=None):
+    """Return what `oracle_path` does, for each pair."""
+    sequences, bands = lay_out(backend, pairs)
+    lows = backend.to_host(bands.low).tolist()
+    sequences = sequences._replace(ga_start=0 if first_g_to_a is None else lows[first_g_to_a] - GAP // 2)
+    ends, queue = (
+        score_bands(backend, sequences, bands, width, scoring),
+        new_queue(backend, backend.table(Paths, len(pairs))),
     )
+    queue_bands(backend, len(pairs), bands, ends, width, scoring, queue)
+    cigar = backend.to_host(trace_bands(backend, sequences, queue, scoring))
+    paths = zip(lows, *(backend.to_host(column).tolist() for column in queue.paths), strict=True)
+    return [
+        (start, position - low, "".join(f"{op >> 4}{'MID'[op & 15]}" for op in cigar[first:last]))
+        if start >= 0
+        else None
+        for low, position, start, first, last in paths
+    ]
 
 
-@settings(max_examples=150)
-@given(st.integers(0, 10**6))
-def test_a_traceback_earns_its_score(backend, seed):
-    ((query, target),) = related_pairs(seed, 1, 32, 150)
-    score, i, j, cigar = traced(backend, query, target, 32)
-    earned = BWA.end_bonus * (i == 0)
-    for size, kind in ((int(size), kind) for size, kind in re.findall(r"(\d+)(\D)", cigar)):
-        if kind == "M":
-            earned += sum(1 if query[i + k] == target[j + k] else -1 if query[i + k] == 15 else -4 for k in range(size))
-        else:
-            earned -= 6 + size
-        i, j = i + size * (kind != "D"), j + size * (kind != "I")
-    assert score <= BWA.end_bonus or earned + BWA.end_bonus * (i == len(query)) == score
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(1, 37), st.sampled_from([16, 32, 64]), scorings)
+def test_paths_equal_the_oracle(backend, seed, count, width, scoring):
+    pairs = related_pairs(seed, count, width, 70)
+    assert traced(backend, pairs, width, scoring) == [oracle_path(*pair, width, scoring) for pair in pairs]
+
+
+def test_paths_through_converted_bases(backend):
+    pairs = related_pairs(1, 41, 32, 70)
+    expected = [oracle_path(*pair, 32, BWA, (3, 1) if number < 21 else (0, 2)) for number, pair in enumerate(pairs)]
+    assert traced(backend, pairs, 32, BWA, first_g_to_a=21) == expected
+
+
+def test_bands_of_every_width_take_turns_in_one_matrix(backend, monkeypatch):
+    monkeypatch.setattr(traceback, "MOST_CELLS", 120 * 256 * 32)
+    pairs = related_pairs(2, 20, 256, 120)
+    assert traced(backend, pairs * 9, 256, BWA) == [oracle_path(*pair, 256, BWA) for pair in pairs] * 9
 
 
 @pytest.mark.parametrize(("copies", "expected"), [(4, "30M2D38M"), (6, "30M2I40M")])
@@ -164,4 +207,4 @@ def test_gaps_are_left_aligned(backend, copies, expected):
     rng = random.Random(3)
     left, right = [*rng.choices(range(4), k=29), 3], [3, *rng.choices(range(4), k=29)]
     target = [2] * 8 + left + [0, 1] * 5 + right + [2] * 12
-    assert traced(backend, left + [0, 1] * copies + right, target, 16)[1:] == (0, 8, expected)
+    assert traced(backend, [(left + [0, 1] * copies + right, target)], 16, BWA) == [(0, 8, expected)]

@@ -12,7 +12,8 @@ from pygpu.runtime.compiler.cuda import assemble, compile_to_ptx
 FOR_THE_GPU = [kernel for kernel in all_kernels() if kernel.only != "cpu"]
 INT16, INT32 = ("VIADDMNMX.S16x2", "VIADD.16x2"), ("VIADDMNMX", "VIMNMX3")
 DPX = {
-    "align.banded.wavefront.score_wavefront": ("VIADDMNMX.S16x2", "VIMNMX.S16x2.RELU"),
+    "align.banded.wavefront.score_wavefront": ("VIADDMNMX.U16x2", "VIMNMX3.U16x2"),
+    "align.banded.wavefront.trace_wavefront": ("VIADDMNMX.U16x2", "VIMNMX3.U16x2"),
     "align.engine.query_profile.score_by_profile": INT16,
     "align.engine.query_profile.score_by_profile_extend_1": INT16,
     "align.engine.inter_sequence.score_bases": INT16,

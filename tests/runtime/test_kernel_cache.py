@@ -169,8 +169,13 @@ print(json.dumps({kernel.name: f"{compiler_digest()}/{kernel.file_name}" for ker
     [
         ("cli/options/__init__.py", "Log the time", "Show the time", set()),
         ("runtime/backends/cpu.py", "TASKS_PER_THREAD = 4", "TASKS_PER_THREAD = 5", set()),
-        ("alignments/encoding.py", "batch.score[record])", "batch.score[record] + 1)", {"_write_record"}),
-        ("alignments/encoding.py", 'ord("^")', 'ord("~")', {"_count_edits", "_find_tag_values", "_write_record"}),
+        (
+            "alignments/encoding.py",
+            "batch.score[record])",
+            "batch.score[record] + 1)",
+            {"_measure_record", "_write_record"},
+        ),
+        ("alignments/encoding.py", 'ord("^")', 'ord("~")', {"_measure_record", "_write_record", "_write_xa_tag"}),
     ],
     ids=["help text", "back end", "a tag", "a constant of MD"],
 )

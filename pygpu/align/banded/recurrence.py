@@ -1,4 +1,4 @@
-"""Gotoh's recurrence for affine gaps within a band, which the CPU's and the GPU's kernels share.
+"""Gotoh's recurrence for affine gaps within a band: what the CPU's and the GPU's kernels compute.
 
 An alignment is local, with a bonus for each end of the query that it reaches. Row i is the query's base i.
 A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query base i with target base
@@ -7,14 +7,13 @@ A band's column c lies on the diagonal `low + c`, so cell (i, c) pairs query bas
 with a gap, but a high bonus can make it end with an insertion.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pygpu.formats.bases import NO_BASE, A, C, T
-from pygpu.runtime.device.simd import add, add_max, broadcast, max_or_zero
+from pygpu.formats.bases import NO_BASE, A, C, T, differences, where_base, word_at
 from pygpu.runtime.kernels import Int32s, Int64s, portable
 
 LONGEST_QUERY = 1000
-WIDEST_BAND = 256
+NARROWEST_BAND, WIDEST_BAND = 16, 256
 HIGHEST_SCORE = 2047
 QUERY_MARGIN = 32  # positions that must be readable on either side of a query
 TRANSITION = C ^ T  # the bit in which the codes of C and T differ, as do those of G and A
@@ -35,7 +34,7 @@ class BandScoring(NamedTuple):
 
 
 class Sequences(NamedTuple):
-    """Bases packed as in formats/bases.py. Equal codes match, so a query spells anything ambiguous as NO_BASE.
+    """Bases packed as in formats/bases.py. A query has only A, C, G, T and NO_BASE, which matches nothing.
 
     For bisulfite reads, the targets have a C-to-T copy of the reference and, from `ga_start` on, a G-to-A copy. A
     query's T also matches a C in the first, and its A a G in the second. Otherwise `ga_start` is 0.
@@ -60,14 +59,6 @@ class Ends(NamedTuple):
     column: Int32s
 
 
-class Steps(NamedTuple):
-    """What each move adds to a score."""
-
-    mismatch: Any
-    gap_first: Any
-    gap_next: Any
-
-
 @portable
 def converted_base(ga_start: int, position: int) -> int:
     """Return the query base that bisulfite conversion makes at this target position (T or A), or -1 for none."""
@@ -80,20 +71,8 @@ def mismatch_penalty(scoring: BandScoring, query_base: int) -> int:
 
 
 @portable
-def steps_of(scoring: BandScoring, like: Any, scale: int) -> Steps:
-    return Steps(
-        broadcast(like, -scale * scoring.mismatch),
-        broadcast(like, -scale * (scoring.gap_open + scoring.gap_extend)),
-        broadcast(like, -scale * scoring.gap_extend),
-    )
-
-
-@portable
-def advance(rewarded: Any, deletion: Any, insertion: Any, steps: Steps) -> tuple[Any, Any, Any]:
-    """Return a cell's score, and the scores of a deletion and an insertion that leave it.
-
-    `rewarded` is the score of the cell before it on the diagonal, plus match + mismatch if the bases match.
-    """
-    cell = max_or_zero(add_max(rewarded, steps.mismatch, insertion), deletion)
-    opened = add(cell, steps.gap_first)
-    return cell, add_max(deletion, steps.gap_next, opened), add_max(insertion, steps.gap_next, opened)
+def mismatched_bases(sequences: Sequences, word: int, position: int) -> int:
+    """Set the lowest bit of each base of a query's word that does not match the targets', from `position` on."""
+    ga_start = sequences.ga_start
+    ignored = TRANSITION * where_base(word, converted_base(ga_start, position)) if ga_start else 0
+    return differences(word | ignored, word_at(sequences.targets, position) | ignored)

@@ -35,8 +35,8 @@ def _by_halves(ptx: str) -> str:
     ptx = re.sub(f"max.s16x2.relu{operands}", r"max.s16x2 \1, \2, \3; max.s16x2 \1, \1, 0;", ptx)
     sums = r"add.s32 l, \2, \3; and.b32 h, \3, 0xFFFF0000; add.s32 h, h, \2; prmt.b32 \1, l, h, 0x7610;"
     maxima = r"shl.b32 l, \2, 16; shl.b32 h, \3, 16; max.s32 l, l, h; max.s32 h, \2, \3; prmt.b32 \1, l, h, 0x7632;"
-    for name, spelled in ("add", sums), ("max", maxima):
-        ptx = re.sub(f"{name}.s16x2{operands}", f"{{.reg .b32 l, h; {spelled}}}", ptx)
+    for name, spelled in ("add.[su]", sums), ("max.s", maxima), ("max.u", maxima.replace("max.s", "max.u")):
+        ptx = re.sub(f"{name}16x2{operands}", f"{{.reg .b32 l, h; {spelled}}}", ptx)
     return ptx
 
 

@@ -9,20 +9,22 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 # Importing these defines the intrinsics.
-from pygpu.runtime.compiler import atomics, bits, min_plus, row_vectors, simd_elements, warps  # noqa: F401
+from pygpu.runtime.compiler import atomics, bits, byte_words, min_plus, row_vectors, simd_elements, unsigned_simd, warps  # noqa: F401
 from pygpu.runtime.compiler.lowering import GLOBAL_MEMORY, on_gpu
 from pygpu.runtime.compiler.simd import SimdType
 from pygpu.runtime.compiler.spans import SpanType, make_span
-from pygpu.runtime.kernels import CHECKED, UNREGISTERED, Kernel, element_type, fields
+from pygpu.runtime.kernels import CHECKED, KERNELS, UNREGISTERED, Kernel, element_type, fields
 
 # Python never calls compiled code through Numba, and nothing in it allocates.
 COMPILER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def _register_portable_functions() -> None:
+    """A kernel's own function is inlined too, or a CPU would copy all its arguments for each item."""
+    items = {kernel.function for kernel in KERNELS}
     while UNREGISTERED:
         function = UNREGISTERED.pop()
-        inlining = {"forceinline": True} if hasattr(function, "is_inlined") else {}
+        inlining = {"forceinline": True} if function in items or hasattr(function, "is_inlined") else {}
         register_jitable(**COMPILER_OPTIONS, **inlining)(function)
 
 

@@ -63,12 +63,6 @@ def _max3_or_zero(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     return _operation(a, 3, build, "{.reg .b32 t; max.s16x2 t, $1, $2; max.s16x2.relu $0, t, $3;}")
 
 
-@defines(simd.max_or_zero)
-def _max_or_zero(typing_context: Any, a: Any, b: Any) -> Any:
-    ptx = "max.s16x2.relu $0, $1, $2;"
-    return _operation(a, 2, lambda builder, a, b: signed_max(builder, signed_max(builder, a, b), a.type(None)), ptx)
-
-
 @defines(simd.broadcast)
 def _broadcast(typing_context: Any, like: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -87,8 +81,3 @@ def _from_bits(typing_context: Any, like: Any, bits: Any) -> Any:
         return args[1] if like.count == 2 else splat(builder, args[0].type, builder.trunc(args[1], INT16))
 
     return like(like, types.uint32), emit
-
-
-@defines(simd.to_bits)
-def _to_bits(typing_context: Any, scores: Any) -> Any:
-    return types.int32(scores), lambda context, builder, signature, args: args[0]

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 
 from pygpu.runtime.compiler.lowering import INT16, INT32, WORD, defines, inline_ptx, on_gpu, splat
-from pygpu.runtime.compiler.spans import SpanType, element_address, fixed_address, make_span
+from pygpu.runtime.compiler.spans import SpanType, fixed_address, make_span
 from pygpu.runtime.device import simd_elements
 from pygpu.runtime.kernels import CHECKED
 
@@ -41,15 +41,6 @@ def _with_element(typing_context: Any, scores: Any, element: Any, value: Any) ->
     return scores(scores, types.int64, types.int64), emit
 
 
-@defines(simd_elements.store_element)
-def _store_element(typing_context: Any, span: Any, index: Any, element: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        scores = builder.bitcast(element_address(context, builder, signature, args), INT16.as_pointer())
-        builder.store(builder.trunc(args[3], INT16), builder.gep(scores, [args[2]]))
-
-    return types.void(span, types.int64, types.int64, types.int64), emit
-
-
 @defines(simd_elements.vectors_from)
 def _vectors_from(typing_context: Any, span: Any, index: Any, like: Any) -> Any:
     values = SpanType(like)
@@ -81,11 +72,6 @@ def _bit_select(typing_context: Any, mask: Any, ones: Any, zeros: Any) -> Any:
         return builder.xor(args[2], builder.and_(args[0], builder.xor(args[1], args[2])))
 
     return mask(mask, mask, mask), emit
-
-
-@defines(simd_elements.bit_or)
-def _bit_or(typing_context: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, signature, args: builder.or_(*args)
 
 
 @defines(simd_elements.if_greater)

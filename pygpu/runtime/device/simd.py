@@ -36,11 +36,6 @@ def max3_or_zero(a: Value, b: int, c: int) -> Value:
 
 
 @intrinsic
-def max_or_zero(a: Value, b: int) -> Value:
-    """max(a, b, 0)."""
-
-
-@intrinsic
 def broadcast(like: Value, score: int) -> Value:
     """Return a value of the kind of `like`, with this score in every element."""
 
@@ -48,8 +43,3 @@ def broadcast(like: Value, score: int) -> Value:
 @intrinsic
 def from_bits(like: Scores, bits: int) -> Scores:
     """Take a 32-bit word as two scores. A CPU's elements all get its low half."""
-
-
-@intrinsic
-def to_bits(scores: Scores) -> int:
-    """Take a GPU's two scores as one int32. Not for the CPU."""

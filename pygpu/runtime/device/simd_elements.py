@@ -36,11 +36,6 @@ def with_element(scores: Scores, element: int, score: int) -> Scores:
 
 
 @intrinsic
-def store_element(vectors: Span, index: int, element: int, score: int) -> None:
-    """Store one element of vectors[index]."""
-
-
-@intrinsic
 def look_up(table: Int16s, indices: Scores) -> Scores:
     """A gather: each element gets the table's entry at its own index."""
 
@@ -48,11 +43,6 @@ def look_up(table: Int16s, indices: Scores) -> Scores:
 @intrinsic
 def bit_select(mask: Scores, ones: Scores, zeros: Scores) -> Scores:
     """Take each bit from `ones` where the mask has it set, and from `zeros` where not."""
-
-
-@intrinsic
-def bit_or(a: Scores, b: Scores) -> Scores:
-    """a | b."""
 
 
 @intrinsic
