@@ -20,7 +20,7 @@ from pygpu.formats.device_strings import DeviceStrings
 from pygpu.formats.fasta.reference import Genome
 from pygpu.mapping.bisulfite.calls import call_cytosines
 from pygpu.mapping.bisulfite.rrbs import Rrbs, clip_filled_in, favour_fragments
-from pygpu.mapping.bisulfite.seeding import converted_strands, find_converted_hits
+from pygpu.mapping.bisulfite.seeding import converted_strands
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.short.candidates import (
     CandidateSearch,
@@ -31,7 +31,6 @@ from pygpu.mapping.short.candidates import (
 )
 from pygpu.mapping.short.extension import Extensions, extend_candidates
 from pygpu.mapping.short.hit_keys import strand_of
-from pygpu.mapping.short.inexact_seeding import find_inexact_hits
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.likelihoods import weigh_alignments
 from pygpu.mapping.short.options import AlignmentOptions, longest_read, placing_scoring, scoring_of
@@ -45,7 +44,10 @@ from pygpu.mapping.short.records.placements import REPORT_ALL, REPORT_BEST, Plac
 from pygpu.mapping.short.records.unclipping import unclip
 from pygpu.mapping.short.rescue import rescue_mates
 from pygpu.mapping.short.scoring import ScoreLimits, score_limits
-from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
+from pygpu.mapping.short.seeding.following import SeedCoverage
+from pygpu.mapping.short.seeding.inexact import find_inexact_hits
+from pygpu.mapping.short.seeding.look_up import SoughtStrands
+from pygpu.mapping.short.seeding.rounds import seed_candidates
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch, read_name
 from pygpu.runtime.backends.base import Backend
@@ -146,20 +148,18 @@ class ShortReadMapper(NamedTuple):
         strands, most = pack_strands(backend, reads), self._most(reads)
         if self.bisulfite:
             genome, library, _ = self.bisulfite
-            ways, in_both = converted_strands(backend, strands, reads.paired, library)
-            found = find_converted_hits(backend, index, ways, in_both, most)
+            ways = converted_strands(backend, strands, reads.paired, library)
         else:
-            ways = [SoughtStrands(strands, backend.zeros(2 * reads.size, np.uint8))]
-            genome, found = self.genome, find_seed_hits(backend, index, strands, most, ways[0].g_to_a)
-        if found is None:
+            genome, ways = self.genome, [SoughtStrands(strands, backend.zeros(2 * reads.size, np.uint8))]
+        search = empty_search(backend, genome, strands, placing_scoring(scoring), index.ga_start)
+        if (found := seed_candidates(backend, index, search, ways, self._pairing_model(), most)) is None:
             return None
-        hits, coverage = found
-        search = add_candidates(
-            backend, empty_search(backend, genome, strands, placing_scoring(scoring), index.ga_start), hits
-        )
-        if (inexact := find_inexact_hits(backend, index, search, ways, most)) is None:
+        if (inexact := find_inexact_hits(backend, index, found[0], ways, most)) is None:
             return None
-        return add_candidates(backend, search, inexact) if len(inexact) else search, coverage
+        return add_candidates(backend, found[0], inexact), found[1]
+
+    def _pairing_model(self) -> InsertModel | None:
+        return None if self.options.skip_pairing else self.insert_model
 
     def _search_with_mates(self, reads: ReadBatch) -> tuple[CandidateSearch, SeedCoverage] | None:
         """As `_search`, with the candidates that mate rescue adds."""
@@ -168,7 +168,7 @@ class ShortReadMapper(NamedTuple):
             return found
         if (rescued := rescue_mates(self.backend, *found, model, self.limits(), self._most(reads))) is None:
             return None
-        return (add_candidates(self.backend, found[0], rescued), found[1]) if len(rescued) else found
+        return add_candidates(self.backend, found[0], rescued), found[1]
 
     def align(self, reads: ReadBatch) -> Iterator[AlignedBatch]:
         """Yield the reads' alignments as one batch, or in parts if they have too many seed hits."""
@@ -180,9 +180,10 @@ class ShortReadMapper(NamedTuple):
         rrbs = self.bisulfite.rrbs if self.bisulfite else None
         if rrbs:
             search = favour_fragments(backend, search, rrbs)
-        model = None if options.skip_pairing else self.insert_model
-        extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, model))
-        likelihoods = weigh_alignments(backend, search, extended, reads)
+        model = self._pairing_model()
+        partners = find_partners(backend, search, search.candidates.estimate, model)
+        extended, bests = extend_candidates(backend, search, partners)
+        likelihoods = weigh_alignments(backend, search, extended, bests, reads)
         partners = find_partners(backend, search, likelihoods, model, in_phred=True)
         contenders = Contenders(extended, likelihoods, partners, self.limits())
         primaries = choose_primaries(backend, search, contenders, model is not None)

@@ -8,62 +8,42 @@ import numpy as np
 
 from pygpu.mapping.bisulfite.libraries import COMPLEMENTARY, EITHER, ORIGINAL, origins_of
 from pygpu.mapping.index.converted_reference import bisulfite_convert
-from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.seeding import SeedCoverage, SoughtStrands, find_seed_hits
+from pygpu.mapping.short.seeding.look_up import NOT_SOUGHT, SoughtStrands
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Bytes, Int64s, kernel
+from pygpu.runtime.kernels import Bytes, kernel
 
 
 @kernel()
 def _convert(
-    strand: int, strands: PackedStrands, paired: bool, origins: Bytes, words: Int64s, is_g_to_a: Bytes
+    strand: int, strands: PackedStrands, paired: bool, origins: Bytes, library: int, way: int, sought: SoughtStrands
 ) -> None:
-    """Choose the conversion of one orientation of a read, and apply it. A template of EITHER origin is left blank.
+    """Choose the conversion of one orientation of a read, and apply it, or leave it blank.
 
     Read 1 of an original strand lies forward on the C-to-T reference, and reversed on the G-to-A one. For read 2, or
     for a complementary strand, it is the other way round.
     """
     origin = origins[strand >> (1 + paired)]
-    is_g_to_a[strand] = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
-    if origin != EITHER:
+    if origin == EITHER:
+        origin, is_sought = (COMPLEMENTARY if way else ORIGINAL) if library == EITHER else library, True
+    else:
+        is_sought = not way and (library in (origin, EITHER))
+    g_to_a = (strand ^ ((strand >> 1) * paired) ^ origin) & 1
+    sought.g_to_a[strand] = g_to_a if is_sought else NOT_SOUGHT
+    if is_sought:
         for word in range(strands.first_word[strand], strands.first_word[strand + 1]):
-            words[word] = bisulfite_convert(strands.words[word], is_g_to_a[strand])
+            sought.strands.words[word] = bisulfite_convert(strands.words[word], g_to_a)
 
 
-def converted_strands(
-    backend: Backend, strands: PackedStrands, paired: bool, library: int
-) -> tuple[list[SoughtStrands], Bytes]:
-    """Return the one or two ways in which the strands are looked up, and by strand whether it is in both.
+def converted_strands(backend: Backend, strands: PackedStrands, paired: bool, library: int) -> list[SoughtStrands]:
+    """Return the one or two ways in which the strands are looked up.
 
     In a non-directional library, a template whose bases leave doubt is tried both ways. In the other libraries, a
     template that is clearly of the wrong strands is left blank: part of it might align, and would seem methylated.
     """
-
-    def convert(origins: Bytes) -> SoughtStrands:
-        words = backend.xp.full_like(strands.words, -1)
-        is_g_to_a = backend.empty(2 * len(strands.length), np.uint8)
-        _convert(backend, len(is_g_to_a), strands, paired, origins.astype(np.uint8), words, is_g_to_a)
-        return SoughtStrands(strands._replace(words=words), is_g_to_a)
-
-    xp, origins = backend.xp, origins_of(backend, strands, paired)
-    doubtful = origins == EITHER
-    if library == EITHER:
-        ways = [xp.where(doubtful, ORIGINAL, origins), xp.where(doubtful, COMPLEMENTARY, EITHER)]
-    else:
-        ways = [xp.where(doubtful, library, xp.where(origins == library, library, EITHER))]
-    return list(map(convert, ways)), doubtful.repeat(2 << paired)
-
-
-def find_converted_hits(
-    backend: Backend, index: SeedIndex, ways: list[SoughtStrands], in_both: Bytes, most: int
-) -> tuple[Int64s, SeedCoverage] | None:
-    """As `find_seed_hits`, for what `converted_strands` gave."""
-    first, *others = (find_seed_hits(backend, index, way.strands, most, way.g_to_a) for way in ways)
-    if not others:
-        return first
-    if first is None or others[0] is None:
-        return None
-    (hits, one), (more, other), xp = first, others[0], backend.xp
-    fewest = xp.where(in_both, xp.minimum(one.differences, other.differences), one.differences)
-    return xp.concatenate([hits, more]), SeedCoverage(fewest, one.skipped | other.skipped)
+    origins, count, ways = origins_of(backend, strands, paired), 2 * len(strands.length), []
+    for way in range(1 + (library == EITHER)):
+        blank = strands._replace(words=backend.full(len(strands.words), -1, np.int64))
+        ways.append(SoughtStrands(blank, backend.empty(count, np.uint8)))
+        _convert(backend, count, strands, paired, origins, library, way, ways[-1])
+    return ways

@@ -130,7 +130,7 @@ def index_reference(backend: Backend, reference: Reference, bisulfite: bool = Fa
     """Build the index on the back end. Until a group is sorted, its part of `entries` holds bare positions."""
     genome = reference.genome
     words = convert_reference(backend, genome) if bisulfite else genome.words
-    syncmers = _Syncmers(words, mark_syncmers(backend, words)[0], len(words), len(genome.words))
+    syncmers = _Syncmers(words, mark_syncmers(backend, words), len(words), len(genome.words))
     groups, tiles = _GROUPS << bisulfite, -(-len(words) // _TILE_WORDS)
     counts = backend.zeros(groups * tiles, np.int64)
     _scatter_positions(backend, tiles, syncmers, tiles, counts, False, counts)

@@ -11,7 +11,7 @@ constant here.
 
 from pygpu.formats.bases import PER_WORD, plain_bases, two_bit, word_at
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import count_ones, uint32
+from pygpu.runtime.device.bits import uint32
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
 
 SHORTEST_SEED, LONGEST_SEED = 19, 29  # bases
@@ -47,29 +47,46 @@ def _smer_hash(bases: int, smer: int) -> int:
     return uint32(uint32(bases >> (2 * (_SMERS - 1 - smer))) * uint32(_MULTIPLIER) + uint32(_OFFSET))
 
 
-@kernel(grain=1 << 14)
-def _mark_word(word: int, words: Int64s, masks: Int16s, counts: Int16s) -> None:
-    """Find the syncmers that start in one word, less those with an ambiguous base in their shortest seed."""
+@portable
+def _is_syncmer(bases: int) -> bool:
+    """Judge the 16-mer in the low 32 bits of `bases`."""
+    lowest_inner = _smer_hash(bases, 1)
+    for smer in range(2, _SMERS - 1):
+        lowest_inner = min(lowest_inner, _smer_hash(bases, smer))
+    return min(_smer_hash(bases, 0), _smer_hash(bases, _SMERS - 1)) <= lowest_inner
+
+
+@portable
+def next_syncmer(words: Int64s, position: int) -> int:
+    """Return the first syncmer from `position` on. An ambiguous base reads as A, C, G or T."""
+    two_words = (two_bit(word_at(words, position)) << 32) | two_bit(word_at(words, position + PER_WORD))
+    first = SYNCMER_GAP - 1
+    for base in range(SYNCMER_GAP - 2, -1, -1):
+        first = base if _is_syncmer(two_words >> (32 - 2 * base)) else first
+    return position + first
+
+
+@portable
+def syncmers_in_word(words: Int64s, word: int) -> int:
+    """Return a mask of the syncmers that start in a word, less those with an ambiguous base in their shortest seed."""
     two_words = (two_bit(words[word]) << 32) | two_bit(words[word + 1])
     mask = 0
     for base in range(PER_WORD):
-        bases = two_words >> (32 - 2 * base)
-        lowest_inner = _smer_hash(bases, 1)
-        for smer in range(2, _SMERS - 1):
-            lowest_inner = min(lowest_inner, _smer_hash(bases, smer))
-        mask = (mask << 1) | (min(_smer_hash(bases, 0), _smer_hash(bases, _SMERS - 1)) <= lowest_inner)
+        mask = (mask << 1) | _is_syncmer(two_words >> (32 - 2 * base))
     if plain_bases(words[word] | words[word + 1] | words[word + 2]) < PER_WORD:
         for base in range(PER_WORD):
             if (mask >> (LAST_BASE - base)) & 1 and unambiguous_length(words, word * PER_WORD + base) < SHORTEST_SEED:
                 mask ^= 1 << (LAST_BASE - base)
-    masks[word], counts[word] = mask, count_ones(mask)
+    return mask
 
 
-def mark_syncmers(backend: Backend, words: Int64s) -> tuple[Int16s, Int16s]:
-    """Return for each word of packed bases a mask of the syncmers that start in it, and their number.
+@kernel(grain=1 << 14)
+def _mark_word(word: int, words: Int64s, masks: Int16s) -> None:
+    masks[word] = syncmers_in_word(words, word)
 
-    The word's first base has bit 15. The last two words must be padding.
-    """
-    masks, counts = (backend.zeros(len(words), "int16") for _ in range(2))
-    _mark_word(backend, len(words) - 2, words, masks, counts)
-    return masks, counts
+
+def mark_syncmers(backend: Backend, words: Int64s) -> Int16s:
+    """Return `syncmers_in_word` for each word of packed bases. The last two words must be padding."""
+    masks = backend.zeros(len(words), "int16")
+    _mark_word(backend, len(words) - 2, words, masks)
+    return masks

@@ -3,9 +3,8 @@
 A batch passes them in this order:
 
   read_packing      both strands of each read, as 4-bit codes
-  seeding           k-mers at the reads' syncmers are looked up, which gives seed hits (see hit_keys)
-  candidates        each diagonal that has a hit is scored without gaps, and chained with its neighbours
-  inexact_seeding   more hits for short reads, and for those with many N
+  seeding/          k-mers at the reads' syncmers are looked up, in rounds, which gives seed hits (see hit_keys)
+  candidates        in each round, each diagonal that has a hit is scored without gaps, and chained with its neighbours
   pairing           each candidate's best partner among the mate's, by the model in insert_size
   rescue            a mate that has no good candidate is aligned near those of its partner
   extension         banded Smith-Waterman with affine gaps, for each read's most promising candidates

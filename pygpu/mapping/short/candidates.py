@@ -14,9 +14,9 @@ from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, wo
 from pygpu.formats.fasta.reference import PADDING, Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.scoring import ends_reached, substitution_cost
+from pygpu.mapping.short.scoring import ends_reached
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import int32, shift_right
+from pygpu.runtime.device.bits import int32, reverse_bits, shift_right, trailing_zeros
 from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
@@ -24,7 +24,7 @@ from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portabl
 LONGEST_GAP = 100  # between two diagonals that are chained
 NEIGHBOURS = 16  # candidates on each side that are tried for chaining
 _PREFETCH_AHEAD = 8  # candidates
-_EACH_BYTE = 0x0101010101010101
+_TILE_STRANDS = 8
 _OFFSET_BITS = 10  # for an offset in a strand: they hold LONGEST_QUERY, rounded up to whole words
 _LAST_OFFSET, _SCORE_SHIFT = (1 << _OFFSET_BITS) - 1, 2 * _OFFSET_BITS
 
@@ -68,27 +68,58 @@ def candidates_of(search: CandidateSearch, read: int) -> tuple[int, int]:
     return search.first[2 * read], search.first[2 * read + 2]
 
 
-@kernel()
-def _merge_sorted(item: int, earlier: Int64s, count: int, added: Int64s, added_count: int, merged: Int64s) -> None:
-    """Merge two sorted arrays: each item finds its element's rank in the other. Of equals, the earlier goes first."""
-    if item < count:
-        merged[item + upper_bound(added, 0, added_count, earlier[item] - 1)] = earlier[item]
-    else:
-        merged[item - count + upper_bound(earlier, 0, count, added[item - count])] = added[item - count]
+@portable
+def _rank_among(hits: Int64s, first: Int64s, hit: int) -> int:
+    """Return the index of the first of the sorted `hits` that is on this hit's diagonal or after it."""
+    strand = strand_of(hit)
+    return upper_bound(hits, first[strand], first[strand + 1], ((hit >> FREQUENCY_BITS) << FREQUENCY_BITS) - 1)
 
 
 @kernel()
-def _flag_new_diagonals(row: int, hits: Int64s, flags: Bytes) -> None:
-    flags[row] = row == 0 or ((hits[row] ^ hits[row - 1]) >> FREQUENCY_BITS) != 0
+def _flag_new_diagonals(item: int, hits: Int64s, earlier: CandidateSearch, flags: Bytes) -> None:
+    """Flag each diagonal's first hit, unless it has a candidate. That one then takes the hit, if its seed is rarer."""
+    hit, known = hits[item], earlier.candidates.hit
+    is_new = item == 0 or ((hit ^ hits[item - 1]) >> FREQUENCY_BITS) != 0
+    if is_new:
+        row = _rank_among(known, earlier.first, hit)
+        if row < earlier.first[strand_of(hit) + 1] and ((hit ^ known[row]) >> FREQUENCY_BITS) == 0:
+            known[row], is_new = min(hit, known[row]), False
+    flags[item] = is_new
+
+
+class _Added(NamedTuple):
+    """The hits of the new candidates, sorted. Strand s has those from first[s] up to first[s + 1]."""
+
+    hits: Int64s
+    count: int
+    first: Int64s
+
+
+@kernel(grain=1024)
+def _find_first_rows(tile: int, added: _Added, earlier_first: Int64s, edges: int, first: Int64s) -> None:
+    """Fill in `added.first` and `first`, which have `edges` elements, for one tile of strands."""
+    start, end = tile * _TILE_STRANDS, min((tile + 1) * _TILE_STRANDS, edges)
+    low = upper_bound(added.hits, 0, added.count, hit_key(start, 0, 1) - 1)
+    for strand in range(start, end):
+        step = 1  # galloping, since most strands have a hit or two
+        while low + step <= added.count and strand_of(added.hits[low + step - 1]) < strand:
+            low, step = low + step, 2 * step
+        low = upper_bound(added.hits, low, min(low + step - 1, added.count), hit_key(strand, 0, 1) - 1)
+        added.first[strand], first[strand] = low, low + earlier_first[strand]
 
 
 @kernel()
-def _find_first_row(strand: int, hits: Int64s, count: int, first: Int64s) -> None:
-    first[strand] = upper_bound(hits, 0, count, hit_key(strand, 0, 1) - 1)
+def _move_candidate(old: int, earlier: DiagonalCandidates, added: _Added, candidates: DiagonalCandidates) -> None:
+    row = old + _rank_among(added.hits, added.first, earlier.hit[old])
+    candidates.hit[row], candidates.contig[row] = earlier.hit[old], earlier.contig[old]
+    candidates.start[row], candidates.end[row] = earlier.start[old], earlier.end[old]
+    candidates.score[row], candidates.estimate[row] = earlier.score[old], earlier.estimate[old]
+    candidates.below[row], candidates.above[row] = earlier.below[old], earlier.above[old]
+    candidates.joined[row] = earlier.joined[old]
 
 
 @portable
-def mismatches_of(search: CandidateSearch, word: int, position: int) -> int:
+def _mismatches_of(search: CandidateSearch, word: int, position: int) -> int:
     """Set the lowest bit of each base of a strand's word that differs from the genome's, from `position` on.
 
     A bisulfite conversion counts as a match.
@@ -98,68 +129,65 @@ def mismatches_of(search: CandidateSearch, word: int, position: int) -> int:
 
 
 @portable
-def _gains(scoring: BandScoring, equal: int, ambiguous: int, beyond: int) -> int:
-    """Give each base that is in the low half of a byte of the masks its score + `mismatch`, in that byte."""
-    return (
-        (equal & _EACH_BYTE) * substitution_cost(scoring)
-        + (ambiguous & _EACH_BYTE) * (scoring.mismatch - scoring.ambiguous)
-        + (beyond & _EACH_BYTE) * scoring.ambiguous
-    )
+def mismatches_in(search: CandidateSearch, strand: int, diagonal: int, offset: int, start: int, end: int) -> int:
+    """As `_mismatches_of` for the strand's word at `offset`, but only from `start` up to `end`, and with no N."""
+    word = search.strands.words[search.strands.first_word[strand] + (offset >> 4)]
+    wrong = _mismatches_of(search, word, diagonal + offset) & ~shift_right(word, 3)
+    if offset < start:
+        wrong &= EACH_BASE >> (4 * (start - offset))
+    return wrong & ~(EACH_BASE >> (4 * (end - offset))) if end - offset < PER_WORD else wrong
 
 
 @portable
-def _score_ungapped(search: CandidateSearch, row: int) -> None:
+def _score_ungapped(search: CandidateSearch, row: int, hit: int) -> None:
     """Find the diagonal's maximum-scoring segment (Kadane's algorithm): of equals, the first to end, and shortest.
 
-    A segment is packed into an int32, so that one `max` compares scores and breaks ties:
+    It steps from one mismatch to the next. A segment is packed into an int32, so that one `max` compares scores and
+    breaks ties:
 
       | score | _LAST_OFFSET - end: 10 bits | start: 10 bits |
-
-    Bases beyond the strand's end, in its last word, score 0.
     """
-    genome, strands, candidates, scoring = search.genome, search.strands, search.candidates, search.scoring
-    strand, diagonal = strand_of(candidates.hit[row]), diagonal_of(candidates.hit[row])
+    strands, candidates, scoring = search.strands, search.candidates, search.scoring
+    strand, diagonal = strand_of(hit), diagonal_of(hit)
     length, first_word = strands.length[strand >> 1], strands.first_word[strand]
-    best = current = int32(
-        (scoring.end_bonus << _SCORE_SHIFT) | (_LAST_OFFSET << _OFFSET_BITS)
-    )  # the best that ends here
-    empty, offset = int32(_LAST_OFFSET << _OFFSET_BITS), 0
-    step = int32((scoring.mismatch << _SCORE_SHIFT) + (1 << _OFFSET_BITS))
-    while offset < length:
+    none = int32(_LAST_OFFSET << _OFFSET_BITS)  # the empty segment at the strand's start
+    on_match = int32((scoring.match << _SCORE_SHIFT) - (1 << _OFFSET_BITS))
+    on_mismatch = int32((scoring.match + scoring.mismatch) << _SCORE_SHIFT)  # as it is first counted a match
+    on_ambiguous = int32((scoring.match + scoring.ambiguous) << _SCORE_SHIFT)
+    # The best segment that ends before base b is `origin + b x on_match`, for each b up to the next mismatch.
+    best = origin = int32(none + (scoring.end_bonus << _SCORE_SHIFT))
+    for offset in range(0, length, PER_WORD):
         word = strands.words[first_word + (offset >> 4)]
-        equal, ambiguous = mismatches_of(search, word, diagonal + offset) ^ EACH_BASE, shift_right(word, 3)
-        beyond = EACH_BASE >> (4 * (length - offset)) if length - offset < PER_WORD else 0
-        even, odd = _gains(scoring, equal >> 4, ambiguous >> 4, beyond >> 4), _gains(scoring, equal, ambiguous, beyond)
-        for base in range(PER_WORD):
-            gain = int32(((odd if base & 1 else even) >> (56 - 8 * (base >> 1))) & 255) << _SCORE_SHIFT
-            empty = int32(empty + 1 - (1 << _OFFSET_BITS))
-            current = max(int32(current + gain - step), empty)
-            best = max(best, current)
-        offset += PER_WORD
-    # The segment that reaches the strand's end gains the bonus.
-    start = min(current & _LAST_OFFSET, length)
-    score_and_end = (((current >> _SCORE_SHIFT) + scoring.end_bonus) << _OFFSET_BITS) | (_LAST_OFFSET - length)
-    best = max(best, (score_and_end << _OFFSET_BITS) | start)
+        wrong = _mismatches_of(search, word, diagonal + offset)
+        if length - offset < PER_WORD:
+            wrong &= ~(EACH_BASE >> (4 * (length - offset)))
+        wrong, ambiguous = reverse_bits(wrong), reverse_bits(word) << 3
+        while wrong:
+            lowest, base = wrong & -wrong, int32(offset + (trailing_zeros(wrong) >> 2))
+            best = max(best, int32(origin + int32(base * on_match)))
+            restart = int32(none + int32((base + 1) * int32(1 - (1 << _OFFSET_BITS) - on_match)))
+            cost = on_ambiguous if ambiguous & lowest else on_mismatch
+            origin = int32(max(origin, int32(restart + cost)) - cost)  # in this order it cannot overflow
+            wrong ^= lowest
+    best = max(best, int32(origin + length * on_match + (scoring.end_bonus << _SCORE_SHIFT)))
     start, end = best & _LAST_OFFSET, _LAST_OFFSET - ((best >> _OFFSET_BITS) & _LAST_OFFSET)
     candidates.score[row], candidates.start[row], candidates.end[row] = best >> _SCORE_SHIFT, start, end
-    candidates.contig[row] = contig_at(genome, diagonal + ((start + end + PADDING) >> 1))
+    candidates.hit[row], candidates.contig[row] = (
+        hit,
+        contig_at(search.genome, diagonal + ((start + end + PADDING) >> 1)),
+    )
 
 
 @kernel()
 def _score_candidate(
-    row: int, search: CandidateSearch, count: int, earlier: DiagonalCandidates, earlier_first: Int64s
+    item: int, added: _Added, earlier_hits: Int64s, earlier_first: Int64s, search: CandidateSearch
 ) -> None:
-    """Score a candidate without gaps, or copy its earlier score if its strand has gained no diagonal."""
-    candidates, strand = search.candidates, strand_of(search.candidates.hit[row])
-    if search.first[strand + 1] - search.first[strand] == earlier_first[strand + 1] - earlier_first[strand]:
-        old = earlier_first[strand] + row - search.first[strand]
-        candidates.score[row], candidates.contig[row] = earlier.score[old], earlier.contig[old]
-        candidates.start[row], candidates.end[row] = earlier.start[old], earlier.end[old]
-        return
-    if row + _PREFETCH_AHEAD < count:
-        prefetch(search.genome.words, diagonal_of(candidates.hit[row + _PREFETCH_AHEAD]) >> 4)
-        prefetch(search.genome.words, (diagonal_of(candidates.hit[row + _PREFETCH_AHEAD]) >> 4) + 8)
-    _score_ungapped(search, row)
+    if item + _PREFETCH_AHEAD < added.count:
+        soon = diagonal_of(added.hits[item + _PREFETCH_AHEAD]) >> 4
+        for word in soon, soon + 8, soon + 10:
+            prefetch(search.genome.words, word)
+    hit = added.hits[item]
+    _score_ungapped(search, item + _rank_among(earlier_hits, earlier_first, hit), hit)
 
 
 @portable
@@ -190,13 +218,15 @@ def neighbours_of(search: CandidateSearch, row: int, reach: int, most: int) -> t
 
 
 @kernel()
-def _chain(row: int, search: CandidateSearch) -> None:
+def _chain(row: int, search: CandidateSearch, first_added: Int64s) -> None:
     """Add to a candidate's score the most that a neighbour gains it on the left, and on the right.
 
     Two segments chain if together they beat each alone. The one with the lower score, or of equals the later row, is
     then a piece of the other.
     """
-    candidates = search.candidates
+    candidates, strand = search.candidates, strand_of(search.candidates.hit[row])
+    if first_added[strand] == first_added[strand + 1]:
+        return  # it has no new neighbour
     score, diagonal = candidates.score[row], diagonal_of(candidates.hit[row])
     left_gain = right_gain = below = above = joined = 0
     is_piece = False
@@ -238,19 +268,22 @@ def empty_search(
 
 
 def add_candidates(backend: Backend, earlier: CandidateSearch, hits: Int64s) -> CandidateSearch:
-    """Return a search that also has a candidate for each new diagonal among the hits. This sorts `hits` in place."""
+    """Return a search that also has a candidate for each new diagonal among the hits. It uses up both arguments."""
+    if not len(hits):
+        return earlier
     with backend.timed("sorts"):
         hits.sort()
-    if count := len(earlier.candidates.hit):
-        added, hits = hits, backend.empty(count + len(hits), np.int64)
-        _merge_sorted(backend, len(hits), earlier.candidates.hit, count, added, len(added), hits)
-    flags = backend.empty(len(hits), np.bool_)
-    _flag_new_diagonals(backend, len(hits), hits, flags.view(np.uint8))
-    hits = hits[backend.where(flags)]
-    candidates = backend.table(DiagonalCandidates, len(hits))._replace(hit=hits)
-    first, favoured = backend.empty(len(earlier.first), np.int64), backend.zeros(len(hits), np.uint8)
-    search = earlier._replace(candidates=candidates, first=first, favoured=favoured)
-    _find_first_row(backend, len(search.first), hits, len(hits), search.first)
-    _score_candidate(backend, len(hits), search, len(hits), earlier.candidates, earlier.first)
-    _chain(backend, len(hits), search)
+    flags, edges = backend.empty(len(hits), np.uint8), len(earlier.first)
+    _flag_new_diagonals(backend, len(hits), hits, earlier, flags)
+    hits = backend.take(hits, backend.where(flags))
+    added, old = _Added(hits, len(hits), backend.empty(edges, np.int64)), len(earlier.candidates.hit)
+    search = earlier._replace(
+        candidates=backend.table(DiagonalCandidates, old + added.count),
+        first=backend.empty(edges, np.int64),
+        favoured=backend.zeros(old + added.count, np.uint8),
+    )
+    _find_first_rows(backend, -(-edges // _TILE_STRANDS), added, earlier.first, edges, search.first)
+    _move_candidate(backend, old, earlier.candidates, added, search.candidates)
+    _score_candidate(backend, added.count, added, earlier.candidates.hit, earlier.first, search)
+    _chain(backend, old + added.count, search, added.first)
     return search

@@ -37,6 +37,7 @@ COMMON_EXTENDED = 8  # and of the others
 # If a candidate is within NEARLY_PERFECT matches of a perfect score, none is extended that is more than HOPELESS below
 # it, or half the read's length if that is more.
 NEARLY_PERFECT, HOPELESS = 20, 70
+CLOSE = 24  # nor is any that would be further below it than this, even if its clipped bases all matched
 LEADING = 10  # in matches: a candidate this close to the most promising may get the widest band for a clipped end
 _REACH = WIDEST_BAND + LONGEST_GAP  # the most diagonals between two candidates whose bands overlap
 
@@ -50,7 +51,6 @@ class Extensions(NamedTuple):
     width: Int16s  # of the band; 0 if the ungapped alignment stands
     column: Int16s  # of the band, in which the gapped alignment ends
     hidden: Int16s  # about what gaps would add to the score, had it a band to itself; it lowers MAPQ
-    best: Int16s  # by read, unlike the others: the highest score of its candidates
 
 
 @portable
@@ -91,10 +91,13 @@ def _choose_bands(read: int, search: CandidateSearch, partners: Partners, widths
         alone = max(alone, partners.support[row] - UNPAIRED_PENALTY)
         if candidates.estimate[row] >= highest_score(search.scoring, length) - search.scoring.match * NEARLY_PERFECT:
             nearly_perfect = max(nearly_perfect, _pair_estimate(search, partners, 0, row))
-    alone, lowest = subwarp_max(alone), subwarp_max(nearly_perfect) - PHRED_PER_MATCH * max(HOPELESS, length >> 1)
+    alone, nearly_perfect = subwarp_max(alone), subwarp_max(nearly_perfect)
+    lowest = nearly_perfect - PHRED_PER_MATCH * max(HOPELESS, length >> 1)
     for row in strided_range(first, last):
         pair_estimate = _pair_estimate(search, partners, alone, row)
-        if candidates.estimate[row] and pair_estimate >= lowest:
+        clipped = length - (candidates.end[row] - candidates.start[row])
+        could_be_close = pair_estimate + PHRED_PER_MATCH * (clipped + CLOSE) >= nearly_perfect
+        if candidates.estimate[row] and pair_estimate >= lowest and could_be_close:
             value, top = (rank_key(search, row, pair_estimate) << ROW_BITS) | (row - first), max(top, pair_estimate)
             if log_frequency_of(candidates.hit[row]) <= 1:
                 rare_size = keep_best(rare, rare_size, RARE_EXTENDED, value)
@@ -176,7 +179,7 @@ def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, r
 
 
 @kernel(subwarp=8)
-def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
+def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended: Extensions, bests: Int16s) -> None:
     """Find a read's best score, and set `hidden` for its candidates that were given no band.
 
     A repeat has too many copies to extend them all, so the others' gapped scores are guessed. Each is given its chained
@@ -189,7 +192,7 @@ def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended:
         gain = max(0, extended.score[row] - candidates.estimate[row])
         best = max(best, (extended.score[row] << 16) | gain)
     best = subwarp_max(best)
-    extended.best[read], gain = best >> 16, best & 0xFFFF
+    bests[read], gain = best >> 16, best & 0xFFFF
     presumed = gain + 2 * substitution_cost(scoring) if gain else 0
     for row in strided_range(first, last):
         if candidates.estimate[row] and not widths[row]:
@@ -202,21 +205,24 @@ def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended:
 def align_in_bands(backend: Backend, search: CandidateSearch, widths: Int16s, extended: Extensions) -> None:
     """Align each candidate whose width is not 0 in its band, and keep the result in `extended` if it scores more."""
     for width in NARROW_BAND, WIDEST_BAND:
-        rows = backend.where(widths == width)
+        rows = backend.find(widths, width)
         bands = backend.table(Bands, len(rows))
         _list_bands(backend, len(rows), search, rows, width, bands)
         ends = score_bands(backend, sequences_of(search), bands, width, search.scoring)
         _keep_if_better(backend, len(rows), rows, ends, width, search.scoring.match, extended)
 
 
-def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> Extensions:
-    """Return every candidate's best alignment. `partners` are those found from the candidates' estimates."""
-    candidates, count = search.candidates, len(search.candidates.hit)
-    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(5))
-    _choose_bands(backend, len(search.strands.length), search, partners, widths)
-    extended = Extensions(candidates.score.copy(), candidates.start.copy(), candidates.end.copy(), *zeros)
+def extend_candidates(backend: Backend, search: CandidateSearch, partners: Partners) -> tuple[Extensions, Int16s]:
+    """Return every candidate's best alignment, and every read's highest score.
+
+    `partners` are those found from the candidates' estimates.
+    """
+    candidates, count, reads = search.candidates, len(search.candidates.hit), len(search.strands.length)
+    widths, *zeros = (backend.zeros(count, np.int16) for _ in range(4))
+    _choose_bands(backend, reads, search, partners, widths)
+    extended = Extensions(*map(backend.copy, (candidates.score, candidates.start, candidates.end)), *zeros)
     align_in_bands(backend, search, widths, extended)
-    resolved = backend.table(Extensions, count)._replace(best=backend.empty(len(search.strands.length), np.int16))
+    resolved, bests = backend.table(Extensions, count), backend.empty(reads, np.int16)
     _resolve_overlaps(backend, count, search, extended, resolved)
-    _presume_gains(backend, len(resolved.best), search, widths, resolved)
-    return resolved
+    _presume_gains(backend, reads, search, widths, resolved, bests)
+    return resolved, bests

@@ -14,16 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.bam import DELETION, INSERTION, MATCH
-from pygpu.formats.bases import EACH_BASE, PER_WORD
+from pygpu.formats.bases import PER_WORD
 from pygpu.formats.fastq.records import PHRED
-from pygpu.mapping.short.candidates import CandidateSearch, mismatches_of
+from pygpu.mapping.short.candidates import CandidateSearch, mismatches_in
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.scoring import phred_of, substitution_cost
 from pygpu.mapping.short.traceback import TracedAlignments, trace_alignments
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.bits import leading_zeros, shift_right
+from pygpu.runtime.device.bits import leading_zeros
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 
 CONTENDING = 24  # matches below a read's best. A mate makes up for no more than UNPAIRED_PENALTY, which is 17
@@ -55,14 +55,9 @@ def _mismatch_discounts(
     search: CandidateSearch, qualities: _Qualities, strand: int, start: int, end: int, diagonal: int
 ) -> int:
     """Sum the discounts of the mismatches among a strand's bases from `start` up to `end`, on this diagonal."""
-    first_word, length, total = search.strands.first_word[strand], search.strands.length[strand >> 1], 0
+    length, total = search.strands.length[strand >> 1], 0
     for offset in range(start & -PER_WORD, end, PER_WORD):
-        word = search.strands.words[first_word + (offset >> 4)]
-        wrong = mismatches_of(search, word, diagonal + offset) & ~shift_right(word, 3)  # an N has its own score
-        if offset < start:
-            wrong &= EACH_BASE >> (4 * (start - offset))
-        if end - offset < PER_WORD:
-            wrong &= ~(EACH_BASE >> (4 * (end - offset)))
+        wrong = mismatches_in(search, strand, diagonal, offset, start, end)
         while wrong:
             base = leading_zeros(wrong) >> 2
             wrong ^= 1 << (60 - 4 * base)
@@ -80,11 +75,17 @@ def _in_phred(search: CandidateSearch, discounts: int) -> int:
 
 @kernel()
 def _weigh_ungapped(
-    row: int, search: CandidateSearch, extended: Extensions, qualities: _Qualities, likelihoods: Int16s, gapped: Bytes
+    row: int,
+    search: CandidateSearch,
+    extended: Extensions,
+    bests: Int16s,
+    qualities: _Qualities,
+    likelihoods: Int16s,
+    gapped: Bytes,
 ) -> None:
     """Write a candidate's likelihood. Flag it if it is a gapped contender, which still needs its discounts."""
     hit, score, discounts = search.candidates.hit[row], extended.score[row], 0
-    contends = score >= max(1, extended.best[strand_of(hit) >> 1] - search.scoring.match * CONTENDING)
+    contends = score >= max(1, bests[strand_of(hit) >> 1] - search.scoring.match * CONTENDING)
     gapped[row] = contends and extended.width[row] != 0
     if contends and not extended.width[row]:
         start, end = extended.start[row], extended.end[row]
@@ -113,12 +114,17 @@ def _weigh_gapped(
     likelihoods[row] += _in_phred(search, discounts)
 
 
-def weigh_alignments(backend: Backend, search: CandidateSearch, extended: Extensions, reads: ReadBatch) -> Int16s:
-    """Return each candidate's likelihood, which is 0 if its score is. Correct `extended.start` for the contenders."""
+def weigh_alignments(
+    backend: Backend, search: CandidateSearch, extended: Extensions, bests: Int16s, reads: ReadBatch
+) -> Int16s:
+    """Return each candidate's likelihood, which is 0 if its score is. Correct `extended.start` for the contenders.
+
+    `bests` has each read's highest score.
+    """
     qualities, count = _Qualities(reads.text, reads.reads.qualities), len(extended.score)
-    likelihoods, gapped = backend.empty(count, np.int16), backend.empty(count, np.bool_)
-    _weigh_ungapped(backend, count, search, extended, qualities, likelihoods, gapped.view(np.uint8))
-    rows = backend.where(gapped).astype(np.int32)
+    likelihoods, gapped = backend.empty(count, np.int16), backend.empty(count, np.uint8)
+    _weigh_ungapped(backend, count, search, extended, bests, qualities, likelihoods, gapped)
+    rows = backend.cast(backend.where(gapped), np.int32)
     traces, cigar = trace_alignments(backend, search, extended, rows)
     _weigh_gapped(backend, len(rows), search, extended, qualities, rows, traces, cigar, likelihoods)
     return likelihoods

@@ -39,19 +39,22 @@ def read_length(search: CandidateSearch, row: int) -> int:
 
 
 @portable
+def clipped_ends(search: CandidateSearch, extended: Extensions, row: int) -> int:
+    return 2 - ends_reached(extended.start[row], extended.end[row], read_length(search, row))
+
+
+@portable
 def alignment_score(search: CandidateSearch, extended: Extensions, row: int) -> int:
     """Return the score without end bonuses, as the AS and XS tags give it."""
-    ends = ends_reached(extended.start[row], extended.end[row], read_length(search, row))
-    return extended.score[row] - search.scoring.end_bonus * ends
+    return extended.score[row] - search.scoring.end_bonus * (2 - clipped_ends(search, extended, row))
 
 
 @portable
 def scores_needed(search: CandidateSearch, contenders: Contenders, row: int) -> tuple[int, int]:
     """Return the `alignment_score` with which this candidate could be reported: on its own, and in a proper pair."""
-    extended, length = contenders.extended, read_length(search, row)
-    clipped_ends = 2 - ends_reached(extended.start[row], extended.end[row], length)
-    alone = needed_score(search.scoring, contenders.limits, length, clipped_ends)
-    return alone, needed_in_pair(search.scoring, contenders.limits, length, clipped_ends)
+    length, clipped = read_length(search, row), clipped_ends(search, contenders.extended, row)
+    alone = needed_score(search.scoring, contenders.limits, length, clipped)
+    return alone, needed_in_pair(search.scoring, contenders.limits, length, clipped)
 
 
 @kernel(subwarp=8)

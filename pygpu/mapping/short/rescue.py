@@ -17,6 +17,7 @@ from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import (
     ROW_BITS,
     Partners,
+    count_tied,
     find_partners,
     insert_of,
     mate_diagonal,
@@ -30,9 +31,10 @@ from pygpu.mapping.short.scoring import (
     highest_score,
     needed_in_pair,
     needed_score,
+    phred_of,
     substitution_cost,
 )
-from pygpu.mapping.short.seeding import SeedCoverage
+from pygpu.mapping.short.seeding.following import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
@@ -54,15 +56,28 @@ def _bands_in_window(search: CandidateSearch, row: int, model: InsertModel) -> i
 
 
 @portable
-def _best_pair(search: CandidateSearch, partners: Partners, read: int) -> tuple[int, int]:
-    """Return the read's candidate with the highest sum of its estimate and its partner's, and that sum; or -1 and 0."""
+def _best_pair(search: CandidateSearch, partners: Partners, read: int) -> tuple[int, int, bool]:
+    """Return the read's candidate with the highest sum of its estimate and its partner's, and that sum; or -1 and 0.
+
+    Also say whether the likeliest pairs give the read two places.
+    """
     estimate, (first, last) = search.candidates.estimate, candidates_of(search, read)
-    best, best_sum, best_rank = -1, 0, 0
+    best, best_sum, best_rank, top, second = -1, 0, 0, 0, 0
     for row in strided_range(first, last):
-        together = estimate[row] + estimate[partners.row[row]] if partners.row[row] >= 0 else -1
-        if together >= best_sum and rank_key(search, row, together) > best_rank:
-            best, best_sum, best_rank = row, together, rank_key(search, row, together)
-    return subwarp_argmax(best_rank, best), subwarp_max(best_sum)
+        if partners.row[row] >= 0:
+            together = estimate[row] + estimate[partners.row[row]]
+            if together >= best_sum and rank_key(search, row, together) > best_rank:
+                best, best_sum, best_rank = row, together, rank_key(search, row, together)
+            likelihood = phred_of(search.scoring, estimate[row]) + partners.support[row]
+            top, second = max(top, likelihood), max(second, min(top, likelihood))
+    return subwarp_argmax(best_rank, best), subwarp_max(best_sum), count_tied(top, second) > 1
+
+
+@portable
+def _reads_through(search: CandidateSearch, row: int, partner: int) -> bool:
+    """Say whether both mates score about their insert's size, so that the rest of each is adapter."""
+    estimate, match, insert = search.candidates.estimate, search.scoring.match, insert_of(search, row, partner)
+    return max(abs(estimate[row] - match * insert), abs(estimate[partner] - match * insert)) <= match * POOR_PARTNER
 
 
 @portable
@@ -92,13 +107,13 @@ def _choose_windows(
 ) -> None:
     """Choose the read's candidates beside which its mate is sought: set their `projected` hits and numbers of bands.
 
-    A candidate qualifies if an alignment that seeding may have missed could bring the pair near the best. It gets bands
-    only if its partner lacks POOR_PARTNER and a third of the mate's length.
+    A candidate qualifies if an alignment that seeding may have missed could bring the pair near the best; or, if that
+    is tied anyway, beyond it. It gets bands only if its partner lacks POOR_PARTNER and a third of the mate's length.
     """
     scoring, estimate, mate_length = search.scoring, search.candidates.estimate, search.strands.length[read ^ 1]
-    (first, last), (leader, best_pair) = candidates_of(search, read), _best_pair(search, partners, read)
+    (first, last), (leader, best_pair, is_tied) = candidates_of(search, read), _best_pair(search, partners, read)
     insert = insert_of(search, leader, partners.row[leader]) if leader >= 0 else 0
-    best = 0
+    to_reach, best = best_pair + 1 if is_tied else best_pair - scoring.match * NEAR_BEST_PAIR, 0
     for row in strided_range(first, last):
         best = max(best, estimate[row])
     needed = needed_score(scoring, limits, search.strands.length[read], 0)
@@ -108,11 +123,12 @@ def _choose_windows(
     for row in strided_range(first, last if mate_length >= SHORTEST_MAPPED else first):
         mate_strand = strand_of(search.candidates.hit[row]) ^ OPPOSITE_MATE_STRAND
         best_unseen = perfect - substitution_cost(scoring) * coverage.differences[mate_strand]
-        if estimate[row] >= max(lowest, best_pair - scoring.match * NEAR_BEST_PAIR - best_unseen):
+        if estimate[row] >= max(lowest, to_reach - best_unseen):
             partner_score = estimate[partners.row[row]] if partners.row[row] >= 0 else 0
             if leader >= 0 and partner_score < best_unseen:
                 projected[row] = _projected_hit(search, partners, model, row, insert)
-            if 3 * (perfect - partner_score) > scoring.match * (3 * POOR_PARTNER + mate_length):
+            is_poor = 3 * (perfect - partner_score) > scoring.match * (3 * POOR_PARTNER + mate_length)
+            if is_poor and not (partner_score and _reads_through(search, row, partners.row[row])):
                 key = (rank_key(search, row, estimate[row]) << ROW_BITS) | (row - first)
                 size = keep_best(chosen, size, tries, key)
     for rank in range(keep_subwarp_best(chosen, size, tries)):
@@ -166,5 +182,5 @@ def rescue_mates(
     _list_bands(backend, len(band_counts), search, model, first_band, bands, owners)
     ends = score_bands(backend, sequences_of(search), bands, BAND_WIDTH, search.scoring)
     _band_to_hit(backend, count, search, bands, ends, owners, limits, hits)
-    hits = backend.xp.concatenate([hits, projected])
-    return hits[backend.where(hits)]
+    hits = backend.join([hits, projected])
+    return backend.take(hits, backend.where(hits))

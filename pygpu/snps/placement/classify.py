@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.short.seeding import SeedCoverage
+from pygpu.mapping.short.seeding.following import SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
 from pygpu.snps.outcomes import BY_CHROMOSOME, GAP_NEARBY, NO_HIT, PLACED, POOR_HIT, REPETITIVE, TIED

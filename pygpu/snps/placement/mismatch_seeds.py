@@ -9,7 +9,7 @@ from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
 from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, kmer_at, unambiguous_length
 from pygpu.mapping.short.hit_keys import hit_key
 from pygpu.mapping.short.read_packing import PackedStrands, strand_start
-from pygpu.mapping.short.seeding import RARE_HITS, matching_entries
+from pygpu.mapping.short.seeding.look_up import RARE_HITS, matching_entries
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel
 from pygpu.snps.outcomes import NO_HIT

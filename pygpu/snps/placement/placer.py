@@ -13,7 +13,9 @@ from pygpu.mapping.short.candidates import add_candidates, empty_search
 from pygpu.mapping.short.extension import extend_candidates
 from pygpu.mapping.short.pairing import find_partners
 from pygpu.mapping.short.read_packing import pack_strands
-from pygpu.mapping.short.seeding import MOST_HITS, RARE_HITS, find_seed_hits
+from pygpu.mapping.short.seeding.following import MOST_HITS
+from pygpu.mapping.short.seeding.look_up import RARE_HITS
+from pygpu.mapping.short.seeding.rounds import search_all_seeds
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 from pygpu.snps.placement.classify import ProbePlacements, classify
@@ -54,7 +56,7 @@ class Placer:
         backend, half = self.backend, len(probes) // 2
         batch, alleles = allele_reads(backend, self.markers, probes)
         strands, most = pack_strands(backend, batch), 2 * self.batch_bases if half else sys.maxsize
-        found = find_seed_hits(backend, self.index, strands, most, rare=MOST_HITS if sensitive else RARE_HITS)
+        found = search_all_seeds(backend, self.index, strands, most, MOST_HITS if sensitive else RARE_HITS)
         if found is None:
             return backend.xp.concatenate([self._place(part, sensitive) for part in (probes[:half], probes[half:])])
         hits, coverage = found
@@ -62,7 +64,8 @@ class Placer:
             inexact = mismatch_hits(backend, self.index, strands, self.markers, alleles, self.placements.outcome)
             hits = backend.xp.concatenate([hits, inexact])
         search = add_candidates(backend, empty_search(backend, self.circular, strands, FLANK_SCORING), hits)
-        extended = extend_candidates(backend, search, find_partners(backend, search, search.candidates.estimate, None))
+        no_partners = find_partners(backend, search, search.candidates.estimate, None)
+        extended = extend_candidates(backend, search, no_partners)[0]
         sites = find_sites(backend, search, extended, self.genome, self.markers, alleles)
         unsure = classify(backend, self.markers, alleles, sites, coverage, self.placements)
         return probes[backend.where(unsure)]

@@ -54,10 +54,11 @@ def correct_part_starts(
     backend: Backend, search: CandidateSearch, contenders: Contenders, primaries: Primaries
 ) -> None:
     """Find by traceback where the gapped alignments start that may become further parts."""
-    extended, flags = contenders.extended, backend.zeros(len(contenders.likelihood), np.bool_)
-    _flag_gapped(backend, len(primaries.row), search, contenders, primaries.row, flags.view(np.uint8))
+    extended, flags = contenders.extended, backend.zeros(len(contenders.likelihood), np.uint8)
+    _flag_gapped(backend, len(primaries.row), search, contenders, primaries.row, flags)
     rows = backend.where(flags)
-    extended.start[rows] = trace_alignments(backend, search, extended, rows.astype(np.int32))[0].start
+    traces = trace_alignments(backend, search, extended, backend.cast(rows, np.int32))[0]
+    backend.put(extended.start, rows, traces.start)
 
 
 @kernel(subwarp=8)

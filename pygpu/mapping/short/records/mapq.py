@@ -7,7 +7,7 @@ which is how much less likely it is, in Phred. One more term stands for the best
   Q = -10 log10(W / (1 + W)), rounded down, and at most HIGHEST_MAPQ
 
 - d[i] is the difference of their likelihoods, where i's includes what `extended.hidden` gives it; and PHRED_FOR_FAVOUR
-  if only one is favoured. In a proper pair, each has its mate's support added.
+  if only one is favoured. In a proper pair, each has its mate's support added, less what overlapping mates count twice.
 - t, the trust, is the square of the alignment's score over the most that its span could score, and at least 1/2. The
   more a read differs from its best place, the less one more difference says.
 - u is the deficit of the unseen alignment: see `_unseen_deficit`. In a proper pair the mate's is added, up to
@@ -23,17 +23,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.alignments.batch import HIGHEST_MAPQ
-from pygpu.mapping.short.candidates import LONGEST_GAP, CandidateSearch, candidates_of
+from pygpu.formats.bases import PER_WORD
+from pygpu.mapping.short.candidates import LONGEST_GAP, CandidateSearch, candidates_of, mismatches_in
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
-from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score
-from pygpu.mapping.short.scoring import CLIP_COST, PHRED_AT_CHANCE, ends_reached, phred_of, substitution_cost
-from pygpu.mapping.short.seeding import SKIPPED_TANDEM, SeedCoverage
+from pygpu.mapping.short.pairing import TIE_PHRED, insert_of
+from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score, clipped_ends, read_length
+from pygpu.mapping.short.scoring import CLIP_COST, PHRED_AT_CHANCE, phred_of, substitution_cost
+from pygpu.mapping.short.seeding.following import SKIPPED_TANDEM, SeedCoverage
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max, subwarp_sum
 from pygpu.runtime.kernels import Int16s, kernel, portable
 
-TIE_PHRED = 3  # a suboptimal alignment with a smaller deficit is as good
 MOST_PHRED_FROM_MATE = 40  # some fragments are chimeric, so a mate's evidence is worth no more
 # The deficit of an unseen copy: so much for each seed that was followed in full, less so much for each difference
 # that the reported alignment has itself.
@@ -156,8 +158,7 @@ def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, 
     which need differ only in the seeds that were followed in full.
     """
     extended, coverage = evidence.contenders.extended, evidence.coverage
-    clipped_ends = 2 - ends_reached(extended.start[row], extended.end[row], search.strands.length[read])
-    chance = evidence.contenders.limits.chance + search.scoring.match * CLIP_COST * clipped_ends
+    chance = evidence.contenders.limits.chance + search.scoring.match * CLIP_COST * clipped_ends(search, extended, row)
     deficit = max(0, PHRED_AT_CHANCE + phred_of(search.scoring, alignment_score(search, extended, row) - chance))
     for strand in range(2 * read, 2 * read + 2):
         if coverage.skipped[strand]:
@@ -167,6 +168,29 @@ def _unseen_deficit(search: CandidateSearch, evidence: MapqEvidence, read: int, 
             seeds = coverage.differences[strand]
             deficit = min(deficit, max(0, PHRED_PER_SEED * seeds - PHRED_PER_DIFFERENCE * min(differences, seeds)))
     return deficit
+
+
+@portable
+def _overlap_mismatches(search: CandidateSearch, row: int, overlap: tuple[int, int]) -> int:
+    """Count the mismatches on a candidate's diagonal, among some bases of the read as it was sequenced."""
+    hit, (start, end), count = search.candidates.hit[row], overlap, 0
+    if strand_of(hit) & 1:
+        start, end = read_length(search, row) - end, read_length(search, row) - start
+    for offset in range(start & -PER_WORD, end, PER_WORD):
+        count += count_ones(mismatches_in(search, strand_of(hit), diagonal_of(hit), offset, start, end))
+    return count
+
+
+@portable
+def _counted_twice(search: CandidateSearch, row: int, other: int, overlap: tuple[int, int], most: int) -> int:
+    """Return, in Phred and up to `most`, what a rival's further mismatches cost it where the mates overlap.
+
+    Both mates see those, but they are one difference of the molecule's, which a single variant would explain.
+    """
+    if overlap[0] >= overlap[1] or most <= 0:
+        return 0
+    further = _overlap_mismatches(search, other, overlap) - _overlap_mismatches(search, row, overlap)
+    return max(0, min(most, further * phred_of(search.scoring, substitution_cost(search.scoring))))
 
 
 @portable
@@ -196,6 +220,8 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
         # An unseen copy needs a partner too: one that was also unseen, or none. In a tandem repeat it shares ours.
         mate_unseen = _unseen_deficit(search, evidence, read ^ 1, primaries.row[read ^ 1])
         pair_unseen = _weight(unseen + min(mate_unseen, MOST_PHRED_FROM_MATE))
+    insert = insert_of(search, row, primaries.row[read ^ 1]) if with_mate else 0
+    overlap = max(0, insert - search.strands.length[read ^ with_mate]), min(insert, search.strands.length[read])
     own_weight = pair_weight = suboptimal_score = tied = 0
     suboptimal = -1
     first, last = candidates_of(search, read)
@@ -212,6 +238,7 @@ def mapping_quality(search: CandidateSearch, evidence: MapqEvidence, read: int, 
             if score > suboptimal_score:
                 suboptimal, suboptimal_score = other, score
             if has_weight:
+                deficit -= _counted_twice(search, row, other, overlap, min(own, deficit - own))
                 own_weight += _weight((max(0, own) * trust) >> _TRUST_BITS)
                 pair_weight += _weight((deficit * trust) >> _TRUST_BITS)
                 tied |= deficit < TIE_PHRED

@@ -11,10 +11,10 @@ import numpy as np
 
 from pygpu.formats import bam
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.pairing import TIE_PHRED
 from pygpu.mapping.short.primaries import alignment_score, scores_needed
 from pygpu.mapping.short.records.chimeras import MOST_PARTS, may_be_chimeric, next_part
 from pygpu.mapping.short.records.mapq import (
-    TIE_PHRED,
     MapqEvidence,
     is_alternative,
     limited_by_mate,

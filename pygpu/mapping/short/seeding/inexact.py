@@ -15,7 +15,7 @@ from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.hit_keys import hit_key
 from pygpu.mapping.short.read_packing import PackedStrands, strand_start
 from pygpu.mapping.short.scoring import SHORTEST_MAPPED, highest_score
-from pygpu.mapping.short.seeding import SoughtStrands, matching_entries
+from pygpu.mapping.short.seeding.look_up import SoughtStrands, matching_entries
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.sorted_lists import upper_bound

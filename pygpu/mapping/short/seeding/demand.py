@@ -1,0 +1,101 @@
+"""Judge from a read's candidates so far how many disjoint seeds it needs exhausted.
+
+Its *margin* is how many more differences than its best candidate any alignment has that seeding missed. With a margin
+of 1, none that is as good was missed. That is enough for a read that has two equal places already, and for a mate of
+a pair whose margins add up to SURE_MARGIN. Any other read wants that margin by itself.
+"""
+
+import numpy as np
+
+from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.insert_size import InsertModel
+from pygpu.mapping.short.pairing import best_partner, count_tied
+from pygpu.mapping.short.scoring import highest_score, phred_of, substitution_cost
+from pygpu.mapping.short.seeding.following import EVERY_SEED, SeedCoverage
+from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sum
+from pygpu.runtime.kernels import Bytes, kernel, portable
+
+SURE_MARGIN = 4  # differences: they leave MAPQ at 60, even if some are at poor bases
+
+
+@portable
+def _best_estimate(search: CandidateSearch, read: int) -> tuple[int, int]:
+    """Return the highest estimate of a read's candidates, and how many have it."""
+    first, last = candidates_of(search, read)
+    best = copies = 0
+    for row in strided_range(first, last):
+        estimate = search.candidates.estimate[row]
+        best, copies = max(best, estimate), 1 if estimate > best else copies + (estimate == best)
+    highest = subwarp_max(best)
+    return highest, subwarp_sum(copies * (best == highest))
+
+
+@portable
+def _differences(search: CandidateSearch, read: int, score: int) -> int:
+    """Count the substitutions that would cost a read at least what this score lacks."""
+    cost = substitution_cost(search.scoring)
+    return (max(0, highest_score(search.scoring, search.strands.length[read]) - score) + cost - 1) // cost
+
+
+@portable
+def _exhausted(coverage: SeedCoverage, read: int) -> int:
+    return min(coverage.differences[2 * read], coverage.differences[2 * read + 1])
+
+
+@portable
+def _want(coverage: SeedCoverage, read: int, seeds: int, wants: Bytes) -> None:
+    wants[read] = min(seeds, EVERY_SEED) if _exhausted(coverage, read) < seeds else 0
+
+
+@portable
+def _best_pairs(search: CandidateSearch, model: InsertModel, read: int, best: int, mate_best: int) -> int:
+    """Count the read's best candidates that make the likeliest proper pair with one of the mate's, as `count_tied`."""
+    estimate, (first, last) = search.candidates.estimate, candidates_of(search, read)
+    top = second = 0
+    for row in strided_range(first, last):
+        if estimate[row] == best and second < phred_of(search.scoring, mate_best):
+            partner, support = best_partner(search, row, estimate, False, model)
+            if partner >= 0 and estimate[partner] == mate_best:
+                top, second = max(top, support), max(second, min(top, support))
+    return count_tied(top, second)
+
+
+@kernel(subwarp=8)
+def _judge_read(read: int, search: CandidateSearch, coverage: SeedCoverage, wants: Bytes) -> None:
+    best, copies = _best_estimate(search, read)
+    _want(coverage, read, _differences(search, read, best) + (1 if copies > 1 else SURE_MARGIN), wants)
+
+
+@portable
+def _margin_in_pair(pairs: int, mate_pairs: int, mate_margin: int) -> int:
+    """Return the margin that a mate needs, from `_best_pairs` of both. It makes up what the other lacks, up to half."""
+    if pairs > 1:
+        return 1
+    if pairs == mate_pairs == 1:
+        return max(1, SURE_MARGIN - max(mate_margin, SURE_MARGIN >> 1))
+    return SURE_MARGIN
+
+
+@kernel(subwarp=8)
+def _judge_pair(pair: int, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, wants: Bytes) -> None:
+    one, other = 2 * pair, 2 * pair + 1
+    best, other_best = _best_estimate(search, one)[0], _best_estimate(search, other)[0]
+    lost, other_lost = _differences(search, one, best), _differences(search, other, other_best)
+    margin, other_margin = _exhausted(coverage, one) - lost, _exhausted(coverage, other) - other_lost
+    pairs = other_pairs = 0
+    if min(margin, other_margin) < SURE_MARGIN and min(best, other_best) > 0:
+        pairs = _best_pairs(search, model, one, best, other_best)
+        other_pairs = _best_pairs(search, model, other, other_best, best)
+    _want(coverage, one, lost + _margin_in_pair(pairs, other_pairs, other_margin), wants)
+    _want(coverage, other, other_lost + _margin_in_pair(other_pairs, pairs, margin), wants)
+
+
+def seeds_wanted(backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel | None) -> Bytes:
+    """Return by read how many disjoint seeds each strand should have exhausted, or 0 if both have."""
+    wants = backend.empty(len(search.strands.length), np.uint8)
+    if model:
+        _judge_pair(backend, len(wants) // 2, search, coverage, model, wants)
+    else:
+        _judge_read(backend, len(wants), search, coverage, wants)
+    return wants
