@@ -11,6 +11,7 @@ from pygpu.alignments.batch import AlignedBatch
 from pygpu.alignments.duplicate_keys import duplicate_keys
 from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, encode_records, header_names
 from pygpu.alignments.sample import AlignedSample
+from pygpu.alignments.sorter import PackedBatch, SampleSorter
 from pygpu.alignments.stats.counts import BatchCounts, ExtraCounts, count_batch, no_counts
 from pygpu.formats.device_strings import DeviceStrings
 from pygpu.formats.fasta.reference import Reference
@@ -18,10 +19,6 @@ from pygpu.reads.batch import ReadBatch
 from pygpu.reads.read_groups import ReadGroup, libraries_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
-from pygpu.sorting.buffer import Records
-from pygpu.sorting.external import ExternalSorter
-
-_KEY_MEMORY_DIVISOR = 5  # the duplicate keys get a fifth of the sorting memory, which is about their share of the bytes
 
 
 class Mapper(Protocol):
@@ -35,6 +32,7 @@ class _Encoder(NamedTuple):
     """What the workers need for every batch."""
 
     backend: Backend
+    sorter: SampleSorter
     names: DeviceStrings
     libraries: Int64s  # on the host: the index of each read group's library
     mark_duplicates: bool
@@ -44,24 +42,25 @@ class _Encoder(NamedTuple):
 
 class _EncodedBatch(NamedTuple):
     read_group: int
-    records: Records
-    duplicate_keys: Records | None
+    packed: PackedBatch
     counts: BatchCounts
 
 
 def _map_and_encode(shared: tuple[Mapper, _Encoder], numbered: tuple[ReadBatch, Int64s]) -> list[_EncodedBatch]:
-    (mapper, (backend, names, libraries, mark_duplicates, use_umis, all_read_2)), (reads, templates) = shared, numbered
+    mapper, (backend, sorter, names, libraries, mark_duplicates, use_umis, all_read_2) = shared
+    reads, templates = numbered
     library, encoded = int(libraries[reads.read_group]), []
     for batch, extra in mapper.map(reads):
         records = encode_records(backend, batch, names, templates)
         keys = duplicate_keys(backend, batch, records, library, use_umis, all_read_2) if mark_duplicates else None
-        encoded.append(_EncodedBatch(reads.read_group, records, keys, count_batch(backend, batch, extra)))
+        packed = sorter.pack(batch.genome, records, keys)
+        encoded.append(_EncodedBatch(reads.read_group, packed, count_batch(backend, batch, extra)))
         templates = templates[len(batch.reads.length) >> reads.paired :]
     return encoded
 
 
 class AlignmentSink:
-    """Collects one sample's alignments. It sorts within `memory` bytes of the device, and then through `scratch`.
+    """Collects one sample's alignments. `memory`, `host_memory` and `scratch` are as for `SampleSorter`.
 
     With `shard`, which is its number from 1 and how many there are, it maps only that shard's reads.
     With `use_umis`, reads whose UMIs, cell barcodes or MI tags tell them apart are not duplicates.
@@ -76,17 +75,16 @@ class AlignmentSink:
         mark_duplicates: bool,
         use_umis: bool = True,
         memory: int,
+        host_memory: int | None = None,
         scratch: Path,
         shard: tuple[int, int] | None = None,
     ) -> None:
         self._backend, self.read_groups, self._shard = backend, read_groups, shard
         names, libraries = header_names(backend, reference, read_groups), libraries_of(read_groups)
         library_indices = np.array([libraries.index(group["LB"]) for group in read_groups])
-        self._encoder = _Encoder(backend, names, library_indices, mark_duplicates, use_umis)
+        self._sorter = SampleSorter(backend, reference.genome, memory, host_memory, scratch)
+        self._encoder = _Encoder(backend, self._sorter, names, library_indices, mark_duplicates, use_umis)
         self.counts = no_counts(len(libraries), len(read_groups))
-        key_memory = max(1, memory // _KEY_MEMORY_DIVISOR)
-        self._duplicate_keys = ExternalSorter(backend, key_memory, scratch)
-        self._records = ExternalSorter(backend, memory - key_memory, scratch)
 
     def add(self, mapper: Mapper, batches: Iterable[ReadBatch], all_read_2: bool = False) -> None:
         """Map the sample's next reads, on every card. Each shard must be given all the reads, in the same order.
@@ -96,20 +94,17 @@ class AlignmentSink:
         encoder = self._encoder._replace(all_read_2=all_read_2)
         results = self._backend.share(_map_and_encode, (mapper, encoder), self._own_templates(batches))
         for batch in chain.from_iterable(results):
-            self._records.add(batch.records)
-            if batch.duplicate_keys:
-                self._duplicate_keys.add(batch.duplicate_keys)
+            self._sorter.add(batch.packed)
             self.counts.add(batch.counts, batch.read_group, self._encoder.libraries[batch.read_group])
 
     def sample(self, name: str, programs: Sequence[str]) -> AlignedSample:
         """Return all that was added. Use it before the sink is closed."""
-        keys, records = self._duplicate_keys.sorted(), self._records.sorted()
+        keys, records = self._sorter.duplicate_keys(), self._sorter.records()
         marking = self._encoder.mark_duplicates
         return AlignedSample(name, self.read_groups, programs, marking, self.counts, keys, records)
 
     def close(self) -> None:
-        self._records.close()
-        self._duplicate_keys.close()
+        self._sorter.close()
 
     def _own_templates(self, batches: Iterable[ReadBatch]) -> Iterator[tuple[ReadBatch, Int64s]]:
         """Yield the reads to map, with their templates' numbers within the sample.

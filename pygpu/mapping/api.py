@@ -134,10 +134,12 @@ def _checked_output(
     return _Output(path, csi, optical_distance, path.parent if tmp_dir is None else Path(tmp_dir), progress)
 
 
-def _check_sizes(memory: int | None, batch_size: int | None = None, phred: int | None = None) -> None:
-    for name, size in ("memory", memory), ("batch_size", batch_size):
+def _check_sizes(
+    memory: int | None, host_memory: int | None = None, batch_size: int | None = None, phred: int | None = None
+) -> None:
+    for name, size in ("memory", memory), ("host_memory", host_memory), ("batch_size", batch_size):
         check_type(name, size, Real, "a number of bytes, such as 64 << 20")
-    check_memory(memory)
+    check_memory(memory, host_memory)
     check_reading(batch_size, phred)
 
 
@@ -194,6 +196,7 @@ def map_reads(
     depth_window: int | None = None,
     depth_regions: str | PathLike[str] | None = None,
     memory: int | None = None,
+    host_memory: int | None = None,
     tmp_dir: str | PathLike[str] | None = None,
     batch_size: int | None = None,
     shard: tuple[int, int] | None = None,
@@ -205,7 +208,7 @@ def map_reads(
 ) -> MappingSummary:
     """Map lanes of reads to a FASTA reference, and write a sorted, duplicate-marked, indexed file.
 
-    The options are those of `pygpu map`; `memory` and `batch_size` are in bytes, `qc=QcRules()` is `--qc`,
+    The options are those of `pygpu map`; the sizes are in bytes, `qc=QcRules()` is `--qc`,
     `rrbs=Rrbs()` is `--rrbs`, and `shard=(2, 8)` is `--shard 2/8`. `command` is recorded in the header.
     `progress(stage, done, total)` is called from any thread, one call at a time; an unknown total is None.
     """
@@ -224,7 +227,7 @@ def map_reads(
         insert_size=as_insert_size(insert_size),
         tagging=Tagging(umi, copy_comments),
     )
-    _check_sizes(memory, batch_size, phred)
+    _check_sizes(memory, host_memory, batch_size, phred)
     check_type("sample", sample, str, "text")
     measuring = checked_depth(depth, depth_window, depth_regions, bool(shard))
     files = _checked_files(reference, cram_reference, measuring.regions, lanes, out.path)
@@ -264,6 +267,7 @@ def map_reads(
             mark_duplicates=mark_duplicates and not rrbs,
             use_umis=umi != "none",
             memory=memory - collating,
+            host_memory=host_memory,
             scratch=out.scratch,
             shard=shard,
         )

@@ -30,9 +30,11 @@ _BATCHES_IN_A_RUN = 64  # few enough that the CPU's other threads have work in h
 _MOST_COPIERS = 8
 
 
-def check_memory(memory: int | None) -> None:
+def check_memory(memory: int | None, host_memory: int | None = None) -> None:
     if memory is not None and memory < LEAST_MEMORY:
         raise UsageError(f"the memory for sorting must be at least 64K, not {memory} bytes")
+    if host_memory is not None and not host_memory >= 0:
+        raise UsageError(f"the main memory for sorting must be 0 or more, not {host_memory} bytes")
 
 
 def check_scratch(folder: Path) -> None:

@@ -98,6 +98,11 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
 @click.option("--csi", is_flag=True, help="Index as CSI even if BAI would do.")
 @measuring_depth
 @spilling
+@click.option(
+    "--host-memory",
+    type=size,
+    help="Main memory for what --memory cannot hold.  [default: 0; on a GPU half of what is free]",
+)
 @click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
 @sharing("Map one share of the reads, for `pygpu gather`.", "Cards to map on.")
 @computing
