@@ -3,7 +3,7 @@
 from pygpu.formats.bases import N, code_of
 from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
 from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, SYNCMER_GAP
-from pygpu.mapping.short.seeding import matching_entries
+from pygpu.mapping.short.seeding.look_up import matching_entries
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, portable
 
