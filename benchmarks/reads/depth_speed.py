@@ -108,9 +108,9 @@ def main() -> None:
     check_identical(folder, others)
 
     if args.mosdepth:
-        peer = timed(args.mosdepth, "-n", "--by", 1000, "-t", 4, args.work / "mosdepth", bam)
+        peer = timed(args.mosdepth, "-n", "--by", 1000, "-t", args.threads, args.work / "mosdepth", bam)
         ratios = ", ".join(f"{device} {peer / seconds:.1f}" for device, seconds in medians.items())
-        print(f"mosdepth -n --by 1000 -t 4: {peer:.1f} s; {reads / peer / 1e6:.2f} M/s; ratio: {ratios}", flush=True)
+        print(f"mosdepth -n --by 1000: {peer:.1f} s; {reads / peer / 1e6:.2f} M/s; ratio: {ratios}", flush=True)
         ours, theirs = map(window_depths, (f"{folder}/depth.windows.bed.gz", f"{args.work}/mosdepth.regions.bed.gz"))
         if ours.keys() != theirs.keys():
             sys.exit("the windows differ")

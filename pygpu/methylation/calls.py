@@ -122,7 +122,7 @@ class MethylationCaller:
         self, backend: Backend, axis: ReferenceAxis, controls: Int64s, rules: CallRules, selection: SiteSelection
     ) -> None:
         self._backend, self._axis, self._rules, self._selection = backend, axis, rules, selection
-        size = _BY_CONTROL + (int(controls.max()) + 1) * _STATES
+        size = _BY_CONTROL + (int(backend.to_host(controls).max()) + 1) * _STATES
         self._tallies = _Tallies(backend.zeros(_COPIES * size, np.int64), size, controls)
 
     def pile_up(self, batches: Iterable[tuple[BamBatch, PileupReads]], window: int) -> Generator[FinishedCounts]:

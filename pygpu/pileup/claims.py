@@ -109,7 +109,7 @@ def merge_claims(backend: Backend, earlier: Claims, frontier: int, fresh: list[C
     """Join fresh claims to the earlier ones that reach beyond the frontier, and sort them by key."""
     claims = join_tables(backend, [carry_over(backend, earlier, earlier.end, frontier), *fresh])
     if len(claims.key) > 1:
-        claims = take_rows(backend, claims, backend.xp.argsort(claims.key))  # any order of equal keys will do
+        claims = take_rows(backend, claims, backend.order(claims.key))
         _unite(backend, len(claims.key), claims)
     return claims
 
