@@ -10,12 +10,14 @@ from pygpu.reads.collating import READS_TO_JUDGE_BY
 from pygpu.reads.loose import FIRST, MATE_MASK, SECOND, LooseReads, neighbour_links
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int64s
+from pygpu.runtime.device.atomics import atomic_add, raise_to
+from pygpu.runtime.kernels import Int64s, kernel
 
 _FEWEST_PAIRS = 0.05  # for each of the first reads, to show that a file holds pairs
 # Of the first reads. If fewer share a name, they may be single reads that an earlier mapping listed twice.
 _MOSTLY = 0.5
 _SLOTS = 1 << 16  # in the table of the first names
+_NAMESAKES, _HAS_OTHERS = range(2)
 _GIVE_MATES = "give R1 and R2 as two files, or the BAM file that they came from"
 
 
@@ -37,6 +39,14 @@ def holds_pairs(backend: Backend, sample: LooseReads, name: str) -> bool:
     return neighbours >= _FEWEST_PAIRS * len(mates)
 
 
+@kernel()
+def _compare_with_first(read: int, hashes: Int64s, labels: Int64s, known: Int64s, label: int, found: Int64s) -> None:
+    """Count the reads that have a known name, and note if any has another label."""
+    if known[hashes[read] & (_SLOTS - 1)] == hashes[read]:
+        atomic_add(found, _NAMESAKES, 1)
+    raise_to(found, _HAS_OTHERS, labels[read] != label)
+
+
 def single_reads(
     backend: Backend, parts: Iterator[LooseReads], name: str, first_label: int, first_hashes: Int64s
 ) -> Iterator[ReadBatch]:
@@ -47,21 +57,23 @@ def single_reads(
     """
     slots = np.zeros(_SLOTS, np.int64)
     slots[first_hashes & (_SLOTS - 1)] = first_hashes
-    known, namesakes = backend.to_device(slots), backend.zeros(1, np.int64)
+    known, namesakes = backend.to_device(slots), 0
     for loose in parts:
-        names = loose.batch.reads.name_hash
-        namesakes += (known[names & (_SLOTS - 1)] == names).sum()
-        if len(others := backend.where(loose.labels != first_label)):
-            hashes = backend.to_host(loose.batch.reads.name_hash[others])
+        names, findings = loose.batch.reads.name_hash, backend.zeros(2, np.int64)
+        _compare_with_first(backend, len(names), names, loose.labels, known, first_label, findings)
+        found = backend.to_host(findings)
+        namesakes += found[_NAMESAKES]
+        if found[_HAS_OTHERS]:
+            hashes = backend.to_host(names)[backend.to_host(loose.labels) != first_label]
             is_numbered = (first_label & MATE_MASK) in (FIRST, SECOND)
-            has_neighbours = len(backend.where(neighbour_links(backend, loose, False))) > 0
+            has_neighbours = backend.count(neighbour_links(backend, loose, False)) > 0
             if has_neighbours or (is_numbered and np.isin(hashes, first_hashes).any()):
                 raise InputError(
                     f"{name}: expected single reads, like the first {READS_TO_JUDGE_BY:,}, but found mates later. "
                     "Use --interleaved to pair them, or --single-end if they are no mates"
                 )
         yield loose.batch._replace(tags=None, qc_status=None)
-    if int(namesakes[0]) > (1 + _MOSTLY) * len(first_hashes):
+    if namesakes > (1 + _MOSTLY) * len(first_hashes):
         warn(
             "%s: the first reads' names come again later, but all are taken as single reads. If they are mates, %s",
             *(name, _GIVE_MATES),

@@ -38,7 +38,7 @@ def _one_file_runs(
         yield Run(read_group, PAIRS if interleaved else SINGLE, iter(()))
         return
     is_paired = holds_pairs(backend, sample, name)
-    start = int(sample.labels[0]), backend.to_host(sample.batch.reads.name_hash).copy()
+    start = backend.value(sample.labels, 0), backend.to_host(sample.batch.reads.name_hash).copy()
     del sample  # or its text would stay on the device
     if is_paired and not interleaved:
         logger.info("%s holds mates, so it is read as pairs", name)
