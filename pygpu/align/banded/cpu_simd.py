@@ -18,7 +18,7 @@ from pygpu.align.banded.walk import Matrix, walk_back
 from pygpu.formats.bases import PER_WORD, A, C, G, T, word_at
 from pygpu.runtime.device.simd import CPU_SIMD_WIDTH, add
 from pygpu.runtime.device.simd_elements import if_equal, simd_width, vectors_from
-from pygpu.runtime.device.spans import Span, stack
+from pygpu.runtime.device.spans import Span, prefetch, stack
 from pygpu.runtime.device.unsigned_simd import (
     VECTOR_BYTES,
     Vector,
@@ -36,6 +36,7 @@ _QUERY_ROOM = LONGEST_QUERY + PER_WORD
 _TARGET_ROOM = _QUERY_ROOM + WIDEST_BAND
 _BAND_ROOM = WIDEST_BAND + 1
 _HIGHEST_BYTE = 255
+_LINE_WORDS = 8  # of the cache
 
 
 @portable
@@ -53,7 +54,9 @@ def _transpose(words: Span, starts: Span, lengths: Span, longest: int, by_c: Vec
     gathered, elements = stack(0, VECTOR_BYTES), simd_width(by_c)
     for place in range(0, longest, PER_WORD):
         for element in range(elements):
-            gathered[element] = word_at(words, starts[element] + min(place, lengths[element]))
+            position = starts[element] + min(place, lengths[element])
+            gathered[element] = word_at(words, position)
+            prefetch(words, (position >> 4) + _LINE_WORDS)  # this also keeps the compiler from slow gather instructions
         for base in range(0, PER_WORD, 2):
             two = narrowed(by_c, gathered, 56 - 4 * base)
             sets[place + base] = _matched_bases(bit_and(two, repeated(two, 0xF0)), 16, by_c, by_g)
