@@ -208,6 +208,36 @@ def test_long_reads_with_tags_and_two_read_groups(backend, reference, long_reads
     assert (metrics["bases"], metrics["mapq"][60]) == (sum(len(read.bases) for read in given.values()), 3)
 
 
+class SpelledRead(NamedTuple):
+    name: str
+    bases: str
+    alignments: list[Alignment]
+    qualities: str
+    tags: bytes = b""
+
+
+def test_every_length_letter_and_quality_on_either_strand(backend, tmp_path):
+    rng, letters = random.Random(1), "ACGTNRYKMSWBDHV"
+    complements = str.maketrans(letters, "TGCANYRMKSWVHDB")
+    genome = "".join(rng.choices(letters, [30] * 4 + [5] + [1] * 10, k=2000))
+    (path := tmp_path / "ref.fa").write_text(fasta_text({"one": genome}))
+    reads, expected = [], []
+    for position in range(600):
+        length, reverse, rate = position % 50 + 1, rng.random() < 0.5, rng.choice([0, 0.05, 0.5])
+        bases = "".join(rng.choice(letters) if rng.random() < rate else base for base in genome[position:][:length])
+        qualities = "".join(chr(33 + rng.randrange(94)) for _ in bases)
+        expected.append([bases, qualities])
+        if reverse:
+            bases, qualities = bases.translate(complements)[::-1], qualities[::-1]
+        spelled = "".join(rng.choice({"T": "TTTtU", "N": "Nn."}.get(base, base + base.lower())) for base in bases)
+        alignment = Alignment("one", position, f"{length}M", bam.REVERSE * reverse)
+        reads.append(SpelledRead(f"r{'x' * (position % 9)}{position}", spelled, [alignment], qualities))
+    write(backend, read_reference(backend, path), [reads], output := tmp_path / "o.bam")
+    found = lines(output)
+    assert [line.split("\t")[9:11] for line in found] == expected
+    assert pysam.calmd(str(output), str(path)).splitlines()[-len(found) :] == found
+
+
 def test_shards_keep_the_records_and_a_mappers_own_counts(backend, reference, long_reads, tmp_path):
     shards = [tmp_path / f"{number}.shard" for number in (1, 2)]
     for number, path in enumerate(shards, 1):
