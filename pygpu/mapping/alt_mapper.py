@@ -12,52 +12,54 @@ import numpy as np
 from pygpu.alignments.batch import AlignedBatch
 from pygpu.alignments.sink import Mapper
 from pygpu.alignments.stats.counts import ExtraCounts
-from pygpu.mapping.alt_merge import AltScoring, merge_alt_records
+from pygpu.mapping.alt_liftover import find_liftover
+from pygpu.mapping.alt_merge import AltRules, merge_alt_records
 from pygpu.mapping.index.seed_index import SeedIndex
+from pygpu.mapping.short.options import scoring_of
+from pygpu.mapping.short.scoring import substitution_cost
 from pygpu.mapping.short_mapper import ShortReadMapper
 from pygpu.reads.batch import ReadBatch
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 _GAIN_FROM_GAPS = 15  # in matches: how far an alignment may be expected to beat its estimate
+_CLEAR_LEAD = 2  # substitutions: one could be the sample's own variant, or an error
 
 
 @portable
-def _score_to_beat(batch: AlignedBatch, read: int, scoring: AltScoring) -> int:
+def _score_to_beat(batch: AlignedBatch, read: int, rules: AltRules) -> int:
     """Return what an ALT must score to get a record: more than the primary record, or enough for the bases it clips."""
     record = batch.first_record[read]
     if batch.contig[record] < 0:
         return batch.suboptimal_score[record]
     clipped = max(batch.query_start[record], batch.reads.length[read] - batch.query_end[record])
-    return (
-        min(batch.score[record], scoring.lowest) if clipped * scoring.match >= scoring.lowest else batch.score[record]
-    )
+    return min(batch.score[record], rules.lowest) if clipped * rules.match >= rules.lowest else batch.score[record]
 
 
 @portable
-def _is_imperfect(batch: AlignedBatch, read: int, scoring: AltScoring) -> bool:
-    return _score_to_beat(batch, read, scoring) < batch.reads.length[read] * scoring.match
+def _is_imperfect(batch: AlignedBatch, read: int, rules: AltRules) -> bool:
+    return _score_to_beat(batch, read, rules) < batch.reads.length[read] * rules.match
 
 
 @kernel()
-def _flag_imperfect(read: int, batch: AlignedBatch, scoring: AltScoring, flags: Bytes) -> None:
+def _flag_imperfect(read: int, batch: AlignedBatch, rules: AltRules, flags: Bytes) -> None:
     """Flag a read if it or its mate could score more."""
-    flags[read] = _is_imperfect(batch, read, scoring) or _is_imperfect(batch, read ^ batch.paired, scoring)
+    flags[read] = _is_imperfect(batch, read, rules) or _is_imperfect(batch, read ^ batch.paired, rules)
 
 
 @portable
-def _is_promising(batch: AlignedBatch, read: int, estimate: int, scoring: AltScoring) -> bool:
-    hoped = estimate + _GAIN_FROM_GAPS * scoring.match
-    return estimate > 0 and _is_imperfect(batch, read, scoring) and hoped > _score_to_beat(batch, read, scoring)
+def _is_promising(batch: AlignedBatch, read: int, estimate: int, rules: AltRules) -> bool:
+    hoped = estimate + _GAIN_FROM_GAPS * rules.match
+    return estimate > 0 and _is_imperfect(batch, read, rules) and hoped > _score_to_beat(batch, read, rules)
 
 
 @kernel()
 def _flag_promising(
-    item: int, reads: Int64s, estimates: Int32s, batch: AlignedBatch, scoring: AltScoring, flags: Bytes
+    item: int, reads: Int64s, estimates: Int32s, batch: AlignedBatch, rules: AltRules, flags: Bytes
 ) -> None:
     """Flag the read reads[item] if its estimate on the ALT contigs, or its mate's, comes near the score to beat."""
     mate = item ^ batch.paired
-    own = _is_promising(batch, reads[item], estimates[item], scoring)
-    flags[item] = own or _is_promising(batch, reads[mate], estimates[mate], scoring)
+    own = _is_promising(batch, reads[item], estimates[item], rules)
+    flags[item] = own or _is_promising(batch, reads[mate], estimates[mate], rules)
 
 
 class AltAwareMapper(NamedTuple):
@@ -65,6 +67,7 @@ class AltAwareMapper(NamedTuple):
 
     primary: ShortReadMapper  # its index is of the primary assembly alone
     alt_index: SeedIndex
+    rules: AltRules
 
     def map(self, reads: ReadBatch) -> Iterator[tuple[AlignedBatch, ExtraCounts]]:
         first = 0
@@ -75,21 +78,25 @@ class AltAwareMapper(NamedTuple):
 
     def _with_alt_records(self, reads: ReadBatch, batch: AlignedBatch) -> AlignedBatch:
         on_alts = self.primary._replace(seed_index=self.alt_index)
-        backend, scoring = on_alts.backend, AltScoring(on_alts.options.match, on_alts.limits().enough)
+        backend, rules = on_alts.backend, self.rules
         flags = backend.empty(reads.size, np.uint8)
-        _flag_imperfect(backend, reads.size, batch, scoring, flags)
+        _flag_imperfect(backend, reads.size, batch, rules, flags)
         if not len(rows := backend.where(flags)):
             return batch
         flags = backend.empty(len(rows), np.uint8)
-        _flag_promising(backend, len(rows), rows, on_alts.estimate(reads.rows(rows)), batch, scoring, flags)
-        if not len(rows := rows[backend.where(flags)]):
+        _flag_promising(backend, len(rows), rows, on_alts.estimate(reads.rows(rows)), batch, rules, flags)
+        if not len(rows := backend.take(rows, backend.where(flags))):
             return batch
         for alt in on_alts.align(reads.rows(rows)):
             size = len(alt.reads.length)
-            batch, rows = merge_alt_records(backend, batch, alt, rows[:size], scoring), rows[size:]
+            batch, rows = merge_alt_records(backend, batch, alt, rows[:size], rules), rows[size:]
         return batch
 
 
 def with_alt_contigs(mapper: ShortReadMapper, alt_index: SeedIndex | None) -> Mapper:
     """`mapper` has the index of the primary assembly, and `alt_index` is None if that is the whole reference."""
-    return mapper if alt_index is None else AltAwareMapper(mapper, alt_index)
+    if alt_index is None:
+        return mapper
+    liftover = find_liftover(mapper.backend, mapper.genome, mapper.seed_index, alt_index)
+    lead = _CLEAR_LEAD * substitution_cost(scoring_of(mapper.options))
+    return AltAwareMapper(mapper, alt_index, AltRules(mapper.options.match, mapper.limits().enough, lead, liftover))

@@ -4,8 +4,9 @@ The rule is BWA-MEM's. A read keeps the records that the primary assembly gives 
 ALT contig that beats each of those that covers the same bases is added as a supplementary record.
 
 A read *moves*, and has only the ALT contigs' records, if they score over twice as much: so also if it is unmapped on
-the primary assembly. Its mate follows it into a proper pair there, unless the primary assembly places the mate with
-confidence or fits it better. A proper pair of the primary assembly moves whole or not at all.
+the primary assembly. It moves too if they score clearly more at another locus, such as a gene that only an ALT contig
+has. Its mate follows it into a proper pair there, unless the primary assembly places the mate with confidence or fits
+it better. A proper pair of the primary assembly moves whole or not at all.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 
 from pygpu.alignments.batch import CONFIDENT_MAPQ, AlignedBatch, share_read_bases
 from pygpu.formats import bam
+from pygpu.mapping.alt_liftover import Liftover, is_paralogue
 from pygpu.mapping.short.scoring import PHRED_PER_MATCH
 from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.backends.base import Backend
@@ -22,11 +24,13 @@ from pygpu.runtime.kernels import Int32s, Int64s, element_type, fields, kernel, 
 _FIRST_BY_RECORD = AlignedBatch._fields.index("read")
 
 
-class AltScoring(NamedTuple):
-    """In the units of the AS tag."""
+class AltRules(NamedTuple):
+    """Scores are in the units of the AS tag."""
 
     match: int
     lowest: int  # of an alignment that no proper mate supports
+    clear_lead: int  # of a template on an ALT contig over its paralogue
+    liftover: Liftover
 
 
 class _Sources(NamedTuple):
@@ -54,27 +58,36 @@ def _is_proper(batch: AlignedBatch, read: int) -> bool:
 
 
 @portable
-def _fits_far_better(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int) -> bool:
-    return read_score(alt, alt_read) > 2 * read_score(primary, read)
+def _belongs_there(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, rules: AltRules) -> bool:
+    """Say whether a read fits an ALT contig far better, or with its mate clearly better and at another locus."""
+    score, own, other = read_score(primary, read), primary.first_record[read], alt.first_record[alt_read]
+    lead = read_score(alt, alt_read) - score
+    if lead > score:
+        return True
+    if _is_proper(alt, alt_read):
+        lead += read_score(alt, alt_read ^ 1) - read_score(primary, read ^ 1)
+    if lead < rules.clear_lead or min(primary.contig[own], alt.contig[other]) < 0:
+        return False
+    return is_paralogue(rules.liftover, alt.contig[other], alt.reference_start[other], primary.reference_start[own])
 
 
 @portable
-def _would_move(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int) -> bool:
-    return _fits_far_better(primary, read, alt, alt_read) or (
+def _would_move(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, rules: AltRules) -> bool:
+    return _belongs_there(primary, read, alt, alt_read, rules) or (
         _is_proper(alt, alt_read)
         and primary.mapq[primary.first_record[read]] < CONFIDENT_MAPQ
         and read_score(alt, alt_read) >= read_score(primary, read)
-        and _fits_far_better(primary, read ^ 1, alt, alt_read ^ 1)
+        and _belongs_there(primary, read ^ 1, alt, alt_read ^ 1, rules)
     )
 
 
 @portable
-def _moves(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, scoring: AltScoring) -> bool:
+def _moves(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, rules: AltRules) -> bool:
     """A read needs its mate to move too if they are a proper pair here, or if it is mapped there only as one."""
-    if not _would_move(primary, read, alt, alt_read):
+    if not _would_move(primary, read, alt, alt_read, rules):
         return False
-    needs_mate = _is_proper(primary, read) or (_is_proper(alt, alt_read) and read_score(alt, alt_read) < scoring.lowest)
-    return not needs_mate or _would_move(primary, read ^ 1, alt, alt_read ^ 1)
+    needs_mate = _is_proper(primary, read) or (_is_proper(alt, alt_read) and read_score(alt, alt_read) < rules.lowest)
+    return not needs_mate or _would_move(primary, read ^ 1, alt, alt_read ^ 1, rules)
 
 
 @portable
@@ -88,26 +101,26 @@ def _rival_score(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record
 
 
 @portable
-def _is_added(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: int, scoring: AltScoring) -> bool:
+def _is_added(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: int, rules: AltRules) -> bool:
     """Say whether an ALT's record becomes a supplementary record of a read that does not move."""
     if min(primary.contig[primary.first_record[read]], alt.contig[alt_record]) < 0:
         return False
     score, rival = alt.score[alt_record], _rival_score(primary, read, alt, alt_record)
-    return not alt.flag[alt_record] & bam.SECONDARY and score > rival and (rival > 0 or score >= scoring.lowest)
+    return not alt.flag[alt_record] & bam.SECONDARY and score > rival and (rival > 0 or score >= rules.lowest)
 
 
 @kernel()
 def _count_records(
-    alt_read: int, reads: Int64s, primary: AlignedBatch, alt: AlignedBatch, scoring: AltScoring, sources: _Sources
+    alt_read: int, reads: Int64s, primary: AlignedBatch, alt: AlignedBatch, rules: AltRules, sources: _Sources
 ) -> None:
     """`reads` gives each read of `alt` its row in `primary`. `sources` starts out as if no read were in `alt`."""
     read, first, last = reads[alt_read], alt.first_record[alt_read], alt.first_record[alt_read + 1]
     sources.alt_read[read] = alt_read
-    if _moves(primary, read, alt, alt_read, scoring):
+    if _moves(primary, read, alt, alt_read, rules):
         sources.records[read] = last - first
     else:
         for record in range(first, last):
-            sources.records[read] += _is_added(primary, read, alt, record, scoring)
+            sources.records[read] += _is_added(primary, read, alt, record, rules)
 
 
 class _Joined(NamedTuple):
@@ -121,21 +134,21 @@ class _Joined(NamedTuple):
 
 @kernel()
 def _list_records(
-    read: int, primary: AlignedBatch, alt: AlignedBatch, scoring: AltScoring, sources: _Sources, joined: _Joined
+    read: int, primary: AlignedBatch, alt: AlignedBatch, rules: AltRules, sources: _Sources, joined: _Joined
 ) -> None:
     """List a read's records in `order`, and adapt those that come from `alt` in the pool.
 
     The primary assembly's alignment is a rival to an ALT's, and so counts in its XS and MAPQ.
     """
     alt_read, first, cursor = sources.alt_read[read], primary.first_record[read], joined.first_record[read]
-    moves = alt_read >= 0 and _moves(primary, read, alt, alt_read, scoring)
+    moves = alt_read >= 0 and _moves(primary, read, alt, alt_read, rules)
     for record in range(first, first if moves else primary.first_record[read + 1]):
         joined.order[cursor], cursor = record, cursor + 1
     if alt_read < 0:
         return
     pool = joined.pool
     for alt_record in range(alt.first_record[alt_read], alt.first_record[alt_read + 1]):
-        if moves or _is_added(primary, read, alt, alt_record, scoring):
+        if moves or _is_added(primary, read, alt, alt_record, rules):
             record = joined.first_alt + alt_record
             joined.order[cursor], pool.read[record], cursor = record, read, cursor + 1
             is_contested = min(primary.contig[first], alt.contig[alt_record]) >= 0
@@ -143,10 +156,10 @@ def _list_records(
             pool.suboptimal_score[record] = max(pool.suboptimal_score[record], rival)
             if not moves:
                 lead = PHRED_PER_MATCH * (alt.score[alt_record] - rival)
-                pool.mapq[record] = min(pool.mapq[record], (lead + scoring.match - 1) // scoring.match)
+                pool.mapq[record] = min(pool.mapq[record], (lead + rules.match - 1) // rules.match)
                 pool.flag[record] = (primary.flag[first] & bam.PROPER_PAIR) | bam.SUPPLEMENTARY
                 pool.hit_count[record] = primary.hit_count[first]
-            elif _is_proper(alt, alt_read) and not _moves(primary, read ^ 1, alt, alt_read ^ 1, scoring):
+            elif _is_proper(alt, alt_read) and not _moves(primary, read ^ 1, alt, alt_read ^ 1, rules):
                 pool.flag[record] &= ~bam.PROPER_PAIR
 
 
@@ -173,15 +186,15 @@ def _pooled(backend: Backend, primary: AlignedBatch, alt: AlignedBatch) -> Align
 
 
 def merge_alt_records(
-    backend: Backend, primary: AlignedBatch, alt: AlignedBatch, reads: Int64s, scoring: AltScoring
+    backend: Backend, primary: AlignedBatch, alt: AlignedBatch, reads: Int64s, rules: AltRules
 ) -> AlignedBatch:
     """Return `primary` with what `alt` adds to it. `reads` gives each read of `alt` its row in `primary`."""
     size = len(primary.reads.length)
     counts = (primary.first_record[1:] - primary.first_record[:-1]).astype(np.int32)
     sources = _Sources(backend.xp.full(size, -1, np.int32), counts)
-    _count_records(backend, len(reads), reads, primary, alt, scoring, sources)
+    _count_records(backend, len(reads), reads, primary, alt, rules, sources)
     first_record, records = backend.offsets(sources.records)
     pool, order = _pooled(backend, primary, alt), backend.empty(records, np.int64)
-    _list_records(backend, size, primary, alt, scoring, sources, _Joined(pool, len(primary.read), first_record, order))
+    _list_records(backend, size, primary, alt, rules, sources, _Joined(pool, len(primary.read), first_record, order))
     columns = {name: column[order] for name, column in _by_record(pool).items()}
     return pool._replace(first_record=first_record, record_tags=pool.record_tags.rows(order), **columns)

@@ -14,6 +14,11 @@ _LOW_BITS = 0x0555555555555555  # of each base in a key
 
 
 @portable
+def position_of(index: SeedIndex, entry: int) -> int:
+    return index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)
+
+
+@portable
 def _unique_hit(index: SeedIndex, key: int, length: int, g_to_a: int) -> int:
     """Return the only reference position that has these bases, which take two bits each; or else -1.
 
@@ -25,9 +30,7 @@ def _unique_hit(index: SeedIndex, key: int, length: int, g_to_a: int) -> int:
     key = (g_to_a << (2 * LONGEST_SEED)) | (key << (2 * (LONGEST_SEED - length)))
     bucket = bucket_of(key, index.prefix)
     low, high = matching_entries(index, index.buckets[bucket], index.buckets[bucket + 1], key, length)
-    if high - low != 1:
-        return -1
-    return (index.entries[low] & ((1 << position_bits(index.prefix)) - 1)) - index.ga_start * g_to_a
+    return position_of(index, low) - index.ga_start * g_to_a if high - low == 1 else -1
 
 
 @portable

@@ -103,6 +103,66 @@ def test_a_better_fit_on_an_alt_contig_is_no_split_read(device, tmp_path):
     assert "warning" not in log
 
 
+LONG = random_bases(40_000, "long")
+ELSEWHERE = random_bases(5000, "elsewhere")
+
+
+def diverged(bases):
+    return substituted(bases, *range(20, len(bases), 45))
+
+
+def reads_on_alt(folder, device, haplotype, reverse, *options, convert=str):
+    """Map pairs of the haplotype's bases 3,300 to 4,700. Return their primary records' contigs and lowest MAPQ."""
+    contigs = {"chr1": LONG, "chr2": ELSEWHERE, ALT: reverse_complement(haplotype) if reverse else haplotype}
+    reads = write_pairs(folder, {start: pair_from(convert(haplotype), start) for start in range(3300, 4300, 50)})
+    pygpu("map", write_fasta(folder / "ref.fa", contigs), *reads, "-o", folder / "o.bam", "--device", device, *options)
+    found = [record for record in records(folder / "o.bam") if not record.is_supplementary]
+    return {record.reference_name for record in found}, min(record.mapping_quality for record in found)
+
+
+PARALOGUES = {
+    "another chromosome": ELSEWHERE[1000:5000],
+    "upstream": LONG[2000:6000],
+    "downstream": LONG[30_000:34_000],
+    "inverted": reverse_complement(LONG[30_000:34_000]),
+    "on the contig too": LONG[15_000:17_500],
+}
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("paralogue", PARALOGUES)
+def test_reads_of_a_gene_that_only_an_alt_contig_has_leave_its_paralogue(device, tmp_path, paralogue, reverse):
+    haplotype = LONG[10_000:13_000] + diverged(PARALOGUES[paralogue]) + LONG[13_000:18_000]
+    assert reads_on_alt(tmp_path, device, haplotype, reverse) == ({ALT}, 60)
+
+
+def test_bisulfite_reads_leave_a_paralogue_too(device, tmp_path):
+    haplotype = LONG[10_000:13_000] + diverged(ELSEWHERE[1000:4000]) + LONG[13_000:18_000]
+    options = "--bisulfite", "non-directional"
+    assert reads_on_alt(tmp_path, device, haplotype, False, *options, convert=lambda b: b.replace("C", "T"))[0] == {ALT}
+
+
+ALLELES = {
+    "in place": LONG[10_000:13_000] + diverged(LONG[13_000:15_000]) + LONG[15_000:18_000],
+    "with no flanks": diverged(LONG[10_000:18_000]),
+    "inverted": LONG[10_000:13_000] + reverse_complement(diverged(LONG[13_000:15_000])) + LONG[15_000:18_000],
+    "mostly inverted": LONG[10_000:11_000] + reverse_complement(diverged(LONG[11_000:19_000])) + LONG[19_000:20_000],
+    "moved": LONG[10_000:13_000] + diverged(LONG[17_000:19_000]) + LONG[13_000:17_000] + LONG[19_000:22_000],
+    "after a deletion": LONG[1000:4000] + diverged(LONG[30_000:33_000]) + LONG[33_000:36_000],
+}
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("allele", ALLELES)
+def test_reads_of_a_diverged_allele_stay_on_the_chromosome(device, tmp_path, allele, reverse):
+    assert reads_on_alt(tmp_path, device, ALLELES[allele], reverse) == ({"chr1"}, 60)
+
+
+def test_one_difference_does_not_move_a_pair_to_a_paralogue(device, tmp_path):
+    haplotype = LONG[10_000:13_000] + substituted(ELSEWHERE[1000:4000], 1000) + LONG[13_000:18_000]
+    assert reads_on_alt(tmp_path, device, haplotype, False) == ({"chr2"}, 60)
+
+
 def test_multi_mappers(placed):
     best, unique, every = placed(), placed("--multi-mappers", "unique"), placed("--multi-mappers", "all")
     assert unique == best | {"on_two_alts": ["*", "*"], "multi_mapper": ["*", "*"]}
