@@ -3,7 +3,6 @@
 import os
 import statistics
 import subprocess
-import tempfile
 
 import pysam
 
@@ -28,18 +27,11 @@ def main() -> None:
     parser.add_argument("--flawed", action="store_true", help="reads with duplicates, adapters and bad tails")
     parser.add_argument("--index", action="store_true", help="store an index first, and map with it")
     parser.add_argument("--qc", action="store_true")
-    parser.add_argument("--start-up", action="store_true", help="first map 2,000 reads with an empty kernel cache")
     parser.add_argument("--stages", action="store_true", help="run once more, and show the time of each stage")
     parser.add_argument("--size", action="store_true", help="have samtools compress the BAM again")
     args = parser.parse_args()
     output = args.work / "speed.bam"
     options = ["--device", args.device, *["--bisulfite", args.bisulfite] * bool(args.bisulfite), *["--qc"] * args.qc]
-
-    if args.start_up:
-        tiny = simulated(args, 1000, library=args.bisulfite)
-        os.environ["PYGPU_CACHE_DIR"] = tempfile.mkdtemp(prefix="kernels-", dir=args.work)
-        cold, *warm = (f"{pygpu_map(args, tiny, output, *options):.1f}" for _ in range(1 + args.runs))
-        print(f"2,000 reads: {cold} s with an empty kernel cache; then {', '.join(warm)} s")
 
     reads = flawed_library(args, args.pairs) if args.flawed else simulated(args, args.pairs, library=args.bisulfite)
     options += ["--index", stored_index(args, bool(args.bisulfite))] if args.index else []

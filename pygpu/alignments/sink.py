@@ -28,6 +28,12 @@ class Mapper(Protocol):
         """Align all the reads, in one batch or in consecutive parts. Several threads call this at once."""
 
 
+class MappingTask(NamedTuple):
+    mapper: Mapper
+    reads: ReadBatch
+    all_read_2: bool = False  # the reads are single only because their first mates are missing
+
+
 class _Encoder(NamedTuple):
     """What the workers need for every batch."""
 
@@ -37,7 +43,6 @@ class _Encoder(NamedTuple):
     libraries: Int64s  # on the host: the index of each read group's library
     mark_duplicates: bool
     use_umis: bool
-    all_read_2: bool = False
 
 
 class _EncodedBatch(NamedTuple):
@@ -46,9 +51,9 @@ class _EncodedBatch(NamedTuple):
     counts: BatchCounts
 
 
-def _map_and_encode(shared: tuple[Mapper, _Encoder], numbered: tuple[ReadBatch, Int64s]) -> list[_EncodedBatch]:
-    mapper, (backend, sorter, names, libraries, mark_duplicates, use_umis, all_read_2) = shared
-    reads, templates = numbered
+def _map_and_encode(shared: tuple[_Encoder, object], numbered: tuple[MappingTask, Int64s]) -> list[_EncodedBatch]:
+    backend, sorter, names, libraries, mark_duplicates, use_umis = shared[0]
+    (mapper, reads, all_read_2), templates = numbered
     library, encoded = int(libraries[reads.read_group]), []
     for batch, extra in mapper.map(reads):
         records = encode_records(backend, batch, names, templates)
@@ -86,13 +91,12 @@ class AlignmentSink:
         self._encoder = _Encoder(backend, self._sorter, names, library_indices, mark_duplicates, use_umis)
         self.counts = no_counts(len(libraries), len(read_groups))
 
-    def add(self, mapper: Mapper, batches: Iterable[ReadBatch], all_read_2: bool = False) -> None:
-        """Map the sample's next reads, on every card. Each shard must be given all the reads, in the same order.
+    def add(self, tasks: Iterable[MappingTask], resident: object = ()) -> None:
+        """Map the sample's reads, on every card. Each shard must be given all the reads, in the same order.
 
-        `all_read_2` says that they are single only because their first mates are missing.
+        `resident` has, in nested tuples, the large arrays that the tasks' mappers share. Each card gets them once.
         """
-        encoder = self._encoder._replace(all_read_2=all_read_2)
-        results = self._backend.share(_map_and_encode, (mapper, encoder), self._own_templates(batches))
+        results = self._backend.share(_map_and_encode, (self._encoder, resident), self._own_templates(tasks))
         for batch in chain.from_iterable(results):
             self._sorter.add(batch.packed)
             self.counts.add(batch.counts, batch.read_group, self._encoder.libraries[batch.read_group])
@@ -106,20 +110,22 @@ class AlignmentSink:
     def close(self) -> None:
         self._sorter.close()
 
-    def _own_templates(self, batches: Iterable[ReadBatch]) -> Iterator[tuple[ReadBatch, Int64s]]:
+    def _own_templates(self, tasks: Iterable[MappingTask]) -> Iterator[tuple[MappingTask, Int64s]]:
         """Yield the reads to map, with their templates' numbers within the sample.
 
         Shards take turns at the blocks of templates that the sort key numbers, so records with one key share a shard.
         """
         backend, counts = self._backend, self.counts
-        for batch in batches:
-            numbers = counts.templates + np.arange(batch.templates)
+        for task in tasks:
+            batch, first = task.reads, counts.templates
             counts.templates += batch.templates
             if self._shard:
-                shard, shards = self._shard
+                (shard, shards), numbers = self._shard, np.arange(first, counts.templates)
                 checksum = int(backend.to_host(batch.reads.name_hash)[:: 1 + batch.paired] @ (2 * numbers + 1))
                 counts.names_checksum = (counts.names_checksum + checksum) % (1 << 64)
                 own = (numbers >> TEMPLATE_BLOCK_BITS) % shards == shard - 1
-                batch, numbers = batch.rows(backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])), numbers[own]
-            if batch.size:
-                yield batch, backend.to_device(numbers)
+                if own.any():
+                    rows = backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])
+                    yield task._replace(reads=batch.rows(rows)), backend.to_device(numbers[own])
+            elif batch.size:
+                yield task, backend.arange(batch.templates, first)

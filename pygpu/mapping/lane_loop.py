@@ -1,11 +1,11 @@
 """The loop over lanes: read and clean each run of reads, learn its kind of library and its insert sizes, and map it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from pygpu.alignments.sink import AlignmentSink
+from pygpu.alignments.sink import AlignmentSink, MappingTask
 from pygpu.alignments.stats.counts import PAIRING_SKIPPED
 from pygpu.formats.device_strings import upload_strings
 from pygpu.formats.fasta.reference import Genome, Reference
@@ -63,8 +63,8 @@ def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[Rea
     return f"{file} ({', '.join(parts)})" if parts else file
 
 
-def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
-    """Return the kind of bisulfite library that it was mapped as, if any."""
+def _run_tasks(mapping: _Mapping, run: Run, name: str) -> Generator[MappingTask, None, int | None]:
+    """Yield each batch with its mapper. Return the kind of bisulfite library that they are mapped as, if any."""
     mapper, doubled, alt_index, (options, _, _, cleaner), sink, earlier, umi_places = mapping
     backend, stated = mapper.backend, options.bisulfite
     with ExitStack() as stack:
@@ -88,8 +88,25 @@ def _map_run(mapping: _Mapping, run: Run, name: str) -> int | None:
             sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
         parts = with_insert_models(mapper, batches, name, options.insert_size) if run.paired else [(mapper, batches)]
         for part_mapper, part in parts:
-            sink.add(with_alt_contigs(part_mapper, alt_index), part, all_read_2=run.orphans == SECOND)
+            for batch in part:
+                yield MappingTask(with_alt_contigs(part_mapper, alt_index), batch, run.orphans == SECOND)
     return library
+
+
+def _lane_tasks(mapping: _Mapping, lanes: Iterable[tuple[OpenLane, LaneGroups]]) -> Generator[MappingTask]:
+    """Go through all the lanes in one stream, so that one lane's last batches are mapped while the next begins."""
+    (options, reading, cram_reference, _), sink, libraries = mapping.settings, mapping.sink, set[int]()
+    for lane, groups in lanes:
+        file, templates_before = shown(Path(lane.lane.reads)), sink.counts.templates
+        runs = read_lane(mapping.mapper.backend, lane, groups, reading, cram_reference, bool(options.bisulfite))
+        with closing(runs):
+            for run in runs:
+                library = yield from _run_tasks(mapping, run, _run_name(file, run, groups, sink.read_groups))
+                if library is not None and not (run.orphans and libraries):
+                    libraries.add(library)
+        if sink.counts.templates == templates_before:
+            warn("%s holds no reads", file)
+    sink.counts.notes[LIBRARIES_NOTE] = sorted(libraries)
 
 
 def map_lanes(
@@ -102,23 +119,13 @@ def map_lanes(
     sink: AlignmentSink,
 ) -> None:
     """Map the lanes into the sink, which has all their read groups."""
-    counts, options, reading, libraries = sink.counts, settings.options, settings.reading, set[int]()
-    most_hits = min(2 * reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
+    options = settings.options
+    most_hits = min(2 * settings.reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
     genome, names = reference.genome, upload_strings(backend, reference.names)
     rule = MULTI_MAPPERS.index(options.multi_mappers)
     mapper = ShortReadMapper(backend, genome, index, most_hits, rule, options.alignment, contig_names=names)
     doubled = two_copy_genome(backend, genome) if options.bisulfite else genome
     mapping = _Mapping(mapper, doubled, alt_index, settings, sink, {}, {})
-    for lane, groups in lanes:
-        file, templates_before = shown(Path(lane.lane.reads)), counts.templates
-        with closing(
-            read_lane(backend, lane, groups, reading, settings.cram_reference, bool(options.bisulfite))
-        ) as runs:
-            for run in runs:
-                library = _map_run(mapping, run, _run_name(file, run, groups, sink.read_groups))
-                if library is not None and not (run.orphans and libraries):
-                    libraries.add(library)
-        if counts.templates == templates_before:
-            warn("%s holds no reads", file)
-    counts.notes[LIBRARIES_NOTE] = sorted(libraries)
-    counts.notes[PAIRING_SKIPPED] = options.alignment.skip_pairing
+    with closing(_lane_tasks(mapping, lanes)) as tasks:
+        sink.add(tasks, resident=(mapper, doubled, alt_index))
+    sink.counts.notes[PAIRING_SKIPPED] = options.alignment.skip_pairing

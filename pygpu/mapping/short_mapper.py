@@ -130,7 +130,7 @@ class ShortReadMapper(NamedTuple):
     def estimate(self, reads: ReadBatch) -> Int32s:
         """Return by read the AS that its best alignment would about have, from seeds and ungapped extension alone."""
         if (found := self._search(reads)) is None:
-            return self.backend.xp.concatenate([self.estimate(half) for half in _halves(reads)])
+            return self.backend.join([self.estimate(half) for half in _halves(reads)])
         return best_estimates(self.backend, found[0])
 
     def limits(self) -> ScoreLimits:

@@ -88,6 +88,13 @@ class Launcher(Protocol):
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None: ...
 
 
+@functools.cache
+def _layout(annotation: Any) -> Any:
+    """Describe an argument: None for an integer, an array's element type, or a tuple of its fields' layouts."""
+    members = fields(annotation)
+    return tuple(map(_layout, members.values())) if members else element_type(annotation)
+
+
 class Kernel(Generic[P]):
     """Call it as `kernel(backend, count, *arguments)` to run items 0 to count - 1, in any order."""
 
@@ -105,6 +112,7 @@ class Kernel(Generic[P]):
         self.is_ours = function.__module__.startswith("pygpu.")
         self.is_cached = True
         self.parameters = list(typing.get_type_hints(function).values())[1:-1]
+        self._layouts = tuple(map(_layout, self.parameters))
         self.grain, self.width, self.subwarp, self.only, self.registers = grain, width, subwarp, only, registers
         KERNELS.append(self)
 
@@ -116,22 +124,24 @@ class Kernel(Generic[P]):
 
     def __call__(self, backend: Launcher, count: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
         words: list[int] = []
-        for annotation, value in zip(self.parameters, args, strict=True):
-            self._flatten(backend, annotation, value, words)
+        self._flatten(backend, self._layouts, args, words)
         if count:
             backend.launch(self, count, tuple(words))
 
-    def _flatten(self, backend: Launcher, annotation: Any, value: Any, words: list[int]) -> None:
-        """Append an argument as 64-bit words: an integer, an array's address, or a named tuple's fields in order."""
-        if members := fields(annotation):
-            for member, item in zip(members.values(), value, strict=True):
-                self._flatten(backend, member, item, words)
-        elif (element := element_type(annotation)) is None:
-            words.append(int(value))
-        elif isinstance(value, backend.xp.ndarray) and value.dtype == element and value.flags.c_contiguous:
-            words += [backend.address(value), value.size][: 1 + CHECKED]
-        else:
-            raise TypeError(f"{self.name} takes a contiguous {element} array on the {backend.name}, not {value!r}")
+    def _flatten(self, backend: Launcher, layouts: tuple[Any, ...], values: Any, words: list[int]) -> None:
+        """Append arguments as 64-bit words: an integer, an array's address, or a named tuple's fields in order."""
+        array_type, address = backend.xp.ndarray, backend.address
+        for layout, value in zip(layouts, values, strict=True):
+            if layout is None:
+                words.append(int(value))
+            elif type(layout) is tuple:
+                self._flatten(backend, layout, value, words)
+            elif isinstance(value, array_type) and value.dtype == layout and value.flags.c_contiguous:
+                words.append(address(value))
+                if CHECKED:
+                    words.append(value.size)
+            else:
+                raise TypeError(f"{self.name} takes a contiguous {layout} array on the {backend.name}, not {value!r}")
 
 
 def kernel(

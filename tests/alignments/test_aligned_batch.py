@@ -16,7 +16,7 @@ from support.sequences import fasta_text, random_bases, reverse_complement, subs
 from pygpu.alignments.batch import new_batch
 from pygpu.alignments.finish import ExtraResults, finish_sample
 from pygpu.alignments.shards import join_shards, open_shards, write_shard
-from pygpu.alignments.sink import AlignmentSink
+from pygpu.alignments.sink import AlignmentSink, MappingTask
 from pygpu.errors import InputError
 from pygpu.formats import bam
 from pygpu.formats.fasta.reference import read_reference
@@ -147,7 +147,7 @@ def write(backend, reference, by_group, output, shard=None):
     options = {"mark_duplicates": True, "memory": MEMORY, "scratch": output.parent, "shard": shard}
     with closing(AlignmentSink(backend, reference, GROUPS, **options)) as sink:
         for group, reads in enumerate(by_group):
-            sink.add(ByHand(backend, reference.genome, reads), [read_batch(backend, reads, group)])
+            sink.add([MappingTask(ByHand(backend, reference.genome, reads), read_batch(backend, reads, group))])
         sink.counts.notes["preset"] = "by hand"
         if shard:
             return write_shard(backend, reference, "checksum", sink.sample("s", []), output, shard, {})

@@ -69,7 +69,7 @@ def allocate_index(backend: Backend, genome: Genome, bisulfite: bool, seeds: int
     """Return an unfilled index, with the shortest prefix that leaves an entry room for a position: 14 for a human."""
     copies, size = 1 + bisulfite, copy_length(genome)
     prefix = next(prefix for prefix in range(_GROUP_BASES, 16) if copies * size <= (1 << position_bits(prefix)))
-    buckets = backend.xp.full(copies * 4**prefix + 1, seeds, np.uint32)
+    buckets = backend.full(copies * 4**prefix + 1, seeds, np.uint32)
     return SeedIndex(buckets, backend.empty(seeds, np.int64), prefix, size * bisulfite)
 
 
@@ -140,6 +140,7 @@ def index_reference(backend: Backend, reference: Reference, bisulfite: bool = Fa
     group_starts = backend.to_host(cursors)[::tiles].tolist()
     index = allocate_index(backend, genome, bisulfite, seeds)
     _scatter_positions(backend, tiles, syncmers, tiles, cursors, True, index.entries)
+    del syncmers, counts, cursors  # to make room for the sorts
 
     def sort_group(group: int) -> None:
         positions = index.entries[group_starts[group] : group_starts[group + 1]]
@@ -147,7 +148,8 @@ def index_reference(backend: Backend, reference: Reference, bisulfite: bool = Fa
         _read_keys(backend, len(keys), words, positions, group // _GROUPS, keys)
         order = backend.order(keys)
         items = max(len(keys), len(index.buckets) // groups // _TILE_BUCKETS + 1)
-        _write_group(backend, items, keys[order], positions[order], len(keys), group, group_starts[group], index)
+        keys, positions = backend.take(keys, order), backend.take(positions, order)
+        _write_group(backend, items, keys, positions, len(keys), group, group_starts[group], index)
 
     list(backend.map(sort_group, range(groups)))
     return index

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.align.banded.recurrence import TRANSITION, BandScoring, Sequences, converted_base
-from pygpu.formats.bases import EACH_BASE, PER_WORD, differences, where_base, word_at
+from pygpu.align.banded.recurrence import BandScoring, Sequences, mismatched_bases
+from pygpu.formats.bases import EACH_BASE, PER_WORD
 from pygpu.formats.fasta.reference import PADDING, Genome, contig_at
 from pygpu.mapping.short.hit_keys import FREQUENCY_BITS, diagonal_of, hit_key, strand_of
 from pygpu.mapping.short.read_packing import PackedStrands
@@ -119,20 +119,10 @@ def _move_candidate(old: int, earlier: DiagonalCandidates, added: _Added, candid
 
 
 @portable
-def _mismatches_of(search: CandidateSearch, word: int, position: int) -> int:
-    """Set the lowest bit of each base of a strand's word that differs from the genome's, from `position` on.
-
-    A bisulfite conversion counts as a match.
-    """
-    ignored = TRANSITION * where_base(word, converted_base(search.ga_start, position)) if search.ga_start else 0
-    return differences(word | ignored, word_at(search.genome.words, position) | ignored)
-
-
-@portable
 def mismatches_in(search: CandidateSearch, strand: int, diagonal: int, offset: int, start: int, end: int) -> int:
-    """As `_mismatches_of` for the strand's word at `offset`, but only from `start` up to `end`, and with no N."""
+    """As `mismatched_bases` for the strand's word at `offset`, but only from `start` up to `end`, and with no N."""
     word = search.strands.words[search.strands.first_word[strand] + (offset >> 4)]
-    wrong = _mismatches_of(search, word, diagonal + offset) & ~shift_right(word, 3)
+    wrong = mismatched_bases(sequences_of(search), word, diagonal + offset) & ~shift_right(word, 3)
     if offset < start:
         wrong &= EACH_BASE >> (4 * (start - offset))
     return wrong & ~(EACH_BASE >> (4 * (end - offset))) if end - offset < PER_WORD else wrong
@@ -158,7 +148,7 @@ def _score_ungapped(search: CandidateSearch, row: int, hit: int) -> None:
     best = origin = int32(none + (scoring.end_bonus << _SCORE_SHIFT))
     for offset in range(0, length, PER_WORD):
         word = strands.words[first_word + (offset >> 4)]
-        wrong = _mismatches_of(search, word, diagonal + offset)
+        wrong = mismatched_bases(sequences_of(search), word, diagonal + offset)
         if length - offset < PER_WORD:
             wrong &= ~(EACH_BASE >> (4 * (length - offset)))
         wrong, ambiguous = reverse_bits(wrong), reverse_bits(word) << 3

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.align.banded.recurrence import QUERY_MARGIN
-from pygpu.formats.bases import NO_BASE, PER_WORD, N, code_of
+from pygpu.formats.bases import EACH_BASE, NO_BASE, PER_WORD, word_of_letters
 from pygpu.formats.fastq.records import ReadColumns
 from pygpu.mapping.short.scoring import SHORTEST_MAPPED
 from pygpu.reads.batch import TRIMMED_AWAY, ReadBatch
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.bits import wrapped_product
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 OPPOSITE_MATE_STRAND = 3  # XOR with a strand gives the mate's strand that faces it in a proper pair
@@ -35,34 +37,30 @@ def strand_start(strands: PackedStrands, strand: int) -> int:
 
 @kernel()
 def _count_words(strand: int, lengths: Int32s, counts: Int32s) -> None:
-    counts[strand] = lengths[strand >> 1] // PER_WORD + 1
+    """counts[0] is the margin before the first strand."""
+    counts[strand + 1] = lengths[strand >> 1] // PER_WORD + 1
+    if not strand:
+        counts[0] = _MARGIN_WORDS
 
 
-@kernel()
+@kernel(subwarp=4)
 def _pack(strand: int, text: Bytes, reads: ReadColumns, strands: PackedStrands) -> None:
+    """A read that is too short is left blank: it has no seeds and matches nothing."""
     length, bases = strands.length[strand >> 1], reads.bases[strand >> 1]
-    if length < SHORTEST_MAPPED:
-        return  # left blank, it has no seeds and matches nothing
-    cursor, step, complement = (bases + length - 1, -1, 3) if strand & 1 else (bases, 1, 0)
-    word = base = 0
-    while base < length:
-        code = code_of(text[cursor])
-        word = (word << 4) | (code ^ complement if code < N else NO_BASE)
-        base, cursor = base + 1, cursor + step
-        if (base & 15) == 0:
-            strands.words[strands.first_word[strand] + (base >> 4) - 1] = word
-    if length & 15:
-        blank_bits = 4 * (-length & 15)
-        strands.words[strands.first_word[strand] + (length >> 4)] = (word << blank_bits) | ((1 << blank_bits) - 1)
+    for word in strided_range(0, (length + PER_WORD - 1) >> 4 if length >= SHORTEST_MAPPED else 0):
+        count = min(PER_WORD, length - PER_WORD * word)
+        start = bases + (length - PER_WORD * word - count if strand & 1 else PER_WORD * word)
+        codes = word_of_letters(text, start, count, strand & 1)
+        blank = wrapped_product(((codes >> 2) | (codes >> 3)) & EACH_BASE, NO_BASE) | ((1 << (64 - 4 * count)) - 1)
+        strands.words[strands.first_word[strand] + word] = codes | blank
 
 
 def pack_strands(backend: Backend, batch: ReadBatch) -> PackedStrands:
     """A read that cleaning trimmed away gets the length 0, and so stays unmapped."""
-    counts = backend.empty(2 * batch.size, np.int32)
+    counts = backend.zeros(2 * batch.size + 1, np.int32)
     lengths = batch.reads.length if batch.qc_status is None else batch.reads.length * (batch.qc_status != TRIMMED_AWAY)
-    _count_words(backend, len(counts), lengths, counts)
+    _count_words(backend, 2 * batch.size, lengths, counts)
     first_word, size = backend.offsets(counts)
-    words = backend.xp.full(size + 2 * _MARGIN_WORDS, -1, np.int64)
-    strands = PackedStrands(words, first_word + _MARGIN_WORDS, lengths)
-    _pack(backend, len(counts), batch.text, batch.reads, strands)
+    strands = PackedStrands(backend.full(size + _MARGIN_WORDS, -1, np.int64), first_word[1:], lengths)
+    _pack(backend, 2 * batch.size, batch.text, batch.reads, strands)
     return strands

@@ -71,7 +71,10 @@ class Backend(ABC):
     def share(
         self, function: Callable[[Shared, Item], Result], shared: Shared, batches: Iterable[Item]
     ) -> Iterator[Result]:
-        """Like `map`, on every card. Device arrays go in and out only as arguments and results, in tuples and lists."""
+        """Like `map`, on every card. Device arrays go in and out only as arguments and results, in tuples and lists.
+
+        Those of `shared` are copied to a card only once, even if batches hold them too.
+        """
         return self.map(partial(function, shared), batches)
 
     @abstractmethod

@@ -26,7 +26,7 @@ _loaded = functools.cache(Loop)
 class CpuBackend(Backend):
     name = "cpu"
     xp: Any = np
-    batch_bytes = deflate_bytes = 2 << 20
+    batch_bytes, deflate_bytes = 4 << 20, 2 << 20
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)

@@ -14,16 +14,17 @@ from pygpu.errors import DeviceError
 from pygpu.runtime.backends.base import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.backends.cuda_copies import WORTH_THREADS, send_in_pieces
 from pygpu.runtime.backends.cuda_workers import Workers
-from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY
+from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY, sleep_while_waiting
 from pygpu.runtime.backends.no_gpu import explain_no_card
-from pygpu.runtime.cache.cuda_code import Target, machine_code
+from pygpu.runtime.cache.cuda_code import OLDEST_CAPABILITY, Target, machine_code
 from pygpu.runtime.device.simd import DPX_CAPABILITY
 from pygpu.runtime.kernels import Bytes, Kernel
 
 RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
-OLDEST_CAPABILITY = {12: (7, 0), 13: (7, 5)}  # by CUDA release
-BATCHES_IN_MEMORY = 8  # two are in the works; the rest is for an index, the sort buffer and batches that wait
+BATCHES_IN_MEMORY = 8  # three are in the works; the rest is for an index, the sort buffer and batches that wait
 DEVICE_BYTES_PER_BATCH_BYTE = 32
+LARGEST_BATCH_BYTES = 256 << 20
+_WORKING_BYTES = 28 << 30  # that the largest batches take of a card, from their gzip to their records
 _BUSY_THREADS = 1024  # of a multiprocessor, at 64 registers each
 
 _loading = threading.Lock()
@@ -72,6 +73,7 @@ def _open(number: int, card: dict[str, Any]) -> int:
         raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
     try:
         with cupy.cuda.Device(number):
+            sleep_while_waiting(number)
             return _free_bytes()
     except RuntimeError as error:
         raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error
@@ -101,7 +103,9 @@ class CudaBackend(Backend):
         self.stream_threads = _BUSY_THREADS * max(visible[number]["multiProcessorCount"] for number in cards)
         self.batch_memory = free // BATCHES_IN_MEMORY
         share = max(1 << 20, self.batch_memory // DEVICE_BYTES_PER_BATCH_BYTE)
-        self.batch_bytes = min(128 << 20, share, 2 * share // len(cards))  # all cards' batches wait on the first
+        self.batch_bytes = min(
+            LARGEST_BATCH_BYTES, share, 2 * share // len(cards)
+        )  # all cards' batches wait on the first
         self.deflate_bytes = min(512 << 20, 2 * share)
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
@@ -119,8 +123,8 @@ class CudaBackend(Backend):
         card = cupy.cuda.runtime.getDevice()
         with _loading:
             compiled = _loaded(kernel, self._targets[card], card, self.threads)
+        items = kernel.width // kernel.subwarp
         with self.timed(kernel.name):
-            items = kernel.width // kernel.subwarp
             compiled((-(-count // items),), (kernel.subwarp, items), (int(count), *words))
 
     def share(
@@ -170,7 +174,7 @@ class CudaBackend(Backend):
     def buffer_bytes(self, wanted: int | None) -> int:
         cupy.get_default_memory_pool().free_all_blocks()
         free = _free_bytes()
-        return min(wanted, free // 2) if wanted else free // 3
+        return min(wanted, free // 2) if wanted else max(free // 3, free - _WORKING_BYTES)
 
     def wait(self) -> None:
         cupy.cuda.get_current_stream().synchronize()

@@ -16,26 +16,30 @@ import cupy
 from pygpu.runtime.backends.base import Item, Result, Shared, Streams
 from pygpu.runtime.overlap import submitted_in_order
 
-WORKERS_PER_CARD = 2  # one's kernels run while the other is in Python
+WORKERS_PER_CARD = 3  # the others' kernels run while one is in Python, or in a kernel too small to fill the card
 
 
 def _finish() -> None:
     cupy.cuda.get_current_stream().synchronize()
 
 
-def _brought(value: Any, afresh: bool = False) -> Any:
-    """Copy the device arrays in nested tuples and lists to this thread's card: all if `afresh`, or those elsewhere."""
+def _brought(value: Any, copies: dict[int, Any], afresh: bool) -> Any:
+    """Copy the device arrays in nested tuples and lists to this thread's card: all if `afresh`, or those elsewhere.
+
+    `copies` has those that are there already, by the `id` of the original, and gains the others.
+    """
     if isinstance(value, cupy.ndarray) and (afresh or value.device.id != cupy.cuda.runtime.getDevice()):
-        copy = cupy.empty(len(value), value.dtype)
-        copy.data.copy_from_device_async(value.data, value.nbytes)
-        return copy
+        if id(value) not in copies:
+            copies[id(value)] = cupy.empty(len(value), value.dtype)
+            copies[id(value)].data.copy_from_device_async(value.data, value.nbytes)
+        return copies[id(value)]
     if isinstance(value, tuple | list):
-        return getattr(value, "_make", type(value))([_brought(member, afresh) for member in value])
+        return getattr(value, "_make", type(value))([_brought(member, copies, afresh) for member in value])
     return value
 
 
 def _taken(result: Result) -> Result:
-    copy: Result = _brought(result, afresh=True)
+    copy: Result = _brought(result, {}, afresh=True)
     _finish()
     return copy
 
@@ -51,10 +55,10 @@ class Workers:
     @contextmanager
     def streams(self, function: Callable[[Shared, Item], Result], shared: Shared) -> Iterator[Streams]:
         _finish()
-        copies = []
+        copies: list[dict[int, Any]] = [{} for _ in self._cards]
         for number, card in enumerate(self._cards):
             with cupy.cuda.Device(card):
-                copies.append(_brought(shared, afresh=number > 0))
+                _brought(shared, copies[number], afresh=number > 0)
                 _finish()
         places: queue.SimpleQueue[int] = queue.SimpleQueue()
         for place in range(len(self._streams)):
@@ -69,7 +73,7 @@ class Workers:
 
         def work(batch: Item) -> Result:
             try:
-                return function(copies[worker.number], _brought(batch, afresh=worker.number > 0))
+                return function(*_brought((shared, batch), dict(copies[worker.number]), afresh=worker.number > 0))
             finally:
                 _finish()
 

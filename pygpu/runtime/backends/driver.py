@@ -4,6 +4,7 @@ import ctypes
 import threading
 
 CUDA_OUT_OF_MEMORY = 2  # the driver's status, and the runtime's
+_BLOCKING_SYNC = 4  # a flag of a context
 
 
 def _open_first_card() -> None:
@@ -13,6 +14,11 @@ def _open_first_card() -> None:
         return  # whatever is wrong, the back end will meet it and explain it
     if not driver.cuInit(0):
         driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
+
+
+def sleep_while_waiting(card: int) -> None:
+    """By default a thread that waits for the card spins, and on a few cores that starves the threads that have work."""
+    ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxSetFlags_v2(card, _BLOCKING_SYNC)
 
 
 def wake_driver() -> None:

@@ -8,7 +8,7 @@ match exactly, which is 20 in a human genome.
 
 import numpy as np
 
-from pygpu.formats.bases import NO_BASE, base_at
+from pygpu.formats.bases import PER_WORD, plain_bases, word_at
 from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, entry_of, position_bits, seed_key
 from pygpu.mapping.index.syncmers import LONGEST_SEED, SURE_SEED, unambiguous_length
 from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
@@ -33,12 +33,13 @@ _EACH_TWO_BITS = 0x1555555555555555
 def _has_room(strands: PackedStrands, read: int) -> bool:
     """Say whether a read's runs of A, C, G and T leave exact seeding room for a few differences."""
     start, room, run = strand_start(strands, 2 * read), 0, 0
-    for base in range(strands.length[read]):
-        run = 0 if base_at(strands.words, start + base) == NO_BASE else run + 1
-        room += run >= SURE_SEED
-        if room >= ENOUGH_ROOM:
-            return True
-    return False
+    position, end = start, start + strands.length[read]
+    while position < end and room + run - SURE_SEED + 1 < ENOUGH_ROOM:
+        plain = plain_bases(word_at(strands.words, position))
+        position, run = position + plain, run + plain
+        if plain < PER_WORD:
+            position, room, run = position + 1, room + max(0, run - SURE_SEED + 1), 0
+    return room + max(0, run - SURE_SEED + 1) >= ENOUGH_ROOM
 
 
 @kernel()
@@ -117,4 +118,4 @@ def find_inexact_hits(
             return None
         found.append(backend.empty(size, np.int64))
         _look_up(backend, seeds, index, sought, first_seed, reads, True, places, found[-1])
-    return backend.xp.concatenate(found)
+    return backend.join(found)
