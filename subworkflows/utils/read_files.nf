@@ -22,11 +22,13 @@ def firstRecords(path) {
     return records.collect { record -> [record[0].drop(1), record[1]] }
 }
 
-// Whether the first reads have RX tags, or names that end in bases which vary.
+// Whether the first reads have RX tags, names that end in bases which vary, or more values than misread indexes explain
+// in places where those are usual.
 def showsUmis(path) {
     def titles = firstRecords(path).collect { record -> record[0] }
     def endings = titles.collect { title -> title.findAll('\\S+').take(2).findAll { word -> !word.find('^(\\d:[YN]|\\w\\w:Z):') }.findResult { word -> word.find('[:_][ACGTNr+-]{4,}(?=(/[12])?$)') } }
-    return titles.any { title -> title.find('\\sRX:Z:') } || endings.findAll().unique().size() > 2
+    def others = titles.collect { title -> title.findAll('(?<=[#|+\\s]|\\d:[YN]:\\d{1,5}:)[ACGT][ACGT+-]{3,}(?=(/[12])?(\\s|$))') }
+    return titles.any { title -> title.find('\\sRX:Z:') } || endings.findAll().unique().size() > 2 || others.unique().size() > Math.max(4, titles.size().intdiv(4))
 }
 
 // The distinct @RG lines in the header of BAM, CRAM or SAM.

@@ -128,10 +128,14 @@ def test_dedup_reads_loses_no_molecule_and_alt_contigs_can_be_ignored(data):
     (data / "umis.fq").write_text(reads)
     (data / "R1.fq.xz").write_bytes(lzma.compress(fastq(1).encode()))
     config = r"""process { withName: PYGPU_MAP { ext.args = /-R '@RG\tID:own'/ } }"""
-    sheet = "sample,lane,fastq_1\nseen,L1,umis.fq\nunseen,L1,R1.fq.xz\n"
+    marked = [*umis, "GGATCC", "CATGCA"]
+    reads = "".join(f"@r{n} 1:N:0:ACGT+{umi}\n{PAIRS[0][0]}\n+\n{'I' * 80}\n" for n, umi in enumerate(marked))
+    (data / "late.fq").write_text(reads)
+    sheet = "sample,lane,fastq_1\nlate,L1,late.fq\nseen,L1,umis.fq\nunseen,L1,R1.fq.xz\n"
     run = run_sheet(data, sheet, "--dedup_reads", "--ignore_alt", config=config)
 
     assert "seen has UMIs, so --dedup_reads leaves its reads in" in run.output
+    assert "late has UMIs" in run.output
     assert sorted(read.get_tag("RX") for read in mapped(run, "seen") if not read.is_duplicate) == sorted(umis)
     assert sorted(read.get_tag("RX") for read in mapped(run, "unseen")) == sorted([*set(UMIS)] * len(PAIRS))
     assert {(read.mapping_quality, read.get_tag("RG")) for read in mapped(run, "unseen")} == {(0, "own")}

@@ -42,12 +42,21 @@ MALFORMED = [
         ("r{n}_A_{a}", "{a}", None),
         ("r{n} RX:Z:{a}+{b}", "{a}-{b}", None),
         ("r{n}_{b}\tRX:Z:{a}\tCB:Z:{b}-1", "{a}", "{b}-1"),
+        ("HS2:1:1212:0:{n}#{a}/1", "{a}", None),
+        ("r{n}|{a} 1:N:0:{index}", "{a}", None),
+        ("r{n}#{a} RX:Z:{b}", "{b}", None),
+        (ILLUMINA + " 1:N:0:{index}+{a}", "{a}", None),
+        (ILLUMINA + " 1:N:0:{a}+{b}", "{a}-{b}", None),
+        (ILLUMINA + " 1:N:0:ACGTACGT{b}+TTGACCAA", "ACGTACGT{b}-TTGACCAA", None),
+        (ILLUMINA + "_1:N:0:{index}+{a}/1", "{a}", None),
+        ("r{n}_{index} 1:N:0:{index}+{a}", "{a}", None),
+        ("SRR1.{n} {a} length=20", "{a}", None),
         # These have none.
-        (ILLUMINA + " 1:N:0:{a}+{b}", None, None),
-        (ILLUMINA + "_1:N:0:{a}/1", None, None),
+        (ILLUMINA + " 1:N:0:{index}+{index}", None, None),
+        (ILLUMINA + "_1:N:0:{index}/1", None, None),
         (ILLUMINA + ":ACGTACGT", None, None),
-        ("HS2:1:1212:0:{n}#{a}/1", None, None),
-        ("SRR1.{n} {a} length=20", None, None),
+        ("HS2:1:1212:0:{n}#{index}/1", None, None),
+        ("SRR1.{n} {index} length=20", None, None),
         ("r{n}_ACGTACGT", None, None),
         ("r{n}_{index}", None, None),
         ("variant{n}_{a:.1}", None, None),
@@ -79,7 +88,9 @@ def test_misread_indexes_are_told_from_sets_of_umis(backend, tmp_path, caplog, v
     def misread(seed):
         return "".join(rng.choice("ACGT") if rng.random() < 0.03 else base for base in random_bases(length, seed))
 
-    suffixes = ["+".join(misread(n % values + 1000 * part) for part in range(parts)) for n in range(reads)]
+    suffixes = [
+        "+".join(misread(rng.randrange(values) if part else n % values) for part in range(parts)) for n in range(reads)
+    ]
     with caplog.at_level(logging.INFO, "pygpu"):
         found = tags_of(backend, tmp_path, [f"{ILLUMINA}:{suffix}" for suffix in suffixes])
     assert found == [{"RX": suffix.replace("+", "-")} if are_umis else {} for suffix in suffixes]

@@ -11,7 +11,8 @@ from pygpu.reads.batch import ReadBatch, peek, read_name
 from pygpu.reads.tagging import titles
 from pygpu.reads.tagging.comments import HAS_BAD_TAG, HAS_MAPPERS_TAG
 from pygpu.reads.tagging.titles import UMI_IN_TAG, UMI_IN_TITLE, TitleRules, tag_batch
-from pygpu.reads.tagging.umi_survey import choose_umi_place, survey
+from pygpu.reads.tagging.umi_evidence import Verdict
+from pygpu.reads.tagging.umi_survey import Survey, survey
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes
@@ -19,6 +20,7 @@ from pygpu.runtime.kernels import Bytes
 logger = logging.getLogger(__name__)
 UmiSource = Literal["auto", "name", "comment", "rx", "none"]
 TEMPLATES_TO_SURVEY = 32_768
+_DOUBTFUL = Verdict.UNCLEAR_SET, Verdict.INDEX_BY_COPIES
 
 
 class Tagging(NamedTuple):
@@ -56,8 +58,16 @@ def _noted(backend: Backend, notes: Bytes | None) -> int:
 
 def _has_source(backend: Backend, first_reads: Sequence[ReadBatch], umi: UmiSource) -> bool:
     source, any_work = _SOURCES[umi], backend.zeros(1, np.int32)
-    notes = (tag_batch(backend, batch, TitleRules(source.place, False), any_work)[1] for batch in first_reads)
+    notes = (
+        tag_batch(backend, batch, TitleRules(source.place, False, umi == "name"), any_work)[1] for batch in first_reads
+    )
     return any(_noted(backend, each) & source.notes for each in notes)
+
+
+def _without_index(backend: Backend, first_reads: Sequence[ReadBatch], place: int) -> int:
+    """Leave out the first part of Illumina's comment, if that is a sample's index."""
+    is_led = place == titles.WHOLE_INDEX and survey(backend, first_reads, titles.FIRST_INDEX).verdict.is_index
+    return titles.LATER_INDEX if is_led else place
 
 
 def _place_of_index(backend: Backend, first_reads: Sequence[ReadBatch], umi: UmiSource) -> int:
@@ -65,7 +75,7 @@ def _place_of_index(backend: Backend, first_reads: Sequence[ReadBatch], umi: Umi
     if umi == "name" and survey(backend, first_reads, titles.MARKED_NAME).has_umis:
         return titles.MARKED_NAME
     if umi == "comment" and survey(backend, first_reads, titles.WHOLE_INDEX).has_umis:
-        return titles.LATER_INDEX if survey(backend, first_reads, titles.FIRST_INDEX).is_index else titles.WHOLE_INDEX
+        return _without_index(backend, first_reads, titles.WHOLE_INDEX)
     return titles.NOWHERE
 
 
@@ -83,46 +93,81 @@ def _advice(backend: Backend, first_reads: Sequence[ReadBatch]) -> str:
     )
 
 
+class _Finding(NamedTuple):
+    place: int  # where UMIs are taken from
+    surveyed: int  # the place of the bases that are most like UMIs
+    found: Survey
+
+
+def _find_umis(backend: Backend, first_reads: Sequence[ReadBatch]) -> _Finding:
+    """Take the bases that end the names unless they are indexes, and others only if they are clearly UMIs.
+
+    If few of these reads have a UMI, a later read's is still taken after an Illumina name, as where lanes were joined.
+    """
+    names = survey(backend, first_reads, titles.LIKELY_NAME)
+    if 2 * names.share >= 1 and names.has_umis:
+        return _Finding(titles.LIKELY_NAME, titles.LIKELY_NAME, names)
+    finding = _Finding(titles.NOWHERE if names.verdict.is_index else titles.ILLUMINA_NAME, titles.LIKELY_NAME, names)
+    for place in titles.MARKED_NAME, titles.WHOLE_INDEX, titles.COMMENT_WORD:
+        found = survey(backend, first_reads, place)
+        if 2 * found.share >= 1 and titles.SHORTEST_UMI <= found.length <= titles.LONGEST_UMI:
+            if found.verdict in (Verdict.RANDOM, Verdict.SET_OF_UMIS):
+                return _Finding(_without_index(backend, first_reads, place), place, found)
+            if found.verdict in _DOUBTFUL:
+                finding = finding._replace(surveyed=place, found=found)
+    return finding
+
+
+def _tell(lane: str, finding: _Finding, is_doubtful: bool) -> None:
+    """Say what the bases are like, and warn if nothing settles what they are."""
+    (place, surveyed, found), source = finding, "comment" if finding.surveyed >= titles.COMMENT_WORD else "name"
+    where = "in the first comments" if source == "comment" else "that end the first names"
+    what = f"{lane}: the bases {where} have {counted(found.values, 'distinct value')}"
+    doubt = "%s, which could be a fixed set of UMIs or the indexes of many samples. They are taken for %s"
+    if is_doubtful and place != surveyed:
+        warn(doubt, what, f"indexes: confirm that with --umi none, or else use --umi {source}")
+    elif is_doubtful:
+        warn(doubt, what, "UMIs: confirm that with --umi name, or else give --umi none")
+    elif found.values:
+        verdict = f", and vary as sample indexes do. If they are UMIs, use --umi {source}"
+        logger.info("%s%s", what, verdict * (place == titles.NOWHERE))
+
+
 def _umi_place(backend: Backend, first_reads: Sequence[ReadBatch], lane: str, umi: UmiSource) -> int:
     if umi == "none":
         return titles.NOWHERE
     if umi == "auto":
-        found = survey(backend, first_reads, titles.LIKELY_NAME)
-        place = choose_umi_place(found)
-    elif _has_source(backend, first_reads, umi):
-        found = survey(backend, first_reads, place := _SOURCES[umi].place)
-    elif place := _place_of_index(backend, first_reads, umi):
-        found = survey(backend, first_reads, place)
-    else:
+        finding = _find_umis(backend, first_reads)
+        _tell(lane, finding, finding.found.verdict in _DOUBTFUL and not _has_source(backend, first_reads, "rx"))
+        return finding.place
+    if _has_source(backend, first_reads, umi):
+        place = _SOURCES[umi].place
+    elif not (place := _place_of_index(backend, first_reads, umi)):
         name = read_name(backend, first_reads[0].text, first_reads[0].reads, 0)
         raise InputError(
             f"{lane}: --umi {umi} expects {_SOURCES[umi].expected}, but none of the first reads has such a UMI, "
             f"starting with {name}. {_advice(backend, first_reads)}"
         )
-    if found.values:
-        where = "in the first comments" if umi == "comment" else "that end the first names"
-        verdict = "" if place else ", and vary as sample indexes do. If they are UMIs, use --umi name"
-        logger.info("%s: the bases %s have %s%s", lane, where, counted(found.values, "distinct value"), verdict)
+    _tell(lane, _Finding(place, place, survey(backend, first_reads, place)), is_doubtful=False)
     return place
 
 
-def _report(lane: str, note: int, read: str, umi: UmiSource) -> None:
+def _report(lane: str, note: int, read: str, umi: UmiSource, place: int) -> None:
     """Tell of the first read that has this note."""
     if note == HAS_BAD_TAG:
         warn("%s: malformed or repeated tags are left out of comments, first for %s. -C keeps them as text", lane, read)
     elif note == HAS_MAPPERS_TAG:
         logger.info("%s: comments have tags that a mapper writes, such as NM or RG. These are not copied", lane)
     elif umi != "none":
-        where = (
-            "the tags RX, UB or UR" if note == UMI_IN_TAG else "the comments" if umi == "comment" else "the read names"
-        )
+        in_title = "the comments" if place >= titles.COMMENT_WORD else "the read names"
+        where = "the tags RX, UB or UR" if note == UMI_IN_TAG else in_title
         logger.info("%s: UMIs found in %s, first for %s", lane, where, read)
 
 
 def tag_barcodes(backend: Backend, batches: Iterator[ReadBatch]) -> Iterator[ReadBatch]:
     """Tag reads as `tag_reads` does by default, but with no messages: for a caller that only looks up barcodes."""
     first_reads, batches = peek(batches, TEMPLATES_TO_SURVEY)
-    place = choose_umi_place(survey(backend, first_reads, titles.LIKELY_NAME)) if first_reads else titles.NOWHERE
+    place = _find_umis(backend, first_reads).place if first_reads else titles.NOWHERE
     del first_reads
     any_work = backend.zeros(1, np.int32)
     for batch in batches:
@@ -142,7 +187,7 @@ def tag_reads(
         return
     if (group := first_reads[0].read_group) not in places:
         places[group] = _umi_place(backend, first_reads, lane, tagging.umi)
-    rules = TitleRules(places[group], tagging.copy_comments)
+    rules = TitleRules(places[group], tagging.copy_comments, tagging.umi == "name")
     del first_reads
     any_work, reported = backend.zeros(1, np.int32), 0
     for batch in batches:
@@ -150,7 +195,7 @@ def tag_reads(
         new = _noted(backend, notes) & ~reported
         for note in UMI_IN_TITLE, UMI_IN_TAG, HAS_MAPPERS_TAG, HAS_BAD_TAG:
             if notes is not None and new & note:
-                row = int(backend.where(notes & note)[0])
-                _report(lane, note, read_name(backend, batch.text, batch.reads, row), tagging.umi)
+                row = int((backend.to_host(notes) & note).argmax())
+                _report(lane, note, read_name(backend, batch.text, batch.reads, row), tagging.umi, rules.umi_place)
         reported |= new
         yield tagged

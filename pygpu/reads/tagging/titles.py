@@ -17,18 +17,19 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
 from pygpu.runtime.kernels import Bytes, Int32s, kernel, portable
 
-# Where to look for a UMI that is no tag. The second and third take only a likely length. The last two of the names
-# replace any RX, and MARKED_NAME allows any punctuation before the bases.
+# Where to look for a UMI that is no tag. The second and third take only a likely length. MARKED_NAME allows any
+# punctuation before the bases.
 NOWHERE, ILLUMINA_NAME, LIKELY_NAME, ANY_NAME, MARKED_NAME, COMMENT_WORD = range(6)
 WHOLE_INDEX, FIRST_INDEX, LATER_INDEX = range(6, 9)  # the parts of the last field of a comment such as 1:N:0:ACGT+TTGA
 UMI_IN_TITLE, UMI_IN_TAG, NOTES = 4, 8, 16  # bits of a read's notes, above those of comments.py; and their values
-_SHORTEST_UMI, _LONGEST_UMI = 4, 64
+SHORTEST_UMI, LONGEST_UMI = 4, 64
 _ROOM_FOR_NAMES = 24  # of the tags RX, CB, BC and CO, with their types and their ends
 
 
 class TitleRules(NamedTuple):
     umi_place: int
     copy_comments: bool
+    replaces_tag: bool = False  # whether a UMI in that place wins over one in a tag
 
 
 class _Titles(NamedTuple):
@@ -48,8 +49,9 @@ def title_umi(text: Bytes, name: int, name_end: int, end: int, place: int) -> tu
     """
     word = next_word(text, name_end, end)
     if place >= WHOLE_INDEX:
-        umi_end = word_end(text, word)
-        umi, first_end = index_field(text, word, umi_end)
+        umi, first_end, umi_end = index_field(text, word, word_end(text, word))
+        if umi == umi_end:  # the comment may have been joined to the name
+            umi, first_end, umi_end = index_field(text, name, name_end)
         umi = min(first_end + 1, umi_end) if place == LATER_INDEX else umi
         return umi, umi, first_end if place == FIRST_INDEX else umi_end, False
     cell = umi = umi_end = name_end
@@ -63,7 +65,7 @@ def title_umi(text: Bytes, name: int, name_end: int, end: int, place: int) -> tu
         elif looks_like_tag(text, name, name_end) or not (place == COMMENT_WORD or is_illumina_name(text, name, umi)):
             cell = umi = umi_end
     is_illumina = umi < umi_end and is_illumina_name(text, name, umi)
-    is_likely = _SHORTEST_UMI <= umi_end - umi <= _LONGEST_UMI and (is_illumina or place == LIKELY_NAME)
+    is_likely = SHORTEST_UMI <= umi_end - umi <= LONGEST_UMI and (is_illumina or place == LIKELY_NAME)
     if place <= LIKELY_NAME and not is_likely:
         cell = umi = umi_end
     return cell, umi, umi_end, is_illumina
@@ -122,7 +124,7 @@ def _write_tags(read: int, titles: _Titles, rules: TitleRules, tags: EncodedTags
     cursor, note = put_comment(data, first, cursor, text, name_end, end, spare)
     cell, umi, umi_end, _ = title_umi(text, reads.name[read], name_end, end, rules.umi_place)
     has_umi = text_between(data, first, cursor, UMI_TAGS)[1] > 0
-    if umi < umi_end and (ANY_NAME <= rules.umi_place <= MARKED_NAME or not has_umi):
+    if umi < umi_end and (rules.replaces_tag or not has_umi):
         cursor, note = _put_umi(data, first, cursor, text, cell, umi, umi_end), note | UMI_IN_TITLE
     elif has_umi:
         note |= UMI_IN_TAG

@@ -83,13 +83,17 @@ def _suffix(text: Bytes, start: int, end: int, any_mark: bool) -> tuple[int, int
 
 
 @portable
+def _before_mate_number(text: Bytes, start: int, end: int) -> int:
+    return end - 2 if end - start > 2 and text[end - 2] == SLASH and ONE <= text[end - 1] <= TWO else end
+
+
+@portable
 def find_umi(text: Bytes, start: int, end: int, any_mark: bool) -> tuple[int, int, int]:
     """Return where a name's cell barcode starts, and where its UMI starts and ends. An absent one is empty.
 
     One character lies between the two. With `any_mark`, any punctuation may come before the UMI, as in name#UMI.
     """
-    if end - start > 2 and text[end - 2] == SLASH and ONE <= text[end - 1] <= TWO:
-        end -= 2
+    end = _before_mate_number(text, start, end)
     cell, umi = _suffix(text, start, end, any_mark)
     comment = illumina_comment_start(text, start, umi) if umi < end else -1
     if comment >= 0:
@@ -99,14 +103,18 @@ def find_umi(text: Bytes, start: int, end: int, any_mark: bool) -> tuple[int, in
 
 
 @portable
-def index_field(text: Bytes, start: int, end: int) -> tuple[int, int]:
-    """Return where the bases of a word such as 1:N:0:ACGT+TTGA start, and where their first part ends; or `end`."""
+def index_field(text: Bytes, start: int, end: int) -> tuple[int, int, int]:
+    """Return where the bases of a word such as 1:N:0:ACGT+TTGA start, and where their first and last parts end.
+
+    All three are equal if it has none.
+    """
+    end = _before_mate_number(text, start, end)
     first = place = barcode_start(text, start, end)
-    if first == end or illumina_comment_start(text, start, first) != start:
-        return end, end
+    if first == end or illumina_comment_start(text, start, first) < 0:
+        return end, end, end
     while place < end and is_letter(text[place]):
         place += 1
-    return first, place
+    return first, place, end
 
 
 @portable
