@@ -109,6 +109,11 @@ def _is_added(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_record: i
     return not alt.flag[alt_record] & bam.SECONDARY and score > rival and (rival > 0 or score >= rules.lowest)
 
 
+@kernel(grain=1 << 14)
+def _start_sources(read: int, first_record: Int64s, sources: _Sources) -> None:
+    sources.alt_read[read], sources.records[read] = -1, first_record[read + 1] - first_record[read]
+
+
 @kernel()
 def _count_records(
     alt_read: int, reads: Int64s, primary: AlignedBatch, alt: AlignedBatch, rules: AltRules, sources: _Sources
@@ -169,32 +174,38 @@ def _by_record(batch: AlignedBatch) -> dict[str, Any]:
     return {name: getattr(batch, name) for name in names if element_type(fields(AlignedBatch)[name]) is not None}
 
 
+@kernel()
+def _shift_spans(record: int, first_alt: int, operations: int, tag_bytes: int, pool: AlignedBatch) -> None:
+    """Point an ALT's record past the CIGAR operations and the tags of the primary assembly's records."""
+    pool.cigar_start[first_alt + record] += operations
+    pool.cigar_end[first_alt + record] += operations
+    pool.record_tags.start[first_alt + record] += tag_bytes
+
+
 def _pooled(backend: Backend, primary: AlignedBatch, alt: AlignedBatch) -> AlignedBatch:
     """Return the first batch with the records of the second after its own, and their CIGARs and tags too."""
-    join, operations, tags = backend.xp.concatenate, len(primary.cigar), primary.record_tags
-    alt = alt._replace(cigar_start=alt.cigar_start + operations, cigar_end=alt.cigar_end + operations)
-    # A batch with no tags has no starts either.
-    starts = (
-        each.start + offset if len(each.start) else backend.zeros(len(each.length), np.int64)
-        for each, offset in ((tags, 0), (alt.record_tags, len(tags.data)))
-    )
-    data, lengths = join([tags.data, alt.record_tags.data]), join([tags.length, alt.record_tags.length])
-    columns = {name: join([column, getattr(alt, name)]) for name, column in _by_record(primary).items()}
-    return primary._replace(
-        cigar=join([primary.cigar, alt.cigar]), record_tags=EncodedTags(data, join(list(starts)), lengths), **columns
-    )
+    both = [  # a batch with no tags has no starts either
+        tags if len(tags.start) else tags._replace(start=backend.zeros(len(tags.length), np.int64))
+        for tags in (primary.record_tags, alt.record_tags)
+    ]
+    columns = {name: backend.join([column, getattr(alt, name)]) for name, column in _by_record(primary).items()}
+    tags = EncodedTags._make(map(backend.join, zip(*both, strict=True)))
+    pool = primary._replace(cigar=backend.join([primary.cigar, alt.cigar]), record_tags=tags, **columns)
+    _shift_spans(backend, len(alt.read), len(primary.read), len(primary.cigar), len(both[0].data), pool)
+    return pool
 
 
 def merge_alt_records(
     backend: Backend, primary: AlignedBatch, alt: AlignedBatch, reads: Int64s, rules: AltRules
 ) -> AlignedBatch:
     """Return `primary` with what `alt` adds to it. `reads` gives each read of `alt` its row in `primary`."""
-    size = len(primary.reads.length)
-    counts = (primary.first_record[1:] - primary.first_record[:-1]).astype(np.int32)
-    sources = _Sources(backend.xp.full(size, -1, np.int32), counts)
+    sources = backend.table(_Sources, size := len(primary.reads.length))
+    _start_sources(backend, size, primary.first_record, sources)
     _count_records(backend, len(reads), reads, primary, alt, rules, sources)
     first_record, records = backend.offsets(sources.records)
     pool, order = _pooled(backend, primary, alt), backend.empty(records, np.int64)
     _list_records(backend, size, primary, alt, rules, sources, _Joined(pool, len(primary.read), first_record, order))
-    columns = {name: column[order] for name, column in _by_record(pool).items()}
-    return pool._replace(first_record=first_record, record_tags=pool.record_tags.rows(order), **columns)
+    columns: dict[str, Any] = {name: backend.take(column, order) for name, column in _by_record(pool).items()}
+    data, starts, lengths = pool.record_tags
+    tags = EncodedTags(data, backend.take(starts, order), backend.take(lengths, order))
+    return pool._replace(first_record=first_record, record_tags=tags, **columns)
