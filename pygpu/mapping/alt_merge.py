@@ -188,7 +188,9 @@ def _pooled(backend: Backend, primary: AlignedBatch, alt: AlignedBatch) -> Align
         tags if len(tags.start) else tags._replace(start=backend.zeros(len(tags.length), np.int64))
         for tags in (primary.record_tags, alt.record_tags)
     ]
-    columns = {name: backend.join([column, getattr(alt, name)]) for name, column in _by_record(primary).items()}
+    columns: dict[str, Any] = {
+        name: backend.join([column, getattr(alt, name)]) for name, column in _by_record(primary).items()
+    }
     tags = EncodedTags._make(map(backend.join, zip(*both, strict=True)))
     pool = primary._replace(cigar=backend.join([primary.cigar, alt.cigar]), record_tags=tags, **columns)
     _shift_spans(backend, len(alt.read), len(primary.read), len(primary.cigar), len(both[0].data), pool)
