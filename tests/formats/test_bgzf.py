@@ -95,6 +95,13 @@ def test_the_bytes_depend_on_neither_threads_nor_pieces(backend, device, monkeyp
     assert written(backend, *(data[at : at + 50_001] for at in range(0, len(data), 50_001))) == expected
 
 
+def test_isal_gives_the_same_bytes_on_any_thread():
+    rng = random.Random(1)
+    pieces = [bytes(rng.choices(b"abc", k=rng.randint(1, 100))) for _ in range(3000)]
+    with open_backend("cpu", 1) as alone, open_backend("cpu", 8) as many:
+        assert members(gzip_members, many, pieces) == members(gzip_members, alone, pieces)
+
+
 def test_a_header_has_its_own_blocks_and_all_are_listed(backend):
     file, pieces = io.BytesIO(), [b"header" * 20_000, b"body" * 30_000, b"more"]
     blocks = write_bgzf(backend, file, (backend.to_device(np.frombuffer(piece, np.uint8)) for piece in pieces))

@@ -20,7 +20,7 @@ BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")  # which the mem
 _PLAIN_HEADER = bytes.fromhex("1f8b08000000000000ff")
 _PLAIN_START, _START, _END = map(int, np.frombuffer(_PLAIN_HEADER[:8] + BGZF_HEADER, "<i8"))
 _PLAIN_HEADER_BYTES, _BGZF_HEADER_BYTES, _TRAILER_BYTES = len(_PLAIN_HEADER), len(BGZF_HEADER) + 2, 8
-_ISAL_LEVEL = 2
+_ISAL_LEVEL = 3  # levels 1 and 2 hash the address of their state, so their bytes change from run to run
 
 
 @kernel(grain=1, width=4 * WARP, subwarp=WARP)
