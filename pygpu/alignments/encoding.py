@@ -34,7 +34,7 @@ from pygpu.reads.batch import EncodedTags, read_name
 from pygpu.reads.read_groups import ReadGroup
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
-from pygpu.runtime.device.bits import leading_zeros, wrapped_sum
+from pygpu.runtime.device.bits import leading_zeros, uint32, wrapped_sum
 from pygpu.runtime.device.byte_words import load_bytes, store_bytes, swap_bytes
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
@@ -199,10 +199,10 @@ def _put_record(
     mate_contig, mate_position = _contig_and_position(batch, mate_at)
     operations = (sequence - cigar) >> 2
     cursor = put_bytes(data, first, (last - first - 4) | (contig << 32), 8)
-    cursor = put_byte(data, put_bytes(data, cursor, position, 4), reads.name_length[read] + 1)
-    cursor = put_bytes(data, put_byte(data, cursor, batch.mapq[record]), bam.bin_of(position, position + span), 2)
+    packed = (reads.name_length[read] + 1) | (batch.mapq[record] << 8) | (bam.bin_of(position, position + span) << 16)
+    cursor = put_bytes(data, cursor, uint32(position) | (packed << 32), 8)
     cursor = put_bytes(data, cursor, operations | (flag << 16) | ((end - start) << 32), 8)
-    cursor = put_bytes(data, put_bytes(data, cursor, mate_contig, 4), mate_position, 4)
+    cursor = put_bytes(data, cursor, uint32(mate_contig) | (mate_position << 32), 8)
     put_bytes(data, cursor, template_length(batch, record, mate), 4)
     return last
 
@@ -292,7 +292,7 @@ def _put_qualities(data: Bytes, cursor: int, read: _OrientedRead, place: int, co
     store_bytes(data, cursor, lowered ^ (~letters & ~(127 * _EACH_BYTE)), count)
 
 
-@kernel(subwarp=4)
+@kernel(subwarp=8)
 def _write_sequence(record: int, count: int, batch: AlignedBatch, starts: Int64s, data: Bytes) -> None:
     """Fill the room that `_put_record` left for SEQ and QUAL, eight bytes at a time."""
     _prefetch_text(batch, min(record + _PREFETCH_AHEAD, count - 1))

@@ -41,9 +41,9 @@ def put_text(data: Bytes, cursor: int, text: Bytes, start: int, length: int) -> 
     """Within one array, text may move only towards the start."""
     done = 0
     while cursor >= 0 and done < length:
-        count = min(8, length - done)
+        count = min(8 - ((cursor + done) & 7), length - done)  # a GPU needs one store for an aligned word, not four
         store_bytes(data, cursor + done, load_bytes(text, start + done, count), count)
-        done += 8
+        done += count
     return cursor + length
 
 

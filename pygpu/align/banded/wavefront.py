@@ -102,12 +102,14 @@ def _fill_row(
     gap_first, gap_next, last = -scoring.gap_open - scoring.gap_extend, -scoring.gap_extend, _COLUMNS - 1
     reward, spared = scoring.match + scoring.mismatch, uint32((scoring.mismatch - scoring.ambiguous) * _COLUMNS)
     mismatch = uint32(_move(-scoring.mismatch, 0) + ambiguous * spared)
+    one = uint32(min(scoring.match, 1))  # a product with it moves a sum off the units that the maxima keep busy
     from_right = row_best = uint32(0)
     for column in range(_COLUMNS):
         # One shift serves five columns, since a flag may stand for any power of two up to the scores' unit.
         power = (last - column) % 5
         matched = uint32(flags >> uint32(last - column - power)) & uint32(_BOTH << power)
-        diagonal = uint32(uint32(cells[column]) + uint32(matched) * uint32(reward * (_COLUMNS >> power)) + mismatch)
+        rewarded = uint32(cells[column] + uint32(matched) * int32(reward * (_COLUMNS >> power)))
+        diagonal = uint32(rewarded * one + mismatch)
         insertion = uint32(insertions[(column + 1) & last]) if column < last else from_right
         cells[column] = cell = halves_max3(diagonal, insertion, deletion)
         right, left = ((column + 1) & last) - column, ((column - 1) & last) - column
