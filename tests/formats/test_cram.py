@@ -1,4 +1,4 @@
-"""The CRAM writer, against htslib, htsjdk and hashlib."""
+"""The CRAM writer, against htslib, htsjdk and hashlib. See also fuzz/run_cram.py."""
 
 import gzip
 import hashlib
@@ -9,15 +9,16 @@ from contextlib import closing
 import numpy as np
 import pysam
 import pytest
-from fuzz.run_cram import trial
 from support.commands import picard, pygpu, records, run
 from support.samples.cram import RandomSample, check_with_htslib, fields
 from support.sequences import fasta_text, random_bases
+from support.warp_emulation import emulate_warps
 
 from pygpu.formats.cram import checksums, slices
 from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.runtime.backends.choice import open_backend
+from pygpu.runtime.backends.cpu import CpuBackend
 
 
 def index_of(cram):
@@ -25,9 +26,13 @@ def index_of(cram):
     return [tuple(map(int, line.split())) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_random_records_come_back_whatever_the_pieces(backend, tmp_path, seed):
-    trial(random.Random(seed), tmp_path, backend)
+def test_whole_warps_write_the_same_bytes(tmp_path, monkeypatch):
+    sample, backend = RandomSample(random.Random(0), contigs=1, templates=0, read_length=60), CpuBackend(1)
+    sample.qualities, sample.tag_names = [2, 3, *[37] * 20], ["xa"]
+    sample.draw(40)
+    alone = sample.write(backend, tmp_path).read_bytes()
+    emulate_warps(monkeypatch, "pygpu.formats.cram")
+    assert sample.write(backend, tmp_path).read_bytes() == alone
 
 
 @pytest.mark.gpu
@@ -101,7 +106,7 @@ def test_another_reference_is_noticed(backend, tmp_path):
 
 @pytest.mark.parametrize("letters", ["ACGTNRYKMSWBDHV", "ACGU."])
 def test_checksums_are_hashlibs(backend, tmp_path, monkeypatch, letters):
-    for name, value in {"_LONGEST_CONTIG": 3000, "_LONGEST_SLICE": 2500, "_PIECE_BASES": 1000}.items():
+    for name, value in {"_longest_for_kernel": lambda lengths: 3000, "_PIECE_BASES": 1000}.items():
         monkeypatch.setattr(checksums, name, value)
     rng, lengths = random.Random(6), [*range(1, 130), 2039, 2040, 2048, 2049, 3000, 3001, 5000]
     contigs = ["".join(rng.choices(letters, k=length)) for length in lengths]
@@ -113,6 +118,11 @@ def test_checksums_are_hashlibs(backend, tmp_path, monkeypatch, letters):
         digests = found.of_ranges(reference.genome.words, np.arange(len(spans)), spans // 2, spans)
     parts = [bases[span // 2 :][:span].encode() for bases, span in zip(contigs, spans, strict=True)]
     assert list(map(bytes, digests)) == [hashlib.md5(part).digest() if part else bytes(16) for part in parts]
+
+
+def test_only_the_ranges_that_would_hold_the_kernel_up_go_to_the_host():
+    assert checksums._longest_for_kernel(np.array([600_000] * 300 + [4_000_000])) == 600_000
+    assert checksums._longest_for_kernel(np.array([250_000_000] * 12 + [5000] * 3000)) == 5000
 
 
 def test_real_reads_take_little_more_room_than_with_htslib(device, real_reads, tmp_path):

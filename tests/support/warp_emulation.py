@@ -69,6 +69,8 @@ _STAND_INS = {
     blocks.shared: _shared,
     spans.stack: _unwritten,
     spans.load_word: lambda data, index: int(data.array[index : index + 8].view(np.int64)[0]),
+    spans.load_four: lambda span, index: tuple(span[index + own] for own in range(4)),
+    spans.store_four: lambda span, index, values: span.array.put(range(index, index + 4), values),
     atomics.atomic_add: _atomic_add,
     atomics.peek: lambda values, index: values[index],
     bits.count_ones: lambda word: (word & _WORD).bit_count(),

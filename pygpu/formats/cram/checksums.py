@@ -21,7 +21,8 @@ from pygpu.runtime.device.subwarps import strided_range, subwarp_sync
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, inlined, kernel, portable
 
 DIGEST_BYTES = 16
-_LONGEST_CONTIG, _LONGEST_SLICE = 1 << 20, 8 << 20  # for the kernel, which takes about 10 ms for each million bases
+_HOST_SPEED = 32  # about how many bases the host's threads digest while a GPU's warp does one
+_HOST_DELAY = 100_000  # and how many they could in the time that it takes to begin a range
 _PIECE_BASES = 4 << 20
 _MOST_THREADS = 8
 _SINES = (np.abs(np.sin(np.arange(1, 65))) * 2**32).astype(np.uint32)
@@ -83,13 +84,20 @@ def _digest(item: int, words: Int64s, starts: Int64s, lengths: Int64s, sines: UI
         count = min(_ROUND_WORDS, total - first)
         for at in strided_range(0, count):
             word = _message_word(words, start, length, first + at)
-            message[at] = 8 * length if first + at == total - 2 else word
+            message[at] = word if first + at < total - 2 else (8 * length) >> (32 * (at & 1))
         subwarp_sync()
         for at in range(0, count, _BLOCK_WORDS):
             a, b, c, d = _digest_block(a, b, c, d, message, at, sines)
         subwarp_sync()
     cursor = put_bytes(digests, put_bytes(digests, item * DIGEST_BYTES, a, 4), b, 4)
     put_bytes(digests, put_bytes(digests, cursor, c, 4), d, 4)
+
+
+def _longest_for_kernel(lengths: Int64s) -> int:
+    """Divide ranges so as to take the least time: the kernel's is that of its longest, and the host's that of all."""
+    falling = np.append(np.sort(lengths)[::-1], 0)
+    on_the_host = np.append(0, (falling[:-1] + _HOST_DELAY).cumsum())
+    return int(falling[(_HOST_SPEED * falling + on_the_host).argmin()])
 
 
 class Checksums:
@@ -99,7 +107,7 @@ class Checksums:
         self._backend, self._reference = backend, reference
         self._starts, self._closed = backend.to_host(reference.genome.starts), threading.Event()
         self._pool = ThreadPoolExecutor(min(max(1, backend.threads - 1), _MOST_THREADS))
-        self._whole = self._begin(reference.genome.words, self._starts, np.array(reference.lengths), _LONGEST_CONTIG)
+        self._whole = self._begin(reference.genome.words, self._starts, np.array(reference.lengths))
 
     def _on_the_host(self, start: int, length: int) -> bytes:
         starts, md5 = np.arange(start, start + length, _PIECE_BASES), hashlib.md5(usedforsecurity=False)
@@ -110,11 +118,9 @@ class Checksums:
                 md5.update(pieces.spelling(self._backend, piece).data)
         return md5.digest()
 
-    def _begin(
-        self, words: Int64s, starts: Int64s, lengths: Int64s, longest: int
-    ) -> tuple[Bytes, dict[int, Future[bytes]]]:
+    def _begin(self, words: Int64s, starts: Int64s, lengths: Int64s) -> tuple[Bytes, dict[int, Future[bytes]]]:
         """Launch the kernel, and give the host the ranges that are long, or have letters that the genome lacks."""
-        backend, longest = self._backend, longest if self._reference.respelled is None else 0
+        backend, longest = self._backend, _longest_for_kernel(lengths) if self._reference.respelled is None else 0
         rows = sorted(np.flatnonzero(lengths > longest).tolist(), key=lambda row: -lengths[row])
         digests, short = backend.empty(DIGEST_BYTES * len(starts), np.uint8), lengths * (lengths <= longest)
         firsts, sines = backend.to_device(starts), backend.to_device(_SINES)
@@ -122,6 +128,7 @@ class Checksums:
         return digests, {row: self._pool.submit(self._on_the_host, starts[row], lengths[row]) for row in rows}
 
     def _finish(self, in_kernel: Bytes, on_the_host: dict[int, Future[bytes]]) -> Bytes:
+        self._backend.wait()  # not inside the copy, which other streams' copies may queue behind
         digests = self._backend.to_host(in_kernel).reshape(-1, DIGEST_BYTES)
         for row, digest in on_the_host.items():
             digests[row] = np.frombuffer(digest.result(), np.uint8)
@@ -135,7 +142,7 @@ class Checksums:
     def of_ranges(self, words: Int64s, contigs: Int64s, starts: Int64s, lengths: Int64s) -> Bytes:
         """Return a row of bytes for each 0-based range, or zeros for an empty one. Only `words` are on the device."""
         places = np.where(lengths > 0, self._starts[np.maximum(contigs, 0)] + starts, 0)
-        return self._finish(*self._begin(words, places, lengths, _LONGEST_SLICE)) * (lengths > 0)[:, None]
+        return self._finish(*self._begin(words, places, lengths)) * (lengths > 0)[:, None]
 
     def close(self) -> None:
         self._closed.set()

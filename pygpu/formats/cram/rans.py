@@ -23,24 +23,40 @@ from pygpu.formats.cram.frequencies import (
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import int32
 from pygpu.runtime.device.blocks import shared
-from pygpu.runtime.device.spans import stack
+from pygpu.runtime.device.spans import load_four, stack, store_four
 from pygpu.runtime.device.subwarps import from_rank, strided_range, subwarp_size, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, inlined, kernel, portable
 
 _LOWEST_STATE = 1 << 23
 _SCALE = 1 << SCALE_BITS
 _HEADER_BYTES = 9
-_SHARE, _SLOTS = 8, 256  # a slot is one step of one state, in the order of coding; a thread takes a share of a round's
-_STEPS, _ENTRIES = _SLOTS // STATES, _SLOTS + STATES  # the last step loads entries that it does not use
+_SHARES, _SHARE = 32, 8  # a round's slots are divided into shares, a thread's each
+_SLOTS = _SHARES * _SHARE  # a slot is one step of one state, in the order of coding
+_STEPS = _SLOTS // STATES
+_RULE_WORDS = 4 * (_SLOTS + STATES)  # the last step loads rules that it does not use
+
+_Rule = tuple[int, int, int, int]
+
+
+@portable
+def _rule(entry: int) -> _Rule:
+    """Unpack an entry: the highest state that sheds no byte, the reciprocal, the other symbols' frequency, and more.
+
+    The last word has the symbol's start above a byte with the reciprocal's shift.
+    """
+    frequency, start = (entry >> FREQUENCY_AT) & FIELD_MASK, (entry >> START_AT) & FIELD_MASK
+    highest, packed = (frequency << (31 - SCALE_BITS)) - 1, (start << 8) | (31 + (entry >> SHIFT_AT))
+    return int32(highest), int32(entry), int32(_SCALE - frequency), int32(packed)
 
 
 @inlined
-def _look_up(data: Bytes, tables: Tables, block: int, last_step: int, share: int, entries: Int64s) -> None:
-    """Find the entries of a share of the slots. One that has no symbol gets an entry that leaves a state as it is."""
+def _look_up(data: Bytes, tables: Tables, block: int, last_step: int, share: int, rules: Int32s) -> None:
+    """Find the rules of every _SHARES-th slot. One that has no symbol gets a rule that leaves a state as it is."""
     first, order, found = tables.edges[block], tables.order[block], stack(0, _SHARE)
     length, table, width = tables.edges[block + 1] - first, tables.starts[block], tables.width[block]
-    for slot in range(_SHARE):
-        step, state = last_step - share * (_SHARE // STATES) - slot // STATES, STATES - 1 - slot % STATES
+    state = STATES - 1 - (share & (STATES - 1))
+    for own in range(_SHARE):
+        step = last_step - own * (_SHARES // STATES) - (share >> 2)
         # Order 0 deals the symbols out in turn. Order 1 gives each state a quarter, and the last one the remainder too.
         place = state * (length >> 2) + step if order else STATES * step + state
         is_there = (step >= 0) & (place < length) & ((order == 0) | (state == STATES - 1) | (step < length >> 2))
@@ -48,20 +64,33 @@ def _look_up(data: Bytes, tables: Tables, block: int, last_step: int, share: int
         context = data[at - (at > first)] * ((step > 0) & is_there)
         row = (2 + tables.columns[(block << 8) + context]) * width * order
         entry = tables.entries[table + row + tables.columns[(block << 8) + data[at]]]
-        found[slot] = entry if is_there else entry_of(0, _SCALE)
-    for slot in range(_SHARE):
-        entries[share * _SHARE + slot] = found[slot]
+        found[own] = entry if is_there else entry_of(0, _SCALE)
+    for own in range(_SHARE):
+        store_four(rules, 4 * (own * _SHARES + share), _rule(found[own]))
 
 
 @portable
-def _step(state: int, entry: int) -> tuple[int, int]:
+def _step(state: int, rule: _Rule) -> tuple[int, int]:
     """Code a symbol. Return the new state, and the bytes that the old one shed, with their number above them."""
-    frequency = int32((entry >> FREQUENCY_AT) & FIELD_MASK)
-    one, two = int32(state >> 19) >= frequency, int32(state >> 27) >= frequency
+    highest, reciprocal, others, packed = rule
+    one, two = state > highest, int32(state >> 8) > highest
     shed = int32((state & 0xFFFF) | (0x20000 if two else 0x10000 if one else 0))
     state = int32(state >> 16 if two else state >> 8 if one else state)
-    quotient = int32(((state & 0xFFFFFFFF) * (entry & 0xFFFFFFFF)) >> (31 + (entry >> SHIFT_AT)))
-    return int32(state + ((entry >> START_AT) & FIELD_MASK) + quotient * (_SCALE - frequency)), shed
+    quotient = int32(((state & 0xFFFFFFFF) * (reciprocal & 0xFFFFFFFF)) >> (packed & 63))
+    return int32(state + (packed >> 8) + quotient * others), shed
+
+
+@inlined
+def _take_steps(state: int, turn: int, rules: Int32s, shed: Int32s) -> int:
+    """Step one state through a round. Each rule is loaded a step ahead, so that no step waits for it."""
+    rule = load_four(rules, 4 * turn)
+    for eighth in range(8):  # loops short enough to be unrolled
+        for step in range(_STEPS // 8):
+            slot = STATES * (eighth * (_STEPS // 8) + step) + turn
+            following = load_four(rules, 4 * (slot + STATES))
+            state, shed[slot] = _step(state, rule)
+            rule = following
+    return state
 
 
 @portable
@@ -89,24 +118,23 @@ def _shed(out: Bytes, first: int, cursor: int, shed: Int32s, share: int) -> int:
 @kernel(grain=1, width=32, subwarp=32)
 def _encode(block: int, data: Bytes, tables: Tables, out: Bytes, starts: Int64s) -> None:
     """Write a block's final states and its stream, to end where the block ends in the data."""
-    entries, shed, states = shared(0, _ENTRIES), shared(int32(0), _SLOTS), shared(int32(0), STATES)
+    rules, shed, states = shared(int32(0), _RULE_WORDS), shared(int32(0), _SLOTS), shared(int32(0), STATES)
     first, cursor = tables.edges[block], tables.edges[block + 1]
     for turn in strided_range(0, STATES):
         states[turn] = _LOWEST_STATE
     for last_step in range(((cursor - first) >> 2) + STATES, -1, -_STEPS):
-        for share in strided_range(0, _SLOTS // _SHARE):
-            _look_up(data, tables, block, last_step, share, entries)
+        share = turn = thread_rank()  # `strided_range` would cost a GPU a division in each round
+        while share < _SHARES:
+            _look_up(data, tables, block, last_step, share, rules)
+            share += subwarp_size()
         subwarp_sync()
-        for turn in strided_range(0, STATES):
-            state, entry = int32(states[turn]), entries[turn]
-            for step in range(_STEPS):
-                following = entries[STATES * (step + 1) + turn]  # so that no step waits for a load
-                state, shed[STATES * step + turn] = _step(state, entry)
-                entry = following
-            states[turn] = state
+        while turn < STATES:
+            states[turn] = _take_steps(int32(states[turn]), turn, rules, shed)
+            turn += subwarp_size()
         subwarp_sync()
-        for share in strided_range(0, _SLOTS // _SHARE):
-            cursor = _shed(out, first, cursor, shed, share)
+        share = thread_rank()
+        while share < _SHARES:
+            cursor, share = _shed(out, first, cursor, shed, share), share + subwarp_size()
     if cursor - 4 * STATES >= first:
         for turn in strided_range(0, STATES):
             put_bytes(out, cursor - 4 * (turn + 1), states[turn], 4)
@@ -134,4 +162,5 @@ def compress_blocks(backend: Backend, data: Bytes, edges: Int64s) -> tuple[Bytes
     coded, starts = backend.empty(len(data), np.uint8), backend.empty(blocks, np.int64)
     _encode(backend, blocks, data, tables, coded, starts)
     _put_header(backend, blocks, tables, coded, starts)
+    backend.wait()  # not inside the copy, which other streams' copies may queue behind
     return coded, backend.to_host(starts)
