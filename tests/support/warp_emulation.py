@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from pygpu.runtime.device import atomics, bits, blocks, spans, subwarps
+from pygpu.runtime.device import atomics, bits, blocks, byte_words, spans, subwarps
 from pygpu.runtime.kernels import Kernel
 
 _WORD = (1 << 64) - 1
@@ -35,7 +35,8 @@ class _Span:
 
 
 def _unwritten(like, size):
-    return _Span(np.random.default_rng(0).integers(0, 256, size * like.itemsize, np.uint8).view(like.dtype))
+    kind = getattr(like, "dtype", np.dtype(np.int64))
+    return _Span(np.random.default_rng(0).integers(0, 256, size * kind.itemsize, np.uint8).view(kind))
 
 
 def _narrowing(kind):
@@ -59,6 +60,11 @@ def _atomic_add(values, index, value):
     return values[index] - value
 
 
+def _store_bytes(data, index, word, count):
+    for byte in range(count):
+        data[index + byte] = word >> (8 * byte)
+
+
 _STAND_INS = {
     subwarps.thread_rank: lambda: getcurrent().rank,
     subwarps.subwarp_size: lambda: getcurrent().size,
@@ -71,6 +77,10 @@ _STAND_INS = {
     spans.load_word: lambda data, index: int(data.array[index : index + 8].view(np.int64)[0]),
     spans.load_four: lambda span, index: tuple(span[index + own] for own in range(4)),
     spans.store_four: lambda span, index, values: span.array.put(range(index, index + 4), values),
+    byte_words.load_bytes: lambda data, index, count: _wrapping(64)(
+        int.from_bytes(data.array[index:][:count], "little")
+    ),
+    byte_words.store_bytes: _store_bytes,
     atomics.atomic_add: _atomic_add,
     atomics.peek: lambda values, index: values[index],
     bits.count_ones: lambda word: (word & _WORD).bit_count(),
@@ -101,9 +111,8 @@ def _run_item(kernel, item, arguments, rng):
 def emulate_warps(monkeypatch, package):
     """Make the package's kernels with sub-warps run so, when they are launched on the CPU back end."""
     compiled, rng = Kernel.__call__, random.Random(0)
-    modules = [
-        vars(module) for name, module in sys.modules.items() if name.startswith((package, "pygpu.runtime.device"))
-    ]
+    packages = package, "pygpu.runtime.device", "pygpu.formats"
+    modules = [vars(module) for name, module in sys.modules.items() if name.startswith(packages)]
     patches = [
         (scope, name, stand_in)
         for scope in modules
