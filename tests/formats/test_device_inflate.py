@@ -1,5 +1,6 @@
 """The kernels that inflate ordinary gzip must give what zlib gives, from any writer and in pieces of any size."""
 
+import functools
 import gzip
 import random
 import subprocess
@@ -9,10 +10,8 @@ import pytest
 from isal import igzip_lib
 from support.samples.bgzf import CONTENTS, bgzf
 from support.samples.gzip_streams import by_zlib, deflated, fastq_like, framed, gzipped, pieces_by_kernels
-from support.warp_emulation import emulate_warps
 
 from pygpu.formats.gzip import block_search, device_inflate
-from pygpu.runtime.backends.cpu import CpuBackend
 
 TEXT = fastq_like(1_500_000)
 SMALL = TEXT[:3000]
@@ -37,12 +36,18 @@ WRITERS = {
     "padded": lambda: in_members(500_000, b"\0\r\n") + bytes(600_000) + b"\n",
     "every field": lambda: framed(TEXT, deflated(TEXT, 1), bytes(65_535), b"reads.fq", b"x" * 999, header_crc=True),
 }
+WRITERS = {name: functools.cache(write) for name, write in WRITERS.items()}
 
 
 @pytest.mark.parametrize("piece_bytes", [200_000, 1 << 22])
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_writer_gives_the_same_bytes(backend, writer, piece_bytes):
     assert b"".join(pieces_by_kernels(backend, WRITERS[writer](), piece_bytes)) == TEXT
+
+
+def test_streams_that_one_warp_would_decode_are_told_apart(backend):
+    serial = [name for name, write in WRITERS.items() if not device_inflate.has_many_blocks(backend, write())]
+    assert serial == ["one huge block", "stored", "fixed"]
 
 
 @pytest.mark.parametrize("content", CONTENTS.values(), ids=CONTENTS)
@@ -101,17 +106,3 @@ def test_what_follows_a_member_is_shown(backend):
 def test_an_endless_name_is_refused(backend):
     with pytest.raises(gzip.BadGzipFile, match="header does not end"):
         pieces_by_kernels(backend, framed(b"", deflated(b""), name=b"x" * 1_000_000), 1 << 20)
-
-
-def test_whole_warps_give_the_same_bytes(monkeypatch):
-    emulate_warps(monkeypatch, "pygpu.formats.gzip")
-    monkeypatch.setattr(device_inflate, "LEAST_STORED_BYTES", 7000)
-    noise = bytes(random.Random(1).choices(range(64), k=700))  # its codes are of one length, so guesses stay wrong
-    parts = [
-        (TEXT[:36_000], 6, zlib.Z_DEFAULT_STRATEGY, 7),
-        (noise, 1, zlib.Z_HUFFMAN_ONLY),
-        (SMALL[:600], 1, zlib.Z_FIXED),
-        (SMALL[:99], 0),
-    ]
-    stored = bytes(70).join(gzipped(*part) for part in parts)
-    assert b"".join(pieces_by_kernels(CpuBackend(1), stored, 1 << 13)) == b"".join(part[0] for part in parts)

@@ -19,15 +19,15 @@ STORED = {"plain": CONTENT, "gzip": gzip.compress(CONTENT), "bgzf": bgzf(CONTENT
 KINDS = [("plain", "text"), ("gzip", "text"), ("bgzf", "text"), ("bgzf", "bam")]
 
 
-@pytest.fixture(autouse=True, params=["by host", "by kernels"])
+@pytest.fixture(autouse=True, params=["as chosen", "by kernels"])
 def inflater(request, monkeypatch):
     if request.param == "by kernels":
         monkeypatch.setattr(device_streams, "_suits_kernels", lambda backend, stored, piece_bytes: is_gzip(stored))
 
 
-def text_of(backend, folder, stored):
+def text_of(backend, folder, stored, piece_bytes=1 << 16):
     (path := folder / "input").write_bytes(stored)
-    with closing(DeviceStream(backend, open_stored(path), "text", 1 << 16)) as stream:
+    with closing(DeviceStream(backend, open_stored(path), "text", piece_bytes)) as stream:
         return b"".join(backend.to_host(piece).tobytes() for piece in stream)
 
 
@@ -100,3 +100,9 @@ def test_a_stream_starts_when_the_one_that_it_follows_has_read_all(backend, tmp_
         assert not second.wait(0.05)
         assert sum(map(len, first)) == len(CONTENT)
         assert second.wait(60)
+
+
+def test_a_large_file_is_whole_from_whichever_inflater_suits_it(backend, tmp_path):
+    content = bytes(random.Random(2).choices(range(64), k=1_600_000))
+    for level in 0, 1:
+        assert text_of(backend, tmp_path, gzip.compress(content, level), device_streams.WORTH_KERNELS) == content

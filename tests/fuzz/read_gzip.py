@@ -29,8 +29,9 @@ def trial(rng, folder):
     stored = b"".join(_member(rng) for _ in range(rng.randint(1, 4)))
     if rng.random() < 0.6:
         stored = damaged(rng, stored, [b"\x1f\x8b\x08"])
-    expected, least = by_zlib(stored), rng.randint(6000, 9000) if isinstance(by_zlib(stored), bytes) else 1 << 17
-    with mock.patch.multiple(device_inflate, LEAST_STORED_BYTES=least, SEGMENT_BYTES=rng.choice([1 << 15, 1 << 16])):
+    expected = by_zlib(stored)
+    least = rng.randint(6000, 9000) if isinstance(expected, bytes) else 1 << 17  # damage may lengthen a stored block
+    with mock.patch.multiple(device_inflate, LEAST_STORED_BYTES=least, LONGEST_SEGMENT=rng.choice([1 << 16, 1 << 17])):
         try:
             found = b"".join(pieces_by_kernels(BACKEND, stored, rng.choice([3000, 40_000, 1 << 18])))
         except (BadGzipFile, EOFError) as error:

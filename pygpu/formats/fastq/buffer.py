@@ -126,8 +126,10 @@ class FastqBuffer:
         content = tail.rstrip(BLANKS)
         size = len(self.text) - len(tail) + len(content)
         empty_read = content.rpartition(b"\n")[0].rstrip(b" \t\r").endswith(b"\n")  # its qualities are a blank line
-        line_ends = np.full(bool(content) + empty_read, NEWLINE, np.uint8)
-        return self.backend.join([self.text[:size], self.backend.to_device(line_ends)])
+        line_ends = b"\n" * (bool(content) + empty_read)
+        if tail.startswith(line_ends, len(content)):
+            return self.text[: size + len(line_ends)]
+        return self.backend.join([self.text[:size], self.backend.to_device(np.frombuffer(line_ends, np.uint8))])
 
     def unwrap(self, record: int) -> bool:
         """Say whether a record may have failed only for its layout, so that parsing should be tried again."""

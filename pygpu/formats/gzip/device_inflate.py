@@ -7,7 +7,8 @@
    Chikhi, 2019).
 5. Resolve the references in the window that ends each segment, and then all the others. Check each member's CRC.
 
-A stream of one huge block, or of none that is dynamic, is one stretch: a single warp then does steps 2 and 3.
+A stream of one huge block, or of none that is dynamic, is one stretch: a single warp then does steps 2 and 3,
+more slowly than the host would.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,7 +29,8 @@ from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
 from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Bytes, Int16s, Int64s, kernel
 
-SEGMENT_BYTES = 4 * WINDOW
+LONGEST_SEGMENT = 4 * WINDOW  # longer ones leave less to resolve
+_SEGMENTS = 1024  # that a piece should have, to keep a GPU busy
 LEAST_STORED_BYTES = 1 << 18  # that are searched at once: more than any stored block, or any member's extra field
 _HEADER_BYTES = 1024  # more than any block's
 _FIRST_SHARE, _MOST_SHARE = 0.15, 0.5  # of a piece's size, that is read for it
@@ -81,6 +83,12 @@ def _chain(starts: Int64s, found: Stretches) -> Int64s:
     while following[chain[-1]] > chain[-1]:
         chain.append(following[chain[-1]])
     return np.array(chain)
+
+
+def has_many_blocks(backend: Backend, head: bytes) -> bool:
+    """Judge by a megabyte or so of a stream whether it has stretches for many warps."""
+    words = backend.to_device(np.frombuffer(head + bytes(SPARE_BYTES - len(head) % 4), np.uint32))
+    return len(find_starts(backend, words, 0, 8 * len(head))) > 1
 
 
 class DeviceInflater:
@@ -159,7 +167,9 @@ class DeviceInflater:
         return data
 
     def _bytes(self, starts: tuple[Int64s | int, ...], size: int) -> Bytes:
-        backend, step, segments = self._backend, self.piece_bytes // _SIZES + 1, -(-size // SEGMENT_BYTES)
+        backend, step = self._backend, self.piece_bytes // _SIZES + 1
+        segment = LONGEST_SEGMENT if size >= _SEGMENTS * LONGEST_SEGMENT else LONGEST_SEGMENT // 2
+        segments = -(-size // segment)
         if not size:
             return self._stored[:0]
         allotted = (-(-size // step) * step + SPARE_HEADS + 3) & -4
@@ -167,9 +177,9 @@ class DeviceInflater:
         symbols[:WINDOW] = self._window
         if decode_stretches(backend, self._stored.view(np.uint32), starts, symbols).is_broken.any():
             raise BadGzipFile("a block is not valid")
-        _copy_in_segment(backend, segments, symbols, size, SEGMENT_BYTES)
-        _resolve_windows(backend, segments * WINDOW, symbols, symbols.view(np.int64), size, SEGMENT_BYTES)
-        _resolve(backend, -(-size // _TILE), symbols, size, SEGMENT_BYTES, data)
+        _copy_in_segment(backend, segments, symbols, size, segment)
+        _resolve_windows(backend, segments * WINDOW, symbols, symbols.view(np.int64), size, segment)
+        _resolve(backend, -(-size // _TILE), symbols, size, segment, data)
         self._window[:] = symbols[size : size + WINDOW]
         return data[:size]
 

@@ -1,7 +1,8 @@
 """An input's uncompressed bytes on the device, piece by piece. Text and BAM are both parsed from here.
 
 A thread reads and inflates ahead of the parser. A GPU inflates gzip and BGZF itself, on a stream of that thread's own,
-so only compressed bytes cross the bus. The host inflates small files, and the other compressions.
+so only compressed bytes cross the bus. The host inflates small files, gzip whose blocks cannot be
+shared out, and the other compressions.
 """
 
 import threading
@@ -13,7 +14,7 @@ import numpy as np
 
 from pygpu.errors import reading
 from pygpu.formats.gzip.bgzf_reading import inflate_blocks, read_blocks
-from pygpu.formats.gzip.device_inflate import DeviceInflater
+from pygpu.formats.gzip.device_inflate import DeviceInflater, has_many_blocks
 from pygpu.formats.gzip.host_inflate import CORRUPT
 from pygpu.formats.streams.inputs import (
     BYTE_ORDER_MARK,
@@ -85,7 +86,15 @@ def _text_by_kernels(backend: Backend, stored: StoredInput, piece_bytes: int) ->
 
 
 def _suits_kernels(backend: Backend, stored: StoredInput, piece_bytes: int) -> bool:
-    return backend.name == "cuda" and is_gzip(stored) and min(stored.size or piece_bytes, piece_bytes) >= WORTH_KERNELS
+    if backend.name != "cuda" or not is_gzip(stored) or piece_bytes < WORTH_KERNELS:
+        return False
+    head = stored.ahead(0, WORTH_KERNELS)
+    return len(head) == WORTH_KERNELS and has_many_blocks(backend, head)
+
+
+def _text(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[_Inflated]:
+    read = _text_by_kernels if _suits_kernels(backend, stored, piece_bytes) else _text_by_host
+    return read(backend, stored, piece_bytes)
 
 
 def _bam(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[_Inflated]:
@@ -124,13 +133,16 @@ class DeviceStream:
                 pass
             if self._is_closed:
                 return
-            with side_stream(backend), opening as stored, reading(stored.name):
-                text = _text_by_kernels if _suits_kernels(backend, stored, piece_bytes) else _text_by_host
-                with closing((_bam if self._content == "bam" else text)(backend, stored, piece_bytes)) as pieces:
-                    for inflated in pieces:
-                        backend.wait()
-                        if inflated.start < len(inflated.array):
-                            yield inflated
+            with (
+                side_stream(backend),
+                opening as stored,
+                reading(stored.name),
+                closing((_bam if self._content == "bam" else _text)(backend, stored, piece_bytes)) as pieces,
+            ):
+                for inflated in pieces:
+                    backend.wait()
+                    if inflated.start < len(inflated.array):
+                        yield inflated
         finally:
             self._has_read_all.set()
 
