@@ -106,14 +106,24 @@ def _count_kinds(tokens: Int16s, count: int, counts: Int32s) -> None:
 
 
 @portable
+def _symbol_count(counts: Int32s, symbol: int) -> int:
+    """Add up the counts of the kinds of token that `_coded_as` gives this symbol."""
+    if symbol <= END_SYMBOL:
+        return counts[END if symbol == END_SYMBOL else symbol]
+    if symbol >= _DISTANCES:
+        return counts[TOKEN_VALUES + symbol - _DISTANCES] if symbol < _CODE_LENGTHS else 0
+    total, extra = 0, extra_bits(symbol - END_SYMBOL - 1, 2)
+    first = LENGTHS + ((symbol - END_SYMBOL - 1 - 4 * extra) << extra)
+    for kind in range(first, min(first + (1 << extra), END)):
+        total += counts[kind]
+    return total
+
+
+@portable
 def _make_codes(counts: Int32s, codes: Int32s) -> None:
     """Make the three alphabets' codes, given the counts of the kinds of token."""
     for symbol in strided_range(0, _SYMBOLS):
-        codes[symbol] = counts[symbol] if symbol < LENGTHS else 0
-    subwarp_sync()
-    for kind in range(LENGTHS, _KINDS if thread_rank() == 0 else 0):
-        if kind != PADDING:
-            codes[_coded_as(kind)[0]] += counts[kind]
+        codes[symbol] = _symbol_count(counts, symbol)
     for start, end in (0, _DISTANCES), (_DISTANCES, _CODE_LENGTHS), (_CODE_LENGTHS, _SYMBOLS):
         make_code(codes, start, end - start, 7 if start == _CODE_LENGTHS else LONGEST_CODE)
         for symbol in strided_range(start, min(end, _CODE_LENGTHS)):

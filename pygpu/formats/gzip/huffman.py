@@ -1,11 +1,11 @@
 """Canonical Huffman codes of limited length (RFC 1951, section 3.2.2), inside kernels.
 
-The tree is built by the two-queue method. If it is too deep, the counts are halved until it is not.
+The tree is built by the two-queue method. If it is too deep, the rarest symbols' counts are raised until it is not.
 """
 
 from pygpu.runtime.device.bits import count_ones, int32, reverse_bits, shift_right
 from pygpu.runtime.device.blocks import shared
-from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sync, thread_rank
+from pygpu.runtime.device.subwarps import ballot, strided_range, subwarp_size, subwarp_sum, subwarp_sync, thread_rank
 from pygpu.runtime.kernels import Int32s, portable
 
 MOST_SYMBOLS, LONGEST_CODE = 288, 15
@@ -45,25 +45,26 @@ def _rank(counts: Int32s, first: int, symbols: int, keys: Int32s, ranked: Int32s
 
 
 @portable
-def _grow_tree(ranked: Int32s, leaves: int, coarseness: int, nodes: Int32s) -> int:
+def _grow_tree(ranked: Int32s, leaves: int, least: int, nodes: Int32s) -> int:
     """Find each leaf's depth, and return the greatest. A node holds its weight, then its parent, then its depth."""
     for leaf in range(leaves):
-        nodes[leaf] = max(1, ranked[leaf] >> (_SYMBOL_BITS + coarseness))
-    leaf, inner, root = 0, leaves, 2 * leaves - 2
-    for parent in range(leaves, root + 1):
+        nodes[leaf] = max(int32(least), int32(ranked[leaf] >> _SYMBOL_BITS))
+    count, root = int32(leaves), int32(2 * leaves - 2)
+    next_leaf, inner, parent = int32(0), count, count
+    while parent <= root:
         weight = 0
         for _ in range(2):
-            if leaf < leaves and (inner == parent or nodes[leaf] <= nodes[inner]):
-                child, leaf = leaf, leaf + 1
+            if next_leaf < count and (inner == parent or int32(nodes[next_leaf]) <= int32(nodes[inner])):
+                child, next_leaf = next_leaf, int32(next_leaf + 1)
             else:
-                child, inner = inner, inner + 1
+                child, inner = inner, int32(inner + 1)
             weight, nodes[child] = weight + nodes[child], parent
-        nodes[parent] = weight
-    nodes[root] = deepest = 0
-    for node in range(root - 1, -1, -1):
+        nodes[parent], parent = weight, int32(parent + 1)
+    nodes[root], node = 0, root
+    while node:
+        node = int32(node - 1)
         nodes[node] = nodes[nodes[node]] + 1
-        deepest = max(deepest, nodes[node])
-    return deepest
+    return nodes[0]  # the first to join is among the deepest
 
 
 @portable
@@ -91,10 +92,14 @@ def make_code(table: Int32s, first: int, symbols: int, longest: int) -> None:
     """
     ranked, nodes = shared(int32(0), MOST_SYMBOLS), shared(int32(0), _NODES)
     subwarp_sync()
-    leaves, coarseness = _rank(table, first, symbols, nodes, ranked), 0
+    leaves = _rank(table, first, symbols, nodes, ranked)
+    total = 0
+    for leaf in strided_range(0, leaves):
+        total += ranked[leaf] >> _SYMBOL_BITS
+    least = 1 + (subwarp_sum(total) >> (longest - 1))  # with which one try is nearly always enough
     if thread_rank() == 0:
-        while _grow_tree(ranked, leaves, coarseness, nodes) > longest:
-            coarseness += 1
+        while _grow_tree(ranked, leaves, least, nodes) > longest:
+            least *= 2
         for leaf in range(leaves):
             table[first + (ranked[leaf] & ((1 << _SYMBOL_BITS) - 1))] = nodes[leaf]
         _assign_codes(table, first, symbols, nodes)
