@@ -109,7 +109,7 @@ class Cleaner:
 
     def __init__(self, backend: Backend, rules: QcRules) -> None:
         self._backend, self.rules = backend, rules
-        self.before, self.after = ReadStats(), ReadStats()
+        self.before, self.after = ReadStats(backend), ReadStats(backend)
         self.histograms = np.zeros((HISTOGRAMS, VALUES), np.int64)  # see outcomes.py
         self.masked_bases = 0
         self.adapters: list[LaneAdapter] = []
@@ -135,9 +135,9 @@ class Cleaner:
             warn("%s holds single reads, so the options for read 2 have no effect", lane)
 
         def process(patterns: AdapterPatterns, batch: ReadBatch) -> tuple[Result, BatchStats, BatchStats, Int64s, int]:
-            before = self.before.measure(backend, batch)
+            before = self.before.measure(batch)
             cleaned, histograms, masked = self._clean(batch, patterns, poly_g, by_kernel)
-            return finish(cleaned), before, self.after.measure(backend, cleaned.passed), histograms, masked
+            return finish(cleaned), before, self.after.measure(cleaned.passed), histograms, masked
 
         earlier_results = self.histograms[FILTER_RESULT].copy()
         for result, before, after, histograms, masked in backend.share(process, adapters, batches):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pygpu.errors import writing
-from pygpu.formats.fastq.records import PHRED
+from pygpu.formats.fastq.records import PHRED, ReadColumns
 from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.outputs import scratch_folder
 from pygpu.formats.streams.inputs import stored_size
@@ -87,12 +87,12 @@ def write_deduplicated(
 
     Two passes are needed because the copy to keep, the one with the best qualities, may be the last read.
     """
-    encode, templates, orphans = _encoder(backend, outputs), 0, ReadStats()
+    encode, templates, orphans = _encoder(backend, outputs), 0, ReadStats(backend)
     runs = (run._replace(batches=tag_barcodes(backend, run.batches)) for run in runs)
 
     def finish(cleaned: Cleaned) -> tuple[list[Bytes], Records | BatchStats]:
         if _holds_orphans(cleaned.passed, outputs):  # which are all kept
-            return encode(cleaned), orphans.measure(backend, cleaned.passed)
+            return encode(cleaned), orphans.measure(cleaned.passed)
         return encode(cleaned), duplicate_keys(backend, cleaned.clipped, settings.criteria.key_bases)
 
     def sorting(results: Iterator[tuple[list[Bytes], Records | BatchStats]]) -> Iterator[list[Bytes]]:
@@ -101,7 +101,8 @@ def write_deduplicated(
             if isinstance(found, BatchStats):
                 orphans.add(found)
             else:
-                sorter.add(renumber(found, templates))
+                renumber(backend, found, templates)
+                sorter.add(found)
                 templates += len(found.key)
             yield texts
 
@@ -127,8 +128,10 @@ def _without_duplicates(
     def process(_: None, work: tuple[int, ReadBatch]) -> tuple[list[Bytes], BatchStats]:
         first, batch = work
         flags = is_duplicate[first : first + batch.templates].repeat(1 + batch.paired)
-        kept = batch.rows(backend.find(backend.to_device(flags), 0))
-        return encode_fastq(backend, kept), stats.measure(backend, kept)
+        rows = backend.find(backend.to_device(flags), 0)
+        reads = ReadColumns._make(backend.take(column, rows) for column in batch.reads)
+        kept = ReadBatch(batch.text, reads, len(rows), batch.paired)
+        return encode_fastq(backend, kept), stats.measure(kept)
 
     for texts, of_batch in backend.share(process, None, numbered(batches)):
         stats.add(of_batch)

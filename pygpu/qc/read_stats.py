@@ -4,6 +4,7 @@ Letters are counted eight at a time within a 64-bit word (SWAR). Duplication is 
 templates' hashes.
 """
 
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ QUALITY, Q20, Q30, SCORED, CYCLE_COLUMNS = range(N + 1, N + 6)
 LENGTH, GC_PERCENT, MEAN_QUALITY, MEASURES = range(4)  # the histograms by read
 VALUES = LONGEST_SHORT_READ + 2  # in each; the last is for an empty read's GC, and for no quality
 SKETCH_SIZE = 1 << 18  # distinct sequences
+_MOST_PENDING = 1 << 22  # hashes that wait for the sketch
 _GROUP_TEMPLATES = 255  # that are counted together, so that a count fits a byte
 
 
@@ -99,22 +101,39 @@ class BatchStats(NamedTuple):
     hashes: Int64s  # of the bases of each template that may belong in the sketch
 
 
+class _Sketch(NamedTuple):
+    hashes: Int64s  # the lowest, in order
+    copies: Int64s
+
+
+def _merged(sketch: _Sketch, pending: list[Int64s]) -> _Sketch:
+    new, copies = np.unique(np.concatenate([sketch.hashes[:0], *pending]), return_counts=True)
+    hashes, copies = np.concatenate([sketch.hashes, new]), np.concatenate([sketch.copies, copies])
+    order = hashes.argsort(kind="stable")  # which merges two sorted runs in one pass
+    hashes = hashes[order]
+    firsts = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+    return _Sketch(hashes[firsts[:SKETCH_SIZE]], np.add.reduceat(copies[order], firsts)[:SKETCH_SIZE])
+
+
 class ReadStats:
     """The sum of the batches' statistics.
 
     Copies are counted only for the SKETCH_SIZE lowest hashes: a fair sample, whatever the order and the batches.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self.by_cycle = np.zeros((2, LONGEST_SHORT_READ, CYCLE_COLUMNS), np.int64)
         self.by_read = np.zeros((2, MEASURES, VALUES), np.int64)
-        self._hashes, self._copies = np.zeros((2, 0), np.int64)
+        self._sketch = _Sketch(*np.zeros((2, 0), np.int64))
+        self._merging: Future[_Sketch] | None = None  # the next sketch, which another thread is making
         self._pending: list[Int64s] = []
         self._bound, self._pending_size = np.iinfo(np.int64).max, 0
 
-    def measure(self, backend: Backend, batch: ReadBatch) -> BatchStats:
+    def measure(self, batch: ReadBatch) -> BatchStats:
         """Count a batch, for `add`. Any thread may call it, since the sketch's bound only falls."""
-        mates, bins = 1 + batch.paired, backend.empty(batch.size * MEASURES, np.int32)
+        backend, mates = self._backend, 1 + batch.paired
+        bins = backend.empty(batch.size * MEASURES, np.int32)
         low = _LowHashes(self._bound, backend.empty(batch.templates, np.int64), backend.zeros(1, np.int64))
         _measure_template(backend, batch.templates, batch.text, batch.reads, mates, bins, low)
         by_read = backend.tally(bins, mates * MEASURES * VALUES).reshape(mates, MEASURES, VALUES)
@@ -131,18 +150,24 @@ class ReadStats:
         self.by_read[:mates] += stats.by_read
         self._pending.append(stats.hashes[stats.hashes <= self._bound])
         self._pending_size += len(self._pending[-1]) + 1
-        if self._pending_size > SKETCH_SIZE:
-            self.copy_counts()
+        if self._merging and (self._merging.done() or self._pending_size > _MOST_PENDING):
+            self._finish_merging()
+        if self._pending_size > SKETCH_SIZE and not self._merging:
+            self._start_merging()
 
     def copy_counts(self) -> Int64s:
-        """Merge the pending hashes into the sketch, and return how often each of its sequences occurred."""
-        new, copies = np.unique(np.concatenate([self._hashes[:0], *self._pending]), return_counts=True)
-        hashes, copies = np.concatenate([self._hashes, new]), np.concatenate([self._copies, copies])
-        order = hashes.argsort(kind="stable")  # which merges two sorted runs in one pass
-        hashes = hashes[order]
-        firsts = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
-        self._hashes, self._copies = hashes[firsts[:SKETCH_SIZE]], np.add.reduceat(copies[order], firsts)[:SKETCH_SIZE]
+        """Return how often each of the sketch's sequences occurred."""
+        self._finish_merging()
+        self._start_merging()
+        self._finish_merging()
+        return self._sketch.copies
+
+    def _start_merging(self) -> None:
+        self._merging = self._backend.host_pool.submit(_merged, self._sketch, self._pending)
         self._pending, self._pending_size = [], 0
-        if len(self._hashes) == SKETCH_SIZE:
-            self._bound = self._hashes[-1]
-        return self._copies
+
+    def _finish_merging(self) -> None:
+        if self._merging:
+            self._sketch, self._merging = self._merging.result(), None
+        if len(self._sketch.hashes) == SKETCH_SIZE:
+            self._bound = self._sketch.hashes[-1]

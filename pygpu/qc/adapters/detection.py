@@ -13,7 +13,6 @@ from pygpu.reads.batch import ReadBatch
 from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int32s
-from pygpu.runtime.overlap import map_in_order
 
 TEMPLATES_TO_LEARN_FROM = 1 << 15  # always a lane's first, so that the result does not depend on batches
 _SHARE_TO_WARN_OF = 0.1  # of the reads, that hold a possible adapter which is not cut
@@ -53,21 +52,14 @@ def detect_adapters(
     """Take each mate's adapters as given, or detect them where that is None."""
     lists = AdapterLists([[], []], [[], []], [], list(KNOWN_ADAPTERS))
     inserts = _overlap_inserts(backend, batches) if len(mates) == 2 else None
-
-    def detect(mate: int) -> list[str]:
-        """Fill in the mate's own lists, and return the genomic sites that it shows."""
-        sample, sites = mates[mate], []
+    for mate, sample in enumerate(mates):
         overhangs = [] if inserts is None else de_novo.common_overhangs(mates, mate, inserts)
         if (adapters := given[mate]) is None:
             known = find_known_adapters(sample)
-            sites = genomic_sites(sample, known)
+            lists.sites.extend(genomic_sites(sample, known))
             if inserts is None:
                 adapters = _de_novo_in_single_reads(sample, known, lane) + known
             else:
                 adapters = de_novo.adapter_in_pairs(sample, inserts, overhangs, known) + known
         lists.adapters[mate], lists.overhangs[mate] = adapters, adapters + overhangs
-        return sites
-
-    for sites in map_in_order(backend.host_pool, detect, range(len(mates)), len(mates)):
-        lists.sites.extend(sites)
     return lists

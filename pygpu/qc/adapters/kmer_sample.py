@@ -1,6 +1,6 @@
 """A lane's first reads on the host, with all their k-mers, from which adapters and poly-G tails are detected."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 
 K = 12  # bases in a k-mer, two bits each with the first highest
 _SHIFTS = 2 * np.arange(K)[::-1]
-_FEW_KMERS = 12  # which NumPy's `sort` method compares one by one, sooner than it would look up a table
+_FEW_KMERS = 12  # which are sooner sought one by one than looked up in a table
 
 
 class KmerSample(NamedTuple):
@@ -26,12 +26,14 @@ class KmerSample(NamedTuple):
     codes: Bytes  # [read, cycle]; every ambiguous base is N
     kmers: Int32s  # by place: the k-mer that ends there, or -1 if it has an N or starts before the read
     lengths: Int32s
+    ends_of: Callable[[int], Int64s]  # the places at which a k-mer ends, as the device finds them
 
     def find(self, kmers: Any) -> Int64s:
         """Return the places at which any of these k-mers starts."""
-        kmers = np.unique(np.asarray(kmers, np.int32))
-        found = np.isin(self.kmers, kmers, kind="table" if len(kmers) > _FEW_KMERS else "sort")
-        return np.flatnonzero(found) - (K - 1)
+        kmers = np.unique(kmers)
+        if 0 < len(kmers) <= _FEW_KMERS:
+            return np.sort(np.concatenate([self.ends_of(kmer) for kmer in kmers])) - (K - 1)
+        return np.flatnonzero(np.isin(self.kmers, kmers, kind="table")) - (K - 1)
 
     def kmer_at(self, places: Int64s) -> Int32s:
         """Return the k-mers that start at these places, which may be just before a read."""
@@ -47,9 +49,15 @@ class KmerSample(NamedTuple):
         return np.divmod(places, self.codes.shape[1])
 
 
+class _Columns(NamedTuple):
+    codes: Bytes
+    kmers: Int32s
+    lengths: Int32s
+
+
 @kernel(grain=1024)
 def _list_kmers(
-    read: int, text: Bytes, reads: ReadColumns, mate: int, mates: int, width: int, sample: KmerSample
+    read: int, text: Bytes, reads: ReadColumns, mate: int, mates: int, width: int, sample: _Columns
 ) -> None:
     row, kmer, run = read * mates + mate, 0, 0
     sample.lengths[read] = reads.length[row]
@@ -65,11 +73,14 @@ def take_sample(backend: Backend, batches: Sequence[ReadBatch], mate: int) -> Km
     for batch in batches:
         cells = batch.templates * width
         codes, kmers = backend.empty(cells, np.uint8), backend.empty(cells, np.int32)
-        part = KmerSample(codes, kmers, backend.empty(batch.templates, np.int32))
+        part = _Columns(codes, kmers, backend.empty(batch.templates, np.int32))
         _list_kmers(backend, batch.templates, batch.text, batch.reads, mate, 1 + batch.paired, width, part)
-        parts.append([backend.to_host(column) for column in (part.codes, part.kmers, part.lengths)])
-    codes, kmers, lengths = map(np.concatenate, zip(*parts, strict=True))
-    return KmerSample(codes.reshape(-1, width), kmers, lengths)
+        parts.append(part)
+    columns = [backend.join(column) for column in zip(*parts, strict=True)]
+    (codes, kmers, lengths), on_device = map(backend.to_host, columns), columns[1]
+    return KmerSample(
+        codes.reshape(-1, width), kmers, lengths, lambda kmer: backend.to_host(backend.find(on_device, kmer))
+    )
 
 
 def codes_of(letters: str) -> Bytes:

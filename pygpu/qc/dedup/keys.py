@@ -138,5 +138,10 @@ def duplicate_keys(backend: Backend, batch: ReadBatch, prefix: int) -> Records:
     return records._replace(data=words.view(np.uint8))
 
 
-def renumber(records: Records, first_template: int) -> Records:
-    return records._replace(label=records.label + (first_template << RANK_BITS))
+@kernel()
+def _add_to_labels(template: int, labels: Int64s, amount: int) -> None:
+    labels[template] += amount
+
+
+def renumber(backend: Backend, records: Records, first_template: int) -> None:
+    _add_to_labels(backend, len(records.label), records.label, first_template << RANK_BITS)

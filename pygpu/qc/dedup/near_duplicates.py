@@ -84,8 +84,31 @@ def _hash_template(
 
 
 @kernel()
-def _add_all(item: int, hashes: Int64s, bloom: Bloom) -> None:
-    add(bloom, hashes[item])
+def _list_keys(item: int, hashes: Int64s, rows: Int64s, bloom: Bloom, keys: Int64s) -> None:
+    add(bloom, hashes[rows[item]])
+    keys[item] = hashes[rows[item]] >> 1
+
+
+@kernel()
+def _find_firsts(row: int, clusters: Int64s, firsts: Int64s) -> None:
+    firsts[row] = upper_bound(clusters, 0, row, clusters[row] - 1)
+
+
+@kernel()
+def _rank_in_cluster(row: int, piece: Records, size: int, firsts: Int64s, ranks: Int64s, large: Bytes) -> None:
+    """Make keys that sort each cluster with its best first, and flag the clusters that have more than their leaders."""
+    ranks[row] = (firsts[row] << RANK_BITS) | (piece.label[row] & ((1 << RANK_BITS) - 1))
+    large[row] = firsts[row] + _LEADERS < size and piece.key[firsts[row] + _LEADERS] == piece.key[row]
+
+
+@kernel()
+def _word_starts(row: int, order: Int64s, offsets: Int64s, starts: Int64s) -> None:
+    starts[row] = offsets[order[row]] >> 3
+
+
+@kernel()
+def _flag_left(row: int, state: Bytes, left: Bytes) -> None:
+    left[row] = state[row] != DUPLICATE
 
 
 @portable
@@ -192,10 +215,16 @@ def _classify(item: int, undecided: Int64s, current: _Round, index: _HashIndex, 
 
 
 def _build_index(backend: Backend, hashes: Int64s, rows: Int64s, beginnings: Bloom) -> _HashIndex:
-    hashes, whole = hashes[rows], empty_bloom(backend, 32 * len(rows))
-    _add_all(backend, len(rows), hashes, whole)
-    order = backend.order(hashes >> 1)
-    return _HashIndex(hashes[order] >> 1, rows[order], len(rows), whole, beginnings)
+    keys, whole = backend.empty(len(rows), np.int64), empty_bloom(backend, 32 * len(rows))
+    _list_keys(backend, len(rows), hashes, rows, whole, keys)
+    order = backend.order(keys)
+    return _HashIndex(backend.take(keys, order), backend.take(rows, order), len(rows), whole, beginnings)
+
+
+def _cluster_firsts(backend: Backend, clusters: Int64s) -> Int64s:
+    firsts = backend.empty(len(clusters), np.int64)
+    _find_firsts(backend, len(clusters), clusters, firsts)
+    return firsts
 
 
 def _warn_if_slow(clusters: Int64s, mismatches: int) -> None:
@@ -210,26 +239,27 @@ def _warn_if_slow(clusters: Int64s, mismatches: int) -> None:
 
 def _duplicate_labels(backend: Backend, piece: Records, mismatches: int) -> Iterator[Int64s]:
     """Take a sorted piece of whole clusters. Yield the labels of the duplicates that each round finds."""
-    xp, words = backend.xp, piece.data.view(np.int64)
-    firsts = xp.searchsorted(piece.key, piece.key)
-    order = backend.order((firsts << RANK_BITS) | (piece.label & ((1 << RANK_BITS) - 1)))
-    starts, labels, clusters = backend.offsets(piece.size)[0][order] >> 3, piece.label[order], piece.key
-    large = xp.searchsorted(clusters, clusters, side="right") - firsts > _LEADERS
-    hashes, hashed = backend.zeros(len(order), np.int64), backend.where(large)
-    beginnings = empty_bloom(backend, len(piece.data) * len(hashed) // len(order))  # a byte for a word
+    words, clusters, size = piece.data.view(np.int64), piece.key, len(piece.key)
+    ranks, starts, large = (backend.empty(size, element) for element in (np.int64, np.int64, np.uint8))
+    _rank_in_cluster(backend, size, piece, size, _cluster_firsts(backend, clusters), ranks, large)
+    order = backend.order(ranks)
+    _word_starts(backend, size, order, backend.prefix_sums(piece.size), starts)
+    labels, hashes, hashed = backend.take(piece.label, order), backend.zeros(size, np.int64), backend.where(large)
+    beginnings = empty_bloom(backend, len(piece.data) * len(hashed) // size)  # a byte for a word
     _hash_template(backend, len(hashed), hashed, words, starts, clusters, beginnings, hashes)
-    state = xp.full(len(order), UNDECIDED, np.uint8)
+    state = backend.full(size, UNDECIDED, np.uint8)
     decisive = UNDECIDED  # in the first round nothing is kept yet, so no search can find more
-    while len(undecided := backend.where(state == UNDECIDED)):
-        current = _Round(words, starts, xp.searchsorted(clusters, clusters), clusters, state, mismatches, decisive)
+    while len(undecided := backend.find(state, UNDECIDED)):
+        current = _Round(words, starts, _cluster_firsts(backend, clusters), clusters, state, mismatches, decisive)
         index = _build_index(backend, hashes, backend.where(large), beginnings)
-        new_states = backend.empty(len(undecided), np.uint8)
+        new_states, is_left = backend.empty(len(undecided), np.uint8), backend.empty(len(state), np.uint8)
         _classify(backend, len(undecided), undecided, current, index, new_states)
-        state[undecided], decisive = new_states, DUPLICATE
-        yield labels[backend.where(state == DUPLICATE)]
-        left = backend.where(state != DUPLICATE)
+        backend.put(state, undecided, new_states)
+        yield backend.take(labels, backend.find(state, DUPLICATE))
+        _flag_left(backend, len(state), state, is_left)
+        left, decisive = backend.where(is_left), DUPLICATE
         starts, labels, clusters, large, hashes, state = (
-            column[left] for column in (starts, labels, clusters, large, hashes, state)
+            backend.take(column, left) for column in (starts, labels, clusters, large, hashes, state)
         )
 
 
