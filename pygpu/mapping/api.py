@@ -243,6 +243,7 @@ def map_reads(
         load_genome = stack.enter_context(opening_reference(reference, index, host_threads(threads), bool(bisulfite)))
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)
+        backend.prepare_sorts()
         opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
         with backend.timed("loading the reference, in all"):
             genome = load_genome(backend)

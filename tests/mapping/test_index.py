@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -167,3 +168,13 @@ def test_the_two_copies_of_a_bisulfite_genome_hold_the_one(backend):
         doubled = two_copy_genome(backend, genome)
         assert backend.to_host(doubled.words).tolist() == 2 * words
         assert backend.to_host(doubled.starts).tolist() == [PADDING, 16 * len(words) + PADDING]
+
+
+def test_a_command_reads_the_indexed_file_once(indexed, tmp_path, monkeypatch):
+    summed, crc32 = [], stored_bytes.isal_zlib.crc32
+    spy = SimpleNamespace(crc32=lambda piece: summed.append(len(piece)) or crc32(piece))
+    spy.crc32_combine = stored_bytes.isal_zlib.crc32_combine
+    monkeypatch.setattr(stored_bytes, "isal_zlib", spy)
+    for runs in 1, 2:
+        pygpu("map", *indexed, "--index", tmp_path / "index", "-o", tmp_path / "o.bam")
+        assert sum(summed) == runs * indexed[0].stat().st_size

@@ -135,6 +135,11 @@ def map_command(
         raise click.UsageError("--rrbs-site and --rrbs-sizes need --rrbs")
 
     started = time.monotonic()
+    from pygpu.mapping.index.files import comparing_ahead
+    from pygpu.runtime.backends.choice import host_threads
+
+    ahead = comparing_ahead(reference, options["index"], host_threads(options["threads"]), bool(options["bisulfite"]))
+    click.get_current_context().with_resource(ahead)
     from pygpu.mapping import AlignmentOptions, Lane, Rrbs, map_reads
     from pygpu.qc import QcRules
     from pygpu.reads.lanes import check_reference_first, files_by_lane

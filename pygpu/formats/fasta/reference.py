@@ -188,7 +188,7 @@ class _Reader:
 
     def _on_host(self, text: Bytes) -> Bytes:
         if self.backend.name == "cpu":
-            return text
+            return self.backend.to_host(text)
         if len(self.host_copy) < len(text):
             self.host_copy = self.backend.host_buffer(len(text))
         self.backend.copy_out(self.host_copy[: len(text)], text)

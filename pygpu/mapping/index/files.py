@@ -8,7 +8,7 @@ import logging
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -174,6 +174,15 @@ class _StoredIndex:
             for name, array in _seeds_by_file(index).items():
                 self._load(backend, name, array)
             return index
+
+
+@contextmanager
+def comparing_ahead(path: Path, stored: Path | None, threads: int, bisulfite: bool) -> Iterator[None]:
+    """Begin the comparison that a later `opening_reference` needs. That one reports whatever is wrong."""
+    with ExitStack() as stack:
+        with suppress(InputError):
+            stack.enter_context(opening_reference(path, stored, threads, bisulfite))
+        yield
 
 
 @contextmanager

@@ -104,6 +104,10 @@ class Backend(ABC):
     def wait(self) -> None:
         """Wait for this thread's launches to end."""
 
+    def prepare_sorts(self) -> None:
+        """Have another thread load CuPy's sorting kernels, which would hold up the first batch."""
+        self.host_pool.submit(lambda: self.zeros(2, np.int64).sort())
+
     def fit_batches(self) -> None:
         """Make the batches smaller if what is loaded, such as an index, has left too little room for them."""
         if self.batch_memory < sys.maxsize and (room := self.buffer_bytes(sys.maxsize) * 2 // 5) < self.batch_memory:

@@ -12,7 +12,7 @@ from typing import Literal, get_args
 from pygpu.errors import DeviceError, UsageError, check_choice, check_range
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.cpu import CpuBackend
-from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY
+from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY, wake_driver
 from pygpu.runtime.cache.files import cache_folder, is_writable
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -40,6 +40,7 @@ def _cuda() -> ModuleType:
         os.environ.update(CUPY_CACHE_DIR="/", CUPY_CACHE_IN_MEMORY="1")
     try:
         importlib.metadata.version("numba-cuda")  # which is imported only to compile
+        wake_driver()
         return importlib.import_module("pygpu.runtime.backends.cuda")
     except ImportError as error:
         raise DeviceError(

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
+from math import isqrt
 from typing import Any
 
 import cupy
@@ -19,7 +20,8 @@ WORTH_THREADS = 2 * PIECE  # bytes
 def fill_in_pieces(device: Any, read: Callable[[Bytes, int], None], threads: int, pin: Callable[[int], Bytes]) -> None:
     """Fill a card's bytes with `read(piece, start)`. A thread reads into one pinned buffer while it sends another."""
     starts = range(0, len(device), PIECE)
-    left, threads = iter(starts), max(1, min(threads, MOST_THREADS, len(starts) // 4))
+    # The threads share the pieces, but pin their buffers in turn, which takes as long as reading three pieces.
+    left, threads = iter(starts), max(1, min(threads, MOST_THREADS, isqrt(len(starts) // 3)))
     cupy.cuda.get_current_stream().synchronize()  # its kernels may still use what the pool has just given out
 
     def send(thread: int) -> None:
