@@ -244,7 +244,8 @@ def map_reads(
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)
         backend.prepare_sorts()
-        opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
+        if not bisulfite:  # whose index may need all of a small card while it is made
+            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
         with backend.timed("loading the reference, in all"):
             genome = load_genome(backend)
             genome.check_sam_names()
@@ -255,6 +256,8 @@ def map_reads(
         genome = with_second_copy(backend, genome) if bisulfite else genome
         meter = stack.enter_context(measuring.meter(backend, genome, out.path, multi_mappers, is_alt))
         backend.fit_batches()
+        if bisulfite:
+            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
 
         # Map into a sorter.
         cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory)
