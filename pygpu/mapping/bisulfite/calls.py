@@ -6,12 +6,13 @@ from pygpu.alignments.batch import AlignedBatch, failed_filters, query_base, sto
 from pygpu.alignments.stats.counts import ExtraCounts
 from pygpu.formats import bam
 from pygpu.formats.ascii import DOT
-from pygpu.formats.bases import C, G, base_at
+from pygpu.formats.bases import PER_WORD, C, G, where_base, word_at
 from pygpu.formats.byte_cursor import put_byte, put_bytes
 from pygpu.formats.contexts import CONTEXTS, call_letter, context_at
 from pygpu.reads.batch import EncodedTags
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.kernels import Int16s, kernel, portable
+from pygpu.runtime.device.bits import reverse_bits, trailing_zeros
+from pygpu.runtime.kernels import Int16s, Int32s, kernel, portable
 
 # Shards store the counts, so their names and their order are a file format.
 COUNT_NAMES = "conversions_0", "conversions_1"  # of single reads, and of pairs
@@ -52,6 +53,11 @@ def _put_tags(batch: AlignedBatch, record: int) -> int:
 
 
 @kernel()
+def _measure_room(record: int, batch: AlignedBatch, room: Int32s) -> None:
+    room[record] = batch.reads.length[batch.read[record]] + _TAG_BYTES
+
+
+@kernel()
 def _call(record: int, batch: AlignedBatch, records: int, counts: Int16s) -> None:
     """Write a record's tags into room that is filled with dots, and add to counts[kind, record].
 
@@ -69,14 +75,18 @@ def _call(record: int, batch: AlignedBatch, records: int, counts: Int16s) -> Non
     cytosine = G if is_ob else C  # as the forward strand has it
     for number in range(batch.cigar_start[record], batch.cigar_end[record]):
         size, kind = batch.cigar[number] >> 4, batch.cigar[number] & 15
-        for step in range(size * (kind == bam.MATCH)):
-            if base_at(words, position + step) == cytosine:
+        for first in range(0, size * (kind == bam.MATCH), PER_WORD):
+            sites = reverse_bits(where_base(word_at(words, position + first), cytosine))
+            step = first + (trailing_zeros(sites) >> 2)
+            while sites and step < size:
                 base = query_base(batch.text, bases, length, reverse, place + step)
                 if (base | 2) == (cytosine | 2):  # a base's code and its transition's differ only in that bit
                     context, methylated = context_at(words, position + step, is_ob), int(base == cytosine)
                     batch.record_tags.data[letters + place + step] = call_letter(context, methylated)
                     if is_counted:
                         counts[(METHYLATED * methylated + context) * records + record] += 1
+                sites ^= 1 << trailing_zeros(sites)
+                step = first + (trailing_zeros(sites) >> 2)
         position, place = position + size * (kind != bam.INSERTION), place + size * (kind != bam.DELETION)
 
 
@@ -87,11 +97,11 @@ def no_calls(paired: bool) -> ExtraCounts:
 def call_cytosines(backend: Backend, batch: AlignedBatch) -> tuple[AlignedBatch, ExtraCounts]:
     """Return the batch with Bismark's tags, and its counts. methylKit needs those tags straight after NM and MD."""
     records = len(batch.read)
-    room = batch.reads.length[batch.read] + _TAG_BYTES
+    room = backend.empty(records, np.int32)
+    _measure_room(backend, records, batch, room)
     starts, size = backend.offsets(room)
-    batch = batch._replace(
-        record_tags=EncodedTags(backend.xp.full(size, DOT, np.uint8), starts, batch.record_tags.length)
-    )
+    batch = batch._replace(record_tags=EncodedTags(backend.full(size, DOT, np.uint8), starts, batch.record_tags.length))
     counts = backend.zeros(_COUNTS * records, np.int16)  # which holds those of a short read
     _call(backend, records, batch, records, counts)
-    return batch, {COUNT_NAMES[batch.paired]: backend.to_host(counts.reshape(_COUNTS, records).sum(axis=1))}
+    totals = backend.take(backend.prefix_sums(counts), backend.arange(_COUNTS + 1, 0, records))
+    return batch, {COUNT_NAMES[batch.paired]: np.diff(backend.to_host(totals))}

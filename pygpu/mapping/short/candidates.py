@@ -69,6 +69,16 @@ def candidates_of(search: CandidateSearch, read: int) -> tuple[int, int]:
 
 
 @portable
+def candidate_count(read: int, search: CandidateSearch) -> int:
+    return search.first[2 * read + 2] - search.first[2 * read]
+
+
+@portable
+def pair_candidate_count(pair: int, search: CandidateSearch) -> int:
+    return search.first[4 * pair + 4] - search.first[4 * pair]
+
+
+@portable
 def _rank_among(hits: Int64s, first: Int64s, hit: int) -> int:
     """Return the index of the first of the sorted `hits` that is on this hit's diagonal or after it."""
     strand = strand_of(hit)

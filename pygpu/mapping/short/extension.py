@@ -15,6 +15,7 @@ from pygpu.mapping.short.candidates import (
     LONGEST_GAP,
     CandidateSearch,
     DiagonalCandidates,
+    candidate_count,
     candidates_of,
     neighbours_of,
     sequences_of,
@@ -28,6 +29,7 @@ from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Int16s, Int64s, kernel, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 NARROW_BAND = 64  # diagonals; the other width is WIDEST_BAND
 BAND_MARGIN = 20  # diagonals that a narrow band must have on either side of those of the chain
@@ -80,7 +82,7 @@ def _pair_estimate(search: CandidateSearch, partners: Partners, alone: int, row:
     return phred_of(search.scoring, search.candidates.estimate[row]) + max(partners.support[row], alone)
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _choose_bands(read: int, search: CandidateSearch, partners: Partners, widths: Int16s) -> None:
     """Set the band's width for the read's candidates that have the highest `_pair_estimate`; `rank_key` breaks ties."""
     candidates, length = search.candidates, search.strands.length[read]
@@ -178,7 +180,7 @@ def _resolve_overlaps(row: int, search: CandidateSearch, extended: Extensions, r
     resolved.hidden[row] = 0 if gapped else hidden
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _presume_gains(read: int, search: CandidateSearch, widths: Int16s, extended: Extensions, bests: Int16s) -> None:
     """Find a read's best score, and set `hidden` for its candidates that were given no band.
 

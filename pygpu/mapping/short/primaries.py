@@ -6,14 +6,15 @@ theirs less UNPAIRED_PENALTY. `rank_key` breaks ties.
 
 from typing import NamedTuple
 
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of, pair_candidate_count
 from pygpu.mapping.short.extension import Extensions
 from pygpu.mapping.short.hit_keys import diagonal_of, strand_of
 from pygpu.mapping.short.pairing import UNPAIRED_PENALTY, Partners, rank_key
 from pygpu.mapping.short.scoring import ScoreLimits, ends_reached, needed_in_pair, needed_score
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
-from pygpu.runtime.kernels import Bytes, Int16s, Int32s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 
 class Contenders(NamedTuple):
@@ -57,7 +58,7 @@ def scores_needed(search: CandidateSearch, contenders: Contenders, row: int) -> 
     return alone, needed_in_pair(search.scoring, contenders.limits, length, clipped)
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _choose_single(read: int, search: CandidateSearch, contenders: Contenders, primaries: Primaries) -> None:
     first, last = candidates_of(search, read)
     best, best_rank, highest = -1, 0, 1
@@ -89,7 +90,7 @@ def _is_proper(search: CandidateSearch, contenders: Contenders, forward: int, re
     return (facing or outwards) and enough
 
 
-@kernel(subwarp=8)
+@uneven_kernel(pair_candidate_count)
 def _choose_pair(pair: int, search: CandidateSearch, contenders: Contenders, primaries: Primaries) -> None:
     """Replace the mates' own choices with a proper pair, if that is at least as likely.
 

@@ -11,7 +11,12 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import Bands, Ends
 from pygpu.align.banded.scores import score_bands
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of, sequences_of
+from pygpu.mapping.short.candidates import (
+    CandidateSearch,
+    candidate_count,
+    candidates_of,
+    sequences_of,
+)
 from pygpu.mapping.short.hit_keys import hit_key, log_frequency_of, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import (
@@ -40,6 +45,7 @@ from pygpu.runtime.device.sorted_lists import keep_best, keep_subwarp_best
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_max
 from pygpu.runtime.kernels import Int32s, Int64s, kernel, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 MOST_TRIES = 10  # candidates of one read beside which its mate is sought
 MOST_BANDS = 256  # for one read: there are fewer tries in the wide windows of a mate-pair library, but at least one
@@ -94,7 +100,7 @@ def _projected_hit(search: CandidateSearch, partners: Partners, model: InsertMod
     return 0
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _choose_windows(
     read: int,
     search: CandidateSearch,

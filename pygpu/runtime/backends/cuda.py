@@ -14,7 +14,7 @@ from pygpu.errors import DeviceError
 from pygpu.runtime.backends.base import Backend, Item, Result, Shared, Streams
 from pygpu.runtime.backends.cuda_copies import WORTH_THREADS, send_in_pieces
 from pygpu.runtime.backends.cuda_workers import Workers
-from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY, sleep_while_waiting
+from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY, yield_while_waiting
 from pygpu.runtime.backends.no_gpu import explain_no_card
 from pygpu.runtime.cache.cuda_code import OLDEST_CAPABILITY, Target, machine_code
 from pygpu.runtime.device.simd import DPX_CAPABILITY
@@ -73,7 +73,7 @@ def _open(number: int, card: dict[str, Any]) -> int:
         raise DeviceError(f"{_describe(card)} is too old: CUDA 12 needs 7.0, and CUDA 13 needs 7.5")
     try:
         with cupy.cuda.Device(number):
-            sleep_while_waiting(number)
+            yield_while_waiting(number)
             return _free_bytes()
     except RuntimeError as error:
         raise DeviceError(f"CUDA cannot open {_describe(card)} ({error})") from error

@@ -5,7 +5,7 @@ import functools
 import threading
 
 CUDA_OUT_OF_MEMORY = 2  # the driver's status, and the runtime's
-_BLOCKING_SYNC = 4  # a flag of a context
+_YIELD = 2  # a flag of a context
 
 
 def _load_own_kernels(driver: ctypes.CDLL) -> None:
@@ -30,9 +30,9 @@ def _open_first_card() -> None:
         _load_own_kernels(driver)
 
 
-def sleep_while_waiting(card: int) -> None:
-    """By default a thread that waits for the card spins, and on a few cores that starves the threads that have work."""
-    ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxSetFlags_v2(card, _BLOCKING_SYNC)
+def yield_while_waiting(card: int) -> None:
+    """By default a thread that waits for the card spins, and on a few cores starves the threads that have work."""
+    ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxSetFlags_v2(card, _YIELD)
 
 
 @functools.cache

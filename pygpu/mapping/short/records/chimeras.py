@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of
 from pygpu.mapping.short.pairing import rank_key
 from pygpu.mapping.short.primaries import Contenders, Primaries, alignment_score, read_length
 from pygpu.mapping.short.records.mapq import cover_same_bases, span_in_read
@@ -10,7 +10,8 @@ from pygpu.mapping.short.traceback import trace_alignments
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
 from pygpu.runtime.device.subwarps import strided_range, subwarp_argmax, subwarp_sync
-from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int32s, Int64s, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 MOST_PARTS = 8  # of one read: its primary and supplementary records
 
@@ -42,7 +43,7 @@ def next_part(search: CandidateSearch, contenders: Contenders, read: int, parts:
     return subwarp_argmax(best_rank, best)
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _flag_gapped(read: int, search: CandidateSearch, contenders: Contenders, primaries: Int32s, flags: Bytes) -> None:
     if primaries[read] >= 0 and may_be_chimeric(search, contenders, primaries[read]):
         first, last = candidates_of(search, read)
@@ -61,7 +62,7 @@ def correct_part_starts(
     backend.put(extended.start, rows, traces.start)
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _take_first_part(
     read: int, search: CandidateSearch, contenders: Contenders, paired: bool, primaries: Primaries
 ) -> None:

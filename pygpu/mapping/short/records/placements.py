@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of
 from pygpu.mapping.short.pairing import TIE_PHRED
 from pygpu.mapping.short.primaries import alignment_score, scores_needed
 from pygpu.mapping.short.records.chimeras import MOST_PARTS, may_be_chimeric, next_part
@@ -24,7 +24,8 @@ from pygpu.mapping.short.records.mapq import (
 )
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.spans import stack
-from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 MULTI_MAPPERS = "best", "unique", "all"
 REPORT_BEST, REPORT_UNIQUE, REPORT_ALL = range(3)  # the rules, in that order
@@ -64,7 +65,7 @@ def _is_equally_good(search: CandidateSearch, evidence: MapqEvidence, read: int,
     )
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _classify(
     read: int, search: CandidateSearch, evidence: MapqEvidence, rule: int, summaries: _ReadSummaries, roles: Bytes
 ) -> None:
@@ -101,7 +102,7 @@ def _set_record(
     placements.mapq[record], placements.suboptimal_score[record] = mapq, suboptimal_score
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _list_records(
     read: int,
     search: CandidateSearch,

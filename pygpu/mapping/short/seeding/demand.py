@@ -7,14 +7,15 @@ a pair whose margins add up to SURE_MARGIN. Any other read wants that margin by 
 
 import numpy as np
 
-from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
+from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of, pair_candidate_count
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import best_partner, count_tied
 from pygpu.mapping.short.scoring import highest_score, phred_of, substitution_cost
 from pygpu.mapping.short.seeding.following import EVERY_SEED, SeedCoverage
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max, subwarp_sum
-from pygpu.runtime.kernels import Bytes, kernel, portable
+from pygpu.runtime.kernels import Bytes, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 SURE_MARGIN = 4  # differences: they leave MAPQ at 60, even if some are at poor bases
 
@@ -61,7 +62,7 @@ def _best_pairs(search: CandidateSearch, model: InsertModel, read: int, best: in
     return count_tied(top, second)
 
 
-@kernel(subwarp=8)
+@uneven_kernel(candidate_count)
 def _judge_read(read: int, search: CandidateSearch, coverage: SeedCoverage, wants: Bytes) -> None:
     best, copies = _best_estimate(search, read)
     _want(coverage, read, _differences(search, read, best) + (1 if copies > 1 else SURE_MARGIN), wants)
@@ -77,7 +78,7 @@ def _margin_in_pair(pairs: int, mate_pairs: int, mate_margin: int) -> int:
     return SURE_MARGIN
 
 
-@kernel(subwarp=8)
+@uneven_kernel(pair_candidate_count)
 def _judge_pair(pair: int, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, wants: Bytes) -> None:
     one, other = 2 * pair, 2 * pair + 1
     best, other_best = _best_estimate(search, one)[0], _best_estimate(search, other)[0]

@@ -16,15 +16,15 @@ from pygpu.mapping.short.read_packing import PackedStrands
 from pygpu.mapping.short.seeding.look_up import PREFETCH_AHEAD, SeedColumns, Seeds
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, shift_right
-from pygpu.runtime.device.spans import after, prefetch
-from pygpu.runtime.device.subwarps import strided_range, subwarp_or
+from pygpu.runtime.device.spans import prefetch
+from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, kernel, portable
+from pygpu.runtime.uneven import uneven_kernel
 
 MOST_HITS = 1024  # a seed with more is never followed in full
 SAMPLED_HITS = 128  # that are followed of such a seed, if it is the rarest that a strand has left
 SKIPPED_TANDEM = 2  # a bit of SeedCoverage.skipped
 EVERY_SEED = 255  # as what a read wants: more than any has
-_FEW_HITS = 4  # that one thread of a sub-warp lists alone
 
 
 class SeedCoverage(NamedTuple):
@@ -46,7 +46,6 @@ class Effort(NamedTuple):
 
 class _Choice(NamedTuple):
     followed: Int16s  # by seed: how many of its hits this round follows
-    place: Int32s  # by seed: how many that makes for the strand's earlier seeds
     hits: Int32s  # by item: the sum
 
 
@@ -156,7 +155,7 @@ def _choose(
     for seed in range(first, last):
         is_exhausted = seeds.exhausted[seed] != 0 or followed[seed] == seeds.hits[seed]
         followed[seed] *= 1 - seeds.exhausted[seed]
-        seeds.exhausted[seed], choice.place[seed] = is_exhausted, hits
+        seeds.exhausted[seed] = is_exhausted
         hits, has_exhausted = hits + followed[seed], has_exhausted or is_exhausted
     rarest, recurs = _rarest_left(seeds, first, last, followed), False
     for seed in range(first, first if has_exhausted else last):
@@ -167,49 +166,31 @@ def _choose(
 
 
 @portable
-def _put_hits(
-    index: SeedIndex, strands: PackedStrands, seeds: SeedColumns, seed: int, followed: int, numbers: range, hits: Int64s
-) -> None:
-    """Write those of a seed's `followed` hits that have these numbers."""
-    count, strand, offset, entry, stride = (
-        seeds.hits[seed],
-        seeds.strand[seed],
-        seeds.offset[seed],
-        seeds.first[seed],
-        1,
-    )
-    if followed < count:
-        # An even sample. It is shifted by the seed's distance from the read's 5' end, so that all of a repeat's copies
-        # get reads, and the copies of one read get the same.
-        stride, distance = count // followed, strands.length[strand >> 1] - offset if strand & 1 else offset
-        entry += shift_right(scramble(entry + distance), 1) % (count - stride * (followed - 1))
-    for hit in numbers:
-        position = index.entries[entry + hit * stride] & ((1 << position_bits(index.prefix)) - 1)
-        hits[hit] = hit_key(strand, position - offset, count)
+def _hit_count(item: int, first_hit: Int64s) -> int:
+    return first_hit[item + 1] - first_hit[item]
 
 
-@kernel(subwarp=8)
+@uneven_kernel(_hit_count)
 def _list_hits(
-    item: int, index: SeedIndex, strands: PackedStrands, table: Seeds, choice: _Choice, first_hit: Int64s, hits: Int64s
+    item: int, first_hit: Int64s, index: SeedIndex, strands: PackedStrands, table: Seeds, followed: Int16s, hits: Int64s
 ) -> None:
-    """A thread of the sub-warp takes each seed that has few hits, and all share those of any other."""
-    seeds, first, last, shared = table.columns, table.first[item], table.first[item + 1], 0
-    if not choice.hits[item]:
-        return
-    for seed in strided_range(first, last):
+    seeds, seed, place = table.columns, table.first[item], first_hit[item]
+    while place < first_hit[item + 1]:
         if seed + PREFETCH_AHEAD < table.total and seeds.hits[seed + PREFETCH_AHEAD]:
             prefetch(index.entries, seeds.first[seed + PREFETCH_AHEAD])
-        count = choice.followed[seed]
-        if 0 < count <= _FEW_HITS:
-            _put_hits(
-                index, strands, seeds, seed, count, range(count), after(hits, first_hit[item] + choice.place[seed])
-            )
-        shared |= count > _FEW_HITS
-    for seed in range(first, last if subwarp_or(shared) else first):
-        count = choice.followed[seed]
-        if count > _FEW_HITS:
-            own = after(hits, first_hit[item] + choice.place[seed])
-            _put_hits(index, strands, seeds, seed, count, strided_range(0, count), own)
+        taken = followed[seed]
+        if taken:
+            count, strand, offset = seeds.hits[seed], seeds.strand[seed], seeds.offset[seed]
+            entry, stride = seeds.first[seed], 1
+            if taken < count:
+                # An even sample. It is shifted by the seed's distance from the read's 5' end, so that all of a
+                # repeat's copies get reads, and the copies of one read get the same.
+                stride, distance = count // taken, strands.length[strand >> 1] - offset if strand & 1 else offset
+                entry += shift_right(scramble(entry + distance), 1) % (count - stride * (taken - 1))
+            for hit in strided_range(0, taken):
+                position = index.entries[entry + hit * stride] & ((1 << position_bits(index.prefix)) - 1)
+                hits[place + hit] = hit_key(strand, position - offset, count)
+        seed, place = seed + 1, place + taken
 
 
 def no_coverage(backend: Backend, strands: PackedStrands) -> SeedCoverage:
@@ -231,13 +212,11 @@ def follow_seeds(
     `wants` is by read: how many disjoint seeds of each strand should be exhausted.
     """
     items = len(seeds.first) - 1
-    choice = _Choice(
-        backend.empty(seeds.total, np.int16), backend.empty(seeds.total, np.int32), backend.empty(items, np.int32)
-    )
+    choice = _Choice(backend.empty(seeds.total, np.int16), backend.empty(items, np.int32))
     _choose(backend, items, strands, seeds, wants, effort, choice, coverage)
     first_hit, size = backend.offsets(choice.hits)
     if size > most_hits:
         return None
     hits = backend.empty(size, np.int64)
-    _list_hits(backend, items, index, strands, seeds, choice, first_hit, hits)
+    _list_hits(backend, items, first_hit, index, strands, seeds, choice.followed, hits)
     return hits

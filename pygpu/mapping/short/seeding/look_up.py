@@ -23,7 +23,6 @@ from pygpu.mapping.index.syncmers import (
 from pygpu.mapping.short.read_packing import PackedStrands, strand_start
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones, trailing_zeros
-from pygpu.runtime.device.sorted_lists import upper_bound
 from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.device.subwarps import strided_range, subwarp_sum
 from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, UInt32s, kernel, portable
@@ -124,14 +123,26 @@ def _list_dense(item: int, reads: Int64s, sought: SoughtStrands, masks: Int16s, 
 
 
 @portable
+def _upper_bounds(values: Int64s, low: int, high: int, one: int, other: int) -> tuple[int, int]:
+    """Make two binary searches in step, so that their waits for memory overlap. Each is as `upper_bound`."""
+    first = second = low
+    size = high - low
+    while size > 1:
+        half = size >> 1
+        first += half if values[first + half - 1] <= one else 0
+        second += half if values[second + half - 1] <= other else 0
+        size -= half
+    if size:
+        first, second = first + (values[first] <= one), second + (values[second] <= other)
+    return first, second
+
+
+@portable
 def matching_entries(index: SeedIndex, low: int, high: int, key: int, length: int) -> tuple[int, int]:
     """Narrow a bucket's entries, from `low` up to `high`, to those that match the key's first `length` bases."""
     ignored_bits = (1 << (position_bits(index.prefix) + 2 * (LONGEST_SEED - length))) - 1
-    entry = entry_of(key, index.prefix)
-    low = upper_bound(index.entries, low, high, (entry & ~ignored_bits) - 1)
-    if low + 1 < high and index.entries[low + 1] > (entry | ignored_bits):  # most seeds have one hit or none
-        high = low + 1
-    return low, upper_bound(index.entries, low, high, entry | ignored_bits)
+    highest = entry_of(key, index.prefix) | ignored_bits
+    return _upper_bounds(index.entries, low, high, (highest ^ ignored_bits) - 1, highest)
 
 
 @kernel()
