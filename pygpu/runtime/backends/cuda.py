@@ -169,6 +169,7 @@ class CudaBackend(Backend):
             source.get(out=target)
 
     def to_host(self, array: Any) -> NDArray[Any]:
+        self.wait()  # a copy to ordinary memory would wait inside the driver, and hold up other threads' copies
         return array.get()
 
     def buffer_bytes(self, wanted: int | None) -> int:
