@@ -13,7 +13,7 @@ _NOT_A_PLACED_READ = bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY
 _OTHER, ON_PRIMARY, TIED_ON_ALT, _KINDS = range(4)
 
 
-@kernel()
+@kernel(grain=1 << 16)
 def _classify(record: int, batch: BamBatch, is_alt: Bytes, kinds: Bytes) -> None:
     at, kind = batch.offsets[record], _OTHER
     if not batch.fields.flag[record] & _NOT_A_PLACED_READ:

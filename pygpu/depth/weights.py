@@ -38,7 +38,7 @@ class _Weights(NamedTuple):
     kind: Bytes
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 16)
 def _weigh(record: int, batch: BamBatch, filters: ReadFilters, rule: int, excluded: int, weights: _Weights) -> None:
     """`rule` is that for multi-mappers. `excluded` are the user's flags, some of which `filters` lets pass.
 

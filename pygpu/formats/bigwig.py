@@ -79,7 +79,9 @@ def _merged(intervals: Intervals, firsts: Int64s, lasts: Int64s) -> Intervals:
 
 def _write_level(pool: Executor, file: IO[bytes], intervals: Intervals, items: Bytes, is_zoom: bool) -> tuple[int, int]:
     """Write items in compressed blocks, each of one contig, and then their index. Return where the two start."""
-    firsts, lasts = _groups(intervals.contig, np.arange(len(items)) // _BLOCK_ITEMS)
+    contig_starts = np.flatnonzero(intervals.contig[1:] != intervals.contig[:-1]) + 1
+    firsts = np.union1d(np.arange(0, len(items), _BLOCK_ITEMS), contig_starts)
+    lasts = np.append(firsts, len(items))[1:] - 1
     blocks, data_at = _merged(intervals, firsts, lasts), file.tell()
     file.write(struct.pack("<I", len(items)) if is_zoom else struct.pack("<Q", len(firsts)))
     rows, edges = np.stack([firsts, lasts + 1, *blocks], axis=1).tolist(), [file.tell()]

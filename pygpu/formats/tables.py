@@ -106,7 +106,7 @@ def end_cell(data: Bytes, cursor: int, column: int, columns: int) -> int:
     return put_byte(data, cursor, TAB if column + 1 < columns else NEWLINE)
 
 
-@kernel()
+@kernel(grain=1 << 14)
 def _put_row(row: int, cells: _TablePiece, measuring: bool, places: Int64s, data: Bytes) -> None:
     cursor = MEASURING if measuring else places[row]
     for column in range(cells.columns):

@@ -114,11 +114,11 @@ def call_methylation(
     with open_backend(device, threads) as backend, staged(prefix.parent, prefix.name + _COVERAGE, outdated) as stage:
         stem, batch_bytes = stage / prefix.name, batch_size or default_batch_bytes(backend)
         with open_alignments(backend, path, batch_bytes, advance) as file:
+            with backend.timed("reading the reference"):
+                genome = read_reference(backend, fasta)
             names, dialect = file.header.names, flag_dialect(file.name, file.header.text)
             controls = find_controls(file.name, file.header, named)
             warn_of_samples(file.name, file.header)
-            with backend.timed("reading the reference"):
-                genome = read_reference(backend, fasta)
             contigs, batches = file.read(genome, stage)
             axis = reference_axis(backend, file.header, genome.genome, contigs)
             by_contig = backend.to_device(control_numbers(controls, axis.contigs))

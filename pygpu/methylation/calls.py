@@ -58,7 +58,7 @@ class _Tallies(NamedTuple):
     controls: Int64s  # by contig: its number among the controls, or NO_CONTROL
 
 
-@kernel(grain=_RECORDS_A_COPY)
+@kernel(grain=4 * _RECORDS_A_COPY)
 def _call(
     item: int,
     first: int,

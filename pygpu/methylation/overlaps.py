@@ -13,7 +13,7 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import kernel
 
 
-@kernel(grain=1024)
+@kernel(grain=4096)
 def _claim(
     item: int,
     batch: BamBatch,

@@ -80,7 +80,7 @@ def _contradicts(batch: BamBatch, read: BisulfiteRead, axis: ReferenceAxis, end:
     return found and position + matches == end
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 14)
 def _check(
     record: int,
     batch: BamBatch,

@@ -14,24 +14,15 @@ from pygpu.formats.contexts import CHG, CPG, context_at
 from pygpu.formats.fasta.sequence_batch import PackedStrings
 from pygpu.formats.gzip.bgzf import write_bgzf_files
 from pygpu.formats.tables import encode_rows, put_number
-from pygpu.methylation.sites import (
-    CYTOSINE,
-    MERGED,
-    REPORTED,
-    MarkedSites,
-    SiteMarker,
-    SiteSelection,
-    is_variant,
-    site_count,
-    unpacked,
-)
+from pygpu.methylation.sites import CYTOSINE, MERGED, REPORTED, MarkedSites, SiteMarker, unpacked
 from pygpu.pileup.axis import ReferenceAxis, contig_of
-from pygpu.pileup.counts import FinishedCounts, PositionCounts
+from pygpu.pileup.counts import FinishedCounts
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 COVERAGE, BEDGRAPH, METHYLKIT, CYTOSINE_REPORT = range(4)
 _HEADERS = {BEDGRAPH: b"track type=bedGraph\n", METHYLKIT: b"chrBase\tchr\tbase\tstrand\tcoverage\tfreqC\tfreqT\n"}
+_BYTES_A_ROW = 32  # about
 _FORWARD, _REVERSE = b"FR"
 _CG, _CHG, _CHH = (int.from_bytes(text, "little") for text in (b"\tCG\t", b"\tCHG\t", b"\tCHH\t"))
 _PERCENT = 10_000  # methylKit takes the counts back from the percentage, exactly so below a depth of a million
@@ -68,24 +59,21 @@ def _put_context(data: Bytes, cursor: int, words: Int64s, position: int, bottom:
 def _put_row(
     row: int,
     rows: _SiteRows,
-    counts: PositionCounts,
     axis: ReferenceAxis,
-    selection: SiteSelection,
     form: int,
     measuring: bool,
     offsets: Int64s,
     data: Bytes,
 ) -> None:
     """Write a site's line at `offsets[row]` or, when measuring, set that to its size. Only bedGraph counts from 0."""
-    item, cursor = rows.marked.items[row], MEASURING if measuring else offsets[row]
-    mark = rows.marked.marks[item]
+    mark, cursor = rows.marked.marks[row], MEASURING if measuring else offsets[row]
     if mark & (CYTOSINE if form == CYTOSINE_REPORT else REPORTED):
-        position, merged = counts.origin + item, form != CYTOSINE_REPORT and (mark & MERGED) != 0
+        position, merged = rows.marked.position[row], form != CYTOSINE_REPORT and (mark & MERGED) != 0
         contig = contig_of(axis, position)
         start, packed = position - axis.starts[contig], position + axis.shifts[contig]
         name, name_length = rows.name_edges[contig], rows.name_edges[contig + 1] - rows.name_edges[contig]
         bottom = base_at(axis.words, packed) == G
-        count = 0 if is_variant(counts, position, selection) else site_count(counts, position, merged)
+        count = rows.marked.own_count[row] if form == CYTOSINE_REPORT else rows.marked.count[row]
         methylated, converted = unpacked(count)
         depth = methylated + converted
         level = (100 * _PERCENT * methylated + (depth >> 1)) // max(depth, 1)
@@ -123,12 +111,20 @@ def write_sites(
     labels = PackedStrings.of(names)
     text, edges = backend.to_device(labels.text), backend.to_device(labels.offsets)
 
+    def encode(marked: MarkedSites) -> list[Bytes]:
+        rows = _SiteRows(marked, text, edges)
+        return [encode_rows(backend, _put_row, len(marked.marks), rows, marker.axis, form)[0] for form in paths]
+
+    def in_pieces() -> Iterator[MarkedSites]:
+        """The CPU's threads each take one at a time, and hold its text."""
+        step = backend.batch_bytes // _BYTES_A_ROW
+        for marked in map(marker.mark, pileup):
+            for first in range(0, len(marked.marks), step):
+                yield MarkedSites._make(column[first : first + step] for column in marked)
+
     def pieces() -> Iterator[list[Bytes]]:
         yield [backend.to_device(np.frombuffer(_HEADERS.get(form, b""), np.uint8)) for form in paths]
-        for finished in pileup:
-            rows = _SiteRows(marker.mark(finished), text, edges)
-            arguments = rows, finished.counts, marker.axis, marker.selection
-            yield [encode_rows(backend, _put_row, rows.marked.size, *arguments, form)[0] for form in paths]
+        yield from backend.map(encode, in_pieces())
 
     with ExitStack() as stack:
         write_bgzf_files(backend, [stack.enter_context(path.open("wb")) for path in paths.values()], pieces())

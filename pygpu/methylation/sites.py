@@ -38,14 +38,18 @@ class SiteSelection(NamedTuple):
 
 
 class MarkedSites(NamedTuple):
-    items: Int64s  # the positions that have any mark, from the counts' origin
-    marks: Bytes  # by position
-    size: int  # of the items
+    """The positions that have any mark, in order. The counts are packed as counters are."""
+
+    position: Int64s
+    marks: Bytes
+    count: Int64s  # of the site, with both strands of a merged CpG
+    own_count: Int64s  # of the cytosine alone; 0 if it is a variant
 
 
 class _Tallies(NamedTuple):
     copies: Int64s
     by_contig: Int64s  # as in `SiteTotals`
+    controls: Int64s  # by contig: its number among the controls, or NO_CONTROL
 
 
 class SiteTotals(NamedTuple):
@@ -62,7 +66,7 @@ def unpacked(count: int) -> tuple[int, int]:
 
 
 @portable
-def is_variant(counts: PositionCounts, position: int, selection: SiteSelection) -> bool:
+def _is_variant(counts: PositionCounts, position: int, selection: SiteSelection) -> bool:
     """Say whether a cytosine is a SNP. Conversion leaves the opposite guanine alone, so a change there is genetic."""
     if not selection.min_opposite_depth:
         return False
@@ -72,7 +76,7 @@ def is_variant(counts: PositionCounts, position: int, selection: SiteSelection) 
 
 
 @portable
-def site_count(counts: PositionCounts, position: int, merged: int) -> int:
+def _site_count(counts: PositionCounts, position: int, merged: int) -> int:
     """Return a cytosine's counter, with that of the next position if a CpG's two strands are `merged`."""
     own = counts.counters[counter_at(counts, position, OWN_STRAND)]
     return own + (counts.counters[counter_at(counts, position + 1, OWN_STRAND)] if merged else 0)
@@ -88,23 +92,23 @@ def _marks_at(position: int, counts: PositionCounts, axis: ReferenceAxis, select
     is_listed = selection.every_cytosine and (selection.contexts >> context_at(axis.words, packed, base == G)) & 1
     marks = CYTOSINE if is_listed else 0
     merged = selection.merge_cpg and base_at(axis.words, packed + (1 if base == C else -1)) == C + G - base
-    methylated, converted = unpacked(site_count(counts, position, merged))
+    methylated, converted = unpacked(_site_count(counts, position, merged))
     depth = methylated + converted
     if not depth or (merged and base == G):
         return marks
-    if is_variant(counts, position, selection) or (merged and is_variant(counts, position + 1, selection)):
+    if _is_variant(counts, position, selection) or (merged and _is_variant(counts, position + 1, selection)):
         return marks | _VARIANT
     return marks | (_SHALLOW if depth < selection.min_depth else REPORTED | (MERGED * merged))
 
 
-@kernel(grain=1 << 10, subwarp=32)
+@kernel(grain=1 << 12, subwarp=32)
 def _mark(
     tile: int, size: int, counts: PositionCounts, axis: ReferenceAxis, selection: SiteSelection, marks: Bytes
 ) -> None:
     """Mark a tile of the `size` positions from the counts' origin on. Most have no count, and are passed over."""
     for item in strided_range(tile * _TILE_POSITIONS, min((tile + 1) * _TILE_POSITIONS, size)):
         position = counts.origin + item
-        may_be_marked = selection.every_cytosine or site_count(counts, position, selection.merge_cpg) != 0
+        may_be_marked = selection.every_cytosine or _site_count(counts, position, selection.merge_cpg) != 0
         marks[item] = _marks_at(position, counts, axis, selection) if may_be_marked else 0
 
 
@@ -116,25 +120,39 @@ def _add_to_contig(tallies: _Tallies, contig: int, sites: int, converted: int, m
         atomic_add(tallies.by_contig, 3 * contig + 2, methylated)
 
 
-@kernel(grain=_TILES_A_COPY)
-def _tally(
-    tile: int, marked: MarkedSites, counts: PositionCounts, axis: ReferenceAxis, controls: Int64s, tallies: _Tallies
+@kernel(grain=8 * _TILES_A_COPY)
+def _collect(
+    tile: int,
+    size: int,
+    items: Int64s,
+    marks: Bytes,
+    counts: PositionCounts,
+    axis: ReferenceAxis,
+    selection: SiteSelection,
+    marked: MarkedSites,
+    tallies: _Tallies,
 ) -> None:
-    """Tally a tile of marked positions. A contig's sums are added once for the tile, since all threads share them."""
+    """Fill a tile of rows, from the `items` that have marks, and tally their sites.
+
+    A contig's sums are added once for the tile, since all threads share them.
+    """
     tally = tile // _TILES_A_COPY % _COPIES * _TALLY
     contig = sites = all_converted = all_methylated = 0
-    for row in range(tile * _TILE_SITES, min((tile + 1) * _TILE_SITES, marked.size)):
-        mark, position = marked.marks[marked.items[row]], counts.origin + marked.items[row]
+    for row in range(tile * _TILE_SITES, min((tile + 1) * _TILE_SITES, size)):
+        mark, position = marks[items[row]], counts.origin + items[row]
+        count, own = _site_count(counts, position, mark & MERGED), _site_count(counts, position, False)
+        marked.position[row], marked.marks[row], marked.count[row] = position, mark, count
+        marked.own_count[row] = 0 if _is_variant(counts, position, selection) else own
         if mark & (_VARIANT | _SHALLOW):
             atomic_add(tallies.copies, tally + _DROPPED_AT + ((mark & _SHALLOW) != 0), 1)
         elif mark & REPORTED:
             if position >= axis.starts[contig + 1]:
                 _add_to_contig(tallies, contig, sites, all_converted, all_methylated)
                 contig, sites, all_converted, all_methylated = contig_of(axis, position), 0, 0, 0
-            methylated, converted = unpacked(site_count(counts, position, mark & MERGED))
+            methylated, converted = unpacked(count)
             depth = methylated + converted
             atomic_add(tallies.copies, tally + min(depth, MOST_DEPTH), 1)
-            if depth >= LEVEL_DEPTH and controls[contig] == NO_CONTROL:
+            if depth >= LEVEL_DEPTH and tallies.controls[contig] == NO_CONTROL:
                 atomic_add(tallies.copies, tally + _LEVELS_AT + min(LEVELS * methylated // depth, LEVELS - 1), 1)
             sites, all_converted, all_methylated = sites + 1, all_converted + converted, all_methylated + methylated
     _add_to_contig(tallies, contig, sites, all_converted, all_methylated)
@@ -144,8 +162,9 @@ class SiteMarker:
     """`controls` is on the device, as `control_numbers` gives it."""
 
     def __init__(self, backend: Backend, axis: ReferenceAxis, controls: Int64s, selection: SiteSelection) -> None:
-        self._backend, self.axis, self._controls, self.selection = backend, axis, controls, selection
-        self._tallies = _Tallies(backend.zeros(_COPIES * _TALLY, np.int64), backend.zeros(3 * axis.contigs, np.int64))
+        self._backend, self.axis, self.selection = backend, axis, selection
+        copies, by_contig = backend.zeros(_COPIES * _TALLY, np.int64), backend.zeros(3 * axis.contigs, np.int64)
+        self._tallies = _Tallies(copies, by_contig, controls)
 
     def mark(self, finished: FinishedCounts) -> MarkedSites:
         """Mark the finished positions, and tally their sites."""
@@ -153,11 +172,13 @@ class SiteMarker:
         tiles = -(-finished.size // _TILE_POSITIONS)
         _mark(backend, tiles, finished.size, finished.counts, self.axis, self.selection, marks)
         items = backend.where(marks)
-        marked, tiles = MarkedSites(items, marks, len(items)), -(-len(items) // _TILE_SITES)
-        _tally(backend, tiles, marked, finished.counts, self.axis, self._controls, self._tallies)
+        marked, tiles = backend.table(MarkedSites, len(items)), -(-len(items) // _TILE_SITES)
+        _collect(
+            backend, tiles, len(items), items, marks, finished.counts, self.axis, self.selection, marked, self._tallies
+        )
         return marked
 
     def total(self) -> SiteTotals:
-        copies, by_contig = map(self._backend.to_host, self._tallies)
+        copies, by_contig = map(self._backend.to_host, self._tallies[:2])
         depths, levels, dropped = np.split(copies.reshape(_COPIES, -1).sum(axis=0), [_LEVELS_AT, _DROPPED_AT])
         return SiteTotals(depths, levels, by_contig, dropped)

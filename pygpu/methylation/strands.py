@@ -31,7 +31,7 @@ def flag_dialect(name: str, header: str) -> int:
     return _BISMARK_PBAT if re.search(r"\s--?pbat\b", bismark[0]) else _BISMARK
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 14)
 def _describe(record: int, batch: BamBatch, filters: ReadFilters, dialect: int, reads: PileupReads) -> None:
     """Filter a record, take its strand from Bismark's XG tag or bwa-meth's YD, and undo Bismark's swaps of flags."""
     data, at = batch.data, batch.offsets[record]

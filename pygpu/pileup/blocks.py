@@ -53,7 +53,7 @@ def _traits(flag: int, mark_duplicates: bool) -> int:
     return (SECOND_MATE if second else 0) | (DUPLICATE if mark_duplicates and flag & bam.DUPLICATE else 0)
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 15)
 def _list(
     record: int,
     batch: BamBatch,

@@ -61,7 +61,7 @@ def _row_key(fragment: int, position: int) -> int:
     return fragment + (position >> _ROW_BITS)
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 15)
 def _count_rows(item: int, batch: BamBatch, claimants: Claimants, kinds: int, sizes: Int64s) -> None:
     record, low, high = claimants.record[item], claimants.low[item], claimants.high[item]
     operation, covered, rows = before_cigar(batch, record), low, 0
@@ -98,7 +98,7 @@ def make_claims(backend: Backend, batch: BamBatch, reads: PileupReads, claimants
     return claims
 
 
-@kernel(grain=1 << 15)
+@kernel(grain=1 << 18)
 def _unite(row: int, claims: Claims) -> None:
     """Add the bits of a sorted row to the first row of its key, which is the one that is looked up."""
     if row and claims.key[row - 1] == claims.key[row] and claims.bits[row]:

@@ -42,7 +42,7 @@ def window_for(batch_bytes: int) -> int:
     return min(max(batch_bytes // 8, _LEAST_WINDOW), _LARGEST_WINDOW)
 
 
-@kernel(grain=1 << 19, width=256)
+@kernel(grain=1 << 20, width=256)
 def _clear(index: int, counters: Int64s) -> None:
     counters[index] = 0
 

@@ -15,7 +15,7 @@ _ROW_BITS = 31
 ROW_MASK = (1 << _ROW_BITS) - 1  # takes the row from a label
 
 
-@kernel(grain=1 << 16)
+@kernel(grain=1 << 19)
 def _label(row: int, fragments: Int64s, labels: Int64s) -> None:
     labels[row] = (fragments[row] & ~ROW_MASK) | row if fragments[row] != NO_FRAGMENT else -1
 

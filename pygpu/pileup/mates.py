@@ -58,7 +58,7 @@ def is_due(mated: MatedBatch, record: int) -> bool:
     return mated.reads.fate[record] == COUNTED and mated.links.role[record] != _HELD
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 14)
 def _key(record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pairing: bool) -> None:
     fragment = NO_FRAGMENT
     if pairing and batch.fields.start[record] < reads.end[record]:
@@ -68,7 +68,7 @@ def _key(record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pai
     links.role[record], links.fragment[record], links.claim_row[record] = _READY, fragment, NO_ROW
 
 
-@kernel(grain=1 << 14)
+@kernel(grain=1 << 16)
 def _assign_role(item: int, labels: Int64s, linked: LinkedBatch, earlier_end: int, lows: Int64s, highs: Int64s) -> None:
     """Find where a label's record may overlap its mate. No record of an earlier batch ends after `earlier_end`."""
     if labels[item] < 0:
@@ -82,7 +82,7 @@ def _assign_role(item: int, labels: Int64s, linked: LinkedBatch, earlier_end: in
         linked.links.role[record], lows[record], highs[record] = _SEEKING if second else _CLAIMING, low, high
 
 
-@kernel(grain=1 << 14)
+@kernel(grain=1 << 16)
 def _seek(record: int, mated: MatedBatch, settled: int) -> None:
     """Link a read 2 to its mate's claims, or hold it. No more claims can come for the positions before `settled`."""
     links, start, end = mated.links, mated.batch.fields.start[record], mated.reads.end[record]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygpu.depth.coverage import DepthScope, SampleCoverage
 from pygpu.depth.results.normalisation import (
@@ -87,20 +88,24 @@ def gc_bias(content: WindowContent, signal: DepthSignal, method: str) -> dict[st
 def track(scope: DepthScope, signal: DepthSignal) -> dict[str, Any]:
     """Merge neighbouring unmasked windows of the primary assembly's longest contigs into points."""
     reference, windows, _, is_alt = scope
-    present = np.flatnonzero(np.bincount(windows.contig, minlength=len(is_alt)) * ~is_alt)
+    edges = windows.contig.searchsorted(np.arange(len(is_alt) + 1))
+    counts = np.diff(edges)
+    present = np.flatnonzero(counts * ~is_alt)
     contigs = np.sort(present[np.argsort(-np.array(reference.lengths)[present], kind="stable")[:MOST_CONTIGS]])
-    rows = np.flatnonzero(np.isin(np.arange(len(is_alt)), contigs)[windows.contig])
-    points = windows.contig[rows] + np.arange(len(rows)) // -(-len(rows) // (MOST_POINTS - MOST_CONTIGS))
-    unmasked = signal.unmasked[rows]
-    rows, firsts = rows[unmasked], np.flatnonzero(np.diff(points[unmasked], prepend=-1))
+    shown, total = np.repeat(np.isin(np.arange(len(counts)), contigs), counts), counts[contigs].sum()
+    # Among the shown windows, a point starts with each contig, and after every so many.
+    contig_starts = counts[contigs].cumsum() - counts[contigs]
+    starts = np.union1d(contig_starts, np.arange(0, total, -(-total // (MOST_POINTS - MOST_CONTIGS))))
+    sizes = np.add.reduceat(signal.unmasked[shown], starts, dtype=np.int64)
+    rows, starts, sizes = shown & signal.unmasked, starts[sizes > 0], sizes[sizes > 0]
 
-    def means(values: Floats) -> Floats:
-        return np.add.reduceat(values, firsts) / np.diff(firsts, append=len(rows))
+    def means(values: NDArray[Any]) -> Floats:
+        return np.add.reduceat(values, sizes.cumsum() - sizes) / sizes
 
     return {
         "contigs": [{"name": reference.names[contig], "length": reference.lengths[contig]} for contig in contigs],
-        "contig": contigs.searchsorted(windows.contig[rows[firsts]]).tolist(),
-        "position": means((windows.start + windows.end)[rows] / 2).astype(np.int64).tolist(),
+        "contig": (contig_starts.searchsorted(starts, "right") - 1).tolist(),
+        "position": (means(windows.start[rows] + windows.end[rows]) / 2).astype(np.int64).tolist(),
         "depth": _rounded(means(signal.depth[rows])),
         "log2": _rounded(np.log2(means(np.exp2(signal.log2[rows])))),  # so that one empty window does not sink a point
     }

@@ -67,7 +67,7 @@ def _walk(stream: _Stream, tile: int, at: int, walks: _Walks) -> None:
     walks.records[tile], walks.end[tile] = records, at
 
 
-@kernel(grain=256)
+@kernel(grain=1 << 11)
 def _guess(tile: int, stream: _Stream, walks: _Walks) -> None:
     """Walk from the tile's first byte at which a plausible record starts, and is followed by another."""
     at, last = tile * TILE_BYTES, min((tile + 1) * TILE_BYTES, stream.size)
@@ -104,7 +104,7 @@ def _repair(only: int, stream: _Stream, walks: _Walks, outcome: Int64s) -> None:
     outcome[_END], outcome[_STOPPED_BY] = at, _checked_size(stream, at)
 
 
-@kernel(grain=256)
+@kernel(grain=1 << 11)
 def _list(tile: int, data: Bytes, starts: Int64s, firsts: Int64s, offsets: Int64s) -> None:
     at = starts[tile]
     for record in range(firsts[tile], firsts[tile + 1]):

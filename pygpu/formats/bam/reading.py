@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 
 from pygpu.errors import InputError
@@ -17,14 +18,14 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Int64s
 
 LARGEST_BATCH = 1 << 30
-_BYTES_A_THREAD, _FEWEST_THREADS, _MOST_THREADS = 4 << 20, 4, 32  # of a batch on the CPU
+_LEAST_ON_GPU, _MOST_ON_GPU = 16 << 20, 512 << 20  # more takes longer to pin than it saves
 
 
 def default_batch_bytes(backend: Backend) -> int:
     """A record takes little work, and all of a back end's threads share each batch, so batches are large."""
     if backend.name == "cpu":
-        return _BYTES_A_THREAD * min(max(backend.threads, _FEWEST_THREADS), _MOST_THREADS)
-    return max(16 << 20, 4 * backend.batch_bytes)
+        return backend.shared_bytes
+    return min(max(_LEAST_ON_GPU, 4 * backend.batch_bytes), _MOST_ON_GPU)
 
 
 def _check_format(stored: StoredInput) -> None:
@@ -35,24 +36,33 @@ def _check_format(stored: StoredInput) -> None:
         raise InputError(f"{stored.name}: expected BAM or CRAM, found {found}{advice}")
 
 
+def _inflating(backend: Backend, stored: StoredInput, batch_bytes: int) -> closing[DeviceStream]:
+    return closing(DeviceStream(backend, nullcontext(stored), "bam", batch_bytes))
+
+
 @contextmanager
 def open_bam(backend: Backend, stored: StoredInput, batch_bytes: int) -> Iterator[tuple[Header, BamBody]]:
-    with closing(DeviceStream(backend, nullcontext(stored), "bam", batch_bytes)) as stream:
+    with _inflating(backend, stored, batch_bytes) as stream:
         header, first = read_header(backend, stored.name, iter(stream))
         yield header, BamBody(first, stream)
 
 
 class AlignmentInput:
-    """An open file whose header has been read. A BAM file is already being inflated."""
+    """An open file. A BAM file is already being inflated, and only the use of its `header` waits for that."""
 
     def __init__(self, backend: Backend, stack: ExitStack, stored: StoredInput, batch_bytes: int) -> None:
         _check_format(stored)
         self._backend, self._stack, self._stored, self._batch_bytes = backend, stack, stored, batch_bytes
-        self.name = stored.name
-        if stored.head.startswith(MAGIC):
-            self.header, self._body = stack.enter_context(open_bam(backend, stored, batch_bytes))
-        else:
-            self.header = read_cram_header(stored)
+        self.name, self._is_bam = stored.name, stored.head.startswith(MAGIC)
+        if self._is_bam:
+            self._stream = stack.enter_context(_inflating(backend, stored, batch_bytes))
+
+    @cached_property
+    def header(self) -> Header:
+        if not self._is_bam:
+            return read_cram_header(self._stored)
+        header, self._first = read_header(self._backend, self.name, iter(self._stream))
+        return header
 
     def read(self, reference: Reference, scratch: Path) -> tuple[Int64s, Iterator[BamBatch]]:
         """Check the header. Return the reference's number for each of its contigs, and the batches of records.
@@ -61,8 +71,8 @@ class AlignmentInput:
         """
         reference = spelled_for(self._backend, self.header, reference)
         contigs = match_contigs(self._backend, self.name, self.header, reference)
-        if self._stored.head.startswith(MAGIC):
-            return contigs, read_records(self._backend, self.name, self.header, self._body)
+        if self._is_bam:
+            return contigs, read_records(self._backend, self.name, self.header, BamBody(self._first, self._stream))
         return contigs, self._stack.enter_context(closing(self._decode(reference, contigs, scratch)))
 
     def _decode(self, reference: Reference, contigs: Int64s, scratch: Path) -> Generator[BamBatch]:

@@ -87,7 +87,7 @@ def _cigar_fits(data: Bytes, cigar: int, operations: int, bases: int) -> bool:
     return consumed >= 0 and (consumed == bases or bases == 0 or operations == 0)
 
 
-@kernel(grain=2048)
+@kernel(grain=1 << 15)
 def _describe(record: int, batch: BamBatch, axis: Int64s, contigs: int, reached: int, problems: Bytes) -> None:
     """Fill a record's fields, and check its order, position and CIGAR. `reached` is the last start before the batch."""
     data, at, fields = batch.data, batch.offsets[record], batch.fields

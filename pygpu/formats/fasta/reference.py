@@ -103,7 +103,7 @@ def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
     letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
 
 
-@kernel(grain=64, subwarp=32)
+@kernel(grain=1 << 12, subwarp=32)
 def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
     """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
     count = 0
@@ -113,7 +113,7 @@ def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: I
     counts[tile] = subwarp_sum(count)
 
 
-@kernel(grain=64, subwarp=32)
+@kernel(grain=1 << 10, subwarp=32)
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
     """Write a byte for each of a tile's bases, from codes[targets[tile]] on."""
     target, end = targets[tile], ends[tile]
@@ -126,7 +126,7 @@ def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: 
         target += count_ones(bases)
 
 
-@kernel(grain=1 << 14)
+@kernel(grain=1 << 17)
 def _pack(word: int, codes: Bytes, words: Int64s, respelled: Int16s) -> None:
     packed = bits = 0
     for base in range(PER_WORD):
@@ -281,7 +281,8 @@ class _Reader:
 
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int | None = None) -> Reference:
-    reader, chunk_bytes = _Reader(backend, path), chunk_bytes or min(CHUNK_BYTES, 4 * backend.batch_bytes)
+    usual = backend.shared_bytes if backend.name == "cpu" else min(CHUNK_BYTES, 4 * backend.batch_bytes)
+    reader, chunk_bytes = _Reader(backend, path), chunk_bytes or usual
     with closing(DeviceStream(backend, open_stored(path, threads=backend.threads), "text", chunk_bytes)) as chunks:
         for chunk in chunks:
             reader.add(chunk)

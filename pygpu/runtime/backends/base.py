@@ -58,6 +58,11 @@ class Backend(ABC):
         self.host_pool = ThreadPoolExecutor(threads)
         self._landings = threading.local()
 
+    @property
+    def shared_bytes(self) -> int:
+        """How much input makes a good batch if all the CPU's threads share each launch, and it takes little work."""
+        return min(max(self.threads, 4), 32) << 22
+
     @abstractmethod
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None: ...
 
