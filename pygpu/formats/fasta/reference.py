@@ -281,7 +281,7 @@ class _Reader:
 
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int | None = None) -> Reference:
-    usual = backend.shared_bytes if backend.name == "cpu" else min(CHUNK_BYTES, 4 * backend.batch_bytes)
+    usual = backend.shared_bytes if backend.name == "cpu" else 4 * min(CHUNK_BYTES, backend.batch_bytes)
     reader, chunk_bytes = _Reader(backend, path), chunk_bytes or usual
     with closing(DeviceStream(backend, open_stored(path, threads=backend.threads), "text", chunk_bytes)) as chunks:
         for chunk in chunks:

@@ -34,6 +34,7 @@ WORTH_KERNELS = 1 << 20  # bytes: of a file as it is stored, and of a piece
 # Gzip is inflated several pieces at a time, since a GPU needs thousands of blocks. That takes six times their size.
 _PIECES_AT_ONCE, _MOST_AT_ONCE, _INFLATIONS_IN_BATCH_MEMORY = 8, 1 << 29, 32
 _PINNED_BYTES, _USUAL_RATIO = 8 << 20, 5
+_WORTH_MORE_PINNED = 1 << 29  # bytes of a file, whose copies then wait for the card less often
 _HEAD_BYTES = 512  # which tell a tar archive
 _ROOM_BEFORE = 1 << 16  # a piece, for what is carried
 _POLLING_SECONDS = 0.1
@@ -46,11 +47,11 @@ class _Inflated(NamedTuple):
     start: int
 
 
-def _uploader(backend: Backend, stream: Any, stored: StoredInput) -> Callable[[Bytes], int]:
+def _uploader(backend: Backend, stream: Any, stored: StoredInput, most: int = _PINNED_BYTES) -> Callable[[Bytes], int]:
     """Return a function that fills a device array from the stream, unless that ends, and returns the count."""
     if backend.name != "cuda":
         return lambda target: stream.readinto(target.data)
-    pinned = backend.host_buffer(min(_PINNED_BYTES, _USUAL_RATIO * stored.size or _PINNED_BYTES))
+    pinned = backend.host_buffer(min(most, _USUAL_RATIO * stored.size or _PINNED_BYTES))
 
     def fill(target: Bytes) -> int:
         filled = 0
@@ -64,7 +65,7 @@ def _uploader(backend: Backend, stream: Any, stored: StoredInput) -> Callable[[B
 
 def _text_by_host(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[_Inflated]:
     with uncompressed(stored) as stream:
-        fill = _uploader(backend, stream, stored)
+        fill = _uploader(backend, stream, stored, _PINNED_BYTES * (4 if stored.size > _WORTH_MORE_PINNED else 1))
         while stream.peek(1):
             array = backend.empty(_ROOM_BEFORE + piece_bytes, np.uint8)
             yield _Inflated(array[: _ROOM_BEFORE + fill(array[_ROOM_BEFORE:])], _ROOM_BEFORE)
