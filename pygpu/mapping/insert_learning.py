@@ -12,7 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pygpu.mapping.inserts.changes import find_stretches, is_suspicious, shifted_library
+from pygpu.mapping.inserts.changes import find_stretches, is_suspicious, quiet_windows, shifted_library
 from pygpu.mapping.inserts.library import Library, learn_library
 from pygpu.mapping.inserts.modes import FEWEST_PAIRS
 from pygpu.mapping.inserts.probes import probe_inserts
@@ -30,6 +30,11 @@ _LOOK_AHEAD = 1 << 13  # pairs: so a library that starts at a window's end still
 _MARGIN = 1 << 10  # pairs by which the first probe of a new library may follow its start
 _DOUBT_KEPT = 0.9  # from one quiet window to the next
 _LOGGED_RUNS, _LOGGED_MODES = 10, 5
+
+
+def _probe_from(pair: int) -> int:
+    """Return the number of the first probe that is of this pair or a later one."""
+    return -(-pair // _PROBE_STEP)
 
 
 class _HeldPairs:
@@ -52,7 +57,7 @@ class _HeldPairs:
 
     def probes(self, start: int, end: int) -> Int64s:
         """Return the probed sizes among these pairs, and forget the earlier ones."""
-        first, last = (-(-pair // _PROBE_STEP) for pair in (start, end))
+        first, last = _probe_from(start), _probe_from(end)
         self._probes, self._first_probe = self._probes[first - self._first_probe :], first
         return self._probes[: last - first]
 
@@ -84,7 +89,7 @@ def _libraries(mapper: ShortReadMapper, pairs: _HeldPairs, lane: str) -> Iterato
     """Go through the lane, and yield again and again how far its pairs are of which library."""
     pairs.read_to(PAIRS_TO_LEARN_FROM)
     sample = pairs.measure(0, PAIRS_TO_LEARN_FROM)
-    library, doubt = learn_library(sample), 1.0
+    library, doubt, quiet = learn_library(sample), 1.0, 0
     if not mapper.options.skip_pairing:
         _check_pairs(library, sample, lane)
     start, end = 0, PAIRS_TO_LEARN_FROM - _MARGIN * (pairs.read >= PAIRS_TO_LEARN_FROM)  # the margin is its look-ahead
@@ -97,9 +102,14 @@ def _libraries(mapper: ShortReadMapper, pairs: _HeldPairs, lane: str) -> Iterato
         yield end, library
         start, end, stretches = end, end + PAIRS_TO_LEARN_FROM, []
         pairs.read_to(end + _LOOK_AHEAD)
+        # The probes at which this window starts and ends, and each further one that has been read with its look-ahead.
+        ends = range(end, max(end, pairs.read - _LOOK_AHEAD) + 1, PAIRS_TO_LEARN_FROM)
+        bounds = [_probe_from(pair) - _probe_from(start) for pair in (start, *ends)]
         inside = (end + _MARGIN - start) // _PROBE_STEP
-        if not is_suspicious(library, pairs.probes(start, end + _LOOK_AHEAD), inside, doubt):
-            doubt = max(1, _DOUBT_KEPT * doubt)
+        if not quiet and end + _LOOK_AHEAD <= pairs.read:
+            quiet = quiet_windows(library, pairs.probes(start, ends[-1] + _LOOK_AHEAD), bounds)
+        if quiet or not is_suspicious(library, pairs.probes(start, end + _LOOK_AHEAD), bounds[1], inside, doubt):
+            doubt, quiet = max(1, _DOUBT_KEPT * doubt), max(0, quiet - 1)
             continue
         sample = pairs.measure(start, end + _LOOK_AHEAD)
         stretches = find_stretches(library, sample, end + _MARGIN - start)

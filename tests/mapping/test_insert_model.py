@@ -6,6 +6,7 @@ from support.insert_libraries import SIZES, library, measured, normal_library, s
 
 from pygpu.errors import UsageError
 from pygpu.mapping import Lane, map_reads
+from pygpu.mapping.inserts.changes import is_suspicious, quiet_windows
 from pygpu.mapping.inserts.density import penalties
 from pygpu.mapping.inserts.library import learn_library
 from pygpu.mapping.short.insert_size import NOT_PROPER, stated_model
@@ -54,6 +55,21 @@ def test_neither_sampling_noise_nor_order_moves_the_model(kind):
 def test_samples_of_a_bell_shaped_library_give_the_very_same_model(kind):
     models = [fit(library(kind, 32_768, GENOME, seed)) for seed in range(4)]
     assert len({(model.shortest, model.penalty.tobytes()) for model in models}) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes", "quiet"),
+    [(slice(0), 0, 5), (slice(7000, 7008), 2000, 0), (slice(15_100, 15_108), -900, 0), (slice(6000, 9000, 3), 400, 2)],
+)
+def test_windows_that_are_passed_together_are_not_suspicious_alone(rows, sizes, quiet):
+    learnt, probes = (
+        learn_library(measured(library("plain", 32_768, GENOME))),
+        library("plain", 15_700, GENOME, 2)[:, 1],
+    )
+    probes[rows] = sizes
+    alone = [is_suspicious(learnt, probes[start : start + 3700], 3000, 3200, 1) for start in range(0, 15_000, 3000)]
+    assert quiet_windows(learnt, probes, range(0, 15_001, 3000)) == quiet
+    assert (any(alone[:quiet]), any(alone)) == (False, quiet < 5)
 
 
 def test_a_plain_library_is_proper_up_to_five_deviations():

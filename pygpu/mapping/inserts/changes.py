@@ -4,7 +4,7 @@ Probes only raise the suspicion. A change is then confirmed and placed by mappin
 is sorted by position, the pairs across a structural variant come together too, and must not pass for a library.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from pygpu.runtime.kernels import Int64s
 
 # Log-likelihood ratios, in nats. By chance, about one probe in a million passes the first.
 _SUSPICIOUS_STRETCH, _SUSPICIOUS_SHIFT, _CERTAIN_STRETCH, _CERTAIN_SHIFT = 14, 100, 60, 25
-_LEAST_SHIFT = 0.04  # nats a pair; a mean that moves by 0.3 standard deviations makes about as much
+_ROUNDING = 0.01  # nats: more than sums differ by when they are taken in another order
 _FEWEST_IN_LIBRARY, _FEWEST_TO_CORRECT = 40, 150  # pairs with a size
 _LEAST_PROPER = 0.5  # share of a new library's confident pairs
 _MOST_AFTER_LAST = 256  # pairs that may follow a library's last surprising one, if it goes on
@@ -51,11 +51,26 @@ def _stretches(surprise: Floats, least: float) -> Iterator[tuple[int, int]]:
         first += end
 
 
-def is_suspicious(library: Library, probes: Int64s, inside: int, doubt: float) -> bool:
-    """Judge a window by its first `inside` probes; the rest look ahead. `doubt` multiplies the evidence needed."""
+def quiet_windows(library: Library, probes: Int64s, bounds: Sequence[int]) -> int:
+    """Count the consecutive windows that cannot be suspicious, from the first. The probes after the last look ahead.
+
+    Each call of NumPy must win the interpreter's lock back from the workers, so a batch's windows share their calls.
+    """
     classes = library.classify(probes)
-    divergence, sized = library.divergence(classes[:inside])
-    if (divergence - _LEAST_SHIFT) * sized > _SUSPICIOUS_SHIFT * doubt:
+    sums = library.surprise.take(classes).cumsum()
+    if max(sums.max(), (sums - np.minimum.accumulate(sums)).max()) >= _SUSPICIOUS_STRETCH - _ROUNDING:
+        return 0
+    is_shifted = library.shift_evidence(classes, bounds) > _SUSPICIOUS_SHIFT - _ROUNDING
+    return int(np.append(is_shifted, True).argmax())
+
+
+def is_suspicious(library: Library, probes: Int64s, own: int, inside: int, doubt: float) -> bool:
+    """Judge a window by the shares of its `own` first probes, and by any stretch that starts among the first `inside`.
+
+    The rest look ahead. `doubt` multiplies the evidence needed.
+    """
+    classes = library.classify(probes)
+    if library.shift_evidence(classes, [0, min(own, len(classes))])[0] > _SUSPICIOUS_SHIFT * doubt:
         return True
     return any(start < inside for start, _ in _stretches(library.surprise[classes], _SUSPICIOUS_STRETCH * doubt))
 
@@ -138,6 +153,7 @@ def shifted_library(library: Library, window: InsertSample, stretches: list[Stre
         is_outside[stretch.start : stretch.end] = False
     if not (rest := window.rows(is_outside)).size.any():
         return None
-    divergence, sized = library.divergence(library.classify(_without_variants(rest)))
-    is_shifted = (divergence - _LEAST_SHIFT) * sized > _CERTAIN_SHIFT
+    is_shifted = (
+        library.shift_evidence(library.classify(_without_variants(rest)), [0, len(rest.size)])[0] > _CERTAIN_SHIFT
+    )
     return _other_library(library, rest, rest.rows(rest.size != 0)) if is_shifted else None

@@ -5,6 +5,7 @@ another library shows in the cumulative sum of the classes' log-likelihood ratio
 the Kullback-Leibler divergence of their shares.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ from pygpu.runtime.kernels import Bytes, Int64s
 _QUANTILES = 8
 UNLIKELY, IMPROPER, _NO_SIZE = range(_QUANTILES, _QUANTILES + 3)  # the classes after the octiles
 _LIKELY_SHARE, _ODD_SHARE = 0.98, 0.2
+_LEAST_SHIFT = 0.04  # nats a pair; a mean that moves by 0.3 standard deviations makes about as much
 _LEAST_SHARES = np.array([0.02] * _QUANTILES + [0.03, 0.005])  # by class: probes are noisier than mapped pairs
 
 
@@ -54,13 +56,16 @@ class Library:
         ratios[_NO_SIZE] = 1
         return np.log(ratios)
 
-    def divergence(self, classes: Bytes) -> tuple[float, int]:
-        """Return how far these pairs' shares are from the library's, in nats a pair; and how many have a size."""
-        counts = np.bincount(classes, minlength=_NO_SIZE)[:_NO_SIZE]
-        if not (total := int(counts.sum())) or self.is_amplicon:  # a sorted panel's shares change all the time
-            return 0, total
-        expected = total * self.shares
-        return float((counts * np.log(np.maximum(counts, 1) / expected) + expected - counts).sum()) / total, total
+    def shift_evidence(self, classes: Bytes, bounds: Sequence[int]) -> Floats:
+        """Return for each span between two bounds, in nats, how much its shares diverge beyond _LEAST_SHIFT."""
+        spans, kinds = len(bounds) - 1, _NO_SIZE + 1
+        if self.is_amplicon:  # a sorted panel's shares change all the time
+            return np.zeros(spans)
+        cells = (kinds * np.arange(spans)).repeat(np.diff(bounds)) + classes[bounds[0] : bounds[-1]]
+        counts = np.bincount(cells, minlength=spans * kinds).reshape(spans, kinds)[:, :_NO_SIZE]
+        expected = np.maximum(counts.sum(axis=1, keepdims=True), 1) * self.shares
+        terms = counts * (np.log(np.maximum(counts, 1) / expected) - 1 - _LEAST_SHIFT) + expected
+        return terms.sum(axis=1)
 
 
 def learn_library(sample: InsertSample, earlier: Library | None = None) -> Library:
