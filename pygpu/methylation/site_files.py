@@ -73,7 +73,7 @@ def _put_row(
         start, packed = position - axis.starts[contig], position + axis.shifts[contig]
         name, name_length = rows.name_edges[contig], rows.name_edges[contig + 1] - rows.name_edges[contig]
         bottom = base_at(axis.words, packed) == G
-        count = rows.marked.own_count[row] if form == CYTOSINE_REPORT else rows.marked.count[row]
+        count = rows.marked.own_count[row] if form == CYTOSINE_REPORT else rows.marked.site_count[row]
         methylated, converted = unpacked(count)
         depth = methylated + converted
         level = (100 * _PERCENT * methylated + (depth >> 1)) // max(depth, 1)

@@ -42,7 +42,7 @@ class MarkedSites(NamedTuple):
 
     position: Int64s
     marks: Bytes
-    count: Int64s  # of the site, with both strands of a merged CpG
+    site_count: Int64s  # with both strands of a merged CpG
     own_count: Int64s  # of the cytosine alone; 0 if it is a variant
 
 
@@ -141,7 +141,7 @@ def _collect(
     for row in range(tile * _TILE_SITES, min((tile + 1) * _TILE_SITES, size)):
         mark, position = marks[items[row]], counts.origin + items[row]
         count, own = _site_count(counts, position, mark & MERGED), _site_count(counts, position, False)
-        marked.position[row], marked.marks[row], marked.count[row] = position, mark, count
+        marked.position[row], marked.marks[row], marked.site_count[row] = position, mark, count
         marked.own_count[row] = 0 if _is_variant(counts, position, selection) else own
         if mark & (_VARIANT | _SHALLOW):
             atomic_add(tallies.copies, tally + _DROPPED_AT + ((mark & _SHALLOW) != 0), 1)

@@ -45,6 +45,8 @@ process PYGPU_MAP {
     def prefix = task.ext.prefix ?: fileName(meta.id)
     // On a GPU the sort buffer is device memory, which task.memory does not describe.
     def memory = task.memory && !task.accelerator ? "--memory ${task.memory.toMega().intdiv(4)}M" : ''
+    // What does not fit on the card waits in main memory. A scheduler that only polls a job's memory shows pygpu no limit.
+    def host_memory = task.memory && task.accelerator ? "--host-memory ${task.memory.toMega().intdiv(2)}M" : ''
     def cards = task.executor == 'slurm' && task.accelerator?.request > 1 ? "--gpus ${task.accelerator.request}" : ''
     // A CRAM's reference and the regions are staged with the reads, where their names cannot clash with the FASTA's.
     def others = "${args} ${args2}".toString().findAll('(?<=--(?:cram-reference|depth-regions)[ =][\'"]?)reads\\d+/')
@@ -62,6 +64,7 @@ process PYGPU_MAP {
         --device ${task.accelerator ? 'cuda' : 'cpu'} \\
         --threads ${task.cpus} \\
         ${memory} \\
+        ${host_memory} \\
         ${cards} \\
         ${args} \\
         ${args2}
