@@ -118,8 +118,8 @@ def _check_scale(file: FastqBuffer, lowest: int, highest: int) -> None:
 
 def _check_kind(file: FastqBuffer, may_hide_mates: bool, phred: int | None) -> None:
     """Check the first records for what no one record shows: Phred+64 qualities, and pairs read as single reads."""
-    if not phred and (qualities := b"".join(file.sample[3::4])):
-        _check_scale(file, min(qualities), max(qualities))
+    if not phred and len(qualities := np.frombuffer(b"".join(file.sample[3::4]), np.uint8)):
+        _check_scale(file, int(qualities.min()), int(qualities.max()))
     if may_hide_mates and _starts_with_mates(file.sample[::4]):
         warn("%s: the first two reads have one name. If they are mates, use --interleaved", file.name)
 
