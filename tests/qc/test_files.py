@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import PYGPU, pygpu, run
+from support.inflated import inflated
 from support.samples.qc import AS_THEY_ARE, cleaned, cleaned_files, mixed_mates, read_through, reads_in, write_mates
 from support.sequences import fastq_text
 
@@ -19,7 +20,7 @@ EVERYTHING = "--cut-tail", "--mask-quality", 5, "--trim-front2", 1, "--keep-unpa
 
 
 def files_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: inflated(path) for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize("rules", [(), EVERYTHING], ids=["defaults", "everything"])
