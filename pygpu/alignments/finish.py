@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,7 +26,9 @@ from pygpu.report import write_report
 from pygpu.report.metrics_files import earlier_header, write_metrics
 from pygpu.report.parts import Json
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.side_streams import side_stream
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s
+from pygpu.runtime.overlap import ReadAhead
 from pygpu.runtime.progress import Progress, counter
 from pygpu.sorting.buffer import Records
 
@@ -114,6 +116,28 @@ def _patterned(duplicates: Duplicates) -> str:
     return ", ".join(group for group, pixels in duplicates.optical_distances.items() if pixels == PATTERNED_DISTANCE)
 
 
+def _made_ahead(backend: Backend, pieces: Iterable[Records]) -> Generator[Records]:
+    """Make the next pieces on another thread and stream, so that the device has work while this thread is in Python."""
+    if backend.seconds is not None:  # kernels that run side by side would blur each other's times
+        yield from pieces
+        return
+
+    def finished() -> Generator[Records]:
+        with side_stream(backend):
+            for piece in pieces:
+                backend.wait()
+                yield piece
+
+    backend.wait()
+    with closing(ReadAhead(finished(), 1)) as ahead:
+        for piece in ahead:
+            # The caller may let a piece go while its kernels still run, which only its own stream's memory allows.
+            own = Records._make(map(backend.copy, piece)) if backend.name == "cuda" else piece
+            backend.wait()
+            del piece
+            yield own
+
+
 def finish_sample(
     backend: Backend,
     reference: Reference,
@@ -131,24 +155,28 @@ def finish_sample(
     """`watch` is given the bytes and the sizes of each piece of marked records, in the file's order."""
     counts, by_high_byte = sample.counts, np.zeros(FLAGS >> 8, np.int64)
     groups = sample.read_groups
-    with backend.timed("finding duplicates, in all"):
-        duplicates = find_duplicates(backend, sample.duplicate_keys, counts.templates, groups, optical_distance)
+    with backend.timed("finding duplicates, in all"), closing(_made_ahead(backend, sample.duplicate_keys)) as keys:
+        duplicates = find_duplicates(backend, keys, counts.templates, groups, optical_distance)
     if optical_distance is None and (patterned := _patterned(duplicates)):
         logger.info("%s: the flow cell looks patterned, so the optical distance is %d", patterned, PATTERNED_DISTANCE)
 
     def marked_records() -> Iterator[Records]:
         nonlocal by_high_byte
-        advance = counter(progress, "writing", int(counts.by_flag.sum()))
         for piece in sample.records:
             by_high_byte += mark_duplicates(backend, piece, duplicates.is_duplicate)
+            yield piece
+
+    def watched(pieces: Iterable[Records]) -> Iterator[Records]:
+        advance = counter(progress, "writing", int(counts.by_flag.sum()))
+        for piece in pieces:
             if watch:
                 watch(piece.data, piece.size)
             yield piece
             advance(len(piece.key))
 
     header_lines = [*map(read_group_line, groups), *sample.programs]
-    with backend.timed("writing, in all"):
-        write_alignments(backend, output, reference, header_lines, marked_records(), csi, scratch, checksums)
+    with backend.timed("writing, in all"), closing(_made_ahead(backend, marked_records())) as records:
+        write_alignments(backend, output, reference, header_lines, watched(records), csi, scratch, checksums)
     summary = summarise(counts.by_flag, duplicates.counts)
     lanes = [group["ID"] for group in groups]
     judge_mapping(counts, summary, duplicates.reads_with_umis, lanes, reference.path.name, extra.mapped_to_use)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from pygpu.formats import bam
 from pygpu.formats.bases import EACH_BASE, PER_WORD, word_at
-from pygpu.formats.byte_cursor import get_bytes
 from pygpu.formats.fasta.reference import Genome
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.subwarps import strided_range
+from pygpu.runtime.device.byte_words import load_bytes, store_bytes, swap_bytes
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 from pygpu.sorting.buffer import Records
 from pygpu.sorting.external import ExternalSorter
@@ -38,20 +38,21 @@ def _xor_reference(record: int, data: Bytes, starts: Int64s, genome: Genome) -> 
         return
     contig, length = bam.get_int32(data, at + bam.CONTIG_AT), bam.get_int32(data, at + bam.SEQ_LENGTH_AT)
     cigar = at + bam.cigar_offset(data, at)
-    sequence, size = cigar + 4 * get_bytes(data, at + bam.CIGAR_COUNT_AT, 2), (length + 1) >> 1
+    sequence, size = cigar + 4 * load_bytes(data, at + bam.CIGAR_COUNT_AT, 2), (length + 1) >> 1
     # The operations before `cigar` have taken `passed` bases of the read. A later base aligns at its place + `shift`.
     shift, passed = genome.starts[contig] + bam.get_int32(data, at + bam.POSITION_AT), 0
-    for word in strided_range(0, (length + PER_WORD - 1) // PER_WORD):
+    word = thread_rank()
+    while word * PER_WORD < length:
         while cigar < sequence and passed <= word * PER_WORD:
-            operation = get_bytes(data, cigar, 4)
+            operation = load_bytes(data, cigar, 4)
             of_read = (operation >> 4) * ((bam.QUERY_KINDS >> (operation & 15)) & 1)
             of_reference = (operation >> 4) * ((bam.REFERENCE_KINDS >> (operation & 15)) & 1)
             cigar, passed, shift = cigar + 4, passed + of_read, shift + of_reference - of_read
         if 0 <= word * PER_WORD + shift < genome.ends[contig]:
-            expected = _as_in_bam(word_at(genome.words, word * PER_WORD + shift))
-            for byte in range(8):
-                if 8 * word + byte < size:
-                    data[sequence + 8 * word + byte] ^= (expected >> (56 - 8 * byte)) & 255
+            expected = swap_bytes(_as_in_bam(word_at(genome.words, word * PER_WORD + shift)))
+            first, present = sequence + 8 * word, min(8, size - 8 * word)
+            store_bytes(data, first, load_bytes(data, first, present) ^ expected, present)
+        word += subwarp_size()
 
 
 def _xor_bases(backend: Backend, genome: Genome, records: Records) -> Records:

@@ -72,7 +72,6 @@ class RunBuffer:
         """Empty the buffer into a sorted run. Return its frames and its bytes."""
         backend, rows, used = self._backend, self.rows, self._used
         keys, lengths = map(backend.join, zip(*self._columns, strict=True))
-        self._columns, self._used, self.rows = [], 0, 0
         order = backend.order(keys)
         sources = backend.take(backend.prefix_sums(lengths), order)
         targets = backend.prefix_sums(backend.take(lengths, order))
@@ -81,7 +80,9 @@ class RunBuffer:
         count = -(-units.nbytes // _FRAME_BYTES) + 1
         frames = backend.empty(_FRAME_WORDS * count, np.int64)
         _describe_frame(backend, count, keys, order, targets, rows, frames)
-        return backend.to_host(frames).reshape(count, _FRAME_WORDS), units.view(np.uint8)
+        frames = backend.to_host(frames).reshape(count, _FRAME_WORDS)
+        self._columns, self._used, self.rows = [], 0, 0  # not before that wait, as they may be another stream's
+        return frames, units.view(np.uint8)
 
 
 class _Extent(NamedTuple):

@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.byte_cursor import get_bytes
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import (
     count_ones,
@@ -28,8 +27,8 @@ from pygpu.runtime.device.bits import (
     wrapped_product,
     wrapped_sum,
 )
-from pygpu.runtime.device.spans import load_word
-from pygpu.runtime.device.subwarps import strided_range
+from pygpu.runtime.device.byte_words import load_bytes, store_bytes
+from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, inlined, kernel, portable
 from pygpu.sorting.buffer import Records
 
@@ -105,7 +104,7 @@ def _template_word(templates: Bytes, template: int, place: int, size: int) -> in
     from_start = 2 * place < size
     if place >= _END_BYTES if from_start else size - place > _END_BYTES:
         return 0
-    return load_word(templates, template + (place if from_start else 2 * _END_BYTES - (size - place)))
+    return load_bytes(templates, template + (place if from_start else 2 * _END_BYTES - (size - place)), 8)
 
 
 @portable
@@ -195,10 +194,8 @@ def _pack(record: int, records: Records, offsets: Int64s, packed: PackedRecords,
     cursor = _put_number(units, cursor, wrapped_sum(records.label[record], 1))
     kind, fill, place = _TEMPLATE, 0, 0
     while place < size:
-        if place + 8 <= size:
-            word, used = load_word(records.data, offset + place), -1
-        else:
-            word, used = get_bytes(records.data, offset + place, size - place), (1 << (8 * (size - place))) - 1
+        present = min(8, size - place)
+        word, used = load_bytes(records.data, offset + place, present), shift_right(-1, 64 - 8 * present)
         by_template, by_fill = (word ^ _template_word(packed.template, 0, place, size)) & used, (word ^ fill) & used
         if by_template if kind == _TEMPLATE else by_fill:
             cursor, kind = _put_word(units, cursor, word, by_template, by_fill)
@@ -215,9 +212,10 @@ def _pack(record: int, records: Records, offsets: Int64s, packed: PackedRecords,
 @kernel(grain=4096, subwarp=8)
 def gather_units(row: int, sources: Int64s, units: UInt32s, targets: Int64s, gathered: UInt32s) -> None:
     """Copy the packed record that starts at sources[row] to targets[row]."""
-    source, target = sources[row], targets[row]
-    for unit in strided_range(0, targets[row + 1] - target):
-        gathered[target + unit] = units[source + unit]
+    source, target, end = sources[row] + thread_rank(), targets[row] + thread_rank(), targets[row + 1]
+    while target < end:
+        gathered[target] = units[source]
+        source, target = source + subwarp_size(), target + subwarp_size()
 
 
 def pack(backend: Backend, records: Records, number: int) -> PackedRecords:
@@ -280,8 +278,8 @@ def _unpack(
         if first <= at and at + 8 <= first + size:
             words[at >> 3] = aligned
         else:
-            for byte in range(max(at, first), min(at + 8, first + size)):
-                data[byte] = aligned >> (8 * (byte - at))
+            start = max(at, first)
+            store_bytes(data, start, aligned >> (8 * (start - at)), min(at + 8, first + size) - start)
         carried, place = shift_right(shift_right(word, 1), 63 - 8 * skew), place + 8
 
 

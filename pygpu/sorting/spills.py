@@ -14,11 +14,11 @@ from typing import IO
 import numpy as np
 
 from pygpu.errors import reading, writing
+from pygpu.runtime import file_space
 from pygpu.runtime.host_memory import free_host_memory
 from pygpu.runtime.kernels import Bytes
 
 LEAST_FREE = 2 << 30  # of the host's memory, for the rest of the run
-_PUNCH_HOLE = 3  # fallocate's FALLOC_FL_PUNCH_HOLE and FALLOC_FL_KEEP_SIZE
 _libc = ctypes.CDLL(None)
 
 
@@ -81,8 +81,7 @@ class FileSpill:
                 at, chunk = at + read, chunk[read:]
 
     def release(self, start: int, end: int) -> None:
-        """A file system that has no holes refuses, and keeps the bytes."""
-        _libc.fallocate(self._file.fileno(), _PUNCH_HOLE, *map(ctypes.c_int64, (self._start + start, end - start)))
+        file_space.free(self._file.fileno(), self._start + start, end - start)
 
 
 Spill = HostSpill | FileSpill

@@ -1,11 +1,13 @@
 """The sorter gives back each BAM record as it was, and stores next to nothing for bases that match the reference."""
 
 import random
+import re
 import struct
 from contextlib import closing
 
 import pytest
-from support.sequences import random_bases
+from support.commands import lines, mapped_lines, pygpu
+from support.sequences import hard_sample, random_bases
 from support.sorted_records import as_records, as_rows
 
 from pygpu.alignments.sorter import SampleSorter
@@ -54,3 +56,15 @@ def test_bases_that_match_take_no_room_on_either_side_of_a_gap(backend, genome, 
     reads = (f"GGG{contig[at:][:1000]}{contig[at + 1005 :][:1000]}TT{contig[at + 2005 :][:996]}" for at in range(100))
     records = [record(0, at, operations, bases) for at, bases in enumerate(reads)]
     assert packed_bytes(backend, genome, tmp_path, records) < 100 * 160  # SEQ alone is 1,501 bytes
+
+
+def test_map_writes_the_same_records_from_main_memory_and_from_disk(device, tmp_path):
+    inputs, found = hard_sample(tmp_path), []
+    for host, spilled in (
+        ("0", r"0 spilled to main memory, and [1-9]"),
+        ("1G", r"[1-9]\d* spilled to main memory, and 0"),
+    ):
+        options = "--memory", "200K", "--batch-size", "60K", "--host-memory", host, "--device", device, "--verbose"
+        assert re.search(spilled, pygpu("map", *inputs, "-o", tmp_path / "o.bam", *options).stderr)
+        found.append(lines(tmp_path / "o.bam"))
+    assert found == [mapped_lines(tmp_path / "o.bam", *inputs, "--device", device)] * 2
