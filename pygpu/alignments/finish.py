@@ -132,7 +132,7 @@ def _made_ahead(backend: Backend, pieces: Iterable[Records]) -> Generator[Record
     with closing(ReadAhead(finished(), 1)) as ahead:
         for piece in ahead:
             # The caller may let a piece go while its kernels still run, which only its own stream's memory allows.
-            own = Records._make(map(backend.copy, piece)) if backend.name == "cuda" else piece
+            own = piece.copied(backend) if backend.name == "cuda" else piece
             backend.wait()
             del piece
             yield own

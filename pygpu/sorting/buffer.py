@@ -23,6 +23,10 @@ class Records(NamedTuple):
     size: Int32s
     data: Bytes
 
+    def copied(self, backend: Backend) -> "Records":
+        copy = backend.copy
+        return Records(copy(self.key), copy(self.label), copy(self.size), copy(self.data))
+
 
 class KeyRange(NamedTuple):
     """Both ends are inclusive."""

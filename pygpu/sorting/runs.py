@@ -16,6 +16,7 @@ from pygpu.errors import InputError, reading
 from pygpu.formats.gzip.bgzf import Blocks, write_bgzf_files
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.backends.copiers import await_all
 from pygpu.runtime.device.subwarps import strided_range
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel
 from pygpu.runtime.overlap import ReadAhead
@@ -104,24 +105,29 @@ def _extents(run: SortedRun, first: int, last: int) -> Iterator[_Extent]:
             yield _Extent(run, piece[DATA, 0], piece[DATA_END, -1])
 
 
-def _read(extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
+def _read_at(run: SortedRun, start: int, target: Bytes) -> None:
+    with reading(run.name):
+        if os.preadv(run.file.fileno(), [target.data], start) < len(target):
+            raise OSError("it is truncated")
+
+
+def _read(backend: Backend, extents: Sequence[_Extent]) -> tuple[StoredBlocks, list[slice]]:
     """Read the extents' BGZF blocks into one array. Also return where each extent will be once that is inflated."""
     edges = [extent.blocks for extent in extents]
     in_data, in_file = np.concatenate([np.zeros((2, 1), np.int64), *map(np.diff, edges)], axis=1).cumsum(axis=1)
-    stored, places, block = np.empty(in_file[-1], np.uint8), [], 0
+    stored, places, reads, block = np.empty(in_file[-1], np.uint8), [], [], 0
     for (run, start, end), own in zip(extents, edges, strict=True):
         target = stored[in_file[block] : in_file[block + len(own.in_file) - 1]]
-        with reading(run.name):
-            if os.preadv(run.file.fileno(), [target.data], own.in_file[0]) < len(target):
-                raise OSError("it is truncated")
+        reads.append(backend.host_pool.submit(_read_at, run, own.in_file[0], target))
         shift = in_data[block] - own.in_data[0]
         places.append(slice(start + shift, end + shift))
         block += len(own.in_file) - 1
+    await_all(reads)
     return StoredBlocks(0, stored, in_file, in_data), places
 
 
 def _check_extent(backend: Backend, extent: _Extent) -> None:
-    blocks = _read([extent])[0]
+    blocks = _read(backend, [extent])[0]
     try:
         inflate_blocks(backend, "", blocks)
     except InputError as error:
@@ -166,7 +172,7 @@ def merge_runs(backend: Backend, runs: Sequence[SortedRun], memory: int) -> Iter
     def read() -> Generator[tuple[list[_Extent], StoredBlocks, list[slice]]]:
         for frames in zip(*(frames_of_ranges(run.frames[KEY], ranges) for run in runs), strict=True):
             extents = [extent for run, own in zip(runs, frames, strict=True) for extent in _extents(run, *own)]
-            yield extents, *_read(extents)
+            yield extents, *_read(backend, extents)
 
     with closing(ReadAhead(read(), 1)) as ahead:
         for wanted in ranges:

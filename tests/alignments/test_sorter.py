@@ -65,6 +65,6 @@ def test_map_writes_the_same_records_from_main_memory_and_from_disk(device, tmp_
         ("1G", r"[1-9]\d* spilled to main memory, and 0"),
     ):
         options = "--memory", "200K", "--batch-size", "60K", "--host-memory", host, "--device", device, "--verbose"
-        assert re.search(spilled, pygpu("map", *inputs, "-o", tmp_path / "o.bam", *options).stderr)
+        assert re.search(spilled, pygpu("map", *inputs, "-o", tmp_path / "o.bam", "--sample", "s", *options).stderr)
         found.append(lines(tmp_path / "o.bam"))
     assert found == [mapped_lines(tmp_path / "o.bam", *inputs, "--device", device)] * 2
