@@ -1,6 +1,7 @@
 """Add up the card's own time in every kernel of a mapping run, CuPy's too, from the first read to the finished BAM.
 
-Batches run one at a time, so no kernel hides behind another. This needs PyTorch, for its profiler.
+Batches run one at a time. Only the threads that inflate the input work beside them, which makes both sides' kernels
+seem slower: so the time in which any kernel runs is given too. This needs PyTorch, for its profiler.
 """
 
 import importlib
@@ -13,14 +14,16 @@ from pygpu.runtime.kernels import KERNELS
 
 STAGES = {  # a kernel belongs to the first stage with a string that its name holds
     "copies to and from the host": ("Memcpy HtoD", "Memcpy DtoH"),
+    "inflating": ("inflate", "block_search", "stretches"),
     "parsing": ("fastq", "reads.", "short.read_packing"),
     "seeds": ("index.syncmers", "seeding"),
     "ungapped scores": ("short.candidates",),
     "gapped alignment": ("align.", "short.extension", "short.rescue", "short.traceback"),
+    "sorting records": ("sorting.", "alignments.sorter"),
     "BAM records": ("alignments.", "bam.index"),
     "pairing and MAPQ": ("mapping.",),
-    "compression": ("deflate", "bgzf"),
-    "sorting": ("Sort", "sort"),
+    "compression": ("formats.gzip",),
+    "radix sorts": ("Sort", "sort"),
     "scans and array steps": ("",),
 }
 
@@ -45,8 +48,14 @@ def main() -> None:
         by_stage[next(stage for stage, marks in STAGES.items() if any(mark in name for mark in marks))] += time
     for name, time in [*by_kernel.most_common(40), *by_stage.most_common()]:
         print(f"{time / 1e9:7.3f} s  {name}")
-    seconds = (by_stage.total() - by_stage[next(iter(STAGES))]) / 1e9
-    print(f"kernels: {seconds:.2f} s for {2 * args.pairs:,} reads; {2 * args.pairs / seconds / 1e6:.1f} M reads/s")
+    seconds, busy_until = 0.0, loaded
+    for event in sorted(events, key=lambda event: event.start_ns()):
+        if not any(mark in event.name() for mark in next(iter(STAGES.values()))):
+            seconds += max(0, (event.start_ns() + event.duration_ns()) - max(busy_until, event.start_ns())) / 1e9
+            busy_until = max(busy_until, event.start_ns() + event.duration_ns())
+    print(
+        f"some kernel runs: {seconds:.2f} s for {2 * args.pairs:,} reads; {2 * args.pairs / seconds / 1e6:.1f} M reads/s"
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pygpu.runtime.device.subwarps import ballot, thread_rank
 from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Kernel, Launcher, P, inlined, kernel
 
-LARGEST_FOR_A_THREAD = 16
+LARGEST_FOR_A_THREAD = 32
 _ITEMS_PER_WARP = 8  # which it looks through for large ones
 
 
