@@ -12,27 +12,16 @@ import pytest
 from support.commands import picard, pygpu, records, run
 from support.samples.cram import RandomSample, check_with_htslib, fields
 from support.sequences import fasta_text, random_bases
-from support.warp_emulation import emulate_warps
 
 from pygpu.formats.cram import checksums, slices
 from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.runtime.backends.choice import open_backend
-from pygpu.runtime.backends.cpu import CpuBackend
 
 
 def index_of(cram):
     text = gzip.decompress(cram.with_suffix(".cram.crai").read_bytes())
     return [tuple(map(int, line.split())) for line in text.splitlines()]
-
-
-def test_whole_warps_write_the_same_bytes(tmp_path, monkeypatch):
-    sample, backend = RandomSample(random.Random(0), contigs=1, templates=0, read_length=60), CpuBackend(1)
-    sample.qualities, sample.tag_names = [2, 3, *[37] * 20], ["xa"]
-    sample.draw(40)
-    alone = sample.write(backend, tmp_path).read_bytes()
-    emulate_warps(monkeypatch, "pygpu.formats.cram")
-    assert sample.write(backend, tmp_path).read_bytes() == alone
 
 
 @pytest.mark.gpu

@@ -128,7 +128,6 @@ class Checksums:
         return digests, {row: self._pool.submit(self._on_the_host, starts[row], lengths[row]) for row in rows}
 
     def _finish(self, in_kernel: Bytes, on_the_host: dict[int, Future[bytes]]) -> Bytes:
-        self._backend.wait()  # not inside the copy, which other streams' copies may queue behind
         digests = self._backend.to_host(in_kernel).reshape(-1, DIGEST_BYTES)
         for row, digest in on_the_host.items():
             digests[row] = np.frombuffer(digest.result(), np.uint8)

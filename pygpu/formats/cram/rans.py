@@ -162,5 +162,4 @@ def compress_blocks(backend: Backend, data: Bytes, edges: Int64s) -> tuple[Bytes
     coded, starts = backend.empty(len(data), np.uint8), backend.empty(blocks, np.int64)
     _encode(backend, blocks, data, tables, coded, starts)
     _put_header(backend, blocks, tables, coded, starts)
-    backend.wait()  # not inside the copy, which other streams' copies may queue behind
     return coded, backend.to_host(starts)
