@@ -96,4 +96,4 @@ def test_random_umis_are_clear_however_deep(outcome, mark, count, copies, length
 @pytest.mark.parametrize("mark", ["_", "#", " 1:N:0:"])
 @pytest.mark.parametrize("length", [1, 190_000])
 def test_a_misread_index_is_none_also_on_one_amplicon(outcome, mark, length):
-    assert outcome(scattered(lambda _: mark + SET[0], length=length), error_rate=0.03) == (False, False)
+    assert outcome(scattered(lambda _: mark + SET[0], 9000, length=length), error_rate=0.03) == (False, False)

@@ -19,6 +19,8 @@ _COMMONEST_READS = 4
 # The bases are indexes if, among at least so many different reads, so many values make up such a share. A sample has
 # four in 10x Genomics' kits, and more if libraries were joined. The smallest fixed sets of UMIs have 16 values.
 _INDEX_RULES = (10, 1, 0.9), (50, 4, 0.75), (200, 12, 0.98)
+# Nearly every lane has an index, so those rules see only so many reads. A prime step keeps pace with no pattern.
+_ENOUGH_FOR_INDEX, _PRIME = 4096, 1_000_003
 _FEWEST_IF_RANDOM, _FEWEST_IN_SET = 10, 50  # different reads
 _READS_OF_INDEX = 10  # for each value, on average, where the reads are too few for a set
 _BASES_PER_ERROR, _ERROR_RARITY = 8, 3  # a misread value has one error and one more in so many, and is so much rarer
@@ -146,16 +148,22 @@ def _judge_set(found: Suffixes, different: Suffixes, paired: bool) -> Verdict:
     return _judge_parts(different) or _judge_copies(found, _chance_alike(different.bases), paired)
 
 
+def _has_few_values(found: Suffixes, length: int) -> bool:
+    _, firsts, values, copies = np.unique(found.hashed, return_index=True, return_inverse=True, return_counts=True)
+    counts, errors = np.bincount(values[_different_reads(values, found.read)]), 1 + length // _BASES_PER_ERROR
+    return any(
+        counts.sum() >= fewest and _share_of_commonest(found.bases[firsts], copies, counts, most, errors) >= share
+        for fewest, most, share in _INDEX_RULES
+    )
+
+
 def judge(found: Suffixes, length: int, may_be_one_umi: bool, paired: bool) -> tuple[int, Verdict]:
     """Return the number of distinct values too. Their usual `length` is in letters."""
-    _, firsts, values, copies = np.unique(found.hashed, return_index=True, return_inverse=True, return_counts=True)
-    rows = _different_reads(values, found.read)
-    counts, errors = np.bincount(values[rows]), 1 + length // _BASES_PER_ERROR
-    if any(
-        len(rows) >= fewest and _share_of_commonest(found.bases[firsts], copies, counts, most, errors) >= share
-        for fewest, most, share in _INDEX_RULES
-    ):
-        return len(counts), Verdict.INDEX
+    some = np.arange(min(len(found.hashed), _ENOUGH_FOR_INDEX)) * _PRIME % max(1, len(found.hashed))
+    if _has_few_values(Suffixes._make(column[some] for column in found), length):
+        return len(np.unique(found.hashed)), Verdict.INDEX
+    rows = _different_reads(values := _numbered(found.hashed), found.read)
+    counts = np.bincount(values[rows])
     if len(rows) >= _FEWEST_IF_RANDOM and _is_random(found.bases[rows], counts, length):
         return len(counts), Verdict.RANDOM
     if len(rows) >= _FEWEST_IN_SET:
