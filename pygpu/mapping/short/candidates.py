@@ -101,7 +101,7 @@ class _Added(NamedTuple):
     """The hits of the new candidates, sorted. Strand s has those from first[s] up to first[s + 1]."""
 
     hits: Int64s
-    count: int
+    size: int
     first: Int64s
 
 
@@ -109,12 +109,12 @@ class _Added(NamedTuple):
 def _find_first_rows(tile: int, added: _Added, earlier_first: Int64s, edges: int, first: Int64s) -> None:
     """Fill in `added.first` and `first`, which have `edges` elements, for one tile of strands."""
     start, end = tile * _TILE_STRANDS, min((tile + 1) * _TILE_STRANDS, edges)
-    low = upper_bound(added.hits, 0, added.count, hit_key(start, 0, 1) - 1)
+    low = upper_bound(added.hits, 0, added.size, hit_key(start, 0, 1) - 1)
     for strand in range(start, end):
         step = 1  # galloping, since most strands have a hit or two
-        while low + step <= added.count and strand_of(added.hits[low + step - 1]) < strand:
+        while low + step <= added.size and strand_of(added.hits[low + step - 1]) < strand:
             low, step = low + step, 2 * step
-        low = upper_bound(added.hits, low, min(low + step - 1, added.count), hit_key(strand, 0, 1) - 1)
+        low = upper_bound(added.hits, low, min(low + step - 1, added.size), hit_key(strand, 0, 1) - 1)
         added.first[strand], first[strand] = low, low + earlier_first[strand]
 
 
@@ -182,7 +182,7 @@ def _score_ungapped(search: CandidateSearch, row: int, hit: int) -> None:
 def _score_candidate(
     item: int, added: _Added, earlier_hits: Int64s, earlier_first: Int64s, search: CandidateSearch
 ) -> None:
-    if item + _PREFETCH_AHEAD < added.count:
+    if item + _PREFETCH_AHEAD < added.size:
         soon = diagonal_of(added.hits[item + _PREFETCH_AHEAD]) >> 4
         for word in soon, soon + 8, soon + 10:
             prefetch(search.genome.words, word)
@@ -278,12 +278,12 @@ def add_candidates(backend: Backend, earlier: CandidateSearch, hits: Int64s) -> 
     hits = backend.take(hits, backend.where(flags))
     added, old = _Added(hits, len(hits), backend.empty(edges, np.int64)), len(earlier.candidates.hit)
     search = earlier._replace(
-        candidates=backend.table(DiagonalCandidates, old + added.count),
+        candidates=backend.table(DiagonalCandidates, old + added.size),
         first=backend.empty(edges, np.int64),
-        favoured=backend.zeros(old + added.count, np.uint8),
+        favoured=backend.zeros(old + added.size, np.uint8),
     )
     _find_first_rows(backend, -(-edges // _TILE_STRANDS), added, earlier.first, edges, search.first)
     _move_candidate(backend, old, earlier.candidates, added, search.candidates)
-    _score_candidate(backend, added.count, added, earlier.candidates.hit, earlier.first, search)
-    _chain(backend, old + added.count, search, added.first)
+    _score_candidate(backend, added.size, added, earlier.candidates.hit, earlier.first, search)
+    _chain(backend, old + added.size, search, added.first)
     return search

@@ -218,9 +218,9 @@ class Backend(ABC):
         """Return the indices of the elements that are not zero."""
         return self._listed(len(flags), *self._marks(flags, 0, False))
 
-    def find(self, text: Bytes, byte: int) -> Int64s:
-        """Return the indices of the elements that are this byte."""
-        return self._listed(len(text), *self._marks(text, byte, True))
+    def find(self, array: NDArray[Any], value: int) -> Int64s:
+        """Return the indices of the elements that have this value."""
+        return self._listed(len(array), *self._marks(array, value, True))
 
     def count(self, flags: NDArray[Any]) -> int:
         """Count the elements that are not zero."""
