@@ -3,16 +3,8 @@
 import numpy as np
 import pytest
 
-from pygpu.runtime.backends.choice import open_backend
-
 ELEMENTS = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "i8"]
 SIZES = [0, 1, 63, 64, 65, 129, 2047, 2048, 2049, 70_001, 600_011]
-
-
-@pytest.fixture
-def backend(device):
-    with open_backend(device, 3) as opened:
-        yield opened
 
 
 def numbers(size, element, share=1.0):
@@ -60,6 +52,7 @@ def test_moves(backend, element, size):
         assert same(backend, backend.take(array, backend.to_device(rows.astype(row_type))), values[rows])
         assert same(backend, backend.cast(array, row_type), values.astype(row_type))
     assert same(backend, backend.join([array[1:], array[:0], array]), np.concatenate([values[1:], values]))
+    assert same(backend, backend.join([array[:1], array[-1:]]), np.concatenate([values[:1], values[-1:]]))
     restored = backend.copy(array)
     backend.put(restored, backend.to_device(rows), backend.to_device(values[rows[::-1]]))
     assert np.array_equal(backend.to_host(restored)[rows], values[rows[::-1]])

@@ -53,7 +53,7 @@ class DeviceArray(np.ndarray):
     def __setitem__(self, index, value):
         target = None if is_fancy(index) else self[index]
         if isinstance(value, np.ndarray):
-            is_plain = (value.dtype, value.shape) == (self.dtype, getattr(target, "shape", None))
+            is_plain = (value.dtype, value.shape) == (self.dtype, getattr(target, "shape", None)) and value.size != 1
         else:
             is_plain = value == 0
         if target is None or not (is_plain and target.flags.c_contiguous and np.asarray(value).flags.c_contiguous):

@@ -250,7 +250,7 @@ class _Reader:
         if self.size > MOST_POSITIONS:
             self.refuse(f"the reference is too large: the limit is {MOST_POSITIONS:,} bases, less {PADDING} a contig")
         codes = self.backend.full(len(self.unpacked) + positions, N, np.uint8)
-        codes[: len(self.unpacked)] = self.unpacked
+        self.backend.assign(codes[: len(self.unpacked)], self.unpacked)
         return codes
 
     def _keep(self, codes: Bytes) -> None:

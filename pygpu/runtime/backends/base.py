@@ -171,15 +171,21 @@ class Backend(ABC):
             raise ValueError("put takes a contiguous array, and a value for each row")
         scans.scatter(self, len(rows), self._integers(values), self._integers(rows), self._integers(array))
 
+    def assign(self, target: NDArray[Any], source: NDArray[Any]) -> None:
+        """Copy into an array of the same type and length."""
+        if len(source) == len(target) == 1:  # for which CuPy's `target[:] = source` would compile a kernel
+            target[0] = source[0]
+        elif len(source) or len(target):
+            target[:] = source
+
     def join(self, arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
         """Copy arrays of one type into a new one, end to end."""
         joined, end = self.empty(sum(map(len, arrays)), arrays[0].dtype), 0
         for array in arrays:
             if array.dtype != joined.dtype:
                 raise TypeError(f"cannot join {array.dtype} to {joined.dtype}")
-            if len(array):
-                joined[end : end + len(array)] = array
-                end += len(array)
+            self.assign(joined[end : end + len(array)], array)
+            end += len(array)
         return joined
 
     def copy(self, array: NDArray[Any]) -> NDArray[Any]:
