@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pygpu.formats.byte_cursor import get_bytes
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import (
     count_ones,
@@ -27,7 +28,8 @@ from pygpu.runtime.device.bits import (
     wrapped_product,
     wrapped_sum,
 )
-from pygpu.runtime.device.byte_words import load_bytes, store_bytes
+from pygpu.runtime.device.byte_words import store_bytes
+from pygpu.runtime.device.spans import load_word
 from pygpu.runtime.device.subwarps import subwarp_size, thread_rank
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, UInt32s, inlined, kernel, portable
 from pygpu.sorting.buffer import Records
@@ -104,7 +106,7 @@ def _template_word(templates: Bytes, template: int, place: int, size: int) -> in
     from_start = 2 * place < size
     if place >= _END_BYTES if from_start else size - place > _END_BYTES:
         return 0
-    return load_bytes(templates, template + (place if from_start else 2 * _END_BYTES - (size - place)), 8)
+    return load_word(templates, template + (place if from_start else 2 * _END_BYTES - (size - place)))
 
 
 @portable
@@ -194,8 +196,10 @@ def _pack(record: int, records: Records, offsets: Int64s, packed: PackedRecords,
     cursor = _put_number(units, cursor, wrapped_sum(records.label[record], 1))
     kind, fill, place = _TEMPLATE, 0, 0
     while place < size:
-        present = min(8, size - place)
-        word, used = load_bytes(records.data, offset + place, present), shift_right(-1, 64 - 8 * present)
+        if place + 8 <= size:
+            word, used = load_word(records.data, offset + place), -1
+        else:
+            word, used = get_bytes(records.data, offset + place, size - place), (1 << (8 * (size - place))) - 1
         by_template, by_fill = (word ^ _template_word(packed.template, 0, place, size)) & used, (word ^ fill) & used
         if by_template if kind == _TEMPLATE else by_fill:
             cursor, kind = _put_word(units, cursor, word, by_template, by_fill)
