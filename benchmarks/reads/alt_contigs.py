@@ -66,7 +66,7 @@ def main() -> None:
             on_alts = sum(contig != CHROMOSOME for contig, _ in found.values())
             print(
                 f"{mapper}, {each.reference.stem}: {100 * kept / len(alone):.2f} % of those keep their place and stay "
-                f"confident. {len(found):,} are confident in all, {on_alts:,} of them on ALT contigs"
+                f"confident. {100 * len(found) / len(alone):.2f} % as many are confident, {on_alts:,} of them on ALTs"
             )
 
 
