@@ -117,7 +117,8 @@ def write_bigwig(
         data_at, index_at = _write_level(pool, file, intervals, items, is_zoom=False)
 
         bases = intervals.end - intervals.start
-        summary = [bases, values, values, values * bases, values * values * bases]
+        squares = values * values
+        summary = [bases, values, values, values * bases, np.multiply(squares, bases, out=squares)]
         joins: list[Any] = [np.add, np.minimum, np.maximum, np.add, np.add]
         totals = [join.reduce(column) if len(column) else 0 for join, column in zip(joins, summary, strict=True)]
         zooms: list[bytes] = []

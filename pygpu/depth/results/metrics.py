@@ -46,8 +46,11 @@ def _rounded(values: Any) -> Any:
 
 
 def _noise(log2: Floats) -> float | None:
-    """Return a robust standard deviation, from the median absolute deviation (MAD)."""
-    return _rounded(_SD_PER_MAD * median(abs(log2 - median(log2)))) if len(log2) else None
+    """Return a robust standard deviation, from the median absolute deviation (MAD). The values are overwritten."""
+    if not len(log2):
+        return None
+    log2 -= median(log2, may_reorder=True)
+    return _rounded(_SD_PER_MAD * median(np.abs(log2, out=log2), may_reorder=True))
 
 
 def summarise(coverage: SampleCoverage, signal: DepthSignal) -> DepthSummary:
@@ -57,7 +60,7 @@ def summarise(coverage: SampleCoverage, signal: DepthSignal) -> DepthSummary:
         coverage.records,
         int(reads) if reads.is_integer() else reads,
         _rounded(coverage.territory.mean),
-        _rounded(median(unmasked)) if len(unmasked) else None,
+        _rounded(median(unmasked, may_reorder=True)) if len(unmasked) else None,
         len(signal.depth),
         len(signal.depth) - len(unmasked),
         _noise(centred_log2(signal.depth[usable])),

@@ -24,10 +24,10 @@ NO_DEPTH_LOG2 = -20  # as CNVkit has it
 LEAST_WEIGHT = 0.0001  # since CNVkit drops a window of weight 0
 
 
-def median(values: NDArray[Any]) -> float:
+def median(values: NDArray[Any], may_reorder: bool = False) -> float:
     """Equals `np.median` where there is no NaN. That selects several ranks at once, and so uses no SIMD."""
-    half = len(values) // 2
-    parted = np.partition(values, half)
+    half, parted = len(values) // 2, values if may_reorder else values.copy()
+    parted.partition(half)
     return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
 
 
@@ -56,7 +56,7 @@ def window_content(backend: Backend, scope: DepthScope, max_n: float) -> WindowC
         np.divide(gc_bases, known, out=np.full(len(known), np.nan), where=known > 0),
         percent,
         on_alt | (known == 0) | ((sizes - known) / sizes > max_n),
-        np.minimum(known / median(sizes[~on_alt]), 1),
+        np.minimum(known / median(sizes[~on_alt], may_reorder=True), 1),
         np.argsort(percent, kind="stable"),
         np.append(0, np.bincount(percent, minlength=PERCENTS).cumsum()),
     )
@@ -101,7 +101,7 @@ def _gc_factors(depth: Floats, edges: Int64s, level: Callable[[Floats], float]) 
 def centred_log2(values: Floats) -> Floats:
     """Return log2 of each value over the median of those above 0."""
     positive = values[values > 0]
-    ratios = values / (median(positive) if len(positive) else 1)
+    ratios = values / (median(positive, may_reorder=True) if len(positive) else 1)
     return np.log2(np.maximum(ratios, 2.0**NO_DEPTH_LOG2, out=ratios), out=ratios)
 
 

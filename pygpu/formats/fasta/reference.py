@@ -31,6 +31,7 @@ LONGEST_CONTIG = (1 << 31) - 1  # BAM's limit
 LONGEST_HEADER = 1 << 20  # in bytes: bounds the memory that a file with no line ends can take
 _MANY_CONTIGS = 1 << 19  # past which all are counted, before their padding takes gigabytes
 _TILE_BYTES = 4096
+_MOST_ON_CPU = 24 << 20  # bytes of a chunk. The C library reuses the memory of arrays that are this small
 _UPPER_U = ord("U")
 _RESPELLED = 16  # a flag beside an unpacked code: the file has U for this T, or a full stop for this N
 _LINE = re.compile(rb"[^\n]*\n?")
@@ -103,7 +104,7 @@ def _spell(base: int, genome: Genome, contig: int, letters: Bytes) -> None:
     letters[base] = letter_of(base_at(genome.words, genome.starts[contig] + base))
 
 
-@kernel(grain=1 << 12, subwarp=32)
+@kernel(grain=512, subwarp=32)
 def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: Int32s) -> None:
     """Count a tile's bases; a negative count means that it has a byte that is neither base nor blank."""
     count = 0
@@ -113,7 +114,7 @@ def _count_bases(tile: int, text: Bytes, starts: Int64s, ends: Int64s, counts: I
     counts[tile] = subwarp_sum(count)
 
 
-@kernel(grain=1 << 10, subwarp=32)
+@kernel(grain=256, subwarp=32)
 def _write_codes(tile: int, text: Bytes, starts: Int64s, ends: Int64s, targets: Int64s, codes: Bytes) -> None:
     """Write a byte for each of a tile's bases, from codes[targets[tile]] on."""
     target, end = targets[tile], ends[tile]
@@ -281,7 +282,8 @@ class _Reader:
 
 
 def read_reference(backend: Backend, path: Path, chunk_bytes: int | None = None) -> Reference:
-    usual = backend.shared_bytes if backend.name == "cpu" else 4 * min(CHUNK_BYTES, backend.batch_bytes)
+    on_gpu = 4 * min(CHUNK_BYTES, backend.batch_bytes)
+    usual = min(backend.shared_bytes, _MOST_ON_CPU) if backend.name == "cpu" else on_gpu
     reader, chunk_bytes = _Reader(backend, path), chunk_bytes or usual
     with closing(DeviceStream(backend, open_stored(path, threads=backend.threads), "text", chunk_bytes)) as chunks:
         for chunk in chunks:

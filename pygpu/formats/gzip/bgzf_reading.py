@@ -4,10 +4,10 @@ import io
 import struct
 from collections.abc import Generator
 from itertools import count, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from isal import igzip
+from isal import isal_zlib
 
 from pygpu.errors import InputError
 from pygpu.formats.gzip.bgzf import END_OF_FILE
@@ -17,7 +17,7 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.kernels import Bytes, Int64s
 
 LARGEST_BLOCK = 1 << 16  # stored or inflated
-_STEP_BYTES = 1 << 20  # ISA-L's output is copied while the cache still holds it
+_STEP_BYTES = 1 << 20  # of the padding after a file
 _USUAL_RATIO = 5  # few BAM files inflate by more; what does not fit in one piece is moved to the next
 _HEADER, _SUBFIELD, _SIZE = struct.Struct("<4s6xH4sH"), struct.Struct("<2xH"), struct.Struct("<I")
 MAGIC, _SIZE_SUBFIELD = END_OF_FILE[:4], END_OF_FILE[12:16]
@@ -123,11 +123,10 @@ def _inflate_on_gpu(backend: Backend, name: str, blocks: StoredBlocks, data: Byt
 def _inflate_on_cpu(backend: Backend, name: str, blocks: StoredBlocks, data: Bytes) -> None:
     def inflate_part(edges: tuple[int, int]) -> None:
         part, target = blocks.part(*edges), data[blocks.in_data[edges[0]] : blocks.in_data[edges[1]]]
-        reader = igzip.open(io.BytesIO(part.stored.data))
+        # The reader behind `igzip.open`. Given a buffer in place of a file, it copies nothing while it holds the GIL.
+        reader = isal_zlib._GzipReader(cast(Any, part.stored.data))
         try:
-            filled = sum(
-                reader.readinto(target[at : at + _STEP_BYTES].data) for at in range(0, len(target), _STEP_BYTES)
-            )
+            filled = reader.readinto(target.data)
             if filled != len(target) or reader.read(1):
                 raise _corrupt(name, part.offset, "a block is not of the size that it claims")
         except (*CORRUPT, EOFError) as error:

@@ -10,10 +10,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from pygpu.errors import reading
-from pygpu.formats.gzip.bgzf_reading import inflate_blocks, read_blocks
+from pygpu.formats.gzip.bgzf_reading import LARGEST_BLOCK, inflate_blocks, read_blocks
 from pygpu.formats.gzip.device_inflate import DeviceInflater, has_many_blocks
 from pygpu.formats.gzip.host_inflate import CORRUPT
 from pygpu.formats.streams.inputs import (
@@ -29,6 +27,7 @@ from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.side_streams import side_stream
 from pygpu.runtime.kernels import Bytes
 from pygpu.runtime.overlap import ReadAhead
+from pygpu.runtime.recycling import Recycler
 
 WORTH_KERNELS = 1 << 20  # bytes: of a file as it is stored, and of a piece
 # Gzip is inflated several pieces at a time, since a GPU needs thousands of blocks. That takes six times their size.
@@ -66,8 +65,9 @@ def _uploader(backend: Backend, stream: Any, stored: StoredInput, most: int = _P
 def _text_by_host(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[_Inflated]:
     with uncompressed(stored) as stream:
         fill = _uploader(backend, stream, stored, _PINNED_BYTES * (4 if stored.size > _WORTH_MORE_PINNED else 1))
+        arrays = Recycler(backend, _ROOM_BEFORE + piece_bytes)
         while stream.peek(1):
-            array = backend.empty(_ROOM_BEFORE + piece_bytes, np.uint8)
+            array = arrays.empty()
             yield _Inflated(array[: _ROOM_BEFORE + fill(array[_ROOM_BEFORE:])], _ROOM_BEFORE)
 
 
@@ -100,10 +100,10 @@ def _text(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[
 
 def _bam(backend: Backend, stored: StoredInput, piece_bytes: int) -> Generator[_Inflated]:
     """The file is read on a thread of its own, into a ring with room for the one piece that waits."""
+    arrays = Recycler(backend, _ROOM_BEFORE + max(piece_bytes, LARGEST_BLOCK))
     with closing(ReadAhead(read_blocks(backend, stored.name, stored, stored.size, piece_bytes, 3), 1)) as pieces:
         for blocks in pieces:
-            size = _ROOM_BEFORE + int(blocks.in_data[-1])
-            array = backend.empty(max(size, _ROOM_BEFORE + piece_bytes), np.uint8)  # of one size, for the pool
+            array, size = arrays.empty(), _ROOM_BEFORE + int(blocks.in_data[-1])
             inflate_blocks(backend, stored.name, blocks, array[_ROOM_BEFORE:])
             yield _Inflated(array[:size], _ROOM_BEFORE)
 
