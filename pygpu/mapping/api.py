@@ -34,7 +34,7 @@ from pygpu.mapping.index.alt_split import split_index
 from pygpu.mapping.index.converted_reference import with_second_copy
 from pygpu.mapping.index.files import check_index_folder, open_index, opening_reference, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import SeedIndex, index_reference
-from pygpu.mapping.lane_loop import MappingSettings, map_lanes
+from pygpu.mapping.lane_loop import WORKING_BYTES, MappingSettings, batch_bytes, map_lanes
 from pygpu.mapping.options import MappingOptions, check_type
 from pygpu.mapping.short.insert_size import InsertSize, as_insert_size
 from pygpu.mapping.short.options import AlignmentOptions
@@ -245,7 +245,7 @@ def map_reads(
         check_scratch(out.scratch)
         backend.prepare_sorts()
         if not bisulfite:  # whose index may need all of a small card while it is made
-            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
+            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or batch_bytes(backend), advance))
         with backend.timed("loading the reference, in all"):
             genome = load_genome(backend)
             genome.check_sam_names()
@@ -257,12 +257,12 @@ def map_reads(
         meter = stack.enter_context(measuring.meter(backend, genome, out.path, multi_mappers, is_alt))
         backend.fit_batches()
         if bisulfite:
-            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or backend.batch_bytes, advance))
+            opened = stack.enter_context(reading_ahead(backend, opened, batch_size or batch_bytes(backend), advance))
 
         # Map into a sorter.
-        cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory)
+        cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory, WORKING_BYTES)
         collating = memory // _COLLATING_DIVISOR if any(lane.alignments for lane in opened) else 0
-        sorting = Sorting(collating or min(memory, SINGLETON_MEMORY), out.scratch, batch_size or backend.batch_bytes)
+        sorting = Sorting(collating or min(memory, SINGLETON_MEMORY), out.scratch, batch_size or batch_bytes(backend))
         settings = MappingSettings(options, Reading(sorting, phred, advance), other_genome or genome, cleaner)
         sink = AlignmentSink(
             backend,

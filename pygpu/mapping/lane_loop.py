@@ -34,6 +34,8 @@ from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
 BYTES_PER_HIT = 96  # of device memory for each seed hit, at the peak of a batch's work
+WORKING_BYTES = 28 << 30  # that the largest batches take of a card, from their gzip to their records
+_LARGEST_BATCH = 256 << 20
 _AS_READ_2 = {"directional": "pbat", "pbat": "directional"}  # without read 1, it is of the complementary strands
 
 
@@ -54,6 +56,11 @@ class _Mapping(NamedTuple):
     sink: AlignmentSink
     earlier: dict[frozenset[tuple[int, bytes]], str]  # the names of the runs so far, by their fingerprints
     umi_places: dict[int, int]  # see `tag_reads`
+
+
+def batch_bytes(backend: Backend) -> int:
+    """Return the default size of a batch. It takes hundreds of launches, and only about seven times its own size."""
+    return min(2 * backend.batch_bytes, _LARGEST_BATCH)
 
 
 def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[ReadGroup]) -> str:

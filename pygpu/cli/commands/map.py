@@ -103,7 +103,7 @@ def log_summary(summary: "MappingSummary", started: float, whole: bool = True) -
     type=size,
     help="Main memory for what --memory cannot hold.  [default: 0; on a GPU half of what is free]",
 )
-@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 2M; on a GPU up to 128M]")
+@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 8M; on a GPU up to 256M]")
 @sharing("Map one share of the reads, for `pygpu gather`.", "Cards to map on.")
 @computing
 @click.option("--qc", is_flag=True, help="Trim and filter the reads as `pygpu qc` does, by the options below.")

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
     "--dedup-mismatches", default=2, show_default=True, metavar="N", help="Those allowed after it, below Q20."
 )
 @spilling
-@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 4M; on a GPU up to 128M]")
+@click.option("--batch-size", type=size, help="FASTQ text in one batch.  [default: 4M; on a GPU up to 256M]")
 @computing
 def qc(reads: tuple[Path, ...], output: str, **options: Any) -> None:
     """Trim adapters, filter reads, and report on them before and after.

@@ -54,7 +54,7 @@ def quality_scale(command: Callable[..., None]) -> Callable[..., None]:
 def spilling(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of a command that sorts."""
     folder = "For what --memory cannot hold.  [default: the output's folder]"
-    memory = "For sorting, on the device.  [default: 4G; on a GPU a third of what is free]"
+    memory = "For sorting, on the device.  [default: 4G; on a GPU at least a third of what is free]"
     command = click.option("--tmp-dir", type=PATH, metavar="DIR", help=folder)(command)
     return click.option("--memory", type=size, help=memory)(command)
 

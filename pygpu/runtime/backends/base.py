@@ -102,8 +102,8 @@ class Backend(ABC):
     def to_host(self, array: NDArray[Any]) -> NDArray[Any]: ...
 
     @abstractmethod
-    def buffer_bytes(self, wanted: int | None) -> int:
-        """Return how much device memory one long-lived buffer may take."""
+    def buffer_bytes(self, wanted: int | None, rest: int = sys.maxsize) -> int:
+        """Return how much device memory one long-lived buffer may take. `rest` is the most that all else needs."""
 
     @abstractmethod
     def wait(self) -> None:
@@ -115,7 +115,7 @@ class Backend(ABC):
 
     def fit_batches(self) -> None:
         """Make the batches smaller if what is loaded, such as an index, has left too little room for them."""
-        if self.batch_memory < sys.maxsize and (room := self.buffer_bytes(sys.maxsize) * 2 // 5) < self.batch_memory:
+        if self.batch_memory < sys.maxsize and (room := self.buffer_bytes(sys.maxsize) // 3) < self.batch_memory:
             self.batch_bytes = max(1 << 20, self.batch_bytes * room // self.batch_memory)
             self.batch_memory = room
 

@@ -1,6 +1,7 @@
 """The CPU back end: kernels are loops that release the GIL."""
 
 import functools
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -89,7 +90,7 @@ class CpuBackend(Backend):
     def to_host(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
-    def buffer_bytes(self, wanted: int | None) -> int:
+    def buffer_bytes(self, wanted: int | None, rest: int = sys.maxsize) -> int:
         return wanted or DEFAULT_BUFFER_BYTES
 
     def wait(self) -> None:

@@ -1,6 +1,7 @@
 """The GPU back end. CuPy owns the memory, and each host thread launches on its current stream."""
 
 import functools
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -24,7 +25,6 @@ RELEASE = cupy.cuda.driver.get_build_version() // 1000  # of CUDA
 BATCHES_IN_MEMORY = 8  # three are in the works; the rest is for an index, the sort buffer and batches that wait
 DEVICE_BYTES_PER_BATCH_BYTE = 32
 LARGEST_BATCH_BYTES = 256 << 20
-_WORKING_BYTES = 28 << 30  # that the largest batches take of a card, from their gzip to their records
 _BUSY_THREADS = 1024  # of a multiprocessor, at 64 registers each
 
 _loading = threading.Lock()
@@ -103,9 +103,8 @@ class CudaBackend(Backend):
         self.stream_threads = _BUSY_THREADS * max(visible[number]["multiProcessorCount"] for number in cards)
         self.batch_memory = free // BATCHES_IN_MEMORY
         share = max(1 << 20, self.batch_memory // DEVICE_BYTES_PER_BATCH_BYTE)
-        self.batch_bytes = min(
-            LARGEST_BATCH_BYTES, share, 2 * share // len(cards)
-        )  # all cards' batches wait on the first
+        # All the cards' batches wait on the first.
+        self.batch_bytes = min(LARGEST_BATCH_BYTES, share, 2 * share // len(cards))
         self.deflate_bytes = min(512 << 20, 2 * share)
 
     def launch(self, kernel: Kernel[Any], count: int, words: tuple[int, ...]) -> None:
@@ -172,10 +171,10 @@ class CudaBackend(Backend):
         self.wait()  # a copy to ordinary memory would wait inside the driver, and hold up other threads' copies
         return array.get()
 
-    def buffer_bytes(self, wanted: int | None) -> int:
+    def buffer_bytes(self, wanted: int | None, rest: int = sys.maxsize) -> int:
         cupy.get_default_memory_pool().free_all_blocks()
         free = _free_bytes()
-        return min(wanted, free // 2) if wanted else max(free // 3, free - _WORKING_BYTES)
+        return min(wanted, free // 2) if wanted else max(free // 3, free - rest)
 
     def wait(self) -> None:
         cupy.cuda.get_current_stream().synchronize()
