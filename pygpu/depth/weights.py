@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam.records import BamBatch
+from pygpu.formats.bam.records import BamBatch, prefetch_head
 from pygpu.formats.bam.tags import integer_tag
 from pygpu.pileup.blocks import BlockBatch, RecordStarts, list_blocks
 from pygpu.pileup.filters import COUNTED, ReadFilters, filter_record
@@ -44,6 +44,7 @@ def _weigh(record: int, batch: BamBatch, filters: ReadFilters, rule: int, exclud
 
     The rule `all` takes a secondary record in spite of them, unless it is a part of a split read.
     """
+    prefetch_head(batch, record)
     at, flag = batch.offsets[record], batch.fields.flag[record]
     weight, kind = ONE_READ, _PLAIN
     if filter_record(batch, record, filters) != COUNTED:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pygpu.errors import InputError
 from pygpu.formats import bam
-from pygpu.formats.bam.records import BamBatch
+from pygpu.formats.bam.records import BamBatch, prefetch_head
 from pygpu.formats.bam.tags import letter_tag
 from pygpu.pileup.filters import FATES, PileupReads, ReadFilters, describe_read
 from pygpu.runtime.backends.base import Backend
@@ -34,6 +34,7 @@ def flag_dialect(name: str, header: str) -> int:
 @kernel(grain=1 << 14)
 def _describe(record: int, batch: BamBatch, filters: ReadFilters, dialect: int, reads: PileupReads) -> None:
     """Filter a record, take its strand from Bismark's XG tag or bwa-meth's YD, and undo Bismark's swaps of flags."""
+    prefetch_head(batch, record)
     data, at = batch.data, batch.offsets[record]
     if describe_read(batch, record, filters, reads):
         strand = letter_tag(data, at, _XG) or letter_tag(data, at, _YD)

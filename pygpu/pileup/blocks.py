@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats import bam
-from pygpu.formats.bam.records import BamBatch
+from pygpu.formats.bam.records import BamBatch, prefetch_head
 from pygpu.pileup.cigar import before_cigar, next_block
 from pygpu.pileup.mate_keys import NO_FRAGMENT, fragment_key, is_second_mate
 from pygpu.pileup.sweep import END_OF_FILE, carry_over, join_tables
@@ -65,6 +65,7 @@ def _list(
     blocks: AlignedBlocks,
 ) -> None:
     """Write a record's blocks from `rows[record]` on or, when counting, set that to their number."""
+    prefetch_head(batch, record)
     row, flag = 0 if counting else rows[record], batch.fields.flag[record]
     if weights[record]:
         fragment = fragment_key(batch, record) if pairing and not counting else NO_FRAGMENT

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.bam.records import BamBatch, copy_records
+from pygpu.formats.bam.records import BamBatch, copy_records, prefetch_head
 from pygpu.pileup.claims import NO_ROW, Claimants, ClaimRule, Claims, find_claims, make_claims, merge_claims
 from pygpu.pileup.filters import COUNTED, PileupReads
 from pygpu.pileup.mate_keys import FRAGMENT_BITS, NO_FRAGMENT, fragment_key, is_second_mate
@@ -60,6 +60,7 @@ def is_due(mated: MatedBatch, record: int) -> bool:
 
 @kernel(grain=1 << 14)
 def _key(record: int, batch: BamBatch, reads: PileupReads, links: MateLinks, pairing: bool) -> None:
+    prefetch_head(batch, record)
     fragment = NO_FRAGMENT
     if pairing and batch.fields.start[record] < reads.end[record]:
         fragment = fragment_key(batch, record)

@@ -11,12 +11,14 @@ import numpy as np
 from pygpu.formats import bam
 from pygpu.formats.ascii import SPACE
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.kernels import Bytes, Int64s, kernel, portable
 
 LONGEST_RECORD = 1 << 29
 TILE_BYTES = 8192
 _UNFINISHED, _MALFORMED = 0, -1
 _NO_GUESS = -1
+_RECORDS_AHEAD = 6
 _END, _STOPPED_BY, _BROKEN = range(3)  # an outcome: the last record's end, `_checked_size` there, and any bad guess
 
 
@@ -57,13 +59,21 @@ def _checked_size(stream: _Stream, at: int) -> int:
 
 
 @portable
+def _step(data: Bytes, at: int, size: int) -> int:
+    """Return where the next record starts. A CPU loads where a later one would, if all were of this size."""
+    prefetch(data, at + _RECORDS_AHEAD * size)
+    prefetch(data, at + _RECORDS_AHEAD * size + bam.NAME_AT)
+    return at + size
+
+
+@portable
 def _walk(stream: _Stream, tile: int, at: int, walks: _Walks) -> None:
     walks.start[tile], records = at, 0
     while 0 <= at < (tile + 1) * TILE_BYTES:
         size = _checked_size(stream, at)
         if size <= 0:
             break
-        at, records = at + size, records + 1
+        at, records = _step(stream.data, at, size), records + 1
     walks.records[tile], walks.end[tile] = records, at
 
 
@@ -109,7 +119,7 @@ def _list(tile: int, data: Bytes, starts: Int64s, firsts: Int64s, offsets: Int64
     at = starts[tile]
     for record in range(firsts[tile], firsts[tile + 1]):
         offsets[record] = at
-        at += bam.record_size(data, at)
+        at = _step(data, at, bam.record_size(data, at))
 
 
 def find_records(backend: Backend, data: Bytes, contigs: int) -> tuple[Int64s, int, bool]:

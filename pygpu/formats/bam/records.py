@@ -17,9 +17,11 @@ from pygpu.formats.byte_cursor import get_bytes, put_text
 from pygpu.formats.streams.device import DeviceStream
 from pygpu.formats.tables import encode_rows
 from pygpu.runtime.backends.base import Backend
+from pygpu.runtime.device.spans import prefetch
 from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 _CG = bam.tag("CG")
+_RECORDS_AHEAD, _CACHE_LINE = 12, 64
 _FINE, _UNSORTED, _OFF_CONTIG, _BAD_CIGAR = range(4)
 
 
@@ -62,6 +64,15 @@ def axis_of(header: Header) -> Int64s:
 
 
 @portable
+def prefetch_head(batch: BamBatch, record: int) -> None:
+    """Have a CPU load the fields, name and CIGAR of a later record. They lie too far apart for it to foresee."""
+    if record + _RECORDS_AHEAD < batch.size:
+        at = batch.offsets[record + _RECORDS_AHEAD]
+        prefetch(batch.data, at)
+        prefetch(batch.data, at + _CACHE_LINE)
+
+
+@portable
 def _start(data: Bytes, at: int, axis: Int64s, contigs: int) -> int:
     """Return a record's position on the axis, moved onto its contig if it lies outside."""
     contig = get_int32(data, at + bam.CONTIG_AT)
@@ -90,6 +101,7 @@ def _cigar_fits(data: Bytes, cigar: int, operations: int, bases: int) -> bool:
 @kernel(grain=1 << 15)
 def _describe(record: int, batch: BamBatch, axis: Int64s, contigs: int, reached: int, problems: Bytes) -> None:
     """Fill a record's fields, and check its order, position and CIGAR. `reached` is the last start before the batch."""
+    prefetch_head(batch, record)
     data, at, fields = batch.data, batch.offsets[record], batch.fields
     contig, start = get_int32(data, at + bam.CONTIG_AT), _start(data, at, axis, contigs)
     flag = get_bytes(data, at + bam.FLAG_AT, 2) | (bam.UNMAPPED * (contig < 0))
