@@ -47,7 +47,7 @@ CARET = ord("^")
 MOST_CIGAR_OPERATIONS = (1 << 16) - 1  # BAM counts them in two bytes
 # A sort key is the position, the strand, and then the template's number less its low TEMPLATE_BLOCK_BITS. With a
 # stable sort that keeps the input's order; and few records share a key, however many share a position.
-_BLOCK_NUMBER_BITS, TEMPLATE_BLOCK_BITS = 27, 12
+BLOCK_NUMBER_BITS, TEMPLATE_BLOCK_BITS = 27, 12
 _PREFETCH_AHEAD = 4  # records
 _CACHE_LINE, _PREFETCHED_BYTES = 64, 448  # a short read's FASTQ record
 _EACH_BYTE = 0x0101010101010101
@@ -213,7 +213,7 @@ def _write_sort_key(batch: AlignedBatch, record: int, templates: Int64s, records
     template, placed = templates[batch.read[record] >> batch.paired], _positioned_by(batch, record)
     position = batch.reference_start[placed] if placed >= 0 else MOST_POSITIONS
     stranded = (position << 1) | batch.reverse[record]
-    records.key[record] = (stranded << _BLOCK_NUMBER_BITS) | (template >> TEMPLATE_BLOCK_BITS)
+    records.key[record] = (stranded << BLOCK_NUMBER_BITS) | (template >> TEMPLATE_BLOCK_BITS)
     is_markable = batch.contig[record] >= 0 and (batch.flag[record] & bam.SUPPLEMENTARY) == 0
     records.label[record] = template if is_markable else NOT_MARKABLE
 

@@ -21,6 +21,13 @@ class AlignedSample(NamedTuple):
     records: Iterable[Records]
 
 
+class LaneReads(NamedTuple):
+    """What a shard has read of one lane. The shards that share a lane must agree on it."""
+
+    templates: int
+    names_checksum: int  # of the reads' names in their order; 0 for a lane that is not shared
+
+
 def program_line(command: str | None, fields: str = "ID:pygpu") -> str:
     """Return a @PG line. CL may be UTF-8: only what a header cannot hold is escaped, so that it can be run again."""
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in command or "")

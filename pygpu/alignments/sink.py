@@ -9,8 +9,9 @@ import numpy as np
 
 from pygpu.alignments.batch import AlignedBatch
 from pygpu.alignments.duplicate_keys import duplicate_keys
-from pygpu.alignments.encoding import TEMPLATE_BLOCK_BITS, encode_records, header_names
-from pygpu.alignments.sample import AlignedSample
+from pygpu.alignments.encoding import encode_records, header_names
+from pygpu.alignments.sample import AlignedSample, LaneReads
+from pygpu.alignments.shard_plan import ShardPlan
 from pygpu.alignments.sorter import PackedBatch, SampleSorter
 from pygpu.alignments.stats.counts import BatchCounts, ExtraCounts, count_batch, no_counts
 from pygpu.formats.device_strings import DeviceStrings
@@ -32,6 +33,7 @@ class MappingTask(NamedTuple):
     mapper: Mapper
     reads: ReadBatch
     all_read_2: bool = False  # the reads are single only because their first mates are missing
+    lane: int = 0  # its index among the sample's lanes
 
 
 class _Encoder(NamedTuple):
@@ -53,7 +55,7 @@ class _EncodedBatch(NamedTuple):
 
 def _map_and_encode(shared: tuple[_Encoder, object], numbered: tuple[MappingTask, Int64s]) -> list[_EncodedBatch]:
     backend, sorter, names, libraries, mark_duplicates, use_umis = shared[0]
-    (mapper, reads, all_read_2), templates = numbered
+    (mapper, reads, all_read_2, _), templates = numbered
     library, encoded = int(libraries[reads.read_group]), []
     for batch, extra in mapper.map(reads):
         records = encode_records(backend, batch, names, templates)
@@ -67,7 +69,7 @@ def _map_and_encode(shared: tuple[_Encoder, object], numbered: tuple[MappingTask
 class AlignmentSink:
     """Collects one sample's alignments. `memory`, `host_memory` and `scratch` are as for `SampleSorter`.
 
-    With `shard`, which is its number from 1 and how many there are, it maps only that shard's reads.
+    With `shard`, it maps only that shard's templates, and keeps `lanes_read` by the lanes' indices.
     With `use_umis`, reads whose UMIs, cell barcodes or MI tags tell them apart are not duplicates.
     """
 
@@ -82,7 +84,7 @@ class AlignmentSink:
         memory: int,
         host_memory: int | None = None,
         scratch: Path,
-        shard: tuple[int, int] | None = None,
+        shard: ShardPlan | None = None,
     ) -> None:
         self._backend, self.read_groups, self._shard = backend, read_groups, shard
         names, libraries = header_names(backend, reference, read_groups), libraries_of(read_groups)
@@ -90,9 +92,10 @@ class AlignmentSink:
         self._sorter = SampleSorter(backend, reference.genome, memory, host_memory, scratch)
         self._encoder = _Encoder(backend, self._sorter, names, library_indices, mark_duplicates, use_umis)
         self.counts = no_counts(len(libraries), len(read_groups))
+        self.lanes_read = dict.fromkeys(shard.turns if shard else (), LaneReads(0, 0))
 
     def add(self, tasks: Iterable[MappingTask], resident: object = ()) -> None:
-        """Map the sample's reads, on every card. Each shard must be given all the reads, in the same order.
+        """Map the sample's reads, on every card. A shard must be given all the reads of its lanes, in order.
 
         `resident` has, in nested tuples, the large arrays that the tasks' mappers share. Each card gets them once.
         """
@@ -111,21 +114,25 @@ class AlignmentSink:
         self._sorter.close()
 
     def _own_templates(self, tasks: Iterable[MappingTask]) -> Iterator[tuple[MappingTask, Int64s]]:
-        """Yield the reads to map, with their templates' numbers within the sample.
-
-        Shards take turns at the blocks of templates that the sort key numbers, so records with one key share a shard.
-        """
+        """Yield the reads to map, with their templates' numbers."""
         backend, counts = self._backend, self.counts
         for task in tasks:
             batch, first = task.reads, counts.templates
             counts.templates += batch.templates
             if self._shard:
-                (shard, shards), numbers = self._shard, np.arange(first, counts.templates)
-                checksum = int(backend.to_host(batch.reads.name_hash)[:: 1 + batch.paired] @ (2 * numbers + 1))
-                counts.names_checksum = (counts.names_checksum + checksum) % (1 << 64)
-                own = (numbers >> TEMPLATE_BLOCK_BITS) % shards == shard - 1
-                if own.any():
-                    rows = backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])
-                    yield task._replace(reads=batch.rows(rows)), backend.to_device(numbers[own])
+                yield from self._share_of(self._shard, task)
             elif batch.size:
                 yield task, backend.arange(batch.templates, first)
+
+    def _share_of(self, shard: ShardPlan, task: MappingTask) -> Iterator[tuple[MappingTask, Int64s]]:
+        backend, batch, (first, checksum) = self._backend, task.reads, self.lanes_read[task.lane]
+        numbers = shard.numbers(task.lane, first, batch.templates)
+        if shard.shares(task.lane):
+            shared = np.arange(numbers.start, numbers.stop)
+            checksum += int(backend.to_host(batch.reads.name_hash)[:: 1 + batch.paired] @ (2 * shared + 1))
+            if (own := shard.maps(task.lane, shared)).any():
+                rows = backend.to_device(own.repeat(1 + batch.paired).nonzero()[0])
+                yield task._replace(reads=batch.rows(rows)), backend.to_device(shared[own])
+        elif numbers:
+            yield task, backend.arange(len(numbers), numbers.start)
+        self.lanes_read[task.lane] = LaneReads(first + batch.templates, checksum % (1 << 64))

@@ -17,7 +17,8 @@ from pygpu.alignments.duplicates import no_duplicates
 from pygpu.alignments.finish import check_output, finish_sample, staged_results
 from pygpu.alignments.optical import check_optical_distance
 from pygpu.alignments.sample import AlignedSample, program_line
-from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, join_shards, open_shards, write_shard
+from pygpu.alignments.shard_plan import plan_shard
+from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, ShardPart, join_shards, open_shards, write_shard
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.alignments.writing import begin_checksums
@@ -35,13 +36,13 @@ from pygpu.mapping.index.converted_reference import with_second_copy
 from pygpu.mapping.index.files import check_index_folder, open_index, opening_reference, reference_checksum, save_index
 from pygpu.mapping.index.seed_index import SeedIndex, index_reference
 from pygpu.mapping.lane_loop import WORKING_BYTES, MappingSettings, batch_bytes, map_lanes
+from pygpu.mapping.lane_results import add_results, add_stored_results, results_to_store
 from pygpu.mapping.options import MappingOptions, check_type
 from pygpu.mapping.short.insert_size import InsertSize, as_insert_size
 from pygpu.mapping.short.options import AlignmentOptions
 from pygpu.mapping.with_depth import ALT_CONTIGS, checked_depth
 from pygpu.qc import QcRules
 from pygpu.qc.cleaner import Cleaner
-from pygpu.qc.metrics import qc_metrics
 from pygpu.reads.ahead import reading_ahead
 from pygpu.reads.collating import SINGLETON_MEMORY, Sorting
 from pygpu.reads.fastq import check_reading
@@ -240,6 +241,11 @@ def map_reads(
         opened = stack.enter_context(open_lanes(lanes, advance))
         groups, lane_groups = read_groups_of(opened, sample, None if shard else out.path.stem, merge)
         name = groups[0]["SM"] if sample is None else sample
+        plan = plan_shard(shard, lanes, lane_groups) if shard else None
+        own, given_groups = [*(plan.turns if plan else range(len(lanes)))], [*map(dict, groups)]
+        if len(own) < len(lanes):
+            opened, lane_groups = [opened[lane] for lane in own], [lane_groups[lane] for lane in own]
+            advance = counter(progress, "mapping", stored_size([path for one in opened for path in files_of(one.lane)]))
         load_genome = stack.enter_context(opening_reference(reference, index, host_threads(threads), bool(bisulfite)))
         backend, stage = stack.enter_context(open_backend(device, threads, gpus)), stack.enter_context(staging)
         check_scratch(out.scratch)
@@ -263,7 +269,7 @@ def map_reads(
         cleaner, memory = None if qc is None else Cleaner(backend, qc), backend.buffer_bytes(memory, WORKING_BYTES)
         collating = memory // _COLLATING_DIVISOR if any(lane.alignments for lane in opened) else 0
         sorting = Sorting(collating or min(memory, SINGLETON_MEMORY), out.scratch, batch_size or batch_bytes(backend))
-        settings = MappingSettings(options, Reading(sorting, phred, advance), other_genome or genome, cleaner)
+        settings = MappingSettings(options, Reading(sorting, phred, advance), other_genome or genome, cleaner, plan)
         sink = AlignmentSink(
             backend,
             genome,
@@ -273,20 +279,21 @@ def map_reads(
             memory=memory - collating,
             host_memory=host_memory,
             scratch=out.scratch,
-            shard=shard,
+            shard=plan,
         )
         stack.callback(sink.close)
         with backend.timed("mapping, in all"):
-            map_lanes(backend, genome, *indices, zip(opened, lane_groups, strict=True), settings, sink)
+            runs = map_lanes(backend, genome, *indices, zip(own, opened, lane_groups, strict=True), settings, sink)
         del indices, other_genome, settings  # to free the device's memory for sorting
 
         # Write the sample, or its shard.
-        sink.counts.qc = qc_metrics(cleaner, name) if cleaner else None
         aligned = sink.sample(name, [program_line(command)])
-        if not shard:
+        if not plan:
+            add_results(aligned, runs, cleaner)
             return out.finish(backend, genome, aligned, stage, meter)
         shared = options.by_flag() | {ALT_CONTIGS: repr(is_alt.nonzero()[0].tolist())}
-        write_shard(backend, genome, reference_checksum(backend, genome), aligned, stage / out.path.name, shard, shared)
+        part = ShardPart(plan, shared, given_groups, sink.lanes_read, results_to_store(runs, cleaner))
+        write_shard(backend, genome, reference_checksum(backend, genome), aligned, stage / out.path.name, part)
     return summarise(aligned.counts.by_flag, no_duplicates(1))
 
 
@@ -329,5 +336,7 @@ def gather_shards(
         genome.check_sam_names()
         checksum = reference_checksum(backend, genome)
         aligned = join_shards(backend, genome, checksum, opened, backend.buffer_bytes(memory), program)
+        if results := [shard.results for shard in opened if shard.results]:
+            add_stored_results(backend, aligned, results)
         with measuring.meter_for_shards(backend, genome, out.path, opened[0].common["options"]) as meter:
             return out.finish(backend, genome, aligned, stage, meter)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
+from pygpu.alignments.shard_plan import ShardPlan
 from pygpu.alignments.sink import AlignmentSink, MappingTask
 from pygpu.alignments.stats.counts import PAIRING_SKIPPED
 from pygpu.formats.device_strings import upload_strings
@@ -13,10 +14,10 @@ from pygpu.formats.streams.inputs import shown
 from pygpu.mapping.alt_mapper import with_alt_contigs
 from pygpu.mapping.bisulfite.calls import no_calls
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
-from pygpu.mapping.bisulfite.metrics import LIBRARIES_NOTE
 from pygpu.mapping.index.converted_reference import two_copy_genome
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.insert_learning import with_insert_models
+from pygpu.mapping.lane_results import Copies, RunStart
 from pygpu.mapping.options import MappingOptions
 from pygpu.mapping.short.records.placements import MULTI_MAPPERS
 from pygpu.mapping.short_mapper import BisulfiteSettings, ShortReadMapper
@@ -44,6 +45,7 @@ class MappingSettings(NamedTuple):
     reading: Reading
     cram_reference: Reference  # the one that CRAM input was made with
     cleaner: Cleaner | None
+    shard: ShardPlan | None
 
 
 class _Mapping(NamedTuple):
@@ -54,7 +56,8 @@ class _Mapping(NamedTuple):
     alt_index: SeedIndex | None
     settings: MappingSettings
     sink: AlignmentSink
-    earlier: dict[frozenset[tuple[int, bytes]], str]  # the names of the runs so far, by their fingerprints
+    copies: Copies | None  # a shard leaves them to `gather`, which knows all the lanes
+    starts: list[RunStart]  # so far
     umi_places: dict[int, int]  # see `tag_reads`
 
 
@@ -70,9 +73,9 @@ def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[Rea
     return f"{file} ({', '.join(parts)})" if parts else file
 
 
-def _run_tasks(mapping: _Mapping, run: Run, name: str) -> Generator[MappingTask, None, int | None]:
-    """Yield each batch with its mapper. Return the kind of bisulfite library that they are mapped as, if any."""
-    mapper, doubled, alt_index, (options, _, _, cleaner), sink, earlier, umi_places = mapping
+def _run_tasks(mapping: _Mapping, run: Run, lane: int, name: str) -> Generator[MappingTask]:
+    """Yield each batch with its mapper."""
+    mapper, doubled, alt_index, (options, _, _, cleaner, _), sink, copies, starts, umi_places = mapping
     backend, stated = mapper.backend, options.bisulfite
     with ExitStack() as stack:
         batches = tag_reads(backend, run.batches, name, options.tagging, umi_places)
@@ -81,39 +84,42 @@ def _run_tasks(mapping: _Mapping, run: Run, name: str) -> Generator[MappingTask,
         first_templates, batches = peek(batches, TEMPLATES_TO_JUDGE_BY)
         for first in first_templates[:1]:
             add_platform_unit(sink.read_groups[run.read_group], read_name(backend, first.text, first.reads, 0))
-        if (start := fingerprint(backend, first_templates)) and not run.orphans:
-            if start in earlier:
-                warn("%s starts with the same reads as %s, so they are mapped twice. Give one", name, earlier[start])
-            earlier.setdefault(start, name)
         if not cleaner:  # which checks the mates itself, before it trims them
             check_mates(backend, first_templates, name)
         if stated and run.orphans == SECOND:
             stated = _AS_READ_2.get(stated, stated)
         if (library := choose_library(backend, first_templates, stated, name)) is not None:
             mapper = mapper._replace(bisulfite=BisulfiteSettings(doubled, library, options.rrbs))
+        starts.append(RunStart(name, fingerprint(backend, first_templates), bool(run.orphans), library))
+        if copies:
+            copies.check(starts[-1])
         if stated:
             sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
         parts = with_insert_models(mapper, batches, name, options.insert_size) if run.paired else [(mapper, batches)]
         for part_mapper, part in parts:
             for batch in part:
-                yield MappingTask(with_alt_contigs(part_mapper, alt_index), batch, run.orphans == SECOND)
-    return library
+                yield MappingTask(with_alt_contigs(part_mapper, alt_index), batch, run.orphans == SECOND, lane)
 
 
-def _lane_tasks(mapping: _Mapping, lanes: Iterable[tuple[OpenLane, LaneGroups]]) -> Generator[MappingTask]:
+def _unreported(mapping: _Mapping) -> _Mapping:
+    """Return the same for a lane that another shard leads: what is learnt and counted of it is not kept."""
+    cleaner = mapping.settings.cleaner
+    settings = mapping.settings._replace(cleaner=cleaner and Cleaner(mapping.mapper.backend, cleaner.rules))
+    return mapping._replace(settings=settings, starts=[])
+
+
+def _lane_tasks(mapping: _Mapping, lanes: Iterable[tuple[int, OpenLane, LaneGroups]]) -> Generator[MappingTask]:
     """Go through all the lanes in one stream, so that one lane's last batches are mapped while the next begins."""
-    (options, reading, cram_reference, _), sink, libraries = mapping.settings, mapping.sink, set[int]()
-    for lane, groups in lanes:
+    (options, reading, cram_reference, _, shard), sink = mapping.settings, mapping.sink
+    for index, lane, groups in lanes:
         file, templates_before = shown(Path(lane.lane.reads)), sink.counts.templates
+        own = mapping if shard is None or shard.leads(index) else _unreported(mapping)
         runs = read_lane(mapping.mapper.backend, lane, groups, reading, cram_reference, bool(options.bisulfite))
         with closing(runs):
             for run in runs:
-                library = yield from _run_tasks(mapping, run, _run_name(file, run, groups, sink.read_groups))
-                if library is not None and not (run.orphans and libraries):
-                    libraries.add(library)
+                yield from _run_tasks(own, run, index, _run_name(file, run, groups, sink.read_groups))
         if sink.counts.templates == templates_before:
             warn("%s holds no reads", file)
-    sink.counts.notes[LIBRARIES_NOTE] = sorted(libraries)
 
 
 def map_lanes(
@@ -121,18 +127,22 @@ def map_lanes(
     reference: Reference,
     index: SeedIndex,
     alt_index: SeedIndex | None,
-    lanes: Iterable[tuple[OpenLane, LaneGroups]],
+    lanes: Iterable[tuple[int, OpenLane, LaneGroups]],
     settings: MappingSettings,
     sink: AlignmentSink,
-) -> None:
-    """Map the lanes into the sink, which has all their read groups."""
+) -> list[RunStart]:
+    """Map the lanes, each given with its index, into the sink, which has all their read groups.
+
+    Return the starts of their runs. A shard returns, and its cleaner counts, only those of the lanes that it leads.
+    """
     options = settings.options
     most_hits = min(2 * settings.reading.sorting.batch_bytes, backend.batch_memory // BYTES_PER_HIT)
     genome, names = reference.genome, upload_strings(backend, reference.names)
     rule = MULTI_MAPPERS.index(options.multi_mappers)
     mapper = ShortReadMapper(backend, genome, index, most_hits, rule, options.alignment, contig_names=names)
     doubled = two_copy_genome(backend, genome) if options.bisulfite else genome
-    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, {}, {})
+    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, None if settings.shard else Copies(), [], {})
     with closing(_lane_tasks(mapping, lanes)) as tasks:
         sink.add(tasks, resident=(mapper, doubled, alt_index))
     sink.counts.notes[PAIRING_SKIPPED] = options.alignment.skip_pairing
+    return mapping.starts

@@ -6,8 +6,8 @@ the others move offsets.
 """
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 _FAIL_BELOW, _WARN_BELOW = 0.5, 0.7  # shares of a lane's templates that pass the filters
 _FEWEST_READS = 100  # for a lane to fail: a few stray reads do not fail their sample
+_STATS_TABLES = "by_cycle", "by_read", "hashes", "copies"  # as shards name those of `ReadStats.totals`
 
 
 class LaneAdapter(NamedTuple):
@@ -158,6 +159,22 @@ class Cleaner:
         qc_status = backend.zeros(batch.size, np.uint8) if batch.qc_status is None else backend.copy(batch.qc_status)
         _flag_failed(backend, batch.size, batch.reads, cleaned.cuts, self.rules.length_required, reads, qc_status)
         return batch._replace(reads=reads, qc_status=qc_status)
+
+    def totals(self) -> tuple[dict[str, Any], dict[str, Int64s]]:
+        """Return all that the metrics are made from, as values for JSON and as tables. Shards store them."""
+        tables = {"histograms": self.histograms}
+        for stage, stats in ("before", self.before), ("after", self.after):
+            tables |= zip((f"{stage}_{name}" for name in _STATS_TABLES), stats.totals(), strict=True)
+        return {"masked bases": self.masked_bases, "poly-G": self.poly_g, "adapters": self.adapters}, tables
+
+    def add_totals(self, values: Mapping[str, Any], tables: Mapping[str, Int64s]) -> None:
+        """Count later lanes, from the `totals` of the cleaner that they passed through."""
+        self.histograms += tables["histograms"]
+        for stage, stats in ("before", self.before), ("after", self.after):
+            stats.add_totals(*(tables[f"{stage}_{name}"] for name in _STATS_TABLES))
+        self.masked_bases += values["masked bases"]
+        self.poly_g |= values["poly-G"]
+        self.adapters = list(dict.fromkeys([*self.adapters, *map(LaneAdapter._make, values["adapters"])]))
 
     def _learn(self, first_reads: Sequence[ReadBatch], lane: str, rules: QcRules) -> tuple[AdapterPatterns, bool]:
         """Return the lane's adapters, and whether to cut poly-G tails: as the rules say, or else as its reads show."""

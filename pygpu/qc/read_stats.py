@@ -107,8 +107,11 @@ class _Sketch(NamedTuple):
 
 
 def _merged(sketch: _Sketch, pending: list[Int64s]) -> _Sketch:
-    new, copies = np.unique(np.concatenate([sketch.hashes[:0], *pending]), return_counts=True)
-    hashes, copies = np.concatenate([sketch.hashes, new]), np.concatenate([sketch.copies, copies])
+    return _joined(sketch, _Sketch(*np.unique(np.concatenate([sketch.hashes[:0], *pending]), return_counts=True)))
+
+
+def _joined(sketch: _Sketch, other: _Sketch) -> _Sketch:
+    hashes, copies = np.concatenate([sketch.hashes, other.hashes]), np.concatenate([sketch.copies, other.copies])
     order = hashes.argsort(kind="stable")  # which merges two sorted runs in one pass
     hashes = hashes[order]
     firsts = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
@@ -161,6 +164,18 @@ class ReadStats:
         self._start_merging()
         self._finish_merging()
         return self._sketch.copies
+
+    def totals(self) -> list[Int64s]:
+        """Return all that was counted, for `add_totals`."""
+        copies = self.copy_counts()
+        return [self.by_cycle, self.by_read, self._sketch.hashes, copies]
+
+    def add_totals(self, by_cycle: Int64s, by_read: Int64s, hashes: Int64s, copies: Int64s) -> None:
+        """Add the statistics of other reads. A hash that is among the lowest of all is among the lowest of theirs."""
+        self.by_cycle += by_cycle
+        self.by_read += by_read
+        self._finish_merging()
+        self._sketch = _joined(self._sketch, _Sketch(hashes, copies))
 
     def _start_merging(self) -> None:
         self._merging = self._backend.host_pool.submit(_merged, self._sketch, self._pending)

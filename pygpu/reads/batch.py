@@ -1,5 +1,6 @@
 """`ReadBatch`: reads on the device, as any source yields them and as cleaning and every mapper take them."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -69,14 +70,14 @@ def peek(batches: Iterator[ReadBatch], wanted: int) -> tuple[list[ReadBatch], It
     return sample, chain(read, batches)
 
 
-def fingerprint(backend: Backend, batches: Iterable[ReadBatch]) -> frozenset[tuple[int, bytes]]:
-    """Return the hashed names and the bases of the first few reads, by which a copy of a lane can be known."""
+def fingerprint(backend: Backend, batches: Iterable[ReadBatch]) -> str:
+    """Hash the names and bases of the first few reads, by which a copy of a lane is known. No reads give no text."""
     found = set()
     for batch in peek(iter(batches), _FINGERPRINT_TEMPLATES)[0]:
         names, starts = backend.to_host(batch.reads.name_hash).tolist(), backend.to_host(batch.reads.bases).tolist()
         for name, start, length in zip(names, starts, backend.to_host(batch.reads.length).tolist(), strict=True):
             found.add((name, backend.to_host(batch.text[start : start + length]).tobytes()))
-    return frozenset(found)
+    return hashlib.sha256(repr(sorted(found)).encode()).hexdigest()[:32] if found else ""
 
 
 def numbered(batches: Iterable[ReadBatch], first: int = 0) -> Iterator[tuple[int, ReadBatch]]:

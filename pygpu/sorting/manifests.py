@@ -92,6 +92,9 @@ class ShardFormat:
                 f"{path}: the shard has format {version}, and this pygpu reads {self.version}. Upgrade pygpu"
             )
 
+    def mismatch(self, one: Manifest, other: Manifest, subject: str) -> InputError:
+        return InputError(f"{one.path} and {other.path} {self.different.format(subject=subject.replace('_', ' '))}")
+
     def whole_run(self, shards: Sequence[Shard]) -> list[Shard]:
         """Check that the shards are of one run, with none repeated or missing. Return them in order of number."""
         first, by_number = shards[0], dict[int, Shard]()
@@ -99,8 +102,7 @@ class ShardFormat:
             ours, theirs = first.identity(), shard.identity()
             for subject in ours | theirs:
                 if ours.get(subject) != theirs.get(subject):
-                    problem = self.different.format(subject=subject.replace("_", " "))
-                    raise InputError(f"{first.path} and {shard.path} {problem}")
+                    raise self.mismatch(first, shard, subject)
             if earlier := by_number.get(shard.number):
                 raise InputError(f"{earlier.path} and {shard.path} are both shard {shard.number}. {self.repeated}")
             by_number[shard.number] = shard

@@ -15,13 +15,16 @@ from support.sequences import fasta_text, random_bases, reverse_complement, subs
 
 from pygpu.alignments.batch import new_batch
 from pygpu.alignments.finish import ExtraResults, finish_sample
-from pygpu.alignments.shards import join_shards, open_shards, write_shard
+from pygpu.alignments.shard_plan import plan_shard
+from pygpu.alignments.shards import LaneResults, ShardPart, join_shards, open_shards, write_shard
 from pygpu.alignments.sink import AlignmentSink, MappingTask
 from pygpu.errors import InputError
 from pygpu.formats import bam
 from pygpu.formats.fasta.reference import read_reference
 from pygpu.formats.fastq.records import ReadColumns
 from pygpu.reads.batch import EncodedTags, ReadBatch
+from pygpu.reads.lane_groups import LaneGroups
+from pygpu.reads.lanes import Lane
 from pygpu.run_log import logged_run
 
 CONTIGS = {"one": random_bases(400_000, 1), "two": random_bases(300_000, 2)}
@@ -144,13 +147,15 @@ def finish(backend, reference, sample, output):
 
 @logged_run()
 def write(backend, reference, by_group, output, shard=None):
-    options = {"mark_duplicates": True, "memory": MEMORY, "scratch": output.parent, "shard": shard}
+    plan = shard and plan_shard(shard, [Lane("reads")], [LaneGroups({}, None)])
+    options = {"mark_duplicates": True, "memory": MEMORY, "scratch": output.parent, "shard": plan}
     with closing(AlignmentSink(backend, reference, GROUPS, **options)) as sink:
         for group, reads in enumerate(by_group):
             sink.add([MappingTask(ByHand(backend, reference.genome, reads), read_batch(backend, reads, group))])
         sink.counts.notes["preset"] = "by hand"
         if shard:
-            return write_shard(backend, reference, "checksum", sink.sample("s", []), output, shard, {})
+            part = ShardPart(plan, {}, GROUPS, sink.lanes_read, LaneResults({}, {}))
+            return write_shard(backend, reference, "checksum", sink.sample("s", []), output, part)
         return finish(backend, reference, sink.sample("s", []), output)
 
 

@@ -140,7 +140,7 @@ def test_shards_whose_lanes_came_in_other_orders_are_refused(inputs, tmp_path):
         (lambda data: data[:-900] + bytes(8) + data[-892:], "truncated or corrupt"),
         (lambda data: re.sub(rb"(?s)(PK\x01\x02.{4}).", b"\\1\x01", data), "truncated or corrupt"),  # "encrypted"
         (lambda data: data[:20000] + bytes(8) + data[20008:], "is corrupt"),
-        (lambda data: data.replace(b"format 2", b"format 3", 1), "Upgrade pygpu"),
+        (lambda data: data.replace(b"format 3", b"format 4", 1), "Upgrade pygpu"),
     ],
 )
 def test_a_damaged_shard_is_refused(device, inputs, shards, tmp_path, damage, message):

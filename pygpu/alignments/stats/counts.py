@@ -39,16 +39,15 @@ def count_batch(backend: Backend, batch: AlignedBatch, extra: ExtraCounts) -> Ba
 
 @dataclass
 class SampleCounts:
-    # In a shard, these are of its own records.
+    """In a shard, the tables are of its own records."""
+
     by_flag: Int64s  # [library, flag]
     outcomes: Int64s  # [read group, outcome]
     histograms: Int64s = field(default_factory=empty_histograms)
     extra: dict[str, Int64s] = field(default_factory=dict)
-    # These are of the whole sample, in a shard too.
-    templates: int = 0
-    names_checksum: int = 0  # of the reads' names in their order; computed only for a shard
+    templates: int = 0  # in a shard, of all the lanes that it read
     notes: Json = field(default_factory=dict)  # whatever else the mapper has learnt, and wants back after `gather`
-    qc: Json | None = None  # the metrics of cleaning, if the reads were cleaned
+    qc: Json | None = None  # the metrics of cleaning, if the reads were cleaned; a shard has none
 
     def add(self, counts: BatchCounts, read_group: int, library: int) -> None:
         self.by_flag[library] += counts.by_flag
