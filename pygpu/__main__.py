@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -23,6 +24,8 @@ def run() -> None:
     status: list[int] = []
     atexit.register(_leave, status)  # the first to be registered runs last
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core, which only spins
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # before a command starts, Ctrl-C needs no traceback
     gc.disable()
     collecting = threading.Timer(SECONDS_OF_IMPORTS, gc.enable)
     collecting.daemon = True

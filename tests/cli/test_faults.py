@@ -198,3 +198,15 @@ def test_little_free_device_memory(inputs, tmp_path, name, megabytes):
 def test_buffers_keep_to_cupys_limit():
     program = "from pygpu.runtime.backends.cuda import CudaBackend; print(CudaBackend(1).buffer_bytes(None))"
     assert int(run(sys.executable, "-c", program, env={"CUPY_GPU_MEMORY_LIMIT": "300000000"}).stdout) == 100_000_000
+
+
+def test_ctrl_c_during_the_imports_prints_nothing():
+    script = """
+import signal, sys
+from pygpu.__main__ import run
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "click" and signal.raise_signal(signal.SIGINT))
+run()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, b"")

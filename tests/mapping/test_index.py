@@ -92,8 +92,10 @@ def test_a_newer_or_missing_index_is_refused(indexed, tmp_path):
     manifest = tmp_path / "index" / "index.json"
     manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "version": 99}))
     assert "format 99" in refusal(indexed, tmp_path)
+    manifest.unlink()
+    assert "(it has no index.json)" in refusal(indexed, tmp_path)
     shutil.rmtree(tmp_path / "index")
-    assert "Make it with `pygpu index`" in refusal(indexed, tmp_path)
+    assert "(there is no such folder). Make it with `pygpu index`" in refusal(indexed, tmp_path)
 
 
 PARSED = "is not byte for byte the file that was indexed"

@@ -177,6 +177,11 @@ def test_a_named_source_must_have_umis(backend, tmp_path, source):
     assert tags_of(backend, tmp_path, [], umi=source) == []
 
 
+def test_a_name_that_ends_in_an_index_is_refused_with_the_cause(backend, tmp_path):
+    with pytest.raises(InputError, match="another mark and bases that vary as UMIs do"):
+        tags_of(backend, tmp_path, [f"r{number}#ACGTAA" for number in range(60)], umi="name")
+
+
 def test_an_unknown_source_is_refused():
     with pytest.raises(UsageError, match="umi must be auto, name, comment, rx or none"):
         check_tagging(Tagging("RX"))

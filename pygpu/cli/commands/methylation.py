@@ -56,7 +56,7 @@ logger = logging.getLogger(__name__)
     help="A spiked-in control; repeat it for each. Lambda and pUC19 are found without it.",
 )
 @click.option("--sample", metavar="NAME", help="The report's name for the sample.  [default: the prefix's last part]")
-@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M; on a GPU up to 512M]")
+@click.option("--batch-size", type=size, help="Inflated BAM in one batch.  [default: 16M to 128M; on a GPU up to 512M]")
 @computing
 def methylation(reference: Path, alignments: Path, output: str, **options: Any) -> None:
     """Call cytosine methylation from bisulfite or enzymatic alignments.

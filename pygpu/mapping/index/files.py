@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pygpu.errors import DAMAGE, InputError, OutputError
+from pygpu.errors import DAMAGE, InputError, OutputError, counted, writing
 from pygpu.formats.fasta.reference import Reference, empty_genome, read_reference
 from pygpu.formats.fasta.stored_bytes import StoredBytes, summing_bytes
 from pygpu.formats.outputs import staged
@@ -98,7 +98,7 @@ def save_index(
     }
     with staged(folder, MANIFEST) as stage:
         for name, array in arrays.items():
-            with (stage / name).open("wb") as file:
+            with writing(stage / name), (stage / name).open("wb") as file:
                 write_pieces(backend, [(file, array.view(np.uint8))])
         (stage / _CONTIGS).write_text(contigs)
         (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
@@ -129,8 +129,11 @@ class _StoredIndex:
         try:
             yield
         except (OSError, KeyError, RecursionError, TypeError, ValueError) as error:  # CUDA's errors are not damage
+            cause = str(error)
+            if isinstance(error, FileNotFoundError | NotADirectoryError):
+                cause = f"it has no {Path(error.filename).name}" if self.folder.is_dir() else "there is no such folder"
             raise InputError(
-                f"{self.folder} is not a whole pygpu index ({error}). Make it with `{_COMMANDS[self.bisulfite]}`"
+                f"{self.folder} is not a whole pygpu index ({cause}). Make it with `{_COMMANDS[self.bisulfite]}`"
             ) from error
 
     def _load(self, backend: Backend, name: str, array: NDArray[Any]) -> None:
@@ -164,9 +167,10 @@ class _StoredIndex:
         with self._whole():
             if (source := self._source)["checksum"] != reference_checksum(backend, reference):
                 raise InputError(
-                    f"{self.folder} is the index of another reference: {source['file']} ({source['contigs']:,} "
-                    f"contigs, {source['bases']:,} bases), whose sequence differs from {reference.path} "
-                    f"({len(reference.names):,} contigs, {sum(reference.lengths):,} bases). "
+                    f"{self.folder} is the index of another reference: {source['file']} "
+                    f"({counted(source['contigs'], 'contig')}, {source['bases']:,} bases), "
+                    f"whose sequence differs from {reference.path} "
+                    f"({counted(len(reference.names), 'contig')}, {sum(reference.lengths):,} bases). "
                     f"Run `{_COMMANDS[self.bisulfite]}` on this reference, or give no index"
                 )
             seeds = (self.folder / _ENTRIES).stat().st_size // 8

@@ -37,7 +37,11 @@ class _Source(NamedTuple):
 
 
 _SOURCES = {
-    "name": _Source(titles.ANY_NAME, UMI_IN_TITLE, "a name that ends in a mark such as ':' and then bases"),
+    "name": _Source(
+        titles.ANY_NAME,
+        UMI_IN_TITLE,
+        "a name that ends in ':' or '_' and bases, or in another mark and bases that vary as UMIs do",
+    ),
     "comment": _Source(
         titles.COMMENT_WORD, UMI_IN_TITLE | UMI_IN_TAG, "a comment such as RX:Z:ACGT, ACGT or 1:N:0:INDEX+UMI"
     ),
