@@ -4,7 +4,6 @@ A run is one BGZF stream. Each piece of records is there as its rows (key, label
 and then its data. A run's frames are a sparse index of its keys, so the merge can take one range of keys at a time.
 """
 
-import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -15,6 +14,7 @@ import numpy as np
 from pygpu.errors import InputError, reading
 from pygpu.formats.gzip.bgzf import Blocks, write_bgzf_files
 from pygpu.formats.gzip.bgzf_reading import StoredBlocks, inflate_blocks
+from pygpu.runtime import file_space
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.copiers import await_all
 from pygpu.runtime.device.subwarps import strided_range
@@ -107,7 +107,7 @@ def _extents(run: SortedRun, first: int, last: int) -> Iterator[_Extent]:
 
 def _read_at(run: SortedRun, start: int, target: Bytes) -> None:
     with reading(run.name):
-        if os.preadv(run.file.fileno(), [target.data], start) < len(target):
+        if not file_space.read(run.file.fileno(), start, target):
             raise OSError("it is truncated")
 
 

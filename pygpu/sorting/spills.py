@@ -16,9 +16,10 @@ import numpy as np
 from pygpu.errors import reading, writing
 from pygpu.runtime import file_space
 from pygpu.runtime.host_memory import free_host_memory
-from pygpu.runtime.kernels import Bytes
+from pygpu.runtime.kernels import Bytes, UInt32s
 
 LEAST_FREE = 2 << 30  # of the host's memory, for the rest of the run
+BLOCK_BYTES = 16 << 10  # of a file, which have one checksum. A copier's chunk is whole blocks
 _libc = ctypes.CDLL(None)
 
 
@@ -61,26 +62,51 @@ class HostSpill:
             _libc.madvise(ctypes.c_void_p(first + skipped), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
-class FileSpill:
-    """A part of a temporary file, from the byte `start`."""
+def _block_sums(blocks: Bytes) -> UInt32s:
+    return np.add.reduceat(blocks.view(np.uint32), np.arange(0, len(blocks), BLOCK_BYTES) // 4, dtype=np.uint32)
 
-    def __init__(self, name: str, file: IO[bytes], start: int) -> None:
-        self._name, self._file, self._start = name, file, start
+
+class FileSpill:
+    """`size` bytes of a temporary file, from the byte `start`. They are 32-bit words, and are written in whole blocks.
+
+    Each block is checked against its sum as it is read, since kernels trust it. A network's file system that is full
+    may accept a write, and later give zeros for it.
+    """
+
+    def __init__(self, name: str, file: IO[bytes], start: int, size: int) -> None:
+        self._name, self._file, self._start, self._size = name, file, start, size
+        self._sums = np.empty(-(-size // BLOCK_BYTES), np.uint32)
+
+    def _sums_of(self, at: int, blocks: Bytes) -> UInt32s:
+        return self._sums[at // BLOCK_BYTES : -(-(at + len(blocks)) // BLOCK_BYTES)]
 
     def write(self, at: int, chunk: Bytes) -> None:
+        self._sums_of(at, chunk)[:] = _block_sums(chunk)
         with writing(self._name):
             while len(chunk):
                 written = os.pwrite(self._file.fileno(), chunk.data, self._start + at)
                 at, chunk = at + written, chunk[written:]
 
-    def read(self, at: int, chunk: Bytes) -> None:
+    def _read_blocks(self, at: int, blocks: Bytes) -> Bytes:
         with reading(self._name):
-            while len(chunk):
-                if not (read := os.preadv(self._file.fileno(), [chunk.data], self._start + at)):
-                    raise OSError("one is truncated")
-                at, chunk = at + read, chunk[read:]
+            is_whole = file_space.read(self._file.fileno(), self._start + at, blocks)
+            if not is_whole or (_block_sums(blocks) != self._sums_of(at, blocks)).any():
+                raise OSError("one is truncated or corrupt. Is the disk full?")
+        return blocks
+
+    def read(self, at: int, chunk: Bytes) -> None:
+        while len(chunk):
+            if (skipped := at % BLOCK_BYTES) or len(chunk) < BLOCK_BYTES:
+                block = np.empty(min(BLOCK_BYTES, self._size - at + skipped), np.uint8)
+                part = self._read_blocks(at - skipped, block)[skipped : skipped + len(chunk)]
+                chunk[: len(part)] = part
+            else:
+                part = self._read_blocks(at, chunk[: len(chunk) & -BLOCK_BYTES])
+            at, chunk = at + len(part), chunk[len(part) :]
 
     def release(self, start: int, end: int) -> None:
+        """Give back the blocks that end among these bytes."""
+        start, end = start & -BLOCK_BYTES, end & -BLOCK_BYTES
         file_space.free(self._file.fileno(), self._start + start, end - start)
 
 
@@ -102,7 +128,7 @@ class SpillSpace:
         with writing(name):
             self._file = self._file or tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         self._end += size
-        return FileSpill(name, self._file, self._end - size)
+        return FileSpill(name, self._file, self._end - size, size)
 
     def close(self) -> None:
         if self._file:

@@ -1,4 +1,5 @@
 import logging
+import os
 from contextlib import closing
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.sorted_records import as_records, as_rows
 
-from pygpu.errors import OutputError
+from pygpu.errors import InputError, OutputError
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.sorting import external, packed_runs, spills
 from pygpu.sorting.external import ExternalSorter
@@ -57,7 +58,7 @@ def test_extreme_keys_and_records_longer_than_a_frame(backend, tmp_path):
 
 def test_runs_fill_the_device_then_the_host_then_the_disk(backend, tmp_path, caplog, monkeypatch):
     """Each run is several chunks, and is given back in several steps while the rest of it is still needed."""
-    monkeypatch.setattr("pygpu.runtime.backends.copiers.CHUNK_BYTES", 300_001)
+    monkeypatch.setattr("pygpu.runtime.backends.copiers.CHUNK_BYTES", 19 * spills.BLOCK_BYTES)
     monkeypatch.setattr(packed_runs, "_LEAST_RELEASED", 10_000)
     caplog.set_level(logging.DEBUG, "pygpu")
     rng = np.random.default_rng(0)
@@ -89,6 +90,25 @@ def test_a_spill_that_cannot_be_written_stops_the_sort(backend, tmp_path, monkey
             sorter.add(as_records(backend, rows))
         with pytest.raises(OutputError, match=f"cannot write temporary files in {tmp_path}: No space left"):
             next(sorter.sorted())
+
+
+@pytest.mark.parametrize("damage", ["zeros", "a bit", "the end"])
+def test_a_damaged_spill_stops_the_sort(backend, tmp_path, monkeypatch, damage):
+    """A network's file system may lose a write and report no error."""
+
+    def faulty_write(file, data, at):
+        stored = bytearray(len(data) if damage == "zeros" else data)
+        stored[len(data) // 2] ^= damage == "a bit"
+        write(file, stored[: -1 if damage == "the end" else None], at)
+        return len(data)
+
+    write, rng = os.pwrite, np.random.default_rng(0)
+    monkeypatch.setattr(os, "pwrite", faulty_write)
+    with closing(ExternalSorter(backend, 1 << 16, tmp_path)) as sorter:
+        for _ in range(2):
+            sorter.add(as_records(backend, [(key, key, rng.bytes(1000)) for key in range(100)]))
+        with pytest.raises(InputError, match=f"temporary files in {tmp_path}: one is truncated or corrupt"):
+            list(sorter.sorted())
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from pygpu.formats.fasta.stored_bytes import StoredBytes, summing_bytes
 from pygpu.formats.outputs import staged
 from pygpu.formats.transfers import write_pieces
 from pygpu.mapping.index.seed_index import SeedIndex, allocate_index, index_reference
+from pygpu.runtime import file_space
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import atomic_add
 from pygpu.runtime.device.bits import scramble, wrapped_sum
@@ -140,10 +141,8 @@ class _StoredIndex:
         damage = ValueError(f"{name} is truncated or corrupt")
 
         def read(piece: Bytes, start: int) -> None:
-            while len(piece):
-                if not (size := os.preadv(file.fileno(), [piece.data], start)):
-                    raise damage
-                piece, start = piece[size:], start + size
+            if not file_space.read(file.fileno(), start, piece):
+                raise damage
 
         with (self.folder / name).open("rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size != array.nbytes:
