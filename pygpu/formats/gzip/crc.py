@@ -12,7 +12,8 @@ import numpy as np
 from pygpu.runtime.device.bits import int32, trailing_zeros
 from pygpu.runtime.device.spans import load_word
 from pygpu.runtime.device.subwarps import from_rank, subwarp_size, thread_rank
-from pygpu.runtime.kernels import Bytes, UInt32s, portable
+from pygpu.runtime.device.warps import WARP
+from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel, portable
 
 _ONES, _POLYNOMIAL = 0xFFFFFFFF, 0xEDB88320
 _X_TO_THE_8 = 1 << 23
@@ -68,3 +69,17 @@ def subwarp_crc32(table: UInt32s, data: Bytes, at: int, end: int) -> int:
     while distance < subwarp_size():
         crc, distance = int32(crc ^ from_rank(crc, thread_rank() ^ distance)), distance << 1
     return crc & _ONES
+
+
+@kernel(grain=1, width=4 * WARP, subwarp=WARP)
+def find_shares(
+    part: int, data: Bytes, edges: Int64s, ends: Int64s, before: int, table: UInt32s, shares: UInt32s
+) -> None:
+    """Find a part's share of its member's CRC, which is the exclusive or of the shares.
+
+    `edges` divide the data into parts, and `ends` are those of their members. `before` is the CRC of what the first
+    part's member had before the data.
+    """
+    start, end = edges[part], edges[part + 1]
+    crc = joined_crc32(table, 0 if part else before, subwarp_crc32(table, data, start, end), end - start)
+    shares[part] = joined_crc32(table, crc, 0, ends[part] - end)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.formats.gzip.crc import CRC_TABLE, joined_crc32, subwarp_crc32
+from pygpu.formats.gzip.crc import CRC_TABLE, find_shares
 from pygpu.formats.gzip.decoding import LITERAL
 from pygpu.formats.gzip.stretches import AT_MEMBER, SPARE_BYTES, decode_stretches
 from pygpu.runtime.backends.base import Backend
@@ -60,23 +60,10 @@ def _copy_in_member(member: int, heads: Int16s, edges: Int64s, data: Bytes) -> N
     copy_matches(heads, edges[member], edges[member + 1], data)
 
 
-@kernel(grain=1, width=4 * WARP, subwarp=WARP)
-def _checksum(
-    part: int, data: Bytes, edges: Int64s, ends: Int64s, before: int, table: UInt32s, shares: UInt32s
-) -> None:
-    start, end = edges[part], edges[part + 1]
-    crc = joined_crc32(table, 0 if part else before, subwarp_crc32(table, data, start, end), end - start)
-    shares[part] = joined_crc32(table, crc, 0, ends[part] - end)
-
-
 def crc_shares(backend: Backend, data: Bytes, edges: Int64s, ends: Int64s, before: int = 0) -> UInt32s:
-    """Return, on the host, each part's share of its member's CRC, which is the exclusive or of them.
-
-    `edges` divide the data into parts, and `ends` are those of their members. `before` is the CRC of what the first
-    part's member had before the data.
-    """
+    """Run `find_shares`, with the edges, the ends and the result on the host."""
     shares, both = backend.empty(len(ends), np.uint32), backend.to_device(np.concatenate([edges, ends]))
-    _checksum(backend, len(ends), data, both, both[len(edges) :], before, backend.to_device(CRC_TABLE), shares)
+    find_shares(backend, len(ends), data, both, both[len(edges) :], before, backend.to_device(CRC_TABLE), shares)
     return backend.to_host(shares)
 
 

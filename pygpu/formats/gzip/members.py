@@ -10,10 +10,9 @@ import numpy as np
 from isal import igzip_lib
 
 from pygpu.formats.byte_cursor import put_bytes
-from pygpu.formats.gzip.crc import CRC_TABLE, joined_crc32, subwarp_crc32
+from pygpu.formats.gzip.crc import CRC_TABLE, find_shares
 from pygpu.formats.gzip.deflate import BLOCK_BYTES, DeflateBlocks, deflate, is_first, is_last, put_flush
 from pygpu.runtime.backends.base import Backend
-from pygpu.runtime.device.warps import WARP
 from pygpu.runtime.kernels import Bytes, Int64s, UInt32s, kernel
 
 BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")  # which the member's size, less 1, follows
@@ -21,13 +20,6 @@ _PLAIN_HEADER = bytes.fromhex("1f8b08000000000000ff")
 _PLAIN_START, _START, _END = map(int, np.frombuffer(_PLAIN_HEADER[:8] + BGZF_HEADER, "<i8"))
 _PLAIN_HEADER_BYTES, _BGZF_HEADER_BYTES, _TRAILER_BYTES = len(_PLAIN_HEADER), len(BGZF_HEADER) + 2, 8
 _ISAL_LEVEL = 3  # levels 1 and 2 hash the address of their state, so their bytes change from run to run
-
-
-@kernel(grain=1, width=4 * WARP, subwarp=WARP)
-def _checksum(block: int, data: Bytes, blocks: DeflateBlocks, table: UInt32s, shares: UInt32s) -> None:
-    """Find a block's share in its member's CRC, which is the exclusive or of the shares."""
-    start, end = blocks.bounds[block], blocks.bounds[block + 1]
-    shares[block] = joined_crc32(table, subwarp_crc32(table, data, start, end), 0, blocks.stream_ends[block] - end)
 
 
 @kernel(grain=64)
@@ -55,7 +47,7 @@ def members_by_kernels(backend: Backend, data: Bytes, edges: Int64s, bgzf: bool)
     bounds, stream_ends = map(backend.to_device, (np.append(starts, edges[-1]), np.repeat(edges[1:], counts)))
     blocks = DeflateBlocks(bounds, stream_ends, _BGZF_HEADER_BYTES if bgzf else _PLAIN_HEADER_BYTES, _TRAILER_BYTES)
     shares = backend.empty(len(starts), np.uint32)
-    _checksum(backend, len(starts), data, blocks, backend.to_device(CRC_TABLE), shares)
+    find_shares(backend, len(starts), data, bounds, stream_ends, 0, backend.to_device(CRC_TABLE), shares)
     stored, block_edges = deflate(backend, data, blocks)
     _frame(backend, len(starts), blocks, shares, block_edges, stored)
     return stored, backend.to_host(block_edges)[firsts]
