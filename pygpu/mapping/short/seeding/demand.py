@@ -3,10 +3,14 @@
 Its *margin* is how many more differences than its best candidate any alignment has that seeding missed. With a margin
 of 1, none that is as good was missed. That is enough for a read that has two equal places already, and for a mate of
 a pair whose margins add up to SURE_MARGIN. Any other read wants that margin by itself.
+
+A margin says nothing of an alignment of only the bases that the best candidate clips. So a read that may be chimeric
+wants every seed.
 """
 
 import numpy as np
 
+from pygpu.mapping.index.syncmers import SURE_SEED
 from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of, pair_candidate_count
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import best_partner, count_tied
@@ -45,7 +49,22 @@ def _exhausted(coverage: SeedCoverage, read: int) -> int:
 
 
 @portable
-def _want(coverage: SeedCoverage, read: int, seeds: int, wants: Bytes) -> None:
+def _clips_a_seed(search: CandidateSearch, read: int, best: int) -> bool:
+    """Say whether a best candidate clips an end that is sure to hold a seed, and no chaining makes up for that."""
+    candidates, scoring, length = search.candidates, search.scoring, search.strands.length[read]
+    if highest_score(scoring, length) - best < scoring.match * SURE_SEED + scoring.end_bonus:
+        return False
+    (first, last), clipped = candidates_of(search, read), 0
+    for row in strided_range(first, last):
+        if candidates.estimate[row] == best:
+            clipped = max(clipped, candidates.start[row], length - candidates.end[row])
+    return subwarp_max(clipped) >= SURE_SEED
+
+
+@portable
+def _want(search: CandidateSearch, coverage: SeedCoverage, read: int, best: int, margin: int, wants: Bytes) -> None:
+    """Ask for the seeds that give a read this margin over its best estimate."""
+    seeds = EVERY_SEED if _clips_a_seed(search, read, best) else _differences(search, read, best) + margin
     wants[read] = min(seeds, EVERY_SEED) if _exhausted(coverage, read) < seeds else 0
 
 
@@ -65,12 +84,15 @@ def _best_pairs(search: CandidateSearch, model: InsertModel, read: int, best: in
 @uneven_kernel(candidate_count)
 def _judge_read(read: int, search: CandidateSearch, coverage: SeedCoverage, wants: Bytes) -> None:
     best, copies = _best_estimate(search, read)
-    _want(coverage, read, _differences(search, read, best) + (1 if copies > 1 else SURE_MARGIN), wants)
+    _want(search, coverage, read, best, 1 if copies > 1 else SURE_MARGIN, wants)
 
 
 @portable
 def _margin_in_pair(pairs: int, mate_pairs: int, mate_margin: int) -> int:
-    """Return the margin that a mate needs, from `_best_pairs` of both. It makes up what the other lacks, up to half."""
+    """Return the margin that a read needs, given `_best_pairs` of it and of its mate.
+
+    In the only best pair it is what the mate's margin lacks of SURE_MARGIN, up to half. The mate seeks the rest.
+    """
     if pairs > 1:
         return 1
     if pairs == mate_pairs == 1:
@@ -82,14 +104,14 @@ def _margin_in_pair(pairs: int, mate_pairs: int, mate_margin: int) -> int:
 def _judge_pair(pair: int, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel, wants: Bytes) -> None:
     one, other = 2 * pair, 2 * pair + 1
     best, other_best = _best_estimate(search, one)[0], _best_estimate(search, other)[0]
-    lost, other_lost = _differences(search, one, best), _differences(search, other, other_best)
-    margin, other_margin = _exhausted(coverage, one) - lost, _exhausted(coverage, other) - other_lost
+    margin = _exhausted(coverage, one) - _differences(search, one, best)
+    other_margin = _exhausted(coverage, other) - _differences(search, other, other_best)
     pairs = other_pairs = 0
     if min(margin, other_margin) < SURE_MARGIN and min(best, other_best) > 0:
         pairs = _best_pairs(search, model, one, best, other_best)
         other_pairs = _best_pairs(search, model, other, other_best, best)
-    _want(coverage, one, lost + _margin_in_pair(pairs, other_pairs, other_margin), wants)
-    _want(coverage, other, other_lost + _margin_in_pair(other_pairs, pairs, margin), wants)
+    _want(search, coverage, one, best, _margin_in_pair(pairs, other_pairs, other_margin), wants)
+    _want(search, coverage, other, other_best, _margin_in_pair(other_pairs, pairs, margin), wants)
 
 
 def seeds_wanted(backend: Backend, search: CandidateSearch, coverage: SeedCoverage, model: InsertModel | None) -> Bytes:
