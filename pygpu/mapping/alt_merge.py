@@ -58,14 +58,26 @@ def _is_proper(batch: AlignedBatch, read: int) -> bool:
 
 
 @portable
+def _mates_overlap(batch: AlignedBatch, read: int) -> bool:
+    """Say whether the primary records of a proper pair share a position."""
+    own, mate = batch.first_record[read], batch.first_record[read ^ 1]
+    start = max(batch.reference_start[own], batch.reference_start[mate])
+    return start < min(batch.reference_end[own], batch.reference_end[mate])
+
+
+@portable
 def _belongs_there(primary: AlignedBatch, read: int, alt: AlignedBatch, alt_read: int, rules: AltRules) -> bool:
-    """Say whether a read fits an ALT contig far better, or with its mate clearly better and at another locus."""
+    """Say whether a read fits an ALT contig far better, or with its mate clearly better and at another locus.
+
+    Mates that overlap may both see one variant, so the lead that they share counts once.
+    """
     score, own, other = read_score(primary, read), primary.first_record[read], alt.first_record[alt_read]
     lead = read_score(alt, alt_read) - score
     if lead > score:
         return True
     if _is_proper(alt, alt_read):
-        lead += read_score(alt, alt_read ^ 1) - read_score(primary, read ^ 1)
+        mate_lead = read_score(alt, alt_read ^ 1) - read_score(primary, read ^ 1)
+        lead += mate_lead - (max(0, min(lead, mate_lead)) if _mates_overlap(alt, alt_read) else 0)
     if lead < rules.clear_lead or min(primary.contig[own], alt.contig[other]) < 0:
         return False
     return is_paralogue(rules.liftover, alt.contig[other], alt.reference_start[other], primary.reference_start[own])

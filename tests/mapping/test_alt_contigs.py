@@ -113,10 +113,10 @@ def diverged(bases):
     return substituted(bases, *range(20, len(bases), 45))
 
 
-def reads_on_alt(folder, device, haplotype, reverse, *options, convert=str):
+def reads_on_alt(folder, device, haplotype, reverse, *options, convert=str, size=400):
     """Map pairs of the haplotype's bases 3,300 to 4,700. Return their primary records' contigs and lowest MAPQ."""
     contigs = {"chr1": LONG, "chr2": ELSEWHERE, ALT: reverse_complement(haplotype) if reverse else haplotype}
-    reads = write_pairs(folder, {start: pair_from(convert(haplotype), start) for start in range(3300, 4300, 50)})
+    reads = write_pairs(folder, {start: pair_from(convert(haplotype), start, size) for start in range(3300, 4300, 50)})
     pygpu("map", write_fasta(folder / "ref.fa", contigs), *reads, "-o", folder / "o.bam", "--device", device, *options)
     found = [record for record in records(folder / "o.bam") if not record.is_supplementary]
     return {record.reference_name for record in found}, min(record.mapping_quality for record in found)
@@ -160,9 +160,15 @@ def test_reads_of_a_diverged_allele_stay_on_the_chromosome(device, tmp_path, all
     assert reads_on_alt(tmp_path, device, ALLELES[allele], reverse) == ({"chr1"}, 60)
 
 
-def test_one_difference_does_not_move_a_pair_to_a_paralogue(device, tmp_path):
+@pytest.mark.parametrize("size", [400, 200, 150])
+def test_one_difference_does_not_move_a_pair_to_a_paralogue_even_if_both_mates_see_it(device, tmp_path, size):
     haplotype = LONG[10_000:13_000] + substituted(ELSEWHERE[1000:4000], 1000) + LONG[13_000:18_000]
-    assert reads_on_alt(tmp_path, device, haplotype, False) == ({"chr2"}, 60)
+    assert reads_on_alt(tmp_path, device, haplotype, False, size=size) == ({"chr2"}, 60)
+
+
+def test_many_differences_move_mates_that_overlap(device, tmp_path):
+    haplotype = LONG[10_000:13_000] + diverged(ELSEWHERE[1000:4000]) + LONG[13_000:18_000]
+    assert reads_on_alt(tmp_path, device, haplotype, False, size=150) == ({ALT}, 60)
 
 
 def test_multi_mappers(placed):
