@@ -97,3 +97,15 @@ def test_random_umis_are_clear_however_deep(outcome, mark, count, copies, length
 @pytest.mark.parametrize("length", [1, 190_000])
 def test_a_misread_index_is_none_also_on_one_amplicon(outcome, mark, length):
     assert outcome(scattered(lambda _: mark + SET[0], 9000, length=length), error_rate=0.03) == (False, False)
+
+
+@pytest.mark.parametrize("failed", [0.2, 0.27, 0.5])
+def test_an_index_whose_second_part_often_failed_is_none(outcome, failed):
+    """As where a run was demultiplexed by the first part alone. Copies then often agree, but only by chance."""
+    rng = random.Random(4)
+
+    def title():
+        second = "".join(rng.choice("ACGT") for _ in range(8))
+        return f" 1:N:0:{SET[0]}+{second if rng.random() < failed else SET[1]}"
+
+    assert not outcome([(title(), at) for _, at in scattered(str, 1500, copies=2)], error_rate=0.001)[0]

@@ -133,7 +133,7 @@ def _judge_copies(found: Suffixes, chance: float, paired: bool) -> Verdict:
     agreeing = _pairs_alike(np.bincount(_numbered(fragments, found.hashed)[is_used]))
     if copies < _FEWEST_COPIES or 2 * is_used.sum() < len(is_used):
         return Verdict.UNCLEAR_SET
-    if 2 * agreeing >= copies:
+    if 2 * agreeing >= (1 + chance) * copies:  # half-way from chance to all
         return Verdict.SET_OF_UMIS
     starts, shifted = np.sort(found.read[is_used] & ((1 << 2 * (BASES_COMPARED - 1)) - 1)), found.read[is_used] >> 2
     neighbours = (starts.searchsorted(shifted, "right") - starts.searchsorted(shifted)).sum()
