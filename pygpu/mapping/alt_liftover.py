@@ -15,7 +15,8 @@ import numpy as np
 from pygpu.formats.bases import base_at, letter_of
 from pygpu.formats.fasta.reference import Genome, contig_at
 from pygpu.mapping.index.seed_index import SeedIndex
-from pygpu.mapping.unique_seeds import BASES_USED, locate, position_of
+from pygpu.mapping.short.seeding.look_up import position_of
+from pygpu.mapping.unique_seeds import BASES_USED, locate
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.atomics import raise_to
 from pygpu.runtime.device.sorted_lists import upper_bound

@@ -1,9 +1,9 @@
 """Place a read by its first seed that the index holds only once. That is far cheaper than mapping it."""
 
 from pygpu.formats.bases import N, code_of
-from pygpu.mapping.index.seed_index import SeedIndex, bucket_of, position_bits
+from pygpu.mapping.index.seed_index import SeedIndex, bucket_of
 from pygpu.mapping.index.syncmers import LONGEST_SEED, SHORTEST_SEED, SYNCMER_GAP
-from pygpu.mapping.short.seeding.look_up import matching_entries
+from pygpu.mapping.short.seeding.look_up import matching_entries, position_of
 from pygpu.runtime.device.subwarps import strided_range, subwarp_max
 from pygpu.runtime.kernels import Bytes, portable
 
@@ -11,11 +11,6 @@ _OFFSETS = 24  # the most seeds that are tried, from a read's 5' end
 BASES_USED = _OFFSETS + LONGEST_SEED - 1
 _PLACE_BITS = 48
 _LOW_BITS = 0x0555555555555555  # of each base in a key
-
-
-@portable
-def position_of(index: SeedIndex, entry: int) -> int:
-    return index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)
 
 
 @portable

@@ -11,12 +11,7 @@ import numpy as np
 
 from pygpu.align.banded.recurrence import Bands, Ends
 from pygpu.align.banded.scores import score_bands
-from pygpu.mapping.short.candidates import (
-    CandidateSearch,
-    candidate_count,
-    candidates_of,
-    sequences_of,
-)
+from pygpu.mapping.short.candidates import CandidateSearch, candidate_count, candidates_of, sequences_of
 from pygpu.mapping.short.hit_keys import hit_key, log_frequency_of, strand_of
 from pygpu.mapping.short.insert_size import InsertModel
 from pygpu.mapping.short.pairing import (

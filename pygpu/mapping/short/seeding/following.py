@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygpu.mapping.index.seed_index import SeedIndex, position_bits
+from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.index.syncmers import SHORTEST_SEED
 from pygpu.mapping.short.hit_keys import hit_key
 from pygpu.mapping.short.read_packing import PackedStrands
-from pygpu.mapping.short.seeding.look_up import PREFETCH_AHEAD, SeedColumns, Seeds
+from pygpu.mapping.short.seeding.look_up import PREFETCH_AHEAD, SeedColumns, Seeds, position_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import scramble, shift_right
 from pygpu.runtime.device.spans import prefetch
@@ -37,7 +37,11 @@ class SeedCoverage(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """How far one round goes. A strand that cannot get the seeds that its read wants is given a search."""
+    """How far one round goes.
+
+    A strand follows only the disjoint seeds that its read wants. If it has too few, it is given a *search* instead,
+    which follows the seeds that are likeliest to find an alignment.
+    """
 
     most_hits: int  # of a seed that is followed because the read wants it
     rare: int  # a search follows every seed with at most so many hits
@@ -174,6 +178,7 @@ def _hit_count(item: int, first_hit: Int64s) -> int:
 def _list_hits(
     item: int, first_hit: Int64s, index: SeedIndex, strands: PackedStrands, table: Seeds, followed: Int16s, hits: Int64s
 ) -> None:
+    """Write the keys of the hits that one strand follows, from hits[first_hit[item]] on."""
     seeds, seed, place = table.columns, table.first[item], first_hit[item]
     while place < first_hit[item + 1]:
         if seed + PREFETCH_AHEAD < table.total and seeds.hits[seed + PREFETCH_AHEAD]:
@@ -188,8 +193,7 @@ def _list_hits(
                 stride, distance = count // taken, strands.length[strand >> 1] - offset if strand & 1 else offset
                 entry += shift_right(scramble(entry + distance), 1) % (count - stride * (taken - 1))
             for hit in strided_range(0, taken):
-                position = index.entries[entry + hit * stride] & ((1 << position_bits(index.prefix)) - 1)
-                hits[place + hit] = hit_key(strand, position - offset, count)
+                hits[place + hit] = hit_key(strand, position_of(index, entry + hit * stride) - offset, count)
         seed, place = seed + 1, place + taken
 
 

@@ -15,7 +15,7 @@ from pygpu.mapping.short.candidates import CandidateSearch, candidates_of
 from pygpu.mapping.short.hit_keys import hit_key
 from pygpu.mapping.short.read_packing import PackedStrands, strand_start
 from pygpu.mapping.short.scoring import SHORTEST_MAPPED, highest_score
-from pygpu.mapping.short.seeding.look_up import SoughtStrands, matching_entries
+from pygpu.mapping.short.seeding.look_up import SoughtStrands, matching_entries, position_of
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import count_ones
 from pygpu.runtime.device.sorted_lists import upper_bound
@@ -92,7 +92,7 @@ def _look_up(
         for entry in range(low, high if high - low <= MOST_ENTRIES else low):
             if _is_near(index, entry, key, length, exact):
                 if fill:
-                    diagonal = (index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)) - offset
+                    diagonal = position_of(index, entry) - offset
                     hits[places[seed] + found] = hit_key(strand, diagonal, places[seed + 1] - places[seed])
                 found += 1
     if not fill:

@@ -145,6 +145,12 @@ def matching_entries(index: SeedIndex, low: int, high: int, key: int, length: in
     return _upper_bounds(index.entries, low, high, (highest ^ ignored_bits) - 1, highest)
 
 
+@portable
+def position_of(index: SeedIndex, entry: int) -> int:
+    """Return the genome position at which an entry's k-mer starts."""
+    return index.entries[entry] & ((1 << position_bits(index.prefix)) - 1)
+
+
 @kernel()
 def _look_up(seed: int, index: SeedIndex, strands: PackedStrands, seeds: SeedColumns, total: int, rare: int) -> None:
     """Find a seed's entries. Lengthen it while it has more than `rare` hits, unless that would leave it none."""
