@@ -8,6 +8,7 @@ from pygpu.formats import bam
 from pygpu.formats.bases import code_of, complement, word_of_letters
 from pygpu.formats.fasta.reference import Genome
 from pygpu.formats.fastq.records import PHRED, ReadColumns
+from pygpu.formats.letters import EACH_BYTE
 from pygpu.reads.batch import QC_PASSED, EncodedTags, ReadBatch
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import wrapped_product, wrapped_sum
@@ -16,7 +17,6 @@ from pygpu.runtime.kernels import Bytes, Int16s, Int32s, Int64s, element_type, f
 
 HIGHEST_MAPQ, CONFIDENT_MAPQ = 60, 20
 _GOOD_QUALITY = 15
-_EACH_BYTE = 0x0101010101010101
 _INSERT_TOLERANCE = 100  # bases by which one pair's insert may differ between two copies of a repeat
 
 
@@ -112,8 +112,8 @@ def failed_filters(batch: AlignedBatch, read: int) -> bool:
 @portable
 def _good_qualities(letters: int) -> int:
     """Sum those of eight letters' qualities that are _GOOD_QUALITY or more."""
-    raised = wrapped_sum(letters & (127 * _EACH_BYTE), (128 - PHRED - _GOOD_QUALITY) * _EACH_BYTE)
-    good = ((raised | letters) >> 7) & _EACH_BYTE
+    raised = wrapped_sum(letters & (127 * EACH_BYTE), (128 - PHRED - _GOOD_QUALITY) * EACH_BYTE)
+    good = ((raised | letters) >> 7) & EACH_BYTE
     return byte_sum(wrapped_sum(letters & wrapped_product(good, 255), -PHRED * good))
 
 

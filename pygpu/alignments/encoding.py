@@ -30,6 +30,7 @@ from pygpu.formats.byte_cursor import MEASURING, get_bytes, put_byte, put_bytes,
 from pygpu.formats.device_strings import DeviceStrings, put_string, upload_strings
 from pygpu.formats.fasta.reference import MOST_POSITIONS, Reference
 from pygpu.formats.fastq.records import PHRED
+from pygpu.formats.letters import EACH_BYTE
 from pygpu.reads.batch import EncodedTags, read_name
 from pygpu.reads.read_groups import ReadGroup
 from pygpu.runtime.backends.base import Backend
@@ -50,7 +51,6 @@ MOST_CIGAR_OPERATIONS = (1 << 16) - 1  # BAM counts them in two bytes
 BLOCK_NUMBER_BITS, TEMPLATE_BLOCK_BITS = 27, 12
 _PREFETCH_AHEAD = 4  # records
 _CACHE_LINE, _PREFETCHED_BYTES = 64, 448  # a short read's FASTQ record
-_EACH_BYTE = 0x0101010101010101
 NOT_MARKABLE = -1  # the label of a record that is never flagged as a duplicate
 
 
@@ -288,8 +288,8 @@ def _put_qualities(data: Bytes, cursor: int, read: _OrientedRead, place: int, co
     letters = load_bytes(read.text, read.qualities + (read.length - place - count if read.reverse else place), count)
     letters = swap_bytes(letters << (64 - 8 * count)) if read.reverse else letters
     # Each byte's top bit is set aside, so that no sum carries into the next.
-    lowered = wrapped_sum(letters & (127 * _EACH_BYTE), (128 - PHRED) * _EACH_BYTE)
-    store_bytes(data, cursor, lowered ^ (~letters & ~(127 * _EACH_BYTE)), count)
+    lowered = wrapped_sum(letters & (127 * EACH_BYTE), (128 - PHRED) * EACH_BYTE)
+    store_bytes(data, cursor, lowered ^ (~letters & ~(127 * EACH_BYTE)), count)
 
 
 @kernel(subwarp=8)

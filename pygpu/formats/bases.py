@@ -7,6 +7,7 @@ letters. NO_BASE is no letter at all.
 from collections.abc import Iterable
 
 from pygpu.formats.ascii import CARRIAGE_RETURN, DOT, LOWER_A, LOWER_CASE_BIT, NEWLINE, SPACE, TAB
+from pygpu.formats.letters import EACH_BYTE
 from pygpu.runtime.device.bits import leading_zeros, shift_right, wrapped_product
 from pygpu.runtime.device.byte_words import load_bytes, swap_bytes
 from pygpu.runtime.kernels import Bytes, Int64s, inlined, portable
@@ -17,8 +18,7 @@ NO_BASE = 15
 PER_WORD = 16
 BLANKS = b" \t\r\n"
 EACH_BASE = 0x1111111111111111  # the lowest bit of every code
-_EACH_BYTE = 0x0101010101010101
-_LOW_CODES = 15 * _EACH_BYTE  # the second of the two codes in each byte
+_LOW_CODES = 15 * EACH_BYTE  # the second of the two codes in each byte
 
 
 def _table(values: Iterable[int], bits: int = 4) -> int:
@@ -89,9 +89,9 @@ def _plain_codes(text: Bytes, start: int, count: int) -> tuple[int, int]:
     Bits 1 and 2 of those four letters tell them apart, in either case, and so give the rest of the letter.
     """
     letters = load_bytes(text, start, count)
-    is_t = (letters >> 2) & ~(letters >> 1) & _EACH_BYTE
-    others = (letters ^ (0x41 * _EACH_BYTE) ^ (0x11 * is_t)) & ~(0x26 * _EACH_BYTE)
-    codes = ((letters >> 1) ^ (letters >> 2)) & (3 * _EACH_BYTE)
+    is_t = (letters >> 2) & ~(letters >> 1) & EACH_BYTE
+    others = (letters ^ (0x41 * EACH_BYTE) ^ (0x11 * is_t)) & ~(0x26 * EACH_BYTE)
+    codes = ((letters >> 1) ^ (letters >> 2)) & (3 * EACH_BYTE)
     codes = (codes | (codes >> 4)) & 0x00FF00FF00FF00FF
     codes = (codes | (codes >> 8)) & 0x0000FFFF0000FFFF
     return (codes | (codes >> 16)) & 0xFFFFFFFF, others << (64 - 8 * count)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygpu.formats.byte_cursor import get_bytes
+from pygpu.formats.letters import EACH_BYTE, as_bits
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.device.bits import (
     count_ones,
@@ -42,8 +43,6 @@ TEMPLATE_BYTES = 2 * _END_BYTES + 8
 _TEMPLATE, _FILL, _LETTERS, _RAW = range(4)
 _MOST_DIFFERENT = 6  # bytes; with more, a raw word is as short
 _KEY_UNITS, _SPARE_UNITS = 2, 16  # the latter exceeds the longest header and a last, partial word
-_EACH_BYTE = 0x0101010101010101
-_GATHER = 0x0102040810204080  # which multiplies the lowest bit of each byte into the highest byte
 
 _Cursor = tuple[int, int, int]  # the next unit, the bits in hand, and how many those are
 
@@ -112,7 +111,7 @@ def _template_word(templates: Bytes, template: int, place: int, size: int) -> in
 @portable
 def _next_fill(fill: int, word: int) -> int:
     last = shift_right(word, 56)
-    return wrapped_product(last, _EACH_BYTE) if last == ((word >> 48) & 255) else fill
+    return wrapped_product(last, EACH_BYTE) if last == ((word >> 48) & 255) else fill
 
 
 @portable
@@ -120,13 +119,13 @@ def _nonzero_bytes(word: int) -> int:
     """Set the lowest bit of each byte that is not zero, and no other."""
     word |= word >> 4
     word |= word >> 2
-    return (word | (word >> 1)) & _EACH_BYTE
+    return (word | (word >> 1)) & EACH_BYTE
 
 
 @portable
 def _letter_codes(word: int) -> int:
     """Gather bits 1 and 2 of each byte, which tell A, C, G and T apart."""
-    codes = (word >> 1) & (3 * _EACH_BYTE)
+    codes = (word >> 1) & (3 * EACH_BYTE)
     codes = (codes | (codes >> 30)) & 0x0F0F0F0F
     return (codes | (codes >> 12)) & 0xFFFF
 
@@ -134,9 +133,9 @@ def _letter_codes(word: int) -> int:
 @portable
 def _letters(codes: int) -> int:
     codes = (codes | (codes << 12)) & 0x0F0F0F0F
-    codes = (codes | (codes << 30)) & (3 * _EACH_BYTE)
-    is_t = (codes >> 1) & ~codes & _EACH_BYTE
-    return ((0x41 * _EACH_BYTE) | (codes << 1)) ^ (0x11 * is_t)
+    codes = (codes | (codes << 30)) & (3 * EACH_BYTE)
+    is_t = (codes >> 1) & ~codes & EACH_BYTE
+    return ((0x41 * EACH_BYTE) | (codes << 1)) ^ (0x11 * is_t)
 
 
 @inlined
@@ -151,7 +150,7 @@ def _put_word(units: UInt32s, cursor: _Cursor, word: int, by_template: int, by_f
     elif count_ones(different) > _MOST_DIFFERENT:
         kind, value, bits = _RAW, word, 64
     else:
-        value, bits = shift_right(wrapped_product(different, _GATHER), 56), 8
+        value, bits = as_bits(different, False), 8
         while different:
             value, bits = value | (((changes >> trailing_zeros(different)) & 255) << bits), bits + 8
             different &= different - 1
