@@ -4,6 +4,7 @@ import random
 
 import pytest
 from support.commands import pygpu
+from support.inflated import inflated
 from support.samples.snp import cells, flanked, other_base, other_strand, snpmap, table
 from support.sequences import fasta_text, hard_sample, random_bases, reverse_complement, substituted
 
@@ -237,7 +238,9 @@ def test_the_same_files_everywhere(tmp_path, device):
 
     def files(folder, *options):
         pygpu("snpmap", reference, flanks, "-o", tmp_path / folder / "p", *options)
-        return {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
+        # The index has offsets in the compressed file, whose bytes differ between back ends.
+        paths = (path for path in (tmp_path / folder).iterdir() if device == "cpu" or path.suffix != ".tbi")
+        return {path.name: inflated(path) for path in paths}
 
     expected = files("cpu", "--device", "cpu", "-t", 1)
     assert len({row["reason"] for row in table(tmp_path / "cpu" / "p")}) >= 4
