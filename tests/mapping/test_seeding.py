@@ -98,8 +98,9 @@ def test_a_unique_read_is_settled_without_the_copies_of_a_repeat_that_it_overlap
 
 @pytest.mark.parametrize("length", [150, 300, 1000])
 def test_the_short_part_of_a_chimeric_read_is_found(backend, tmp_path, length):
-    parts = [(start, 30 + start % 9) for start in range(2000, 2600, 20)]
-    reads = [UNIQUE[: length - size] + UNIQUE[start : start + size] for start, size in parts]
+    """Its substitution spoils the last sparse seed, and leaves room for a dense one."""
+    parts = [(start, 38 + start % 3) for start in range(2000, 2600, 20)]
+    reads = [UNIQUE[: length - size] + substituted(UNIQUE[start : start + size], 26) for start, size in parts]
     found, _ = search_of(backend, tmp_path, UNIQUE, reads)
     assert {(2 * read, start + size - length) for read, (start, size) in enumerate(parts)} <= set(found)
 
