@@ -11,8 +11,8 @@ import pytest
 from support.commands import pygpu, records
 from support.folders import STORED
 from support.sequences import fasta_text, fastq_text, random_bases, reverse_complement
+from support.shards import assert_as_a_single_run, refusal, shard_files
 
-from alignments.test_shards import assert_as_a_single_run, refusal, shard_files
 from pygpu.alignments.shard_plan import ShardPlan, divide_lanes, plan_shard
 from pygpu.errors import InputError
 from pygpu.mapping import Lane, map_reads

@@ -5,34 +5,13 @@ import shutil
 
 import pysam
 import pytest
-from support.commands import lines, pygpu, records
+from support.commands import pygpu, records
 from support.folders import STORED
 from support.sequences import hard_sample
+from support.shards import assert_as_a_single_run, refusal, shard_files
 
 from pygpu.errors import UsageError
 from pygpu.mapping import Lane, gather_shards, map_reads
-
-
-def shard_files(folder, total, *arguments):
-    paths = [folder / f"{number}.shard" for number in range(1, total + 1)]
-    for number, path in enumerate(paths, 1):
-        pygpu("map", *arguments, "--sample", "s", "--shard", f"{number}/{total}", "-o", path)
-    return paths
-
-
-def assert_as_a_single_run(folder, device, total, reference, *arguments):
-    shards = shard_files(folder, total, reference, *arguments, "--device", device, "--memory", "1M")
-    pygpu("gather", reference, *shards[::-1], "-o", folder / "gathered/o.bam", "--device", device, "--memory", "1M")
-    pygpu("map", reference, *arguments, "--sample", "s", "-o", folder / "single/o.bam", "--device", device)
-    single, gathered = (
-        {
-            path.name: lines(path) if path.suffix == ".bam" else path.suffix == ".bai" or path.read_text()
-            for path in paths
-        }
-        for paths in ((folder / name).iterdir() for name in ("single", "gathered"))
-    )
-    assert gathered == single
-    return records(folder / "gathered/o.bam")
 
 
 def test_duplicates_are_marked_across_shards(device, tmp_path):
@@ -86,12 +65,6 @@ def inputs(example):
 @pytest.fixture(scope="module")
 def shards(inputs, tmp_path_factory):
     return shard_files(tmp_path_factory.mktemp("shards"), 2, *inputs)
-
-
-def refusal(folder, *arguments):
-    message = pygpu("gather", *arguments, "-o", folder / "out/o.bam", status=1).stderr
-    assert not (folder / "out").exists()
-    return message
 
 
 def test_the_python_functions_and_cram(inputs, shards, tmp_path):
