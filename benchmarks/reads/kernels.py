@@ -53,9 +53,8 @@ def main() -> None:
         if not any(mark in event.name() for mark in next(iter(STAGES.values()))):
             seconds += max(0, (event.start_ns() + event.duration_ns()) - max(busy_until, event.start_ns())) / 1e9
             busy_until = max(busy_until, event.start_ns() + event.duration_ns())
-    print(
-        f"some kernel runs: {seconds:.2f} s for {2 * args.pairs:,} reads; {2 * args.pairs / seconds / 1e6:.1f} M reads/s"
-    )
+    rate = 2 * args.pairs / seconds / 1e6
+    print(f"some kernel runs: {seconds:.2f} s for {2 * args.pairs:,} reads; {rate:.1f} M reads/s")
 
 
 if __name__ == "__main__":

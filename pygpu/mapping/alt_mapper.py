@@ -4,16 +4,14 @@ Only templates that the primary assembly does not fit perfectly are seeded on th
 seeds promise enough are aligned there. `alt_merge.py` has the rule that joins the two results.
 """
 
-import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pygpu.alignments.batch import AlignedBatch
-from pygpu.alignments.sink import Mapper
 from pygpu.alignments.stats.counts import ExtraCounts
-from pygpu.mapping.alt_liftover import Liftover, find_liftover
+from pygpu.mapping.alt_liftover import find_liftover
 from pygpu.mapping.alt_merge import AltRules, merge_alt_records
 from pygpu.mapping.index.seed_index import SeedIndex
 from pygpu.mapping.short.options import scoring_of
@@ -24,7 +22,6 @@ from pygpu.runtime.kernels import Bytes, Int32s, Int64s, kernel, portable
 
 _GAIN_FROM_GAPS = 15  # in matches: how far an alignment may be expected to beat its estimate
 _CLEAR_LEAD = 2  # substitutions: one could be the sample's own variant, or an error
-_LIFTOVERS: dict[int, Liftover] = {}  # by the id of an ALT index's entries, for as long as those live
 
 
 @portable
@@ -95,13 +92,8 @@ class AltAwareMapper(NamedTuple):
         return batch
 
 
-def with_alt_contigs(mapper: ShortReadMapper, alt_index: SeedIndex | None) -> Mapper:
-    """`mapper` has the index of the primary assembly, and `alt_index` is None if that is the whole reference."""
-    if alt_index is None:
-        return mapper
-    if (key := id(alt_index.entries)) not in _LIFTOVERS:
-        _LIFTOVERS[key] = find_liftover(mapper.backend, mapper.genome, mapper.seed_index, alt_index)
-        weakref.finalize(alt_index.entries, _LIFTOVERS.pop, key)
-    liftover = _LIFTOVERS[key]
+def alt_rules(mapper: ShortReadMapper, alt_index: SeedIndex) -> AltRules:
+    """`mapper` has the index of the primary assembly."""
+    liftover = find_liftover(mapper.backend, mapper.genome, mapper.seed_index, alt_index)
     lead = _CLEAR_LEAD * substitution_cost(scoring_of(mapper.options))
-    return AltAwareMapper(mapper, alt_index, AltRules(mapper.options.match, mapper.limits().enough, lead, liftover))
+    return AltRules(mapper.options.match, mapper.limits().enough, lead, liftover)

@@ -22,7 +22,7 @@ from pygpu.alignments.shards import MOST_SHARDS, SUFFIX, ShardPart, join_shards,
 from pygpu.alignments.sink import AlignmentSink
 from pygpu.alignments.stats.metrics import MappingSummary, summarise
 from pygpu.alignments.writing import begin_checksums
-from pygpu.errors import UsageError, as_path, check_range
+from pygpu.errors import UsageError, as_path, check_range, counted
 from pygpu.formats.cram.checksums import Checksums
 from pygpu.formats.fasta.alt_contigs import find_alt_contigs
 from pygpu.formats.fasta.reference import Reference, read_reference
@@ -77,7 +77,7 @@ def build_index(
     with summing_bytes(Path(reference), host_threads(threads)) as summed, open_backend(device, threads) as backend:
         genome = read_reference(backend, Path(reference))
         save_index(backend, genome, summed(), index_reference(backend, genome, bisulfite), Path(folder))
-        logger.info("indexed %s bases in %s contigs", f"{sum(genome.lengths):,}", f"{len(genome.names):,}")
+        logger.info("indexed %s in %s", counted(sum(genome.lengths), "base"), counted(len(genome.names), "contig"))
 
 
 class _Output(NamedTuple):
@@ -258,8 +258,8 @@ def map_reads(
             is_alt = find_alt_contigs(genome, alt, ignore_alt)
             other_genome = None if cram_reference is None else read_reference(backend, Path(cram_reference))
         indices = _load_indices(backend, genome, index, is_alt, bool(bisulfite))
-        out = out._replace(checksums=stack.enter_context(begin_checksums(backend, out.path, genome)))
         genome = with_second_copy(backend, genome) if bisulfite else genome
+        out = out._replace(checksums=stack.enter_context(begin_checksums(backend, out.path, genome)))
         meter = stack.enter_context(measuring.meter(backend, genome, out.path, multi_mappers, is_alt))
         backend.fit_batches()
         if bisulfite:

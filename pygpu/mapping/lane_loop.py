@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pygpu.alignments.shard_plan import ShardPlan
-from pygpu.alignments.sink import AlignmentSink, MappingTask
+from pygpu.alignments.sink import AlignmentSink, Mapper, MappingTask
 from pygpu.alignments.stats.counts import PAIRING_SKIPPED
 from pygpu.formats.device_strings import upload_strings
 from pygpu.formats.fasta.reference import Genome, Reference
 from pygpu.formats.streams.inputs import shown
-from pygpu.mapping.alt_mapper import with_alt_contigs
+from pygpu.mapping.alt_mapper import AltAwareMapper, alt_rules
+from pygpu.mapping.alt_merge import AltRules
 from pygpu.mapping.bisulfite.calls import no_calls
 from pygpu.mapping.bisulfite.libraries import TEMPLATES_TO_JUDGE_BY, choose_library
 from pygpu.mapping.index.converted_reference import two_copy_genome
@@ -53,7 +54,7 @@ class _Mapping(NamedTuple):
 
     mapper: ShortReadMapper  # before it knows a lane's library and insert sizes
     doubled: Genome  # see `BisulfiteSettings`
-    alt_index: SeedIndex | None
+    alts: tuple[SeedIndex, AltRules] | None
     settings: MappingSettings
     sink: AlignmentSink
     copies: Copies | None  # a shard leaves them to `gather`, which knows all the lanes
@@ -75,7 +76,7 @@ def _run_name(file: str, run: Run, groups: LaneGroups, read_groups: Sequence[Rea
 
 def _run_tasks(mapping: _Mapping, run: Run, lane: int, name: str) -> Generator[MappingTask]:
     """Yield each batch with its mapper."""
-    mapper, doubled, alt_index, (options, _, _, cleaner, _), sink, copies, starts, umi_places = mapping
+    mapper, doubled, alts, (options, _, _, cleaner, _), sink, copies, starts, umi_places = mapping
     backend, stated = mapper.backend, options.bisulfite
     with ExitStack() as stack:
         batches = tag_reads(backend, run.batches, name, options.tagging, umi_places)
@@ -97,8 +98,9 @@ def _run_tasks(mapping: _Mapping, run: Run, lane: int, name: str) -> Generator[M
             sink.counts.add_extra(no_calls(run.paired))  # so that an empty lane gets its report too
         parts = with_insert_models(mapper, batches, name, options.insert_size) if run.paired else [(mapper, batches)]
         for part_mapper, part in parts:
+            whole: Mapper = AltAwareMapper(part_mapper, *alts) if alts else part_mapper
             for batch in part:
-                yield MappingTask(with_alt_contigs(part_mapper, alt_index), batch, run.orphans == SECOND, lane)
+                yield MappingTask(whole, batch, run.orphans == SECOND, lane)
 
 
 def _unreported(mapping: _Mapping) -> _Mapping:
@@ -141,8 +143,9 @@ def map_lanes(
     rule = MULTI_MAPPERS.index(options.multi_mappers)
     mapper = ShortReadMapper(backend, genome, index, most_hits, rule, options.alignment, contig_names=names)
     doubled = two_copy_genome(backend, genome) if options.bisulfite else genome
-    mapping = _Mapping(mapper, doubled, alt_index, settings, sink, None if settings.shard else Copies(), [], {})
+    alts = None if alt_index is None else (alt_index, alt_rules(mapper, alt_index))
+    mapping = _Mapping(mapper, doubled, alts, settings, sink, None if settings.shard else Copies(), [], {})
     with closing(_lane_tasks(mapping, lanes)) as tasks:
-        sink.add(tasks, resident=(mapper, doubled, alt_index))
+        sink.add(tasks, resident=(mapper, doubled, alts))
     sink.counts.notes[PAIRING_SKIPPED] = options.alignment.skip_pairing
     return mapping.starts

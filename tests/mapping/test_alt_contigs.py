@@ -1,9 +1,7 @@
 """Mapping to a reference with ALT contigs."""
 
-import gc
 import gzip
 import random
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,8 +10,8 @@ from support.samples.bisulfite import library
 from support.sequences import fasta_text, fastq_text, hard_sample, random_bases, reverse_complement, substituted
 
 from pygpu.formats.fasta.reference import read_reference
-from pygpu.mapping import alt_mapper, lane_loop
-from pygpu.mapping.alt_mapper import with_alt_contigs
+from pygpu.mapping import lane_loop
+from pygpu.mapping.alt_mapper import AltAwareMapper
 from pygpu.mapping.index import alt_split
 from pygpu.mapping.index.seed_index import index_reference, position_bits
 
@@ -254,24 +252,13 @@ def test_batches_shards_and_a_stored_index_give_the_same_records(hard, device, t
 
 
 def test_batches_that_are_halved_for_their_seed_hits_give_the_same_records(hard, device, tmp_path, monkeypatch):
-    def halving(mapper, alt_index):
-        return with_alt_contigs(mapper._replace(most_hits=3000), alt_index)
+    def halving(mapper, *alts):
+        return AltAwareMapper(mapper._replace(most_hits=3000), *alts)
 
     arguments = hard[1], *hard[2], "--device", device
     expected = mapped_lines(tmp_path / "a.bam", *arguments)
-    monkeypatch.setattr(lane_loop, "with_alt_contigs", halving)
+    monkeypatch.setattr(lane_loop, "AltAwareMapper", halving)
     assert mapped_lines(tmp_path / "b.bam", *arguments) == expected
-
-
-def test_the_liftover_is_found_once_for_all_batches_and_then_let_go(hard, device, tmp_path, monkeypatch):
-    monkeypatch.setattr(alt_mapper, "find_liftover", spy := Mock(wraps=alt_mapper.find_liftover))
-    gc.collect()
-    before = len(alt_mapper._LIFTOVERS)
-    pygpu("map", hard[1], *hard[2], "-o", tmp_path / "o.bam", "--device", device, "--batch-size", "32K")
-    assert spy.call_count == 1
-    spy.reset_mock()
-    gc.collect()
-    assert len(alt_mapper._LIFTOVERS) == before
 
 
 def test_samtools_and_picard_accept_the_records(hard, tmp_path, outside_tools):
