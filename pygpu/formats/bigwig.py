@@ -15,6 +15,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from pygpu.formats.bed import Intervals
+from pygpu.formats.gzip.members import ISAL_LEVEL
 from pygpu.runtime.kernels import Bytes, Int64s
 
 _FILE_MAGIC, _NAMES_MAGIC, _INDEX_MAGIC = 0x888FFC26, 0x78CA8C91, 0x2468ACE0
@@ -88,7 +89,7 @@ def _write_level(pool: Executor, file: IO[bytes], intervals: Intervals, items: B
 
     def compress(first: int, last: int, *bounds: int) -> bytes:
         heading = b"" if is_zoom else _SECTION.pack(*bounds, _BED_GRAPH, last - first)
-        return isal_zlib.compress(heading + items[first:last].tobytes(), 1)
+        return isal_zlib.compress(heading + items[first:last].tobytes(), ISAL_LEVEL)
 
     tasks = (rows[first : first + _BLOCKS_A_TASK] for first in range(0, len(rows), _BLOCKS_A_TASK))
     for compressed in pool.map(lambda task: [compress(*row) for row in task], tasks):

@@ -19,7 +19,7 @@ BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")  # which the mem
 _PLAIN_HEADER = bytes.fromhex("1f8b08000000000000ff")
 _PLAIN_START, _START, _END = map(int, np.frombuffer(_PLAIN_HEADER[:8] + BGZF_HEADER, "<i8"))
 _PLAIN_HEADER_BYTES, _BGZF_HEADER_BYTES, _TRAILER_BYTES = len(_PLAIN_HEADER), len(BGZF_HEADER) + 2, 8
-_ISAL_LEVEL = 3  # levels 1 and 2 hash the address of their state, so their bytes change from run to run
+ISAL_LEVEL = 3  # levels 1 and 2 hash the address of their state, so their bytes change from run to run
 
 
 @kernel(grain=64)
@@ -54,7 +54,7 @@ def members_by_kernels(backend: Backend, data: Bytes, edges: Int64s, bgzf: bool)
 
 
 def _member_by_isal(piece: memoryview, bgzf: bool) -> bytes:
-    body = igzip_lib.compress(piece, _ISAL_LEVEL, igzip_lib.COMP_GZIP_NO_HDR)
+    body = igzip_lib.compress(piece, ISAL_LEVEL, igzip_lib.COMP_GZIP_NO_HDR)
     if len(body) > len(piece):  # ISA-L does not promise to store what it cannot shrink
         body = min(body, zlib.compress(piece, 0, 16 + zlib.MAX_WBITS)[_PLAIN_HEADER_BYTES:], key=len)
     return (BGZF_HEADER + (_BGZF_HEADER_BYTES + len(body) - 1).to_bytes(2, "little") if bgzf else _PLAIN_HEADER) + body

@@ -9,7 +9,7 @@ from typing import Any
 
 import cupy
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from pygpu.errors import DeviceError
 from pygpu.runtime.backends.base import Backend, Item, Result, Shared, Streams
@@ -141,6 +141,12 @@ class CudaBackend(Backend):
 
     def address(self, array: Any) -> int:
         return array.data.ptr
+
+    def empty(self, count: int, element: DTypeLike) -> NDArray[Any]:
+        """Bytes are allocated in whole words, since `load_bytes` reads the word that holds the last."""
+        if count % 8 and np.dtype(element).itemsize == 1:
+            return super().empty(count + -count % 8, element)[:count]
+        return super().empty(count, element)
 
     def host_buffer(self, size: int) -> Bytes:
         try:
