@@ -11,7 +11,8 @@ from pygpu.example import write_example
 from pygpu.formats.outputs import scratch_folder
 from pygpu.mapping import Lane, map_reads
 from pygpu.runtime.backends.choice import Device, describe_gpus, open_backend
-from pygpu.runtime.cache.files import is_writable, kernel_folder
+from pygpu.runtime.cache.files import kernel_folder
+from pygpu.runtime.cache.folder import is_writable
 
 LEAST_ON_TRUE_CONTIG = 0.97  # of the example's reads; the rest are chimeric or in its duplication
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 from jinja2.bccache import Bucket
 
-from pygpu.runtime.cache.files import cache_folder, read_whole, write_whole
+from pygpu.runtime.cache.folder import cache_folder, read_whole, write_whole
 
 
 class TemplateCache(jinja2.BytecodeCache):

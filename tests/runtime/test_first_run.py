@@ -5,7 +5,7 @@ from support import cupy_steps
 from support.commands import PYGPU, pygpu, run
 
 from pygpu.runtime.backends import choice
-from pygpu.runtime.cache.files import cache_folder
+from pygpu.runtime.cache.folder import cache_folder
 
 
 @pytest.fixture(params=[False, True], ids=["no index", "stored index"])

@@ -67,7 +67,7 @@ from pygpu.runtime.cache.files import kernel_folder
 from pygpu.runtime.cache.cuda_code import Target, machine_code
 from pygpu.runtime.kernels import KERNELS
 
-target = Target(13, 9, 0, 1)
+target = Target(13, 9, 0, 0)  # one that no image ships
 machine_code(KERNELS[0], target, threads=4)
 while not all((kernel_folder() / target.name / kernel.file_name).exists() for kernel in KERNELS):
     time.sleep(0.1)

@@ -13,7 +13,7 @@ from pygpu.errors import DeviceError, UsageError, check_choice, check_range
 from pygpu.runtime.backends.base import Backend
 from pygpu.runtime.backends.cpu import CpuBackend
 from pygpu.runtime.backends.driver import CUDA_OUT_OF_MEMORY, wake_driver
-from pygpu.runtime.cache.files import cache_folder, is_writable
+from pygpu.runtime.cache.folder import cache_folder, is_writable
 
 Device = Literal["auto", "cpu", "cuda"]
 MOST_GPUS, MOST_THREADS = 16, 4096

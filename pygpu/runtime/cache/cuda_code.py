@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pygpu.runtime.cache.files import bundled_folder, cached, is_writable, kernel_folder, read_code, write_code
+from pygpu.runtime.cache.files import bundled_folder, cached, kernel_folder, read_code, write_code
+from pygpu.runtime.cache.folder import is_writable
 from pygpu.runtime.device.simd import DPX_CAPABILITY
 from pygpu.runtime.kernels import KERNELS, Kernel, MachineCode
 

@@ -9,14 +9,10 @@ import functools
 import hashlib
 import importlib.metadata
 import logging
-import os
-import tempfile
-import uuid
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
+from pygpu.runtime.cache.folder import cache_folder, read_whole, write_whole
 from pygpu.runtime.kernels import MachineCode
 
 PACKAGE = Path(__file__).parents[2]
@@ -38,47 +34,8 @@ def bundled_folder() -> Path:
     return PACKAGE / "__kernels__" / compiler_digest()
 
 
-def cache_folder() -> Path:
-    # A user with no home keeps the "~", which must not become a folder among the results.
-    shared = Path("/", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pygpu")  # noqa: PTH111
-    return Path(os.environ.get("PYGPU_CACHE_DIR") or shared)
-
-
 def kernel_folder() -> Path:
     return cache_folder() / compiler_digest()
-
-
-def is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4, "little")
-
-
-def read_whole(path: Path) -> bytes:
-    """Return nothing for a file that is missing or damaged."""
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return b""
-    return stored[4:] if stored[:4] == _checksum(stored[4:]) else b""
-
-
-def write_whole(path: Path, body: bytes) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(_checksum(body) + body)
-        partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def read_code(path: Path) -> MachineCode | None:
