@@ -8,7 +8,7 @@ from pathlib import Path
 PAGE = Path(__file__).parents[2] / "docs/performance/mapping.md"
 PLOT = PAGE.with_name("performance.svg")
 PANELS = {  # each title: the headings of its table's column of labels and column of values
-    "Mapping to G: million reads a second": ("mapper, on G", "M reads/s"),
+    "Mapping: million reads a second": ("run, on HG", "M reads/s"),
     "pygpu's 40 M reads: seconds by stage": ("stage", "seconds"),
     "pygpu's 40 M reads: the card's seconds in kernels": ("kernels", "seconds"),
 }
