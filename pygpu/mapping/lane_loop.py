@@ -36,7 +36,7 @@ from pygpu.run_log import warn
 from pygpu.runtime.backends.base import Backend
 
 BYTES_PER_HIT = 96  # of device memory for each seed hit, at the peak of a batch's work
-WORKING_BYTES = 28 << 30  # that the largest batches take of a card, from their gzip to their records
+WORKING_BYTES = 28 << 30  # of a card's memory, kept from the sort for the batches that are being read and mapped
 _LARGEST_BATCH = 256 << 20
 _AS_READ_2 = {"directional": "pbat", "pbat": "directional"}  # without read 1, it is of the complementary strands
 
@@ -63,7 +63,7 @@ class _Mapping(NamedTuple):
 
 
 def batch_bytes(backend: Backend) -> int:
-    """Return the default size of a batch. It takes hundreds of launches, and only about seven times its own size."""
+    """Return the default bytes of FASTQ in a batch. Each batch costs hundreds of launches, so large ones pay."""
     return min(2 * backend.batch_bytes, _LARGEST_BATCH)
 
 

@@ -1,8 +1,9 @@
-"""Judge from a read's candidates so far how many disjoint seeds it needs exhausted.
+"""Decide, from a read's candidates so far, how many more of its seeds must have all their hits followed.
 
-Its *margin* is how many more differences than its best candidate any alignment has that seeding missed. With a margin
-of 1, none that is as good was missed. That is enough for a read that has two equal places already, and for a mate of
-a pair whose margins add up to SURE_MARGIN. Any other read wants that margin by itself.
+An alignment that seeding has missed has a known least number of differences (following.py). The read's *margin* is that
+number less the differences of its best candidate. With a margin of 1, no equally good alignment was missed, which is
+enough for a read that already has two equal places. Any other read needs SURE_MARGIN, which the mates of a proper pair
+may share.
 
 A margin says nothing of an alignment of only the bases that the best candidate clips. So a read that may be chimeric
 wants every seed.
